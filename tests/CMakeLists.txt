@@ -1,0 +1,48 @@
+# Each file named test_*.c is a program, and a test named after its folder and file.
+add_library(anyshape_check STATIC support/check.c)
+target_link_libraries(anyshape_check PUBLIC anyshape_core)
+
+# Builds `source` as build/tests/<folder>_<name>, and sets `target` to that name.
+function(anyshape_test_program source)
+    cmake_path(GET source STEM name)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    string(REGEX REPLACE "^test_" "${folder}_" target ${name})
+    add_executable(${target} ${source})
+    target_link_libraries(${target} PRIVATE anyshape_check ${ARGN})
+    set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    set(target ${target} PARENT_SCOPE)
+endfunction()
+
+# Runs a program once for each of DEVICES (cpu, cuda, emulated), which it opens with test_device().
+# A test on cuda has the label gpu, and is skipped where there is none.
+function(anyshape_device_test target)
+    cmake_parse_arguments(ARG "" "" "DEVICES;LABELS" ${ARGN})
+    foreach(device IN LISTS ARG_DEVICES)
+        if(device STREQUAL emulated AND NOT TARGET anyshape_emulator)
+            continue()
+        endif()
+        string(REPLACE cuda gpu label ${device})
+        add_test(NAME ${target}.${device} COMMAND ${target})
+        set_tests_properties(${target}.${device} PROPERTIES
+            LABELS "${label};${ARG_LABELS}" SKIP_RETURN_CODE 77 ENVIRONMENT ANYSHAPE_TEST_DEVICE=${device})
+    endforeach()
+endfunction()
+
+file(GLOB core_tests CONFIGURE_DEPENDS core/test_*.c)
+foreach(source IN LISTS core_tests)
+    anyshape_test_program(${source})
+    add_test(NAME ${target} COMMAND ${target})
+    set_tests_properties(${target} PROPERTIES LABELS core)
+endforeach()
+
+# The other folders say what they need themselves. The emulator goes first, as they ask whether it is there.
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+list(TRANSFORM folders REPLACE "/CMakeLists.txt$" "")
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/emulator/CMakeLists.txt)
+    list(PREPEND folders ${CMAKE_CURRENT_SOURCE_DIR}/emulator)
+    list(REMOVE_DUPLICATES folders)
+endif()
+foreach(folder IN LISTS folders)
+    add_subdirectory(${folder})
+endforeach()
