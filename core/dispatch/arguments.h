@@ -1,0 +1,25 @@
+/* The one argument of every layer's kernels. native/cuda/kernels/common/layer.cuh is its other side. */
+#ifndef AS_DISPATCH_ARGUMENTS_H
+#define AS_DISPATCH_ARGUMENTS_H
+
+#include "core/network/network.h"
+
+enum {
+    AS_WORD_OPERAND = 0, /* addresses, in the order of as_operand */
+    AS_WORD_WORKSPACE = AS_OPERAND_COUNT,
+    AS_WORD_COUNTERS,
+    AS_WORD_PREPARED,
+    AS_WORD_SPLIT,
+    AS_WORD_SIZE, /* the layer's size_count sizes; the words after them are not passed */
+    AS_MAX_WORDS = AS_WORD_SIZE + AS_MAX_SIZES
+};
+
+/*
+ * In a layer that is from_table, the word of a caller's operand or of a size that is not fixed is the address
+ * of the table's entry that holds it. So such a launch stays the same from call to call.
+ */
+typedef struct as_arguments {
+    uint64_t words[AS_MAX_WORDS];
+} as_arguments;
+
+#endif

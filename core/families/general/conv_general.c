@@ -1,0 +1,72 @@
+/* The plain convolution kernels, which take any geometry, and the float64 references beside them. */
+#include "core/families/general/conv_general.h"
+#include "core/base/integer.h"
+#include "core/operators/conv.h"
+
+enum {
+    THREADS = 256,
+    CPU_TILE = 256
+};
+
+static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    if (as_layer_is_conv(layer)) {
+        as_variants_add(out, (as_variant){.num_warps = target->kind == AS_DEVICE_CUDA ? THREADS / 32 : 0});
+    }
+}
+
+int64_t as_conv_output_elements(const as_layer *layer, const int64_t *sizes) {
+    as_geometry g = as_layer_geometry(layer);
+    if (g.pass == AS_BACKWARD_FILTER) {
+        return g.k * (g.c / g.groups) * g.r * g.s;
+    }
+    if (g.pass == AS_FORWARD) {
+        return sizes[AS_CONV_N] * g.k * sizes[AS_CONV_P] * sizes[AS_CONV_Q];
+    }
+    return sizes[AS_CONV_N] * g.c * sizes[AS_CONV_H] * sizes[AS_CONV_W];
+}
+
+/* A GPU thread makes one element, but in the backward-filter pass a whole block does. */
+static as_step step_for(const as_problem *problem, const char *entry, int64_t elements) {
+    bool cuda = problem->target->kind == AS_DEVICE_CUDA;
+    int64_t tile = problem->layer->op == &as_conv_backward_filter ? 1 : cuda ? THREADS : CPU_TILE;
+    return (as_step){.entry = entry, .tiles = as_ceil_div(elements, tile), .threads = cuda ? THREADS : 0};
+}
+
+static void general_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                           as_recipe *out) {
+    (void)variant;
+    (void)policy;
+    out->steps[out->step_count++] =
+        step_for(problem, "conv_general", as_conv_output_elements(problem->layer, problem->sizes));
+}
+
+static void reference_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                             as_recipe *out) {
+    (void)variant;
+    int64_t samples = as_ceil_div(as_conv_output_elements(problem->layer, problem->sizes), policy->split);
+    out->steps[out->step_count++] = step_for(problem, "conv_reference", samples);
+    out->workspace_bytes = samples * 2 * (int64_t)sizeof(double);
+}
+
+static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
+    const double loads_slow_down = 24;
+    double flops = problem->layer->op->flops(problem->layer, problem->sizes);
+    double bytes = 16 * (double)as_conv_output_elements(problem->layer, problem->sizes);
+    int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
+    return 3 + as_roofline_us(problem->target, AS_PRECISION_F32, bytes, loads_slow_down * flops, tiles, 8);
+}
+
+#define FAMILY(family_name, kind, family_role, family_recipe)                                                \
+    {                                                                                                        \
+        .name = (family_name), .device = (kind), .role = (family_role), .variants = variants,                \
+        .recipe = (family_recipe), .estimate_us = estimate_us,                                               \
+    }
+
+const as_family as_family_conv_general =
+    FAMILY("conv_general", AS_DEVICE_CUDA, AS_FAMILY_FALLBACK, general_recipe);
+const as_family as_family_conv_reference =
+    FAMILY("conv_reference", AS_DEVICE_CUDA, AS_FAMILY_REFERENCE, reference_recipe);
+const as_family as_family_cpu_conv_general =
+    FAMILY("cpu_conv_general", AS_DEVICE_CPU, AS_FAMILY_FALLBACK, general_recipe);
+const as_family as_family_cpu_conv_reference =
+    FAMILY("cpu_conv_reference", AS_DEVICE_CPU, AS_FAMILY_REFERENCE, reference_recipe);

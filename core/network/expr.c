@@ -1,0 +1,242 @@
+#include "core/network/expr.h"
+
+#include "core/base/hash.h"
+#include "core/base/integer.h"
+
+const char *as_expr_op_name(as_expr_op op) {
+    static const char *const names[AS_EXPR_OP_COUNT] = {"constant", "axis", "add", "sub",   "mul", "div",
+                                                        "mod",      "min",  "max", "equal", "less"};
+    return names[op];
+}
+
+static bool divide(int64_t a, int64_t b, int64_t *quotient, int64_t *remainder) {
+    if (b == 0 || (a == INT64_MIN && b == -1)) {
+        *quotient = *remainder = 0;
+        return b == 0;
+    }
+    bool rounded_up = a % b != 0 && (a < 0) != (b < 0);
+    *quotient = a / b - rounded_up;
+    *remainder = a % b + (rounded_up ? b : 0);
+    return true;
+}
+
+static inline bool compute(as_expr_op op, int64_t a, int64_t b, int64_t *out) {
+    int64_t unused;
+    switch (op) {
+    case AS_EXPR_ADD:
+        return as_checked_add(a, b, out);
+    case AS_EXPR_SUB:
+        return as_checked_sub(a, b, out);
+    case AS_EXPR_MUL:
+        return as_checked_mul(a, b, out);
+    case AS_EXPR_DIV:
+        return divide(a, b, out, &unused);
+    case AS_EXPR_MOD:
+        return divide(a, b, &unused, out);
+    case AS_EXPR_MIN:
+        *out = as_min(a, b);
+        return true;
+    case AS_EXPR_MAX:
+        *out = as_max(a, b);
+        return true;
+    default:
+        *out = op == AS_EXPR_EQUAL ? a == b : a < b;
+        return true;
+    }
+}
+
+/* The slot that holds the node, or the empty one where it belongs. */
+static int32_t *find_slot(const as_exprs *exprs, const as_expr_node *node) {
+    uint64_t hash = as_hash_word(node->op, (uint64_t)node->value);
+    hash = as_hash_word(hash, (uint64_t)(uint32_t)node->a << 32 | (uint32_t)node->b);
+    for (;; hash++) {
+        int32_t *slot = &exprs->slots[hash & (uint64_t)(exprs->slot_count - 1)];
+        if (*slot == 0) {
+            return slot;
+        }
+        const as_expr_node *other = &exprs->nodes[*slot - 1];
+        if (other->op == node->op && other->a == node->a && other->b == node->b &&
+            other->value == node->value) {
+            return slot;
+        }
+    }
+}
+
+static bool reserve_slots(as_exprs *exprs) {
+    if (2 * exprs->count < exprs->slot_count) {
+        return true;
+    }
+    int32_t slot_count = exprs->slot_count ? 4 * exprs->slot_count : 64;
+    int32_t *slots = AS_NEW(exprs->arena, int32_t, (size_t)slot_count);
+    if (!slots) {
+        return false;
+    }
+    exprs->slots = slots;
+    exprs->slot_count = slot_count;
+    for (int32_t i = 0; i < exprs->count; i++) {
+        *find_slot(exprs, &exprs->nodes[i]) = i + 1;
+    }
+    return true;
+}
+
+static as_expr intern(as_exprs *exprs, as_expr_node node) {
+    if (exprs->failed || exprs->count >= AS_MAX_EXPRS || !reserve_slots(exprs)) {
+        exprs->failed = true;
+        return AS_NONE;
+    }
+    int32_t *slot = find_slot(exprs, &node);
+    if (*slot == 0) {
+        as_expr_node *added = AS_APPEND(exprs->arena, exprs->nodes, exprs->count);
+        if (!added) {
+            exprs->failed = true;
+            return AS_NONE;
+        }
+        *added = node;
+        *slot = exprs->count;
+    }
+    return *slot - 1;
+}
+
+as_expr as_expr_constant(as_exprs *exprs, int64_t value) {
+    return intern(exprs, (as_expr_node){AS_EXPR_CONSTANT, AS_NONE, AS_NONE, value});
+}
+
+as_expr as_expr_axis(as_exprs *exprs, int axis) {
+    return intern(exprs, (as_expr_node){AS_EXPR_AXIS, AS_NONE, AS_NONE, axis});
+}
+
+bool as_expr_is_constant(const as_exprs *exprs, as_expr expr, int64_t *value) {
+    if (expr == AS_NONE || exprs->nodes[expr].op != AS_EXPR_CONSTANT) {
+        return false;
+    }
+    if (value) {
+        *value = exprs->nodes[expr].value;
+    }
+    return true;
+}
+
+/* Rewrites `a op constant`, so that the sizes of padded and strided layers come out equal where they are. */
+static as_expr with_constant(as_exprs *exprs, as_expr_op op, as_expr a, int64_t constant) {
+    if (op == AS_EXPR_SUB && constant != INT64_MIN) {
+        return as_expr_with(exprs, AS_EXPR_ADD, a, -constant);
+    }
+    if ((op == AS_EXPR_ADD && constant == 0) || ((op == AS_EXPR_MUL || op == AS_EXPR_DIV) && constant == 1)) {
+        return a;
+    }
+    if ((op == AS_EXPR_MUL && constant == 0) || (op == AS_EXPR_MOD && constant == 1)) {
+        return as_expr_constant(exprs, 0);
+    }
+    as_expr_node inner = exprs->nodes[a];
+    int64_t first;
+    int64_t joined;
+    if (as_expr_is_constant(exprs, inner.b, &first)) {
+        if (inner.op == op && (op == AS_EXPR_ADD || op == AS_EXPR_MUL) &&
+            compute(op, first, constant, &joined)) {
+            return as_expr_with(exprs, op, inner.a, joined);
+        }
+        if (inner.op == AS_EXPR_ADD && op == AS_EXPR_MUL && as_checked_mul(first, constant, &joined)) {
+            return as_expr_with(exprs, AS_EXPR_ADD, as_expr_with(exprs, op, inner.a, constant), joined);
+        }
+        if (inner.op == AS_EXPR_MUL && op == AS_EXPR_DIV && constant > 0 && first % constant == 0) {
+            return as_expr_with(exprs, AS_EXPR_MUL, inner.a, first / constant);
+        }
+        if (inner.op == AS_EXPR_ADD && op == AS_EXPR_DIV && constant > 0 &&
+            (first < 0 || first >= constant)) {
+            int64_t whole;
+            divide(first, constant, &whole, &joined);
+            as_expr rest =
+                as_expr_with(exprs, op, as_expr_with(exprs, AS_EXPR_ADD, inner.a, joined), constant);
+            return as_expr_with(exprs, AS_EXPR_ADD, rest, whole);
+        }
+    }
+    return intern(exprs, (as_expr_node){op, a, as_expr_constant(exprs, constant), 0});
+}
+
+as_expr as_expr_binary(as_exprs *exprs, as_expr_op op, as_expr a, as_expr b) {
+    if (a == AS_NONE || b == AS_NONE) {
+        return AS_NONE;
+    }
+    int64_t a_value = 0;
+    int64_t b_value = 0;
+    int64_t folded;
+    bool a_constant = as_expr_is_constant(exprs, a, &a_value);
+    bool b_constant = as_expr_is_constant(exprs, b, &b_value);
+    if (a_constant && b_constant && compute(op, a_value, b_value, &folded)) {
+        return as_expr_constant(exprs, folded);
+    }
+    if (b_constant) {
+        return with_constant(exprs, op, a, b_value);
+    }
+    bool commutes = op != AS_EXPR_SUB && op != AS_EXPR_DIV && op != AS_EXPR_MOD && op != AS_EXPR_LESS;
+    if (commutes && (a_constant || a > b)) {
+        return as_expr_binary(exprs, op, b, a);
+    }
+    if (a == b && (op == AS_EXPR_MIN || op == AS_EXPR_MAX)) {
+        return a;
+    }
+    if (a == b && (op == AS_EXPR_SUB || op == AS_EXPR_EQUAL || op == AS_EXPR_LESS)) {
+        return as_expr_constant(exprs, op == AS_EXPR_EQUAL);
+    }
+    return intern(exprs, (as_expr_node){op, a, b, 0});
+}
+
+as_expr as_expr_with(as_exprs *exprs, as_expr_op op, as_expr a, int64_t constant_b) {
+    return as_expr_binary(exprs, op, a, as_expr_constant(exprs, constant_b));
+}
+
+bool as_exprs_evaluate(const as_exprs *exprs, const int64_t *axes, int64_t *values) {
+    for (int32_t i = 0; i < exprs->count; i++) {
+        const as_expr_node *node = &exprs->nodes[i];
+        if (node->op == AS_EXPR_CONSTANT) {
+            values[i] = node->value;
+        } else if (node->op == AS_EXPR_AXIS) {
+            values[i] = axes[node->value];
+        } else if (!compute(node->op, values[node->a], values[node->b], &values[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int64_t saturate(as_expr_op op, int64_t a, int64_t b) {
+    int64_t result;
+    if (compute(op, a, b, &result)) {
+        return result;
+    }
+    bool negative = op == AS_EXPR_ADD ? a < 0 : op == AS_EXPR_SUB ? b > 0 : (a < 0) != (b < 0);
+    return negative ? INT64_MIN : INT64_MAX;
+}
+
+static as_interval bound(as_expr_op op, as_interval a, as_interval b) {
+    bool exact = a.low == a.high && b.low == b.high;
+    if (op == AS_EXPR_EQUAL && !exact) {
+        return (as_interval){0, a.low <= b.high && b.low <= a.high};
+    }
+    if (op == AS_EXPR_MOD && !exact) {
+        return (as_interval){b.low < 0 ? b.low + 1 : 0, b.high > 0 ? b.high - 1 : 0};
+    }
+    if (op == AS_EXPR_DIV && b.low <= 0 && b.high >= 0) {
+        int64_t reach = as_max(a.high, saturate(AS_EXPR_SUB, 0, a.low));
+        return (as_interval){a.low >= 0 && b.low == 0 ? 0 : -reach, reach};
+    }
+    /* The rest are monotone in each argument, so their extremes are at the corners. */
+    as_interval result = {INT64_MAX, INT64_MIN};
+    for (int corner = 0; corner < 4; corner++) {
+        int64_t value = saturate(op, corner & 1 ? a.high : a.low, corner & 2 ? b.high : b.low);
+        result = (as_interval){as_min(result.low, value), as_max(result.high, value)};
+    }
+    return result;
+}
+
+void as_exprs_bound(const as_exprs *exprs, const as_interval *axes, as_interval *bounds) {
+    for (int32_t i = 0; i < exprs->count; i++) {
+        const as_expr_node *node = &exprs->nodes[i];
+        if (node->op == AS_EXPR_CONSTANT) {
+            bounds[i] = (as_interval){node->value, node->value};
+        } else if (node->op == AS_EXPR_AXIS) {
+            bounds[i] = axes[node->value];
+        } else {
+            bounds[i] = bound(node->op, bounds[node->a], bounds[node->b]);
+        }
+    }
+}

@@ -1,0 +1,167 @@
+/* Building a network, and evaluating its sizes. finish.c checks it. */
+#include "core/network/network.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/error.h"
+
+static bool copy_name(as_network *network, const char **name) {
+    const char *text = *name ? *name : "";
+    *name = as_arena_string(&network->arena, text, strlen(text));
+    return *name != NULL;
+}
+
+as_status as_network_new(const char *name, as_precision precision, as_network **out, as_error *error) {
+    *out = NULL;
+    if ((unsigned)precision > AS_PRECISION_BF16) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "precision", "%d is not an as_precision", (int)precision);
+    }
+    as_network *network = calloc(1, sizeof *network);
+    if (!network) {
+        return as_fail_memory(error);
+    }
+    network->exprs.arena = &network->arena;
+    network->precision = precision;
+    network->name = name;
+    if (!copy_name(network, &network->name)) {
+        as_network_free(network);
+        return as_fail_memory(error);
+    }
+    *out = network;
+    return AS_OK;
+}
+
+void as_network_free(as_network *network) {
+    if (network) {
+        as_arena_release(&network->arena);
+        free(network);
+    }
+}
+
+as_status as_network_add_axis(as_network *network, const char *name, as_expr *out, as_error *error) {
+    if (network->axis_count == AS_MAX_AXES) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, name, "a network may have at most %d free axes",
+                       AS_MAX_AXES);
+    }
+    for (int32_t i = 0; i < network->axis_count; i++) {
+        if (strcmp(network->axes[i], name) == 0) {
+            return as_fail(error, AS_INVALID_MODEL, name, "the axis \"%s\" is declared twice", name);
+        }
+    }
+    *out = as_expr_axis(&network->exprs, network->axis_count);
+    if (*out == AS_NONE || !copy_name(network, &name)) {
+        return as_fail_memory(error);
+    }
+    network->axes[network->axis_count++] = name;
+    return AS_OK;
+}
+
+as_status as_network_add_tensor(as_network *network, const as_tensor *tensor, int32_t *out, as_error *error) {
+    if (network->tensor_count == AS_MAX_TENSORS) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, tensor->name, "a network may have at most %d tensors",
+                       AS_MAX_TENSORS);
+    }
+    as_tensor copy = *tensor;
+    as_tensor *added = AS_APPEND(&network->arena, network->tensors, network->tensor_count);
+    if (!added || !copy_name(network, &copy.name)) {
+        return as_fail_memory(error);
+    }
+    *added = copy;
+    *out = network->tensor_count - 1;
+    return AS_OK;
+}
+
+as_layer as_layer_blank(const as_operator *op, as_precision precision) {
+    as_layer layer = {.op = op, .precision = precision};
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        layer.operands[i] = AS_NONE;
+    }
+    return layer;
+}
+
+as_status as_network_add_layer(as_network *network, const as_layer *layer, as_error *error) {
+    if (network->layer_count == AS_MAX_LAYERS) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, layer->name, "a network may have at most %d layers",
+                       AS_MAX_LAYERS);
+    }
+    as_layer *added = AS_APPEND(&network->arena, network->layers, network->layer_count);
+    if (!added) {
+        return as_fail_memory(error);
+    }
+    *added = *layer;
+    return copy_name(network, &added->name) && copy_name(network, &added->fused) ? AS_OK
+                                                                                 : as_fail_memory(error);
+}
+
+as_status as_network_add_rule(as_network *network, const as_rule *rule, as_error *error) {
+    as_rule *added = AS_APPEND(&network->arena, network->rules, network->rule_count);
+    if (!added) {
+        return as_fail_memory(error);
+    }
+    *added = *rule;
+    return copy_name(network, &added->layer) && copy_name(network, &added->text) ? AS_OK
+                                                                                 : as_fail_memory(error);
+}
+
+static as_status check_tensor_size(const as_tensor *tensor, const int64_t *values, as_error *error) {
+    for (int32_t d = 0; d < tensor->rank; d++) {
+        int64_t length = values[tensor->dims[d]];
+        if (length < 0 || length > AS_MAX_TENSOR_BYTES) {
+            return as_fail(error, AS_INVALID_SIZE, tensor->name, "dimension %d of \"%s\" would be %" PRId64,
+                           d, tensor->name, length);
+        }
+    }
+    int64_t elements = values[tensor->elements];
+    if (elements > AS_MAX_TENSOR_BYTES ||
+        elements * (int64_t)as_dtype_bytes(tensor->dtype) > AS_MAX_TENSOR_BYTES) {
+        return as_fail(error, AS_INVALID_SIZE, tensor->name,
+                       "\"%s\" would have %" PRId64 " elements; a tensor may have at most 2^42 bytes",
+                       tensor->name, elements);
+    }
+    return AS_OK;
+}
+
+as_status as_network_evaluate(const as_network *network, const int64_t *axes, int64_t *values,
+                              as_error *error) {
+    for (int32_t i = 0; i < network->axis_count; i++) {
+        if (axes[i] < 0) {
+            return as_fail(error, AS_INVALID_SIZE, network->axes[i],
+                           "%s is %" PRId64 "; it must be at least 0", network->axes[i], axes[i]);
+        }
+    }
+    if (!as_exprs_evaluate(&network->exprs, axes, values)) {
+        return as_fail(error, AS_INVALID_SIZE, "", "at these sizes a tensor's size passes 64 bits");
+    }
+    for (int32_t i = 0; i < network->rule_count; i++) {
+        const as_rule *rule = &network->rules[i];
+        int64_t left = values[rule->left];
+        int64_t right = values[rule->right];
+        if (rule->equal ? left != right : left > right) {
+            return as_fail(error, AS_INVALID_SIZE, rule->layer, "%s: %s (%" PRId64 " is %s %" PRId64 ")",
+                           rule->layer, rule->text, right, rule->equal ? "not" : "below", left);
+        }
+    }
+    for (int32_t i = 0; i < network->distinct_shape_count; i++) {
+        AS_TRY(check_tensor_size(&network->tensors[network->distinct_shapes[i]], values, error));
+    }
+    return AS_OK;
+}
+
+void as_layer_sizes(const as_layer *layer, const int64_t *values, int64_t *sizes) {
+    for (int32_t i = 0; i < layer->size_count; i++) {
+        sizes[i] = values[layer->sizes[i]];
+    }
+}
+
+double as_layer_bytes(const as_network *network, const as_layer *layer, const int64_t *values) {
+    double bytes = 0;
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        if (layer->operands[i] != AS_NONE) {
+            const as_tensor *tensor = &network->tensors[layer->operands[i]];
+            bytes += (double)values[tensor->elements] * (double)as_dtype_bytes(tensor->dtype);
+        }
+    }
+    return bytes;
+}

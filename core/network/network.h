@@ -1,0 +1,145 @@
+/*
+ * A network as it runs: layers in order, after folding and fusion, over tensors whose sizes are expressions.
+ * A single convolution is a network of one layer. A plan stores all of this except the constants' data.
+ */
+#ifndef AS_NETWORK_NETWORK_H
+#define AS_NETWORK_NETWORK_H
+
+#include "anyshape/types.h"
+#include "core/base/arena.h"
+#include "core/network/chain.h"
+#include "core/network/expr.h"
+
+enum {
+    AS_MAX_AXES = 16,
+    AS_MAX_SIZES = 48,
+    AS_MAX_ATTRIBUTES = 20,
+    AS_MAX_LAYERS = 1 << 15,
+    AS_MAX_TENSORS = 1 << 17
+};
+#define AS_MAX_TENSOR_BYTES ((int64_t)1 << 42)
+
+/* Every layer has these operands, and leaves out (AS_NONE) those that it does not use. */
+typedef enum as_operand {
+    AS_OPERAND_A,
+    AS_OPERAND_B,
+    AS_OPERAND_OUT,
+    AS_OPERAND_OUT2, /* a second result of the chain, laid out as the first */
+    AS_OPERAND_SIDE, /* the first of the chain's AS_MAX_SIDES */
+    AS_OPERAND_COUNT = AS_OPERAND_SIDE + AS_MAX_SIDES
+} as_operand;
+
+typedef enum as_tensor_kind {
+    AS_TENSOR_INPUT,    /* the caller's */
+    AS_TENSOR_OUTPUT,   /* the caller's; later layers may read it */
+    AS_TENSOR_CONSTANT, /* weights */
+    AS_TENSOR_INTERNAL  /* in the session's arena; several layers may each write a part */
+} as_tensor_kind;
+
+/* A packed array. Layers may see it through other shapes, which their sizes and attributes give. */
+typedef struct as_tensor {
+    const char *name;
+    as_tensor_kind kind;
+    as_dtype dtype;
+    int32_t rank;
+    as_expr dims[AS_MAX_RANK]; /* in the order of memory */
+    as_expr elements;          /* their product; as_network_finish sets it */
+    const void *data;          /* a constant's, on the host; NULL in a network read from a plan */
+} as_tensor;
+
+typedef struct as_layer as_layer;
+
+/* One row for each kind of layer. Names are lower case; kernels get them in upper case. */
+typedef struct as_operator {
+    const char *name;
+    const char *operands[AS_OPERAND_COUNT];    /* with `sizes`, the keys that an update plan may set */
+    const char *sizes[AS_MAX_SIZES];           /* run-time arguments, up to the first NULL */
+    const char *attributes[AS_MAX_ATTRIBUTES]; /* compile-time constants, up to the first NULL */
+    /* Refuses attributes that no network builder makes, since a plan file may hold anything. */
+    as_status (*validate)(const as_layer *layer, as_error *error);
+    /* Arithmetic by the direct method; NULL if the layer only moves data. */
+    double (*flops)(const as_layer *layer, const int64_t *sizes);
+} as_operator;
+
+struct as_layer {
+    const char *name;
+    const char *fused; /* for people: the model's operators that became this layer, such as "Conv+Relu" */
+    const as_operator *op;
+    as_precision precision;
+    int32_t operands[AS_OPERAND_COUNT]; /* tensors */
+    as_expr sizes[AS_MAX_SIZES];
+    int64_t attributes[AS_MAX_ATTRIBUTES]; /* a float is stored as its 32 bits */
+    as_chain chain;
+
+    /* as_network_finish sets the rest, so that a layer alone says all that its kernels depend on. */
+    int32_t size_count, attribute_count;
+    as_dtype dtypes[AS_OPERAND_COUNT];
+    uint32_t caller_operands;    /* a bit for each operand that is an input or output of the network */
+    uint32_t constant_operands;  /* a bit for each that is a constant */
+    uint64_t fixed_mask;         /* a bit for each size that is the same on every call */
+    int64_t fixed[AS_MAX_SIZES]; /* those sizes; 0 for the others */
+    bool
+        from_table; /* in a network of several layers, kernels read what changes from a table on the device */
+    int32_t twin;   /* the first layer that poses the same problem, whose timings this one shares */
+};
+
+/* Something that the sizes of a call must satisfy: left == right, or left <= right. */
+typedef struct as_rule {
+    const char *layer; /* the name of the layer or node that needs it */
+    const char *text;  /* "the padded input must be at least as high as the filter" */
+    bool equal;
+    as_expr left, right;
+} as_rule;
+
+typedef struct as_network {
+    as_arena arena; /* holds all of it */
+    const char *name;
+    as_precision precision;
+    const char *axes[AS_MAX_AXES];
+    int32_t axis_count;
+    as_exprs exprs;
+    as_tensor *tensors;
+    int32_t tensor_count;
+    as_layer *layers;
+    int32_t layer_count;
+    as_rule *rules;
+    int32_t rule_count;
+
+    /* as_network_finish sets the rest. */
+    int32_t *inputs, *outputs; /* tensors of those kinds, in order */
+    int32_t input_count, output_count;
+    int32_t *distinct_shapes; /* one tensor for each shape and type: those that a call must check */
+    int32_t distinct_shape_count;
+    uint64_t fingerprint; /* of all that a plan depends on: not of names, nor of the constants' values */
+
+    struct as_residency *residency; /* the runtime's copies of the constants on devices */
+} as_network;
+
+/* NULL if there is no such operator. */
+const as_operator *as_operator_find(const char *name);
+
+/* Building. The adders copy names. On failure the network can only be freed. */
+as_status as_network_new(const char *name, as_precision precision, as_network **out, as_error *error);
+as_status as_network_add_axis(as_network *network, const char *name, as_expr *out, as_error *error);
+as_status as_network_add_tensor(as_network *network, const as_tensor *tensor, int32_t *out, as_error *error);
+as_status as_network_add_layer(as_network *network, const as_layer *layer, as_error *error);
+as_status as_network_add_rule(as_network *network, const as_rule *rule, as_error *error);
+/* A layer of `op` with no operands. */
+as_layer as_layer_blank(const as_operator *op, as_precision precision);
+/* Checks every index, chain and attribute, and sets the derived fields. The network is then read-only. */
+as_status as_network_finish(as_network *network, as_error *error);
+void as_network_free(as_network *network); /* accepts NULL */
+
+/*
+ * Fills values[network->exprs.count] for one call. AS_INVALID_SIZE names the rule or tensor that these axes
+ * break; after AS_OK no dimension is negative and no tensor passes AS_MAX_TENSOR_BYTES.
+ */
+as_status as_network_evaluate(const as_network *network, const int64_t *axes, int64_t *values,
+                              as_error *error);
+
+/* Picks a layer's sizes[layer->size_count] out of the evaluated values. */
+void as_layer_sizes(const as_layer *layer, const int64_t *values, int64_t *sizes);
+/* The bytes of a layer's operands, each counted once: the least that it moves. */
+double as_layer_bytes(const as_network *network, const as_layer *layer, const int64_t *values);
+
+#endif

@@ -1,0 +1,58 @@
+/*
+ * The three convolution operators, and their geometry.
+ *
+ *   operator               a    b    out
+ *   conv_forward           x    w    y
+ *   conv_backward_data     dy   w    dx
+ *   conv_backward_filter   x    dy   dw
+ *
+ * x is n by c by h by w, and y is n by k by p by q. Output row i reads the input rows
+ * i * stride_h - pad_top + r * dilation_h; rows outside x count as 0. So p and q stand for the padding on the
+ * far side, and kernels must not assume any relation between them and h and w. Padding may be negative.
+ * a, b and out have the precision's type. In the backward-filter pass sides are AS_SIDE_FULL.
+ */
+#ifndef AS_OPERATORS_CONV_H
+#define AS_OPERATORS_CONV_H
+
+#include "core/network/network.h"
+
+extern const as_operator as_conv_forward, as_conv_backward_data, as_conv_backward_filter;
+
+enum {
+    AS_CONV_N,
+    AS_CONV_H,
+    AS_CONV_W,
+    AS_CONV_P,
+    AS_CONV_Q,
+    AS_CONV_SIZE_COUNT
+};
+
+/* Limits on channels, and on each of filter, stride, dilation and padding. */
+enum {
+    AS_MAX_CHANNELS = 1 << 24,
+    AS_MAX_WINDOW = 1 << 15
+};
+
+/* A convolution layer's attributes by name. */
+typedef struct as_geometry {
+    as_pass pass;
+    as_layout layout, filter_layout;
+    int64_t c, k, groups; /* c and k count all groups */
+    int64_t r, s;
+    int64_t stride_h, stride_w, dilation_h, dilation_w, pad_top, pad_left;
+} as_geometry;
+
+bool as_layer_is_conv(const as_layer *layer);
+as_geometry as_layer_geometry(const as_layer *layer);
+/* A blank layer with this geometry. */
+as_layer as_conv_layer(const as_geometry *geometry, as_precision precision);
+
+/* floor((input + padding - dilation * (filter - 1) - 1) / stride) + 1, where padding is that of both sides.
+ */
+as_expr as_conv_output_size(as_exprs *exprs, as_expr input, int64_t filter, int64_t stride, int64_t dilation,
+                            int64_t padding);
+
+/* The finished network of one convolution. */
+as_status as_conv_network(const as_conv *conv, as_network **out, as_error *error);
+
+#endif
