@@ -1,0 +1,49 @@
+// The geometry of a convolution layer, as in core/operators/conv.h.
+//
+// Its attributes are PASS, LAYOUT, FILTER_LAYOUT, C, K, GROUPS, R, S, STRIDE_H, STRIDE_W, DILATION_H,
+// DILATION_W, PAD_TOP and PAD_LEFT.
+#pragma once
+
+#include "epilogue.cuh"
+
+enum {
+    FORWARD,
+    BACKWARD_DATA,
+    BACKWARD_FILTER
+};
+enum {
+    NCHW,
+    NHWC
+};
+
+using Element = TypeA;
+
+constexpr bool CHANNELS_LAST = LAYOUT == NHWC;
+constexpr int GROUP_C = C / GROUPS;
+constexpr int GROUP_K = K / GROUPS;
+
+// Where w[k][c][r][s] is, for c within the group.
+DEVICE constexpr i64 filter_offset(i64 k, i64 c, i64 r, i64 s) {
+    return FILTER_LAYOUT == NHWC ? ((k * R + r) * S + s) * GROUP_C + c : ((k * GROUP_C + c) * R + r) * S + s;
+}
+
+// x is n by C by h by w, and y is n by K by p by q. Index is int or i64, as the variant's needs allow.
+template <typename Index>
+struct ConvSizes {
+    Index n, h, w, p, q;
+
+    DEVICE explicit ConvSizes(const Arguments &arguments)
+        : n(arguments.size(SIZE_N)), h(arguments.size(SIZE_H)), w(arguments.size(SIZE_W)),
+          p(arguments.size(SIZE_P)), q(arguments.size(SIZE_Q)) {
+    }
+
+    DEVICE i64 x_offset(i64 image, Index channel, Index row, Index column) const {
+        return image * (C * h * w) +
+               (CHANNELS_LAST ? (row * w + column) * C + channel : (channel * h + row) * w + column);
+    }
+
+    DEVICE i64 y_offset(i64 image, Index channel, Index row, Index column) const {
+        return image * (K * p * q) +
+               (CHANNELS_LAST ? (row * q + column) * K + channel : (channel * p + row) * q + column);
+    }
+};

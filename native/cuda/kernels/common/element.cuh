@@ -1,0 +1,80 @@
+// Converting elements, and moving several at once.
+#pragma once
+
+#include "ptx.cuh"
+
+DEVICE float to_float(float value) {
+    return value;
+}
+
+DEVICE float to_float(f16 value) {
+    return f16_bits_to_float(value.bits);
+}
+
+DEVICE float to_float(bf16 value) {
+    return __uint_as_float(static_cast<u32>(value.bits) << 16);
+}
+
+// Two 16-bit elements in one word, `low` first in memory.
+template <typename T>
+DEVICE u32 pack(float low, float high) {
+    return same_type<T, f16> ? pack_f16(low, high) : pack_bf16(low, high);
+}
+
+template <typename T>
+DEVICE T from_float(float value) {
+    if constexpr (same_type<T, float>) {
+        return value;
+    } else {
+        return T{static_cast<u16>(pack<T>(value, 0.0f))};
+    }
+}
+
+// COUNT elements, a power of two, that move as one access (or as several of 16 bytes).
+template <typename T, int COUNT>
+struct alignas(lesser(16, static_cast<int>(sizeof(T)) * COUNT)) Vector {
+    T items[COUNT];
+};
+
+// Both need an address that is aligned as Vector<T, COUNT>.
+template <int COUNT, typename T>
+DEVICE void load_floats(float (&to)[COUNT], const T *from) {
+    if constexpr (sizeof(T) == 2 && COUNT > 1) {
+        const auto pairs = *reinterpret_cast<const Vector<u32, COUNT / 2> *>(from);
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            to[i] = to_float(T{static_cast<u16>(pairs.items[i / 2] >> (i % 2 * 16))});
+        }
+    } else {
+        const auto vector = *reinterpret_cast<const Vector<T, COUNT> *>(from);
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            to[i] = to_float(vector.items[i]);
+        }
+    }
+}
+
+template <int COUNT, typename T>
+DEVICE void store_floats(T *to, const float (&from)[COUNT]) {
+    if constexpr (sizeof(T) == 2 && COUNT > 1) {
+        Vector<u32, COUNT / 2> pairs;
+#pragma unroll
+        for (int i = 0; i < COUNT / 2; i++) {
+            pairs.items[i] = pack<T>(from[2 * i], from[2 * i + 1]);
+        }
+        *reinterpret_cast<Vector<u32, COUNT / 2> *>(to) = pairs;
+    } else {
+        Vector<T, COUNT> vector;
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            vector.items[i] = from_float<T>(from[i]);
+        }
+        *reinterpret_cast<Vector<T, COUNT> *>(to) = vector;
+    }
+}
+
+// Starts a copy to shared memory, or fills it with zeros and reads nothing. See copy_async_part.
+template <int BYTES, bool THROUGH_L1 = false>
+DEVICE void copy_async(void *shared, const void *global, bool valid = true) {
+    copy_async_part<BYTES, THROUGH_L1>(shared, global, valid ? BYTES : 0);
+}

@@ -1,0 +1,9 @@
+// Any convolution, in any layout, at any size and alignment: a thread for each element of the result.
+// It is the fallback, and the plain version that the fast families stand beside.
+#include "conv_sum.cuh"
+
+KERNEL(THREADS) conv_general(const Arguments arguments) {
+    const Epilogue epilogue(arguments);
+    for_each_sum<float>(
+        arguments, 1, [&](float sum, i64 offset, int channel) { epilogue.finish_one(sum, offset, channel); });
+}

@@ -1,0 +1,98 @@
+/* What the runtime needs of a device. The CPU and CUDA devices both implement it, and take the same path. */
+#ifndef AS_DEVICE_DEVICE_H
+#define AS_DEVICE_DEVICE_H
+
+#include "anyshape.h"
+#include "core/dispatch/arguments.h"
+#include "core/plan/plan.h"
+
+typedef struct as_module as_module; /* compiled kernels; the device owns them until it closes */
+typedef struct as_kernel as_kernel;
+typedef struct as_device_graph as_device_graph;
+typedef struct as_event as_event;
+
+/* Either a layer's variant, or (on CUDA) any source with a few lines of constants before it. */
+typedef struct as_module_request {
+    const as_layer *layer;
+    const as_variant *variant;
+
+    const char *source_name; /* an embedded file, such as "atomics.cu" */
+    const char *source_text; /* instead of an embedded file; it may include the embedded headers */
+    const char *config;      /* the text of "config.cuh", or NULL */
+
+    as_module *module; /* the results: NULL and the reason, if it failed */
+    as_error error;
+} as_module_request;
+
+/* A kernel takes one argument, by value. For a layer's kernels it is an as_arguments. */
+typedef struct as_launch {
+    as_kernel *kernel;
+    uint32_t grid, threads, shared_bytes;
+    const void *argument;
+    uint32_t argument_bytes;
+    bool overlaps; /* may start while the launch before it runs: the kernel calls wait_for_inputs() */
+} as_launch;
+
+/* Launch `to` runs after launch `from`, which has the lower index. */
+typedef struct as_edge {
+    int32_t from, to;
+} as_edge;
+
+typedef enum as_copy_kind {
+    AS_COPY_TO_DEVICE, /* the source may be reused when the call returns */
+    AS_COPY_TO_HOST,   /* waits until the data have arrived */
+    AS_COPY_ON_DEVICE
+} as_copy_kind;
+
+/* All may be called from any thread. Destroyers accept NULL. */
+typedef struct as_device_ops {
+    void (*close)(as_device *device);
+
+    /* Straight from the system, aligned to 256 bytes; release waits for the device. See also memory.h. */
+    as_status (*allocate)(as_device *device, size_t bytes, void **out, as_error *error);
+    void (*release)(as_device *device, void *memory);
+    as_status (*copy)(as_device *device, void *to, const void *from, size_t bytes, as_copy_kind kind,
+                      as_stream stream, as_error *error);
+    as_status (*fill)(as_device *device, void *to, uint8_t byte, size_t bytes, as_stream stream,
+                      as_error *error);
+
+    as_status (*stream_create)(as_device *device, as_stream *out, as_error *error);
+    void (*stream_destroy)(as_device *device, as_stream stream);
+    as_status (*stream_finish)(as_device *device, as_stream stream, as_error *error);
+    as_status (*stream_is_capturing)(as_device *device, as_stream stream, bool *out, as_error *error);
+    as_status (*stream_wait)(as_device *device, as_stream stream, as_event *event, as_error *error);
+
+    as_status (*event_create)(as_device *device, bool timed, as_event **out, as_error *error);
+    void (*event_destroy)(as_device *device, as_event *event);
+    as_status (*event_record)(as_device *device, as_event *event, as_stream stream, as_error *error);
+    /* Waits for `end`. */
+    as_status (*event_elapsed)(as_device *device, as_event *start, as_event *end, double *us,
+                               as_error *error);
+
+    /* Finds each in memory or on disk, or compiles it, in parallel. Each request reports for itself. */
+    void (*load)(as_device *device, as_module_request *requests, size_t count);
+    as_status (*kernel)(as_device *device, as_module *module, const char *entry, as_kernel **out,
+                        as_error *error);
+    as_status (*launch)(as_device *device, const as_launch *launch, as_stream stream, as_error *error);
+
+    /* A patch affects later replays only. One that is refused leaves the node as it was. */
+    as_status (*graph_create)(as_device *device, const as_launch *launches, int32_t launch_count,
+                              const as_edge *edges, int32_t edge_count, as_device_graph **out,
+                              as_error *error);
+    as_status (*graph_patch)(as_device *device, as_device_graph *graph, int32_t node, const as_launch *launch,
+                             as_error *error);
+    as_status (*graph_replay)(as_device *device, as_device_graph *graph, as_stream stream, as_error *error);
+    void (*graph_destroy)(as_device *device, as_device_graph *graph);
+} as_device_ops;
+
+struct as_device {
+    const as_device_ops *ops;
+    as_target target;
+    as_identity identity;
+    int32_t ordinal; /* the N of "cuda:N" */
+    int64_t memory_bytes;
+    _Atomic int64_t compilations; /* modules that were in no cache */
+    struct as_memory_pool *pool;  /* see native/memory/memory.h */
+};
+
+#endif

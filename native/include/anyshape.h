@@ -1,0 +1,192 @@
+/*
+ * anyshape: convolutions, and networks of them, on sizes that change with every call.
+ *
+ * Describe a network, tune a plan for it once, create a session, and run it at any size.
+ * docs/c-api.md is the guide. On failure an `out` handle is NULL. Destroyers accept NULL.
+ * Option structs start from their _INIT macro, or are NULL for the defaults; new fields go last.
+ */
+#ifndef ANYSHAPE_H
+#define ANYSHAPE_H
+
+#include "anyshape/status.h"
+#include "anyshape/types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct as_device as_device;   /* threads may share one */
+typedef struct as_network as_network; /* threads may share one */
+typedef struct as_plan as_plan;       /* threads may share one, except while it is being tuned */
+typedef struct as_session as_session; /* one thread at a time */
+
+/* A cudaStream_t or CUstream; NULL is the default stream. The CPU ignores it, and works before it returns. */
+typedef void *as_stream;
+
+AS_API const char *as_version(void);
+
+/* Devices. Close one after the sessions and memory that use it. */
+
+typedef struct as_device_options {
+    uint32_t struct_size;
+    uint32_t threads; /* for CPU kernels and for compiling. 0: one for each CPU that the process may use. */
+    /* For compiled kernels; "" for none. NULL: $ANYSHAPE_CACHE, else $XDG_CACHE_HOME or ~/.cache + /anyshape.
+     */
+    const char *cache_folder;
+} as_device_options;
+#define AS_DEVICE_OPTIONS_INIT                                                                               \
+    { sizeof(as_device_options), 0, NULL }
+
+/* `name` is "cpu", "cuda", "cuda:N", or "auto": the first GPU if it can be used, else the CPU. */
+AS_API as_status as_device_open(const char *name, const as_device_options *options, as_device **out,
+                                as_error *error);
+AS_API void as_device_close(as_device *device);
+AS_API bool as_device_is_gpu(const as_device *device);
+/* Such as "NVIDIA H100 80GB HBM3". */
+AS_API const char *as_device_name(const as_device *device);
+/* Waits until the stream has done its work. */
+AS_API as_status as_device_finish(as_device *device, as_stream stream, as_error *error);
+
+/* Memory in stream order, for programs that have none of their own. Sessions take any pointers of the device.
+ */
+AS_API as_status as_device_allocate(as_device *device, size_t bytes, as_stream stream, void **out,
+                                    as_error *error);
+AS_API void as_device_free(as_device *device, void *memory, as_stream stream);
+/* The host's side of a copy may be used as soon as the call returns. */
+AS_API as_status as_device_upload(as_device *device, void *to, const void *host, size_t bytes,
+                                  as_stream stream, as_error *error);
+AS_API as_status as_device_download(as_device *device, void *host, const void *from, size_t bytes,
+                                    as_stream stream, as_error *error);
+
+/* Networks. anyshape/model.h makes them from ONNX files and node by node. Destroy one after its sessions. */
+
+AS_API as_status as_network_from_conv(const as_conv *conv, as_network **out, as_error *error);
+AS_API void as_network_destroy(as_network *network);
+
+/* The axes are the sizes that each call gives, in this order. NULL past the last. */
+AS_API int32_t as_network_axis_count(const as_network *network);
+AS_API const char *as_network_axis_name(const as_network *network, int32_t axis);
+
+/* An input or output: a packed array. */
+typedef struct as_port {
+    const char *name;
+    as_dtype dtype;
+    int32_t rank;
+    int64_t dims[AS_MAX_RANK]; /* in the order of memory */
+    size_t bytes;
+} as_port;
+
+AS_API int32_t as_network_input_count(const as_network *network);
+AS_API int32_t as_network_output_count(const as_network *network);
+/*
+ * Describes all inputs and outputs at the given axes; either array may be NULL. With `axes` NULL, dimensions
+ * that change are AS_ANY, and `bytes` is 0 where one does.
+ */
+AS_API as_status as_network_ports(const as_network *network, const int64_t *axes, as_port *inputs,
+                                  as_port *outputs, as_error *error);
+/* Finds the axes from the rank and dims of all the inputs, or says which of them does not fit. */
+AS_API as_status as_network_find_axes(const as_network *network, const as_port *inputs, int64_t *axes,
+                                      as_error *error);
+
+/* Plans. */
+
+typedef struct as_range {
+    const char *axis;
+    int64_t low, high; /* both included */
+} as_range;
+
+/* An untuned plan. Each axis needs a range. Without buckets, sizes are grouped by their product, doubling. */
+AS_API as_status as_plan_create(const as_network *network, const as_range *ranges, int32_t range_count,
+                                const as_buckets *buckets, int32_t bucket_count, as_plan **out,
+                                as_error *error);
+/* Replaces the file by rename, so a failure leaves the earlier one whole. */
+AS_API as_status as_plan_save(const as_plan *plan, const char *path, as_error *error);
+AS_API as_status as_plan_load(const char *path, as_plan **out, as_error *error);
+AS_API void as_plan_destroy(as_plan *plan);
+
+typedef struct as_tune_progress {
+    int64_t done, total; /* pairs of layer and group */
+    int64_t timed;       /* candidates that this call has timed so far */
+    const char *text;    /* what has just happened, for people */
+} as_tune_progress;
+
+typedef struct as_tune_options {
+    uint32_t struct_size;
+    uint32_t budget_ms;           /* 0: no limit. The most promising candidates of every group go first. */
+    uint64_t max_workspace_bytes; /* 0: a quarter of the device's memory */
+    uint32_t max_variants;        /* the most to compile for a layer and group, by the cost model. 0: 8. */
+    uint32_t shard, shard_count;  /* tune only part `shard`, from 0, of so many. A count of 0: all. */
+    bool use_cudnn;               /* let cuDNN's engines compete, for a single convolution */
+    bool allow_unrepeatable;      /* also those of them whose bits may change from run to run */
+    const char *checkpoint_path;  /* if not NULL, the plan is saved there every few seconds and at the end */
+    /* May be NULL. Returning false ends the tuning with AS_CANCELLED. */
+    bool (*progress)(void *context, const as_tune_progress *progress);
+    void *context;
+} as_tune_options;
+#define AS_TUNE_OPTIONS_INIT                                                                                 \
+    { sizeof(as_tune_options), 0, 0, 0, 0, 0, false, false, NULL, NULL, NULL }
+
+/*
+ * Checks and times the candidates that the plan has no timing of on this device, so it also resumes an
+ * interrupted plan and updates an old one. Whatever the status, the plan keeps all that was measured.
+ */
+AS_API as_status as_tune(as_plan *plan, const as_network *network, as_device *device,
+                         const as_tune_options *options, as_error *error);
+
+/* Sessions. */
+
+typedef struct as_session_options {
+    uint32_t struct_size;
+    uint32_t max_graphs;      /* 0: 32. Past it, groups share graphs, and moving between them patches more. */
+    uint64_t max_arena_bytes; /* 0: no cap. A call that needs more fails with AS_LIMIT_EXCEEDED. */
+    bool accept_foreign_plan; /* use timings from other hardware or kernels instead of failing */
+    uint32_t max_trace_rows;  /* record the sizes of so many calls, for as_session_save_trace */
+} as_session_options;
+#define AS_SESSION_OPTIONS_INIT                                                                              \
+    { sizeof(as_session_options), 0, 0, false, 0 }
+
+/*
+ * Compiles, allocates and instantiates all that calls within the plan's ranges need. The plan must outlive
+ * the session. Without one, the cost model chooses kernels as new sizes come.
+ */
+AS_API as_status as_session_create(as_network *network, as_device *device, const as_plan *plan,
+                                   const as_session_options *options, as_session **out, as_error *error);
+/* Waits for the session's queued calls. */
+AS_API void as_session_destroy(as_session *session);
+
+/*
+ * Queues one call on the stream, after the session's earlier calls on any stream. The pointers are the
+ * device's, aligned to their elements, and outputs must not overlap inputs. A call that is refused changes
+ * nothing. If the stream is being captured, the call becomes part of the caller's graph.
+ */
+AS_API as_status as_session_run(as_session *session, const int64_t *axes, const void *const *inputs,
+                                void *const *outputs, as_stream stream, as_error *error);
+
+/* The device memory that the session holds, besides weights, once it has run at these axes. */
+AS_API as_status as_session_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes,
+                                        as_error *error);
+
+/* Counts since the session was created, which do not include its creation. */
+typedef struct as_session_stats {
+    uint32_t struct_size; /* set it before the call */
+    uint64_t calls;
+    uint64_t patched_nodes;
+    uint64_t unplanned_calls; /* outside the ranges, in an untuned group, or with no plan */
+    uint64_t fallback_calls;  /* a kernel's needs, such as alignment, were not met */
+    uint64_t cudnn_calls;
+    uint64_t modules_loaded; /* compiled, or read from the cache */
+    uint64_t allocations;
+    uint64_t instantiations;
+    uint64_t graphs, arena_bytes; /* held now */
+    char last_event[256];         /* why the last call that was unplanned or fell back did so */
+} as_session_stats;
+
+AS_API void as_session_get_stats(const as_session *session, as_session_stats *stats);
+/* Writes the recorded sizes as CSV, which tuning and anyshape-plan take as a trace. */
+AS_API as_status as_session_save_trace(const as_session *session, const char *path, as_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
