@@ -4,10 +4,14 @@
 
 #include "core/base/text.h"
 #include "core/families/family.h"
+#include "core/groups/groups.h"
+#include "core/plan/map.h"
 
 enum {
     AS_PLAN_VERSION = 1,
-    AS_MAX_SAMPLES = 2
+    AS_MAX_SAMPLES = 2,
+    AS_MAX_DEFAULT_BOUNDS = 8,
+    AS_MAX_PLAN_DEVICES = 64
 };
 
 /* An axis that is the product of some of the network's, such as "area", so that a feature can bucket it. */
@@ -35,10 +39,11 @@ typedef struct as_plan_policy {
     as_policy policy;
 } as_plan_policy;
 
+/* Times are kept to a nanosecond, in memory as in the file. */
 typedef struct as_timing {
     int32_t variant, policy;
     double us;                        /* the mean of sample_us, which decides; 0 if it failed */
-    double sample_us[AS_MAX_SAMPLES]; /* the median at each of the group's samples */
+    double sample_us[AS_MAX_SAMPLES]; /* the median at each of the group's samples, then 0 */
     double spread_us;                 /* the noise: the distance between the quartiles of the repeats */
     const char *failure;              /* NULL, or why it has no time */
 } as_timing;
@@ -69,11 +74,13 @@ typedef struct as_plan_device {
     int32_t policy_count;
     as_tuning *tunings;
     int32_t tuning_count;
+    as_map variant_map, policy_map, tuning_map; /* to indices into those three */
 } as_plan_device;
 
 /*
- * The sizes at which a group is timed: one at or next to its representative, within the ranges, and an odd
- * one inside the bucket, because real sizes are seldom round. None if no size in the ranges is in the group.
+ * The sizes at which a group is timed: its largest within the ranges, and an odd one in the middle of the
+ * bucket, because real sizes are seldom round. The network accepts each of them. There are none if the group
+ * has no size in the ranges, or only sizes that the network refuses.
  */
 typedef struct as_group_samples {
     int32_t count;
@@ -86,47 +93,67 @@ typedef struct as_plan {
     as_interval ranges[AS_MAX_AXES]; /* of the network's axes */
     as_derived_axis derived[AS_MAX_AXES];
     int32_t derived_count;
-    struct as_grouping *grouping; /* over the network's axes, then the derived ones */
+    as_grouping *grouping; /* over the network's axes, then the derived ones */
+    uint32_t
+        feature_axes[AS_MAX_AXES]; /* by feature, a bit for each axis in its product; they are disjoint */
     int32_t group_count;
-    as_group_samples *samples;         /* by group; computed from the ranges and the grouping */
-    const struct as_json *update_plan; /* see core/plan/records.h */
-    as_plan_device *devices;
+    as_group_samples *samples;  /* by group; computed from the ranges and the grouping */
+    const as_json *update_plan; /* see core/plan/records.h */
+    as_plan_device *devices;    /* adding one may move the others */
     int32_t device_count;
 } as_plan;
 
 /*
  * A plan with groups and an update plan, but no timings. Without specs there is one feature: the product of
- * the axes that vary, cut at doubling bounds, the last of which is the top of the ranges.
+ * the axes that vary, cut at up to AS_MAX_DEFAULT_BOUNDS doubling bounds, the last of which is the top of the
+ * ranges. No axis may be in two specs.
  */
 as_status as_plan_new(const as_network *network, const as_interval *ranges, const as_buckets *specs,
                       int32_t spec_count, as_plan **out, as_error *error);
 
 /* Read-only once parsed, so threads may share it. On failure *out is NULL and nothing leaks. */
 as_status as_plan_read(const char *json, size_t json_bytes, as_plan **out, as_error *error);
-/* The same plan gives the same bytes, in whichever order it was filled. */
+/* The same from a parsed file, into which the plan does not point. */
+as_status as_plan_from_json(const as_json *root, as_plan **out, as_error *error);
+/* Appends the file. Its bytes do not depend on the order in which devices, layers and groups were filled. */
 as_status as_plan_write(const as_plan *plan, as_text *out, as_error *error);
 void as_plan_free(as_plan *plan); /* accepts NULL */
 
 /* The group of a call. Never fails: a product past 64 bits is in the open bucket. */
 int32_t as_plan_group(const as_plan *plan, const int64_t *axes);
 bool as_plan_in_ranges(const as_plan *plan, const int64_t *axes);
+/*
+ * Fills box[network->axis_count] with intervals that enclose the group's sizes within the ranges; false if it
+ * is plain that there are none. For a product feature the box's top corner lies far outside the group.
+ */
+bool as_plan_group_box(const as_plan *plan, int32_t group, as_interval *box);
+/* The values of a feature that fall in the group: from 0 in the first bucket, to INT64_MAX in the open one.
+ */
+as_interval as_plan_feature_span(const as_plan *plan, int32_t group, int32_t feature);
 
-/* The section for this name, architecture and kind, which is added (with copies of the strings) if absent. */
+/* The section for this name, architecture and kind; NULL if there is none. */
+const as_plan_device *as_plan_find_device(const as_plan *plan, const char *name, const as_target *target);
+/* The same, but added (with copies of the strings) if absent. One that is there keeps its identity. */
 as_status as_plan_device_for(as_plan *plan, const as_identity *identity, const as_target *target,
                              as_plan_device **out, as_error *error);
+/* Drops a section's timings and gives it a new identity, for when they no longer hold. */
+as_status as_plan_device_reset(as_plan *plan, as_plan_device *device, const as_identity *identity,
+                               const as_target *target, as_error *error);
 /* NULL if the layer, or rather its twin, has no timings in the group. Takes constant time. */
 const as_tuning *as_plan_tuning(const as_plan *plan, const as_plan_device *device, int32_t layer,
                                 int32_t group);
 /* NULL if that candidate has been neither timed nor recorded as failed. */
 const as_timing *as_plan_timing(const as_plan *plan, const as_plan_device *device, int32_t layer,
                                 int32_t group, const as_variant *variant, const as_policy *policy);
-/* Adds or replaces a timing, ignoring its ids, and keeps the winner up to date. */
+/*
+ * Adds or replaces a timing of the layer's twin, ignoring its ids, and keeps the winner up to date.
+ * It may move the device's tunings and their timings.
+ */
 as_status as_plan_record(as_plan *plan, as_plan_device *device, int32_t layer, int32_t group,
                          const as_variant *variant, const as_policy *policy, const as_timing *timing,
                          as_error *error);
 
-/* Finds the family and orders the values. False if they are not known; it does not check that they are
- * offered. */
+/* Finds the family and orders the values; false if they are unknown. They may still not be on offer. */
 bool as_plan_variant_bind(const as_plan_variant *stored, as_variant *out);
 
 #endif

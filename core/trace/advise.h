@@ -1,0 +1,51 @@
+/* Bucket bounds that suit a trace. A call's distance is that from its size to its bucket's representative. */
+#ifndef AS_TRACE_ADVISE_H
+#define AS_TRACE_ADVISE_H
+
+#include "anyshape/types.h"
+#include "core/trace/trace.h"
+
+enum {
+    AS_MAX_ADVISED_BUCKETS = 1024,
+    AS_MAX_ADVICE_CELLS = 1 << 26 /* buckets times distinct sizes */
+};
+
+/* The distinct values of an axis in a trace, rising, and how many calls have each. */
+typedef struct as_histogram {
+    int64_t *values;
+    int32_t *calls;
+    int32_t count;
+    int32_t total_calls;
+} as_histogram;
+
+typedef struct as_score {
+    double mean_distance;
+    double mean_relative; /* of distance / representative */
+    int64_t max_distance;
+    int32_t open_calls; /* past the last bound, where the representative is twice that bound */
+    int32_t used_buckets;
+} as_score;
+
+/* `axis` is a column, or a product of columns such as "height*width". The result lives in `arena`. */
+as_status as_trace_histogram(as_arena *arena, const as_trace *trace, const char *axis, as_histogram *out,
+                             as_error *error);
+
+/*
+ * The at most `bucket_count` bounds, the last of them the largest size, that give the least total distance.
+ * Exact, in time proportional to buckets times distinct sizes. Fills `bounds` and `bound_count` of `out`.
+ */
+as_status as_histogram_advise(as_arena *arena, const as_histogram *histogram, int32_t bucket_count,
+                              as_buckets *out, as_error *error);
+
+/* Both of the above: a spec for as_plan_new. Distances add over axes, so each can be advised alone. */
+as_status as_trace_advise(as_arena *arena, const as_trace *trace, const char *axis, int32_t bucket_count,
+                          as_buckets *out, as_error *error);
+
+/* Bounds are rising, from 1 to 2^62, and at least one. Fills bucket_calls[bound_count + 1] unless NULL. */
+as_score as_histogram_score(const as_histogram *histogram, const int64_t *bounds, int32_t bound_count,
+                            int32_t *bucket_calls);
+
+/* The powers of two that cover the histogram, at most the `bucket_count` largest. Gives their number. */
+int32_t as_histogram_powers_of_two(const as_histogram *histogram, int32_t bucket_count, int64_t bounds[63]);
+
+#endif
