@@ -158,13 +158,11 @@ static uint64_t hash_shape(const as_tensor *tensor, const uint64_t *expr_hashes)
 }
 
 /* The chain's constants are left out: they may be weights, and they do not change a layer's time. */
-static uint64_t hash_problem(const as_layer *layer, const uint64_t *expr_hashes) {
+static uint64_t hash_form(const as_layer *layer) {
     const as_chain *chain = &layer->chain;
     uint64_t hash = as_hash_string(layer->precision, layer->op->name);
     hash = as_hash_bytes(hash, layer->attributes, (size_t)layer->attribute_count * sizeof(int64_t));
-    for (int32_t i = 0; i < layer->size_count; i++) {
-        hash = as_hash_word(hash, expr_hashes[layer->sizes[i]]);
-    }
+
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         hash = as_hash_word(hash, layer->operands[i] == AS_NONE ? 0 : 1 + (uint64_t)layer->dtypes[i]);
     }
@@ -176,7 +174,21 @@ static uint64_t hash_problem(const as_layer *layer, const uint64_t *expr_hashes)
         hash = as_hash_word(hash, chain->sides[i]);
     }
     hash = as_hash_word(hash, (uint64_t)chain->out << 8 | (uint64_t)chain->out2);
-    return as_hash_word(hash, layer->constant_operands);
+    return as_hash_word(hash, (uint64_t)layer->constant_operands << 1 | layer->allow_unrepeatable);
+}
+
+static uint64_t hash_problem(const as_layer *layer, const uint64_t *expr_hashes) {
+    uint64_t hash = hash_form(layer);
+    for (int32_t i = 0; i < layer->size_count; i++) {
+        hash = as_hash_word(hash, expr_hashes[layer->sizes[i]]);
+    }
+    return hash;
+}
+
+uint64_t as_layer_kernel_hash(const as_layer *layer) {
+    uint64_t hash = as_hash_word(hash_form(layer), (uint64_t)layer->caller_operands << 1 | layer->from_table);
+    hash = as_hash_bytes(as_hash_word(hash, layer->fixed_mask), layer->fixed, sizeof layer->fixed);
+    return as_hash_bytes(hash, layer->chain.links, (size_t)layer->chain.link_count * sizeof(as_link));
 }
 
 static void find_twins(as_network *network, const uint64_t *expr_hashes, keyed_index *order) {

@@ -70,6 +70,7 @@ struct as_layer {
     as_expr sizes[AS_MAX_SIZES];
     int64_t attributes[AS_MAX_ATTRIBUTES]; /* a float is stored as its 32 bits */
     as_chain chain;
+    bool allow_unrepeatable; /* the caller waives equal bits from run to run, so sums may use float atomics */
 
     /* as_network_finish sets the rest, so that a layer alone says all that its kernels depend on. */
     int32_t size_count, attribute_count;
@@ -137,6 +138,8 @@ void as_network_free(as_network *network); /* accepts NULL */
 as_status as_network_evaluate(const as_network *network, const int64_t *axes, int64_t *values,
                               as_error *error);
 
+/* A hash of all that a layer's kernels are specialised for. */
+uint64_t as_layer_kernel_hash(const as_layer *layer);
 /* Picks a layer's sizes[layer->size_count] out of the evaluated values. */
 void as_layer_sizes(const as_layer *layer, const int64_t *values, int64_t *sizes);
 /* The bytes of a layer's operands, each counted once: the least that it moves. */

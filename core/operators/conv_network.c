@@ -183,6 +183,7 @@ static as_status build(as_network *network, const as_conv *conv, as_error *error
     };
     as_layer layer = as_conv_layer(&geometry, conv->precision);
     layer.name = "conv";
+    layer.allow_unrepeatable = conv->allow_unrepeatable;
     as_expr *sizes = layer.sizes;
     AS_TRY(add_sizes(network, conv, sizes, error));
 

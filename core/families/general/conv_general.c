@@ -4,8 +4,7 @@
 #include "core/operators/conv.h"
 
 enum {
-    THREADS = 256,
-    CPU_TILE = 256
+    THREADS = 256
 };
 
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
@@ -26,9 +25,13 @@ int64_t as_conv_output_elements(const as_layer *layer, const int64_t *sizes) {
 }
 
 /* A GPU thread makes one element, but in the backward-filter pass a whole block does. */
+int64_t as_conv_general_tile(const as_layer *layer) {
+    return layer->op == &as_conv_backward_filter ? 1 : THREADS;
+}
+
 static as_step step_for(const as_problem *problem, const char *entry, int64_t elements) {
     bool cuda = problem->target->kind == AS_DEVICE_CUDA;
-    int64_t tile = problem->layer->op == &as_conv_backward_filter ? 1 : cuda ? THREADS : CPU_TILE;
+    int64_t tile = as_conv_general_tile(problem->layer);
     return (as_step){.entry = entry, .tiles = as_ceil_div(elements, tile), .threads = cuda ? THREADS : 0};
 }
 

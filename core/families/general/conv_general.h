@@ -9,4 +9,7 @@
 
 int64_t as_conv_output_elements(const as_layer *layer, const int64_t *sizes);
 
+/* The elements, or samples, in a tile. */
+int64_t as_conv_general_tile(const as_layer *layer);
+
 #endif

@@ -87,12 +87,14 @@ typedef struct as_conv {
     bool residual; /* a tensor like the output; not in the backward-filter pass */
     as_activation activation;
     float leaky_slope;
+    bool allow_unrepeatable; /* admit kernels whose last bits may change from run to run (float atomics) */
 } as_conv;
 
 #define AS_CONV_INIT                                                                                         \
     {                                                                                                        \
         sizeof(as_conv), AS_FORWARD, AS_PRECISION_F32, AS_NCHW, AS_NCHW, AS_ANY, AS_ANY, AS_ANY, 1, 1, 1,    \
-            {1, 1}, {1, 1}, {1, 1}, {0, 0}, {0, 0}, 1.0f, 0.0f, false, false, AS_ACTIVATION_NONE, 0.01f      \
+            {1, 1}, {1, 1}, {1, 1}, {0, 0}, {0, 0}, 1.0f, 0.0f, false, false, AS_ACTIVATION_NONE, 0.01f,     \
+            false                                                                                            \
     }
 
 /* Rising, inclusive upper bounds for an axis, or for a product of axes such as "height*width". */

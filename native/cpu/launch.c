@@ -1,0 +1,191 @@
+/* The CPU device's kernels. A module is a copy of the layer and the variant that its kernels work from. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/hash.h"
+#include "core/base/integer.h"
+#include "native/cpu/cpu_device.h"
+
+#define AS_CPU_KERNEL(entry) as_cpu_kernel as_cpu_##entry;
+#include "native/cpu/conv/kernels.def"
+#include "native/cpu/operators/kernels.def"
+#undef AS_CPU_KERNEL
+
+static const struct {
+    const char *entry;
+    as_cpu_kernel *run;
+} table[] = {
+#define AS_CPU_KERNEL(entry) {#entry, as_cpu_##entry},
+#include "native/cpu/conv/kernels.def"
+#include "native/cpu/operators/kernels.def"
+#undef AS_CPU_KERNEL
+};
+
+struct as_kernel {
+    const as_module *module;
+    const char *entry;
+    as_cpu_kernel *run;
+    as_cpu_utility *utility;
+};
+
+struct as_module {
+    as_module *next;
+    uint64_t key;
+    as_layer layer;
+    as_variant variant; /* no family in the module of the utilities */
+    as_kernel kernels[AS_MAX_STEPS];
+};
+
+static uint64_t key_of(const as_module_request *request) {
+    if (!request->variant) {
+        return 0;
+    }
+    const as_variant *variant = request->variant;
+    uint64_t hash = as_hash_string(as_layer_kernel_hash(request->layer), variant->family->name);
+    hash = as_hash_word(hash, (uint64_t)variant->num_warps << 32 | (uint32_t)variant->num_stages);
+    return as_hash_bytes(hash, variant->values, sizeof variant->values);
+}
+
+static as_module *find_or_add(as_cpu_device *cpu, const as_module_request *request) {
+    uint64_t key = key_of(request);
+    as_module **link = &cpu->modules[key % AS_CPU_MODULE_BUCKETS];
+    while (*link && (*link)->key != key) {
+        link = &(*link)->next;
+    }
+    if (*link) {
+        return *link;
+    }
+    as_module *module = *link = calloc(1, sizeof *module);
+    if (module && request->variant) {
+        module->key = key;
+        module->layer = *request->layer;
+        module->layer.name = module->layer.fused = ""; /* the module may outlive the network */
+        module->variant = *request->variant;
+    }
+    return module;
+}
+
+void as_cpu_load_modules(as_device *device, as_module_request *requests, size_t count) {
+    as_cpu_device *cpu = (as_cpu_device *)device;
+    pthread_mutex_lock(&cpu->modules_lock);
+    for (size_t i = 0; i < count; i++) {
+        requests[i].module = find_or_add(cpu, &requests[i]);
+        requests[i].error.status = requests[i].module ? AS_OK : as_fail_memory(&requests[i].error);
+    }
+    pthread_mutex_unlock(&cpu->modules_lock);
+}
+
+void as_cpu_unload_all(as_cpu_device *cpu) {
+    for (int i = 0; i < AS_CPU_MODULE_BUCKETS; i++) {
+        while (cpu->modules[i]) {
+            as_module *module = cpu->modules[i];
+            cpu->modules[i] = module->next;
+            free(module);
+        }
+    }
+}
+
+as_status as_cpu_find_kernel(as_device *device, as_module *module, const char *entry, as_kernel **out,
+                             as_error *error) {
+    as_cpu_device *cpu = (as_cpu_device *)device;
+    as_kernel found = {module, entry, NULL, module->variant.family ? NULL : as_cpu_find_utility(entry)};
+    for (size_t i = 0; i < AS_COUNT(table) && module->variant.family; i++) {
+        found.run = strcmp(table[i].entry, entry) == 0 ? table[i].run : found.run;
+    }
+    *out = NULL;
+    pthread_mutex_lock(&cpu->modules_lock);
+    for (int i = 0; i < AS_MAX_STEPS && !*out && (found.run || found.utility); i++) {
+        as_kernel *kernel = &module->kernels[i];
+        if (!kernel->entry) {
+            *kernel = found;
+        }
+        *out = strcmp(kernel->entry, entry) == 0 ? kernel : NULL;
+    }
+    pthread_mutex_unlock(&cpu->modules_lock);
+    return *out ? AS_OK
+                : as_fail(error, AS_UNSUPPORTED, entry, "the CPU device has no kernel named %s", entry);
+}
+
+static void *word_address(uint64_t word) {
+    return (void *)(uintptr_t)word; /* NOLINT(performance-no-int-to-ptr): arguments travel as words */
+}
+
+static uint64_t read_word(const as_arguments *arguments, int index, bool in_table) {
+    uint64_t word = arguments->words[index];
+    return in_table ? *(const uint64_t *)word_address(word) : word;
+}
+
+static void read_call(const as_module *module, const as_arguments *arguments, as_cpu_call *call) {
+    const as_layer *layer = call->layer = &module->layer;
+    call->variant = &module->variant;
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        call->operands[i] =
+            word_address(read_word(arguments, i, layer->from_table && layer->caller_operands >> i & 1));
+    }
+    call->workspace = word_address(arguments->words[AS_WORD_WORKSPACE]);
+    call->counters = word_address(arguments->words[AS_WORD_COUNTERS]);
+    call->prepared = word_address(arguments->words[AS_WORD_PREPARED]);
+    call->split = (int64_t)arguments->words[AS_WORD_SPLIT];
+    for (int32_t i = 0; i < layer->size_count; i++) {
+        bool fixed = layer->fixed_mask >> i & 1;
+        call->sizes[i] =
+            fixed ? layer->fixed[i] : (int64_t)read_word(arguments, AS_WORD_SIZE + i, layer->from_table);
+    }
+}
+
+typedef struct job {
+    as_cpu_call call;
+    as_cpu_kernel *run;
+    const as_cpu_device *cpu;
+} job;
+
+static void run_tiles(void *context, int64_t first, int64_t end, int worker) {
+    const job *work = context;
+    char *scratch = work->cpu->scratch;
+    work->run(&work->call, first, end, scratch ? scratch + work->cpu->scratch_bytes * (size_t)worker : NULL);
+}
+
+static as_status reserve_scratch(as_cpu_device *cpu, size_t bytes, as_error *error) {
+    if (bytes <= cpu->scratch_bytes) {
+        return AS_OK;
+    }
+    void *scratch;
+    bytes = (size_t)as_round_up((int64_t)bytes, 256);
+    AS_TRY(cpu->base.ops->allocate(&cpu->base, bytes * (size_t)cpu->base.target.units, &scratch, error));
+    free(cpu->scratch);
+    cpu->scratch = scratch;
+    cpu->scratch_bytes = bytes;
+    return AS_OK;
+}
+
+/* A GPU kernel counts its own tiles from the sizes. Here the family's recipe does it. */
+static int64_t count_tiles(const as_device *device, const as_kernel *kernel, const as_cpu_call *call) {
+    as_problem problem = {call->layer, &device->target, call->sizes};
+    as_recipe recipe = as_variant_recipe(&problem, call->variant, &(as_policy){AS_MAX_GRID, call->split});
+    for (int32_t i = 0; i < recipe.step_count; i++) {
+        if (strcmp(recipe.steps[i].entry, kernel->entry) == 0) {
+            return recipe.steps[i].tiles;
+        }
+    }
+    return 0;
+}
+
+as_status as_cpu_launch(as_device *device, const as_launch *launch, as_stream stream, as_error *error) {
+    (void)stream;
+    as_cpu_device *cpu = (as_cpu_device *)device;
+    const as_kernel *kernel = launch->kernel;
+    if (kernel->utility) {
+        kernel->utility(cpu->threads, launch);
+        return AS_OK;
+    }
+    job work = {.run = kernel->run, .cpu = cpu};
+    read_call(kernel->module, launch->argument, &work.call);
+    int64_t tiles = count_tiles(device, kernel, &work.call);
+    pthread_mutex_lock(&cpu->launch_lock);
+    as_status status = reserve_scratch(cpu, launch->shared_bytes, error);
+    if (status == AS_OK) {
+        as_pool_run(cpu->threads, tiles, as_ceil_div(tiles, launch->grid), run_tiles, &work);
+    }
+    pthread_mutex_unlock(&cpu->launch_lock);
+    return status;
+}

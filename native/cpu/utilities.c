@@ -1,0 +1,108 @@
+/* The kernels of native/device/utilities.h on the CPU. A block is a run of neighbouring elements. */
+#include <math.h>
+#include <string.h>
+
+#include "core/base/dtype.h"
+#include "core/base/hash.h"
+#include "core/base/integer.h"
+#include "native/cpu/cpu_device.h"
+#include "native/device/utilities.h"
+
+enum {
+    CHUNK = 1 << 15
+};
+
+static void write_table(as_pool *pool, const as_launch *launch) {
+    (void)pool;
+    const as_write_table *head = launch->argument;
+    memcpy(head->table, head + 1, (size_t)head->count * sizeof(uint64_t));
+}
+
+static void fill_part(void *context, int64_t first, int64_t end, int worker) {
+    (void)worker;
+    const as_fill_random *fill = context;
+    for (int64_t i = first; i < end; i++) {
+        int32_t bits = (int32_t)(as_mix(fill->seed + (uint64_t)i * 0x9E3779B97F4A7C15u) >> 40);
+        float value =
+            fill->scale == 0 ? (float)(bits % 5 - 2) : (float)(bits - (1 << 23)) * 0x1p-23f * fill->scale;
+        as_element_store(fill->data, (as_dtype)fill->dtype, i, value);
+    }
+}
+
+static void fill_random(as_pool *pool, const as_launch *launch) {
+    as_fill_random fill = *(const as_fill_random *)launch->argument;
+    as_pool_run(pool, fill.count, CHUNK, fill_part, &fill);
+}
+
+static void compare_one(const as_compare *compare, int64_t sample, as_difference *sum) {
+    int64_t at = sample * compare->step;
+    double got = as_element_load(compare->data, (as_dtype)compare->dtype, at);
+    double want = as_element_load(compare->reference, (as_dtype)compare->reference_dtype,
+                                  sample * compare->reference_step);
+    double rounded;
+    as_element_store(&rounded, (as_dtype)compare->dtype, 0, want);
+    double nearest = as_element_load(&rounded, (as_dtype)compare->dtype, 0);
+    if ((isnan(got) && isnan(want)) || (got == nearest && isinf(got))) {
+        return;
+    }
+    double gap = isfinite(got - want) ? fabs(got - want) : INFINITY;
+    double size = isfinite(want) ? fabs(want) : 0;
+    sum->squares += gap * gap;
+    sum->reference_squares += size * size;
+    sum->largest_at = gap > sum->largest ? at : sum->largest_at;
+    sum->largest = gap > sum->largest ? gap : sum->largest;
+    sum->largest_reference = size > sum->largest_reference ? size : sum->largest_reference;
+    sum->inexact += got != nearest;
+}
+
+static void compare_blocks(void *context, int64_t first, int64_t end, int worker) {
+    (void)worker;
+    const as_launch *launch = context;
+    const as_compare *compare = launch->argument;
+    int64_t length = as_round_up(as_ceil_div(compare->count, launch->grid), compare->step);
+    for (int64_t block = first; block < end; block++) {
+        as_difference sum = {0};
+        int64_t stop = as_min((block + 1) * length, compare->count);
+        for (int64_t sample = block * length / compare->step; sample * compare->step < stop; sample++) {
+            compare_one(compare, sample, &sum);
+        }
+        for (int64_t i = block * length; i < stop; i++) {
+            sum.unwritten += compare->dtype == AS_F32 ? ((const uint32_t *)compare->data)[i] == UINT32_MAX
+                                                      : ((const uint16_t *)compare->data)[i] == UINT16_MAX;
+        }
+        compare->results[block] = sum;
+    }
+}
+
+static void compare(as_pool *pool, const as_launch *launch) {
+    as_pool_run(pool, launch->grid, 16, compare_blocks, (void *)launch);
+}
+
+static void read_lines(void *context, int64_t first, int64_t end, int worker) {
+    (void)worker;
+    const volatile uint64_t *data = context;
+    for (int64_t line = first; line < end; line++) {
+        (void)data[line * 8];
+    }
+}
+
+static void read_all(as_pool *pool, const as_launch *launch) {
+    const as_read_all *buffer = launch->argument;
+    as_pool_run(pool, buffer->bytes / 64, CHUNK, read_lines, buffer->data);
+}
+
+as_cpu_utility *as_cpu_find_utility(const char *entry) {
+    static const struct {
+        const char *entry;
+        as_cpu_utility *run;
+    } table[] = {{"write_table", write_table},
+                 {"fill_random", fill_random},
+                 {"compare", compare},
+                 {"read_all", read_all}};
+    for (size_t i = 0; i < AS_COUNT(table); i++) {
+        if (strcmp(table[i].entry, entry) == 0) {
+            return table[i].run;
+        }
+    }
+    return NULL;
+}
