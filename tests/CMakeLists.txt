@@ -2,6 +2,14 @@
 add_library(anyshape_check STATIC support/check.c)
 target_link_libraries(anyshape_check PUBLIC anyshape_core)
 
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+list(FILTER support EXCLUDE REGEX "/check\\.c$")
+add_library(anyshape_test_support STATIC ${support})
+target_link_libraries(anyshape_test_support PUBLIC anyshape_runtime anyshape_check)
+target_compile_definitions(anyshape_test_support PRIVATE
+    TEST_CACHE="${PROJECT_BINARY_DIR}/kernel-cache"
+    TEST_EMULATOR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libanyshape_emulator.so")
+
 # Builds `source` as build/tests/<folder>_<name>, and sets `target` to that name.
 function(anyshape_test_program source)
     cmake_path(GET source STEM name)

@@ -11,7 +11,7 @@ typedef struct as_kernel as_kernel;
 typedef struct as_device_graph as_device_graph;
 typedef struct as_event as_event;
 
-/* Either a layer's variant, or (on CUDA) any source with a few lines of constants before it. */
+/* Either a layer's variant, or a source file: any on CUDA, and AS_UTILITIES on the CPU too. */
 typedef struct as_module_request {
     const as_layer *layer;
     const as_variant *variant;
@@ -47,6 +47,9 @@ typedef enum as_copy_kind {
 /* All may be called from any thread. Destroyers accept NULL. */
 typedef struct as_device_ops {
     void (*close)(as_device *device);
+    /* Makes the device's CUDA context the thread's current one, for vendor libraries. No other call needs it.
+     */
+    as_status (*bind)(as_device *device, as_error *error);
 
     /* Straight from the system, aligned to 256 bytes; release waits for the device. See also memory.h. */
     as_status (*allocate)(as_device *device, size_t bytes, void **out, as_error *error);
@@ -94,5 +97,13 @@ struct as_device {
     _Atomic int64_t compilations; /* modules that were in no cache */
     struct as_memory_pool *pool;  /* see native/memory/memory.h */
 };
+
+/* Each fills in all but the pool. */
+as_status as_cpu_open(const as_device_options *options, as_device **out, as_error *error);
+as_status as_cuda_open(int32_t ordinal, const as_device_options *options, as_device **out, as_error *error);
+
+/* Loads one request and finds one of its kernels. */
+as_status as_device_find_kernel(as_device *device, as_module_request request, const char *entry,
+                                as_kernel **out, as_error *error);
 
 #endif

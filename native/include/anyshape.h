@@ -117,14 +117,13 @@ typedef struct as_tune_options {
     uint32_t max_variants;        /* the most to compile for a layer and group, by the cost model. 0: 8. */
     uint32_t shard, shard_count;  /* tune only part `shard`, from 0, of so many. A count of 0: all. */
     bool use_cudnn;               /* let cuDNN's engines compete, for a single convolution */
-    bool allow_unrepeatable;      /* also those of them whose bits may change from run to run */
     const char *checkpoint_path;  /* if not NULL, the plan is saved there every few seconds and at the end */
     /* May be NULL. Returning false ends the tuning with AS_CANCELLED. */
     bool (*progress)(void *context, const as_tune_progress *progress);
     void *context;
 } as_tune_options;
 #define AS_TUNE_OPTIONS_INIT                                                                                 \
-    { sizeof(as_tune_options), 0, 0, 0, 0, 0, false, false, NULL, NULL, NULL }
+    { sizeof(as_tune_options), 0, 0, 0, 0, 0, false, NULL, NULL, NULL }
 
 /*
  * Checks and times the candidates that the plan has no timing of on this device, so it also resumes an

@@ -1,0 +1,65 @@
+#include "native/cuda/cache.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/hash.h"
+#include "native/system/file.h"
+
+enum {
+    MAX_CUBIN_BYTES = 1 << 28
+};
+
+void as_cache_folder(const char *option, as_text *out) {
+    const char *chosen = option ? option : secure_getenv("ANYSHAPE_CACHE");
+    const char *caches = secure_getenv("XDG_CACHE_HOME");
+    const char *home = secure_getenv("HOME");
+    if (chosen) {
+        as_text_print(out, "%s", chosen);
+    } else if (caches && *caches) {
+        as_text_print(out, "%s/anyshape", caches);
+    } else if (home && *home) {
+        as_text_print(out, "%s/.cache/anyshape", home);
+    }
+}
+
+static bool path_for(const as_text *folder, const uint64_t key[2], char path[PATH_MAX]) {
+    return folder->bytes > 0 && snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64 ".cubin",
+                                         folder->data, key[0], key[1]) < PATH_MAX;
+}
+
+/* The checksum follows the code, which so stays a file that disassemblers open. */
+bool as_cache_read(const as_text *folder, const uint64_t key[2], as_text *cubin) {
+    char path[PATH_MAX];
+    if (!path_for(folder, key, path) || as_file_read(path, MAX_CUBIN_BYTES, cubin, NULL) != AS_OK) {
+        return false;
+    }
+    uint64_t checksum;
+    if (cubin->bytes > sizeof checksum) {
+        cubin->bytes -= sizeof checksum;
+        memcpy(&checksum, cubin->data + cubin->bytes, sizeof checksum);
+        if (checksum == as_hash_bytes(key[0], cubin->data, cubin->bytes)) {
+            return true;
+        }
+    }
+    as_text_release(cubin);
+    return false;
+}
+
+void as_cache_write(const as_text *folder, const uint64_t key[2], const as_text *cubin) {
+    char path[PATH_MAX];
+    if (!path_for(folder, key, path) || as_folder_create(folder->data, NULL) != AS_OK) {
+        return;
+    }
+    uint64_t checksum = as_hash_bytes(key[0], cubin->data, cubin->bytes);
+    as_text file = {0};
+    as_text_append(&file, cubin->data, cubin->bytes);
+    as_text_append(&file, (const char *)&checksum, sizeof checksum);
+    if (!file.failed) {
+        as_file_replace(path, file.data, file.bytes, false, NULL);
+    }
+    as_text_release(&file);
+}

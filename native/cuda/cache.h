@@ -1,0 +1,17 @@
+/*
+ * Compiled kernels on disk, a file for each key. Files are published by rename and carry a checksum, so
+ * processes may share a folder, and one that is damaged, missing or unwritable costs only time.
+ */
+#ifndef AS_CUDA_CACHE_H
+#define AS_CUDA_CACHE_H
+
+#include "core/base/text.h"
+
+/* The folder that as_device_options describes. `out` stays empty if there is to be no cache. */
+void as_cache_folder(const char *option, as_text *out);
+
+/* Fills an empty `cubin`, or leaves it empty and gives false. */
+bool as_cache_read(const as_text *folder, const uint64_t key[2], as_text *cubin);
+void as_cache_write(const as_text *folder, const uint64_t key[2], const as_text *cubin);
+
+#endif

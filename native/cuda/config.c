@@ -1,0 +1,113 @@
+/* Writes a variant's constants as CUDA source. Every name is one of the library's own; the rest is numbers.
+ */
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/base/integer.h"
+#include "native/cuda/compiler.h"
+
+static void write_constant(as_text *out, const char *prefix, const char *name, int64_t value) {
+    as_text_print(out, "constexpr %s %s", value > INT32_MAX || value < -INT32_MAX ? "i64" : "int", prefix);
+    for (; *name; name++) {
+        char upper = (char)toupper((unsigned char)*name);
+        as_text_append(out, &upper, 1);
+    }
+    as_text_print(out, " = %" PRId64 ";\n", value);
+}
+
+static void write_operands(const as_layer *layer, as_text *out) {
+    static const char *const names[AS_OPERAND_COUNT] = {"A",     "B",     "Out",   "Out2",
+                                                        "Side0", "Side1", "Side2", "Side3"};
+    uint32_t present = 0;
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        as_dtype dtype = layer->dtypes[i];
+        as_text_print(out, "using Type%s = %s;\n", names[i],
+                      dtype == AS_F32 ? "float" : as_dtype_name(dtype));
+        present |= (uint32_t)(layer->operands[i] != AS_NONE) << i;
+    }
+    write_constant(out, "", "present_operands", present);
+    write_constant(out, "", "constant_operands", layer->constant_operands);
+    write_constant(out, "", "table_operands", layer->from_table ? layer->caller_operands : 0);
+}
+
+static void write_sizes(const as_layer *layer, as_text *out) {
+    uint64_t all = ((uint64_t)1 << layer->size_count) - 1;
+    write_constant(out, "", "size_count", layer->size_count);
+    for (int32_t i = 0; i < layer->size_count; i++) {
+        write_constant(out, "SIZE_", layer->op->sizes[i], i);
+    }
+    as_text_print(out, "constexpr u64 FIXED_SIZES = %" PRIu64 "ull;\n", layer->fixed_mask);
+    as_text_print(out, "constexpr u64 TABLE_SIZES = %" PRIu64 "ull;\n",
+                  layer->from_table ? all & ~layer->fixed_mask : 0);
+    as_text_print(out, "DEVICE constexpr i64 fixed_size([[maybe_unused]] int index) {\n    return ");
+    for (int32_t i = 0; i < layer->size_count; i++) {
+        if (layer->fixed[i] != 0) {
+            as_text_print(out, "index == %d ? %" PRId64 "ll : ", i, layer->fixed[i]);
+        }
+    }
+    as_text_print(out, "0;\n}\n");
+}
+
+/* As bits, which keeps infinities exact and does not depend on the locale. */
+static void write_float(as_text *out, float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    as_text_print(out, ", __uint_as_float(0x%" PRIX32 "u)", bits);
+}
+
+static void write_chain(const as_chain *chain, as_text *out) {
+    int64_t channel_sides = 0;
+    for (int32_t i = 0; i < chain->side_count; i++) {
+        channel_sides |= (int64_t)(chain->sides[i] == AS_SIDE_CHANNEL) << i;
+    }
+    write_constant(out, "", "side_count", chain->side_count);
+    write_constant(out, "", "channel_sides", channel_sides);
+    as_text_print(out, "template <typename Real>\n"
+                       "DEVICE void apply_chain(Real v0, [[maybe_unused]] const Real (&sides)[4], Real &out, "
+                       "Real &out2) {\n");
+    for (int32_t i = 1; i < chain->link_count; i++) {
+        const as_link *link = &chain->links[i];
+        as_text_print(out, "    [[maybe_unused]] const Real v%d = ", i);
+        if (link->op == AS_LINK_SIDE) {
+            as_text_print(out, "sides[%d];\n", link->a);
+            continue;
+        }
+        as_text_print(out, "link_%s<Real>(v%d, v%d", as_link_op_name(link->op), link->a, link->b);
+        write_float(out, link->x);
+        write_float(out, link->y);
+        as_text_print(out, ");\n");
+    }
+    as_text_print(out, "    out = v%d;\n    out2 = v%d;\n}\n", chain->out, chain->out2);
+}
+
+static int64_t shared_bytes(const as_layer *layer, const as_variant *variant, const as_target *target) {
+    int64_t sizes[AS_MAX_SIZES];
+    for (int32_t i = 0; i < layer->size_count; i++) {
+        sizes[i] = layer->fixed_mask >> i & 1 ? layer->fixed[i] : 1;
+    }
+    as_recipe recipe = as_variant_recipe(&(as_problem){layer, target, sizes}, variant, &(as_policy){1, 1});
+    int64_t most = 0;
+    for (int32_t i = 0; i < recipe.step_count; i++) {
+        most = as_max(most, recipe.steps[i].shared_bytes);
+    }
+    return most;
+}
+
+void as_write_config(const as_layer *layer, const as_variant *variant, const as_target *target,
+                     as_text *out) {
+    as_text_print(out, "#pragma once\n");
+    for (int32_t i = 0; i < layer->attribute_count; i++) {
+        write_constant(out, "", layer->op->attributes[i], layer->attributes[i]);
+    }
+    for (int i = 0; i < AS_MAX_PARAMETERS && variant->family->parameters[i]; i++) {
+        write_constant(out, "", variant->family->parameters[i], variant->values[i]);
+    }
+    write_constant(out, "", "num_warps", variant->num_warps);
+    write_constant(out, "", "num_stages", variant->num_stages);
+    write_constant(out, "", "precision", layer->precision);
+    write_constant(out, "", "shared_bytes", shared_bytes(layer, variant, target));
+    write_operands(layer, out);
+    write_sizes(layer, out);
+    write_chain(&layer->chain, out);
+}

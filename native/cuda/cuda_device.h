@@ -1,0 +1,59 @@
+/* What the files of the CUDA device share. */
+#ifndef AS_CUDA_CUDA_DEVICE_H
+#define AS_CUDA_CUDA_DEVICE_H
+
+#include <pthread.h>
+
+#include "core/base/text.h"
+#include "native/cuda/driver.h"
+#include "native/device/device.h"
+
+enum {
+    AS_MODULE_BUCKETS = 1024
+};
+
+typedef struct as_cuda_device {
+    as_device base;
+    const as_driver *driver;
+    CUdevice handle;
+    CUcontext context; /* the primary one, which the CUDA runtime and PyTorch also use */
+    uint32_t compile_threads;
+    as_text cache_folder;
+    char name[128], driver_version[16], kernels_identity[17];
+
+    pthread_mutex_t modules_lock;
+    as_module *modules[AS_MODULE_BUCKETS];
+} as_cuda_device;
+
+struct as_kernel {
+    as_kernel *next;
+    CUfunction function;
+    char entry[];
+};
+
+static inline as_cuda_device *as_cuda(as_device *device) {
+    return (as_cuda_device *)device;
+}
+
+/* Brackets driver calls. A thread that was working on another GPU gets its own context back. */
+CUcontext as_cuda_enter(const as_cuda_device *cuda);
+as_status as_cuda_leave(const as_cuda_device *cuda, CUcontext previous, CUresult result, const char *what,
+                        as_error *error);
+
+/* modules.c */
+void as_cuda_load(as_device *device, as_module_request *requests, size_t count);
+as_status as_cuda_kernel(as_device *device, as_module *module, const char *entry, as_kernel **out,
+                         as_error *error);
+void as_cuda_unload_all(as_cuda_device *cuda);
+
+/* launch.c */
+as_status as_cuda_launch(as_device *device, const as_launch *launch, as_stream stream, as_error *error);
+as_status as_cuda_graph_create(as_device *device, const as_launch *launches, int32_t launch_count,
+                               const as_edge *edges, int32_t edge_count, as_device_graph **out,
+                               as_error *error);
+as_status as_cuda_graph_patch(as_device *device, as_device_graph *graph, int32_t node,
+                              const as_launch *launch, as_error *error);
+as_status as_cuda_graph_replay(as_device *device, as_device_graph *graph, as_stream stream, as_error *error);
+void as_cuda_graph_destroy(as_device *device, as_device_graph *graph);
+
+#endif

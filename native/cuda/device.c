@@ -1,0 +1,272 @@
+/* The CUDA device: opening it, and its memory, streams and events. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "native/cuda/cache.h"
+#include "native/cuda/compiler.h"
+#include "native/cuda/cuda_device.h"
+
+enum {
+    OLDEST_ARCH = 80
+};
+
+CUcontext as_cuda_enter(const as_cuda_device *cuda) {
+    CUcontext previous = NULL;
+    cuda->driver->cuCtxGetCurrent(&previous);
+    if (previous != cuda->context) {
+        cuda->driver->cuCtxSetCurrent(cuda->context);
+    }
+    return previous;
+}
+
+as_status as_cuda_leave(const as_cuda_device *cuda, CUcontext previous, CUresult result, const char *what,
+                        as_error *error) {
+    if (previous && previous != cuda->context) {
+        cuda->driver->cuCtxSetCurrent(previous);
+    }
+    return as_driver_check(cuda->driver, result, what, error);
+}
+
+/* The body of a function that makes one driver call on `device`. */
+#define FORWARD(what, error, call)                                                                           \
+    const as_cuda_device *cuda = as_cuda(device);                                                            \
+    CUcontext previous = as_cuda_enter(cuda);                                                                \
+    as_status status = as_cuda_leave(cuda, previous, cuda->driver->call, what, error)
+
+static as_status bind(as_device *device, as_error *error) {
+    const as_cuda_device *cuda = as_cuda(device);
+    return as_driver_check(cuda->driver, cuda->driver->cuCtxSetCurrent(cuda->context), "choosing the GPU",
+                           error);
+}
+
+static as_status allocate(as_device *device, size_t bytes, void **out, as_error *error) {
+    *out = NULL;
+    FORWARD("allocating", error, cuMemAlloc((CUdeviceptr *)out, bytes));
+    if (status == AS_OUT_OF_MEMORY) {
+        return as_fail(error, status, "cuda", "the GPU has no room for %zu more bytes", bytes);
+    }
+    return status;
+}
+
+static void release(as_device *device, void *memory) {
+    if (memory) {
+        FORWARD("freeing", NULL, cuMemFree((CUdeviceptr)memory));
+        (void)status;
+    }
+}
+
+static as_status stream_finish(as_device *device, as_stream stream, as_error *error) {
+    FORWARD("waiting for a stream", error, cuStreamSynchronize(stream));
+    return status;
+}
+
+static as_status copy(as_device *device, void *to, const void *from, size_t bytes, as_copy_kind kind,
+                      as_stream stream, as_error *error) {
+    const as_cuda_device *cuda = as_cuda(device);
+    const as_driver *driver = cuda->driver;
+    if (bytes == 0) {
+        return AS_OK;
+    }
+    CUcontext previous = as_cuda_enter(cuda);
+    CUresult result;
+    if (kind == AS_COPY_TO_DEVICE) {
+        result = driver->cuMemcpyHtoDAsync((CUdeviceptr)to, from, bytes, stream);
+    } else if (kind == AS_COPY_TO_HOST) {
+        result = driver->cuMemcpyDtoHAsync(to, (CUdeviceptr)from, bytes, stream);
+    } else {
+        result = driver->cuMemcpyDtoDAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream);
+    }
+    /* If the host's side is pinned, the copy has not even started yet. */
+    if (result == CUDA_SUCCESS && kind != AS_COPY_ON_DEVICE) {
+        result = driver->cuStreamSynchronize(stream);
+    }
+    return as_cuda_leave(cuda, previous, result, "copying", error);
+}
+
+static as_status fill(as_device *device, void *to, uint8_t byte, size_t bytes, as_stream stream,
+                      as_error *error) {
+    if (bytes == 0) {
+        return AS_OK;
+    }
+    FORWARD("filling memory", error, cuMemsetD8Async((CUdeviceptr)to, byte, bytes, stream));
+    return status;
+}
+
+static as_status stream_create(as_device *device, as_stream *out, as_error *error) {
+    *out = NULL;
+    FORWARD("creating a stream", error, cuStreamCreate((CUstream *)out, CU_STREAM_NON_BLOCKING));
+    return status;
+}
+
+static void stream_destroy(as_device *device, as_stream stream) {
+    if (stream) {
+        FORWARD("destroying a stream", NULL, cuStreamDestroy(stream));
+        (void)status;
+    }
+}
+
+static as_status stream_is_capturing(as_device *device, as_stream stream, bool *out, as_error *error) {
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    FORWARD("asking about a stream", error, cuStreamIsCapturing(stream, &capture));
+    *out = capture != CU_STREAM_CAPTURE_STATUS_NONE;
+    return status;
+}
+
+static as_status stream_wait(as_device *device, as_stream stream, as_event *event, as_error *error) {
+    FORWARD("ordering streams", error, cuStreamWaitEvent(stream, (CUevent)event, 0));
+    return status;
+}
+
+static as_status event_create(as_device *device, bool timed, as_event **out, as_error *error) {
+    *out = NULL;
+    FORWARD("creating an event", error,
+            cuEventCreate((CUevent *)out, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING));
+    return status;
+}
+
+static void event_destroy(as_device *device, as_event *event) {
+    if (event) {
+        FORWARD("destroying an event", NULL, cuEventDestroy((CUevent)event));
+        (void)status;
+    }
+}
+
+static as_status event_record(as_device *device, as_event *event, as_stream stream, as_error *error) {
+    FORWARD("recording an event", error, cuEventRecord((CUevent)event, stream));
+    return status;
+}
+
+static as_status event_elapsed(as_device *device, as_event *start, as_event *end, double *us,
+                               as_error *error) {
+    const as_cuda_device *cuda = as_cuda(device);
+    float ms = 0;
+    CUcontext previous = as_cuda_enter(cuda);
+    CUresult result = cuda->driver->cuEventSynchronize((CUevent)end);
+    if (result == CUDA_SUCCESS) {
+        result = cuda->driver->cuEventElapsedTime(&ms, (CUevent)start, (CUevent)end);
+    }
+    *us = 1e3 * ms;
+    return as_cuda_leave(cuda, previous, result, "timing", error);
+}
+
+static void close_device(as_device *device) {
+    as_cuda_device *cuda = as_cuda(device);
+    if (cuda->context) {
+        as_cuda_unload_all(cuda);
+        cuda->driver->cuDevicePrimaryCtxRelease(cuda->handle);
+    }
+    pthread_mutex_destroy(&cuda->modules_lock);
+    as_text_release(&cuda->cache_folder);
+    free(cuda);
+}
+
+static const as_device_ops ops = {
+    .close = close_device,
+    .bind = bind,
+    .allocate = allocate,
+    .release = release,
+    .copy = copy,
+    .fill = fill,
+    .stream_create = stream_create,
+    .stream_destroy = stream_destroy,
+    .stream_finish = stream_finish,
+    .stream_is_capturing = stream_is_capturing,
+    .stream_wait = stream_wait,
+    .event_create = event_create,
+    .event_destroy = event_destroy,
+    .event_record = event_record,
+    .event_elapsed = event_elapsed,
+    .load = as_cuda_load,
+    .kernel = as_cuda_kernel,
+    .launch = as_cuda_launch,
+    .graph_create = as_cuda_graph_create,
+    .graph_patch = as_cuda_graph_patch,
+    .graph_replay = as_cuda_graph_replay,
+    .graph_destroy = as_cuda_graph_destroy,
+};
+
+static int attribute(const as_cuda_device *cuda, CUdevice_attribute which) {
+    int value = 0;
+    cuda->driver->cuDeviceGetAttribute(&value, which, cuda->handle);
+    return value;
+}
+
+/* Rates from the clocks and each generation's units, less what no kernel reaches. Only the cost model uses
+ * them. */
+static as_target describe_target(const as_cuda_device *cuda) {
+    as_target target = {
+        .kind = AS_DEVICE_CUDA,
+        .arch = 10 * attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        .shared_bytes = attribute(cuda, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+        .units = attribute(cuda, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        .cache_bytes = attribute(cuda, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+    };
+    int clock_khz = attribute(cuda, CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+    double memory_mhz = attribute(cuda, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) / 1e3;
+    double peak_bytes_per_us =
+        2 * memory_mhz * attribute(cuda, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+    target.bytes_per_us = peak_bytes_per_us > 0 ? 0.9 * peak_bytes_per_us : 1e6;
+
+    double cycles_per_us = (clock_khz > 0 ? clock_khz / 1e3 : 1500) * target.units;
+    double tensor_flops = target.arch == 80                                 ? 2048
+                          : target.arch / 10 == 9 || target.arch / 10 == 10 ? 4096
+                                                                            : 1024;
+    target.flops_per_us[AS_PRECISION_F32] = 0.78 * cycles_per_us * (target.arch == 80 ? 128 : 256);
+    target.flops_per_us[AS_PRECISION_TF32] = 0.72 * cycles_per_us * tensor_flops / 2;
+    target.flops_per_us[AS_PRECISION_F16] = 0.72 * cycles_per_us * tensor_flops;
+    target.flops_per_us[AS_PRECISION_BF16] = target.flops_per_us[AS_PRECISION_F16];
+    return target;
+}
+
+static as_status start(as_cuda_device *cuda, as_error *error) {
+    const as_driver *driver = cuda->driver;
+    as_device *device = &cuda->base;
+    int count = 0;
+    AS_TRY(as_driver_check(driver, driver->cuDeviceGetCount(&count), "counting GPUs", error));
+    if (device->ordinal >= count) {
+        return as_fail(error, AS_UNAVAILABLE, "cuda", "there is no cuda:%d; this machine has %d GPU%s",
+                       device->ordinal, count, count == 1 ? "" : "s");
+    }
+    AS_TRY(as_driver_check(driver, driver->cuDeviceGet(&cuda->handle, device->ordinal), "finding the GPU",
+                           error));
+    driver->cuDeviceGetName(cuda->name, sizeof cuda->name, cuda->handle);
+    device->target = describe_target(cuda);
+    if (device->target.arch < OLDEST_ARCH) {
+        return as_fail(error, AS_UNAVAILABLE, "cuda", "%s is sm_%d; anyshape needs sm_%d or later",
+                       cuda->name, device->target.arch, OLDEST_ARCH);
+    }
+    int version = 0;
+    size_t memory_bytes = 0;
+    driver->cuDriverGetVersion(&version);
+    driver->cuDeviceTotalMem(&memory_bytes, cuda->handle);
+    snprintf(cuda->driver_version, sizeof cuda->driver_version, "%d.%d", version / 1000, version % 1000 / 10);
+    as_kernels_identity(cuda->kernels_identity);
+    device->memory_bytes = (int64_t)memory_bytes;
+    device->identity = (as_identity){cuda->name, cuda->driver_version, "", "", cuda->kernels_identity};
+    AS_TRY(as_compiler_open(&device->identity.compiler, error));
+    return as_driver_check(driver, driver->cuDevicePrimaryCtxRetain(&cuda->context, cuda->handle),
+                           "opening the GPU", error);
+}
+
+as_status as_cuda_open(int32_t ordinal, const as_device_options *options, as_device **out, as_error *error) {
+    const as_driver *driver;
+    AS_TRY(as_driver_open(&driver, error));
+    as_cuda_device *cuda = calloc(1, sizeof *cuda);
+    if (!cuda) {
+        return as_fail_memory(error);
+    }
+    cuda->base.ops = &ops;
+    cuda->base.ordinal = ordinal;
+    cuda->driver = driver;
+    cuda->compile_threads = options->threads;
+    pthread_mutex_init(&cuda->modules_lock, NULL);
+    as_cache_folder(options->cache_folder, &cuda->cache_folder);
+    as_status status = cuda->cache_folder.failed ? as_fail_memory(error) : start(cuda, error);
+    if (status != AS_OK) {
+        close_device(&cuda->base);
+        return status;
+    }
+    *out = &cuda->base;
+    return AS_OK;
+}

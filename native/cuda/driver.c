@@ -1,0 +1,41 @@
+#include "native/cuda/driver.h"
+
+#include <pthread.h>
+
+#include "core/base/error.h"
+#include "native/system/library.h"
+
+static as_driver functions;
+static as_error open_error;
+
+static void open_once(void) {
+#define SYMBOL(name) AS_SYMBOL(as_driver, name)
+    static const as_symbol symbols[] = {AS_DRIVER_FUNCTIONS(SYMBOL)};
+    const as_library library = {
+        "the CUDA driver", "ANYSHAPE_CUDA_DRIVER", {"libcuda.so.1"}, symbols, AS_COUNT(symbols)};
+    if (as_library_open(&library, &functions, &open_error) == AS_OK &&
+        as_driver_check(&functions, functions.cuInit(0), "starting CUDA", &open_error) != AS_OK) {
+        open_error.status = AS_UNAVAILABLE;
+    }
+}
+
+as_status as_driver_open(const as_driver **out, as_error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_once);
+    *out = &functions;
+    if (open_error.status != AS_OK && error) {
+        *error = open_error;
+    }
+    return open_error.status;
+}
+
+as_status as_driver_check(const as_driver *driver, CUresult result, const char *what, as_error *error) {
+    if (result == CUDA_SUCCESS) {
+        return AS_OK;
+    }
+    const char *text = NULL;
+    driver->cuGetErrorString(result, &text);
+    as_status status = result == CUDA_ERROR_OUT_OF_MEMORY ? AS_OUT_OF_MEMORY : AS_DEVICE_ERROR;
+    return as_fail(error, status, "cuda", "%s: %s (CUDA error %d)", what, text ? text : "unknown",
+                   (int)result);
+}

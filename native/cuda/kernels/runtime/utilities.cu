@@ -1,0 +1,138 @@
+// Making and checking the data of trials. native/device/utilities.h describes the arguments.
+#include "element.cuh"
+
+enum {
+    F32,
+    F16,
+    BF16,
+    F64
+};
+constexpr int THREADS = 256;
+
+DEVICE i64 first_index() {
+    return static_cast<i64>(blockIdx.x) * THREADS + threadIdx.x;
+}
+
+DEVICE i64 index_step() {
+    return static_cast<i64>(gridDim.x) * THREADS;
+}
+
+DEVICE double load(const void *data, int dtype, i64 index) {
+    switch (dtype) {
+    case F16:
+        return to_float(static_cast<const f16 *>(data)[index]);
+    case BF16:
+        return to_float(static_cast<const bf16 *>(data)[index]);
+    case F64:
+        return static_cast<const double *>(data)[index];
+    default:
+        return static_cast<const float *>(data)[index];
+    }
+}
+
+DEVICE float rounded(float value, int dtype) {
+    return dtype == F16    ? to_float(from_float<f16>(value))
+           : dtype == BF16 ? to_float(from_float<bf16>(value))
+                           : value;
+}
+
+DEVICE u64 mix(u64 value) {
+    value = (value ^ (value >> 30)) * 0xBF58476D1CE4E5B9ull;
+    value = (value ^ (value >> 27)) * 0x94D049BB133111EBull;
+    return value ^ (value >> 31);
+}
+
+struct FillRandom {
+    void *data;
+    i64 count;
+    u64 seed;
+    int dtype;
+    float scale;
+};
+
+extern "C" __global__ void fill_random(const FillRandom fill) {
+    for (i64 i = first_index(); i < fill.count; i += index_step()) {
+        const int bits = static_cast<int>(mix(fill.seed + i * 0x9E3779B97F4A7C15ull) >> 40);
+        const float value = fill.scale == 0 ? bits % 5 - 2 : (bits - (1 << 23)) * 0x1p-23f * fill.scale;
+        if (fill.dtype == F32) {
+            static_cast<float *>(fill.data)[i] = value;
+        } else {
+            static_cast<u16 *>(fill.data)[i] = fill.dtype == F16 ? pack_f16(value, 0) : pack_bf16(value, 0);
+        }
+    }
+}
+
+struct Difference {
+    double squares, reference_squares;
+    double largest, largest_reference;
+    i64 largest_at, inexact, unwritten;
+
+    DEVICE void add(const Difference &other) {
+        squares += other.squares;
+        reference_squares += other.reference_squares;
+        largest_at = other.largest > largest ? other.largest_at : largest_at;
+        largest = greater(largest, other.largest);
+        largest_reference = greater(largest_reference, other.largest_reference);
+        inexact += other.inexact;
+        unwritten += other.unwritten;
+    }
+};
+
+struct Compare {
+    const void *data, *reference;
+    Difference *results;
+    i64 count, step, reference_step;
+    int dtype, reference_dtype;
+};
+
+DEVICE Difference difference_at(const Compare &arguments, i64 sample) {
+    const double infinity = __uint_as_float(0x7F800000);
+    const i64 at = sample * arguments.step;
+    const double got = load(arguments.data, arguments.dtype, at);
+    const double want =
+        load(arguments.reference, arguments.reference_dtype, sample * arguments.reference_step);
+    const double nearest = rounded(want, arguments.dtype);
+    if ((got != got && want != want) || (got == nearest && fabs(got) == infinity)) {
+        return {};
+    }
+    const double gap = fabs(got - want) < infinity ? fabs(got - want) : infinity;
+    const double size = fabs(want) < infinity ? fabs(want) : 0;
+    return {gap * gap, size * size, gap, size, at, got != nearest, 0};
+}
+
+extern "C" __global__ void compare(const Compare arguments) {
+    __shared__ Difference parts[THREADS];
+    Difference own = {};
+    for (i64 i = first_index(); i * arguments.step < arguments.count; i += index_step()) {
+        own.add(difference_at(arguments, i));
+    }
+    for (i64 i = first_index(); i < arguments.count; i += index_step()) {
+        own.unwritten += arguments.dtype == F32 ? static_cast<const u32 *>(arguments.data)[i] == 0xFFFFFFFF
+                                                : static_cast<const u16 *>(arguments.data)[i] == 0xFFFF;
+    }
+    parts[threadIdx.x] = own;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        for (int i = 1; i < THREADS; i++) {
+            own.add(parts[i]);
+        }
+        arguments.results[blockIdx.x] = own;
+    }
+}
+
+struct ReadAll {
+    Vector<u32, 4> *data;
+    i64 bytes;
+};
+
+extern "C" __global__ void read_all(const ReadAll buffer) {
+    u32 any = 0;
+#pragma unroll 4
+    for (i64 i = first_index(); i < buffer.bytes / 16; i += index_step()) {
+        const Vector<u32, 4> words = buffer.data[i];
+        any |= words.items[0] | words.items[1] | words.items[2] | words.items[3];
+    }
+    if (any != 0) { // never, but the compiler must keep the loads
+        buffer.data[0].items[0] = any;
+    }
+}

@@ -1,0 +1,13 @@
+#include "native/device/device.h"
+
+as_status as_device_find_kernel(as_device *device, as_module_request request, const char *entry,
+                                as_kernel **out, as_error *error) {
+    device->ops->load(device, &request, 1);
+    if (request.module) {
+        return device->ops->kernel(device, request.module, entry, out, error);
+    }
+    if (error) {
+        *error = request.error;
+    }
+    return request.error.status;
+}

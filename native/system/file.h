@@ -1,0 +1,20 @@
+/* Whole files. */
+#ifndef AS_SYSTEM_FILE_H
+#define AS_SYSTEM_FILE_H
+
+#include "core/base/text.h"
+
+/* Fills an empty `out`, which is left empty on failure. Pipes work too. AS_LIMIT_EXCEEDED past `max_bytes`.
+ */
+as_status as_file_read(const char *path, size_t max_bytes, as_text *out, as_error *error);
+
+/*
+ * Writes a file beside `path` and renames it, so readers see the old or the new file, whole. If `durable`,
+ * that also holds after a loss of power. A device or a pipe is written in place.
+ */
+as_status as_file_replace(const char *path, const void *data, size_t bytes, bool durable, as_error *error);
+
+/* Makes the folder and those above it. */
+as_status as_folder_create(const char *path, as_error *error);
+
+#endif

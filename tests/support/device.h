@@ -1,0 +1,15 @@
+#ifndef AS_TESTS_DEVICE_H
+#define AS_TESTS_DEVICE_H
+
+#include "native/device/device.h"
+#include "tests/support/check.h"
+
+/*
+ * The device that ANYSHAPE_TEST_DEVICE names: cpu (the default), cuda, or emulated (CUDA on the CPU).
+ * It is opened once, and closed at exit. If it is not there the test is skipped, unless ANYSHAPE_REQUIRE_GPU
+ * is set, which makes that a failure. Kernels are cached in the build folder, unless ANYSHAPE_CACHE is set.
+ */
+as_device *test_device(void);
+bool test_device_is_emulated(void);
+
+#endif
