@@ -1,0 +1,218 @@
+#include "core/families/grouped/tiling.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/base/dtype.h"
+#include "core/base/integer.h"
+#include "core/operators/conv.h"
+
+enum {
+    SUM_THREADS = 256, /* of grouped_sum_parts, whose tiles have 32 elements */
+    SECTOR_BYTES = 32,
+    REGISTERS = 65536,
+    MAX_RESIDENT_THREADS = 1536,
+    RESERVED_SHARED_BYTES = 1024,
+    /* A float sum of more terms than this loses too much. */
+    MAX_CHAIN = 8192
+};
+
+_Static_assert(sizeof(as_grouped_shape) == sizeof(((as_variant *)0)->values), "a field for each parameter");
+
+static as_grouped_axis axis_from(as_pass pass, int64_t taps, int64_t stride, int64_t dilation, int64_t pad,
+                                 bool gathers) {
+    bool transposed = pass == AS_BACKWARD_DATA;
+    int64_t up = transposed ? stride : 1;
+    int64_t before = transposed ? (taps - 1) * dilation - pad : pad;
+    int64_t lattice = gathers && stride == 1 && taps > 1 ? dilation : 1;
+    return (as_grouped_axis){
+        .taps = (int32_t)taps,
+        .down = (int32_t)(stride / up),
+        .up = (int32_t)up,
+        .gap = (int32_t)(dilation / lattice),
+        .lattice = (int32_t)lattice,
+        .shift = (int32_t)(before - as_floor_div(before, up) * up),
+    };
+}
+
+bool as_grouped_layer_from(const as_layer *layer, as_grouped_layer *out) {
+    if (!as_layer_is_conv(layer)) {
+        return false;
+    }
+    as_geometry g = as_layer_geometry(layer);
+    bool transposed = g.pass == AS_BACKWARD_DATA;
+    int target_rows = transposed ? AS_CONV_H : AS_CONV_P;
+    *out = (as_grouped_layer){
+        .pass = g.pass,
+        .channels_last = g.layout == AS_NHWC,
+        .one_row = layer->fixed[target_rows] == 1,
+        .element_bytes = (int32_t)as_dtype_bytes(as_precision_dtype(layer->precision)),
+        .groups = (int32_t)g.groups,
+        .group_sources = (int32_t)((transposed ? g.k : g.c) / g.groups),
+        .group_targets = (int32_t)((transposed ? g.c : g.k) / g.groups),
+        /* NCHW columns stay together, or they would not be coalesced. */
+        .axes = {axis_from(g.pass, g.r, g.stride_h, g.dilation_h, g.pad_top, true),
+                 axis_from(g.pass, g.s, g.stride_w, g.dilation_w, g.pad_left, g.layout == AS_NHWC)},
+    };
+    bool grouped = g.groups > 1 || g.c * g.k == 1;
+    return grouped && as_max(g.c, g.k) / g.groups <= AS_GROUPED_MAX_WIDTH;
+}
+
+as_grouped_shape as_grouped_shape_of(const as_variant *variant) {
+    as_grouped_shape shape;
+    memcpy(&shape, variant->values, sizeof shape);
+    return shape;
+}
+
+int64_t as_grouped_span(const as_grouped_axis *axis, int64_t positions, int64_t taps) {
+    return ((positions - 1) * axis->down + (taps - 1) * axis->gap - axis->shift) / axis->up + 1;
+}
+
+int64_t as_grouped_box_bytes(const as_grouped_layer *layer, int64_t channels, const int32_t pixels[2]) {
+    /* Far too large already, and small enough for the products below. */
+    int64_t rows = as_min(pixels[0], 1 << 18);
+    int64_t columns = as_min(pixels[1], 1 << 18);
+    if (layer->channels_last) {
+        return as_round_up(rows * columns * channels * layer->element_bytes, 16);
+    }
+    return channels * (rows * as_round_up(columns, 4) | 4) * (int64_t)sizeof(float);
+}
+
+bool as_grouped_halve_tile(as_grouped_shape *shape) {
+    int32_t rows = shape->tile[0] / shape->patch[0];
+    int32_t columns = shape->tile[1] / shape->patch[1];
+    int axis = rows > 1 && (columns == 1 || 2 * shape->tile[0] > shape->tile[1]) ? 0 : 1;
+    shape->tile[axis] = ((axis == 0 ? rows : columns) + 1) / 2 * shape->patch[axis];
+    return rows * columns > 1;
+}
+
+int32_t as_grouped_tile_groups(const as_grouped_layer *layer, int64_t wanted, int32_t step) {
+    int64_t group_bytes = as_min(layer->group_sources, layer->group_targets) * layer->element_bytes;
+    int32_t best = step;
+    double best_score = 0;
+    for (int32_t count = step; count <= as_min(as_round_up(layer->groups, step), wanted * 3 / 2); count += step) {
+        double score = (double)layer->groups / (double)as_round_up(layer->groups, count);
+        score *= 1 - 0.3 * (double)(as_max(count, wanted) - as_min(count, wanted)) / (double)as_max(count, wanted);
+        if (layer->channels_last && count < layer->groups && count * group_bytes % SECTOR_BYTES != 0) {
+            score *= count * group_bytes % 16 == 0 ? 0.8 : 0.5;
+        }
+        if (score > best_score) {
+            best = count;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+void as_grouped_add_variant(const as_grouped_layer *layer, const as_target *target, as_grouped_shape shape,
+                            as_grouped_block block, as_variants *out) {
+    int64_t warps = as_ceil_div(block.threads, 32);
+    if (warps > 32 || block.shared_bytes > target->shared_bytes) {
+        return;
+    }
+    int64_t by_shared = (target->shared_bytes + RESERVED_SHARED_BYTES) / (block.shared_bytes + RESERVED_SHARED_BYTES);
+    int64_t by_registers = REGISTERS / (warps * 32 * as_round_up(block.registers, 8));
+    int64_t by_threads = MAX_RESIDENT_THREADS / (warps * 32);
+    shape.resident = (int32_t)as_clamp(as_min(by_shared, as_min(by_registers, by_threads)), 1, 16);
+    shape.lattice[0] = layer->axes[0].lattice;
+    shape.lattice[1] = layer->axes[1].lattice;
+    as_variant variant = {.num_warps = (int32_t)warps};
+    memcpy(variant.values, &shape, sizeof shape);
+    as_variants_add(out, variant);
+}
+
+/* Pieces of `size` positions on a lattice. */
+static int64_t pieces(int64_t length, int64_t size, int64_t lattice) {
+    return length / (size * lattice) * lattice + as_min(length % (size * lattice), lattice);
+}
+
+as_grouped_work as_grouped_work_of(const as_problem *problem, const as_variant *variant) {
+    as_grouped_work work = {.shape = as_grouped_shape_of(variant), .tap_parts = 1};
+    (void)as_grouped_layer_from(problem->layer, &work.layer);
+    const as_grouped_layer *layer = &work.layer;
+    const int64_t *sizes = problem->sizes;
+    const int64_t *source = sizes + (layer->pass == AS_BACKWARD_DATA ? AS_CONV_P : AS_CONV_H);
+    const int64_t *target = sizes + (layer->pass == AS_BACKWARD_DATA ? AS_CONV_H : AS_CONV_P);
+    work.group_tiles = as_ceil_div(layer->groups, work.shape.tile_groups);
+    work.pixel_tiles = sizes[AS_CONV_N];
+    work.patches = (double)sizes[AS_CONV_N];
+    work.filter_elements = (int64_t)layer->groups * layer->group_sources * layer->group_targets;
+    for (int axis = 0; axis < 2; axis++) {
+        work.pixel_tiles *= pieces(target[axis], work.shape.tile[axis], work.shape.lattice[axis]);
+        work.patches *= (double)pieces(target[axis], work.shape.patch[axis], work.shape.lattice[axis]);
+        work.filter_elements *= layer->axes[axis].taps;
+        if (layer->pass == AS_BACKWARD_FILTER) {
+            work.tap_parts *= as_ceil_div(layer->axes[axis].taps, work.shape.taps[axis]);
+        }
+    }
+    double group_elements = (double)source[0] * (double)source[1] * layer->group_sources +
+                            (double)target[0] * (double)target[1] * layer->group_targets;
+    work.tensor_bytes = (double)sizes[AS_CONV_N] * layer->groups * group_elements * layer->element_bytes;
+    return work;
+}
+
+void as_grouped_policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
+    as_grouped_work work = as_grouped_work_of(problem, variant);
+    int64_t wave = (int64_t)problem->target->units * work.shape.resident;
+    if (work.layer.pass != AS_BACKWARD_FILTER) {
+        as_policies_add(out, AS_MAX_GRID, 1);
+        if (work.pixel_tiles * work.group_tiles > 4 * wave) {
+            as_policies_add(out, wave, 1);
+        }
+        return;
+    }
+    int64_t tiles = as_max(work.pixel_tiles, 1);
+    int64_t most_tiles_in_part = as_max(1, MAX_CHAIN / work.shape.tile[0] * 16 / work.shape.tile[1]);
+    for (int64_t half_waves = 1; half_waves <= 8; half_waves *= 2) {
+        int64_t parts = as_max(1, wave * half_waves / 2 / (work.group_tiles * work.tap_parts));
+        as_policies_add(out, AS_MAX_GRID, as_ceil_div(tiles, as_min(as_ceil_div(tiles, parts), most_tiles_in_part)));
+    }
+}
+
+void as_grouped_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                       int64_t shared_bytes, as_recipe *out) {
+    as_grouped_work work = as_grouped_work_of(problem, variant);
+    bool splits = work.layer.pass == AS_BACKWARD_FILTER;
+    out->needs = (as_needs){.alignment_bytes = work.layer.channels_last ? 16 : 0, .index = AS_INDEX_32_IMAGE};
+    out->steps[out->step_count++] = (as_step){
+        .entry = variant->family->name,
+        .tiles = work.group_tiles * (splits ? work.tap_parts * policy->split : work.pixel_tiles),
+        .threads = variant->num_warps * 32,
+        .shared_bytes = (int32_t)shared_bytes,
+    };
+    if (splits) {
+        out->steps[out->step_count++] = (as_step){
+            .entry = "grouped_sum_parts", .tiles = as_ceil_div(work.filter_elements, 32), .threads = SUM_THREADS};
+        out->workspace_bytes = policy->split * work.filter_elements * (int64_t)sizeof(float);
+    }
+}
+
+double as_grouped_estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                              double patch_instructions) {
+    const double issue_efficiency = 0.85;
+    const double tile_latency_us = 1;
+    as_grouped_work work = as_grouped_work_of(problem, variant);
+    const as_grouped_shape *shape = &work.shape;
+    bool splits = work.layer.pass == AS_BACKWARD_FILTER;
+    double jobs = (double)(work.group_tiles * work.tap_parts);
+    double tiles = jobs * (double)work.pixel_tiles;
+    int64_t blocks = work.group_tiles * (splits ? work.tap_parts * policy->split : work.pixel_tiles);
+
+    /* Moving the boxes costs a few instructions for each access, and every thread finds its place anew. */
+    double box_elements = (double)shape->tile_groups * ((double)shape->box[0] * shape->box[1] * work.layer.group_sources +
+                                                        (double)shape->tile[0] * shape->tile[1] * work.layer.group_targets);
+    double accesses = work.layer.channels_last ? box_elements * work.layer.element_bytes / 16 : box_elements;
+    double instructions =
+        jobs * work.patches * patch_instructions + tiles * (6 * accesses + 200.0 * 32 * variant->num_warps);
+    /* Halos come from the cache, and boxes that hang over the border keep fewer bytes in flight. */
+    double box_bytes = tiles * box_elements * work.layer.element_bytes;
+    double bytes = 0.85 * work.tensor_bytes + 0.2 * fmax(box_bytes, work.tensor_bytes);
+    double us = as_roofline_us(problem->target, AS_PRECISION_F32, bytes, 2 * instructions / issue_efficiency, blocks,
+                               shape->resident);
+    double rounds = tiles / fmax(1, (double)as_min(blocks, (int64_t)problem->target->units * shape->resident));
+    us = fmax(us, 2 + rounds * tile_latency_us);
+    if (splits) {
+        us += 2 + 8 * (double)policy->split * (double)work.filter_elements / problem->target->bytes_per_us;
+    }
+    return us;
+}
