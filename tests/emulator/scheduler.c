@@ -1,0 +1,333 @@
+/*
+ * Runs a launch. A warp goes as far as it can before the next one starts, and the order of warps and lanes
+ * reverses from block to block and from launch to launch, so that a missing barrier gives a wrong result.
+ */
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/emulator/machine.h"
+
+enum {
+    IDLE_ROUNDS_TO_ADMIT = 4, /* threads that poll for so long may need a block that has not started */
+    IDLE_ROUNDS_TO_DEADLOCK = 20000,
+    SIGNAL_COUNT = 4
+};
+
+machine_state machine;
+
+static block blocks[MAX_BLOCKS];
+static unsigned launch_count;
+static void *caller_stack_pointer, *scheduler_stack_pointer;
+static char *fault_text;
+static _Thread_local bool in_launch;
+static const int fault_signals[SIGNAL_COUNT] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+static struct sigaction earlier_actions[SIGNAL_COUNT];
+
+static _Noreturn void return_to_caller(void) {
+    void *abandoned;
+    fiber_switch(&abandoned, caller_stack_pointer);
+    abort();
+}
+
+void fail(const char *format, ...) {
+    int used = snprintf(fault_text, FAULT_BYTES / 2, "kernel %.100s", machine.launch->name);
+    if (host.place) {
+        const emulated_dim at = host.place->block;
+        used += snprintf(fault_text + used, FAULT_BYTES / 4, ", block (%u, %u, %u), thread %u", at.x, at.y,
+                         at.z, host.place->index);
+    }
+    used += snprintf(fault_text + used, 3, ": ");
+    va_list values;
+    va_start(values, format);
+    vsnprintf(fault_text + used, FAULT_BYTES - used, format, values);
+    va_end(values);
+    return_to_caller();
+}
+
+static void restore_signals(void) {
+    for (int i = 0; i < SIGNAL_COUNT; i++) {
+        sigaction(fault_signals[i], &earlier_actions[i], NULL);
+    }
+}
+
+static void on_signal(int number, siginfo_t *details, void *context) {
+    (void)context;
+    if (!in_launch) {
+        restore_signals(); /* another thread's fault, which now repeats under the earlier handler */
+    } else if (number == SIGFPE) {
+        fail("integer division by zero");
+    } else if (number == SIGILL) {
+        fail("reached code that cannot be reached");
+    } else {
+        fail("illegal address %p", details->si_addr);
+    }
+}
+
+/* Makes one of the warp's ready lanes the running thread. */
+static thread *take_ready(warp *group) {
+    const bool descends = group->lanes->block->descends;
+    const int lane = descends ? WARP_THREADS - 1 - __builtin_clz(group->ready) : __builtin_ctz(group->ready);
+    group->ready &= ~(1U << lane);
+    host.place = &group->lanes[lane].place;
+    return &group->lanes[lane];
+}
+
+void suspend(const char *waiting_for) {
+    thread *self = running();
+    self->waiting_for = waiting_for;
+    fiber_switch(&self->stack_pointer,
+                 self->warp->ready ? take_ready(self->warp)->stack_pointer : scheduler_stack_pointer);
+}
+
+void yield(const char *waiting_for) {
+    running()->warp->polling |= lane_bit(running());
+    suspend(waiting_for);
+}
+
+static void thread_body(void) {
+    machine.launch->entry->run(machine.launch->argument);
+    commit_copies();
+    wait_for_copies(0);
+    leave_meetings(running());
+    suspend(NULL);
+}
+
+static emulated_dim unflatten(uint64_t index, emulated_dim extent) {
+    return (emulated_dim){index % extent.x, index / extent.x % extent.y, index / extent.x / extent.y};
+}
+
+static void start_threads(block *self, emulated_dim index, unsigned rank) {
+    for (int i = 0; i < machine.thread_count; i++) {
+        thread *member = &self->threads[i];
+        member->place = (emulated_place){unflatten(i, host.block), index, i, rank, self->dynamic_shared};
+        member->block = self;
+        member->warp = &self->warps[i / WARP_THREADS];
+        member->cluster_arrivals = 0;
+        member->copy_count = 0;
+        member->copy_group = 0;
+        member->stack_pointer = fiber_start(&member->stack, i, thread_body);
+        if (!member->stack_pointer) {
+            fail("no memory for a stack");
+        }
+        if (i % WARP_THREADS == 0) {
+            *member->warp = (warp){.lanes = member};
+        }
+        member->warp->alive |= lane_bit(member);
+        member->warp->ready |= lane_bit(member);
+    }
+}
+
+static void start_cluster(block *leader, uint64_t number) {
+    const emulated_dim size = host.cluster;
+    const emulated_dim counts = {host.grid.x / size.x, host.grid.y / size.y, host.grid.z / size.z};
+    const emulated_dim at = unflatten(number, counts);
+    for (int rank = 0; rank < machine.cluster_blocks; rank++) {
+        block *self = leader + rank;
+        const emulated_dim within = unflatten(rank, size);
+        const emulated_dim index = {at.x * size.x + within.x, at.y * size.y + within.y,
+                                    at.z * size.z + within.z};
+        memset(self->barriers, 0, sizeof self->barriers);
+        for (size_t i = 0; i < sizeof self->warpgroups / sizeof *self->warpgroups; i++) {
+            self->warpgroups[i].arrived = 0;
+        }
+        self->leader = leader;
+        self->alive = machine.thread_count;
+        self->resident = true;
+        self->descends = (launch_count + number + rank) % 2;
+        self->awaited_inputs = false;
+        shared_begin(self);
+        start_threads(self, index, rank);
+    }
+    leader->cluster_alive = machine.thread_count * machine.cluster_blocks;
+    leader->cluster_missing = leader->cluster_alive;
+    leader->cluster_generation = 0;
+}
+
+/* Runs the warp until all of its lanes wait. Returns whether any could run. */
+static bool run_warp(warp *group) {
+    const bool runs = group->ready != 0;
+    while (group->ready) {
+        fiber_switch(&scheduler_stack_pointer, take_ready(group)->stack_pointer);
+        release_converging(group);
+    }
+    return runs;
+}
+
+static bool run_block(block *self) {
+    shared_activate(self);
+    for (int i = 0; i < machine.warp_count; i++) {
+        self->warps[i].ready |= self->warps[i].polling;
+        self->warps[i].polling = 0;
+    }
+    bool ran = false;
+    for (bool again = true; again; ran |= again) {
+        again = false;
+        for (int i = 0; i < machine.warp_count; i++) {
+            again |= run_warp(&self->warps[self->descends ? machine.warp_count - 1 - i : i]);
+        }
+    }
+    if (self->alive == 0) {
+        if (machine.launch->overlaps && !self->awaited_inputs) {
+            fail("the launch overlaps the one before it, but this block never called wait_for_inputs()");
+        }
+        shared_end(self);
+    }
+    return ran;
+}
+
+static void evict(block *self) {
+    while (self->state_count > 0) {
+        free(self->states[--self->state_count].memory);
+    }
+    self->resident = false;
+    self->alive = 0;
+}
+
+/* Names what the threads of the first block that is left wait for. */
+static _Noreturn void report_deadlock(void) {
+    const block *self = blocks;
+    while (self->alive == 0) {
+        self++;
+    }
+    char text[FAULT_BYTES / 2] = "";
+    const char *last = "";
+    for (int i = 0; i < machine.thread_count; i++) {
+        const thread *member = &self->threads[i];
+        const char *reason = member->waiting_for ? member->waiting_for : "nothing (ended)";
+        const size_t used = strlen(text);
+        if (strcmp(reason, last) != 0) {
+            snprintf(text + used, sizeof text - used, "; from thread %d on for %s", i, reason);
+        }
+        last = reason;
+    }
+    host.place = &self->threads[0].place;
+    fail("deadlock, waiting%s", text + 1);
+}
+
+/* Gives each block a turn, and returns the number of clusters that ended. */
+static int run_round(bool *ran) {
+    int ended = 0;
+    for (block *leader = blocks; leader + machine.cluster_blocks <= blocks + MAX_BLOCKS;
+         leader += machine.cluster_blocks) {
+        for (int rank = 0; leader->resident && rank < machine.cluster_blocks; rank++) {
+            *ran |= leader[rank].alive > 0 && run_block(leader + rank);
+        }
+        if (leader->resident && leader->cluster_alive == 0) {
+            for (int rank = 0; rank < machine.cluster_blocks; rank++) {
+                evict(leader + rank);
+            }
+            ended++;
+        }
+    }
+    return ended;
+}
+
+static void scheduler_body(void) {
+    const uint64_t clusters = volume(host.grid) / machine.cluster_blocks;
+    uint64_t started = 0;
+    int resident = 0;
+    int idle_rounds = 0;
+    while (started < clusters || resident > 0) {
+        const bool has_room = (resident + 1) * machine.cluster_blocks <= MAX_BLOCKS;
+        if (started < clusters && has_room && (resident == 0 || idle_rounds >= IDLE_ROUNDS_TO_ADMIT)) {
+            block *leader = blocks;
+            while (leader->resident) {
+                leader += machine.cluster_blocks;
+            }
+            start_cluster(leader, started++);
+            resident++;
+        }
+        bool ran = false;
+        machine.progressed = false;
+        resident -= run_round(&ran);
+        idle_rounds = machine.progressed ? 0 : idle_rounds + 1;
+        if (!ran || idle_rounds > IDLE_ROUNDS_TO_DEADLOCK) {
+            report_deadlock();
+        }
+    }
+    return_to_caller();
+}
+
+bool run_launch(const launch *request, char fault[FAULT_BYTES]) {
+    static unsigned char *scheduler_stack;
+    void *scheduler = fiber_start(&scheduler_stack, 0, scheduler_body);
+    if (!scheduler) {
+        snprintf(fault, FAULT_BYTES, "no memory for a stack");
+        return false;
+    }
+    const int threads = (int)volume(request->block);
+    machine = (machine_state){request, threads, (threads + WARP_THREADS - 1) / WARP_THREADS,
+                              (int)volume(request->cluster), false};
+    host.place = NULL;
+    host.grid = request->grid;
+    host.block = request->block;
+    host.cluster = request->cluster;
+    host.dynamic_shared_bytes = request->dynamic_shared_bytes;
+    fault_text = fault;
+    fault[0] = '\0';
+
+    /* The handler leaves by a switch, so it must not block its signal. */
+    const struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_NODEFER};
+    for (int i = 0; i < SIGNAL_COUNT; i++) {
+        sigaction(fault_signals[i], &action, &earlier_actions[i]);
+    }
+    in_launch = true;
+    fiber_switch(&caller_stack_pointer, scheduler);
+    in_launch = false;
+    restore_signals();
+
+    for (int i = 0; i < MAX_BLOCKS; i++) {
+        evict(&blocks[i]);
+    }
+    shared_forget();
+    launch_count++;
+    return fault[0] == '\0';
+}
+
+static void progress(void) {
+    machine.progressed = true;
+}
+
+static void inputs_awaited(void) {
+    running()->block->awaited_inputs = true;
+}
+
+static void *block_state(const char *name, unsigned long bytes) {
+    block *self = running()->block;
+    for (int i = 0; i < self->state_count; i++) {
+        if (self->states[i].name == name || strcmp(self->states[i].name, name) == 0) {
+            return self->states[i].memory;
+        }
+    }
+    void *memory = self->state_count < MAX_STATES ? calloc(1, bytes) : NULL;
+    if (!memory) {
+        fail("no room for the state \"%s\"", name);
+    }
+    self->states[self->state_count].name = name;
+    self->states[self->state_count++].memory = memory;
+    return memory;
+}
+
+emulated_host host = {
+    .fail = fail,
+    .yield = yield,
+    .progress = progress,
+    .inputs_awaited = inputs_awaited,
+    .block_state = block_state,
+    .meet_warp = meet_warp,
+    .meet_warpgroup = meet_warpgroup,
+    .active_lanes = active_lanes,
+    .barrier = meet_barrier,
+    .cluster_arrive = cluster_arrive,
+    .cluster_wait = cluster_wait,
+    .shared_address = shared_address,
+    .shared_pointer = shared_pointer,
+    .copy_async = copy_async,
+    .commit_copies = commit_copies,
+    .wait_for_copies = wait_for_copies,
+    .move_matrices = move_matrices,
+    .multiply_add = multiply_add,
+};
