@@ -1,0 +1,77 @@
+#include "core/families/hopper/taps.h"
+
+#include "core/base/integer.h"
+
+static int64_t gcd(int64_t a, int64_t b) {
+    while (b != 0) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* Taps that lie a period apart read the same sources, a shift apart. */
+static int64_t period(int64_t stride, int64_t dilation) {
+    return stride / gcd(stride, dilation);
+}
+
+static int64_t column_shift(const as_geometry *g) {
+    return g->dilation_w / gcd(g->stride_w, g->dilation_w);
+}
+
+bool as_hopper_takes(const as_layer *layer, const as_target *target) {
+    if (target->arch != 90 || !as_layer_is_conv(layer) ||
+        (layer->precision != AS_PRECISION_F16 && layer->precision != AS_PRECISION_BF16)) {
+        return false;
+    }
+    as_geometry g = as_layer_geometry(layer);
+    int64_t c = g.c / g.groups;
+    int64_t k = g.k / g.groups;
+    /* These bounds keep the kernels' counts of taps, patches and phases within 32 bits. */
+    bool modest = g.r * g.s <= 1 << 12 && g.r * g.s * as_max(g.c, g.k) <= 1 << 22 &&
+                  g.r * g.s * g.k * c < 1 << 30 && g.stride_h * g.stride_w <= 1 << 10;
+    bool wide = g.groups == 1 || (c >= 16 && k >= 16);
+    return g.layout == AS_NHWC && c % 8 == 0 && k % 8 == 0 && wide && modest;
+}
+
+as_taps as_hopper_taps(const as_geometry *g, int64_t patch_taps) {
+    bool scatters = g->pass == AS_BACKWARD_DATA;
+    int64_t column_period = period(g->stride_w, g->dilation_w);
+    int64_t rows = scatters ? as_ceil_div(g->r, period(g->stride_h, g->dilation_h)) : g->r;
+    int64_t classes = scatters ? 1 : as_min(column_period, g->s);
+    return (as_taps){
+        .patch_taps = patch_taps,
+        .halo = (patch_taps - 1) * column_shift(g),
+        .phases = scatters ? g->stride_h * g->stride_w : 1,
+        .segments = rows * classes * as_ceil_div(as_ceil_div(g->s, column_period), patch_taps),
+    };
+}
+
+int32_t as_hopper_patch_taps(const as_geometry *g, int64_t limit) {
+    int64_t taps = as_ceil_div(g->s, period(g->stride_w, g->dilation_w));
+    int64_t most = as_min(limit, AS_HOPPER_MAX_HALO / column_shift(g) + 1);
+    return (int32_t)as_ceil_div(taps, as_ceil_div(taps, most));
+}
+
+int64_t as_hopper_runs(int64_t lines, int64_t columns, int64_t halo, int64_t run) {
+    return lines > 0 && columns > 0 ? as_ceil_div(lines * (columns + halo) - halo, run) : 0;
+}
+
+int64_t as_hopper_buffer_bytes(const as_target *target, int64_t blocks_per_unit) {
+    const int64_t reserved_bytes = 1024; /* the driver's, in each block */
+    return (target->shared_bytes + reserved_bytes) / blocks_per_unit - reserved_bytes -
+           AS_HOPPER_BARRIER_BYTES;
+}
+
+int32_t as_hopper_chunk(int64_t channels) {
+    if (channels <= 16) {
+        return 16;
+    }
+    return 4 * as_round_up(channels, 32) <= 3 * as_round_up(channels, 64) ? 32 : 64;
+}
+
+double as_hopper_cycles_per_us(const as_target *target) {
+    const double flops_per_cycle = 4096;
+    return target->flops_per_us[AS_PRECISION_F16] / (flops_per_cycle * target->units);
+}

@@ -1,0 +1,39 @@
+/*
+ * How the Hopper families group a filter's taps. Taps of one filter row that read the same source pixels,
+ * only shifted, form a segment, and are all multiplied from one patch in shared memory.
+ */
+#ifndef AS_FAMILIES_HOPPER_TAPS_H
+#define AS_FAMILIES_HOPPER_TAPS_H
+
+#include "core/families/family.h"
+#include "core/operators/conv.h"
+
+enum {
+    AS_HOPPER_MAX_HALO = 64,
+    AS_HOPPER_BARRIER_BYTES = 1024
+};
+
+typedef struct as_taps {
+    int64_t patch_taps; /* the most in a segment */
+    int64_t halo;       /* how many more pixels a patch has than its tile */
+    int64_t phases;     /* classes of results that different taps reach: above 1 in strided backward data */
+    int64_t segments;   /* of the phase that has most */
+} as_taps;
+
+/* Whether the device, types, layout and channel counts are such as the Hopper kernels take. */
+bool as_hopper_takes(const as_layer *layer, const as_target *target);
+
+as_taps as_hopper_taps(const as_geometry *g, int64_t patch_taps);
+/* The most taps, up to `limit`, that are worth sharing a patch. */
+int32_t as_hopper_patch_taps(const as_geometry *g, int64_t limit);
+
+/* How many runs of `run` positions cover the lines, with a gap of `halo` after each. */
+int64_t as_hopper_runs(int64_t lines, int64_t columns, int64_t halo, int64_t run);
+/* The shared memory for buffers, if that many blocks are to share a multiprocessor. */
+int64_t as_hopper_buffer_bytes(const as_target *target, int64_t blocks_per_unit);
+/* Of 16, 32 and 64 channels, the width of a row in shared memory that suits this many. */
+int32_t as_hopper_chunk(int64_t channels);
+/* The clock, from the nominal rate of the tensor cores. */
+double as_hopper_cycles_per_us(const as_target *target);
+
+#endif

@@ -1,0 +1,175 @@
+// What the Hopper kernels share: rings of buffers, the layout of a matrix in shared memory, and roles.
+#pragma once
+
+#include "conv.cuh"
+#include "ptx_hopper.cuh"
+
+constexpr int WARPGROUP = 128;
+constexpr int VECTOR = 8; // elements in 16 bytes
+
+// The last warpgroup of a block loads. The others multiply.
+constexpr int THREADS = NUM_WARPS * 32;
+constexpr int CONSUMER_WARPS = NUM_WARPS - 4;
+constexpr int CONSUMERS = CONSUMER_WARPS / 4;
+
+// Where the sums would not fit in an even share of the registers, the loading warps give up part of theirs.
+template <int SUMS>
+struct Registers {
+    static constexpr int EVEN = lesser(65536 / (THREADS * BLOCKS_PER_UNIT) / 8 * 8, 232);
+    static constexpr bool MOVED = SUMS + 64 > EVEN;
+    static constexpr int PRODUCER = 56;
+    static constexpr int CONSUMER = MOVED ? (EVEN + (EVEN - PRODUCER) / CONSUMERS) / 8 * 8 : EVEN;
+
+    DEVICE static void become_producer() {
+        if constexpr (MOVED) {
+            shrink_registers<PRODUCER>();
+        }
+    }
+
+    DEVICE static void become_consumer() {
+        if constexpr (MOVED) {
+            grow_registers<CONSUMER>();
+        }
+    }
+};
+
+DEVICE int lane_index() {
+    return threadIdx.x % 32;
+}
+
+// The shuffle lets the compiler keep what follows from it in uniform registers, where wgmma wants it.
+DEVICE int warp_index() {
+    return __shfl_sync(~0u, static_cast<int>(threadIdx.x / 32), 0);
+}
+
+// A place in a ring, as each role counts it for itself.
+template <int SLOTS>
+struct Cursor {
+    int slot = 0;
+    u32 parity = 0;
+
+    DEVICE void advance() {
+        if (++slot == SLOTS) {
+            slot = 0;
+            parity ^= 1;
+        }
+    }
+};
+
+// The barriers of SLOTS buffers that producers fill and all consumer warps read.
+template <int SLOTS>
+struct Ring {
+    Barrier full[SLOTS], empty[SLOTS];
+
+    // The whole block calls it, and then meets at __syncthreads().
+    DEVICE void init(int producer_arrivals) {
+        static_assert(SLOTS <= THREADS);
+        if (threadIdx.x < SLOTS) {
+            barrier_init(&full[threadIdx.x], producer_arrivals);
+            barrier_init(&empty[threadIdx.x], CONSUMER_WARPS);
+            fence_async_proxy();
+        }
+    }
+
+    DEVICE void wait_until_empty(const Cursor<SLOTS> &at) {
+        barrier_wait(&empty[at.slot], at.parity ^ 1);
+    }
+
+    DEVICE void wait_until_full(const Cursor<SLOTS> &at) {
+        barrier_wait(&full[at.slot], at.parity);
+    }
+
+    // A slot below 0 stands for none.
+    DEVICE void release(int slot) {
+        if (slot >= 0 && lane_index() == 0) {
+            barrier_arrive(&empty[slot]);
+        }
+    }
+};
+
+// Rows of WIDTH elements (16, 32 or 64) in a buffer that is aligned to 1024 bytes, with the 16-byte vectors
+// swizzled as wgmma expects. The swizzle is a function of the address alone, so a matrix may start at any
+// row.
+template <int WIDTH>
+struct Swizzled {
+    static constexpr int ROW_BYTES = WIDTH * 2;
+    static constexpr int VECTORS = WIDTH / VECTOR;
+
+    DEVICE static constexpr int offset(int row, int vector) {
+        const int plain = row * ROW_BYTES + vector * 16;
+        return plain ^ (plain >> 7 & (VECTORS - 1)) << 4;
+    }
+
+    // Of the matrix at `address` + `offset_bytes`. If it is transposed and wider than a row, its next columns
+    // lie `next_columns_bytes` further on.
+    DEVICE static u64 descriptor(u32 address, int offset_bytes, int next_columns_bytes = 16) {
+        constexpr u32 mode = WIDTH == 64 ? 1 : WIDTH == 32 ? 2 : 3;
+        constexpr u32 high = mode << 30 | 8 * ROW_BYTES / 16;
+        return static_cast<u64>(high) << 32 |
+               (address / 16 + (offset_bytes / 16 + (next_columns_bytes / 16 << 16)));
+    }
+};
+
+// Division of numbers below 2^31 by one that is known only at run time.
+struct Divisor {
+    u32 value, reciprocal;
+
+    DEVICE explicit Divisor(int divisor) : value(greater(divisor, 1)), reciprocal(~0u / value) {
+    }
+
+    DEVICE int divide(u32 number, int &remainder) const {
+        const u32 estimate = __umulhi(number, reciprocal);
+        const u32 rest = number - estimate * value;
+        const bool low = rest >= value;
+        remainder = rest - (low ? value : 0);
+        return estimate + low;
+    }
+};
+
+struct Position {
+    int image, row, column;
+};
+
+// Images of `rows` lines of `columns` pixels, numbered as one sequence with GAP unused positions after each
+// line, and cut into runs of RUN positions. The gap is what lets a filter tap be a plain shift of the run.
+template <int RUN, int GAP>
+struct Sequence {
+    static_assert(RUN <= 256 && GAP <= RUN, "or the arithmetic below could pass 32 bits");
+    Divisor rows, pitch;
+    int images, columns;
+    u32 runs;
+
+    DEVICE Sequence(int image_count, int row_count, int column_count)
+        : rows(row_count), pitch(column_count + GAP), images(image_count), columns(column_count) {
+        const i64 lines = static_cast<i64>(images) * row_count;
+        runs = lines > 0 && columns > 0 ? ceil_div(lines * pitch.value - GAP, RUN) : 0;
+    }
+
+    // The number of a position can pass 2^31, so this divides it in two parts.
+    DEVICE Position at(u32 run, int index) const {
+        Position position;
+        int rest;
+        const int whole = pitch.divide(run, rest);
+        const int line = whole * RUN + pitch.divide(rest * RUN + index, position.column);
+        position.image = rows.divide(line, position.row);
+        return position;
+    }
+};
+
+template <int ROWS, int COUNT>
+DEVICE void clear(float (&sums)[ROWS][COUNT]) {
+#pragma unroll
+    for (int i = 0; i < ROWS * COUNT; i++) {
+        sums[i / COUNT][i % COUNT] = 0.0f;
+        pin(sums[i / COUNT][i % COUNT]);
+    }
+}
+
+template <int ROWS, int COUNT>
+DEVICE void wait_for_sums(float (&sums)[ROWS][COUNT]) {
+    wait_for_products<0>();
+#pragma unroll
+    for (int i = 0; i < ROWS * COUNT; i++) {
+        pin(sums[i / COUNT][i % COUNT]);
+    }
+}

@@ -1,0 +1,189 @@
+// From conv_hopper's sums to its results: joining the parts of a split tile, the chain, and the stores.
+#pragma once
+
+#include "hopper_tiles.cuh"
+
+// Of each 32 columns of a product, a thread gets four pairs, 8 apart. The weights are packed in this order,
+// so that those pairs are 8 neighbouring channels: 16 bytes to store, with no trip through shared memory.
+DEVICE constexpr int column_of_channel(int channel) {
+    return channel / 32 * 32 + channel % 8 / 2 * 8 + channel % 32 / 8 * 2 + channel % 2;
+}
+
+// Leaves this warp's sums in the workspace. The warp that brings the last part of its rows adds up all parts,
+// always in their order, and gets true.
+DEVICE bool join_parts(const Arguments &arguments, int split, const Tile &tile, int warp, Sums &sums) {
+    constexpr int FOURS = TILE_CHANNELS / 8;
+    constexpr int WARP_FOURS = SLABS * FOURS * 32;
+    using Four = Vector<float, 4>;
+    const int owner =
+        ((tile.run * CHANNEL_TILES + tile.channel_tile) * PHASES + tile.phase) * CONSUMER_WARPS + warp;
+    Four *parts = arguments.workspace<Four>() + owner * split * WARP_FOURS + lane_index();
+#pragma unroll
+    for (int i = 0; i < SLABS * FOURS; i++) {
+        const float *own = &sums[i / FOURS][i % FOURS * 4];
+        parts[tile.part * WARP_FOURS + i * 32] = Four{{own[0], own[1], own[2], own[3]}};
+    }
+    __syncwarp();
+    u32 *counter = arguments.counters() + owner;
+    const int earlier = __shfl_sync(~0u, lane_index() == 0 ? count_arrival(counter) : 0, 0);
+    if (earlier != split - 1) {
+        return false;
+    }
+    __syncwarp();
+    if (lane_index() == 0) {
+        *counter = 0;
+    }
+    clear(sums);
+    constexpr int IN_FLIGHT = greater(16 / (SLABS * FOURS), 1);
+#pragma unroll IN_FLIGHT
+    for (int part = 0; part < split; part++) {
+#pragma unroll
+        for (int i = 0; i < SLABS * FOURS; i++) {
+            const Four four = parts[part * WARP_FOURS + i * 32];
+#pragma unroll
+            for (int j = 0; j < 4; j++) {
+                sums[i / FOURS][i % FOURS * 4 + j] += four.items[j];
+            }
+        }
+    }
+    return true;
+}
+
+// A batch is what a thread holds of one slab and 32 channels: 8 channels of two pixels.
+struct Batch {
+    int pixels[2]; // -1 where there is none
+    int channel;
+    bool exists;
+
+    DEVICE bool has(int half) const {
+        return exists && pixels[half] >= 0;
+    }
+
+    DEVICE i64 offset(int half) const {
+        return static_cast<i64>(pixels[half]) * RESULT_CHANNELS + channel;
+    }
+};
+
+// A batch of one side, as it is in memory. Converting it at once would make the thread wait for the load.
+template <int SIDE, typename T>
+struct RawSide {
+    static constexpr bool BY_CHANNEL = CHANNEL_SIDES >> SIDE & 1;
+    static constexpr int COUNT = SIDE >= SIDE_COUNT ? 0 : BY_CHANNEL ? 1 : 2;
+    static constexpr int WORDS = VECTOR * sizeof(T) / 4;
+    static constexpr int REGISTERS = COUNT * WORDS;
+    using Words = Vector<u32, WORDS>;
+    Words halves[2];
+
+    DEVICE void fetch(const T *side, const Batch &batch) {
+#pragma unroll
+        for (int half = 0; half < COUNT; half++) {
+            halves[half] = Words{};
+            if (BY_CHANNEL ? batch.exists : batch.has(half)) {
+                halves[half] = *reinterpret_cast<const Words *>(
+                    side + (BY_CHANNEL ? batch.channel : batch.offset(half)));
+            }
+        }
+    }
+
+    DEVICE void convert(float (&to)[VECTOR], int half) const {
+        const u32 *words = halves[BY_CHANNEL ? 0 : half].items;
+#pragma unroll
+        for (int i = 0; i < VECTOR; i++) {
+            if constexpr (COUNT == 0) {
+                to[i] = 0.0f;
+            } else if constexpr (sizeof(T) == 4) {
+                to[i] = __uint_as_float(words[i]);
+            } else {
+                to[i] = to_float(T{static_cast<u16>(words[i / 2] >> (i % 2 * 16))});
+            }
+        }
+    }
+};
+
+struct RawSides {
+    RawSide<0, TypeSide0> side0;
+    RawSide<1, TypeSide1> side1;
+    RawSide<2, TypeSide2> side2;
+    RawSide<3, TypeSide3> side3;
+    static constexpr int REGISTERS = decltype(side0)::REGISTERS + decltype(side1)::REGISTERS +
+                                     decltype(side2)::REGISTERS + decltype(side3)::REGISTERS;
+
+    DEVICE void fetch(const Epilogue &epilogue, const Batch &batch) {
+        side0.fetch(epilogue.side0, batch);
+        side1.fetch(epilogue.side1, batch);
+        side2.fetch(epilogue.side2, batch);
+        side3.fetch(epilogue.side3, batch);
+    }
+
+    DEVICE Sides<VECTOR> convert(int half) const {
+        Sides<VECTOR> sides;
+        side0.convert(sides.values[0], half);
+        side1.convert(sides.values[1], half);
+        side2.convert(sides.values[2], half);
+        side3.convert(sides.values[3], half);
+        return sides;
+    }
+};
+
+// One thread's share of a tile's results. As many sides as spare registers hold are fetched before the
+// products start, and the rest that far ahead of their use.
+class Results {
+    static constexpr int SLAB_BATCHES = TILE_CHANNELS / 32;
+    static constexpr int BATCHES = SLABS * SLAB_BATCHES;
+    static constexpr int SPARE_REGISTERS = Budget::CONSUMER - SLABS * TILE_CHANNELS / 2 - 48;
+    static constexpr int AHEAD =
+        greater(lesser(SPARE_REGISTERS / greater(RawSides::REGISTERS, 1), BATCHES), 1);
+
+    int pixels[SLABS][2];
+    int first_channel, channels_left;
+    RawSides sides[AHEAD];
+
+    DEVICE Batch batch(int index) const {
+        const int slab = index / SLAB_BATCHES;
+        const int step = index % SLAB_BATCHES * 32;
+        return {{pixels[slab][0], pixels[slab][1]},
+                first_channel + step,
+                GROUP_RESULTS % TILE_CHANNELS == 0 || step < channels_left};
+    }
+
+  public:
+    DEVICE Results(const Tiling &tiling, const Tile &tile, int warp) {
+        const int first_row = warp / 4 * SLABS * 64 + warp % 4 * 16 + lane_index() / 4;
+#pragma unroll
+        for (int i = 0; i < SLABS * 2; i++) {
+            pixels[i / 2][i % 2] = tiling.result_pixel(tile, first_row + i / 2 * 64 + i % 2 * 8);
+        }
+        const int in_group = tile.channel_tile % GROUP_TILES * TILE_CHANNELS + lane_index() % 4 * VECTOR;
+        first_channel = tile.group() * GROUP_RESULTS + in_group;
+        channels_left = GROUP_RESULTS - in_group;
+    }
+
+    DEVICE void fetch_sides(const Epilogue &epilogue) {
+#pragma unroll
+        for (int index = 0; index < AHEAD; index++) {
+            sides[index].fetch(epilogue, batch(index));
+        }
+    }
+
+    DEVICE void store(const Epilogue &epilogue, const Sums &sums) {
+#pragma unroll
+        for (int index = 0; index < BATCHES; index++) {
+            const Batch own = batch(index);
+#pragma unroll
+            for (int half = 0; half < 2; half++) {
+                float values[VECTOR];
+#pragma unroll
+                for (int i = 0; i < VECTOR; i++) {
+                    values[i] =
+                        sums[index / SLAB_BATCHES][index % SLAB_BATCHES * 16 + i / 2 * 4 + half * 2 + i % 2];
+                }
+                if (own.has(half)) {
+                    epilogue.store(values, sides[index % AHEAD].convert(half), own.offset(half));
+                }
+            }
+            if (index + AHEAD < BATCHES) {
+                sides[index % AHEAD].fetch(epilogue, batch(index + AHEAD));
+            }
+        }
+    }
+};

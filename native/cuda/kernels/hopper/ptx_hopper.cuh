@@ -1,0 +1,146 @@
+// The instructions of sm_90a: barriers in shared memory, bulk copies, and warpgroup matrix products.
+#pragma once
+
+#include "ptx.cuh"
+
+// An mbarrier. A phase ends when its arrivals, and the bytes that they announced, are all in.
+struct Barrier {
+    u64 state;
+};
+
+DEVICE void barrier_init(Barrier *barrier, int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(barrier)), "r"(arrivals)
+                 : "memory");
+}
+
+DEVICE void barrier_arrive(Barrier *barrier) {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(barrier)) : "memory");
+}
+
+// Arrives once all of this thread's earlier copy_async calls have landed.
+DEVICE void barrier_arrive_after_copies(Barrier *barrier) {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(shared_address(barrier))
+                 : "memory");
+}
+
+// Waits until the last phase with this parity has ended. On a new barrier, parity 1 passes at once.
+DEVICE void barrier_wait(Barrier *barrier, u32 parity) {
+    asm volatile("{ .reg .pred passed, late; .reg .u64 start, now;\n"
+                 "mbarrier.try_wait.parity.shared::cta.b64 passed, [%0], %1;\n"
+                 "@passed bra done;\n"
+                 "mov.u64 start, %%clock64;\n"
+                 "again: mov.u64 now, %%clock64; sub.u64 now, now, start; setp.gt.u64 late, now, 2000000000; "
+                 "@late trap;\n"
+                 "mbarrier.try_wait.parity.shared::cta.b64 passed, [%0], %1;\n"
+                 "@!passed bra again;\n"
+                 "done: }" ::"r"(shared_address(barrier)),
+                 "r"(parity)
+                 : "memory");
+}
+
+// One arrival, and a copy by the TMA engine that the phase waits for. All is in multiples of 16 bytes.
+DEVICE void copy_bulk(void *shared, const void *global, int bytes, Barrier *barrier) {
+    asm volatile(
+        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%3], %2;\n"
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+            shared_address(shared)),
+        "l"(global), "r"(bytes), "r"(shared_address(barrier))
+        : "memory");
+}
+
+DEVICE void prefetch_bulk_to_l2(const void *global, int bytes) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(bytes));
+}
+
+// Orders ordinary accesses to shared memory before those of the TMA engine and of wgmma.
+DEVICE void fence_async_proxy() {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// Adds 1 and gives the old count. It releases earlier writes and acquires those of earlier callers.
+DEVICE u32 count_arrival(u32 *counter) {
+    u32 count;
+    asm volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], 1;" : "=r"(count) : "l"(counter) : "memory");
+    return count;
+}
+
+// A whole warpgroup hands registers back to its block, or takes them, to end with COUNT for each thread.
+template <int COUNT>
+DEVICE void shrink_registers() {
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(COUNT));
+}
+
+template <int COUNT>
+DEVICE void grow_registers() {
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(COUNT));
+}
+
+DEVICE void begin_products() {
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+
+DEVICE void commit_products() {
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+// Waits until at most PENDING of this warp's committed groups are unfinished.
+template <int PENDING>
+DEVICE void wait_for_products() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+}
+
+// Keeps the compiler from moving a use of `sum` across the wait or the fence beside this call.
+DEVICE void pin(float &sum) {
+    asm volatile("" : "+f"(sum)::"memory");
+}
+
+#define SUM_NAMES_32 "%2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17"
+#define SUM_NAMES_64                                                                                         \
+    SUM_NAMES_32 ", %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33"
+#define SUM_NAMES_96                                                                                         \
+    SUM_NAMES_64 ", %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49"
+#define SUM_NAMES_128                                                                                        \
+    SUM_NAMES_96 ", %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65"
+#define SUM_NAMES_192                                                                                        \
+    SUM_NAMES_128 ", %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, %82, "  \
+                  "%83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97"
+#define SUM_NAMES_256                                                                                        \
+    SUM_NAMES_192                                                                                            \
+    ", %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, "       \
+    "%114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127, %128, %129"
+
+#define FOUR_SUMS(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
+#define SIXTEEN_SUMS(i) FOUR_SUMS(i), FOUR_SUMS(i + 4), FOUR_SUMS(i + 8), FOUR_SUMS(i + 12)
+#define SUMS_32 SIXTEEN_SUMS(0)
+#define SUMS_64 SUMS_32, SIXTEEN_SUMS(16)
+#define SUMS_96 SUMS_64, SIXTEEN_SUMS(32)
+#define SUMS_128 SUMS_96, SIXTEEN_SUMS(48)
+#define SUMS_192 SUMS_128, SIXTEEN_SUMS(64), SIXTEEN_SUMS(80)
+#define SUMS_256 SUMS_192, SIXTEEN_SUMS(96), SIXTEEN_SUMS(112)
+
+// The descriptors are listed as outputs only so that their numbers do not depend on the width.
+#define WGMMA(width, type, transposed)                                                                       \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n" #width "k16.f32." #type "." #type                       \
+                 " {" SUM_NAMES_##width "}, %0, %1, 1, 1, 1, " transposed ", " transposed ";"                \
+                 : "+l"(a), "+l"(b), SUMS_##width                                                            \
+                 : "n"(TRANSPOSED ? 1 : 0))
+
+#define PRODUCT(width, transposed)                                                                           \
+    template <typename T, bool TRANSPOSED>                                                                   \
+    DEVICE void start_product(float(&sums)[width / 2], u64 a, u64 b) {                                       \
+        if constexpr (same_type<T, f16>) {                                                                   \
+            WGMMA(width, f16, transposed);                                                                   \
+        } else {                                                                                             \
+            WGMMA(width, bf16, transposed);                                                                  \
+        }                                                                                                    \
+    }
+
+// start_product: sums (64 by width) += a (64 by 16) * b (16 by width), from two matrix descriptors. Shared
+// memory has the 16 terms of a sum side by side, or, if TRANSPOSED, in 16 rows. In warp w of the warpgroup,
+// sums[i] is row 16 * w + lane / 4 + i / 2 % 2 * 8 and column i / 4 * 8 + lane % 4 * 2 + i % 2.
+PRODUCT(32, "%18")
+PRODUCT(64, "%34")
+PRODUCT(96, "%50")
+PRODUCT(128, "%66")
+PRODUCT(192, "%98")
+PRODUCT(256, "%130")
