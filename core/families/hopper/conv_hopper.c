@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/base/integer.h"
+#include "core/families/hopper/costs.h"
 #include "core/families/hopper/taps.h"
 
 enum {
@@ -109,8 +110,7 @@ static void variants(const as_layer *layer, const as_target *target, as_variants
     }
     as_geometry g = as_layer_geometry(layer);
     int32_t patch_taps = as_hopper_patch_taps(&g, g.s);
-    /* The gap after each line is computed too. Where it is long and lines may be short, also do without. */
-    bool long_gap = g.r > 1 && as_hopper_taps(&g, patch_taps).halo > 4;
+    bool long_gap = as_hopper_gap_is_long(&g, patch_taps);
     for (size_t i = 0; i < AS_COUNT(shapes); i++) {
         add_variant(layer, target, &shapes[i], patch_taps, out);
         if (long_gap) {
@@ -178,8 +178,7 @@ static double busiest_cycles(const as_problem *problem, const as_variant *varian
     int64_t tiles = tile_count(problem, variant, l);
     int64_t split = actual_split(l, tiles, policy->split);
     double turns = (double)as_ceil_div(tiles * split, units);
-    double busy_share = fmin(1, (double)(tiles * split) / (double)units);
-    double link_bytes_per_cycle = 56 - 22 * busy_share;
+    double link_bytes_per_cycle = as_hopper_link_bytes_per_cycle(problem->target, tiles * split);
 
     double width = values[TILE_CHANNELS];
     double steps = (double)(l->g.r * l->g.s * l->chunks) / (double)(l->taps.phases * split);
@@ -201,10 +200,9 @@ static double busiest_cycles(const as_problem *problem, const as_variant *varian
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
     const as_layer *layer = problem->layer;
-    const int64_t *sizes = problem->sizes;
     layout l = layout_of(layer, variant->values);
-    double x = (double)sizes[AS_CONV_N] * (double)sizes[AS_CONV_H] * (double)sizes[AS_CONV_W] * (double)l.g.c;
-    double y = (double)sizes[AS_CONV_N] * (double)sizes[AS_CONV_P] * (double)sizes[AS_CONV_Q] * (double)l.g.k;
+    double x = as_hopper_x_elements(problem);
+    double y = as_hopper_y_elements(problem);
     double weight_bytes = (double)(l.weight_blocks * l.block_bytes);
     double bytes = l.g.pass == AS_FORWARD ? 2 * x + result_bytes(layer) * y : 2 * y + result_bytes(layer) * x;
     double memory_us = (bytes + weight_bytes) / problem->target->bytes_per_us;
@@ -220,19 +218,12 @@ static void policies(const as_problem *problem, const as_variant *variant, as_po
     int64_t tiles = tile_count(problem, variant, &l);
     int64_t grid = (int64_t)problem->target->units * variant->values[BLOCKS_PER_UNIT];
     as_policies_add(out, grid, 1);
-    as_policy best[2] = {{grid, 1}, {grid, 1}};
-    double limit = 1.2 * busiest_cycles(problem, variant, &best[0], &l);
-    double cycles[2] = {limit, limit};
-    for (as_policy policy = {grid, 2}; policy.split <= actual_split(&l, tiles, 32); policy.split++) {
-        double own = busiest_cycles(problem, variant, &policy, &l);
-        int worse = cycles[1] > cycles[0];
-        if (own < cycles[worse]) {
-            cycles[worse] = own;
-            best[worse] = policy;
-        }
+    as_policy policy = {grid, 1};
+    as_shortlist shortlist = as_shortlist_below(1.2 * busiest_cycles(problem, variant, &policy, &l));
+    for (policy.split = 2; policy.split <= actual_split(&l, tiles, 32); policy.split++) {
+        as_shortlist_offer(&shortlist, policy.split, busiest_cycles(problem, variant, &policy, &l));
     }
-    as_policies_add(out, grid, best[0].split);
-    as_policies_add(out, grid, best[1].split);
+    as_shortlist_add_to(&shortlist, grid, out);
 }
 
 const as_family as_family_conv_hopper = {

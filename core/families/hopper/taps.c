@@ -54,6 +54,10 @@ int32_t as_hopper_patch_taps(const as_geometry *g, int64_t limit) {
     return (int32_t)as_ceil_div(taps, as_ceil_div(taps, most));
 }
 
+bool as_hopper_gap_is_long(const as_geometry *g, int64_t patch_taps) {
+    return g->r > 1 && (patch_taps - 1) * column_shift(g) > 6;
+}
+
 int64_t as_hopper_runs(int64_t lines, int64_t columns, int64_t halo, int64_t run) {
     return lines > 0 && columns > 0 ? as_ceil_div(lines * (columns + halo) - halo, run) : 0;
 }
@@ -69,9 +73,4 @@ int32_t as_hopper_chunk(int64_t channels) {
         return 16;
     }
     return 4 * as_round_up(channels, 32) <= 3 * as_round_up(channels, 64) ? 32 : 64;
-}
-
-double as_hopper_cycles_per_us(const as_target *target) {
-    const double flops_per_cycle = 4096;
-    return target->flops_per_us[AS_PRECISION_F16] / (flops_per_cycle * target->units);
 }

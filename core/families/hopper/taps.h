@@ -26,6 +26,8 @@ bool as_hopper_takes(const as_layer *layer, const as_target *target);
 as_taps as_hopper_taps(const as_geometry *g, int64_t patch_taps);
 /* The most taps, up to `limit`, that are worth sharing a patch. */
 int32_t as_hopper_patch_taps(const as_geometry *g, int64_t limit);
+/* The gap after each line is computed too. This says if it is so long that short lines do better without. */
+bool as_hopper_gap_is_long(const as_geometry *g, int64_t patch_taps);
 
 /* How many runs of `run` positions cover the lines, with a gap of `halo` after each. */
 int64_t as_hopper_runs(int64_t lines, int64_t columns, int64_t halo, int64_t run);
@@ -33,7 +35,4 @@ int64_t as_hopper_runs(int64_t lines, int64_t columns, int64_t halo, int64_t run
 int64_t as_hopper_buffer_bytes(const as_target *target, int64_t blocks_per_unit);
 /* Of 16, 32 and 64 channels, the width of a row in shared memory that suits this many. */
 int32_t as_hopper_chunk(int64_t channels);
-/* The clock, from the nominal rate of the tensor cores. */
-double as_hopper_cycles_per_us(const as_target *target);
-
 #endif

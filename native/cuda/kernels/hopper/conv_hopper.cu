@@ -11,6 +11,7 @@
 // for each filter row, not for each tap. Three warps gather patches and one hands weights to the TMA engine,
 // both running ahead into the next tile, while the consumers only issue products. Weights that fit stay in
 // shared memory, and constant ones arrive while the launch before is still running.
+#include "hopper_gather.cuh"
 #include "hopper_results.cuh"
 
 using Matrix = Swizzled<CHUNK>;
@@ -30,73 +31,22 @@ struct Shared {
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES);
 
-// One warp's rows of a tile's patches. Each lane follows a few rows, and tells the lanes that copy them.
-class PatchRows {
-    static constexpr int ROWS_PER_COPY = 32 / Matrix::VECTORS;
-    static constexpr int ROWS = round_up(ceil_div(PATCH_ROWS, PATCH_WARPS), greater(ROWS_PER_COPY, 8));
-    static constexpr int OWN = ceil_div(ROWS, 32);
-
-    int first_row;
-    Position positions[OWN];
-    int pixels[OWN];
-
-  public:
-    DEVICE PatchRows(const Tiling &tiling, const Tile &tile, int warp) : first_row(warp * ROWS) {
-#pragma unroll
-        for (int i = 0; i < OWN; i++) {
-            positions[i] = tiling.sequence.at(tile.run, first_row + i * 32 + lane_index());
-        }
-    }
-
-    DEVICE void aim(const Tiling &tiling, const Segment &segment, int phase) {
-        const int down = Down::source_offset(segment.r, phase / Across::PHASES);
-        const int across = Across::source_offset(segment.first_s, phase % Across::PHASES);
-#pragma unroll
-        for (int i = 0; i < OWN; i++) {
-            const int row = positions[i].row * Down::SOURCE_STRIDE + down;
-            const int column = positions[i].column * Across::SOURCE_STRIDE + across;
-            const bool exists = positions[i].image < tiling.sequence.images && inside(row, tiling.source_h) &&
-                                inside(column, tiling.source_w);
-            pixels[i] = exists ? (positions[i].image * tiling.source_h + row) * tiling.source_w + column : -1;
-        }
-    }
-
-    DEVICE void copy(u8 *patch, const Element *group, int chunk) const {
-        const int vector = lane_index() % Matrix::VECTORS;
-        const int lane_row = lane_index() / Matrix::VECTORS;
-        const int channel = chunk * CHUNK + vector * VECTOR;
-        const bool channel_exists = GROUP_SOURCES % CHUNK == 0 || channel < GROUP_SOURCES;
-        const Element *from = group + channel;
-        u8 *to = patch + first_row * Matrix::ROW_BYTES;
-#pragma unroll
-        for (int row = 0; row < ROWS; row += ROWS_PER_COPY) {
-            const int pixel = __shfl_sync(~0u, pixels[row / 32], row % 32 + lane_row);
-            const bool always = (PATCH_WARPS - 1) * ROWS + row + ROWS_PER_COPY <= PATCH_ROWS;
-            if (always || first_row + row + lane_row < PATCH_ROWS) {
-                // The swizzle repeats every 8 rows, which leaves the compiler two offsets and constants.
-                copy_async<16>(
-                    to + row / 8 * 8 * Matrix::ROW_BYTES + Matrix::offset(row % 8 + lane_row, vector),
-                    from + static_cast<i64>(pixel) * SOURCE_CHANNELS, channel_exists && pixel >= 0);
-            }
-        }
-    }
-};
-
 DEVICE void load_patches(const Arguments &arguments, const Tiling &tiling, Shared &shared, int warp) {
     const Element *source = arguments.a();
     Cursor<NUM_STAGES> cursor;
     for (u64 index = blockIdx.x; index < tiling.count; index += gridDim.x) {
         const Tile tile = tiling.tile(index);
-        PatchRows rows(tiling, tile, warp);
+        Gather<PATCH_ROWS, PATCH_WARPS> rows(tiling.sequence, tile.run, warp);
         if (index == blockIdx.x) {
             wait_for_inputs();
         }
         tile.for_each_segment([&](const Segment &segment, int first_chunk, int end_chunk) {
-            rows.aim(tiling, segment, tile.phase);
+            rows.aim(tiling.source, segment.window(tile.phase));
 #pragma unroll 1
             for (int chunk = first_chunk; chunk < end_chunk; chunk++) {
                 shared.patch_ring.wait_until_empty(cursor);
-                rows.copy(shared.patches[cursor.slot], source + tile.group() * GROUP_SOURCES, chunk);
+                rows.copy<CHUNK, SOURCE_CHANNELS, GROUP_SOURCES>(shared.patches[cursor.slot], source,
+                                                                 tile.group(), chunk);
                 barrier_arrive_after_copies(&shared.patch_ring.full[cursor.slot]);
                 cursor.advance();
             }
@@ -287,11 +237,12 @@ DEVICE Vector<Element, VECTOR> gather_weights(const Element *w, int group, int r
     const Element *first = w + filter_offset(k, PASS == FORWARD ? source : result, tap / S, tap % S);
     constexpr i64 step = PASS == FORWARD ? filter_offset(0, 1, 0, 0) : filter_offset(1, 0, 0, 0);
     if constexpr (step == 1) {
-        return *reinterpret_cast<const Vector<Element, VECTOR> *>(first);
-    }
+        weights = *reinterpret_cast<const Vector<Element, VECTOR> *>(first);
+    } else {
 #pragma unroll
-    for (int i = 0; i < VECTOR; i++) {
-        weights.items[i] = first[i * step];
+        for (int i = 0; i < VECTOR; i++) {
+            weights.items[i] = first[i * step];
+        }
     }
     return weights;
 }

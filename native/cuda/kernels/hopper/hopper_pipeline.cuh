@@ -110,7 +110,7 @@ struct Swizzled {
     }
 };
 
-// Division of numbers below 2^31 by one that is known only at run time.
+// Division by a number that is known only at run time.
 struct Divisor {
     u32 value, reciprocal;
 
@@ -136,11 +136,9 @@ template <int RUN, int GAP>
 struct Sequence {
     static_assert(RUN <= 256 && GAP <= RUN, "or the arithmetic below could pass 32 bits");
     Divisor rows, pitch;
-    int images, columns;
     u32 runs;
 
-    DEVICE Sequence(int image_count, int row_count, int column_count)
-        : rows(row_count), pitch(column_count + GAP), images(image_count), columns(column_count) {
+    DEVICE Sequence(int images, int row_count, int columns) : rows(row_count), pitch(columns + GAP) {
         const i64 lines = static_cast<i64>(images) * row_count;
         runs = lines > 0 && columns > 0 ? ceil_div(lines * pitch.value - GAP, RUN) : 0;
     }
@@ -150,7 +148,7 @@ struct Sequence {
         Position position;
         int rest;
         const int whole = pitch.divide(run, rest);
-        const int line = whole * RUN + pitch.divide(rest * RUN + index, position.column);
+        const int line = whole * RUN + pitch.divide(static_cast<u32>(rest) * RUN + index, position.column);
         position.image = rows.divide(line, position.row);
         return position;
     }

@@ -39,6 +39,15 @@ constexpr int COLUMN_CLASSES = Across::SCATTERS ? 1 : lesser(Across::PERIOD, S);
 constexpr int ROW_SEGMENTS = COLUMN_CLASSES * ceil_div(ceil_div(S, Across::PERIOD), PATCH_TAPS);
 constexpr int SEGMENTS = ceil_div(R, ROW_PERIOD) * ROW_SEGMENTS;
 
+struct Images {
+    int count, h, w;
+};
+
+// Position (i, j) reads the pixel (i * row_stride + top, j * column_stride + left).
+struct Window {
+    int row_stride, column_stride, top, left;
+};
+
 // Up to PATCH_TAPS taps of one filter row that read the same patch of sources. It may have none.
 struct Segment {
     int r, first_s, taps;
@@ -50,6 +59,11 @@ struct Segment {
                            in_row / COLUMN_CLASSES * PATCH_TAPS * Across::PERIOD;
         taps = r < R && lowest < S ? lesser(ceil_div(S - lowest, Across::PERIOD), PATCH_TAPS) : 0;
         first_s = Across::SCATTERS ? lowest + (taps - 1) * Across::PERIOD : lowest;
+    }
+
+    DEVICE Window window(int phase) const {
+        return {Down::SOURCE_STRIDE, Across::SOURCE_STRIDE, Down::source_offset(r, phase / Across::PHASES),
+                Across::source_offset(first_s, phase % Across::PHASES)};
     }
 
     // The tap that reads the patch from row step * Across::SHIFT on.

@@ -49,13 +49,14 @@ struct Tile {
 };
 
 struct Tiling {
-    int source_h, source_w, result_h, result_w;
+    Images source;
+    int result_h, result_w;
     Sequence<TILE_PIXELS, HALO> sequence;
     int split;
     u64 count; // of parts of tiles
 
     DEVICE Tiling(const ConvSizes<int> &sizes, int wanted_split)
-        : source_h(PASS == FORWARD ? sizes.h : sizes.p), source_w(PASS == FORWARD ? sizes.w : sizes.q),
+        : source{sizes.n, PASS == FORWARD ? sizes.h : sizes.p, PASS == FORWARD ? sizes.w : sizes.q},
           result_h(PASS == FORWARD ? sizes.p : sizes.h), result_w(PASS == FORWARD ? sizes.q : sizes.w),
           sequence(sizes.n, ceil_div(result_h, Down::PHASES), ceil_div(result_w, Across::PHASES)), split(1),
           count(static_cast<u64>(sequence.runs) * (CHANNEL_TILES * PHASES)) {
@@ -89,7 +90,7 @@ struct Tiling {
         const Position at = sequence.at(tile.run, index);
         const int row = at.row * Down::PHASES + Down::result_offset(tile.phase / Across::PHASES);
         const int column = at.column * Across::PHASES + Across::result_offset(tile.phase % Across::PHASES);
-        const bool exists = at.image < sequence.images && row < result_h && column < result_w;
+        const bool exists = at.image < source.count && row < result_h && column < result_w;
         return exists ? (at.image * result_h + row) * result_w + column : -1;
     }
 };

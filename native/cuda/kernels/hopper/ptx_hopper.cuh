@@ -38,6 +38,18 @@ DEVICE void barrier_wait(Barrier *barrier, u32 parity) {
                  : "memory");
 }
 
+// As copy_async<16> from `base` + `index` * STRIDE_BYTES, or zeros if `index` is negative, in three
+// instructions.
+template <int STRIDE_BYTES>
+DEVICE void copy_indexed_async(void *shared, const void *base, int index) {
+    asm volatile("{ .reg .pred absent; .reg .u64 from;\n"
+                 "setp.lt.s32 absent, %2, 0;\n"
+                 "mad.wide.s32 from, %2, %3, %1;\n"
+                 "cp.async.cg.shared.global [%0], [from], 16, absent; }" ::"r"(shared_address(shared)),
+                 "l"(base), "r"(index), "n"(STRIDE_BYTES)
+                 : "memory");
+}
+
 // One arrival, and a copy by the TMA engine that the phase waits for. All is in multiples of 16 bytes.
 DEVICE void copy_bulk(void *shared, const void *global, int bytes, Barrier *barrier) {
     asm volatile(

@@ -1,0 +1,66 @@
+// Copies the pixels of a run into the rows of a matrix in shared memory, with zeros for padding.
+#pragma once
+
+#include "hopper_pipeline.cuh"
+#include "hopper_taps.cuh"
+
+// WARPS warps take turns at 8 of the ROWS rows. Each lane works out the pixels of a few of its warp's rows
+// and tells the lanes that copy them, so that a copy of 512 bytes costs a warp four instructions.
+template <int ROWS, int WARPS>
+class Gather {
+    static constexpr int OWN = ceil_div(ROWS, WARPS * 32);
+
+    int warp;
+    Position positions[OWN];
+    int pixels[OWN];
+
+    // For warp 0, the matrix's row that is the warp's row `index`.
+    DEVICE static constexpr int row_of(int index) {
+        return index / 8 * (8 * WARPS) + index % 8;
+    }
+
+  public:
+    template <typename AnySequence>
+    DEVICE Gather(const AnySequence &sequence, u32 run, int warp_among_these) : warp(warp_among_these) {
+#pragma unroll
+        for (int i = 0; i < OWN; i++) {
+            positions[i] = sequence.at(run, warp * 8 + row_of(i * 32 + lane_index()));
+        }
+    }
+
+    DEVICE void aim(const Images &images, const Window &window) {
+#pragma unroll
+        for (int i = 0; i < OWN; i++) {
+            const int row = positions[i].row * window.row_stride + window.top;
+            const int column = positions[i].column * window.column_stride + window.left;
+            const bool exists =
+                (positions[i].image < images.count) & inside(row, images.h) & inside(column, images.w);
+            pixels[i] = exists ? (positions[i].image * images.h + row) * images.w + column : -1;
+        }
+    }
+
+    // Starts the copies of the first COUNT rows: of a group's channels, the WIDTH from `chunk` * WIDTH on.
+    template <int WIDTH, int CHANNELS, int GROUP_CHANNELS, int COUNT = ROWS>
+    DEVICE void copy(u8 *matrix, const Element *tensor, int group, int chunk) const {
+        using Layout = Swizzled<WIDTH>;
+        constexpr int ROWS_PER_COPY = 32 / Layout::VECTORS;
+        const int vector = lane_index() % Layout::VECTORS;
+        const int lane_row = lane_index() / Layout::VECTORS;
+        const int channel = chunk * WIDTH + vector * VECTOR;
+        const int absent = GROUP_CHANNELS % WIDTH == 0 || channel < GROUP_CHANNELS ? 0 : -1;
+        const Element *from = tensor + (group * GROUP_CHANNELS + channel);
+#pragma unroll
+        for (int first = 0; row_of(first) < COUNT; first += ROWS_PER_COPY) {
+            const int pixel = __shfl_sync(~0u, pixels[first / 32], first % 32 + lane_row);
+            // The swizzle repeats every 8 rows, which leaves the compiler two offsets and constants.
+            const int base_row = row_of(first / 8 * 8);
+            const int own_row = warp * 8 + row_of(first % 8 + lane_row);
+            const bool always = (WARPS - 1) * 8 + row_of(first + ROWS_PER_COPY - 1) < COUNT;
+            if (always || base_row + own_row < COUNT) {
+                copy_indexed_async<CHANNELS * 2>(matrix + Layout::offset(own_row, vector) +
+                                                     base_row * Layout::ROW_BYTES,
+                                                 from, pixel | absent);
+            }
+        }
+    }
+};
