@@ -22,7 +22,9 @@ DEVICE constexpr int best_bands(int strips, int rows) {
     int best = 1;
     int best_cost = 1 << 30;
     for (int bands = 1; bands <= lesser(rows, 32); bands++) {
-        const int cost = ceil_div(strips * bands, THREADS) * (ceil_div(rows, bands) + 3);
+        // Setting up costs as much as ten rows. Both the work of all warps and that of the busiest count.
+        const int warp_turns = 2 * ceil_div(strips * bands, 32) + NUM_WARPS * ceil_div(strips * bands, THREADS);
+        const int cost = warp_turns * (ceil_div(rows, bands) + 10);
         if (cost < best_cost) {
             best = bands;
             best_cost = cost;
@@ -111,13 +113,13 @@ struct alignas(16) Box {
     }
 
   private:
+    // Stepping the pointer instead of indexing it makes NVVM's time to compile exponential in the rows.
     DEVICE void copy_strip(const Element *from, const Strip &strip) {
 #pragma unroll
         for (int i = 0; i < STRIP_ROWS; i++) {
             if (strip.in_box(i)) {
-                copy_async<WIDTH * sizeof(Element)>(items + strip.box_at(i), from, strip.in_tensor(i));
+                copy_async<WIDTH * sizeof(Element)>(items + strip.box_at(i), from + i * strip.tensor_step, strip.in_tensor(i));
             }
-            from += strip.tensor_step;
         }
     }
 
@@ -126,8 +128,7 @@ struct alignas(16) Box {
         Element values[STRIP_ROWS];
 #pragma unroll
         for (int i = 0; i < STRIP_ROWS; i++) {
-            values[i] = strip.in_box(i) && strip.in_tensor(i) ? *from : Element{};
-            from += strip.tensor_step;
+            values[i] = strip.in_box(i) && strip.in_tensor(i) ? from[i * strip.tensor_step] : Element{};
         }
 #pragma unroll
         for (int i = 0; i < STRIP_ROWS; i++) {

@@ -204,14 +204,12 @@ DEVICE void store_results(const Results &results, const Epilogue &epilogue, cons
             const i64 offset = strip.tensor_offset + (strip.in_box(i) && strip.in_tensor(i) ? i * strip.tensor_step : 0);
             sides[i] = epilogue.fetch<1, false>(offset, strip.channel);
         }
-        i64 offset = strip.tensor_offset;
 #pragma unroll
         for (int i = 0; i < Results::STRIP_ROWS; i++) {
             const float sum[1] = {to_float(results.items[strip.box_at(strip.in_box(i) ? i : 0)])};
             if (strip.in_box(i) && strip.in_tensor(i)) {
-                epilogue.store(sum, sides[i], offset);
+                epilogue.store(sum, sides[i], strip.tensor_offset + i * strip.tensor_step);
             }
-            offset += strip.tensor_step;
         }
     });
 }
