@@ -22,4 +22,8 @@ typedef struct as_arguments {
     uint64_t words[AS_MAX_WORDS];
 } as_arguments;
 
+static inline uint32_t as_argument_bytes(const as_layer *layer) {
+    return (uint32_t)sizeof(uint64_t) * (uint32_t)(AS_WORD_SIZE + layer->size_count);
+}
+
 #endif

@@ -109,6 +109,11 @@ typedef struct as_recipe {
     uint64_t prepared_format; /* variants of a family that give the same number share prepared weights */
 } as_recipe;
 
+/* Whether the first step runs once, when a session is created, instead of on every call. */
+static inline bool as_prepares_once(const as_layer *layer, const as_recipe *recipe) {
+    return recipe->steps[0].prepares && layer->constant_operands >> AS_OPERAND_B & 1;
+}
+
 typedef enum as_family_role {
     AS_FAMILY_TUNED,
     AS_FAMILY_FALLBACK, /* one for each operator and device; its first variant has no needs */

@@ -1,0 +1,169 @@
+#include "core/dispatch/choice.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/integer.h"
+#include "core/operators/conv.h"
+
+/* Half of what an int holds, which leaves kernels room for halos and for rounding up to tiles. */
+#define NARROW_ELEMENTS ((int64_t)1 << 30)
+
+/* How far behind the best estimate a variant may be and still be worth compiling. */
+static const double worth_trying = 6;
+
+static bool product_is_narrow(int64_t a, int64_t b, int64_t c) {
+    int64_t product;
+    return a < NARROW_ELEMENTS && b < NARROW_ELEMENTS && c < NARROW_ELEMENTS &&
+           as_checked_mul(a * b, c, &product) && product < NARROW_ELEMENTS;
+}
+
+static bool images_are_narrow(const as_layer *layer, const int64_t *values) {
+    as_geometry g = as_layer_geometry(layer);
+    int64_t s[AS_MAX_SIZES];
+    as_layer_sizes(layer, values, s);
+    return product_is_narrow(g.c, s[AS_CONV_H], s[AS_CONV_W]) &&
+           product_is_narrow(g.k, s[AS_CONV_P], s[AS_CONV_Q]) &&
+           product_is_narrow(s[AS_CONV_N], s[AS_CONV_H], s[AS_CONV_W]) &&
+           product_is_narrow(s[AS_CONV_N], s[AS_CONV_P], s[AS_CONV_Q]) &&
+           product_is_narrow(g.k, g.c / g.groups, g.r * g.s);
+}
+
+as_index_width as_layer_index_width(const as_network *network, const as_layer *layer, const int64_t *values) {
+    if (as_layer_is_conv(layer) && !images_are_narrow(layer, values)) {
+        return AS_INDEX_64;
+    }
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        int32_t tensor = layer->operands[i];
+        if (tensor != AS_NONE && values[network->tensors[tensor].elements] >= NARROW_ELEMENTS) {
+            return as_layer_is_conv(layer) ? AS_INDEX_32_IMAGE : AS_INDEX_64;
+        }
+    }
+    return AS_INDEX_32_TENSOR;
+}
+
+/* Inserts after those that are no slower, and lets the slowest fall off the end. */
+static void insert_sorted(as_choice *items, int32_t *count, int32_t capacity, const as_choice *choice) {
+    int32_t at = *count;
+    while (at > 0 && items[at - 1].us > choice->us) {
+        at--;
+    }
+    if (at < capacity) {
+        *count += *count < capacity;
+        memmove(&items[at + 1], &items[at], (size_t)(*count - 1 - at) * sizeof *items);
+        items[at] = *choice;
+    }
+}
+
+static void insert_policies(const as_problem *problem, const as_variant *variant, as_needs given,
+                            as_choice *items, int32_t *count, int32_t capacity) {
+    as_policies policies;
+    as_variant_policies(problem, variant, &policies);
+    for (int32_t i = 0; i < policies.count; i++) {
+        as_choice choice = {*variant, policies.items[i], 0};
+        if (as_needs_are_met(as_variant_recipe(problem, variant, &choice.policy).needs, given)) {
+            choice.us = variant->family->estimate_us(problem, variant, &choice.policy);
+            choice.us = isnan(choice.us) ? INFINITY : choice.us;
+            insert_sorted(items, count, capacity, &choice);
+        }
+    }
+}
+
+/* Each variant with its best policy. */
+static void rank_variants(const as_problem *problem, as_needs given, as_choice *items, int32_t *count,
+                          int32_t capacity) {
+    *count = 0;
+    for (int32_t f = 0; f < as_family_count(); f++) {
+        const as_family *family = as_family_at(f);
+        as_variants variants;
+        as_family_variants(family, problem->layer, problem->target, &variants);
+        for (int32_t v = 0; v < variants.count && family->role != AS_FAMILY_REFERENCE; v++) {
+            as_choice best;
+            int32_t found = 0;
+            insert_policies(problem, &variants.items[v], given, &best, &found, 1);
+            if (found) {
+                insert_sorted(items, count, capacity, &best);
+            }
+        }
+    }
+}
+
+static bool leads_family(const as_choice *ranked, int32_t index) {
+    for (int32_t i = 0; i < index; i++) {
+        if (ranked[i].variant.family == ranked[index].variant.family) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void as_list_candidates(const as_problem *problem, as_needs given, int32_t max_variants, as_choices *out) {
+    as_choice ranked[2 * AS_MAX_LISTED_VARIANTS];
+    int32_t count;
+    rank_variants(problem, given, ranked, &count, AS_COUNT(ranked));
+    int64_t places = as_clamp(max_variants, 1, AS_MAX_LISTED_VARIANTS);
+    out->count = 0;
+    for (int leaders = 1; leaders >= 0; leaders--) {
+        for (int32_t i = 0; i < count && places > 0 && ranked[i].us <= worth_trying * ranked[0].us; i++) {
+            /* A leader that is far behind waits for the second round. */
+            bool leads = leads_family(ranked, i) && ranked[i].us <= worth_trying / 3 * ranked[0].us;
+            if (leads == leaders) {
+                insert_policies(problem, &ranked[i].variant, given, out->items, &out->count,
+                                AS_MAX_CANDIDATES);
+                places--;
+            }
+        }
+    }
+}
+
+as_choice as_choose_by_model(const as_problem *problem, as_needs given) {
+    as_choice best = {0};
+    int32_t count;
+    rank_variants(problem, given, &best, &count, 1);
+    return best;
+}
+
+bool as_choose_by_role(const as_layer *layer, const as_target *target, as_family_role role, as_choice *out) {
+    for (int32_t f = 0; f < as_family_count(); f++) {
+        as_variants variants;
+        variants.count = 0;
+        if (as_family_at(f)->role == role) {
+            as_family_variants(as_family_at(f), layer, target, &variants);
+        }
+        if (variants.count > 0) {
+            *out = (as_choice){variants.items[0], {AS_MAX_GRID, 1}, 0};
+            return true;
+        }
+    }
+    return false;
+}
+
+static size_t add_field(char *text, size_t capacity, size_t used, const char *name, int64_t value) {
+    return used < capacity
+               ? used + (size_t)snprintf(text + used, capacity - used, " %s=%" PRId64, name, value)
+               : used;
+}
+
+void as_choice_describe(const as_choice *choice, char *text, size_t capacity) {
+    const as_variant *variant = &choice->variant;
+    size_t used = (size_t)snprintf(text, capacity, "%s", variant->family->name);
+    for (int i = 0; i < AS_MAX_PARAMETERS && variant->family->parameters[i]; i++) {
+        if (variant->values[i] != 0) {
+            used = add_field(text, capacity, used, variant->family->parameters[i], variant->values[i]);
+        }
+    }
+    const struct {
+        const char *name;
+        int64_t value, usual;
+    } fields[] = {{"warps", variant->num_warps, 0},
+                  {"stages", variant->num_stages, 0},
+                  {"grid", choice->policy.grid_target, AS_MAX_GRID},
+                  {"split", choice->policy.split, 1}};
+    for (size_t i = 0; i < AS_COUNT(fields); i++) {
+        if (fields[i].value != fields[i].usual) {
+            used = add_field(text, capacity, used, fields[i].name, fields[i].value);
+        }
+    }
+}
