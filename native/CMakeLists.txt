@@ -46,9 +46,7 @@ target_include_directories(anyshape PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>)
 set_target_properties(anyshape PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
-    add_subdirectory(cli)
-endif()
+add_subdirectory(cli)
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fields/CMakeLists.txt)
     add_subdirectory(fields)
 endif()

@@ -1,11 +1,13 @@
 # Each file named test_*.c is a program, and a test named after its folder and file.
-add_library(anyshape_check STATIC support/check.c)
+add_library(anyshape_check STATIC support/check.c support/check_main.c)
+# Tables of cases leave out the fields that they do not need.
+target_compile_options(anyshape_check PUBLIC -Wno-missing-field-initializers)
 target_link_libraries(anyshape_check PUBLIC anyshape_core)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
-list(FILTER support EXCLUDE REGEX "/check\\.c$")
+list(FILTER support EXCLUDE REGEX "/check(_main)?\\.c$")
 add_library(anyshape_test_support STATIC ${support})
-target_link_libraries(anyshape_test_support PUBLIC anyshape_runtime anyshape_check)
+target_link_libraries(anyshape_test_support PUBLIC anyshape_commands anyshape_check)
 target_compile_definitions(anyshape_test_support PRIVATE
     TEST_CACHE="${PROJECT_BINARY_DIR}/kernel-cache"
     TEST_EMULATOR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libanyshape_emulator.so")

@@ -21,7 +21,7 @@ static struct {
     void (*run)(void);
 } tests[MAX_TESTS];
 static int test_count;
-static const char *program, *running;
+static const char *program = "", *running = "";
 static _Thread_local char context[1024];
 
 void check_register(const char *name, void (*run)(void)) {
@@ -99,7 +99,7 @@ static bool is_chosen(const char *name, int argc, char **argv) {
     return argc < 2;
 }
 
-int main(int argc, char **argv) {
+int check_run(int argc, char **argv) {
     program = argv[0];
     int passed = 0;
     for (int i = 0; i < test_count; i++) {

@@ -11,6 +11,7 @@
 #include "core/base/error.h"
 
 void check_register(const char *name, void (*run)(void));
+int check_run(int argc, char **argv);
 /* Ends the program, after printing the place, the reason and the command that reruns the test. */
 _Noreturn void check_fail(const char *file, int line, const char *format, ...) AS_PRINTF(3, 4);
 /* Ends the program with the code that CTest reports as skipped. */

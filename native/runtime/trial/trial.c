@@ -1,0 +1,203 @@
+/* Making a trial: its operands and its reference. */
+#include "native/runtime/trial/trial.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/hash.h"
+#include "core/base/integer.h"
+#include "core/operators/conv.h"
+
+static int first_use(const as_layer *layer, int operand) {
+    int first = 0;
+    while (layer->operands[first] != layer->operands[operand]) {
+        first++;
+    }
+    return first;
+}
+
+/* Scales a convolution's operand b so that results are near 1, where activations bend and f16 has room. */
+static float scale_of(const as_trial *trial, int operand) {
+    const as_layer *layer = trial->layer;
+    if (trial->options.small_integers) {
+        return 0;
+    }
+    if (operand != AS_OPERAND_B || !as_layer_is_conv(layer)) {
+        return 1;
+    }
+    double outputs =
+        (double)trial->buffers[AS_OPERAND_OUT].bytes / (double)as_dtype_bytes(layer->dtypes[AS_OPERAND_OUT]);
+    double terms = layer->op->flops(layer, trial->sizes) / 2 / fmax(outputs, 1);
+    return (float)(1 / sqrt(fmax(terms, 1)));
+}
+
+static as_status fill_operand(as_trial *trial, int operand, as_error *error) {
+    const as_buffer *buffer = &trial->buffers[operand];
+    as_dtype dtype = trial->layer->dtypes[operand];
+    as_fill_random fill = {buffer->data, (int64_t)(buffer->bytes / as_dtype_bytes(dtype)),
+                           as_hash_word(trial->options.seed, (uint64_t)operand), dtype,
+                           scale_of(trial, operand)};
+    return as_lab_fill(trial->lab, &fill, error);
+}
+
+static bool is_also_read(const as_layer *layer, int operand) {
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        if (i != operand && layer->operands[i] == layer->operands[operand]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+as_status as_trial_reset_outputs(as_trial *trial, as_error *error) {
+    const as_layer *layer = trial->layer;
+    for (int i = AS_OPERAND_OUT; i <= AS_OPERAND_OUT2; i++) {
+        if (layer->operands[i] != AS_NONE) {
+            AS_TRY(is_also_read(layer, i) ? fill_operand(trial, first_use(layer, i), error)
+                                          : as_buffer_fill(trial->lab, &trial->buffers[i], 0xFF, error));
+        }
+    }
+    return AS_OK;
+}
+
+static as_status make_operands(as_trial *trial, const as_network *network, const int64_t *values,
+                               as_error *error) {
+    const as_layer *layer = trial->layer;
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        if (layer->operands[i] != AS_NONE && first_use(layer, i) == i) {
+            size_t element_bytes = as_dtype_bytes(layer->dtypes[i]);
+            size_t bytes = (size_t)values[network->tensors[layer->operands[i]].elements] * element_bytes;
+            AS_TRY(as_buffer_create(trial->lab, bytes, trial->options.misaligned ? element_bytes : 0,
+                                    trial->options.bare, &trial->buffers[i], error));
+        }
+        trial->operands[i] = trial->buffers[first_use(layer, i)].data;
+    }
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        if (trial->buffers[i].data && i != AS_OPERAND_OUT && i != AS_OPERAND_OUT2) {
+            AS_TRY(fill_operand(trial, i, error));
+        }
+    }
+    return as_trial_reset_outputs(trial, error);
+}
+
+/* The table has a word for each operand and size, whether or not the layer reads it there. */
+static as_status make_table(as_trial *trial, as_error *error) {
+    uint64_t words[AS_MAX_WORDS] = {0};
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        words[AS_WORD_OPERAND + i] = (uintptr_t)trial->operands[i];
+    }
+    for (int32_t i = 0; i < trial->layer->size_count; i++) {
+        words[AS_WORD_SIZE + i] = (uint64_t)trial->sizes[i];
+    }
+    AS_TRY(as_buffer_create(trial->lab, sizeof words, 0, trial->options.bare, &trial->table, error));
+    return as_device_upload(trial->lab->device, trial->table.data, words, sizeof words, trial->lab->stream,
+                            error);
+}
+
+as_choice as_reference_choice(const as_layer *layer, const as_target *target) {
+    as_choice choice = {0};
+    if (!as_choose_by_role(layer, target, AS_FAMILY_REFERENCE, &choice)) {
+        as_choose_by_role(layer, target, AS_FAMILY_FALLBACK, &choice);
+    }
+    return choice;
+}
+
+/* A prime, so that the sample meets every channel and column, whatever their number. */
+static int64_t sampling_step(const as_trial *trial) {
+    const as_layer *layer = trial->layer;
+    const double most_samples = 1 << 24;
+    if (trial->options.reference_flops <= 0) {
+        return 1;
+    }
+    double outputs =
+        (double)trial->buffers[AS_OPERAND_OUT].bytes / (double)as_dtype_bytes(layer->dtypes[AS_OPERAND_OUT]);
+    double wanted =
+        fmax(layer->op->flops(layer, trial->sizes) / trial->options.reference_flops, outputs / most_samples);
+    int64_t step = (int64_t)ceil(fmin(wanted, outputs / 64));
+    if (step <= 1) {
+        return 1;
+    }
+    for (int64_t factor = 2; factor * factor <= step || (int64_t)outputs % step == 0; factor++) {
+        if (step % factor == 0) {
+            step++;
+            factor = 1;
+        }
+    }
+    return step;
+}
+
+static as_status keep_outputs(as_trial *trial, as_error *error) {
+    as_lab *lab = trial->lab;
+    for (int i = 0; i < 2 && trial->operands[AS_OPERAND_OUT + i]; i++) {
+        const as_buffer *out = &trial->buffers[first_use(trial->layer, AS_OPERAND_OUT + i)];
+        AS_TRY(as_buffer_create(lab, out->bytes, 0, trial->options.bare, &trial->references[i], error));
+        AS_TRY(lab->device->ops->copy(lab->device, trial->references[i].data, out->data, out->bytes,
+                                      AS_COPY_ON_DEVICE, lab->stream, error));
+    }
+    return AS_OK;
+}
+
+static as_status make_reference(as_trial *trial, as_error *error) {
+    as_choice choice = as_reference_choice(trial->layer, trial->problem.target);
+    bool wide = choice.variant.family->role == AS_FAMILY_REFERENCE;
+    trial->reference_step = choice.policy.split = wide ? sampling_step(trial) : 1;
+    as_runner runner;
+    AS_TRY(as_trial_enter(trial, &choice, &runner, error));
+    AS_TRY(runner.run(runner.context, error));
+    if (wide) {
+        trial->references[0] = trial->entrant.workspace;
+        trial->entrant.workspace = (as_buffer){0};
+    } else {
+        AS_TRY(keep_outputs(trial, error));
+    }
+    as_trial_withdraw(trial);
+    return AS_OK;
+}
+
+static as_status set_up(as_trial *trial, const as_network *network, const int64_t *axes, int64_t *values,
+                        as_error *error) {
+    AS_TRY(as_network_evaluate(network, axes, values, error));
+    as_layer_sizes(trial->layer, values, trial->sizes);
+    trial->problem = (as_problem){trial->layer, &trial->lab->device->target, trial->sizes};
+    trial->given.alignment_bytes = trial->options.misaligned ? 0 : AS_FULL_ALIGNMENT_BYTES;
+    trial->given.index = as_layer_index_width(network, trial->layer, values);
+    trial->bytes = as_layer_bytes(network, trial->layer, values);
+    AS_TRY(make_operands(trial, network, values, error));
+    if (trial->layer->from_table) {
+        AS_TRY(make_table(trial, error));
+    }
+    return make_reference(trial, error);
+}
+
+as_status as_trial_create(as_lab *lab, const as_network *network, int32_t layer, const int64_t *axes,
+                          const as_trial_options *options, as_trial **out, as_error *error) {
+    as_trial *trial = calloc(1, sizeof *trial);
+    int64_t *values = calloc((size_t)network->exprs.count + 1, sizeof *values);
+    as_status status = trial && values ? AS_OK : as_fail_memory(error);
+    if (status == AS_OK) {
+        trial->lab = lab;
+        trial->layer = &network->layers[layer];
+        trial->options = *options;
+        status = set_up(trial, network, axes, values, error);
+    }
+    free(values);
+    if (status != AS_OK) {
+        as_trial_destroy(trial);
+        trial = NULL;
+    }
+    *out = trial;
+    return status;
+}
+
+void as_trial_destroy(as_trial *trial) {
+    if (trial && trial->lab) {
+        as_trial_withdraw(trial);
+        for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+            as_buffer_destroy(trial->lab, &trial->buffers[i]);
+        }
+        as_buffer_destroy(trial->lab, &trial->table);
+        as_buffer_destroy(trial->lab, &trial->references[0]);
+        as_buffer_destroy(trial->lab, &trial->references[1]);
+    }
+    free(trial);
+}

@@ -1,0 +1,98 @@
+/* Judging a candidate's result. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/dtype.h"
+#include "core/operators/conv.h"
+#include "native/runtime/trial/trial.h"
+
+/*
+ * The data make results of about this size. It is added to the reference's norm when judging, since a result
+ * of very few elements may cancel to nearly nothing, while its rounding errors do not.
+ */
+static const double typical_result = 0.3;
+/* An element may be off by this many tolerances of the largest. */
+static const double element_allowance = 4;
+
+static as_status compare_output(as_trial *trial, int result, as_difference *out, as_error *error) {
+    as_dtype dtype = trial->layer->dtypes[AS_OPERAND_OUT + result];
+    as_compare compare = {
+        .data = trial->operands[AS_OPERAND_OUT + result],
+        .reference = trial->references[result].data,
+        .count = (int64_t)(trial->references[result].bytes / as_dtype_bytes(dtype)),
+        .step = trial->reference_step,
+        .reference_step = 1,
+        .dtype = dtype,
+        .reference_dtype = dtype,
+    };
+    if (as_layer_is_conv(trial->layer)) {
+        compare.reference =
+            trial->references[0].data ? (const double *)trial->references[0].data + result : NULL;
+        compare.count = (int64_t)(trial->buffers[AS_OPERAND_OUT + result].bytes / as_dtype_bytes(dtype));
+        compare.reference_step = 2;
+        compare.reference_dtype = AS_F64;
+    }
+    return as_lab_compare(trial->lab, &compare, out, error);
+}
+
+static as_status judge_output(as_trial *trial, int result, as_verdict *verdict, as_error *error) {
+    const as_layer *layer = trial->layer;
+    const char *name = layer->op->operands[AS_OPERAND_OUT + result];
+    as_difference found;
+    AS_TRY(compare_output(trial, result, &found, error));
+    double relative = found.squares == 0 ? 0 : sqrt(found.squares / found.reference_squares);
+    verdict->error = fmax(verdict->error, relative);
+    verdict->inexact += found.inexact;
+
+    /* Other layers may write only a part of their output, and their reference has rounding errors too. */
+    bool is_conv = as_layer_is_conv(layer);
+    double tolerance = as_precision_tolerance(layer->precision) * (is_conv ? 1 : 2);
+    if (is_conv && found.unwritten > 0) {
+        return as_fail(error, AS_WRONG_RESULT, name,
+                       "%" PRId64 " elements of %s are unwritten or poisoned, such as %" PRId64,
+                       found.unwritten, name, found.largest_at);
+    }
+    bool norm_holds = sqrt(found.squares) <= tolerance * hypot(sqrt(found.reference_squares), typical_result);
+    bool elements_hold =
+        found.largest <= element_allowance * tolerance * fmax(found.largest_reference, typical_result);
+    if (!norm_holds || !elements_hold) {
+        return as_fail(error, AS_WRONG_RESULT, name,
+                       "%s has an error of %.2g (%.0g is allowed); element %" PRId64 " is off by %.2g", name,
+                       relative, tolerance, found.largest_at, found.largest);
+    }
+    return AS_OK;
+}
+
+static as_status check_counters(as_trial *trial, as_error *error) {
+    const as_buffer *counters = &trial->entrant.counters;
+    char *copy = calloc(counters->bytes + 1, 1);
+    as_status status = copy ? as_device_download(trial->lab->device, copy, counters->data, counters->bytes,
+                                                 trial->lab->stream, error)
+                            : as_fail_memory(error);
+    for (size_t i = 0; i < counters->bytes && status == AS_OK; i++) {
+        if (copy[i] != 0) {
+            status = as_fail(error, AS_WRONG_RESULT, "counters", "left byte %zu of its counters set", i);
+        }
+    }
+    free(copy);
+    return status;
+}
+
+as_status as_trial_check(as_trial *trial, const as_runner *runner, as_verdict *out, as_error *error) {
+    as_verdict unwanted;
+    as_verdict *verdict = out ? out : &unwanted;
+    *verdict = (as_verdict){0};
+    AS_TRY(as_trial_reset_outputs(trial, error));
+    AS_TRY(runner->run(runner->context, error));
+    for (int i = AS_OPERAND_OUT; i <= AS_OPERAND_OUT2; i++) {
+        AS_TRY(as_buffer_check_guards(trial->lab, &trial->buffers[i], trial->layer->op->operands[i], error));
+    }
+    AS_TRY(as_buffer_check_guards(trial->lab, &trial->entrant.workspace, "its workspace", error));
+    AS_TRY(as_buffer_check_guards(trial->lab, &trial->entrant.prepared, "its prepared weights", error));
+    AS_TRY(as_buffer_check_guards(trial->lab, &trial->entrant.counters, "its counters", error));
+    for (int result = 0; result < 2 && trial->layer->operands[AS_OPERAND_OUT + result] != AS_NONE; result++) {
+        AS_TRY(judge_output(trial, result, verdict, error));
+    }
+    return check_counters(trial, error);
+}

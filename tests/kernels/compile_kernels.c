@@ -1,0 +1,110 @@
+/*
+ * Compiles the variants of one convolution with no GPU, and prints each one's estimate, registers and spills.
+ *
+ *   compile_kernels CONV [BATCH HEIGHT WIDTH] [--family NAME] [--arch 80] [--first N] [--network] [--keep
+ * FOLDER]
+ *
+ * --keep leaves the machine code and the generated constants in the folder, for a disassembler.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "native/cuda/compiler.h"
+#include "native/system/clock.h"
+#include "native/system/file.h"
+#include "tests/support/conformance.h"
+#include "tests/support/targets.h"
+
+static const char *option(int argc, char **argv, const char *name, const char *otherwise) {
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], name) == 0) {
+            return i + 1 < argc ? argv[i + 1] : "";
+        }
+    }
+    return otherwise;
+}
+
+static void keep(const char *folder, int number, const char *ending, const as_text *text) {
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%d.%s", folder, number, ending);
+    CHECK_OK(as_folder_create(folder, &test_error));
+    CHECK_OK(as_file_replace(path, text->data, text->bytes, false, &test_error));
+}
+
+static void print_report(char *report, bool whole) {
+    for (char *line = strtok(report, "\n"); line; line = strtok(NULL, "\n")) {
+        if (whole || !strstr(line, "ptxas info") || strstr(line, "Used") || strstr(line, "Performance")) {
+            printf("    %s\n", line);
+        }
+    }
+}
+
+static bool compile(const as_problem *problem, const as_variant *variant, const char *folder, int number) {
+    as_policies policies;
+    as_variant_policies(problem, variant, &policies);
+    for (int32_t i = 0; i < policies.count; i++) {
+        char name[512];
+        as_choice choice = {*variant, policies.items[i], 0};
+        as_choice_describe(&choice, name, sizeof name);
+        printf("%d: %s: estimate %.1f us\n", number, name,
+               variant->family->estimate_us(problem, variant, &choice.policy));
+    }
+    as_source source;
+    as_text cubin = {0};
+    as_text report = {0};
+    CHECK_OK(as_source_for(&(as_module_request){.layer = problem->layer, .variant = variant}, problem->target,
+                           &source, &test_error));
+    clock_t start = clock();
+    bool compiled = as_compile(&source, &cubin, &report, &test_error) == AS_OK;
+    printf("    %s in %.2f s of CPU time\n", compiled ? "compiled" : "FAILED",
+           (double)(clock() - start) / CLOCKS_PER_SEC);
+    print_report(report.data, !compiled);
+    if (folder) {
+        keep(folder, number, "cubin", &cubin);
+        keep(folder, number, "config.cuh", &source.config);
+    }
+    as_text_release(&source.config);
+    as_text_release(&cubin);
+    as_text_release(&report);
+    return compiled;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        fprintf(stderr, "usage: compile_kernels CONV [BATCH HEIGHT WIDTH] [--family NAME] [--arch 80] "
+                        "[--first N] [--network] [--keep FOLDER]\n");
+        return 2;
+    }
+    const char *version;
+    CHECK_OK(as_compiler_open(&version, &test_error));
+    as_network *network =
+        conv_case_network(&(conv_case){argv[1], .in_network = option(argc, argv, "--network", NULL) != NULL});
+    const as_layer *layer = &network->layers[0];
+    int64_t axes[3];
+    for (int i = 0, count = 0; i < 3; i++) {
+        axes[count] = argc > 4 && argv[2][0] != '-' ? strtoll(argv[2 + i], NULL, 10) : 64;
+        count += !(layer->fixed_mask >> i & 1);
+    }
+    int64_t values[256];
+    int64_t sizes[AS_MAX_SIZES];
+    CHECK_OK(as_network_evaluate(network, axes, values, &test_error));
+    as_layer_sizes(layer, values, sizes);
+    as_target target = test_cuda_target((int)strtol(option(argc, argv, "--arch", "90"), NULL, 10));
+    const char *only = option(argc, argv, "--family", NULL);
+    long limit = strtol(option(argc, argv, "--first", "1000"), NULL, 10);
+    int number = 0;
+    int failures = 0;
+    for (int32_t f = 0; f < as_family_count(); f++) {
+        const as_family *family = as_family_at(f);
+        as_variants variants;
+        as_family_variants(family, layer, &target, &variants);
+        bool wanted = only ? strncmp(family->name, only, strlen(only)) == 0 : family->role == AS_FAMILY_TUNED;
+        for (int32_t v = 0; v < variants.count && wanted && number < limit; v++) {
+            failures += !compile(&(as_problem){layer, &target, sizes}, &variants.items[v],
+                                 option(argc, argv, "--keep", NULL), number++);
+        }
+    }
+    as_network_free(network);
+    return failures > 0 || number == 0;
+}
