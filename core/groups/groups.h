@@ -9,7 +9,8 @@
 
 enum {
     AS_MAX_GROUPS = 1 << 16,
-    AS_MAX_GROUPING_NAMES = 256 /* of axes, of features, and in each list of a payload */
+    AS_MAX_FEATURES = 16,       /* follows from that, as each has two buckets or more */
+    AS_MAX_GROUPING_NAMES = 256 /* of axes, and in each list of a payload */
 };
 
 typedef struct as_names {
@@ -57,7 +58,11 @@ typedef struct as_grouping {
     int32_t static_count;
     const as_json *origin; /* the payload, as in as_feature */
 
-    int32_t group_count; /* as_grouping_finish sets it */
+    bool bare; /* it came without its axes, so nobody knows which are static */
+
+    /* as_grouping_finish sets the rest. */
+    int32_t group_count;
+    const as_feature *guessed; /* in a bare one, the first product whose static factors were taken as 1 */
 } as_grouping;
 
 /*

@@ -85,7 +85,7 @@ as_status as_json_need_number(const as_json *at, const char *key, double low, do
 as_status as_json_need_array(const as_json *at, const char *key, int32_t max_count, const as_json **out,
                              as_error *error);
 
-/* A deep copy that keeps its places, and its ancestors as far as its path needs them. NULL without memory. */
+/* A deep copy that keeps its lines and columns. Its paths start at its own key. NULL if memory runs out. */
 const as_json *as_json_copy(as_arena *arena, const as_json *value);
 
 #endif

@@ -29,8 +29,9 @@ void as_json_close(as_json_writer *writer);
 void as_json_put_null(as_json_writer *writer, const char *key);
 void as_json_put_boolean(as_json_writer *writer, const char *key, bool value);
 void as_json_put_integer(as_json_writer *writer, const char *key, int64_t value);
-/* Reads back as the same double. Null if it is not finite. */
+/* Each reads back as the same value of its type. Null if it is not finite. */
 void as_json_put_number(as_json_writer *writer, const char *key, double value);
+void as_json_put_float(as_json_writer *writer, const char *key, float value);
 /* Rounded to `decimals`, from 0 to 9, without trailing zeros. */
 void as_json_put_rounded(as_json_writer *writer, const char *key, double value, int decimals);
 /* Null for NULL. Bytes that are not UTF-8 become U+FFFD. */

@@ -2,6 +2,7 @@
 #ifndef AS_PLAN_PLAN_H
 #define AS_PLAN_PLAN_H
 
+#include "core/base/integer.h"
 #include "core/base/text.h"
 #include "core/families/family.h"
 #include "core/groups/groups.h"
@@ -29,7 +30,7 @@ typedef struct as_named_integer {
 typedef struct as_plan_variant {
     const char *family; /* extra_compile_kwargs.family */
     int32_t num_warps, num_stages;
-    as_named_integer *kwargs; /* constexpr_kwargs */
+    as_named_integer *kwargs; /* constexpr_kwargs, sorted by name */
     int32_t kwarg_count;
 } as_plan_variant;
 
@@ -53,6 +54,7 @@ typedef struct as_tuning {
     int32_t layer, group;
     as_timing *timings;
     int32_t timing_count;
+    int32_t timing_capacity;
     int32_t winner; /* index of the lowest time, the earliest on a tie; AS_NONE if all failed */
 } as_tuning;
 
@@ -119,6 +121,23 @@ as_status as_plan_from_json(const as_json *root, as_plan **out, as_error *error)
 as_status as_plan_write(const as_plan *plan, as_text *out, as_error *error);
 void as_plan_free(as_plan *plan); /* accepts NULL */
 
+/* The product of the axes whose bits are set, or INT64_MAX if it is larger. */
+static inline int64_t as_axes_product(const int64_t *axes, uint32_t bits) {
+    int64_t product = 1;
+    for (; bits; bits &= bits - 1) {
+        if (!as_checked_mul(product, axes[__builtin_ctz(bits)], &product)) {
+            product = INT64_MAX;
+        }
+    }
+    return product;
+}
+
+/* The values that fall in a bucket: from 0 in the first, and up to INT64_MAX in the open one. */
+static inline as_interval as_bucket_span(const as_feature *feature, int32_t bucket) {
+    return (as_interval){bucket > 0 ? feature->bounds[bucket - 1] + 1 : 0,
+                         bucket < feature->bound_count ? feature->bounds[bucket] : INT64_MAX};
+}
+
 /* The group of a call. Never fails: a product past 64 bits is in the open bucket. */
 int32_t as_plan_group(const as_plan *plan, const int64_t *axes);
 bool as_plan_in_ranges(const as_plan *plan, const int64_t *axes);
@@ -127,8 +146,7 @@ bool as_plan_in_ranges(const as_plan *plan, const int64_t *axes);
  * is plain that there are none. For a product feature the box's top corner lies far outside the group.
  */
 bool as_plan_group_box(const as_plan *plan, int32_t group, as_interval *box);
-/* The values of a feature that fall in the group: from 0 in the first bucket, to INT64_MAX in the open one.
- */
+/* The span of that feature's bucket in the group. */
 as_interval as_plan_feature_span(const as_plan *plan, int32_t group, int32_t feature);
 
 /* The section for this name, architecture and kind; NULL if there is none. */
@@ -152,6 +170,9 @@ const as_timing *as_plan_timing(const as_plan *plan, const as_plan_device *devic
 as_status as_plan_record(as_plan *plan, as_plan_device *device, int32_t layer, int32_t group,
                          const as_variant *variant, const as_policy *policy, const as_timing *timing,
                          as_error *error);
+
+/* The index of the lowest time but for the timing `except`, which may be AS_NONE; AS_NONE if there is none. */
+int32_t as_tuning_best(const as_tuning *tuning, int32_t except);
 
 /* Finds the family and orders the values; false if they are unknown. They may still not be on offer. */
 bool as_plan_variant_bind(const as_plan_variant *stored, as_variant *out);

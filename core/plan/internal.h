@@ -1,0 +1,66 @@
+/* What the files of this folder share. */
+#ifndef AS_PLAN_INTERNAL_H
+#define AS_PLAN_INTERNAL_H
+
+#include "core/plan/plan.h"
+
+#define AS_PLAN_FORMAT "anyshape.plan"
+#define AS_MAX_TIME_US 1e12
+
+enum {
+    AS_MAX_CANDIDATES = 4096 /* of one layer in one group */
+};
+
+const char *as_tensor_kind_name(as_tensor_kind kind);
+const char *as_side_kind_name(as_side_kind kind);
+
+void as_network_write(const as_network *network, as_json_writer *writer, const char *key);
+/* A finished network without its constants' data. On failure *out is NULL. */
+as_status as_network_read(const as_json *json, as_network **out, as_error *error);
+
+/* With the network, ranges, derived axes and grouping in place: checks them, and sets what follows. */
+as_status as_plan_finish(as_plan *plan, as_error *error);
+as_status as_plan_find_samples(as_plan *plan, as_error *error);
+
+const char *as_device_kind_name(as_device_kind kind);
+/* The members of a device's section from "name" to "target". */
+void as_plan_write_identity(const as_plan_device *device, as_json_writer *writer);
+/* Reads one item of "devices" into the plan. */
+as_status as_plan_read_device(as_plan *plan, const as_json *json, as_error *error);
+
+/* Keys that tell valid policies apart, and tunings, and that sort them as the file does. */
+static inline uint64_t as_policy_key(const as_plan_policy *policy) {
+    return (uint64_t)policy->group << 44 | (uint64_t)policy->policy.split << 28 |
+           (uint64_t)policy->policy.grid_target;
+}
+
+static inline uint64_t as_tuning_key(int32_t layer, int32_t group) {
+    return (uint64_t)layer << 32 | (uint32_t)group;
+}
+
+static inline int32_t as_timing_sample_count(const as_timing *timing) {
+    int32_t count = AS_MAX_SAMPLES;
+    while (count > 0 && timing->sample_us[count - 1] == 0) {
+        count--;
+    }
+    return count;
+}
+
+/* Adds a keyword argument at its place in the order. There is room for it. */
+void as_plan_variant_insert(as_plan_variant *variant, const char *name, int64_t value);
+/* Orders by family, then by the numbers. 0 if they are the same. */
+int as_plan_variant_compare(const as_plan_variant *a, const as_plan_variant *b);
+/* Each gives the id of an equal one, which it first adds, as a copy, if there is none. */
+as_status as_plan_add_variant(as_plan *plan, as_plan_device *device, const as_plan_variant *variant,
+                              int32_t *out, as_error *error);
+as_status as_plan_add_policy(as_plan *plan, as_plan_device *device, as_plan_policy policy, int32_t *out,
+                             as_error *error);
+/* The tuning of a layer that is its own twin, which is added without timings if absent. */
+as_status as_plan_add_tuning(as_plan *plan, as_plan_device *device, int32_t layer, int32_t group,
+                             as_tuning **out, as_error *error);
+/* Adds or replaces the timing with these ids. */
+as_status as_tuning_put(as_plan *plan, as_tuning *tuning, const as_timing *timing, as_error *error);
+/* The timing with these ids, or NULL. */
+as_timing *as_tuning_find(const as_tuning *tuning, int32_t variant, int32_t policy);
+
+#endif

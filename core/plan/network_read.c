@@ -1,0 +1,289 @@
+/* Rebuilds a network from a plan file through the ordinary builders, so that all their checks apply. */
+#include <math.h>
+#include <string.h>
+
+#include "core/base/dtype.h"
+#include "core/plan/internal.h"
+
+/* The enumerations that the file names, each as a function from a value to its name. */
+typedef struct enumeration {
+    const char *(*name_of)(int value);
+    int count;
+    const char *what;
+} enumeration;
+
+#define ENUMERATION(name, type, function, count, what)                                                       \
+    static const char *name##_name(int value) {                                                              \
+        return function((type)value);                                                                        \
+    }                                                                                                        \
+    static const enumeration name = {name##_name, count, what};
+
+ENUMERATION(expr_ops, as_expr_op, as_expr_op_name, AS_EXPR_OP_COUNT, "operation on sizes")
+ENUMERATION(link_ops, as_link_op, as_link_op_name, AS_LINK_OP_COUNT, "element-wise operation")
+ENUMERATION(tensor_kinds, as_tensor_kind, as_tensor_kind_name, AS_TENSOR_INTERNAL + 1, "kind of tensor")
+ENUMERATION(side_kinds, as_side_kind, as_side_kind_name, AS_SIDE_CHANNEL + 1, "kind of side operand")
+ENUMERATION(dtypes, as_dtype, as_dtype_name, AS_BF16 + 1, "type of a network's tensor")
+ENUMERATION(precisions, as_precision, as_precision_name, AS_PRECISION_BF16 + 1, "precision")
+
+static as_status read_choice(const as_json *at, const char *key, const enumeration *choices, int *out,
+                             as_error *error) {
+    const as_json *name;
+    AS_TRY(as_json_need(at, key, AS_JSON_STRING, &name, error));
+    for (*out = 0; *out < choices->count; ++*out) {
+        if (strcmp(choices->name_of(*out), name->string) == 0) {
+            return AS_OK;
+        }
+    }
+    return as_json_fail(error, AS_UNSUPPORTED_PLAN, name, "\"%s\" is no %s", name->string, choices->what);
+}
+
+/* Gives a builder's fault its place in the file. */
+static as_status placed(as_status status, const as_json *at, as_error *error) {
+    if (status == AS_OK || status == AS_OUT_OF_MEMORY) {
+        return status;
+    }
+    status = status == AS_LIMIT_EXCEEDED ? status : AS_UNSUPPORTED_PLAN;
+    return as_json_fail(error, status, at, "%s", error ? error->message : "");
+}
+
+static as_status read_expr_index(const as_network *network, const as_json *at, const char *key, as_expr *out,
+                                 as_error *error) {
+    return as_json_need_int32(at, key, 0, network->exprs.count - 1, out, error);
+}
+
+static as_status read_axis(as_network *network, const as_json *number, const as_json *axes, as_expr *out,
+                           as_error *error) {
+    int32_t axis;
+    const char *name;
+    AS_TRY(as_json_need_int32(number, NULL, 0, axes->count - 1, &axis, error));
+    if (axis != network->axis_count) {
+        return as_json_fail(error, AS_UNSUPPORTED_PLAN, number, "each axis must appear once, in order");
+    }
+    AS_TRY(as_json_need_string(&axes->items[axis], NULL, &name, error));
+    return placed(as_network_add_axis(network, name, out, error), &axes->items[axis], error);
+}
+
+static as_status read_expr(as_network *network, const as_json *json, const as_json *axes, as_expr *out,
+                           as_error *error) {
+    int op = AS_EXPR_CONSTANT;
+    AS_TRY(as_json_need(json, NULL, AS_JSON_ARRAY, &json, error));
+    if (json->count > 0) {
+        AS_TRY(read_choice(&json->items[0], NULL, &expr_ops, &op, error));
+    }
+    if (json->count != (op > AS_EXPR_AXIS ? 3 : 2)) {
+        return as_json_fail(error, AS_WRONG_TYPE, json,
+                            "an expression is [\"constant\", value], [\"axis\", number] or [operation, a, b]");
+    }
+    if (op == AS_EXPR_AXIS) {
+        return read_axis(network, &json->items[1], axes, out, error);
+    }
+    if (op == AS_EXPR_CONSTANT) {
+        int64_t value;
+        AS_TRY(as_json_need_integer(&json->items[1], NULL, INT64_MIN, INT64_MAX, &value, error));
+        *out = as_expr_constant(&network->exprs, value);
+    } else {
+        as_expr a;
+        as_expr b;
+        AS_TRY(read_expr_index(network, &json->items[1], NULL, &a, error));
+        AS_TRY(read_expr_index(network, &json->items[2], NULL, &b, error));
+        *out = as_expr_binary(&network->exprs, (as_expr_op)op, a, b);
+    }
+    return network->exprs.failed ? as_fail_memory(error) : AS_OK;
+}
+
+/* Update plans name expressions by index, so each must land where the file has it. */
+static as_status read_exprs(as_network *network, const as_json *json, as_error *error) {
+    const as_json *axes;
+    const as_json *list;
+    AS_TRY(as_json_need_array(json, "axes", AS_MAX_AXES, &axes, error));
+    AS_TRY(as_json_need_array(json, "expressions", AS_MAX_EXPRS - 1, &list, error));
+    for (int32_t i = 0; i < list->count; i++) {
+        as_expr expr = AS_NONE;
+        AS_TRY(read_expr(network, &list->items[i], axes, &expr, error));
+        if (expr != i || network->exprs.count != i + 1) {
+            return as_json_fail(error, AS_UNSUPPORTED_PLAN, &list->items[i],
+                                "expression %d repeats an earlier one, or is not in its simplest form", i);
+        }
+    }
+    if (network->axis_count < axes->count) {
+        return as_json_fail(error, AS_UNSUPPORTED_PLAN, &axes->items[network->axis_count],
+                            "axis %d is not among the expressions", network->axis_count);
+    }
+    return AS_OK;
+}
+
+static as_status read_tensor(as_network *network, const as_json *json, as_error *error) {
+    as_tensor tensor = {0};
+    const as_json *dims;
+    int kind;
+    int dtype;
+    AS_TRY(as_json_need_string(json, "name", &tensor.name, error));
+    AS_TRY(read_choice(json, "kind", &tensor_kinds, &kind, error));
+    AS_TRY(read_choice(json, "dtype", &dtypes, &dtype, error));
+    AS_TRY(as_json_need_array(json, "dims", AS_MAX_RANK, &dims, error));
+    tensor.kind = (as_tensor_kind)kind;
+    tensor.dtype = (as_dtype)dtype;
+    for (; tensor.rank < dims->count; tensor.rank++) {
+        AS_TRY(read_expr_index(network, &dims->items[tensor.rank], NULL, &tensor.dims[tensor.rank], error));
+    }
+    int32_t index;
+    return as_network_add_tensor(network, &tensor, &index, error);
+}
+
+static as_status read_parameter(const as_json *link, const char *key, float *out, as_error *error) {
+    static const struct {
+        const char *name;
+        float value;
+    } words[] = {{"inf", INFINITY}, {"-inf", -INFINITY}, {"nan", NAN}};
+    const double past_floats = 3.4028235e38;
+    const as_json *json = as_json_get(link, key);
+    for (size_t i = 0; as_json_is(json, AS_JSON_STRING) && i < AS_COUNT(words); i++) {
+        if (strcmp(json->string, words[i].name) == 0) {
+            *out = words[i].value;
+            return AS_OK;
+        }
+    }
+    double value = 0;
+    if (json) {
+        AS_TRY(as_json_need_number(json, NULL, -past_floats, past_floats, &value, error));
+    }
+    *out = (float)value;
+    return AS_OK;
+}
+
+static as_status read_link(const as_json *json, int32_t index, as_chain *chain, as_error *error) {
+    as_link *link = &chain->links[index];
+    int op;
+    AS_TRY(read_choice(json, "op", &link_ops, &op, error));
+    link->op = (as_link_op)op;
+    if (link->op == AS_LINK_SIDE) {
+        AS_TRY(as_json_need_int32(json, "a", 0, chain->side_count - 1, &link->a, error));
+    }
+    if (as_link_op_arity(link->op) > 0) {
+        AS_TRY(as_json_need_int32(json, "a", 0, index - 1, &link->a, error));
+    }
+    if (as_link_op_arity(link->op) > 1) {
+        AS_TRY(as_json_need_int32(json, "b", 0, index - 1, &link->b, error));
+    }
+    AS_TRY(read_parameter(json, "x", &link->x, error));
+    return read_parameter(json, "y", &link->y, error);
+}
+
+static as_status read_chain(const as_json *json, as_chain *chain, as_error *error) {
+    const as_json *links;
+    const as_json *sides;
+    AS_TRY(as_json_need_array(json, "links", AS_MAX_LINKS, &links, error));
+    AS_TRY(as_json_need_array(json, "sides", AS_MAX_SIDES, &sides, error));
+    for (; chain->side_count < sides->count; chain->side_count++) {
+        int kind;
+        AS_TRY(read_choice(&sides->items[chain->side_count], NULL, &side_kinds, &kind, error));
+        chain->sides[chain->side_count] = (as_side_kind)kind;
+    }
+    for (; chain->link_count < links->count; chain->link_count++) {
+        AS_TRY(read_link(&links->items[chain->link_count], chain->link_count, chain, error));
+    }
+    int32_t last = links->count > 0 ? links->count - 1 : 0;
+    AS_TRY(as_json_need_int32(json, "out", 0, last, &chain->out, error));
+    return as_json_need_int32(json, "out2", 0, last, &chain->out2, error);
+}
+
+static as_status read_arguments(const as_network *network, const as_json *json, as_layer *layer,
+                                as_error *error) {
+    const as_operator *op = layer->op;
+    const as_json *operands;
+    const as_json *sizes;
+    const as_json *attributes;
+    AS_TRY(as_json_need(json, "operands", AS_JSON_OBJECT, &operands, error));
+    AS_TRY(as_json_need(json, "sizes", AS_JSON_OBJECT, &sizes, error));
+    AS_TRY(as_json_need(json, "attributes", AS_JSON_OBJECT, &attributes, error));
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        if (op->operands[i] && (i == AS_OPERAND_OUT || as_json_get(operands, op->operands[i]))) {
+            AS_TRY(as_json_need_int32(operands, op->operands[i], 0, network->tensor_count - 1,
+                                      &layer->operands[i], error));
+        }
+    }
+    for (int i = 0; i < AS_MAX_SIZES && op->sizes[i]; i++) {
+        AS_TRY(read_expr_index(network, sizes, op->sizes[i], &layer->sizes[i], error));
+    }
+    for (int i = 0; i < AS_MAX_ATTRIBUTES && op->attributes[i]; i++) {
+        AS_TRY(as_json_need_integer(attributes, op->attributes[i], INT64_MIN, INT64_MAX, &layer->attributes[i],
+                                    error));
+    }
+    return AS_OK;
+}
+
+static as_status read_layer(as_network *network, const as_json *json, as_error *error) {
+    const as_json *op_name;
+    int precision;
+    AS_TRY(as_json_need(json, "op", AS_JSON_STRING, &op_name, error));
+    const as_operator *op = as_operator_find(op_name->string);
+    if (!op) {
+        return as_json_fail(error, AS_UNSUPPORTED_PLAN, op_name, "this version has no operator \"%s\"",
+                            op_name->string);
+    }
+    AS_TRY(read_choice(json, "precision", &precisions, &precision, error));
+    as_layer layer = as_layer_blank(op, (as_precision)precision);
+    AS_TRY(as_json_need_string(json, "name", &layer.name, error));
+    AS_TRY(as_json_need_string(json, "fused", &layer.fused, error));
+    AS_TRY(read_arguments(network, json, &layer, error));
+    if (as_json_get(json, "chain")) {
+        AS_TRY(read_chain(as_json_get(json, "chain"), &layer.chain, error));
+    }
+    return as_network_add_layer(network, &layer, error);
+}
+
+static as_status read_rule(as_network *network, const as_json *json, as_error *error) {
+    as_rule rule;
+    AS_TRY(as_json_need_string(json, "layer", &rule.layer, error));
+    AS_TRY(read_expr_index(network, json, "left", &rule.left, error));
+    AS_TRY(as_json_need_boolean(json, "equal", &rule.equal, error));
+    AS_TRY(read_expr_index(network, json, "right", &rule.right, error));
+    AS_TRY(as_json_need_string(json, "text", &rule.text, error));
+    return as_network_add_rule(network, &rule, error);
+}
+
+/* The layer that a fault of as_network_finish names, or else the whole network. */
+static const as_json *place_of_fault(const as_json *json, const as_error *error) {
+    const as_json *layers = as_json_get(json, "layers");
+    for (int32_t i = 0; error && i < layers->count; i++) {
+        if (strcmp(as_json_get(&layers->items[i], "name")->string, error->path) == 0) {
+            return &layers->items[i];
+        }
+    }
+    return json;
+}
+
+static as_status read_parts(as_network *network, const as_json *json, as_error *error) {
+    static const struct {
+        const char *key;
+        int32_t max_count;
+        as_status (*read)(as_network *network, const as_json *json, as_error *error);
+    } parts[] = {{"tensors", AS_MAX_TENSORS, read_tensor},
+                 {"layers", AS_MAX_LAYERS, read_layer},
+                 {"rules", AS_MAX_EXPRS, read_rule}};
+    AS_TRY(read_exprs(network, json, error));
+    for (size_t p = 0; p < AS_COUNT(parts); p++) {
+        const as_json *list;
+        AS_TRY(as_json_need_array(json, parts[p].key, parts[p].max_count, &list, error));
+        for (int32_t i = 0; i < list->count; i++) {
+            AS_TRY(parts[p].read(network, &list->items[i], error));
+        }
+    }
+    as_status status = as_network_finish(network, error);
+    return status == AS_OK ? AS_OK : placed(status, place_of_fault(json, error), error);
+}
+
+as_status as_network_read(const as_json *json, as_network **out, as_error *error) {
+    const char *name;
+    int precision;
+    *out = NULL;
+    AS_TRY(as_json_need_string(json, "name", &name, error));
+    AS_TRY(read_choice(json, "precision", &precisions, &precision, error));
+    AS_TRY(as_network_new(name, (as_precision)precision, out, error));
+    as_status status = read_parts(*out, json, error);
+    if (status != AS_OK) {
+        as_network_free(*out);
+        *out = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,147 @@
+/* A network as a plan file holds it. network_read.c is the other side. */
+#include <math.h>
+
+#include "core/base/dtype.h"
+#include "core/plan/internal.h"
+
+const char *as_tensor_kind_name(as_tensor_kind kind) {
+    static const char *const names[] = {"input", "output", "constant", "internal"};
+    return names[kind];
+}
+
+const char *as_side_kind_name(as_side_kind kind) {
+    return kind == AS_SIDE_FULL ? "full" : "channel";
+}
+
+static void write_expr(const as_expr_node *node, as_json_writer *writer) {
+    as_json_open_array(writer, NULL, AS_JSON_INLINE);
+    as_json_put_string(writer, NULL, as_expr_op_name(node->op));
+    if (node->op == AS_EXPR_CONSTANT || node->op == AS_EXPR_AXIS) {
+        as_json_put_integer(writer, NULL, node->value);
+    } else {
+        as_json_put_integer(writer, NULL, node->a);
+        as_json_put_integer(writer, NULL, node->b);
+    }
+    as_json_close(writer);
+}
+
+static void write_tensor(const as_tensor *tensor, as_json_writer *writer) {
+    as_json_open_object(writer, NULL, AS_JSON_INLINE);
+    as_json_put_string(writer, "name", tensor->name);
+    as_json_put_string(writer, "kind", as_tensor_kind_name(tensor->kind));
+    as_json_put_string(writer, "dtype", as_dtype_name(tensor->dtype));
+    as_json_open_array(writer, "dims", AS_JSON_INLINE);
+    for (int32_t d = 0; d < tensor->rank; d++) {
+        as_json_put_integer(writer, NULL, tensor->dims[d]);
+    }
+    as_json_close(writer);
+    as_json_close(writer);
+}
+
+/* Left out if it is 0. */
+static void write_parameter(as_json_writer *writer, const char *key, float value) {
+    if (!isfinite(value)) {
+        as_json_put_string(writer, key, isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
+    } else if (value != 0) {
+        as_json_put_float(writer, key, value);
+    }
+}
+
+static void write_link(const as_link *link, as_json_writer *writer) {
+    as_json_open_object(writer, NULL, AS_JSON_INLINE);
+    as_json_put_string(writer, "op", as_link_op_name(link->op));
+    if (as_link_op_arity(link->op) > 0 || link->op == AS_LINK_SIDE) {
+        as_json_put_integer(writer, "a", link->a);
+    }
+    if (as_link_op_arity(link->op) > 1) {
+        as_json_put_integer(writer, "b", link->b);
+    }
+    write_parameter(writer, "x", link->x);
+    write_parameter(writer, "y", link->y);
+    as_json_close(writer);
+}
+
+static void write_chain(const as_chain *chain, as_json_writer *writer) {
+    as_json_open_object(writer, "chain", AS_JSON_INLINE);
+    as_json_open_array(writer, "links", AS_JSON_INLINE);
+    for (int32_t i = 0; i < chain->link_count; i++) {
+        write_link(&chain->links[i], writer);
+    }
+    as_json_close(writer);
+    as_json_open_array(writer, "sides", AS_JSON_INLINE);
+    for (int32_t i = 0; i < chain->side_count; i++) {
+        as_json_put_string(writer, NULL, as_side_kind_name(chain->sides[i]));
+    }
+    as_json_close(writer);
+    as_json_put_integer(writer, "out", chain->out);
+    as_json_put_integer(writer, "out2", chain->out2);
+    as_json_close(writer);
+}
+
+static void write_layer(const as_layer *layer, as_json_writer *writer) {
+    const as_operator *op = layer->op;
+    as_json_open_object(writer, NULL, AS_JSON_INLINE);
+    as_json_put_string(writer, "name", layer->name);
+    as_json_put_string(writer, "op", op->name);
+    as_json_put_string(writer, "fused", layer->fused);
+    as_json_put_string(writer, "precision", as_precision_name(layer->precision));
+    as_json_open_object(writer, "operands", AS_JSON_INLINE);
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        if (layer->operands[i] != AS_NONE) {
+            as_json_put_integer(writer, op->operands[i], layer->operands[i]);
+        }
+    }
+    as_json_close(writer);
+    as_json_open_object(writer, "sizes", AS_JSON_INLINE);
+    for (int32_t i = 0; i < layer->size_count; i++) {
+        as_json_put_integer(writer, op->sizes[i], layer->sizes[i]);
+    }
+    as_json_close(writer);
+    as_json_open_object(writer, "attributes", AS_JSON_INLINE);
+    for (int32_t i = 0; i < layer->attribute_count; i++) {
+        as_json_put_integer(writer, op->attributes[i], layer->attributes[i]);
+    }
+    as_json_close(writer);
+    if (layer->chain.link_count > 0 || layer->chain.side_count > 0) {
+        write_chain(&layer->chain, writer);
+    }
+    as_json_close(writer);
+}
+
+static void write_rule(const as_rule *rule, as_json_writer *writer) {
+    as_json_open_object(writer, NULL, AS_JSON_INLINE);
+    as_json_put_string(writer, "layer", rule->layer);
+    as_json_put_integer(writer, "left", rule->left);
+    as_json_put_boolean(writer, "equal", rule->equal);
+    as_json_put_integer(writer, "right", rule->right);
+    as_json_put_string(writer, "text", rule->text);
+    as_json_close(writer);
+}
+
+void as_network_write(const as_network *network, as_json_writer *writer, const char *key) {
+    as_json_open_object(writer, key, AS_JSON_LINES);
+    as_json_put_string(writer, "name", network->name);
+    as_json_put_string(writer, "precision", as_precision_name(network->precision));
+    as_json_put_strings(writer, "axes", network->axes, network->axis_count);
+    as_json_open_array(writer, "expressions", AS_JSON_LINES);
+    for (int32_t i = 0; i < network->exprs.count; i++) {
+        write_expr(&network->exprs.nodes[i], writer);
+    }
+    as_json_close(writer);
+    as_json_open_array(writer, "tensors", AS_JSON_LINES);
+    for (int32_t i = 0; i < network->tensor_count; i++) {
+        write_tensor(&network->tensors[i], writer);
+    }
+    as_json_close(writer);
+    as_json_open_array(writer, "layers", AS_JSON_LINES);
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        write_layer(&network->layers[i], writer);
+    }
+    as_json_close(writer);
+    as_json_open_array(writer, "rules", AS_JSON_LINES);
+    for (int32_t i = 0; i < network->rule_count; i++) {
+        write_rule(&network->rules[i], writer);
+    }
+    as_json_close(writer);
+    as_json_close(writer);
+}

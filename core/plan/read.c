@@ -1,0 +1,141 @@
+/* Reads a plan file, trusting nothing in it. device_read.c reads the timings. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/plan/internal.h"
+#include "core/plan/records.h"
+
+static as_status check_format(const as_json *root, as_error *error) {
+    const as_json *format;
+    int64_t version;
+    AS_TRY(as_json_need(root, "format", AS_JSON_STRING, &format, error));
+    if (strcmp(format->string, AS_PLAN_FORMAT) != 0) {
+        return as_json_fail(error, AS_UNSUPPORTED_PLAN, format,
+                            "the format is \"%s\", but that of a plan is \"" AS_PLAN_FORMAT "\"", format->string);
+    }
+    AS_TRY(as_json_need_integer(root, "version", 1, INT64_MAX, &version, error));
+    if (version > AS_PLAN_VERSION) {
+        return as_json_fail(error, AS_UNSUPPORTED_PLAN, as_json_get(root, "version"),
+                            "the plan has version %" PRId64 ", and this anyshape reads up to version %d: upgrade "
+                            "it, or tune again",
+                            version, AS_PLAN_VERSION);
+    }
+    return AS_OK;
+}
+
+static as_status read_ranges(as_plan *plan, const as_json *root, as_error *error) {
+    const as_json *ranges;
+    AS_TRY(as_json_need(root, "ranges", AS_JSON_OBJECT, &ranges, error));
+    for (int32_t i = 0; i < plan->network->axis_count; i++) {
+        const as_json *range;
+        as_interval *out = &plan->ranges[i];
+        AS_TRY(as_json_need(ranges, plan->network->axes[i], AS_JSON_OBJECT, &range, error));
+        AS_TRY(as_json_need_integer(range, "min", 0, AS_MAX_TENSOR_BYTES, &out->low, error));
+        AS_TRY(as_json_need_integer(range, "max", out->low, AS_MAX_TENSOR_BYTES, &out->high, error));
+    }
+    return AS_OK;
+}
+
+static as_status read_derived_axis(as_plan *plan, const as_json *json, as_error *error) {
+    as_names axes = {plan->network->axes, plan->network->axis_count};
+    as_derived_axis *derived = &plan->derived[plan->derived_count++];
+    AS_TRY(as_json_need(json, NULL, AS_JSON_ARRAY, &json, error));
+    if (json->count == 0 || as_names_find(&axes, json->key) >= 0) {
+        return as_json_fail(error, AS_UNSUPPORTED_PLAN, json,
+                            "a derived axis needs a name of its own and at least one factor");
+    }
+    for (int32_t i = 0; i < json->count; i++) {
+        const char *name;
+        AS_TRY(as_json_need_string(&json->items[i], NULL, &name, error));
+        int32_t axis = as_names_find(&axes, name);
+        if (axis < 0 || derived->factors >> axis & 1) {
+            return as_json_fail(error, AS_UNSUPPORTED_PLAN, &json->items[i],
+                                "the factor \"%s\" must be an axis of the network, and appear once", name);
+        }
+        derived->factors |= 1u << axis;
+    }
+    derived->name = as_arena_string(&plan->arena, json->key, strlen(json->key));
+    return derived->name ? AS_OK : as_fail_memory(error);
+}
+
+static as_status read_derived_axes(as_plan *plan, const as_json *root, as_error *error) {
+    const as_json *list;
+    AS_TRY(as_json_need(root, "derived_axes", AS_JSON_OBJECT, &list, error));
+    if (list->count > AS_MAX_AXES) {
+        return as_json_fail(error, AS_LIMIT_EXCEEDED, list, "a plan may have at most %d derived axes",
+                            AS_MAX_AXES);
+    }
+    for (int32_t i = 0; i < list->count; i++) {
+        AS_TRY(read_derived_axis(plan, &list->items[i], error));
+    }
+    return AS_OK;
+}
+
+static as_status read_grouping(as_plan *plan, const as_json *root, as_error *error) {
+    const as_json *json;
+    const as_json *meta;
+    AS_TRY(as_json_need(root, "grouping", AS_JSON_OBJECT, &json, error));
+    AS_TRY(as_json_need(json, "meta", AS_JSON_OBJECT, &meta, error));
+    json = as_json_copy(&plan->arena, json);
+    plan->grouping = AS_NEW(&plan->arena, as_grouping, 1);
+    if (!json || !plan->grouping) {
+        return as_fail_memory(error);
+    }
+    return as_grouping_read(&plan->arena, json, plan->grouping, error);
+}
+
+static as_status read_update_plan(as_plan *plan, const as_json *root, as_error *error) {
+    const as_json *json = as_json_get(root, "update_plan");
+    as_arena scratch = {0};
+    as_updates updates;
+    as_status status = as_updates_compile(&scratch, plan->network, json, &updates, error);
+    as_arena_release(&scratch);
+    if (status == AS_MISSING_PLAN && !json) {
+        as_json_error_set(error, status, root, "update_plan", "%s", error ? error->message : "");
+    }
+    AS_TRY(status);
+    plan->update_plan = json ? as_json_copy(&plan->arena, json) : NULL;
+    return json && !plan->update_plan ? as_fail_memory(error) : AS_OK;
+}
+
+static as_status read_plan(as_plan *plan, const as_json *root, as_error *error) {
+    const as_json *network;
+    const as_json *devices;
+    AS_TRY(check_format(root, error));
+    AS_TRY(as_json_need(root, "network", AS_JSON_OBJECT, &network, error));
+    AS_TRY(as_network_read(network, &plan->network, error));
+    AS_TRY(read_ranges(plan, root, error));
+    AS_TRY(read_derived_axes(plan, root, error));
+    AS_TRY(read_grouping(plan, root, error));
+    AS_TRY(as_plan_finish(plan, error));
+    AS_TRY(read_update_plan(plan, root, error));
+    AS_TRY(as_json_need_array(root, "devices", AS_MAX_PLAN_DEVICES, &devices, error));
+    for (int32_t i = 0; i < devices->count; i++) {
+        AS_TRY(as_plan_read_device(plan, &devices->items[i], error));
+    }
+    return AS_OK;
+}
+
+as_status as_plan_from_json(const as_json *root, as_plan **out, as_error *error) {
+    as_plan *plan = calloc(1, sizeof *plan);
+    as_status status = plan ? read_plan(plan, root, error) : as_fail_memory(error);
+    if (status != AS_OK) {
+        as_plan_free(plan);
+        plan = NULL;
+    }
+    *out = plan;
+    return status;
+}
+
+as_status as_plan_read(const char *json, size_t json_bytes, as_plan **out, as_error *error) {
+    as_arena scratch = {0};
+    const as_json *root;
+    *out = NULL;
+    as_status status = as_json_parse(&scratch, json, json_bytes, &root, error);
+    if (status == AS_OK) {
+        status = as_plan_from_json(root, out, error);
+    }
+    as_arena_release(&scratch);
+    return status;
+}
