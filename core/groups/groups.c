@@ -47,7 +47,8 @@ static as_status check_axes_named_once(const as_grouping *grouping, as_error *er
             const char *name = feature->axis_names.items[i];
             const as_json *at = origin_of_item(feature, "axis_names", i);
             if (as_names_find(&seen, name) >= 0) {
-                return refuse(error, at, "the axis \"%s\" is named twice; it may be in one feature only", name);
+                return refuse(error, at, "the axis \"%s\" is named twice; it may be in one feature only",
+                              name);
             }
             if (seen.count == AS_MAX_GROUPING_NAMES) {
                 return as_json_fail(error, AS_LIMIT_EXCEEDED, at, "features may name at most %d axes",
@@ -71,8 +72,9 @@ static as_status check_bounds(const as_feature *feature, as_error *error) {
             return refuse(error, at, "bound %" PRId64 " of \"%s\" must be at least 1", bound, feature->name);
         }
         if (i > 0 && bound <= feature->bounds[i - 1]) {
-            return refuse(error, at, "bound %" PRId64 " of \"%s\" must be above the one before it (%" PRId64 ")",
-                          bound, feature->name, feature->bounds[i - 1]);
+            return refuse(error, at,
+                          "bound %" PRId64 " of \"%s\" must be above the one before it (%" PRId64 ")", bound,
+                          feature->name, feature->bounds[i - 1]);
         }
     }
     return AS_OK;
@@ -89,10 +91,12 @@ static as_status find_product(as_grouping *grouping, as_feature *feature, formul
                           axis->value);
         }
         if (axis && !as_checked_mul(out->factor, axis->value, &out->factor)) {
-            return refuse(error, at, "the static factors of \"%s\" multiply past signed 64 bits", feature->name);
+            return refuse(error, at, "the static factors of \"%s\" multiply past signed 64 bits",
+                          feature->name);
         }
         if (!axis && symbolic && !grouping->bare) {
-            return refuse(error, at, "\"%s\" and \"%s\" are both symbolic; a product may have only one such axis",
+            return refuse(error, at,
+                          "\"%s\" and \"%s\" are both symbolic; a product may have only one such axis",
                           symbolic, name);
         }
         if (!axis && symbolic && !grouping->guessed) {
@@ -165,10 +169,11 @@ static as_status finish_feature(as_arena *arena, as_grouping *grouping, as_featu
     }
     for (int32_t bucket = 0; bucket <= feature->bound_count; bucket++) {
         if (!represent(feature, rule, bucket, &feature->representatives[bucket])) {
-            return refuse(error, origin_of_item(feature, "buckets", feature->bound_count - 1),
-                          "the representative of the open bucket of \"%s\", twice its last bound, is past signed "
-                          "64 bits",
-                          feature->name);
+            return refuse(
+                error, origin_of_item(feature, "buckets", feature->bound_count - 1),
+                "the representative of the open bucket of \"%s\", twice its last bound, is past signed "
+                "64 bits",
+                feature->name);
         }
     }
     return AS_OK;

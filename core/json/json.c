@@ -114,8 +114,8 @@ static void report_type(const as_json *at, const char *key, const char *wanted, 
     } else if (key && !value) {
         as_json_error_set(error, AS_WRONG_TYPE, at, key, "\"%s\" is missing; it must be %s", key, wanted);
     } else {
-        as_json_error_set(error, AS_WRONG_TYPE, value, NULL, "%s is %s; it must be %s", subject_of(value).text,
-                          as_json_describe(value), wanted);
+        as_json_error_set(error, AS_WRONG_TYPE, value, NULL, "%s is %s; it must be %s",
+                          subject_of(value).text, as_json_describe(value), wanted);
     }
 }
 

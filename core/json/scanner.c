@@ -180,7 +180,8 @@ static as_status scan_exponent(as_scanner *scanner, int32_t *out) {
     return scanner->at > start ? AS_OK : as_scanner_expected(scanner, "a digit of the exponent");
 }
 
-/* The digits from `at` to `end`, times ten to `exponent`. strtod gets no point, as that follows the locale. */
+/* The digits from `at` to `end`, times ten to `exponent`. strtod gets no point, as that follows the locale.
+ */
 static double convert_long(const unsigned char *at, const unsigned char *end, int32_t exponent) {
     char text[DECIDING_DIGITS + 32];
     int length = 0;

@@ -54,8 +54,8 @@ static as_status read_sole(const as_json *at, const char *key, const char *only_
     for (int32_t i = 0; i < (*out)->count; i++) {
         const as_json *member = &(*out)->items[i];
         if (strcmp(member->key, only_key) != 0) {
-            return refuse(error, member, "no kernel takes \"%s\" in %s; there is only \"%s\"", member->key, key,
-                          only_key);
+            return refuse(error, member, "no kernel takes \"%s\" in %s; there is only \"%s\"", member->key,
+                          key, only_key);
         }
     }
     return AS_OK;
@@ -65,8 +65,8 @@ static as_status check_id(const as_json *json, const char *key, int32_t position
     int32_t id;
     AS_TRY(as_json_need_int32(json, key, 0, INT32_MAX, &id, error));
     if (id != position) {
-        return refuse(error, as_json_get(json, key), "%s is %d; it must be its place in the list, %d", key, id,
-                      position);
+        return refuse(error, as_json_get(json, key), "%s is %d; it must be its place in the list, %d", key,
+                      id, position);
     }
     return AS_OK;
 }
@@ -185,9 +185,10 @@ static as_status check_winner(const as_json *json, const as_tuning *tuning, as_e
     AS_TRY(as_json_need_int32(winner, "variant_id", 0, INT32_MAX, &variant, error));
     AS_TRY(as_json_need_int32(winner, "policy_id", 0, INT32_MAX, &policy, error));
     if (variant != best->variant || policy != best->policy) {
-        return refuse(error, winner,
-                      "the winner must be the first candidate with the lowest time: variant %d with policy %d",
-                      best->variant, best->policy);
+        return refuse(
+            error, winner,
+            "the winner must be the first candidate with the lowest time: variant %d with policy %d",
+            best->variant, best->policy);
     }
     return AS_OK;
 }

@@ -71,8 +71,9 @@ static as_status read_expr(as_network *network, const as_json *json, const as_js
         AS_TRY(read_choice(&json->items[0], NULL, &expr_ops, &op, error));
     }
     if (json->count != (op > AS_EXPR_AXIS ? 3 : 2)) {
-        return as_json_fail(error, AS_WRONG_TYPE, json,
-                            "an expression is [\"constant\", value], [\"axis\", number] or [operation, a, b]");
+        return as_json_fail(
+            error, AS_WRONG_TYPE, json,
+            "an expression is [\"constant\", value], [\"axis\", number] or [operation, a, b]");
     }
     if (op == AS_EXPR_AXIS) {
         return read_axis(network, &json->items[1], axes, out, error);
@@ -206,8 +207,8 @@ static as_status read_arguments(const as_network *network, const as_json *json, 
         AS_TRY(read_expr_index(network, sizes, op->sizes[i], &layer->sizes[i], error));
     }
     for (int i = 0; i < AS_MAX_ATTRIBUTES && op->attributes[i]; i++) {
-        AS_TRY(as_json_need_integer(attributes, op->attributes[i], INT64_MIN, INT64_MAX, &layer->attributes[i],
-                                    error));
+        AS_TRY(as_json_need_integer(attributes, op->attributes[i], INT64_MIN, INT64_MAX,
+                                    &layer->attributes[i], error));
     }
     return AS_OK;
 }

@@ -28,8 +28,8 @@ static as_status copy_ranges(as_plan *plan, const as_interval *ranges, as_error 
         const char *name = plan->network->axes[i];
         if (ranges[i].low < 0 || ranges[i].low > ranges[i].high || ranges[i].high > AS_MAX_TENSOR_BYTES) {
             return as_fail(error, AS_INVALID_ARGUMENT, name,
-                           "the range of %s is %" PRId64 " to %" PRId64 "; it must rise, within 0 to 2^42", name,
-                           ranges[i].low, ranges[i].high);
+                           "the range of %s is %" PRId64 " to %" PRId64 "; it must rise, within 0 to 2^42",
+                           name, ranges[i].low, ranges[i].high);
         }
         plan->ranges[i] = ranges[i];
     }
@@ -71,10 +71,11 @@ static as_status parse_product(as_plan *plan, const char *text, uint32_t *out, a
         int32_t axis = find_axis(network, at, bytes);
         if (axis == AS_NONE || *out >> axis & 1) {
             const char *known = join_axes(plan, (1u << network->axis_count) - 1, ", ");
-            return !known ? as_fail_memory(error)
-                          : as_fail(error, AS_INVALID_ARGUMENT, text,
-                                    "\"%s\" is not an axis, nor a product of different ones; the axes are: %s",
-                                    text, *known ? known : "none");
+            return !known
+                       ? as_fail_memory(error)
+                       : as_fail(error, AS_INVALID_ARGUMENT, text,
+                                 "\"%s\" is not an axis, nor a product of different ones; the axes are: %s",
+                                 text, *known ? known : "none");
         }
         *out |= 1u << axis;
         at += bytes;
@@ -194,7 +195,8 @@ static as_status require_samples(as_plan *plan, as_error *error) {
     }
     as_error cause = {0};
     as_network_evaluate(plan->network, top, values, &cause);
-    return as_fail(error, AS_INVALID_SIZE, cause.path, "found no size within the ranges that the network accepts%s%s",
+    return as_fail(error, AS_INVALID_SIZE, cause.path,
+                   "found no size within the ranges that the network accepts%s%s",
                    cause.status == AS_OK ? "" : "; at the largest, ", cause.message);
 }
 

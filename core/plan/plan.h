@@ -171,7 +171,8 @@ as_status as_plan_record(as_plan *plan, as_plan_device *device, int32_t layer, i
                          const as_variant *variant, const as_policy *policy, const as_timing *timing,
                          as_error *error);
 
-/* The index of the lowest time but for the timing `except`, which may be AS_NONE; AS_NONE if there is none. */
+/* The index of the lowest time but for the timing `except`, which may be AS_NONE; AS_NONE if there is none.
+ */
 int32_t as_tuning_best(const as_tuning *tuning, int32_t except);
 
 /* Finds the family and orders the values; false if they are unknown. They may still not be on offer. */

@@ -12,12 +12,14 @@ static as_status check_format(const as_json *root, as_error *error) {
     AS_TRY(as_json_need(root, "format", AS_JSON_STRING, &format, error));
     if (strcmp(format->string, AS_PLAN_FORMAT) != 0) {
         return as_json_fail(error, AS_UNSUPPORTED_PLAN, format,
-                            "the format is \"%s\", but that of a plan is \"" AS_PLAN_FORMAT "\"", format->string);
+                            "the format is \"%s\", but that of a plan is \"" AS_PLAN_FORMAT "\"",
+                            format->string);
     }
     AS_TRY(as_json_need_integer(root, "version", 1, INT64_MAX, &version, error));
     if (version > AS_PLAN_VERSION) {
         return as_json_fail(error, AS_UNSUPPORTED_PLAN, as_json_get(root, "version"),
-                            "the plan has version %" PRId64 ", and this anyshape reads up to version %d: upgrade "
+                            "the plan has version %" PRId64
+                            ", and this anyshape reads up to version %d: upgrade "
                             "it, or tune again",
                             version, AS_PLAN_VERSION);
     }

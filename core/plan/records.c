@@ -45,7 +45,8 @@ static as_status list_updates(as_arena *arena, const as_network *network, as_upd
         const as_layer *layer = &network->layers[i];
         for (int32_t slot = 0; slot < AS_OPERAND_COUNT; slot++) {
             if (operand_is_callers(layer, slot)) {
-                out->items[out->count++] = (as_update){i, false, slot, input_of_tensor[layer->operands[slot]]};
+                out->items[out->count++] =
+                    (as_update){i, false, slot, input_of_tensor[layer->operands[slot]]};
             }
         }
         for (int32_t slot = 0; slot < layer->size_count; slot++) {
@@ -144,11 +145,13 @@ static bool source_is_null(const as_json *source) {
 static as_status check_unneeded(const as_network *network, const as_layer *layer, const as_json *updates,
                                 as_error *error) {
     for (int32_t slot = 0; slot < layer->size_count; slot++) {
-        const as_json *source = size_is_fixed(layer, slot) ? as_json_get(updates, layer->op->sizes[slot]) : NULL;
+        const as_json *source =
+            size_is_fixed(layer, slot) ? as_json_get(updates, layer->op->sizes[slot]) : NULL;
         if (source && !source_is(source, "constant", "value", layer->fixed[slot]) &&
             !source_is(source, "input", "index", as_first_size_input(network) + layer->sizes[slot])) {
             return as_json_fail(error, AS_UNSAFE_UPDATE, source,
-                                "\"%s\" of layer \"%s\" is always %" PRId64 ", and may be set to nothing else",
+                                "\"%s\" of layer \"%s\" is always %" PRId64
+                                ", and may be set to nothing else",
                                 source->key, layer->name, layer->fixed[slot]);
         }
     }
@@ -157,8 +160,9 @@ static as_status check_unneeded(const as_network *network, const as_layer *layer
         const as_json *source = key && !operand_is_callers(layer, slot) ? as_json_get(updates, key) : NULL;
         bool absent = layer->operands[slot] == AS_NONE;
         if (source && !(absent && source_is_null(source))) {
-            return as_json_fail(error, AS_UNSAFE_UPDATE, source, "\"%s\" of layer \"%s\" cannot be set: %s", key,
-                                layer->name, absent ? "the layer has no such operand" : "the session owns it");
+            return as_json_fail(error, AS_UNSAFE_UPDATE, source, "\"%s\" of layer \"%s\" cannot be set: %s",
+                                key, layer->name,
+                                absent ? "the layer has no such operand" : "the session owns it");
         }
     }
     return AS_OK;

@@ -10,9 +10,9 @@
 #include "core/plan/internal.h"
 
 enum {
-    MAX_PERIOD = 1024,      /* how far to look for a value that the network accepts */
-    MAX_STEPS = 1 << 16,    /* of the search in one bucket */
-    MAX_WORK = 1 << 29      /* expressions evaluated for the whole plan */
+    MAX_PERIOD = 1024,   /* how far to look for a value that the network accepts */
+    MAX_STEPS = 1 << 16, /* of the search in one bucket */
+    MAX_WORK = 1 << 29   /* expressions evaluated for the whole plan */
 };
 
 typedef struct sampler {
@@ -135,7 +135,8 @@ static bool choose(search *q, uint32_t axes, as_interval span) {
     int64_t low = as_max(s->lows[axis], as_ceil_div(span.low, as_axes_product(s->highs, rest)));
     int64_t high = as_min(s->highs[axis], span.high / as_axes_product(s->lows, rest));
     int64_t start = rest ? as_clamp(q->targets[axis], low, high) : high;
-    int64_t reach = low > high ? -1 : as_min(as_max(start - low, high - start), rest ? MAX_STEPS : MAX_PERIOD);
+    int64_t reach =
+        low > high ? -1 : as_min(as_max(start - low, high - start), rest ? MAX_STEPS : MAX_PERIOD);
     for (int64_t away = 0; away <= reach && q->steps < MAX_STEPS && s->work <= MAX_WORK; away++) {
         if (start - away >= low && try_value(q, axis, start - away, rest, span)) {
             return true;

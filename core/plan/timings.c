@@ -73,9 +73,11 @@ int as_plan_variant_compare(const as_plan_variant *a, const as_plan_variant *b) 
 
 /* Gives the variant's id, or AS_NONE and the key under which it would go. */
 static int32_t find_variant(const as_plan_device *device, const as_plan_variant *variant, uint64_t *key) {
-    *key = as_hash_string((uint64_t)variant->num_warps << 32 | (uint32_t)variant->num_stages, variant->family);
+    *key =
+        as_hash_string((uint64_t)variant->num_warps << 32 | (uint32_t)variant->num_stages, variant->family);
     for (int32_t i = 0; i < variant->kwarg_count; i++) {
-        *key = as_hash_word(as_hash_string(*key, variant->kwargs[i].name), (uint64_t)variant->kwargs[i].value);
+        *key =
+            as_hash_word(as_hash_string(*key, variant->kwargs[i].name), (uint64_t)variant->kwargs[i].value);
     }
     for (;; ++*key) {
         int32_t id = as_map_get(&device->variant_map, *key);
@@ -100,10 +102,11 @@ as_status as_plan_add_variant(as_plan *plan, as_plan_device *device, const as_pl
         copied = copy_string(plan, &copy.kwargs[i].name);
     }
     if (!copied || !as_map_reserve(&plan->arena, &device->variant_map, 1) ||
-        !AS_APPEND(&plan->arena, device->variants, device->variant_count)) {
+        !as_arena_grow(&plan->arena, &device->variants, (size_t)device->variant_count,
+                       sizeof *device->variants)) {
         return as_fail_memory(error);
     }
-    *out = device->variant_count - 1;
+    *out = device->variant_count++;
     device->variants[*out] = copy;
     as_map_put(&device->variant_map, key, *out);
     return AS_OK;
@@ -127,10 +130,11 @@ as_status as_plan_add_policy(as_plan *plan, as_plan_device *device, as_plan_poli
         return AS_OK;
     }
     if (!as_map_reserve(&plan->arena, &device->policy_map, 1) ||
-        !AS_APPEND(&plan->arena, device->policies, device->policy_count)) {
+        !as_arena_grow(&plan->arena, &device->policies, (size_t)device->policy_count,
+                       sizeof *device->policies)) {
         return as_fail_memory(error);
     }
-    *out = device->policy_count - 1;
+    *out = device->policy_count++;
     device->policies[*out] = policy;
     as_map_put(&device->policy_map, as_policy_key(&policy), *out);
     return AS_OK;
@@ -148,10 +152,11 @@ as_status as_plan_add_tuning(as_plan *plan, as_plan_device *device, int32_t laye
     int32_t index = as_map_get(&device->tuning_map, as_tuning_key(layer, group));
     if (index == AS_NONE) {
         if (!as_map_reserve(&plan->arena, &device->tuning_map, 1) ||
-            !AS_APPEND(&plan->arena, device->tunings, device->tuning_count)) {
+            !as_arena_grow(&plan->arena, &device->tunings, (size_t)device->tuning_count,
+                           sizeof *device->tunings)) {
             return as_fail_memory(error);
         }
-        index = device->tuning_count - 1;
+        index = device->tuning_count++;
         device->tunings[index] = (as_tuning){.layer = layer, .group = group, .winner = AS_NONE};
         as_map_put(&device->tuning_map, as_tuning_key(layer, group), index);
     }
@@ -256,14 +261,16 @@ as_status as_plan_record(as_plan *plan, as_plan_device *device, int32_t layer, i
                          const as_variant *variant, const as_policy *policy, const as_timing *timing,
                          as_error *error) {
     as_timing kept = {.failure = timing->failure};
-    bool valid = timing->failure ||
-                 (keep_time(timing->us, &kept.us) && keep_time(timing->spread_us, &kept.spread_us));
+    bool valid =
+        timing->failure || (keep_time(timing->us, &kept.us) && keep_time(timing->spread_us, &kept.spread_us));
     for (int i = 0; !timing->failure && i < AS_MAX_SAMPLES; i++) {
         valid &= keep_time(timing->sample_us[i], &kept.sample_us[i]);
     }
-    if (!valid || layer < 0 || layer >= plan->network->layer_count || group < 0 || group >= plan->group_count) {
+    if (!valid || layer < 0 || layer >= plan->network->layer_count || group < 0 ||
+        group >= plan->group_count) {
         return as_fail(error, AS_INVALID_ARGUMENT, "timing",
-                       "layer %d and group %d must be in the plan, and times must be from 0 to 1e12", layer, group);
+                       "layer %d and group %d must be in the plan, and times must be from 0 to 1e12", layer,
+                       group);
     }
     as_named_integer kwargs[AS_MAX_PARAMETERS];
     as_plan_variant named = name_variant(variant, kwargs);

@@ -22,7 +22,8 @@ static int compare_variants(const void *left, const void *right) {
 }
 
 static int compare_policies(const void *left, const void *right) {
-    return compare_keys(as_policy_key(*(const void *const *)left), as_policy_key(*(const void *const *)right));
+    return compare_keys(as_policy_key(*(const void *const *)left),
+                        as_policy_key(*(const void *const *)right));
 }
 
 static int compare_tunings(const void *left, const void *right) {
@@ -53,8 +54,10 @@ static const void **sorted(as_arena *arena, const void *items, int32_t count, si
 }
 
 static bool find_ordering(as_arena *arena, const as_plan_device *device, ordering *out) {
-    out->variants = sorted(arena, device->variants, device->variant_count, sizeof(as_plan_variant), compare_variants);
-    out->policies = sorted(arena, device->policies, device->policy_count, sizeof(as_plan_policy), compare_policies);
+    out->variants =
+        sorted(arena, device->variants, device->variant_count, sizeof(as_plan_variant), compare_variants);
+    out->policies =
+        sorted(arena, device->policies, device->policy_count, sizeof(as_plan_policy), compare_policies);
     out->tunings = sorted(arena, device->tunings, device->tuning_count, sizeof(as_tuning), compare_tunings);
     out->variant_ids = AS_NEW(arena, int32_t, (size_t)device->variant_count);
     out->policy_ids = AS_NEW(arena, int32_t, (size_t)device->policy_count);
@@ -153,7 +156,8 @@ static void write_tuning(const as_tuning *tuning, const ordering *order, as_json
         as_json_put_null(writer, "winner");
     } else {
         as_json_open_object(writer, "winner", AS_JSON_INLINE);
-        as_json_put_integer(writer, "variant_id", order->variant_ids[tuning->timings[tuning->winner].variant]);
+        as_json_put_integer(writer, "variant_id",
+                            order->variant_ids[tuning->timings[tuning->winner].variant]);
         as_json_put_integer(writer, "policy_id", order->policy_ids[tuning->timings[tuning->winner].policy]);
         as_json_close(writer);
     }

@@ -9,6 +9,7 @@ enum {
     AS_MAX_ADVISED_BUCKETS = 1024,
     AS_MAX_ADVICE_CELLS = 1 << 26 /* buckets times distinct sizes */
 };
+#define AS_MAX_TRACED_SIZE ((int64_t)1 << 61)
 
 /* The distinct values of an axis in a trace, rising, and how many calls have each. */
 typedef struct as_histogram {
@@ -26,6 +27,10 @@ typedef struct as_score {
     int32_t used_buckets;
 } as_score;
 
+/* Appends the names in a product such as "height*width" to factors[AS_TRACE_MAX_COLUMNS]. */
+as_status as_axis_factors(as_arena *arena, const char *axis, const char **factors, int32_t *count,
+                          as_error *error);
+
 /* `axis` is a column, or a product of columns such as "height*width". The result lives in `arena`. */
 as_status as_trace_histogram(as_arena *arena, const as_trace *trace, const char *axis, as_histogram *out,
                              as_error *error);
@@ -41,7 +46,8 @@ as_status as_histogram_advise(as_arena *arena, const as_histogram *histogram, in
 as_status as_trace_advise(as_arena *arena, const as_trace *trace, const char *axis, int32_t bucket_count,
                           as_buckets *out, as_error *error);
 
-/* Bounds are rising, from 1 to 2^62, and at least one. Fills bucket_calls[bound_count + 1] unless NULL. */
+/* Bounds are rising, from 1 to AS_MAX_TRACED_SIZE, and at least one. Fills bucket_calls[bound_count + 1]
+ * unless NULL. */
 as_score as_histogram_score(const as_histogram *histogram, const int64_t *bounds, int32_t bound_count,
                             int32_t *bucket_calls);
 

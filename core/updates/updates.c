@@ -80,9 +80,10 @@ static as_status validate_index(const as_json *source, as_error *error) {
 
 static as_status validate_constant(const as_json *value, as_error *error) {
     if (as_json_is(value, AS_JSON_OBJECT)) {
-        return as_json_fail(error, AS_INVALID_CONSTANT, value,
-                            "a constant may be null, a boolean, a number, a string or a list of those, but not "
-                            "an object");
+        return as_json_fail(
+            error, AS_INVALID_CONSTANT, value,
+            "a constant may be null, a boolean, a number, a string or a list of those, but not "
+            "an object");
     }
     for (int32_t i = 0; value && i < value->count; i++) {
         AS_TRY(validate_constant(&value->items[i], error));
@@ -93,7 +94,8 @@ static as_status validate_constant(const as_json *value, as_error *error) {
 static as_status validate_source(const as_json *source, as_error *error) {
     if (source->type != AS_JSON_OBJECT) {
         return as_json_fail(error, AS_INVALID_SOURCE, source,
-                            "a source must be an object with a \"kind\", but it is %s", as_json_describe(source));
+                            "a source must be an object with a \"kind\", but it is %s",
+                            as_json_describe(source));
     }
     if (is_kind(source, "input")) {
         return validate_index(source, error);
@@ -115,7 +117,8 @@ static as_status validate_source(const as_json *source, as_error *error) {
     const as_json *items = as_json_get(source, "items");
     if (!as_json_is(items, AS_JSON_ARRAY)) {
         as_json_error_set(error, AS_INVALID_ITEMS, source, "items",
-                          "a list's items must be a list of sources, but they are %s", as_json_describe(items));
+                          "a list's items must be a list of sources, but they are %s",
+                          as_json_describe(items));
         return AS_INVALID_ITEMS;
     }
     for (int32_t i = 0; i < items->count; i++) {
@@ -220,11 +223,12 @@ static as_status refuse_missing(const as_json *plan, const as_record *records, i
     for (int32_t i = 0; i < record_count; i++) {
         list_name(&ops, records[i].op, i, record_count);
     }
-    as_status status = ops.failed ? as_fail_memory(error)
-                                  : as_json_fail(error, AS_MISSING_PLAN, plan,
-                                                 "the update plan has no entries, so it may be stale: the graph "
-                                                 "has records for %s",
-                                                 ops.data);
+    as_status status = ops.failed
+                           ? as_fail_memory(error)
+                           : as_json_fail(error, AS_MISSING_PLAN, plan,
+                                          "the update plan has no entries, so it may be stale: the graph "
+                                          "has records for %s",
+                                          ops.data);
     as_text_release(&ops);
     return status;
 }

@@ -137,7 +137,8 @@ TEST(the_lowest_time_wins_and_the_earliest_wins_a_tie) {
     as_timing timings[] = {{.failure = "wrong result"}, {.us = 7}, {.us = 5.0004}, {.us = 5}};
     int32_t winners[] = {AS_NONE, 1, 2, 2};
     for (int i = 0; i < 4; i++) {
-        CHECK_OK(as_plan_record(plan, device, 0, 1, &variant, &(as_policy){9 - i, 1}, &timings[i], &test_error));
+        CHECK_OK(
+            as_plan_record(plan, device, 0, 1, &variant, &(as_policy){9 - i, 1}, &timings[i], &test_error));
         CHECK_INT(as_plan_tuning(plan, device, 0, 1)->winner, winners[i]);
     }
     CHECK_OK(as_plan_record(plan, device, 0, 1, &variant, &(as_policy){7, 1}, &timings[1], &test_error));
@@ -197,14 +198,15 @@ TEST(edits_are_refused_at_their_place) {
         {"\"version\": 1", "\"version\": 2", "/version", AS_UNSUPPORTED_PLAN},
         {"anyshape.plan", "other", "/format", AS_UNSUPPORTED_PLAN},
         {"\"max\": 4", "\"max\": 0", "/ranges/batch/max", AS_UNSUPPORTED_PLAN},
-        {"\"buckets\": [", "\"buckets\": [true, ", "/grouping/meta/group_features/0/buckets/0", AS_WRONG_TYPE},
+        {"\"buckets\": [", "\"buckets\": [true, ", "/grouping/meta/group_features/0/buckets/0",
+         AS_WRONG_TYPE},
         {"\"op\": \"conv_forward\"", "\"op\": \"fft\"", "/network/layers/0/op", AS_UNSUPPORTED_PLAN},
         {"\"stride_h\": 1", "\"stride_h\": 0", "/network/layers/0", AS_UNSUPPORTED_PLAN},
         {"[\"axis\", 1]", "[\"add\", 0, 5]", "/network/expressions/1/2", AS_UNSUPPORTED_PLAN},
         {"\"index\": 0", "\"index\": 1", "/update_plan/0/updates/x", AS_UNSAFE_UPDATE},
         {"\"x\": {\"kind\": \"input\", \"index\": 0}, ", "", "/update_plan/0/updates", AS_UNSAFE_UPDATE},
-        {"\"updates\": {", "\"updates\": {\"filter\": {\"kind\": \"none\"}, ", "/update_plan/0/updates/filter",
-         AS_UNSAFE_UPDATE},
+        {"\"updates\": {", "\"updates\": {\"filter\": {\"kind\": \"none\"}, ",
+         "/update_plan/0/updates/filter", AS_UNSAFE_UPDATE},
         {"\"updates\": {", "\"updates\": {\"z\": {}, ", "/update_plan/0/updates", AS_UNKNOWN_KEYS},
         {"\"update_plan\"", "\"stale\"", "/update_plan", AS_MISSING_PLAN},
         {"\"SPLIT\": 1", "\"SPLIT\": 0", "/devices/0/policies/0/static_blocks/SPLIT", AS_UNSUPPORTED_PLAN},

@@ -47,7 +47,8 @@ static inline as_network *test_chain_network(int32_t layer_count, int64_t multip
         CHECK_OK(as_network_add_axis(network, names[i], &axes[i], &test_error));
     }
     for (int i = 1; i < 3; i++) {
-        as_rule rule = {"skip", "the size must be a multiple of the stride", true, as_expr_constant(exprs, 0), 0};
+        as_rule rule = {"skip", "the size must be a multiple of the stride", true, as_expr_constant(exprs, 0),
+                        0};
         rule.right = as_expr_with(exprs, AS_EXPR_MOD, axes[i], multiple);
         CHECK_OK(as_network_add_rule(network, &rule, &test_error));
     }
@@ -64,7 +65,8 @@ static inline as_network *test_chain_network(int32_t layer_count, int64_t multip
         layer.fused = "Conv+Clip";
         memcpy(layer.sizes, (as_expr[]){axes[0], axes[1], axes[2], axes[1], axes[2]}, 5 * sizeof(as_expr));
         layer.operands[AS_OPERAND_A] = input;
-        layer.operands[AS_OPERAND_B] = test_add_tensor(network, AS_TENSOR_CONSTANT, (as_expr[]){k, c, three, three});
+        layer.operands[AS_OPERAND_B] =
+            test_add_tensor(network, AS_TENSOR_CONSTANT, (as_expr[]){k, c, three, three});
         input = test_add_tensor(network, i + 1 < layer_count ? AS_TENSOR_INTERNAL : AS_TENSOR_OUTPUT,
                                 (as_expr[]){axes[0], k, axes[1], axes[2]});
         layer.operands[AS_OPERAND_OUT] = input;
@@ -77,7 +79,8 @@ static inline as_network *test_chain_network(int32_t layer_count, int64_t multip
 }
 
 /* A plan for the backward-data pass of one unpadded 3x3 convolution. */
-static inline as_plan *test_conv_plan(const as_interval *ranges, const as_buckets *specs, int32_t spec_count) {
+static inline as_plan *test_conv_plan(const as_interval *ranges, const as_buckets *specs,
+                                      int32_t spec_count) {
     as_conv conv = AS_CONV_INIT;
     conv.pass = AS_BACKWARD_DATA;
     conv.channels = 3;
@@ -100,7 +103,8 @@ static inline as_plan_device *test_plan_device(as_plan *plan, const char *name) 
 }
 
 /* Gives every layer `candidate_count` timings in every group that has samples. */
-static inline void test_fill_plan(as_plan *plan, const char *device_name, int32_t candidate_count, uint64_t seed) {
+static inline void test_fill_plan(as_plan *plan, const char *device_name, int32_t candidate_count,
+                                  uint64_t seed) {
     as_plan_device *device = test_plan_device(plan, device_name);
     as_variant variant = {.family = as_family_find("conv_general"), .num_warps = 8};
     for (int32_t layer = 0; layer < plan->network->layer_count; layer++) {

@@ -1,0 +1,54 @@
+/* What the readers of the two formats share. */
+#ifndef AS_TRACE_READER_H
+#define AS_TRACE_READER_H
+
+#include "core/base/text.h"
+#include "core/trace/trace.h"
+
+typedef struct as_span {
+    const char *at, *end;
+} as_span;
+
+typedef struct as_trace_reader {
+    as_trace *trace;
+    const char *const *names; /* those asked for */
+    int32_t name_count;
+    as_error *error;
+    uint32_t line; /* of the row at hand */
+    int32_t row_capacity;
+    bool dots_may_group; /* 1.000 may be a thousand */
+    as_text header;
+    /* Without names, a column that holds something else than sizes is dropped. */
+    uint32_t dropped;
+} as_trace_reader;
+
+/* Fails with AS_INVALID_TRACE at the reader's line. */
+#define as_trace_fail(reader, ...)                                                                           \
+    (as_error_set((reader)->error, AS_INVALID_TRACE, "", __VA_ARGS__), as_trace_place_error(reader),         \
+     AS_INVALID_TRACE)
+void as_trace_place_error(const as_trace_reader *reader);
+
+as_span as_span_of(const char *text);
+as_span as_span_trim(as_span span);
+/* Equal but for case and spaces. */
+bool as_span_is_name(as_span span, const char *name);
+/* NULL if the text is a size, else why it is none. */
+const char *as_span_to_size(as_span span, bool dots_may_group, int64_t *out);
+
+/* The name asked for that `heading` matches, or NULL. */
+const char *as_trace_wanted(const as_trace_reader *reader, as_span heading);
+/* Meets one of the file's columns. Gives its index in the trace, or -1 if it is not read. */
+as_status as_trace_offer_column(as_trace_reader *reader, as_span heading, int32_t *out);
+/* After the last column was offered. */
+as_status as_trace_require_columns(as_trace_reader *reader);
+
+as_status as_trace_begin_row(as_trace_reader *reader);
+as_status as_trace_put_text(as_trace_reader *reader, int32_t column, as_span cell);
+/* `cell` is no size, for this reason. */
+as_status as_trace_put_fault(as_trace_reader *reader, int32_t column, as_span cell, const char *reason);
+
+bool as_trace_is_json(as_span text);
+as_status as_trace_read_json(as_trace_reader *reader, as_span text);
+as_status as_trace_read_csv(as_trace_reader *reader, as_span text);
+
+#endif
