@@ -201,7 +201,7 @@ static as_status read_tuning(as_plan *plan, as_plan_device *device, const as_jso
     as_tuning *tuning;
     AS_TRY(as_json_need_int32(json, "layer", 0, network->layer_count - 1, &layer, error));
     AS_TRY(as_json_need_int32(json, "group_id", 0, plan->group_count - 1, &group, error));
-    AS_TRY(as_json_need_array(json, "candidates", AS_MAX_CANDIDATES, &rows, error));
+    AS_TRY(as_json_need_array(json, "candidates", AS_MAX_TIMINGS, &rows, error));
     AS_TRY(as_plan_add_tuning(plan, device, network->layers[layer].twin, group, &tuning, error));
     if (tuning->timings) {
         return refuse(error, json, "layer \"%s\", or one identical to it, has timings for group %d already",
@@ -219,11 +219,26 @@ static as_status read_tuning(as_plan *plan, as_plan_device *device, const as_jso
     return check_winner(json, tuning, error);
 }
 
+static as_status read_group_timing(as_plan *plan, as_plan_device *device, const as_json *json,
+                                   as_error *error) {
+    int32_t group;
+    AS_TRY(as_json_need_int32(json, "group_id", 0, plan->group_count - 1, &group, error));
+    as_group_timing *timing = &device->group_timings[group];
+    if (timing->serial_us > 0 || timing->parallel_us > 0) {
+        return refuse(error, json, "group %d is listed twice", group);
+    }
+    AS_TRY(as_json_need_number(json, "serial_us", 0, AS_MAX_TIME_US, &timing->serial_us, error));
+    return as_json_need_number(json, "parallel_us", 0, AS_MAX_TIME_US, &timing->parallel_us, error);
+}
+
 as_status as_plan_read_device(as_plan *plan, const as_json *json, as_error *error) {
     static const struct {
         const char *key;
         as_status (*read)(as_plan *plan, as_plan_device *device, const as_json *json, as_error *error);
-    } parts[] = {{"variants", read_variant}, {"policies", read_policy}, {"tunings", read_tuning}};
+    } parts[] = {{"variants", read_variant},
+                 {"policies", read_policy},
+                 {"tunings", read_tuning},
+                 {"group_timings", read_group_timing}};
     as_identity identity;
     as_target target = {0};
     as_plan_device *device;

@@ -8,7 +8,7 @@
 #define AS_MAX_TIME_US 1e12
 
 enum {
-    AS_MAX_CANDIDATES = 4096 /* of one layer in one group */
+    AS_MAX_TIMINGS = 4096 /* of one layer in one group */
 };
 
 const char *as_tensor_kind_name(as_tensor_kind kind);

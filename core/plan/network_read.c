@@ -226,6 +226,9 @@ static as_status read_layer(as_network *network, const as_json *json, as_error *
     as_layer layer = as_layer_blank(op, (as_precision)precision);
     AS_TRY(as_json_need_string(json, "name", &layer.name, error));
     AS_TRY(as_json_need_string(json, "fused", &layer.fused, error));
+    if (as_json_get(json, "allow_unrepeatable")) {
+        AS_TRY(as_json_need_boolean(json, "allow_unrepeatable", &layer.allow_unrepeatable, error));
+    }
     AS_TRY(read_arguments(network, json, &layer, error));
     if (as_json_get(json, "chain")) {
         AS_TRY(read_chain(as_json_get(json, "chain"), &layer.chain, error));

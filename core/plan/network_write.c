@@ -85,6 +85,9 @@ static void write_layer(const as_layer *layer, as_json_writer *writer) {
     as_json_put_string(writer, "op", op->name);
     as_json_put_string(writer, "fused", layer->fused);
     as_json_put_string(writer, "precision", as_precision_name(layer->precision));
+    if (layer->allow_unrepeatable) {
+        as_json_put_boolean(writer, "allow_unrepeatable", true);
+    }
     as_json_open_object(writer, "operands", AS_JSON_INLINE);
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         if (layer->operands[i] != AS_NONE) {

@@ -58,6 +58,12 @@ typedef struct as_tuning {
     int32_t winner; /* index of the lowest time, the earliest on a tie; AS_NONE if all failed */
 } as_tuning;
 
+/* The whole network in one group; 0 where it was not measured. */
+typedef struct as_group_timing {
+    double serial_us;
+    double parallel_us; /* with independent branches side by side, as they then run if this is lower */
+} as_group_timing;
+
 /* What the timings were measured on. No string is NULL; one that does not apply is empty. */
 typedef struct as_identity {
     const char *name;     /* "NVIDIA H100 80GB HBM3" */
@@ -76,6 +82,7 @@ typedef struct as_plan_device {
     int32_t policy_count;
     as_tuning *tunings;
     int32_t tuning_count;
+    as_group_timing *group_timings;             /* by group */
     as_map variant_map, policy_map, tuning_map; /* to indices into those three */
 } as_plan_device;
 

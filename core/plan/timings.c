@@ -26,12 +26,13 @@ const as_plan_device *as_plan_find_device(const as_plan *plan, const char *name,
 as_status as_plan_device_reset(as_plan *plan, as_plan_device *device, const as_identity *identity,
                                const as_target *target, as_error *error) {
     as_identity copy = *identity;
-    if (!copy_string(plan, &copy.name) || !copy_string(plan, &copy.driver) ||
+    as_group_timing *group_timings = AS_NEW(&plan->arena, as_group_timing, (size_t)plan->group_count);
+    if (!group_timings || !copy_string(plan, &copy.name) || !copy_string(plan, &copy.driver) ||
         !copy_string(plan, &copy.compiler) || !copy_string(plan, &copy.cudnn) ||
         !copy_string(plan, &copy.kernels)) {
         return as_fail_memory(error);
     }
-    *device = (as_plan_device){.identity = copy, .target = *target};
+    *device = (as_plan_device){.identity = copy, .target = *target, .group_timings = group_timings};
     return AS_OK;
 }
 
@@ -185,9 +186,9 @@ int32_t as_tuning_best(const as_tuning *tuning, int32_t except) {
 }
 
 static as_status make_room(as_plan *plan, as_tuning *tuning, as_error *error) {
-    if (tuning->timing_count == AS_MAX_CANDIDATES) {
+    if (tuning->timing_count == AS_MAX_TIMINGS) {
         return as_fail(error, AS_LIMIT_EXCEEDED, plan->network->layers[tuning->layer].name,
-                       "a layer may have at most %d candidates in a group", AS_MAX_CANDIDATES);
+                       "a layer may have at most %d candidates in a group", AS_MAX_TIMINGS);
     }
     if (tuning->timing_count < tuning->timing_capacity) {
         return AS_OK;

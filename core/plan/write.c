@@ -169,7 +169,23 @@ static void write_tuning(const as_tuning *tuning, const ordering *order, as_json
     as_json_close(writer);
 }
 
-static void write_device(const as_plan_device *device, const ordering *order, as_json_writer *writer) {
+static void write_group_timings(const as_plan *plan, const as_plan_device *device, as_json_writer *writer) {
+    as_json_open_array(writer, "group_timings", AS_JSON_LINES);
+    for (int32_t group = 0; group < plan->group_count; group++) {
+        const as_group_timing *timing = &device->group_timings[group];
+        if (timing->serial_us > 0 || timing->parallel_us > 0) {
+            as_json_open_object(writer, NULL, AS_JSON_INLINE);
+            as_json_put_integer(writer, "group_id", group);
+            as_json_put_number(writer, "serial_us", timing->serial_us);
+            as_json_put_number(writer, "parallel_us", timing->parallel_us);
+            as_json_close(writer);
+        }
+    }
+    as_json_close(writer);
+}
+
+static void write_device(const as_plan *plan, const as_plan_device *device, const ordering *order,
+                         as_json_writer *writer) {
     as_json_open_object(writer, NULL, AS_JSON_LINES);
     as_plan_write_identity(device, writer);
     as_json_open_array(writer, "variants", AS_JSON_LINES);
@@ -187,6 +203,7 @@ static void write_device(const as_plan_device *device, const ordering *order, as
         write_tuning(order->tunings[i], order, writer);
     }
     as_json_close(writer);
+    write_group_timings(plan, device, writer);
     as_json_close(writer);
 }
 
@@ -200,7 +217,7 @@ static bool write_devices(const as_plan *plan, as_json_writer *writer) {
         ordering order;
         written = find_ordering(&scratch, devices[i], &order);
         if (written) {
-            write_device(devices[i], &order, writer);
+            write_device(plan, devices[i], &order, writer);
         }
     }
     as_json_close(writer);

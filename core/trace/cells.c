@@ -1,8 +1,8 @@
-/* Names and sizes as people write them. */
+#include "core/trace/cells.h"
+
 #include <string.h>
 
 #include "core/base/integer.h"
-#include "core/trace/reader.h"
 
 static bool is_space(char c) {
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';
@@ -62,6 +62,15 @@ bool as_span_is_name(as_span span, const char *name) {
             return true;
         }
     }
+}
+
+const char *as_span_find_name(as_span span, const char *const *names, int32_t name_count) {
+    for (int32_t i = 0; i < name_count; i++) {
+        if (as_span_is_name(span, names[i])) {
+            return names[i];
+        }
+    }
+    return NULL;
 }
 
 static as_span take_digits(as_span *text) {

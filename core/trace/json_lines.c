@@ -60,7 +60,7 @@ static as_status put_value(as_trace_reader *reader, int32_t column, const as_jso
 static as_status read_member(as_trace_reader *reader, const as_json *member, uint32_t *seen) {
     const as_trace_column *column = as_trace_find(reader->trace, member->key);
     if (!column) {
-        const char *wanted = as_trace_wanted(reader, as_span_of(member->key));
+        const char *wanted = as_span_find_name(as_span_of(member->key), reader->names, reader->name_count);
         return wanted ? as_trace_fail(reader, "%s is here, but not in the first row", wanted) : AS_OK;
     }
     int32_t index = (int32_t)(column - reader->trace->columns);

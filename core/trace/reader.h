@@ -3,11 +3,8 @@
 #define AS_TRACE_READER_H
 
 #include "core/base/text.h"
+#include "core/trace/csv.h"
 #include "core/trace/trace.h"
-
-typedef struct as_span {
-    const char *at, *end;
-} as_span;
 
 typedef struct as_trace_reader {
     as_trace *trace;
@@ -28,15 +25,6 @@ typedef struct as_trace_reader {
      AS_INVALID_TRACE)
 void as_trace_place_error(const as_trace_reader *reader);
 
-as_span as_span_of(const char *text);
-as_span as_span_trim(as_span span);
-/* Equal but for case and spaces. */
-bool as_span_is_name(as_span span, const char *name);
-/* NULL if the text is a size, else why it is none. */
-const char *as_span_to_size(as_span span, bool dots_may_group, int64_t *out);
-
-/* The name asked for that `heading` matches, or NULL. */
-const char *as_trace_wanted(const as_trace_reader *reader, as_span heading);
 /* Meets one of the file's columns. Gives its index in the trace, or -1 if it is not read. */
 as_status as_trace_offer_column(as_trace_reader *reader, as_span heading, int32_t *out);
 /* After the last column was offered. */

@@ -31,18 +31,9 @@ const as_trace_column *as_trace_find(const as_trace *trace, const char *name) {
     return NULL;
 }
 
-const char *as_trace_wanted(const as_trace_reader *reader, as_span heading) {
-    for (int32_t i = 0; i < reader->name_count; i++) {
-        if (as_span_is_name(heading, reader->names[i])) {
-            return reader->names[i];
-        }
-    }
-    return NULL;
-}
-
 as_status as_trace_offer_column(as_trace_reader *reader, as_span heading, int32_t *out) {
     as_trace *trace = reader->trace;
-    const char *wanted = as_trace_wanted(reader, heading);
+    const char *wanted = as_span_find_name(heading, reader->names, reader->name_count);
     *out = -1;
     if (heading.at < heading.end && reader->header.bytes < SHOWN_HEADER_BYTES) {
         as_text_print(&reader->header, "%s%.*s", reader->header.bytes ? ", " : "", shown_bytes(heading),

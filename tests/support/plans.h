@@ -62,6 +62,7 @@ static inline as_network *test_chain_network(int32_t layer_count, int64_t multip
         char name[32];
         snprintf(name, sizeof name, "conv%d", i);
         layer.name = name;
+        layer.allow_unrepeatable = i == 1;
         layer.fused = "Conv+Clip";
         memcpy(layer.sizes, (as_expr[]){axes[0], axes[1], axes[2], axes[1], axes[2]}, 5 * sizeof(as_expr));
         layer.operands[AS_OPERAND_A] = input;
@@ -107,6 +108,7 @@ static inline void test_fill_plan(as_plan *plan, const char *device_name, int32_
                                   uint64_t seed) {
     as_plan_device *device = test_plan_device(plan, device_name);
     as_variant variant = {.family = as_family_find("conv_general"), .num_warps = 8};
+    device->group_timings[0] = (as_group_timing){100.5, 90.25};
     for (int32_t layer = 0; layer < plan->network->layer_count; layer++) {
         for (int32_t group = 0; group < plan->group_count; group++) {
             for (int32_t i = 0; plan->samples[group].count > 0 && i < candidate_count; i++) {
