@@ -1,0 +1,185 @@
+// Forward and backward data as an implicit GEMM: pixels (m) by output channels (n), summed over the channels
+// of each tap. Any geometry, layout, type and alignment.
+//
+// Pixels are numbered through the whole batch, so no width wastes part of a tile. Strided backward data is a
+// small convolution for each phase, and spends nothing on zeros. dense_prepare lays the weights out in the
+// order of the terms; dense_join adds the parts of a split sum.
+//
+// Limits: pixels are counted in 32 bits, elements in 64.
+#include "dense_product.cuh"
+#include "dense_weights.cuh"
+
+constexpr int ALL_IN = BACKWARD ? K : C;
+constexpr int ALL_OUT = BACKWARD ? C : K;
+constexpr int PHASES = Vertical::PHASES * Horizontal::PHASES;
+constexpr int TILES_N = ceil_div(OUT_CHANNELS, TILE_N);
+constexpr int TILES_PER_PIXELS = TILES_N * PHASES * GROUPS;
+
+using DataStage = Stage<CHANNELS_LAST, WEIGHTS_DEEP>;
+using DataResults = Results<CHANNELS_LAST>;
+using Shared = TileMemory<DataStage, DataResults>;
+static_assert(sizeof(Shared) <= SHARED_BYTES);
+
+// Tiles that read the same pixels, or write the same lines, are neighbours and so meet in the L2 cache.
+struct Tile {
+    int first_pixel, first_channel, group, phase_row, phase_column;
+
+    DEVICE explicit Tile(i64 number) {
+        const u32 rest = static_cast<u64>(number) % TILES_PER_PIXELS;
+        first_pixel = static_cast<u64>(number) / TILES_PER_PIXELS * TILE_M;
+        first_channel = rest % TILES_N * TILE_N;
+        phase_column = rest / TILES_N % Horizontal::PHASES;
+        phase_row = rest / (TILES_N * Horizontal::PHASES) % Vertical::PHASES;
+        group = GROUPS == 1 ? 0 : rest / (TILES_N * PHASES);
+    }
+};
+
+struct Problem {
+    Source<ALL_IN> input;
+    int out_height, out_width;
+    PixelGrid grid; // of one phase
+    i64 tiles;
+    int parts;
+
+    DEVICE Problem(const Arguments &arguments, const ConvSizes<int> &sizes)
+        : input{arguments.a(), BACKWARD ? sizes.p : sizes.h, BACKWARD ? sizes.q : sizes.w},
+          out_height(BACKWARD ? sizes.h : sizes.p), out_width(BACKWARD ? sizes.w : sizes.q),
+          grid(sizes.n, ceil_div(out_height, Vertical::PHASES), ceil_div(out_width, Horizontal::PHASES)),
+          tiles(static_cast<i64>(ceil_div(grid.count, TILE_M)) * TILES_PER_PIXELS),
+          parts(part_count(arguments, tiles)) {
+    }
+
+    DEVICE Spot locate(const Tile &tile, int m, int n) const {
+        const int pixel = tile.first_pixel + m;
+        const int channel = tile.group * OUT_CHANNELS + tile.first_channel + n;
+        const bool exists =
+            (pixel < grid.count) & (OUT_CHANNELS % TILE_N == 0 || tile.first_channel + n < OUT_CHANNELS);
+        if constexpr (CHANNELS_LAST && PHASES == 1) {
+            return {static_cast<i64>(pixel) * ALL_OUT + channel, channel, exists};
+        }
+        const PixelGrid::Point at = grid.point(pixel);
+        const int row = at.row * Vertical::PHASES + tile.phase_row;
+        const int column = at.column * Horizontal::PHASES + tile.phase_column;
+        const int plane = out_height * out_width;
+        const i64 image = static_cast<i64>(at.image) * plane;
+        const int index = row * out_width + column;
+        return {CHANNELS_LAST ? (image + index) * ALL_OUT + channel
+                              : image * ALL_OUT + index + static_cast<i64>(channel) * plane,
+                channel, exists && (PHASES == 1 || (row < out_height && column < out_width))};
+    }
+};
+
+class Factors {
+    const int first_r, first_s;
+    const PhaseWindow window;
+    Gather<TILE_M, DEPTH, Source<ALL_IN>, PhaseWindow> pixels;
+    const Element *const weights;
+    const int lines;
+
+    DEVICE void start_weights(DataStage &stage, int step) const {
+        copy_weights(stage.b, weights + weight_offset(0, 0, 0, 0, step * DEPTH), lines,
+                     window.columns() - step * DEPTH);
+    }
+
+  public:
+    DEVICE Factors(const Arguments &arguments, const Problem &problem, const Tile &tile)
+        : first_r(Vertical::first_tap(tile.phase_row)),
+          first_s(Horizontal::first_tap(tile.phase_column)), window{Vertical::reach(tile.phase_row, first_r),
+                                                                    Horizontal::reach(tile.phase_column,
+                                                                                      first_s)},
+          pixels(problem.input, window, tile.group),
+          weights(arguments.prepared<const Element>() +
+                  weight_offset(tile.group, first_r, first_s, tile.first_channel, 0)),
+          lines(MATRIX_LINES - tile.first_channel) {
+        pixels.move_to_pixels(problem.grid, tile.first_pixel);
+    }
+
+    DEVICE int steps() const {
+        return ceil_div(window.columns(), DEPTH);
+    }
+
+    DEVICE void open(DataStage *stages, int first, int count) const {
+#pragma unroll 1
+        for (int i = 0; B_IS_CONSTANT && i < count; i++) {
+            start_weights(stages[i], first + i);
+        }
+        begin_layer();
+    }
+
+    DEVICE void start(DataStage &stage, int step, bool opened) {
+        if (!(B_IS_CONSTANT && opened)) {
+            start_weights(stage, step);
+        }
+        pixels.move_to_columns(step * DEPTH);
+        pixels.start(stage.a);
+    }
+
+    DEVICE void land(DataStage &stage) {
+        pixels.land(stage.a);
+    }
+};
+
+// Each thread stays in its columns of the results and goes down their rows, MOST_BATCH at a time.
+template <int COUNT, int MOST_BATCH>
+DEVICE void store_tile(const DataResults &results, const Epilogue &epilogue, const Problem &problem,
+                       const Tile &tile) {
+    constexpr int ACROSS = gcd(DataResults::WIDTH / COUNT, THREADS);
+    constexpr int DOWN = THREADS / ACROSS;
+    constexpr int BATCH = gcd(DataResults::ROWS / DOWN, MOST_BATCH);
+    static_assert(DataResults::ROWS % DOWN == 0);
+#pragma unroll 1
+    for (int column = threadIdx.x % ACROSS * COUNT; column < DataResults::WIDTH; column += ACROSS * COUNT) {
+#pragma unroll 1
+        for (int first = threadIdx.x / ACROSS; first < DataResults::ROWS; first += BATCH * DOWN) {
+            float sums[BATCH][COUNT];
+            Spot spots[BATCH];
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                const int row = first + i * DOWN;
+                load_floats(sums[i], &results.rows[row][column]);
+                spots[i] =
+                    CHANNELS_LAST ? problem.locate(tile, row, column) : problem.locate(tile, column, row);
+            }
+            finish_batch(epilogue, sums, spots);
+        }
+    }
+}
+
+DEVICE bool is_aligned(const Epilogue &epilogue) {
+    const void *const pointers[] = {epilogue.out,   epilogue.out2,  epilogue.side0,
+                                    epilogue.side1, epilogue.side2, epilogue.side3};
+    u64 bits = 0;
+#pragma unroll
+    for (int i = 0; i < OPERAND_COUNT - OPERAND_OUT; i++) {
+        bits |= PRESENT_OPERANDS >> (OPERAND_OUT + i) & 1 ? reinterpret_cast<u64>(pointers[i]) : 0;
+    }
+    return bits % 16 == 0;
+}
+
+KERNEL(THREADS, RESIDENT) dense_data(const Arguments arguments) {
+    constexpr int VECTOR = CHANNELS_LAST ? gcd(OUT_CHANNELS, CHUNK) : 1;
+    Shared &shared = dynamic_shared<Shared>();
+    const Problem problem(arguments, ConvSizes<int>(arguments));
+    const Epilogue epilogue(arguments);
+    for (i64 item = blockIdx.x; item < problem.tiles * problem.parts; item += gridDim.x) {
+        const int part = problem.parts == 1 ? 0 : static_cast<u32>(item) / static_cast<u32>(problem.tiles);
+        const Tile tile(item - part * problem.tiles);
+        Factors factors(arguments, problem, tile);
+        sum_tile<true>(shared, factors, part_start(factors.steps(), part, problem.parts),
+                       part_start(factors.steps(), part + 1, problem.parts));
+        if (problem.parts > 1) {
+            save_part(shared.results, arguments.workspace<float>() + item * TILE_ELEMENTS, false);
+        } else if (VECTOR == 1 || is_aligned(epilogue)) {
+            store_tile<VECTOR, VECTOR == 1 ? 8 : 4>(shared.results, epilogue, problem, tile);
+        } else {
+            store_tile<1, 1>(shared.results, epilogue, problem, tile);
+        }
+    }
+    wait_for_inputs();
+}
+
+KERNEL(JOIN_THREADS) dense_join(const Arguments arguments) {
+    const Problem problem(arguments, ConvSizes<int>(arguments));
+    join_parts<DataResults>(arguments, problem.parts > 1 ? problem.tiles : 0, problem.parts,
+                            [&](i64 tile, int m, int n) { return problem.locate(Tile(tile), m, n); });
+}
