@@ -18,7 +18,8 @@ TEST(forward_is_right_around_its_tiles) {
         {"pass=fwd mode=f16 c=32 k=64 filter=1x11 dilation=1x5 pad=0x25 h=1 bias=1 residual=1",
          {{2, 1, 140}, {1, 1, 3}, {1, 1, 700}},
          .in_network = true},
-        {"pass=fwd mode=f16 filter_layout=nchw c=32 k=176 groups=2 filter=2x7 stride=3x2 dilation=2x3 pad=-1x4 "
+        {"pass=fwd mode=f16 filter_layout=nchw c=32 k=176 groups=2 filter=2x7 stride=3x2 dilation=2x3 "
+         "pad=-1x4 "
          "pad_after=2x11 alpha=0.5 beta=2",
          {{2, 11, 23}, {1, 2, 4}}},
     };
@@ -27,11 +28,13 @@ TEST(forward_is_right_around_its_tiles) {
 
 TEST(backward_data_is_right_in_every_phase) {
     static const conv_case cases[] = {
-        {"pass=dgrad mode=f16 c=64 k=80 filter=3 stride=2 pad=1 beta=1", {{2, 13, 10}, {1, 1, 1}, {1, 23, 25}}},
+        {"pass=dgrad mode=f16 c=64 k=80 filter=3 stride=2 pad=1 beta=1",
+         {{2, 13, 10}, {1, 1, 1}, {1, 23, 25}}},
         {"pass=dgrad mode=f16 c=32 k=64 filter=1x16 stride=1x8 pad=0x4 h=1 bias=1",
          {{1, 1, 520}, {2, 1, 15}},
          .in_network = true},
-        {"pass=dgrad mode=bf16 filter_layout=nchw c=48 k=16 filter=2x5 stride=3x4 dilation=1x6 pad=2x-1 bias=1",
+        {"pass=dgrad mode=bf16 filter_layout=nchw c=48 k=16 filter=2x5 stride=3x4 dilation=1x6 pad=2x-1 "
+         "bias=1",
          {{2, 8, 41}, {1, 1, 27}}},
         {"pass=dgrad mode=f16 c=32 k=32 groups=2 filter=3 dilation=40 pad=40", {{1, 43, 45}}},
     };
@@ -40,12 +43,14 @@ TEST(backward_data_is_right_in_every_phase) {
 
 TEST(backward_filter_is_right_around_its_runs) {
     static const conv_case cases[] = {
-        {"pass=wgrad mode=f16 c=72 k=136 filter=3 pad=1", {{2, 7, 9}, {1, 1, 63}, {1, 1, 64}, {1, 1, 65}}},
-        {"pass=wgrad mode=bf16 c=264 k=40 stride=2 beta=1", {{3, 13, 21}, {1, 1, 1}}, .in_network = true},
-        {"pass=wgrad mode=f16 c=32 k=32 filter=1x11 dilation=1x5 pad=0x25 h=1",
-         {{2, 1, 300}, {1, 1, 127}, {1, 1, 128}, {1, 1, 129}, {1, 1, 9000}}},
-        {"pass=wgrad mode=f16 filter_layout=nchw c=128 k=160 groups=2 filter=2x3 stride=3x2 pad=-1x4 alpha=0.5",
+        {"pass=wgrad mode=f16 c=8 k=72 filter=2x3 pad=1", {{2, 7, 9}, {1, 1, 63}, {1, 1, 64}, {1, 1, 65}}},
+        {"pass=wgrad mode=bf16 c=104 k=16 stride=2 beta=1", {{3, 13, 21}, {1, 1, 1}}, .in_network = true},
+        {"pass=wgrad mode=f16 c=16 k=8 filter=1x11 dilation=1x5 pad=0x25 h=1",
+         {{2, 1, 300}, {1, 1, 127}, {1, 1, 128}, {1, 1, 129}, {1, 1, 5000}}},
+        {"pass=wgrad mode=f16 filter_layout=nchw c=32 k=32 groups=2 filter=2x3 stride=3x2 pad=-1x4 alpha=0.5",
          {{2, 11, 23}, {1, 4, 1}}},
+        {"pass=wgrad mode=f16 c=120 k=136 filter=3 pad=1", {{2, 7, 9}, {3, 40, 33}}, .gpu_only = true},
+        {"pass=wgrad mode=f16 c=264 k=200", {{2, 7, 9}, {3, 40, 33}}, .gpu_only = true},
     };
     check_on_hopper("conv_hopper_filter", cases, AS_COUNT(cases));
 }
