@@ -10,30 +10,30 @@ enum {
     MAX_ROW_SOURCES = 96, /* floats of one source row in a thread's registers */
     MAX_PHASES = 64,
     MAX_THREADS = 512,
-    ROOMY_SHARED_BYTES = 56 * 1024
+    ROOMY_SHARED_BYTES = 48 * 1024 /* for each stage */
 };
 
 /* A shape to aim at. The layer may force smaller ones. */
 typedef struct wish {
     int16_t patch[2], tile[2];
     int16_t channels; /* of a thread, in NHWC */
-    int16_t threads;
+    int16_t threads, stages;
 } wish;
 
 /* Images are often 7 times a power of two, and planes of any size from 7 by 7 up need a tile that they fill. */
 static const wish plane_wishes[] = {
-    {{7, 4}, {28, 64}, 1, 128}, {{4, 4}, {32, 32}, 1, 128}, {{7, 4}, {28, 32}, 1, 128},
-    {{4, 4}, {16, 16}, 1, 128}, {{2, 4}, {8, 8}, 1, 128},
+    {{7, 4}, {28, 64}, 1, 128, 1}, {{7, 4}, {28, 64}, 1, 128, 2}, {{7, 4}, {28, 32}, 1, 128, 1},
+    {{4, 4}, {16, 16}, 1, 128, 1}, {{2, 4}, {8, 8}, 1, 128, 1},
 };
 static const wish plane_row_wishes[] = {
-    {{1, 4}, {1, 256}, 1, 128}, {{1, 12}, {1, 384}, 1, 128}, {{1, 12}, {1, 1536}, 1, 128}, {{1, 4}, {1, 64}, 1, 128},
+    {{1, 12}, {1, 384}, 1, 128, 1}, {{1, 12}, {1, 384}, 1, 128, 2}, {{1, 28}, {1, 896}, 1, 128, 1}, {{1, 4}, {1, 64}, 1, 128, 1},
 };
 static const wish pixel_wishes[] = {
-    {{2, 4}, {8, 16}, 4, 192}, {{4, 4}, {8, 8}, 4, 128}, {{4, 7}, {8, 28}, 2, 128}, {{4, 4}, {8, 8}, 2, 128},
-    {{2, 2}, {4, 8}, 4, 128},  {{1, 2}, {4, 4}, 4, 128},
+    {{2, 4}, {8, 8}, 4, 128, 2}, {{4, 7}, {8, 28}, 2, 128, 2}, {{4, 7}, {8, 28}, 2, 128, 1}, {{4, 4}, {8, 8}, 2, 128, 1},
+    {{2, 2}, {4, 8}, 4, 128, 1}, {{1, 2}, {4, 4}, 2, 128, 1},
 };
 static const wish pixel_row_wishes[] = {
-    {{1, 16}, {1, 128}, 2, 256}, {{1, 32}, {1, 128}, 2, 128}, {{1, 8}, {1, 64}, 4, 128}, {{1, 4}, {1, 16}, 2, 128},
+    {{1, 16}, {1, 128}, 2, 128, 2}, {{1, 32}, {1, 128}, 2, 128, 2}, {{1, 16}, {1, 64}, 2, 128, 1}, {{1, 4}, {1, 16}, 2, 128, 1},
 };
 
 /* The largest power of two that divides `value` and is at most `limit`. */
@@ -103,7 +103,7 @@ static void choose_patch(const as_grouped_layer *layer, const wish *wanted, as_g
     int64_t most_pixels = most_sums / targets_of(shape);
     while (area(patch) > most_pixels) {
         int axis = patch[0] > 1 ? 0 : 1;
-        patch[axis] = axis == 1 && patch[axis] == 12 ? 4 : (patch[axis] + 1) / 2;
+        patch[axis] = axis == 1 && !layer->channels_last && patch[axis] > 4 ? 4 : (patch[axis] + 1) / 2;
     }
     for (int axis = 0; axis < 2; axis++) {
         shape->patch[axis] = (int32_t)as_round_up(patch[axis], layer->axes[axis].up);
@@ -152,14 +152,14 @@ static int64_t threads_of(const as_grouped_layer *layer, const as_grouped_shape 
 }
 
 /* The size of Shared in the kernels. */
-static int64_t shared_bytes_of(const as_grouped_layer *layer, const as_grouped_shape *shape, int64_t threads) {
+static int64_t shared_bytes_of(const as_grouped_layer *layer, const as_grouped_shape *shape, int64_t threads, int64_t stages) {
     int64_t source = as_grouped_box_bytes(layer, (int64_t)shape->tile_groups * layer->group_sources, shape->box);
     int64_t target = as_grouped_box_bytes(layer, (int64_t)shape->tile_groups * layer->group_targets, shape->tile);
     if (layer->pass == AS_BACKWARD_FILTER) {
-        return as_max(source + target, as_round_up(area(shape->taps) * (threads + 1) * 4, 16));
+        return as_max(stages * (source + target), as_round_up(area(shape->taps) * (threads + 1) * 4, 16));
     }
     int64_t lane_weights = as_round_up(targets_of(shape) * layer->group_sources * filter_taps(layer), 4) | 4;
-    return lanes_of(layer, shape) * lane_weights * 4 + as_max(source, layer->channels_last ? 0 : target);
+    return lanes_of(layer, shape) * lane_weights * 4 + stages * as_max(source, layer->channels_last ? 0 : target);
 }
 
 static as_grouped_block measure(const as_grouped_layer *layer, const wish *wanted, as_grouped_shape *shape) {
@@ -174,7 +174,7 @@ static as_grouped_block measure(const as_grouped_layer *layer, const wish *wante
     int64_t row = as_grouped_span(&layer->axes[1], shape->patch[1], shape->taps[1]) * shape->thread_groups * shape->thread_sources;
     int64_t registers = area(shape->patch) * targets_of(shape) + weight_rows * shape->taps[1] * pairs_of(shape) +
                         as_min(row, 24) + 28;
-    return (as_grouped_block){threads, as_min(registers, 248), shared_bytes_of(layer, shape, threads)};
+    return (as_grouped_block){threads, as_min(registers, 248), shared_bytes_of(layer, shape, threads, wanted->stages), wanted->stages};
 }
 
 /* Takes as many groups as give the wanted threads work, then grows or shrinks the tile until the block suits. */
@@ -188,7 +188,7 @@ static as_grouped_block choose_tile(const as_grouped_layer *layer, const wish *w
         shape->tile[layer->one_row || shape->tile[0] >= shape->tile[1] ? 1 : 0] *= 2;
     }
     as_grouped_block block = measure(layer, wanted, shape);
-    while (block.threads > MAX_THREADS || block.threads * block.registers > 65536 || block.shared_bytes > ROOMY_SHARED_BYTES) {
+    while (block.threads > MAX_THREADS || block.threads * block.registers > 65536 || block.shared_bytes > block.stages * ROOMY_SHARED_BYTES) {
         as_grouped_shape smaller = *shape;
         if (shape->tile_groups > as_max(least_groups, shape->thread_groups)) {
             smaller.tile_groups = as_grouped_tile_groups(layer, shape->tile_groups / 2, shape->thread_groups);
@@ -247,7 +247,7 @@ static void filter_variants(const as_layer *layer, const as_target *target, as_v
 
 static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy, as_recipe *out) {
     as_grouped_work work = as_grouped_work_of(problem, variant);
-    as_grouped_recipe(problem, variant, policy, shared_bytes_of(&work.layer, &work.shape, variant->num_warps * 32), out);
+    as_grouped_recipe(problem, variant, policy, shared_bytes_of(&work.layer, &work.shape, variant->num_warps * 32, variant->num_stages), out);
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
@@ -267,12 +267,5 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     return as_grouped_estimate_us(problem, variant, policy, lane * (double)lanes_of(layer, shape));
 }
 
-#define FAMILY(family_name, family_variants)                                                                 \
-    {                                                                                                        \
-        .name = (family_name), .device = AS_DEVICE_CUDA, .parameters = AS_GROUPED_PARAMETERS,                \
-        .variants = (family_variants), .policies = as_grouped_policies, .recipe = recipe,                    \
-        .estimate_us = estimate_us,                                                                          \
-    }
-
-const as_family as_family_grouped_direct = FAMILY("grouped_direct", direct_variants);
-const as_family as_family_grouped_filter = FAMILY("grouped_filter", filter_variants);
+const as_family as_family_grouped_direct = AS_GROUPED_FAMILY("grouped_direct", direct_variants, recipe, estimate_us);
+const as_family as_family_grouped_filter = AS_GROUPED_FAMILY("grouped_filter", filter_variants, recipe, estimate_us);

@@ -8,13 +8,13 @@
 #include "core/operators/conv.h"
 
 enum {
-    SUM_THREADS = 256, /* of grouped_sum_parts, whose tiles have 32 elements */
+    SUM_THREADS = 512, /* of grouped_sum_parts, whose tiles have 32 elements */
     SECTOR_BYTES = 32,
     REGISTERS = 65536,
     MAX_RESIDENT_THREADS = 1536,
     RESERVED_SHARED_BYTES = 1024,
     /* A float sum of more terms than this loses too much. */
-    MAX_CHAIN = 8192
+    MAX_CHAIN = 4096
 };
 
 _Static_assert(sizeof(as_grouped_shape) == sizeof(((as_variant *)0)->values), "a field for each parameter");
@@ -107,7 +107,7 @@ int32_t as_grouped_tile_groups(const as_grouped_layer *layer, int64_t wanted, in
 void as_grouped_add_variant(const as_grouped_layer *layer, const as_target *target, as_grouped_shape shape,
                             as_grouped_block block, as_variants *out) {
     int64_t warps = as_ceil_div(block.threads, 32);
-    if (warps > 32 || block.shared_bytes > target->shared_bytes) {
+    if (warps > 32 || warps * 32 * block.registers > REGISTERS || block.shared_bytes > target->shared_bytes) {
         return;
     }
     int64_t by_shared = (target->shared_bytes + RESERVED_SHARED_BYTES) / (block.shared_bytes + RESERVED_SHARED_BYTES);
@@ -116,7 +116,7 @@ void as_grouped_add_variant(const as_grouped_layer *layer, const as_target *targ
     shape.resident = (int32_t)as_clamp(as_min(by_shared, as_min(by_registers, by_threads)), 1, 16);
     shape.lattice[0] = layer->axes[0].lattice;
     shape.lattice[1] = layer->axes[1].lattice;
-    as_variant variant = {.num_warps = (int32_t)warps};
+    as_variant variant = {.num_warps = (int32_t)warps, .num_stages = (int32_t)block.stages};
     memcpy(variant.values, &shape, sizeof shape);
     as_variants_add(out, variant);
 }
@@ -155,18 +155,26 @@ void as_grouped_policies(const as_problem *problem, const as_variant *variant, a
     as_grouped_work work = as_grouped_work_of(problem, variant);
     int64_t wave = (int64_t)problem->target->units * work.shape.resident;
     if (work.layer.pass != AS_BACKWARD_FILTER) {
-        as_policies_add(out, AS_MAX_GRID, 1);
+        as_policies_add(out, variant->num_stages > 1 ? wave : AS_MAX_GRID, 1);
         if (work.pixel_tiles * work.group_tiles > 4 * wave) {
-            as_policies_add(out, wave, 1);
+            as_policies_add(out, variant->num_stages > 1 ? 2 * wave : wave, 1);
         }
         return;
     }
     int64_t tiles = as_max(work.pixel_tiles, 1);
     int64_t most_tiles_in_part = as_max(1, MAX_CHAIN / work.shape.tile[0] * 16 / work.shape.tile[1]);
-    for (int64_t half_waves = 1; half_waves <= 8; half_waves *= 2) {
+    for (int64_t half_waves = 1; half_waves <= 4; half_waves *= 2) {
         int64_t parts = as_max(1, wave * half_waves / 2 / (work.group_tiles * work.tap_parts));
         as_policies_add(out, AS_MAX_GRID, as_ceil_div(tiles, as_min(as_ceil_div(tiles, parts), most_tiles_in_part)));
     }
+}
+
+/* A grid that is a multiple of the group tiles keeps each block with its groups, and so with its weights. */
+static int64_t blocks_of(const as_grouped_work *work, const as_policy *policy) {
+    if (work->layer.pass == AS_BACKWARD_FILTER) {
+        return work->group_tiles * work->tap_parts * policy->split;
+    }
+    return work->group_tiles * as_min(work->pixel_tiles, as_max(policy->grid_target / work->group_tiles, 1));
 }
 
 void as_grouped_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
@@ -176,7 +184,7 @@ void as_grouped_recipe(const as_problem *problem, const as_variant *variant, con
     out->needs = (as_needs){.alignment_bytes = work.layer.channels_last ? 16 : 0, .index = AS_INDEX_32_IMAGE};
     out->steps[out->step_count++] = (as_step){
         .entry = variant->family->name,
-        .tiles = work.group_tiles * (splits ? work.tap_parts * policy->split : work.pixel_tiles),
+        .tiles = blocks_of(&work, policy),
         .threads = variant->num_warps * 32,
         .shared_bytes = (int32_t)shared_bytes,
     };
@@ -196,7 +204,7 @@ double as_grouped_estimate_us(const as_problem *problem, const as_variant *varia
     bool splits = work.layer.pass == AS_BACKWARD_FILTER;
     double jobs = (double)(work.group_tiles * work.tap_parts);
     double tiles = jobs * (double)work.pixel_tiles;
-    int64_t blocks = work.group_tiles * (splits ? work.tap_parts * policy->split : work.pixel_tiles);
+    int64_t blocks = blocks_of(&work, policy);
 
     /* Moving the boxes costs a few instructions for each access, and every thread finds its place anew. */
     double box_elements = (double)shape->tile_groups * ((double)shape->box[0] * shape->box[1] * work.layer.group_sources +

@@ -57,7 +57,7 @@ int32_t as_grouped_tile_groups(const as_grouped_layer *layer, int64_t wanted, in
 
 /* What a block takes of a multiprocessor. */
 typedef struct as_grouped_block {
-    int64_t threads, registers, shared_bytes;
+    int64_t threads, registers, shared_bytes, stages;
 } as_grouped_block;
 
 /* Sets the shape's lattice and residency and adds it, if it fits the target. */
@@ -84,5 +84,12 @@ void as_grouped_recipe(const as_problem *problem, const as_variant *variant, con
 /* `patch_instructions` are those that all threads together spend on one patch of a tile's groups. */
 double as_grouped_estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                               double patch_instructions);
+
+#define AS_GROUPED_FAMILY(family_name, family_variants, family_recipe, family_estimate)                      \
+    {                                                                                                        \
+        .name = (family_name), .device = AS_DEVICE_CUDA, .parameters = AS_GROUPED_PARAMETERS,                \
+        .variants = (family_variants), .policies = as_grouped_policies, .recipe = (family_recipe),           \
+        .estimate_us = (family_estimate),                                                                    \
+    }
 
 #endif

@@ -56,10 +56,6 @@ struct Axis {
         return positions / UP * DOWN + taps / UP * GAP;
     }
 
-    DEVICE static constexpr int filter_tap(int t) {
-        return TRANSPOSED ? FILTER - 1 - t : t;
-    }
-
     DEVICE static u32 tiles(u32 length) {
         return length / (TILE * LATTICE) * LATTICE + lesser(length % (TILE * LATTICE), u32{LATTICE});
     }
@@ -152,12 +148,3 @@ struct Tiling {
                 source_w};
     }
 };
-
-// Where the filter has the weight from a group's source channel to a target channel of the whole tensor.
-DEVICE int weight_offset(int target, int source, int row_tap, int column_tap) {
-    const int k = TRANSPOSED ? target / GROUP_TARGETS * GROUP_SOURCES + source : target;
-    const int c = TRANSPOSED ? target % GROUP_TARGETS : source;
-    const int r = Rows::filter_tap(row_tap);
-    const int s = Columns::filter_tap(column_tap);
-    return FILTER_LAYOUT == NHWC ? ((k * R + r) * S + s) * GROUP_C + c : ((k * GROUP_C + c) * R + r) * S + s;
-}

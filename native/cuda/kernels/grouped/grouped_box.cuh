@@ -17,14 +17,14 @@ struct Staging<false> {
 
 using Staged = Staging<CHANNELS_LAST>::Type;
 
-// Into how many interleaved bands to cut the rows, so that all threads have work but set up few strips.
-DEVICE constexpr int best_bands(int strips, int rows) {
+// Into how many interleaved bands to cut the strips, so that all threads have work but set up few of them.
+DEVICE constexpr int best_bands(int strips, int length) {
     int best = 1;
     int best_cost = 1 << 30;
-    for (int bands = 1; bands <= lesser(rows, 32); bands++) {
-        // Setting up costs as much as ten rows. Both the work of all warps and that of the busiest count.
+    for (int bands = 1; bands <= lesser(length, THREADS); bands++) {
+        // Setting up costs as much as ten steps. Both the work of all warps and that of the busiest count.
         const int warp_turns = 2 * ceil_div(strips * bands, 32) + NUM_WARPS * ceil_div(strips * bands, THREADS);
-        const int cost = warp_turns * (ceil_div(rows, bands) + 10);
+        const int cost = warp_turns * (ceil_div(length, bands) + 10);
         if (cost < best_cost) {
             best = bands;
             best_cost = cost;
@@ -41,57 +41,69 @@ struct alignas(16) Box {
     // An odd number of vectors, which puts neighbouring channels in different banks.
     static constexpr int CHANNEL_PITCH = CHANNELS_LAST ? 1 : (ROWS * ROW_PITCH) | 4;
 
-    static constexpr int WIDTH = CHANNELS_LAST ? gcd(gcd(TENSOR_CHANNELS, CHANNELS), 16 / sizeof(Element)) : 1;
-    static constexpr int STRIPS = CHANNELS / WIDTH * COLUMNS;
-    static constexpr int BANDS = best_bands(STRIPS, ROWS);
-    static constexpr int STRIP_ROWS = ceil_div(ROWS, BANDS);
-
     Staged items[CHANNELS_LAST ? ROWS * ROW_PITCH : CHANNELS * CHANNEL_PITCH];
 
     DEVICE static constexpr int offset(int channel, int row, int column) {
         return channel * CHANNEL_PITCH + row * ROW_PITCH + column * COLUMN_PITCH;
     }
 
-    // WIDTH channels of one column, in every BANDS-th row. Going down one costs an addition and a comparison.
+    // Threads move strips of WIDTH channels, down a column or along the only row, in steps of BANDS pixels.
+    static constexpr int WIDTH = CHANNELS_LAST ? gcd(gcd(TENSOR_CHANNELS, CHANNELS), 16 / sizeof(Element)) : 1;
+    static constexpr bool DOWNWARDS = ROWS > 1;
+    static constexpr int LENGTH = DOWNWARDS ? ROWS : COLUMNS;
+    static constexpr int STRIPS = CHANNELS / WIDTH * (DOWNWARDS ? COLUMNS : 1);
+    static constexpr int BANDS = DOWNWARDS || CHANNELS_LAST ? best_bands(STRIPS, LENGTH)
+                                                            : lesser(greater(THREADS / CHANNELS, 16), LENGTH);
+    static constexpr int STEPS = ceil_div(LENGTH, BANDS);
+
+    // A step costs two additions and a comparison.
     struct Strip {
-        int box_row, box_offset, channel, row, height;
+        static constexpr int STEP = BANDS * (DOWNWARDS ? LATTICE_H : LATTICE_W);
+        int band, box_offset, channel, position, limit;
         i64 tensor_offset, tensor_step;
 
         DEVICE Strip(const Corner &corner, u32 index) {
-            const int minor = take_digit(index, CHANNELS_LAST ? CHANNELS / WIDTH : COLUMNS);
-            const int major = take_digit(index, CHANNELS_LAST ? COLUMNS : CHANNELS);
+            constexpr int LINE = DOWNWARDS ? COLUMNS : BANDS;
+            const int minor = take_digit(index, CHANNELS_LAST ? CHANNELS / WIDTH : LINE);
+            const int major = DOWNWARDS ? take_digit(index, CHANNELS_LAST ? LINE : CHANNELS) : index;
             const int box_channel = CHANNELS_LAST ? minor * WIDTH : major;
             const int box_column = CHANNELS_LAST ? major : minor;
-            const int column = corner.column + box_column * LATTICE_W;
-            box_row = BANDS == 1 ? 0 : index;
+            const int box_row = DOWNWARDS && BANDS > 1 ? index : 0;
+            band = DOWNWARDS ? box_row : box_column;
             box_offset = offset(box_channel, box_row, box_column);
             channel = corner.channel + box_channel;
-            row = corner.row + box_row * LATTICE_H;
-            const bool has_channel = TENSOR_CHANNELS % CHANNELS == 0 || channel < TENSOR_CHANNELS;
-            height = has_channel && inside(column, corner.width) ? corner.height : 0;
-            const i64 line = CHANNELS_LAST ? row : channel * corner.height + row;
-            const i64 pixel = line * corner.width + column;
-            tensor_offset = corner.image_offset + (CHANNELS_LAST ? pixel * TENSOR_CHANNELS + channel : pixel);
-            tensor_step = static_cast<i64>(corner.width) * (BANDS * LATTICE_H) * (CHANNELS_LAST ? TENSOR_CHANNELS : 1);
+
+            const int row = corner.row + box_row * LATTICE_H;
+            const int column = corner.column + box_column * LATTICE_W;
+            const bool exists = (TENSOR_CHANNELS % CHANNELS == 0 || channel < TENSOR_CHANNELS) &&
+                                (DOWNWARDS ? inside(column, corner.width) : inside(row, corner.height));
+            position = DOWNWARDS ? row : column;
+            limit = !exists ? 0 : DOWNWARDS ? corner.height : corner.width;
+
+            constexpr int PIXEL = CHANNELS_LAST ? TENSOR_CHANNELS : 1;
+            const int line = CHANNELS_LAST ? row : channel * corner.height + row;
+            const i64 pixel = static_cast<i64>(line) * corner.width + column;
+            tensor_offset = corner.image_offset + pixel * PIXEL + (CHANNELS_LAST ? channel : 0);
+            tensor_step = static_cast<i64>(DOWNWARDS ? corner.width : 1) * (static_cast<i64>(STEP) * PIXEL);
         }
 
         DEVICE bool in_box(int i) const {
-            return (i + 1) * BANDS <= ROWS || box_row + i * BANDS < ROWS;
+            return (i + 1) * BANDS <= LENGTH || band + i * BANDS < LENGTH;
         }
 
         DEVICE bool in_tensor(int i) const {
-            return inside(row + i * (BANDS * LATTICE_H), height);
+            return inside(position + i * STEP, limit);
         }
 
         DEVICE int box_at(int i) const {
-            return box_offset + i * (BANDS * ROW_PITCH);
+            return box_offset + i * (BANDS * (DOWNWARDS ? ROW_PITCH : COLUMN_PITCH));
         }
     };
 
     template <typename Visit>
     DEVICE static void for_each_strip(const Corner &corner, Visit visit) {
         constexpr int PASSES = ceil_div(STRIPS * BANDS, THREADS);
-        constexpr int UNROLLED = PASSES * STRIP_ROWS <= 16 ? PASSES : greater(1, 4 / STRIP_ROWS);
+        constexpr int UNROLLED = PASSES * STEPS <= 16 ? PASSES : greater(1, 4 / STEPS);
 #pragma unroll UNROLLED
         for (int pass = 0; pass < PASSES; pass++) {
             const u32 index = pass * THREADS + threadIdx.x;
@@ -101,7 +113,7 @@ struct alignas(16) Box {
         }
     }
 
-    // The box is full after wait_for_copies() and a barrier.
+    // The box is full after finish_filling().
     DEVICE void start_filling(const Element *tensor, const Corner &corner) {
         for_each_strip(corner, [&](const Strip &strip) {
             if constexpr (WIDTH * sizeof(Element) >= 4) {
@@ -113,10 +125,10 @@ struct alignas(16) Box {
     }
 
   private:
-    // Stepping the pointer instead of indexing it makes NVVM's time to compile exponential in the rows.
+    // Stepping the pointer instead of indexing it makes NVVM's time to compile exponential in the steps.
     DEVICE void copy_strip(const Element *from, const Strip &strip) {
 #pragma unroll
-        for (int i = 0; i < STRIP_ROWS; i++) {
+        for (int i = 0; i < STEPS; i++) {
             if (strip.in_box(i)) {
                 copy_async<WIDTH * sizeof(Element)>(items + strip.box_at(i), from + i * strip.tensor_step, strip.in_tensor(i));
             }
@@ -125,13 +137,13 @@ struct alignas(16) Box {
 
     // For single 16-bit elements, which no asynchronous copy can move.
     DEVICE void load_strip(const Element *from, const Strip &strip) {
-        Element values[STRIP_ROWS];
+        Element values[STEPS];
 #pragma unroll
-        for (int i = 0; i < STRIP_ROWS; i++) {
+        for (int i = 0; i < STEPS; i++) {
             values[i] = strip.in_box(i) && strip.in_tensor(i) ? from[i * strip.tensor_step] : Element{};
         }
 #pragma unroll
-        for (int i = 0; i < STRIP_ROWS; i++) {
+        for (int i = 0; i < STEPS; i++) {
             if (strip.in_box(i)) {
                 put(items[strip.box_at(i)], values[i]);
             }
@@ -148,8 +160,33 @@ struct alignas(16) Box {
     }
 };
 
+// Waits for the boxes of the tile that is in use.
 DEVICE void finish_filling() {
-    commit_copies();
-    wait_for_copies<0>();
+    wait_for_copies<NUM_STAGES - 1>();
     __syncthreads();
+}
+
+// Walks from `tile`, which is number `index`, in steps up to `end`. fill(tile, stage) starts filling a tile's
+// boxes, and use(tile, stage) calls finish_filling() and works. With two stages, filling is a tile ahead.
+template <typename Index, typename Find, typename Fill, typename Use>
+DEVICE void for_each_tile(Tile tile, Index index, Index end, Index step, Find find, Fill fill, Use use) {
+    static_assert(NUM_STAGES == 1 || NUM_STAGES == 2);
+    Tile filled = tile;
+    bool has_filled = false;
+    for (u32 stage = 0; index < end || has_filled; stage ^= NUM_STAGES - 1) {
+        if (NUM_STAGES == 1 || index < end) {
+            fill(tile, stage);
+        }
+        commit_copies();
+        if (NUM_STAGES == 1 || has_filled) {
+            use(NUM_STAGES == 1 ? tile : filled, stage ^ (NUM_STAGES - 1));
+            __syncthreads();
+        }
+        filled = tile;
+        has_filled = NUM_STAGES == 2 && index < end;
+        index += step;
+        if (index < end) {
+            tile = find(index);
+        }
+    }
 }

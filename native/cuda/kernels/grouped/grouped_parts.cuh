@@ -1,18 +1,66 @@
-// The split reduction of the grouped backward-filter kernels. Part p of `split` takes the pixel tiles p,
+// What the backward-filter kernels share: their split reduction. Part p of `split` takes the pixel tiles p,
 // p + split and so on, and leaves a whole filter of floats in the workspace. A second launch adds the parts in a
 // fixed order.
 #pragma once
 
-#include "grouped_axis.cuh"
+#include "grouped_patch.cuh"
 
 constexpr int FILTER_ELEMENTS = K * GROUP_C * R * S;
+constexpr int COLUMN_PARTS = ceil_div(S, TAPS_W);
+constexpr int TAP_PARTS = ceil_div(R, TAPS_H) * COLUMN_PARTS;
 
 // As in core/families/grouped/tiling.c.
-constexpr int SUM_WARPS = 8;
+constexpr int SUM_WARPS = 16;
 
-DEVICE void put_partial_sum(const Arguments &arguments, u32 part, int offset, float sum) {
-    arguments.workspace<float>()[static_cast<i64>(part) * FILTER_ELEMENTS + offset] = sum;
-}
+// What a block sums: TILE_GROUPS groups, TAPS_H by TAPS_W taps from (r, s) on, and a part of the pixels.
+struct Job {
+    u32 group_tile, r, s, part;
+
+    DEVICE explicit Job(u64 index) {
+        const u32 taps = take_digit(index, TAP_PARTS);
+        r = taps / COLUMN_PARTS * TAPS_H;
+        s = taps % COLUMN_PARTS * TAPS_W;
+        group_tile = take_digit(index, GROUP_TILES);
+        part = static_cast<u32>(index);
+    }
+
+    DEVICE static u64 count(const Arguments &arguments) {
+        return static_cast<u64>(arguments.split) * GROUP_TILES * TAP_PARTS;
+    }
+
+    // Calls add(stage, corner of dy) when a tile's stage.x and stage.dy are full.
+    template <typename Stage, typename Add>
+    DEVICE void add_tiles(const Arguments &arguments, const Tiling &tiling, Stage (&stages)[NUM_STAGES], Add add) const {
+        const Element *x = arguments.a();
+        const Element *dy = arguments.b();
+        if (part >= tiling.pixel_tiles()) {
+            return;
+        }
+        const auto find = [&](u32 index) { return tiling.at(index, group_tile); };
+        for_each_tile<u32>(
+            find(part), part, tiling.pixel_tiles(), arguments.split, find,
+            [&](const Tile &tile, u32 stage) {
+                Corner source = tiling.source(tile);
+                source.row += r * DILATION_H;
+                source.column += s * DILATION_W;
+                stages[stage].x.start_filling(x, source);
+                stages[stage].dy.start_filling(dy, tiling.target(tile));
+            },
+            [&](const Tile &tile, u32 stage) {
+                finish_filling();
+                add(stages[stage], tiling.target(tile));
+            });
+    }
+
+    // `target` and the taps count from the job's first. Sums past the end of the filter are dropped.
+    DEVICE void put(const Arguments &arguments, u32 target, u32 group_source, u32 row_tap, u32 column_tap, float sum) const {
+        const u32 k = group_tile * TILE_TARGETS + target;
+        if (k < K && r + row_tap < R && s + column_tap < S) {
+            const i64 offset = filter_offset(k, group_source, r + row_tap, s + column_tap);
+            arguments.workspace<float>()[static_cast<i64>(part) * FILTER_ELEMENTS + offset] = sum;
+        }
+    }
+};
 
 // A block takes 32 elements, and each of its warps every SUM_WARPS-th part.
 KERNEL(SUM_WARPS * 32) grouped_sum_parts(const Arguments arguments) {
@@ -22,7 +70,7 @@ KERNEL(SUM_WARPS * 32) grouped_sum_parts(const Arguments arguments) {
     const u32 lane = threadIdx.x % 32;
     const u32 parts = arguments.split;
     begin_layer();
-    for (i64 first = static_cast<i64>(blockIdx.x) * 32; first < FILTER_ELEMENTS; first += static_cast<i64>(gridDim.x) * 32) {
+    for (i64 first = i64{blockIdx.x} * 32; first < FILTER_ELEMENTS; first += i64{gridDim.x} * 32) {
         const i64 offset = lesser(first + lane, FILTER_ELEMENTS - 1);
         const float *partial = arguments.workspace<float>() + offset;
         float sum = 0;
