@@ -20,20 +20,27 @@ typedef struct wish {
     int16_t threads, stages;
 } wish;
 
-/* Images are often 7 times a power of two, and planes of any size from 7 by 7 up need a tile that they fill. */
+/* Images are often 7 times a power of two, and planes of any size from 7 by 7 up need a tile that they fill.
+ */
 static const wish plane_wishes[] = {
     {{7, 4}, {28, 64}, 1, 128, 1}, {{7, 4}, {28, 64}, 1, 128, 2}, {{7, 4}, {28, 32}, 1, 128, 1},
     {{4, 4}, {16, 16}, 1, 128, 1}, {{2, 4}, {8, 8}, 1, 128, 1},
 };
 static const wish plane_row_wishes[] = {
-    {{1, 12}, {1, 384}, 1, 128, 1}, {{1, 12}, {1, 384}, 1, 128, 2}, {{1, 28}, {1, 896}, 1, 128, 1}, {{1, 4}, {1, 64}, 1, 128, 1},
+    {{1, 12}, {1, 384}, 1, 128, 1},
+    {{1, 12}, {1, 384}, 1, 128, 2},
+    {{1, 28}, {1, 896}, 1, 128, 1},
+    {{1, 4}, {1, 64}, 1, 128, 1},
 };
 static const wish pixel_wishes[] = {
-    {{2, 4}, {8, 8}, 4, 128, 2}, {{4, 7}, {8, 28}, 2, 128, 2}, {{4, 7}, {8, 28}, 2, 128, 1}, {{4, 4}, {8, 8}, 2, 128, 1},
-    {{2, 2}, {4, 8}, 4, 128, 1}, {{1, 2}, {4, 4}, 2, 128, 1},
+    {{2, 4}, {8, 8}, 4, 128, 2}, {{4, 7}, {8, 28}, 2, 128, 2}, {{4, 7}, {8, 28}, 2, 128, 1},
+    {{4, 4}, {8, 8}, 2, 128, 1}, {{2, 2}, {4, 8}, 4, 128, 1},  {{1, 2}, {4, 4}, 2, 128, 1},
 };
 static const wish pixel_row_wishes[] = {
-    {{1, 16}, {1, 128}, 2, 128, 2}, {{1, 32}, {1, 128}, 2, 128, 2}, {{1, 16}, {1, 64}, 2, 128, 1}, {{1, 4}, {1, 16}, 2, 128, 1},
+    {{1, 16}, {1, 128}, 2, 128, 2},
+    {{1, 32}, {1, 128}, 2, 128, 2},
+    {{1, 16}, {1, 64}, 2, 128, 1},
+    {{1, 4}, {1, 16}, 2, 128, 1},
 };
 
 /* The largest power of two that divides `value` and is at most `limit`. */
@@ -83,11 +90,14 @@ static int64_t products_of(const as_grouped_layer *layer, const as_grouped_shape
 static void choose_channels(const as_grouped_layer *layer, const wish *wanted, as_grouped_shape *shape) {
     bool depthwise = layer->group_sources == 1 && layer->group_targets == 1;
     int64_t pairs = as_max(MAX_FILTER_SUMS / filter_taps(layer), 2);
-    int64_t width = as_min(depthwise ? wanted->channels : 4, as_min(pairs, MAX_PATCH_SUMS / phases_of(layer)));
+    int64_t width =
+        as_min(depthwise ? wanted->channels : 4, as_min(pairs, MAX_PATCH_SUMS / phases_of(layer)));
     shape->thread_targets = power_dividing(layer->group_targets, width);
     bool wide_sources = layer->channels_last || layer->pass == AS_BACKWARD_FILTER;
-    shape->thread_sources = power_dividing(layer->group_sources, wide_sources ? as_min(pairs / shape->thread_targets, 4) : 1);
-    bool whole = shape->thread_targets == layer->group_targets && shape->thread_sources == layer->group_sources;
+    shape->thread_sources =
+        power_dividing(layer->group_sources, wide_sources ? as_min(pairs / shape->thread_targets, 4) : 1);
+    bool whole =
+        shape->thread_targets == layer->group_targets && shape->thread_sources == layer->group_sources;
     int64_t spare = as_min(width / as_max(shape->thread_targets, shape->thread_sources),
                            pairs / (shape->thread_targets * shape->thread_sources));
     shape->thread_groups = power_dividing(layer->groups, layer->channels_last && whole ? spare : 1);
@@ -114,7 +124,8 @@ static void choose_patch(const as_grouped_layer *layer, const wish *wanted, as_g
 static bool taps_fit(const as_grouped_layer *layer, const as_grouped_shape *shape, int64_t most_products) {
     int64_t rows = as_grouped_span(&layer->axes[0], shape->patch[0], shape->taps[0]);
     int64_t columns = as_grouped_span(&layer->axes[1], shape->patch[1], shape->taps[1]);
-    bool sums_fit = layer->pass != AS_BACKWARD_FILTER || area(shape->taps) * pairs_of(shape) <= MAX_FILTER_SUMS;
+    bool sums_fit =
+        layer->pass != AS_BACKWARD_FILTER || area(shape->taps) * pairs_of(shape) <= MAX_FILTER_SUMS;
     return sums_fit && as_max(rows, columns) <= MAX_ROW_SOURCES && products_of(layer, shape) <= most_products;
 }
 
@@ -152,14 +163,18 @@ static int64_t threads_of(const as_grouped_layer *layer, const as_grouped_shape 
 }
 
 /* The size of Shared in the kernels. */
-static int64_t shared_bytes_of(const as_grouped_layer *layer, const as_grouped_shape *shape, int64_t threads, int64_t stages) {
-    int64_t source = as_grouped_box_bytes(layer, (int64_t)shape->tile_groups * layer->group_sources, shape->box);
-    int64_t target = as_grouped_box_bytes(layer, (int64_t)shape->tile_groups * layer->group_targets, shape->tile);
+static int64_t shared_bytes_of(const as_grouped_layer *layer, const as_grouped_shape *shape, int64_t threads,
+                               int64_t stages) {
+    int64_t source =
+        as_grouped_box_bytes(layer, (int64_t)shape->tile_groups * layer->group_sources, shape->box);
+    int64_t target =
+        as_grouped_box_bytes(layer, (int64_t)shape->tile_groups * layer->group_targets, shape->tile);
     if (layer->pass == AS_BACKWARD_FILTER) {
         return as_max(stages * (source + target), as_round_up(area(shape->taps) * (threads + 1) * 4, 16));
     }
     int64_t lane_weights = as_round_up(targets_of(shape) * layer->group_sources * filter_taps(layer), 4) | 4;
-    return lanes_of(layer, shape) * lane_weights * 4 + stages * as_max(source, layer->channels_last ? 0 : target);
+    return lanes_of(layer, shape) * lane_weights * 4 +
+           stages * as_max(source, layer->channels_last ? 0 : target);
 }
 
 static as_grouped_block measure(const as_grouped_layer *layer, const wish *wanted, as_grouped_shape *shape) {
@@ -171,14 +186,18 @@ static as_grouped_block measure(const as_grouped_layer *layer, const wish *wante
     }
     int64_t threads = threads_of(layer, shape, wanted->threads);
     int64_t weight_rows = filter ? shape->taps[0] : as_min(shape->taps[0], shape->patch[0] + 1);
-    int64_t row = as_grouped_span(&layer->axes[1], shape->patch[1], shape->taps[1]) * shape->thread_groups * shape->thread_sources;
-    int64_t registers = area(shape->patch) * targets_of(shape) + weight_rows * shape->taps[1] * pairs_of(shape) +
-                        as_min(row, 24) + 28;
-    return (as_grouped_block){threads, as_min(registers, 248), shared_bytes_of(layer, shape, threads, wanted->stages), wanted->stages};
+    int64_t row = as_grouped_span(&layer->axes[1], shape->patch[1], shape->taps[1]) * shape->thread_groups *
+                  shape->thread_sources;
+    int64_t registers = area(shape->patch) * targets_of(shape) +
+                        weight_rows * shape->taps[1] * pairs_of(shape) + as_min(row, 24) + 28;
+    return (as_grouped_block){threads, as_min(registers, 248),
+                              shared_bytes_of(layer, shape, threads, wanted->stages), wanted->stages};
 }
 
-/* Takes as many groups as give the wanted threads work, then grows or shrinks the tile until the block suits. */
-static as_grouped_block choose_tile(const as_grouped_layer *layer, const wish *wanted, as_grouped_shape *shape) {
+/* Takes as many groups as give the wanted threads work, then grows or shrinks the tile until the block suits.
+ */
+static as_grouped_block choose_tile(const as_grouped_layer *layer, const wish *wanted,
+                                    as_grouped_shape *shape) {
     shape->tile_groups = shape->thread_groups;
     int64_t steps = wanted->threads / (lanes_of(layer, shape) * patches_of(shape));
     int64_t least_groups = layer->channels_last ? 64 / (layer->group_targets * layer->element_bytes) : 1;
@@ -188,7 +207,8 @@ static as_grouped_block choose_tile(const as_grouped_layer *layer, const wish *w
         shape->tile[layer->one_row || shape->tile[0] >= shape->tile[1] ? 1 : 0] *= 2;
     }
     as_grouped_block block = measure(layer, wanted, shape);
-    while (block.threads > MAX_THREADS || block.threads * block.registers > 65536 || block.shared_bytes > block.stages * ROOMY_SHARED_BYTES) {
+    while (block.threads > MAX_THREADS || block.threads * block.registers > 65536 ||
+           block.shared_bytes > block.stages * ROOMY_SHARED_BYTES) {
         as_grouped_shape smaller = *shape;
         if (shape->tile_groups > as_max(least_groups, shape->thread_groups)) {
             smaller.tile_groups = as_grouped_tile_groups(layer, shape->tile_groups / 2, shape->thread_groups);
@@ -207,8 +227,8 @@ static as_grouped_block choose_tile(const as_grouped_layer *layer, const wish *w
     return block;
 }
 
-static void add_wishes(const as_grouped_layer *layer, const as_target *target, const wish *wishes, size_t count,
-                       as_variants *out) {
+static void add_wishes(const as_grouped_layer *layer, const as_target *target, const wish *wishes,
+                       size_t count, as_variants *out) {
     for (size_t i = 0; i < count; i++) {
         as_grouped_shape shape = {0};
         choose_channels(layer, &wishes[i], &shape);
@@ -245,9 +265,12 @@ static void filter_variants(const as_layer *layer, const as_target *target, as_v
     add_variants(layer, target, true, out);
 }
 
-static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy, as_recipe *out) {
+static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                   as_recipe *out) {
     as_grouped_work work = as_grouped_work_of(problem, variant);
-    as_grouped_recipe(problem, variant, policy, shared_bytes_of(&work.layer, &work.shape, variant->num_warps * 32, variant->num_stages), out);
+    as_grouped_recipe(problem, variant, policy,
+                      shared_bytes_of(&work.layer, &work.shape, variant->num_warps * 32, variant->num_stages),
+                      out);
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
@@ -256,16 +279,20 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     const as_grouped_shape *shape = &work.shape;
     double sources = (double)(as_grouped_span(&layer->axes[0], shape->patch[0], shape->taps[0]) *
                               as_grouped_span(&layer->axes[1], shape->patch[1], shape->taps[1]));
-    double conversions = layer->channels_last && layer->element_bytes == 2 ? shape->thread_groups * shape->thread_sources : 0;
+    double conversions =
+        layer->channels_last && layer->element_bytes == 2 ? shape->thread_groups * shape->thread_sources : 0;
     double step = (double)products_of(layer, shape) + sources * (1 + conversions);
     double steps = 1;
     if (layer->pass != AS_BACKWARD_FILTER) {
         step += (double)(area(shape->taps) * pairs_of(shape)) / 4;
-        steps = (double)(filter_taps(layer) * layer->group_sources) / (double)(area(shape->taps) * shape->thread_sources);
+        steps = (double)(filter_taps(layer) * layer->group_sources) /
+                (double)(area(shape->taps) * shape->thread_sources);
     }
     double lane = steps * step + 2 * (double)(area(shape->patch) * targets_of(shape));
     return as_grouped_estimate_us(problem, variant, policy, lane * (double)lanes_of(layer, shape));
 }
 
-const as_family as_family_grouped_direct = AS_GROUPED_FAMILY("grouped_direct", direct_variants, recipe, estimate_us);
-const as_family as_family_grouped_filter = AS_GROUPED_FAMILY("grouped_filter", filter_variants, recipe, estimate_us);
+const as_family as_family_grouped_direct =
+    AS_GROUPED_FAMILY("grouped_direct", direct_variants, recipe, estimate_us);
+const as_family as_family_grouped_filter =
+    AS_GROUPED_FAMILY("grouped_filter", filter_variants, recipe, estimate_us);

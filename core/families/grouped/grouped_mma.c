@@ -43,10 +43,12 @@ static bool suits(const as_grouped_layer *layer) {
     bool depthwise = layer->group_sources == 1 || layer->group_targets == 1;
     int32_t step = group_step(layer);
     /* Depthwise layers stay off the kernel that would carry a NaN from one channel to the next. */
-    return layer->channels_last && layer->element_bytes == 2 && (!depthwise || layer->pass == AS_BACKWARD_FILTER) &&
+    return layer->channels_last && layer->element_bytes == 2 &&
+           (!depthwise || layer->pass == AS_BACKWARD_FILTER) &&
            layer->groups * layer->group_sources % 8 == 0 && layer->groups * layer->group_targets % 8 == 0 &&
            step * as_max(layer->group_sources, layer->group_targets) <= MAX_TILE_CHANNELS &&
-           slab_sources(layer, step) <= MAX_SLAB_SOURCES && (int64_t)layer->axes[0].up * layer->axes[1].up <= MAX_PHASES;
+           slab_sources(layer, step) <= MAX_SLAB_SOURCES &&
+           (int64_t)layer->axes[0].up * layer->axes[1].up <= MAX_PHASES;
 }
 
 /* Even parts of at most about `most` taps. Taps that lie apart share no pixels, so they go one by one. */
@@ -55,7 +57,8 @@ static int32_t taps_along(const as_grouped_axis *axis, int64_t most) {
     return (int32_t)as_min(as_round_up(as_ceil_div(axis->taps, parts), axis->up), axis->taps);
 }
 
-/* A set is 2 by 8 patches of a few rows and one column, so that it reads neighbouring pixels; or 16 in a row. */
+/* A set is 2 by 8 patches of a few rows and one column, so that it reads neighbouring pixels; or 16 in a row.
+ */
 static void choose_pixels(const as_grouped_layer *layer, int32_t sets, as_grouped_shape *shape) {
     const as_grouped_axis *rows = &layer->axes[0];
     const as_grouped_axis *columns = &layer->axes[1];
@@ -68,7 +71,8 @@ static void choose_pixels(const as_grouped_layer *layer, int32_t sets, as_groupe
     shape->taps[0] = taps_along(rows, MAX_TAPS / shape->taps[1]);
     for (int axis = 0; axis < 2; axis++) {
         int64_t taps = layer->pass == AS_BACKWARD_FILTER ? shape->taps[axis] : layer->axes[axis].taps;
-        shape->box[axis] = (int32_t)as_min(as_grouped_span(&layer->axes[axis], shape->tile[axis], taps), INT32_MAX);
+        shape->box[axis] =
+            (int32_t)as_min(as_grouped_span(&layer->axes[axis], shape->tile[axis], taps), INT32_MAX);
     }
 }
 
@@ -78,19 +82,24 @@ static int64_t matrices_of(const as_grouped_layer *layer, const as_grouped_shape
 
 /* The size of Shared in the kernels. */
 static int64_t shared_bytes_of(const as_grouped_layer *layer, const as_grouped_shape *shape, int64_t stages) {
-    int64_t source = as_grouped_box_bytes(layer, shape->tile_groups * layer->group_sources + PIXEL_PADDING, shape->box);
-    int64_t target = as_grouped_box_bytes(layer, shape->tile_groups * layer->group_targets + PIXEL_PADDING, shape->tile);
+    int64_t source =
+        as_grouped_box_bytes(layer, shape->tile_groups * layer->group_sources + PIXEL_PADDING, shape->box);
+    int64_t target =
+        as_grouped_box_bytes(layer, shape->tile_groups * layer->group_targets + PIXEL_PADDING, shape->tile);
     if (layer->pass == AS_BACKWARD_FILTER) {
         return stages * (source + target);
     }
-    return stages * source + matrices_of(layer, shape) * layer->axes[0].taps * layer->axes[1].taps * FRAGMENT_BYTES;
+    return stages * source +
+           matrices_of(layer, shape) * layer->axes[0].taps * layer->axes[1].taps * FRAGMENT_BYTES;
 }
 
-static void add_wish(const as_grouped_layer *layer, const as_target *target, const wish *wanted, as_variants *out) {
+static void add_wish(const as_grouped_layer *layer, const as_target *target, const wish *wanted,
+                     as_variants *out) {
     bool filter = layer->pass == AS_BACKWARD_FILTER;
     int64_t width = as_max(layer->group_sources, layer->group_targets);
     int32_t step = group_step(layer);
-    as_grouped_shape shape = {.thread_groups = 1, .thread_targets = SLAB, .thread_sources = (int32_t)slab_sources(layer, step)};
+    as_grouped_shape shape = {
+        .thread_groups = 1, .thread_targets = SLAB, .thread_sources = (int32_t)slab_sources(layer, step)};
     choose_pixels(layer, wanted->sets, &shape);
     int64_t groups = as_max(wanted->channels / width, step);
     as_grouped_block block = {.stages = wanted->stages};
@@ -98,7 +107,8 @@ static void add_wish(const as_grouped_layer *layer, const as_target *target, con
         shape.tile_groups = as_grouped_tile_groups(layer, groups, step);
         block.shared_bytes = shared_bytes_of(layer, &shape, block.stages);
         groups /= 2;
-    } while (groups >= step && (2 * block.shared_bytes > target->shared_bytes || matrices_of(layer, &shape) > MAX_WARPS));
+    } while (groups >= step &&
+             (2 * block.shared_bytes > target->shared_bytes || matrices_of(layer, &shape) > MAX_WARPS));
 
     int64_t slabs = shape.tile_groups * layer->group_targets / SLAB;
     int64_t taps = shape.taps[0] * shape.taps[1];
@@ -110,7 +120,8 @@ static void add_wish(const as_grouped_layer *layer, const as_target *target, con
 
 static void add_variants(const as_layer *conv, const as_target *target, bool filter, as_variants *out) {
     as_grouped_layer layer;
-    if (as_grouped_layer_from(conv, &layer) && (layer.pass == AS_BACKWARD_FILTER) == filter && suits(&layer)) {
+    if (as_grouped_layer_from(conv, &layer) && (layer.pass == AS_BACKWARD_FILTER) == filter &&
+        suits(&layer)) {
         for (size_t i = 0; i < AS_COUNT(wishes); i++) {
             add_wish(&layer, target, &wishes[i], out);
         }
@@ -125,9 +136,11 @@ static void filter_variants(const as_layer *layer, const as_target *target, as_v
     add_variants(layer, target, true, out);
 }
 
-static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy, as_recipe *out) {
+static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                   as_recipe *out) {
     as_grouped_work work = as_grouped_work_of(problem, variant);
-    as_grouped_recipe(problem, variant, policy, shared_bytes_of(&work.layer, &work.shape, variant->num_stages), out);
+    as_grouped_recipe(problem, variant, policy,
+                      shared_bytes_of(&work.layer, &work.shape, variant->num_stages), out);
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
@@ -135,11 +148,16 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     const double tap_instructions = 16.0 * 32 / SLAB;
     as_grouped_work work = as_grouped_work_of(problem, variant);
     const as_grouped_axis *axes = work.layer.axes;
-    double taps = work.layer.pass == AS_BACKWARD_FILTER ? (double)(work.shape.taps[0] * work.shape.taps[1])
-                                                        : (double)axes[0].taps * axes[1].taps / (axes[0].up * axes[1].up);
+    double taps = work.layer.pass == AS_BACKWARD_FILTER
+                      ? (double)(work.shape.taps[0] * work.shape.taps[1])
+                      : (double)axes[0].taps * axes[1].taps / (axes[0].up * axes[1].up);
     double pixels = work.shape.patch[0] * work.shape.patch[1];
-    return as_grouped_estimate_us(problem, variant, policy, (double)matrices_of(&work.layer, &work.shape) * pixels * taps * tap_instructions);
+    return as_grouped_estimate_us(problem, variant, policy,
+                                  (double)matrices_of(&work.layer, &work.shape) * pixels * taps *
+                                      tap_instructions);
 }
 
-const as_family as_family_grouped_mma = AS_GROUPED_FAMILY("grouped_mma", gather_variants, recipe, estimate_us);
-const as_family as_family_grouped_mma_filter = AS_GROUPED_FAMILY("grouped_mma_filter", filter_variants, recipe, estimate_us);
+const as_family as_family_grouped_mma =
+    AS_GROUPED_FAMILY("grouped_mma", gather_variants, recipe, estimate_us);
+const as_family as_family_grouped_mma_filter =
+    AS_GROUPED_FAMILY("grouped_mma_filter", filter_variants, recipe, estimate_us);

@@ -90,9 +90,11 @@ int32_t as_grouped_tile_groups(const as_grouped_layer *layer, int64_t wanted, in
     int64_t group_bytes = as_min(layer->group_sources, layer->group_targets) * layer->element_bytes;
     int32_t best = step;
     double best_score = 0;
-    for (int32_t count = step; count <= as_min(as_round_up(layer->groups, step), wanted * 3 / 2); count += step) {
+    for (int32_t count = step; count <= as_min(as_round_up(layer->groups, step), wanted * 3 / 2);
+         count += step) {
         double score = (double)layer->groups / (double)as_round_up(layer->groups, count);
-        score *= 1 - 0.3 * (double)(as_max(count, wanted) - as_min(count, wanted)) / (double)as_max(count, wanted);
+        score *=
+            1 - 0.3 * (double)(as_max(count, wanted) - as_min(count, wanted)) / (double)as_max(count, wanted);
         if (layer->channels_last && count < layer->groups && count * group_bytes % SECTOR_BYTES != 0) {
             score *= count * group_bytes % 16 == 0 ? 0.8 : 0.5;
         }
@@ -110,7 +112,8 @@ void as_grouped_add_variant(const as_grouped_layer *layer, const as_target *targ
     if (warps > 32 || warps * 32 * block.registers > REGISTERS || block.shared_bytes > target->shared_bytes) {
         return;
     }
-    int64_t by_shared = (target->shared_bytes + RESERVED_SHARED_BYTES) / (block.shared_bytes + RESERVED_SHARED_BYTES);
+    int64_t by_shared =
+        (target->shared_bytes + RESERVED_SHARED_BYTES) / (block.shared_bytes + RESERVED_SHARED_BYTES);
     int64_t by_registers = REGISTERS / (warps * 32 * as_round_up(block.registers, 8));
     int64_t by_threads = MAX_RESIDENT_THREADS / (warps * 32);
     shape.resident = (int32_t)as_clamp(as_min(by_shared, as_min(by_registers, by_threads)), 1, 16);
@@ -165,7 +168,8 @@ void as_grouped_policies(const as_problem *problem, const as_variant *variant, a
     int64_t most_tiles_in_part = as_max(1, MAX_CHAIN / work.shape.tile[0] * 16 / work.shape.tile[1]);
     for (int64_t half_waves = 1; half_waves <= 4; half_waves *= 2) {
         int64_t parts = as_max(1, wave * half_waves / 2 / (work.group_tiles * work.tap_parts));
-        as_policies_add(out, AS_MAX_GRID, as_ceil_div(tiles, as_min(as_ceil_div(tiles, parts), most_tiles_in_part)));
+        as_policies_add(out, AS_MAX_GRID,
+                        as_ceil_div(tiles, as_min(as_ceil_div(tiles, parts), most_tiles_in_part)));
     }
 }
 
@@ -189,8 +193,9 @@ void as_grouped_recipe(const as_problem *problem, const as_variant *variant, con
         .shared_bytes = (int32_t)shared_bytes,
     };
     if (splits) {
-        out->steps[out->step_count++] = (as_step){
-            .entry = "grouped_sum_parts", .tiles = as_ceil_div(work.filter_elements, 32), .threads = SUM_THREADS};
+        out->steps[out->step_count++] = (as_step){.entry = "grouped_sum_parts",
+                                                  .tiles = as_ceil_div(work.filter_elements, 32),
+                                                  .threads = SUM_THREADS};
         out->workspace_bytes = policy->split * work.filter_elements * (int64_t)sizeof(float);
     }
 }
@@ -207,17 +212,19 @@ double as_grouped_estimate_us(const as_problem *problem, const as_variant *varia
     int64_t blocks = blocks_of(&work, policy);
 
     /* Moving the boxes costs a few instructions for each access, and every thread finds its place anew. */
-    double box_elements = (double)shape->tile_groups * ((double)shape->box[0] * shape->box[1] * work.layer.group_sources +
-                                                        (double)shape->tile[0] * shape->tile[1] * work.layer.group_targets);
+    double box_elements =
+        (double)shape->tile_groups * ((double)shape->box[0] * shape->box[1] * work.layer.group_sources +
+                                      (double)shape->tile[0] * shape->tile[1] * work.layer.group_targets);
     double accesses = work.layer.channels_last ? box_elements * work.layer.element_bytes / 16 : box_elements;
     double instructions =
         jobs * work.patches * patch_instructions + tiles * (6 * accesses + 200.0 * 32 * variant->num_warps);
     /* Halos come from the cache, and boxes that hang over the border keep fewer bytes in flight. */
     double box_bytes = tiles * box_elements * work.layer.element_bytes;
     double bytes = 0.85 * work.tensor_bytes + 0.2 * fmax(box_bytes, work.tensor_bytes);
-    double us = as_roofline_us(problem->target, AS_PRECISION_F32, bytes, 2 * instructions / issue_efficiency, blocks,
-                               shape->resident);
-    double rounds = tiles / fmax(1, (double)as_min(blocks, (int64_t)problem->target->units * shape->resident));
+    double us = as_roofline_us(problem->target, AS_PRECISION_F32, bytes, 2 * instructions / issue_efficiency,
+                               blocks, shape->resident);
+    double rounds =
+        tiles / fmax(1, (double)as_min(blocks, (int64_t)problem->target->units * shape->resident));
     us = fmax(us, 2 + rounds * tile_latency_us);
     if (splits) {
         us += 2 + 8 * (double)policy->split * (double)work.filter_elements / problem->target->bytes_per_us;

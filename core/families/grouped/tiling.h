@@ -38,8 +38,9 @@ typedef struct as_grouped_shape {
 
 #define AS_GROUPED_PARAMETERS                                                                                \
     {                                                                                                        \
-        "TILE_GROUPS", "TILE_H", "TILE_W", "LATTICE_H", "LATTICE_W", "BOX_H", "BOX_W", "RESIDENT", "PATCH_H", \
-            "PATCH_W", "TAPS_H", "TAPS_W", "THREAD_GROUPS", "THREAD_TARGETS", "THREAD_SOURCES", "ATOMIC"     \
+        "TILE_GROUPS", "TILE_H", "TILE_W", "LATTICE_H", "LATTICE_W", "BOX_H", "BOX_W", "RESIDENT",           \
+            "PATCH_H", "PATCH_W", "TAPS_H", "TAPS_W", "THREAD_GROUPS", "THREAD_TARGETS", "THREAD_SOURCES",   \
+            "ATOMIC"                                                                                         \
     }
 
 /* False unless the layer is a convolution in narrow groups. */

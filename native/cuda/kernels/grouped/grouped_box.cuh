@@ -1,6 +1,6 @@
-// A box of a tensor in shared memory, with zeros where it reaches past the tensor, so that the arithmetic needs
-// no bounds and its addresses are constants. It keeps the tensor's order: NHWC in the tensor's type, moved up
-// to 16 bytes at a time, and NCHW as floats, moved one at a time since rows may start anywhere.
+// A box of a tensor in shared memory, with zeros where it reaches past the tensor, so that the arithmetic
+// needs no bounds and its addresses are constants. It keeps the tensor's order: NHWC in the tensor's type,
+// moved up to 16 bytes at a time, and NCHW as floats, moved one at a time since rows may start anywhere.
 #pragma once
 
 #include "grouped_axis.cuh"
@@ -23,7 +23,8 @@ DEVICE constexpr int best_bands(int strips, int length) {
     int best_cost = 1 << 30;
     for (int bands = 1; bands <= lesser(length, THREADS); bands++) {
         // Setting up costs as much as ten steps. Both the work of all warps and that of the busiest count.
-        const int warp_turns = 2 * ceil_div(strips * bands, 32) + NUM_WARPS * ceil_div(strips * bands, THREADS);
+        const int warp_turns =
+            2 * ceil_div(strips * bands, 32) + NUM_WARPS * ceil_div(strips * bands, THREADS);
         const int cost = warp_turns * (ceil_div(length, bands) + 10);
         if (cost < best_cost) {
             best = bands;
@@ -48,7 +49,8 @@ struct alignas(16) Box {
     }
 
     // Threads move strips of WIDTH channels, down a column or along the only row, in steps of BANDS pixels.
-    static constexpr int WIDTH = CHANNELS_LAST ? gcd(gcd(TENSOR_CHANNELS, CHANNELS), 16 / sizeof(Element)) : 1;
+    static constexpr int WIDTH =
+        CHANNELS_LAST ? gcd(gcd(TENSOR_CHANNELS, CHANNELS), 16 / sizeof(Element)) : 1;
     static constexpr bool DOWNWARDS = ROWS > 1;
     static constexpr int LENGTH = DOWNWARDS ? ROWS : COLUMNS;
     static constexpr int STRIPS = CHANNELS / WIDTH * (DOWNWARDS ? COLUMNS : 1);
@@ -130,7 +132,8 @@ struct alignas(16) Box {
 #pragma unroll
         for (int i = 0; i < STEPS; i++) {
             if (strip.in_box(i)) {
-                copy_async<WIDTH * sizeof(Element)>(items + strip.box_at(i), from + i * strip.tensor_step, strip.in_tensor(i));
+                copy_async<WIDTH * sizeof(Element)>(items + strip.box_at(i), from + i * strip.tensor_step,
+                                                    strip.in_tensor(i));
             }
         }
     }

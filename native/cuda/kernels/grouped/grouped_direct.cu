@@ -1,12 +1,11 @@
 // Forward and backward data for depthwise layers and small groups, on the float units.
 //
-// Layout: a block takes TILE_GROUPS groups of a TILE_H by TILE_W tile. It copies the source under the tile and
-// the groups' weights to shared memory, and each thread sums one patch in registers. Threads run along channels
-// in NHWC and along columns in NCHW, where results go back through shared memory so that rows of any width
-// and alignment are written whole.
-// Limits: the tile's box and weights must fit in shared memory.
-// Speed: a box is requested all at once and blocks are small, so the resident ones keep memory busy while a
-// few of them multiply. A source pixel is read and converted once for all the taps of a patch that meet it.
+// Layout: a block takes TILE_GROUPS groups of a TILE_H by TILE_W tile. It copies the source under the tile
+// and the groups' weights to shared memory, and each thread sums one patch in registers. Threads run along
+// channels in NHWC and along columns in NCHW, where results go back through shared memory so that rows of any
+// width and alignment are written whole. Limits: the tile's box and weights must fit in shared memory. Speed:
+// a box is requested all at once and blocks are small, so the resident ones keep memory busy while a few of
+// them multiply. A source pixel is read and converted once for all the taps of a patch that meet it.
 #include "grouped_floats.cuh"
 #include "grouped_gather.cuh"
 
@@ -17,7 +16,8 @@ constexpr int WINDOW_ALIGNMENT = gcd(Columns::advance(PATCH_W), TAPS_W < S ? Col
 
 static_assert(LANES * PATCHES <= THREADS);
 
-using Results = Box<TARGET_CHANNELS, CHANNELS_LAST ? 1 : TILE_TARGETS, CHANNELS_LAST ? 1 : TILE_H, CHANNELS_LAST ? 1 : TILE_W>;
+using Results = Box<TARGET_CHANNELS, CHANNELS_LAST ? 1 : TILE_TARGETS, CHANNELS_LAST ? 1 : TILE_H,
+                    CHANNELS_LAST ? 1 : TILE_W>;
 
 union Stage {
     SourceBox source;
@@ -43,7 +43,9 @@ DEVICE void add_taps(Sums &sums, const Staged *window, const float *first_weight
         load_floats(weights[r][s], first_weight + (r * S + s) * PAIRS);
     }
     for_each_tap<ROW_TAPS, COLUMN_TAPS, Sources>(
-        [&](auto &sources, int row) { read_row<SourceBox, WINDOW_ALIGNMENT>(sources, window + SourceBox::offset(0, row, 0)); },
+        [&](auto &sources, int row) {
+            read_row<SourceBox, WINDOW_ALIGNMENT>(sources, window + SourceBox::offset(0, row, 0));
+        },
         [&](int i, int j, int r, int s, const Sources &sources) {
 #pragma unroll
             for (int pair = 0; pair < PAIRS; pair++) {
@@ -88,7 +90,8 @@ DEVICE void store_strip(const Results &results, const Results::Strip &strip, con
 #pragma unroll
     for (int i = 0; i < Results::STEPS; i++) {
         const bool exists = strip.in_box(i) && strip.in_tensor(i);
-        sides[i] = epilogue.fetch<1, false>(strip.tensor_offset + (exists ? i * strip.tensor_step : 0), strip.channel);
+        sides[i] = epilogue.fetch<1, false>(strip.tensor_offset + (exists ? i * strip.tensor_step : 0),
+                                            strip.channel);
         sums[i][0] = to_float(results.items[strip.box_at(strip.in_box(i) ? i : 0)]);
     }
 #pragma unroll
@@ -137,7 +140,10 @@ KERNEL(THREADS, RESIDENT) grouped_direct(const Arguments arguments) {
         arguments, shared.stages,
         [&](u32 target, u32 source, u32 tap, Element weight) {
             const u32 pair = source % THREAD_SOURCES * TARGETS + target % TARGETS;
-            shared.weights[target / TARGETS][(source / THREAD_SOURCES * (R * S) + tap) * PAIRS + pair] = to_float(weight);
+            shared.weights[target / TARGETS][(source / THREAD_SOURCES * (R * S) + tap) * PAIRS + pair] =
+                to_float(weight);
         },
-        [&](Stage &stage, const Epilogue &epilogue, const Corner &target) { finish_tile(shared, stage, epilogue, target); });
+        [&](Stage &stage, const Epilogue &epilogue, const Corner &target) {
+            finish_tile(shared, stage, epilogue, target);
+        });
 }

@@ -1,11 +1,11 @@
 // Backward filter for depthwise layers and small groups, on the float units.
 //
-// Layout: a block takes a Job of grouped_parts.cuh, and copies x and dy to shared memory tile by tile. A thread
-// keeps the sums of all the job's taps for a few pairs of channels (its lane) in registers, and the threads of
-// a lane (its workers) share out each tile's patches.
-// Limits: the two boxes must fit in shared memory. The part of a patch that lies past dy counts as zeros, so an
-// Inf or NaN at the far border of x can reach taps of its own group that do not cover it.
-// Speed: x and dy are read once for all taps, and threads exchange nothing until their job is done.
+// Layout: a block takes a Job of grouped_parts.cuh, and copies x and dy to shared memory tile by tile. A
+// thread keeps the sums of all the job's taps for a few pairs of channels (its lane) in registers, and the
+// threads of a lane (its workers) share out each tile's patches. Limits: the two boxes must fit in shared
+// memory. The part of a patch that lies past dy counts as zeros, so an Inf or NaN at the far border of x can
+// reach taps of its own group that do not cover it. Speed: x and dy are read once for all taps, and threads
+// exchange nothing until their job is done.
 #include "grouped_floats.cuh"
 #include "grouped_parts.cuh"
 
@@ -49,7 +49,9 @@ DEVICE void add_patch(Sums &sums, const Staged *x, const Staged *dy) {
         read_row<TargetBox, PATCH_W>(gradients[i], dy + TargetBox::offset(0, i, 0));
     }
     for_each_tap<TAPS_H, TAPS_W, Sources>(
-        [&](auto &sources, int row) { read_row<SourceBox, Columns::advance(PATCH_W)>(sources, x + SourceBox::offset(0, row, 0)); },
+        [&](auto &sources, int row) {
+            read_row<SourceBox, Columns::advance(PATCH_W)>(sources, x + SourceBox::offset(0, row, 0));
+        },
         [&](int i, int j, int r, int s, const Sources &sources) {
 #pragma unroll
             for (int pair = 0; pair < PAIRS; pair++) {
@@ -86,7 +88,8 @@ DEVICE void put_pair(const Shared &shared, const Arguments &arguments, const Job
             sum += shared.sums[tap][CHANNELS_LAST ? worker * LANES + index : index * WORKERS + worker];
         }
         const Lane lane(index);
-        job.put(arguments, lane.target + pair % TARGETS, lane.group_source + pair / TARGETS, tap / TAPS_W, tap % TAPS_W, sum);
+        job.put(arguments, lane.target + pair % TARGETS, lane.group_source + pair / TARGETS, tap / TAPS_W,
+                tap % TAPS_W, sum);
     }
 }
 

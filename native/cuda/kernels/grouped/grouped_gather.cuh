@@ -1,4 +1,5 @@
-// What the forward and backward-data kernels share: the walks over tiles, weights and taps, and the NHWC store.
+// What the forward and backward-data kernels share: the walks over tiles, weights and taps, and the NHWC
+// store.
 #pragma once
 
 #include "grouped_patch.cuh"
@@ -88,14 +89,16 @@ DEVICE Sides<COUNT> fetch_channel_sides(const Epilogue &epilogue, int channel) {
 // NHWC: writes COUNT neighbouring channels of a patch that exists.
 template <int COUNT>
 DEVICE void store_patch(const float (&sums)[PATCH_H][PATCH_W][COUNT], const Epilogue &epilogue,
-                        const Sides<COUNT> &channel_sides, const Corner &target, const Patch &patch, int channel) {
+                        const Sides<COUNT> &channel_sides, const Corner &target, const Patch &patch,
+                        int channel) {
     constexpr i64 STEP = static_cast<i64>(LATTICE_W) * TARGET_CHANNELS;
 #pragma unroll
     for (int i = 0; i < PATCH_H; i++) {
         if (i > 0 && !patch.has_row(target, i)) {
             break;
         }
-        const int pixel = (target.row + (patch.row + i) * LATTICE_H) * target.width + target.column + patch.column * LATTICE_W;
+        const int pixel = (target.row + (patch.row + i) * LATTICE_H) * target.width + target.column +
+                          patch.column * LATTICE_W;
         const i64 start = target.image_offset + (pixel * TARGET_CHANNELS + channel);
         Sides<COUNT> sides[PATCH_W];
 #pragma unroll
@@ -112,10 +115,11 @@ DEVICE void store_patch(const float (&sums)[PATCH_H][PATCH_W][COUNT], const Epil
     }
 }
 
-// The body of a kernel. Weights are staged again only when the groups change, which in NHWC they never do if the
-// grid is a multiple of GROUP_TILES. finish_tile(stage, epilogue, target) calls finish_filling().
+// The body of a kernel. Weights are staged again only when the groups change, which in NHWC they never do if
+// the grid is a multiple of GROUP_TILES. finish_tile(stage, epilogue, target) calls finish_filling().
 template <typename Stage, typename Put, typename Finish>
-DEVICE void gather_tiles(const Arguments &arguments, Stage (&stages)[NUM_STAGES], Put put_weight, Finish finish_tile) {
+DEVICE void gather_tiles(const Arguments &arguments, Stage (&stages)[NUM_STAGES], Put put_weight,
+                         Finish finish_tile) {
     const Tiling tiling{ConvSizes<int>(arguments)};
     const Epilogue epilogue(arguments);
     const Element *source = arguments.a();

@@ -3,9 +3,9 @@
 // Layout: as in grouped_direct.cu, but a warp multiplies a set of patches by a slab's weights, which are a
 // block-diagonal matrix for each tap, kept in shared memory in the order of the fragments. Its columns are
 // permuted so that a thread ends with four neighbouring channels, and four threads write a whole sector.
-// Limits: the channels of y and x are multiples of 8. The zeros between the blocks are multiplied too, so an Inf
-// or NaN reaches the same pixels in the other groups of its slab.
-// Speed: even with most of its products wasted, a tensor core leaves only the time of memory.
+// Limits: the channels of y and x are multiples of 8. The zeros between the blocks are multiplied too, so an
+// Inf or NaN reaches the same pixels in the other groups of its slab. Speed: even with most of its products
+// wasted, a tensor core leaves only the time of memory.
 #include "grouped_gather.cuh"
 #include "grouped_slab.cuh"
 
@@ -46,7 +46,9 @@ DEVICE void add_taps(Sums &sums, const Element *window, const Vector<Element, 8>
         weights[r][s] = *reinterpret_cast<const Vector<u32, 4> *>(first_weights + (r * S + s) * 32);
     }
     for_each_tap<ROW_TAPS, COLUMN_TAPS, Fragment>(
-        [&](auto &pixels, int row) { read_fragments<false, SourceBox>(pixels, window + SourceBox::offset(0, row, 0)); },
+        [&](auto &pixels, int row) {
+            read_fragments<false, SourceBox>(pixels, window + SourceBox::offset(0, row, 0));
+        },
         [&](int i, int j, int r, int s, const Fragment &pixels) {
             multiply_add_both(sums[i][j], pixels, weights[r][s].items);
         });
@@ -55,17 +57,19 @@ DEVICE void add_taps(Sums &sums, const Element *window, const Vector<Element, 8>
 DEVICE void sum_set(Sums &sums, const Shared &shared, const SourceBox &box, u32 slab, u32 set) {
 #pragma unroll 1
     for (int step = 0; step < SOURCE_STEPS; step++) {
-        const Element *window = patch_to_load(set).window(box, first_source_of_slab(slab) + step * 16 + channel_to_load());
+        const Element *window =
+            patch_to_load(set).window(box, first_source_of_slab(slab) + step * 16 + channel_to_load());
         for_each_tap_part([&](auto part) {
-            add_taps<part.ROWS, part.COLUMNS>(sums, window + part.template window_offset<SourceBox>(),
-                                              &shared.weights[slab][step][part.r * S + part.s][threadIdx.x % 32]);
+            add_taps<part.ROWS, part.COLUMNS>(
+                sums, window + part.template window_offset<SourceBox>(),
+                &shared.weights[slab][step][part.r * S + part.s][threadIdx.x % 32]);
         });
     }
 }
 
 // A thread has sums of two of the set's patches.
-DEVICE void store_set(const Sums &sums, const Epilogue &epilogue, const Sides<4> &channel_sides, const Corner &target,
-                      u32 set, int channel) {
+DEVICE void store_set(const Sums &sums, const Epilogue &epilogue, const Sides<4> &channel_sides,
+                      const Corner &target, u32 set, int channel) {
 #pragma unroll
     for (int which = 0; which < 2; which++) {
         float patch_sums[PATCH_H][PATCH_W][4];
@@ -82,7 +86,8 @@ DEVICE void store_set(const Sums &sums, const Epilogue &epilogue, const Sides<4>
     }
 }
 
-DEVICE void finish_tile(const Shared &shared, const Stage &stage, const Epilogue &epilogue, const Corner &target) {
+DEVICE void finish_tile(const Shared &shared, const Stage &stage, const Epilogue &epilogue,
+                        const Corner &target) {
     const u32 warp = threadIdx.x / 32;
     const u32 slab = warp % SLABS;
     const int channel = target.channel + slab * 16 + threadIdx.x % 4 * 4;
@@ -105,6 +110,10 @@ KERNEL(THREADS, RESIDENT) grouped_mma(const Arguments arguments) {
     __syncthreads();
     gather_tiles(
         arguments, shared.stages,
-        [&](u32 target, u32 source, u32 tap, Element weight) { put_weight(shared, target, source, tap, weight); },
-        [&](Stage &stage, const Epilogue &epilogue, const Corner &target) { finish_tile(shared, stage, epilogue, target); });
+        [&](u32 target, u32 source, u32 tap, Element weight) {
+            put_weight(shared, target, source, tap, weight);
+        },
+        [&](Stage &stage, const Epilogue &epilogue, const Corner &target) {
+            finish_tile(shared, stage, epilogue, target);
+        });
 }

@@ -1,11 +1,11 @@
 // Backward filter for small groups and depthwise layers of 16-bit NHWC tensors, on tensor cores.
 //
 // Layout: a block takes a Job of grouped_parts.cuh, and copies x and dy to shared memory tile by tile. A warp
-// keeps, for each tap, the 16 by 16 sums of a slab's channels of dy against 16 of its channels of x. At the end
-// it keeps those whose two channels are in one group.
-// Limits: the channels of dy and x are multiples of 8. As in grouped_filter.cu, an Inf or NaN at the far border
-// of x can reach taps of its own group that do not cover it.
-// Speed: the tensor cores add across pixels, so nothing is converted and no warp needs another's sums.
+// keeps, for each tap, the 16 by 16 sums of a slab's channels of dy against 16 of its channels of x. At the
+// end it keeps those whose two channels are in one group. Limits: the channels of dy and x are multiples
+// of 8. As in grouped_filter.cu, an Inf or NaN at the far border of x can reach taps of its own group that do
+// not cover it. Speed: the tensor cores add across pixels, so nothing is converted and no warp needs
+// another's sums.
 #include "grouped_parts.cuh"
 #include "grouped_slab.cuh"
 
@@ -27,7 +27,8 @@ DEVICE void add_set(Sums &sums, const Stage &stage, u32 set, u32 first_target, u
     // Transposed, the matrices of dy must come as the first and last 8 channels of 8 patches, twice.
     const u32 lane = threadIdx.x % 32;
     const Patch patch(set * 16 + lane / 16 * 8 + lane % 8);
-    const Element *dy = stage.dy.items + TargetBox::offset(first_target + lane / 8 % 2 * 8, patch.row, patch.column);
+    const Element *dy =
+        stage.dy.items + TargetBox::offset(first_target + lane / 8 % 2 * 8, patch.row, patch.column);
     Fragment gradients[PATCH_H][PATCH_W];
 #pragma unroll
     for (int i = 0; i < PATCH_H; i++) {
@@ -35,11 +36,16 @@ DEVICE void add_set(Sums &sums, const Stage &stage, u32 set, u32 first_target, u
     }
     const Element *x = patch_to_load(set).window(stage.x, first_source + channel_to_load());
     for_each_tap<TAPS_H, TAPS_W, Fragment>(
-        [&](auto &pixels, int row) { read_fragments<true, SourceBox>(pixels, x + SourceBox::offset(0, row, 0)); },
-        [&](int i, int j, int r, int s, const Fragment &pixels) { multiply_add_both(sums[r][s], gradients[i][j], pixels); });
+        [&](auto &pixels, int row) {
+            read_fragments<true, SourceBox>(pixels, x + SourceBox::offset(0, row, 0));
+        },
+        [&](int i, int j, int r, int s, const Fragment &pixels) {
+            multiply_add_both(sums[r][s], gradients[i][j], pixels);
+        });
 }
 
-DEVICE void put_sums(const Sums &sums, const Arguments &arguments, const Job &job, u32 first_target, u32 first_source) {
+DEVICE void put_sums(const Sums &sums, const Arguments &arguments, const Job &job, u32 first_target,
+                     u32 first_source) {
 #pragma unroll
     for (int e = 0; e < 8; e++) {
         const u32 target = first_target + e / 2 % 2 * 8 + threadIdx.x % 32 / 4;

@@ -1,6 +1,6 @@
 // What the backward-filter kernels share: their split reduction. Part p of `split` takes the pixel tiles p,
-// p + split and so on, and leaves a whole filter of floats in the workspace. A second launch adds the parts in a
-// fixed order.
+// p + split and so on, and leaves a whole filter of floats in the workspace. A second launch adds the parts
+// in a fixed order.
 #pragma once
 
 #include "grouped_patch.cuh"
@@ -30,7 +30,8 @@ struct Job {
 
     // Calls add(stage, corner of dy) when a tile's stage.x and stage.dy are full.
     template <typename Stage, typename Add>
-    DEVICE void add_tiles(const Arguments &arguments, const Tiling &tiling, Stage (&stages)[NUM_STAGES], Add add) const {
+    DEVICE void add_tiles(const Arguments &arguments, const Tiling &tiling, Stage (&stages)[NUM_STAGES],
+                          Add add) const {
         const Element *x = arguments.a();
         const Element *dy = arguments.b();
         if (part >= tiling.pixel_tiles()) {
@@ -53,7 +54,8 @@ struct Job {
     }
 
     // `target` and the taps count from the job's first. Sums past the end of the filter are dropped.
-    DEVICE void put(const Arguments &arguments, u32 target, u32 group_source, u32 row_tap, u32 column_tap, float sum) const {
+    DEVICE void put(const Arguments &arguments, u32 target, u32 group_source, u32 row_tap, u32 column_tap,
+                    float sum) const {
         const u32 k = group_tile * TILE_TARGETS + target;
         if (k < K && r + row_tap < R && s + column_tap < S) {
             const i64 offset = filter_offset(k, group_source, r + row_tap, s + column_tap);

@@ -15,7 +15,8 @@ static_assert(BOX_W >= Columns::span(TILE_W, PASS == BACKWARD_FILTER ? TAPS_W : 
 struct Patch {
     int row, column; // in the tile
 
-    DEVICE explicit Patch(u32 index) : row(index / PATCH_COLUMNS * PATCH_H), column(index % PATCH_COLUMNS * PATCH_W) {
+    DEVICE explicit Patch(u32 index)
+        : row(index / PATCH_COLUMNS * PATCH_H), column(index % PATCH_COLUMNS * PATCH_W) {
     }
 
     DEVICE bool has_row(const Corner &target, int i = 0) const {
@@ -37,8 +38,9 @@ struct Patch {
     }
 };
 
-// Calls visit(i, j, r, s, source) for each pixel (i, j) of a patch and each of its taps (r, s) among the first
-// ROW_TAPS by COLUMN_TAPS. read(sources, row) fetches a row of the window once, however many taps meet it.
+// Calls visit(i, j, r, s, source) for each pixel (i, j) of a patch and each of its taps (r, s) among the
+// first ROW_TAPS by COLUMN_TAPS. read(sources, row) fetches a row of the window once, however many taps meet
+// it.
 template <int ROW_TAPS, int COLUMN_TAPS, typename Source, typename Read, typename Visit>
 DEVICE void for_each_tap(Read read, Visit visit) {
 #pragma unroll

@@ -1,6 +1,6 @@
-// What the kernels on tensor cores share. A warp takes a *slab*: 16 target channels, against the THREAD_SOURCES
-// source channels that hold all their groups, as if those were one dense group. It works on a *set* of 16
-// patches at once; the 16 pixels of a matrix are the same pixel of each patch.
+// What the kernels on tensor cores share. A warp takes a *slab*: 16 target channels, against the
+// THREAD_SOURCES source channels that hold all their groups, as if those were one dense group. It works on a
+// *set* of 16 patches at once; the 16 pixels of a matrix are the same pixel of each patch.
 #pragma once
 
 #include "grouped_patch.cuh"
@@ -11,7 +11,8 @@ constexpr int SOURCE_STEPS = THREAD_SOURCES / 16;
 constexpr int SETS = PATCHES / 16;
 
 static_assert(CHANNELS_LAST && sizeof(Element) == 2);
-static_assert(TILE_TARGETS % 16 == 0 && TILE_SOURCES % 16 == 0 && THREAD_SOURCES <= TILE_SOURCES && PATCHES % 16 == 0);
+static_assert(TILE_TARGETS % 16 == 0 && TILE_SOURCES % 16 == 0 && THREAD_SOURCES <= TILE_SOURCES &&
+              PATCHES % 16 == 0);
 
 // An odd number of vectors to a pixel puts neighbouring pixels in different banks.
 using SourceBox = Box<SOURCE_CHANNELS, TILE_SOURCES, BOX_H, BOX_W, 8>;
