@@ -120,6 +120,11 @@ auto max(A a, B b) {
     return a > b ? a : b;
 }
 
+inline void sincospif(float a, float *sine, float *cosine) {
+    *sine = static_cast<float>(sin(3.141592653589793 * a));
+    *cosine = static_cast<float>(cos(3.141592653589793 * a));
+}
+
 inline unsigned __brev(unsigned bits) {
     unsigned result = 0;
     for (int i = 0; i < 32; i++) {
