@@ -8,7 +8,9 @@
 
 typedef struct as_pool as_pool;
 
-/* Does the tiles from `first` up to `end`. No two threads of a job have the same `worker`, which is from 0.
+/*
+ * Does the tiles from `first` up to `end`. No two threads of a job have the same `worker`, which is from 0.
+ * It must not start a job on the same pool.
  */
 typedef void as_pool_task(void *context, int64_t first, int64_t end, int worker);
 
