@@ -1,62 +1,195 @@
-/* Loading, storing, and the fused chain on the CPU. */
-#include "core/base/dtype.h"
+/* Loading, storing, and the fused chain, which runs a link at a time over batches that stay in the cache. */
+#include <string.h>
+
 #include "core/base/integer.h"
-#include "native/cpu/kernel.h"
+#include "native/cpu/finish.h"
+#include "native/cpu/simd/simd.h"
 
 enum {
-    BATCH = 256
+    BATCH = 384
 };
 
+static const as_span one_row = {1, 0};
+
 void as_cpu_load(float *to, const void *from, as_dtype dtype, int64_t offset, int64_t step, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        to[i] = (float)as_element_load(from, dtype, offset + i * step);
+    if (count > 0) {
+        as_simd_best()->gather(to, count, as_cpu_element(from, dtype, offset), dtype, one_row,
+                               (as_span){count, step});
+    }
+}
+
+/* `from` is a packed batch. */
+static void store_batch(const as_simd *simd, void *to, as_dtype dtype, as_span rows, as_span columns,
+                        const float *from) {
+    if (columns.step == 1 && dtype == AS_F32) {
+        simd->gather(to, rows.step, from, AS_F32, (as_span){rows.count, columns.count},
+                     (as_span){columns.count, 1});
+        return;
+    }
+    if (columns.step == 1 && (rows.count == 1 || rows.step == columns.count)) {
+        simd->narrow(to, dtype, from, rows.count * columns.count);
+        return;
+    }
+    uint16_t narrowed[BATCH];
+    if (dtype != AS_F32) {
+        simd->narrow(narrowed, dtype, from, rows.count * columns.count);
+    }
+    for (int64_t row = 0; row < rows.count; row++) {
+        void *line = as_cpu_element(to, dtype, row * rows.step);
+        int64_t first = row * columns.count;
+        if (dtype == AS_F32) {
+            for (int64_t i = 0; i < columns.count; i++) {
+                ((float *)line)[i * columns.step] = from[first + i];
+            }
+        } else if (columns.step == 1) {
+            memcpy(line, narrowed + first, (size_t)columns.count * sizeof *narrowed);
+        } else {
+            for (int64_t i = 0; i < columns.count; i++) {
+                ((uint16_t *)line)[i * columns.step] = narrowed[first + i];
+            }
+        }
     }
 }
 
 void as_cpu_store(void *to, as_dtype dtype, int64_t offset, int64_t step, const float *from, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        as_element_store(to, dtype, offset + i * step, from[i]);
+    const as_simd *simd = as_simd_best();
+    for (int64_t done = 0; done < count; done += BATCH) {
+        store_batch(simd, as_cpu_element(to, dtype, offset + done * step), dtype, one_row,
+                    (as_span){as_min(BATCH, count - done), step}, from + done);
+    }
+}
+
+/* The values of each link for one batch. Only the rows of `room` that are used get touched. */
+typedef struct batch {
+    const float *links[AS_MAX_LINKS];
+    _Alignas(AS_LINE_BYTES) float room[AS_MAX_LINKS][BATCH];
+} batch;
+
+/* links[0] is set. If `last` is not NULL, the last link goes there, provided that it computes something. */
+static void run_links(const as_simd *simd, const as_chain *chain, batch *work, const float *const *sides,
+                      float *last, int64_t count) {
+    for (int32_t i = 1; i < chain->link_count; i++) {
+        const as_link *link = &chain->links[i];
+        float *to = work->room[i];
+        if (link->op == AS_LINK_SIDE) {
+            work->links[i] = sides[link->a];
+            continue;
+        }
+        if (link->op == AS_LINK_CONSTANT) {
+            simd->gather(to, count, &link->x, AS_F32, one_row, (as_span){count, 0});
+        } else {
+            to = last && i == chain->link_count - 1 ? last : to;
+            int32_t b = link->op <= AS_LINK_PRELU ? link->b : link->a;
+            simd->link(link, to, work->links[link->a], work->links[b], count);
+        }
+        work->links[i] = to;
     }
 }
 
 void as_cpu_chain(const as_chain *chain, float *values, const float *const *sides, float *second,
                   int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        double own[AS_MAX_SIDES];
-        double results[2];
+    const as_simd *simd = as_simd_best();
+    bool ends_in_place = !second && chain->out == chain->link_count - 1;
+    batch work;
+    for (int64_t done = 0; done < count; done += BATCH) {
+        int64_t length = as_min(BATCH, count - done);
+        const float *own_sides[AS_MAX_SIDES];
         for (int32_t side = 0; side < chain->side_count; side++) {
-            own[side] = sides[side][i];
+            own_sides[side] = sides[side] + done;
         }
-        as_chain_apply(chain, values[i], own, results);
-        values[i] = (float)results[0];
+        work.links[0] = values + done;
+        run_links(simd, chain, &work, own_sides, ends_in_place ? values + done : NULL, length);
         if (second) {
-            second[i] = (float)results[1];
+            memcpy(second + done, work.links[chain->out2], (size_t)length * sizeof *second);
         }
+        if (work.links[chain->out] != values + done) {
+            memcpy(values + done, work.links[chain->out], (size_t)length * sizeof *values);
+        }
+    }
+}
+
+static bool is_packed(as_span rows, as_span columns) {
+    return columns.step == 1 && (rows.count == 1 || rows.step == columns.count);
+}
+
+/* The elements as packed floats: where they are, or else in `room`. */
+static const float *packed(const as_simd *simd, float *room, const void *from, as_dtype dtype, int64_t offset,
+                           as_span rows, as_span columns) {
+    const void *first = as_cpu_element(from, dtype, offset);
+    if (dtype == AS_F32 && is_packed(rows, columns)) {
+        return first;
+    }
+    simd->gather(room, columns.count, first, dtype, rows, columns);
+    return room;
+}
+
+/* The rows are short enough for a batch to hold at least one. */
+static void finish_rows(const as_simd *simd, const as_cpu_call *call, const float *values, int64_t offset,
+                        int64_t channel, as_cpu_edge rows, as_cpu_edge columns) {
+    const as_layer *layer = call->layer;
+    const as_chain *chain = &layer->chain;
+    bool has_second = layer->operands[AS_OPERAND_OUT2] != AS_NONE;
+    bool ends_in_out =
+        !has_second && layer->dtypes[AS_OPERAND_OUT] == AS_F32 && chain->out == chain->link_count - 1;
+    _Alignas(AS_LINE_BYTES) float side_room[AS_MAX_SIDES][BATCH];
+    const float *sides[AS_MAX_SIDES];
+    batch work;
+    int64_t most = BATCH / (int)columns.count;
+    for (int64_t row = 0; row < rows.count; row += most) {
+        int64_t at = offset + row * rows.offset_step;
+        as_span down = {as_min(most, rows.count - row), rows.offset_step};
+        as_span across = {columns.count, columns.offset_step};
+        for (int32_t i = 0; i < chain->side_count; i++) {
+            const void *side = call->operands[AS_OPERAND_SIDE + i];
+            as_dtype dtype = layer->dtypes[AS_OPERAND_SIDE + i];
+            if (chain->sides[i] == AS_SIDE_FULL) {
+                sides[i] = packed(simd, side_room[i], side, dtype, at, down, across);
+            } else if (row == 0 || rows.channel_step != 0) {
+                sides[i] = packed(simd, side_room[i], side, dtype, channel + row * rows.channel_step,
+                                  (as_span){down.count, rows.channel_step},
+                                  (as_span){columns.count, columns.channel_step});
+            }
+        }
+        work.links[0] =
+            packed(simd, work.room[0], values, AS_F32, row * rows.value_step,
+                   (as_span){down.count, rows.value_step}, (as_span){columns.count, columns.value_step});
+        void *out = as_cpu_element(call->operands[AS_OPERAND_OUT], layer->dtypes[AS_OPERAND_OUT], at);
+        run_links(simd, chain, &work, sides, ends_in_out && is_packed(down, across) ? out : NULL,
+                  down.count * across.count);
+        if (has_second) {
+            as_dtype dtype = layer->dtypes[AS_OPERAND_OUT2];
+            store_batch(simd, as_cpu_element(call->operands[AS_OPERAND_OUT2], dtype, at), dtype, down, across,
+                        work.links[chain->out2]);
+        }
+        if (work.links[chain->out] != out) {
+            store_batch(simd, out, layer->dtypes[AS_OPERAND_OUT], down, across, work.links[chain->out]);
+        }
+    }
+}
+
+void as_cpu_finish_block(const as_cpu_call *call, const float *values, int64_t offset, int64_t channel,
+                         as_cpu_edge rows, as_cpu_edge columns) {
+    const as_simd *simd = as_simd_best();
+    const as_layer *layer = call->layer;
+    if (rows.count < 1 || columns.count < 1) {
+        return;
+    }
+    if (layer->chain.out == 0 && layer->operands[AS_OPERAND_OUT2] == AS_NONE &&
+        layer->dtypes[AS_OPERAND_OUT] == AS_F32 && columns.offset_step == 1) {
+        simd->gather((float *)call->operands[AS_OPERAND_OUT] + offset, rows.offset_step, values, AS_F32,
+                     (as_span){rows.count, rows.value_step}, (as_span){columns.count, columns.value_step});
+        return;
+    }
+    for (int64_t done = 0; done < columns.count; done += BATCH) {
+        as_cpu_edge part = columns;
+        part.count = as_min(BATCH, columns.count - done);
+        finish_rows(simd, call, values + done * columns.value_step, offset + done * columns.offset_step,
+                    channel + done * columns.channel_step, rows, part);
     }
 }
 
 void as_cpu_finish(const as_cpu_call *call, float *values, int64_t count, int64_t offset, int64_t offset_step,
                    int64_t channel, int64_t channel_step) {
-    const as_layer *layer = call->layer;
-    float sides[AS_MAX_SIDES][BATCH];
-    float second[BATCH];
-    const float *const side_rows[AS_MAX_SIDES] = {sides[0], sides[1], sides[2], sides[3]};
-    for (int64_t done = 0; done < count; done += BATCH) {
-        int64_t length = as_min(BATCH, count - done);
-        int64_t at = offset + done * offset_step;
-        for (int32_t side = 0; side < layer->chain.side_count; side++) {
-            bool by_channel = layer->chain.sides[side] == AS_SIDE_CHANNEL;
-            as_cpu_load(sides[side], call->operands[AS_OPERAND_SIDE + side],
-                        layer->dtypes[AS_OPERAND_SIDE + side],
-                        by_channel ? channel + done * channel_step : at,
-                        by_channel ? channel_step : offset_step, length);
-        }
-        as_cpu_chain(&layer->chain, values + done, side_rows, second, length);
-        as_cpu_store(call->operands[AS_OPERAND_OUT], layer->dtypes[AS_OPERAND_OUT], at, offset_step,
-                     values + done, length);
-        if (layer->operands[AS_OPERAND_OUT2] != AS_NONE) {
-            as_cpu_store(call->operands[AS_OPERAND_OUT2], layer->dtypes[AS_OPERAND_OUT2], at, offset_step,
-                         second, length);
-        }
-    }
+    as_cpu_finish_block(call, values, offset, channel, (as_cpu_edge){1, 0, 0, 0},
+                        (as_cpu_edge){count, 1, offset_step, channel_step});
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "native/cpu/cpu_device.h"
+#include "native/cpu/simd/simd.h"
 #include "native/system/clock.h"
 
 struct as_event {
@@ -145,21 +146,9 @@ static void read_name(char name[128]) {
     }
 }
 
-static int32_t vector_bits(void) {
-#if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx512f")) {
-        return 512;
-    }
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-        return 256;
-    }
-#endif
-    return 128;
-}
-
 static as_target describe_target(int threads) {
     long cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
-    as_target target = {.kind = AS_DEVICE_CPU, .arch = vector_bits(), .units = threads};
+    as_target target = {.kind = AS_DEVICE_CPU, .arch = as_simd_best()->lanes * 32, .units = threads};
     target.cache_bytes = cache_bytes > 0 ? cache_bytes : 8 << 20;
     target.bytes_per_us = 10e3 * (threads < 8 ? threads : 8);
     for (size_t i = 0; i < AS_COUNT(target.flops_per_us); i++) {

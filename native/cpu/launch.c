@@ -65,12 +65,47 @@ static as_module *find_or_add(as_cpu_device *cpu, const as_module_request *reque
     return module;
 }
 
+static as_status reserve_scratch(as_cpu_device *cpu, size_t bytes, as_error *error) {
+    if (bytes <= cpu->scratch_bytes) {
+        return AS_OK;
+    }
+    void *scratch;
+    bytes = (size_t)as_round_up((int64_t)bytes, 256);
+    AS_TRY(cpu->base.ops->allocate(&cpu->base, bytes * (size_t)cpu->base.target.units, &scratch, error));
+    free(cpu->scratch);
+    cpu->scratch = scratch;
+    cpu->scratch_bytes = bytes;
+    return AS_OK;
+}
+
+/* So that no launch has to allocate. A step's scratch does not depend on the sizes, so any will do. */
+static as_status reserve_for(as_cpu_device *cpu, const as_module *module, as_error *error) {
+    int64_t sizes[AS_MAX_SIZES];
+    for (int i = 0; i < AS_MAX_SIZES; i++) {
+        sizes[i] = module->layer.fixed_mask >> i & 1 ? module->layer.fixed[i] : 1;
+    }
+    as_problem problem = {&module->layer, &cpu->base.target, sizes};
+    as_recipe recipe = as_variant_recipe(&problem, &module->variant, &(as_policy){1, 1});
+    int64_t bytes = 0;
+    for (int32_t i = 0; i < recipe.step_count; i++) {
+        bytes = as_max(bytes, recipe.steps[i].shared_bytes);
+    }
+    pthread_mutex_lock(&cpu->launch_lock);
+    as_status status = reserve_scratch(cpu, (size_t)bytes, error);
+    pthread_mutex_unlock(&cpu->launch_lock);
+    return status;
+}
+
 void as_cpu_load_modules(as_device *device, as_module_request *requests, size_t count) {
     as_cpu_device *cpu = (as_cpu_device *)device;
     pthread_mutex_lock(&cpu->modules_lock);
     for (size_t i = 0; i < count; i++) {
-        requests[i].module = find_or_add(cpu, &requests[i]);
-        requests[i].error.status = requests[i].module ? AS_OK : as_fail_memory(&requests[i].error);
+        as_module *module = find_or_add(cpu, &requests[i]);
+        as_error *error = &requests[i].error;
+        error->status = !module                  ? as_fail_memory(error)
+                        : module->variant.family ? reserve_for(cpu, module, error)
+                                                 : AS_OK;
+        requests[i].module = error->status == AS_OK ? module : NULL;
     }
     pthread_mutex_unlock(&cpu->modules_lock);
 }
@@ -143,19 +178,6 @@ static void run_tiles(void *context, int64_t first, int64_t end, int worker) {
     const job *work = context;
     char *scratch = work->cpu->scratch;
     work->run(&work->call, first, end, scratch ? scratch + work->cpu->scratch_bytes * (size_t)worker : NULL);
-}
-
-static as_status reserve_scratch(as_cpu_device *cpu, size_t bytes, as_error *error) {
-    if (bytes <= cpu->scratch_bytes) {
-        return AS_OK;
-    }
-    void *scratch;
-    bytes = (size_t)as_round_up((int64_t)bytes, 256);
-    AS_TRY(cpu->base.ops->allocate(&cpu->base, bytes * (size_t)cpu->base.target.units, &scratch, error));
-    free(cpu->scratch);
-    cpu->scratch = scratch;
-    cpu->scratch_bytes = bytes;
-    return AS_OK;
 }
 
 /* A GPU kernel counts its own tiles from the sizes. Here the family's recipe does it. */

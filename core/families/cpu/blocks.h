@@ -1,0 +1,36 @@
+/* What the CPU families share in choosing their blocks and in estimating their time. */
+#ifndef AS_FAMILIES_CPU_BLOCKS_H
+#define AS_FAMILIES_CPU_BLOCKS_H
+
+#include "core/families/cpu/tiling.h"
+
+/* A layer as the families see it, whatever its sizes. */
+typedef struct as_cpu_shape {
+    as_geometry geometry;
+    int64_t lanes, inputs, outputs, taps, phases;
+} as_cpu_shape;
+
+/* False unless it is a convolution within the limits of tiling.h. */
+bool as_cpu_shape_of(const as_layer *layer, const as_target *target, as_cpu_shape *out);
+
+/* Cuts `count` into equal blocks of about `most`, each a multiple of `multiple` unless there is only one. */
+int64_t as_cpu_even_block(int64_t count, int64_t most, int64_t multiple);
+
+/* How many whole groups a tile takes, if it has `pixels` positions. */
+int64_t as_cpu_group_block(const as_cpu_shape *shape, int64_t pixels);
+
+/* The outputs in a panel whose vectors run along channels. */
+int64_t as_cpu_channel_panel(const as_cpu_shape *shape, int64_t outputs);
+
+/* Takes the parameters in the order of tiling.h, and leaves out a variant whose patch might not fit. */
+void as_cpu_add_variant(as_variants *out, const as_cpu_shape *shape, int64_t pixels, int64_t groups,
+                        int64_t outputs, int64_t inputs, int64_t panel);
+
+/* Costs are in slots: the time of one multiply-add of vectors at the nominal rate. */
+double as_cpu_block_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t vectors); /* for each term */
+double as_cpu_copy_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t length, bool transposes);
+double as_cpu_patch_slots(const as_cpu_tiling *tiling);
+double as_cpu_time_us(const as_problem *problem, const as_cpu_tiling *tiling, int64_t tiles,
+                      double tile_slots);
+
+#endif

@@ -1,0 +1,144 @@
+/*
+ * The forward and backward-data passes on the CPU; native/cpu/conv/direct.c has their kernel. The families
+ * differ in what a vector holds:
+ *   cpu_pixels      neighbouring pixels of one channel: for NCHW, and for few outputs in either layout
+ *   cpu_channels    neighbouring outputs of one pixel: for NHWC, and for small planes in NCHW
+ *   cpu_depthwise   neighbouring groups of one channel each, in NHWC
+ */
+#include "core/base/integer.h"
+#include "core/families/cpu/blocks.h"
+
+enum {
+    DEPTH = 288 /* terms that a block of sums takes at once: a panel then stays in the first cache */
+};
+
+static bool takes(const as_layer *layer, const as_target *target, as_cpu_shape *shape) {
+    return as_cpu_shape_of(layer, target, shape) && shape->geometry.pass != AS_BACKWARD_FILTER;
+}
+
+static bool is_depthwise_nhwc(const as_cpu_shape *shape) {
+    const as_geometry *g = &shape->geometry;
+    return g->layout == AS_NHWC && g->c == g->groups && g->k == g->groups && g->groups >= 4 &&
+           shape->taps * AS_CPU_MAX_LANES <= AS_CPU_PATCH_FLOATS / 8 && shape->phases <= 256;
+}
+
+static void pixels_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    as_cpu_shape shape;
+    if (!takes(layer, target, &shape) || is_depthwise_nhwc(&shape) ||
+        (shape.geometry.layout == AS_NHWC && shape.outputs >= 2 * shape.lanes && shape.phases <= 256)) {
+        return;
+    }
+    int64_t panel = shape.outputs % 4 == 0 && shape.outputs % 6 != 0 && shape.outputs < 64 ? 4 : 6;
+    panel = shape.phases > 1024 ? 1 : panel;
+    /* Few results to a pixel leave room for a large region, which then has to be filled by fewer inputs. */
+    bool few_results = shape.outputs * shape.phases <= 16;
+    bool few_terms = shape.inputs * shape.taps <= DEPTH / 2;
+    for (int small = 0; small < 2; small++) {
+        int64_t pixels = (few_results ? 4096 : few_terms ? 1024 : 384) >> 2 * small;
+        int64_t outputs = as_cpu_even_block(shape.outputs, (256 >> 2 * small) / shape.phases, panel);
+        pixels = as_clamp((128 << 10) / (outputs * shape.phases), 32, pixels);
+        int64_t depth = few_results ? DEPTH / 4 : DEPTH;
+        int64_t inputs = as_cpu_even_block(shape.inputs, depth / shape.taps, 1);
+        bool whole = inputs == shape.inputs && outputs == shape.outputs;
+        as_cpu_add_variant(out, &shape, pixels, whole ? as_cpu_group_block(&shape, pixels) : 1, outputs,
+                           inputs, panel);
+    }
+}
+
+static void channels_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    as_cpu_shape shape;
+    if (!takes(layer, target, &shape) ||
+        shape.outputs < (shape.geometry.layout == AS_NHWC ? shape.lanes / 2 + 1 : 2 * shape.lanes)) {
+        return;
+    }
+    int64_t panel = as_cpu_channel_panel(&shape, shape.outputs);
+    int64_t inputs = as_cpu_even_block(shape.inputs, DEPTH / shape.taps, shape.taps <= 18 ? 16 : 1);
+    for (int small = 0; small < 2; small++) {
+        int64_t outputs = as_cpu_even_block(shape.outputs, (256 >> 2 * small) / shape.phases, panel);
+        int64_t pixels = as_clamp((64 << 10) / (outputs * shape.phases), 6, small ? 96 : 240);
+        as_cpu_add_variant(out, &shape, pixels, 1, outputs, inputs, panel);
+    }
+}
+
+static void depthwise_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    as_cpu_shape shape;
+    if (!takes(layer, target, &shape) || !is_depthwise_nhwc(&shape)) {
+        return;
+    }
+    int64_t channels = shape.geometry.groups;
+    int64_t panel = as_cpu_channel_panel(&shape, channels);
+    for (int64_t most = 32; most <= 128; most *= 4) {
+        int64_t outputs = as_cpu_even_block(channels, most, panel);
+        if ((outputs + 2 * AS_CPU_MAX_LANES) * shape.taps <= AS_CPU_PATCH_FLOATS) {
+            as_cpu_add_variant(out, &shape, as_max(256 / shape.phases, 6), 1, outputs, 1, panel);
+        }
+    }
+}
+
+static int64_t count_tiles(const as_cpu_tiling *t) {
+    return t->images * t->y.regions * t->x.regions * t->group_blocks * t->output_blocks;
+}
+
+/* A thread fetches ahead within its run of tiles, and several runs each even out the threads. */
+static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
+    (void)variant;
+    as_policies_add(out, 16 * (int64_t)problem->target->units, 1);
+}
+
+static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                   as_recipe *out) {
+    (void)policy;
+    as_cpu_tiling t = as_cpu_tiling_of(problem->layer, variant, problem->sizes);
+    out->steps[out->step_count++] = (as_step){
+        .entry = "conv_pack", .tiles = t.groups * as_ceil_div(t.outputs, t.panel), .prepares = true};
+    out->steps[out->step_count++] =
+        (as_step){.entry = "conv_direct",
+                  .tiles = count_tiles(&t),
+                  .shared_bytes = (int32_t)as_cpu_scratch_of(&t, variant).end * 4};
+    out->prepared_bytes = t.groups * as_cpu_padded_outputs(&t) * t.inputs * t.geometry.r * t.geometry.s * 4;
+    out->prepared_format = (uint64_t)(t.panel * 64 + t.lanes);
+}
+
+/* For one group of a tile, one input and one element of the filter. */
+static double term_slots(const as_cpu_tiling *t) {
+    int64_t sums = AS_CPU_SUMS(t->lanes);
+    if (t->along_pixels) {
+        int64_t rows = as_min(t->output_block * t->y.full * t->x.full, t->panel);
+        int64_t strip = as_min(sums / rows, 8);
+        int64_t vectors = as_ceil_div((t->y.extent - 1) * t->x.length + t->x.extent, t->lanes);
+        int64_t strips = vectors / strip;
+        double rest = vectors % strip ? as_cpu_block_slots(t, rows, vectors % strip) : 0;
+        return ((double)strips * as_cpu_block_slots(t, rows, strip) + rest + 1) * (double)t->output_block /
+               (double)rows;
+    }
+    int64_t all = as_ceil_div(t->output_block, t->lanes);
+    int64_t vectors = as_min(all, t->panel / t->lanes);
+    int64_t rows = as_min(as_min(sums / vectors, AS_CPU_MAX_ROWS), t->y.extent * t->x.extent);
+    int64_t strips = as_ceil_div(t->y.extent * t->x.extent, rows);
+    return ((double)strips * as_cpu_block_slots(t, rows, vectors) / (double)vectors + 3) * (double)all;
+}
+
+static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
+    (void)policy;
+    as_cpu_tiling t = as_cpu_tiling_of(problem->layer, variant, problem->sizes);
+    int64_t phases = t.y.phases * t.x.phases;
+    int64_t channels = t.group_block * t.output_block;
+    bool channels_last = t.geometry.layout == AS_NHWC;
+    /* Starting and storing a block of sums takes as long as about three terms. */
+    double terms = (double)(t.inputs * t.geometry.r * t.geometry.s + 3 * t.input_blocks * phases);
+    double finish = channels_last ? as_cpu_copy_slots(&t, t.x.extent, channels, t.along_pixels)
+                                  : as_cpu_copy_slots(&t, channels, t.x.extent, !t.along_pixels);
+    double slots = term_slots(&t) * terms * (double)t.group_block +
+                   as_cpu_patch_slots(&t) * (double)t.input_blocks + finish * (double)(t.y.extent * phases);
+    return as_cpu_time_us(problem, &t, count_tiles(&t), slots);
+}
+
+#define FAMILY(family_name, family_variants)                                                                 \
+    {                                                                                                        \
+        .name = (family_name), .device = AS_DEVICE_CPU, .parameters = AS_CPU_PARAMETERS,                     \
+        .variants = (family_variants), .policies = policies, .recipe = recipe, .estimate_us = estimate_us,   \
+    }
+
+const as_family as_family_cpu_pixels = FAMILY("cpu_pixels", pixels_variants);
+const as_family as_family_cpu_channels = FAMILY("cpu_channels", channels_variants);
+const as_family as_family_cpu_depthwise = FAMILY("cpu_depthwise", depthwise_variants);

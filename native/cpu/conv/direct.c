@@ -1,0 +1,199 @@
+/*
+ * The forward and backward-data passes of core/families/cpu/direct.c.
+ *
+ * A tile copies a block of inputs to its patch, multiplies it by each panel of packed weights, and goes on to
+ * the next block. The copy takes care of the type, the layout, the stride and the padding, so the inner loops
+ * have no cases, and every load of theirs hits a near cache. Meanwhile the next block, and the lines that the
+ * results will be stored to, are fetched ahead. The order of a sum depends on the variant alone.
+ */
+#include "core/base/integer.h"
+#include "native/cpu/conv/panels.h"
+#include "native/cpu/conv/results.h"
+
+as_cpu_kernel as_cpu_conv_direct;
+
+typedef struct tile {
+    as_region region;
+    int64_t group, groups, output, outputs;
+} tile;
+
+typedef struct worker {
+    as_cpu_tiling tiling;
+    as_patch patch;
+    as_results results;
+    const float *weights;
+    int64_t padded_outputs;
+    int class_count;
+    as_phase_class classes[AS_MAX_CLASSES];
+    const int32_t *offsets[AS_MAX_CLASSES];
+    int32_t *pixels;
+    as_ahead ahead[2];
+} worker;
+
+static tile tile_at(const as_cpu_tiling *t, int64_t index) {
+    int64_t output = index % t->output_blocks * t->output_block;
+    int64_t group = index / t->output_blocks % t->group_blocks * t->group_block;
+    return (tile){as_region_at(t, index / t->output_blocks / t->group_blocks), group,
+                  as_min(t->group_block, t->groups - group), output,
+                  as_min(t->output_block, t->outputs - output)};
+}
+
+/* The channels of the input tensor that the patch holds for the block from `input` on. */
+static as_inside patch_channels(const as_cpu_tiling *t, const tile *at, int64_t input) {
+    if (t->depthwise) {
+        return (as_inside){0, at->outputs, at->output};
+    }
+    return (as_inside){0, at->groups * as_min(t->input_block, t->inputs - input),
+                       at->group * t->inputs + input};
+}
+
+static int64_t pixel_vectors(const as_cpu_tiling *t, const as_region *region) {
+    return as_ceil_div((region->height - 1) * t->x.length + region->width, t->lanes);
+}
+
+/* Each takes a product that is set up for a class, and leaves its panel after the class's last. */
+static void multiply_along_pixels(const worker *self, as_product *product, const as_phase_class *phases,
+                                  int64_t outputs, int64_t skipped_terms) {
+    const as_cpu_tiling *t = &self->tiling;
+    int64_t all_terms = t->inputs * phases->y.taps * phases->x.taps;
+    int32_t rows[AS_CPU_MAX_ROWS];
+    as_product part = *product;
+    part.rows = rows;
+    as_row row = as_first_row(phases);
+    for (int64_t left = phases->y.count * phases->x.count * outputs; left > 0; left -= t->panel) {
+        part.row_count = as_min(left, t->panel);
+        for (int64_t i = 0; i < part.row_count; i++) {
+            rows[i] = (int32_t)(row.output * self->results.channel_pitch +
+                                (row.phase_y * t->x.phases + row.phase_x) * self->results.phase_pitch);
+            as_next_row(&row, phases, outputs);
+        }
+        part.panel = product->panel + skipped_terms * part.row_count;
+        self->patch.simd->along_pixels(&part);
+        product->panel += all_terms * part.row_count;
+    }
+}
+
+static void multiply_along_channels(const worker *self, as_product *product, const as_phase_class *phases,
+                                    int64_t skipped_terms) {
+    const as_cpu_tiling *t = &self->tiling;
+    int64_t width = product->vectors * t->lanes;
+    as_product part = *product;
+    as_row row = as_first_row(phases);
+    for (int64_t left = phases->y.count * phases->x.count; left > 0; left--) {
+        part.results =
+            product->results + (row.phase_y * t->x.phases + row.phase_x) * self->results.phase_pitch;
+        part.panel = product->panel + skipped_terms * width;
+        (t->depthwise ? self->patch.simd->depthwise : self->patch.simd->along_channels)(&part);
+        product->panel += t->inputs * phases->y.taps * phases->x.taps * width;
+        as_next_row(&row, phases, 1);
+    }
+}
+
+/* Multiplies the block of inputs from `input` on for one run of outputs. */
+static void multiply_run(const worker *self, as_product product, int64_t input, int64_t outputs) {
+    const as_cpu_tiling *t = &self->tiling;
+    for (int i = 0; i < self->class_count; i++) {
+        const as_phase_class *phases = &self->classes[i];
+        int64_t taps = phases->y.taps * phases->x.taps;
+        product.offsets = self->offsets[i];
+        product.depth = as_min(t->input_block, t->inputs - input) * taps;
+        if (product.depth == 0 && product.adds) {
+            continue;
+        }
+        if (t->along_pixels) {
+            multiply_along_pixels(self, &product, phases, outputs, input * taps);
+        } else {
+            product.vectors = as_ceil_div(outputs, t->lanes);
+            multiply_along_channels(self, &product, phases, input * taps);
+        }
+    }
+}
+
+static void multiply_block(worker *self, const tile *at, int64_t input) {
+    const as_cpu_tiling *t = &self->tiling;
+    bool is_last = input + t->input_block >= t->inputs;
+    /* Whole channels leave at once, and if nothing was added to them the next run reuses their place. */
+    bool finishes_runs = t->along_pixels && !self->results.output.channels_last;
+    as_product product = {.rows = self->pixels,
+                          .row_count = at->region.height * at->region.width,
+                          .vectors = pixel_vectors(t, &at->region),
+                          .result_pitch = as_round_up(t->output_block, t->lanes),
+                          .adds = input > 0,
+                          .ahead = self->ahead};
+    for (int64_t group = 0; group < at->groups; group++) {
+        for (int64_t done = 0; done < at->outputs; done += t->panel) {
+            int64_t outputs = as_min(t->panel, at->outputs - done);
+            int64_t slot = finishes_runs && t->input_blocks == 1 ? 0 : group * t->outputs + done;
+            product.patch = self->patch.floats + (t->depthwise ? done : group * t->inputs * t->channel_pitch);
+            product.panel =
+                self->weights + as_run_offset(t, self->padded_outputs, at->group + group, at->output + done);
+            product.results = self->results.sums + slot * self->results.channel_pitch;
+            multiply_run(self, product, input, outputs);
+            if (is_last && finishes_runs) {
+                as_results_finish(&self->results, &at->region, slot,
+                                  (at->group + group) * t->outputs + at->output + done, outputs);
+            }
+        }
+    }
+    if (is_last && !finishes_runs) {
+        as_results_finish(&self->results, &at->region, 0, at->group * t->outputs + at->output,
+                          at->groups * at->outputs);
+    }
+}
+
+static void fetch_ahead(worker *self, const tile *at, int64_t input, const tile *next) {
+    const as_cpu_tiling *t = &self->tiling;
+    int64_t vectors = t->along_pixels
+                          ? at->outputs * pixel_vectors(t, &at->region)
+                          : as_ceil_div(at->outputs, t->lanes) * at->region.height * at->region.width;
+    vectors *= at->groups * t->y.live * t->x.live;
+    bool is_last = input + t->input_block >= t->inputs;
+    const tile *owner = is_last ? next : at;
+    if (owner) {
+        as_inside channels = patch_channels(t, owner, is_last ? 0 : input + t->input_block);
+        as_fetch_input(&self->ahead[0], &self->patch, &owner->region, channels.start, channels.count,
+                       vectors);
+    }
+    if (is_last) {
+        as_fetch_output(&self->ahead[1], t, &self->results.output, &at->region,
+                        at->group * t->outputs + at->output, at->groups * at->outputs, vectors);
+    }
+}
+
+static void run_tile(worker *self, const tile *at, const tile *next) {
+    const as_cpu_tiling *t = &self->tiling;
+    if (!t->along_pixels) {
+        as_patch_list_pixels(t, &at->region, self->pixels);
+    }
+    for (int64_t input = 0; input < t->inputs; input += t->input_block) {
+        as_inside channels = patch_channels(t, at, input);
+        as_patch_fill(&self->patch, &at->region, channels.start, channels.count);
+        fetch_ahead(self, at, input, next);
+        multiply_block(self, at, input);
+    }
+}
+
+void as_cpu_conv_direct(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
+    worker self = {.tiling = as_cpu_tiling_of(call->layer, call->variant, call->sizes)};
+    const as_cpu_tiling *t = &self.tiling;
+    as_cpu_scratch parts = as_cpu_scratch_of(t, call->variant);
+    float *floats = scratch;
+    self.patch = as_patch_new(call, t, floats + parts.patch);
+    self.results = as_results_new(call, t, floats + parts.results, floats + parts.spare);
+    self.weights = call->prepared;
+    self.padded_outputs = as_cpu_padded_outputs(t);
+    self.pixels = (int32_t *)scratch + parts.rows;
+    self.class_count = as_list_classes(t, self.classes);
+    int32_t *offsets = (int32_t *)scratch + parts.offsets;
+    for (int i = 0; i < self.class_count; i++) {
+        self.offsets[i] = offsets;
+        offsets = as_patch_list_terms(t, self.classes[i].y.taps, self.classes[i].x.taps, offsets);
+    }
+
+    tile next = tile_at(t, first);
+    for (int64_t index = first; index < end; index++) {
+        tile at = next;
+        next = tile_at(t, index + 1);
+        run_tile(&self, &at, index + 1 < end ? &next : NULL);
+    }
+}

@@ -1,0 +1,105 @@
+#include "native/cpu/conv/panels.h"
+
+#include "core/base/integer.h"
+#include "native/cpu/conv/patch.h"
+
+as_cpu_kernel as_cpu_conv_pack;
+
+static int list_ranges(const as_cpu_axis *axis, as_phase_range ranges[3]) {
+    int64_t with_taps = axis->taps > 1 ? axis->live : axis->full;
+    const as_phase_range all[3] = {{0, axis->full, axis->taps},
+                                   {axis->full, with_taps - axis->full, axis->taps - 1},
+                                   {with_taps, axis->phases - with_taps, 0}};
+    int count = 0;
+    for (int i = 0; i < 3; i++) {
+        if (all[i].count > 0) {
+            ranges[count++] = all[i];
+        }
+    }
+    return count;
+}
+
+int as_list_classes(const as_cpu_tiling *tiling, as_phase_class classes[AS_MAX_CLASSES]) {
+    as_phase_range down[3];
+    as_phase_range across[3];
+    int down_count = list_ranges(&tiling->y, down);
+    int across_count = list_ranges(&tiling->x, across);
+    for (int i = 0; i < down_count * across_count; i++) {
+        classes[i] = (as_phase_class){down[i / across_count], across[i % across_count]};
+    }
+    return down_count * across_count;
+}
+
+typedef struct packer {
+    as_cpu_tiling tiling;
+    as_view filter; /* its images are k */
+    int64_t output_step, input_step;
+    float *to;
+} packer;
+
+/* `rows` has the offsets of the first `used` of the panel's `width` rows. */
+static void pack_panel(packer *self, const as_phase_class *phases, const int64_t *rows, int64_t used,
+                       int64_t width) {
+    const as_view *filter = &self->filter;
+    int64_t down = self->tiling.y.live * filter->row_step;
+    int64_t across = self->tiling.x.live * filter->column_step;
+    float *to = self->to;
+    for (int64_t input = 0; input < self->tiling.inputs; input++) {
+        for (int64_t u = 0; u < phases->y.taps; u++) {
+            for (int64_t v = 0; v < phases->x.taps; v++, to += width) {
+                int64_t at = input * self->input_step + u * down + v * across;
+                int64_t i = 0;
+                for (; i < used && filter->dtype == AS_F32; i++) {
+                    to[i] = ((const float *)filter->data)[at + rows[i]];
+                }
+                for (; i < width; i++) {
+                    to[i] = i < used ? (float)as_element_load(filter->data, filter->dtype, at + rows[i]) : 0;
+                }
+            }
+        }
+    }
+    self->to = to;
+}
+
+static void pack_class(packer *self, const as_phase_class *phases, int64_t first_element, int64_t outputs) {
+    const as_cpu_tiling *t = &self->tiling;
+    int64_t most = t->along_pixels ? t->panel : outputs;
+    as_row row = as_first_row(phases);
+    for (int64_t left = phases->y.count * phases->x.count * outputs; left > 0; left -= most) {
+        int64_t rows[AS_CPU_MAX_VECTORS * AS_CPU_MAX_LANES];
+        int64_t used = as_min(left, most);
+        for (int64_t i = 0; i < used; i++) {
+            rows[i] = first_element + row.output * self->output_step + row.phase_y * self->filter.row_step +
+                      row.phase_x * self->filter.column_step;
+            as_next_row(&row, phases, outputs);
+        }
+        pack_panel(self, phases, rows, used, t->along_pixels ? used : as_round_up(used, t->lanes));
+    }
+}
+
+void as_cpu_conv_pack(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    static const int64_t no_sizes[AS_CONV_SIZE_COUNT] = {0};
+    packer self = {.tiling = as_cpu_tiling_of(call->layer, call->variant, no_sizes)};
+    const as_cpu_tiling *t = &self.tiling;
+    const as_geometry *g = &t->geometry;
+    self.filter = as_view_of(call->operands[AS_OPERAND_B], call->layer->dtypes[AS_OPERAND_B],
+                             g->filter_layout, g->c / g->groups, g->r, g->s);
+    bool outputs_are_k = g->pass == AS_FORWARD || t->depthwise;
+    self.output_step = outputs_are_k ? self.filter.image_step : self.filter.channel_step;
+    self.input_step = outputs_are_k ? self.filter.channel_step : self.filter.image_step;
+
+    as_phase_class classes[AS_MAX_CLASSES];
+    int class_count = as_list_classes(t, classes);
+    int64_t runs = as_ceil_div(t->outputs, t->panel);
+    for (int64_t tile = first; tile < end; tile++) {
+        int64_t group = tile / runs;
+        int64_t output = tile % runs * t->panel;
+        int64_t first_element =
+            group * (g->k / g->groups) * self.filter.image_step + output * self.output_step;
+        self.to = (float *)call->prepared + as_run_offset(t, as_cpu_padded_outputs(t), group, output);
+        for (int i = 0; i < class_count; i++) {
+            pack_class(&self, &classes[i], first_element, as_min(t->panel, t->outputs - output));
+        }
+    }
+}

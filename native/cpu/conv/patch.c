@@ -1,0 +1,197 @@
+#include "native/cpu/conv/patch.h"
+
+#include <string.h>
+
+#include "core/base/integer.h"
+
+as_view as_view_of(const void *data, as_dtype dtype, as_layout layout, int64_t channels, int64_t rows,
+                   int64_t columns) {
+    int64_t image = channels * rows * columns;
+    if (layout == AS_NHWC) {
+        return (as_view){data, dtype, true, rows, columns, image, 1, columns * channels, channels};
+    }
+    return (as_view){data, dtype, false, rows, columns, image, rows * columns, columns, 1};
+}
+
+as_region as_region_at(const as_cpu_tiling *tiling, int64_t index) {
+    const as_cpu_axis *y = &tiling->y;
+    const as_cpu_axis *x = &tiling->x;
+    int64_t left = index % x->regions * x->extent;
+    int64_t top = index / x->regions % y->regions * y->extent;
+    return (as_region){index / x->regions / y->regions, y->first + top, x->first + left,
+                       as_min(y->extent, y->positions - top), as_min(x->extent, x->positions - left)};
+}
+
+as_inside as_clip(int64_t start, int64_t step, int64_t count, int64_t length) {
+    int64_t skip = start >= 0 ? 0 : step == 1 ? -start : as_ceil_div(-start, step);
+    int64_t end = start + (count - 1) * step < length ? count : as_ceil_div(length - start, step);
+    return (as_inside){skip, end - skip, start + skip * step};
+}
+
+as_patch as_patch_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats) {
+    const as_geometry *g = &tiling->geometry;
+    as_view input = as_view_of(call->operands[AS_OPERAND_A], call->layer->dtypes[AS_OPERAND_A], g->layout,
+                               g->pass == AS_BACKWARD_DATA ? g->k : g->c, tiling->y.input, tiling->x.input);
+    return (as_patch){tiling, as_simd_best(), input, floats, {-1}};
+}
+
+static int64_t first_read(const as_cpu_axis *axis, int64_t position) {
+    return position * axis->step + axis->origin;
+}
+
+/* How far the patch of a region reaches. */
+static int64_t reach(const as_cpu_axis *axis) {
+    return (axis->extent - 1) * axis->step + (axis->taps - 1) * axis->tap_step + 1;
+}
+
+/* Copies leave the padding alone, so it needs clearing only when it moves. */
+static void clear_margins(as_patch *patch, const as_region *region) {
+    const as_cpu_axis *axes[2] = {&patch->tiling->y, &patch->tiling->x};
+    int64_t margins[4];
+    for (int i = 0; i < 2; i++) {
+        int64_t first = first_read(axes[i], i ? region->x : region->y);
+        margins[i] = as_max(-first, 0);
+        margins[2 + i] = as_max(first + reach(axes[i]) - axes[i]->input, 0);
+    }
+    bool inner = (margins[0] | margins[1] | margins[2] | margins[3]) == 0 && patch->margins[0] >= 0;
+    if (!inner && memcmp(margins, patch->margins, sizeof margins) != 0) {
+        memset(patch->floats, 0, (size_t)(patch->tiling->patch_floats + AS_CPU_MAX_LANES) * sizeof(float));
+    }
+    memcpy(patch->margins, margins, sizeof margins);
+}
+
+static void fill_plane(const as_patch *patch, float *to, int64_t offset, as_span channels, as_span rows,
+                       as_span columns) {
+    const as_cpu_tiling *t = patch->tiling;
+    const as_view *input = &patch->input;
+    int64_t row_pitch = t->x.length * t->pixel_pitch;
+    bool by_channel = t->planar && (!input->channels_last || channels.count < 4);
+    as_span outer = by_channel ? channels : rows;
+    for (int64_t i = 0; i < outer.count; i++) {
+        const void *from = as_cpu_element(input->data, input->dtype, offset + i * outer.step);
+        if (by_channel) {
+            patch->simd->gather(to + i * t->channel_pitch, row_pitch, from, input->dtype, rows, columns);
+        } else if (t->planar) {
+            patch->simd->gather(to + i * row_pitch, t->channel_pitch, from, input->dtype, channels, columns);
+        } else {
+            patch->simd->gather(to + i * row_pitch, t->pixel_pitch, from, input->dtype, columns, channels);
+        }
+    }
+}
+
+void as_patch_fill(as_patch *patch, const as_region *region, int64_t first_channel, int64_t channels) {
+    const as_cpu_tiling *t = patch->tiling;
+    const as_cpu_axis *y = &t->y;
+    const as_cpu_axis *x = &t->x;
+    const as_view *input = &patch->input;
+    clear_margins(patch, region);
+    for (int64_t a = 0; a < y->planes; a++) {
+        as_inside rows = as_clip(first_read(y, region->y) + a * y->tap_step, y->step, y->length, y->input);
+        for (int64_t b = 0; b < x->planes && rows.count > 0; b++) {
+            as_inside columns =
+                as_clip(first_read(x, region->x) + b * x->tap_step, x->step, x->length, x->input);
+            if (columns.count <= 0) {
+                continue;
+            }
+            int64_t element = ((a * x->planes + b) * y->length + rows.skip) * x->length + columns.skip;
+            int64_t offset = region->image * input->image_step + first_channel * input->channel_step +
+                             rows.start * input->row_step + columns.start * input->column_step;
+            fill_plane(patch, patch->floats + element * t->pixel_pitch, offset,
+                       (as_span){channels, input->channel_step},
+                       (as_span){rows.count, y->step * input->row_step},
+                       (as_span){columns.count, x->step * input->column_step});
+        }
+    }
+}
+
+/* The tap's place along an axis whose planes and elements are that far apart. */
+static int64_t tap_place(const as_cpu_axis *axis, int64_t tap, int64_t plane_pitch, int64_t pitch) {
+    int64_t t = axis->reversed ? axis->taps - 1 - tap : tap;
+    return t % axis->planes * plane_pitch + t / axis->planes * axis->shift * pitch;
+}
+
+int32_t *as_patch_list_terms(const as_cpu_tiling *tiling, int64_t taps_y, int64_t taps_x, int32_t *to) {
+    const as_cpu_axis *y = &tiling->y;
+    const as_cpu_axis *x = &tiling->x;
+    int64_t plane = y->length * x->length;
+    int64_t taps = taps_y * taps_x;
+    for (int64_t u = 0; u < taps_y; u++) {
+        int64_t down = tap_place(y, u, x->planes * plane, x->length);
+        for (int64_t v = 0; v < taps_x; v++) {
+            to[u * taps_x + v] = (int32_t)((down + tap_place(x, v, plane, 1)) * tiling->pixel_pitch);
+        }
+    }
+    for (int64_t i = taps; i < tiling->input_block * taps; i++) {
+        to[i] = to[i - taps] + (int32_t)tiling->channel_pitch;
+    }
+    return to + tiling->input_block * taps;
+}
+
+void as_patch_list_pixels(const as_cpu_tiling *tiling, const as_region *region, int32_t *to) {
+    for (int64_t row = 0; row < region->height; row++) {
+        for (int64_t column = 0; column < region->width; column++) {
+            *to++ = (int32_t)((row * tiling->x.length + column) * tiling->pixel_pitch);
+        }
+    }
+}
+
+/* The spans go from the innermost outwards, and the first has a step of 1. */
+static void fetch_box(as_ahead *ahead, const as_view *view, int64_t offset, as_span spans[3],
+                      int64_t vectors) {
+    for (int i = 0; i < 2 && spans[1].step == spans[0].count; i++) {
+        spans[0].count *= spans[1].count;
+        spans[1] = spans[2];
+        spans[2] = (as_span){1, 0};
+    }
+    int64_t bytes = as_cpu_element_bytes(view->dtype);
+    int64_t run_bytes = spans[0].count * bytes;
+    int64_t lines = (run_bytes / AS_LINE_BYTES + 1) * spans[1].count * spans[2].count;
+    const char *first = as_cpu_element(view->data, view->dtype, offset);
+    *ahead = (as_ahead){.rate = lines * AS_AHEAD_UNIT / as_max(vectors, 1) + 1,
+                        .run = first,
+                        .plane = first,
+                        .done_bytes = -(int64_t)((uintptr_t)first % AS_LINE_BYTES),
+                        .run_bytes = run_bytes,
+                        .runs_left = spans[1].count,
+                        .runs = spans[1].count,
+                        .run_step_bytes = spans[1].step * bytes,
+                        .planes_left = spans[2].count,
+                        .plane_step_bytes = spans[2].step * bytes};
+}
+
+static void fetch(as_ahead *ahead, const as_view *view, int64_t offset, int64_t channels, as_inside rows,
+                  as_inside columns, int64_t vectors) {
+    *ahead = (as_ahead){0};
+    if (rows.count > 0 && columns.count > 0) {
+        as_span across = {columns.count, view->column_step};
+        as_span down = {rows.count, view->row_step};
+        as_span deep = {channels, view->channel_step};
+        fetch_box(ahead, view, offset + rows.start * view->row_step + columns.start * view->column_step,
+                  view->channels_last ? (as_span[]){deep, across, down} : (as_span[]){across, down, deep},
+                  vectors);
+    }
+}
+
+void as_fetch_input(as_ahead *ahead, const as_patch *patch, const as_region *region, int64_t first_channel,
+                    int64_t channels, int64_t vectors) {
+    const as_cpu_axis *y = &patch->tiling->y;
+    const as_cpu_axis *x = &patch->tiling->x;
+    const as_view *input = &patch->input;
+    as_inside rows = as_clip(first_read(y, region->y), 1, reach(y), y->input);
+    as_inside columns = as_clip(first_read(x, region->x), 1, reach(x), x->input);
+    /* Wide strides or dilations may leave most of the box unread. */
+    if (rows.count * columns.count > 4 * y->planes * y->length * x->planes * x->length) {
+        rows.count = 0;
+    }
+    fetch(ahead, input, region->image * input->image_step + first_channel * input->channel_step, channels,
+          rows, columns, vectors);
+}
+
+void as_fetch_output(as_ahead *ahead, const as_cpu_tiling *tiling, const as_view *output,
+                     const as_region *region, int64_t first_channel, int64_t channels, int64_t vectors) {
+    const as_cpu_axis *y = &tiling->y;
+    const as_cpu_axis *x = &tiling->x;
+    fetch(ahead, output, region->image * output->image_step + first_channel * output->channel_step, channels,
+          as_clip(region->y * y->phases - y->pad, 1, region->height * y->phases, y->output),
+          as_clip(region->x * x->phases - x->pad, 1, region->width * x->phases, x->output), vectors);
+}

@@ -1,0 +1,57 @@
+/* Reading a tile's part of a tensor: into the patch of core/families/cpu/tiling.h, or ahead into the cache.
+ */
+#ifndef AS_CPU_CONV_PATCH_H
+#define AS_CPU_CONV_PATCH_H
+
+#include "native/cpu/finish.h"
+#include "native/cpu/simd/simd.h"
+
+/* A tensor of images by channels by rows by columns, with the elements between neighbours along each. */
+typedef struct as_view {
+    const void *data;
+    as_dtype dtype;
+    bool channels_last;
+    int64_t rows, columns;
+    int64_t image_step, channel_step, row_step, column_step;
+} as_view;
+
+as_view as_view_of(const void *data, as_dtype dtype, as_layout layout, int64_t channels, int64_t rows,
+                   int64_t columns);
+
+/* The positions of the grid from (y, x) on. */
+typedef struct as_region {
+    int64_t image, y, x, height, width;
+} as_region;
+
+as_region as_region_at(const as_cpu_tiling *tiling, int64_t index);
+
+/* Of the `count` indices start + i * step, those from i = skip on that lie within a length. */
+typedef struct as_inside {
+    int64_t skip, count, start;
+} as_inside;
+
+as_inside as_clip(int64_t start, int64_t step, int64_t count, int64_t length);
+
+typedef struct as_patch {
+    const as_cpu_tiling *tiling;
+    const as_simd *simd;
+    as_view input;
+    float *floats;
+    int64_t margins[4]; /* of zeros, as they were left; the first is negative until there are any */
+} as_patch;
+
+as_patch as_patch_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats);
+void as_patch_fill(as_patch *patch, const as_region *region, int64_t first_channel, int64_t channels);
+
+/* Lists where each of the first taps_y by taps_x taps of each channel is. Returns the end of the list. */
+int32_t *as_patch_list_terms(const as_cpu_tiling *tiling, int64_t taps_y, int64_t taps_x, int32_t *to);
+/* Lists where each of the region's positions is. */
+void as_patch_list_pixels(const as_cpu_tiling *tiling, const as_region *region, int32_t *to);
+
+/* Each sets `ahead` to fetch a region's input or output while that many vectors of sums are finished. */
+void as_fetch_input(as_ahead *ahead, const as_patch *patch, const as_region *region, int64_t first_channel,
+                    int64_t channels, int64_t vectors);
+void as_fetch_output(as_ahead *ahead, const as_cpu_tiling *tiling, const as_view *output,
+                     const as_region *region, int64_t first_channel, int64_t channels, int64_t vectors);
+
+#endif

@@ -1,0 +1,27 @@
+/* as_cpu_finish for a rectangle of results. */
+#ifndef AS_CPU_FINISH_H
+#define AS_CPU_FINISH_H
+
+#include "core/base/dtype.h"
+#include "native/cpu/kernel.h"
+
+/* One side of the rectangle: what a step along it does to the place of the sum, the offset and the channel.
+ */
+typedef struct as_cpu_edge {
+    int64_t count, value_step, offset_step, channel_step;
+} as_cpu_edge;
+
+/* It is fastest when `columns` has an offset_step of 1. */
+void as_cpu_finish_block(const as_cpu_call *call, const float *values, int64_t offset, int64_t channel,
+                         as_cpu_edge rows, as_cpu_edge columns);
+
+/* For f32, f16 and bf16. */
+static inline int64_t as_cpu_element_bytes(as_dtype dtype) {
+    return dtype == AS_F32 ? 4 : 2;
+}
+
+static inline void *as_cpu_element(const void *data, as_dtype dtype, int64_t offset) {
+    return (char *)data + offset * as_cpu_element_bytes(dtype);
+}
+
+#endif

@@ -1,0 +1,219 @@
+/*
+ * Copies that convert, pick, interleave or transpose. None touches an element outside its source or its
+ * destination: a length that is no multiple of the vector ends with one that overlaps the one before it.
+ */
+#include "core/base/integer.h"
+
+#define SKIP(i) ((i) + ((i) >= LANES))
+/* For a second vector that was loaded one element early. */
+#define EVENS_OVERLAPPED(q) SKIP(2 * (q)), SKIP(2 * (q) + 2), SKIP(2 * (q) + 4), SKIP(2 * (q) + 6)
+#define ZIP(i) (i), (i) + LANES, (i) + 1, (i) + 1 + LANES
+#define ZIP_LOW(q) ZIP((q) / 2)
+#define ZIP_HIGH(q) ZIP((LANES + (q)) / 2)
+#define ZIP_QUADS_HIGH(q) ZIP((q) + 2)
+
+INLINE float read_one(const void *from, as_dtype dtype, int64_t at) {
+    if (dtype == AS_F32) {
+        return ((const float *)from)[at];
+    }
+    uint16_t bits = ((const uint16_t *)from)[at];
+    uint32_t raised = (uint32_t)bits << 16;
+    float value;
+    memcpy(&value, &raised, sizeof value);
+    return dtype == AS_F16 ? widen_one_f16(bits) : value;
+}
+
+INLINE floats widen(halves bits, as_dtype dtype) {
+    return dtype == AS_F16 ? widen_f16(bits) : (floats)(__builtin_convertvector(bits, words) << 16);
+}
+
+INLINE floats read_vector(const void *from, as_dtype dtype, int64_t at) {
+    if (dtype == AS_F32) {
+        return load((const float *)from + at);
+    }
+    halves bits;
+    memcpy(&bits, (const uint16_t *)from + at, sizeof bits);
+    return widen(bits, dtype);
+}
+
+INLINE quad read_quad(const void *from, as_dtype dtype, int64_t at) {
+    quad value;
+    if (dtype == AS_F32) {
+        memcpy(&value, (const float *)from + at, sizeof value);
+        return value;
+    }
+    return (quad){read_one(from, dtype, at), read_one(from, dtype, at + 1), read_one(from, dtype, at + 2),
+                  read_one(from, dtype, at + 3)};
+}
+
+INLINE void copy_rows(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
+                      int64_t count) {
+    for (int64_t row = 0, at = 0; row < rows.count; row++, at += rows.step) {
+        float *line = to + row * pitch;
+        int64_t i = 0;
+        for (; i + 2 * LANES < count; i += 2 * LANES) {
+            store(line + i, read_vector(from, dtype, at + i));
+            store(line + i + LANES, read_vector(from, dtype, at + i + LANES));
+        }
+        if (i + LANES < count) {
+            store(line + i, read_vector(from, dtype, at + i));
+        }
+        store(line + count - LANES, read_vector(from, dtype, at + count - LANES));
+    }
+}
+
+INLINE void copy_short_rows(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
+                            int64_t count) {
+    for (int64_t row = 0; row < rows.count; row++) {
+        for (int64_t next = 0; next < count; next += 4) {
+            int64_t i = as_min(next, count - 4);
+            quad value = read_quad(from, dtype, row * rows.step + i);
+            memcpy(to + row * pitch + i, &value, sizeof value);
+        }
+    }
+}
+
+INLINE void pick_evens(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
+                       int64_t count) {
+    for (int64_t row = 0; row < rows.count; row++) {
+        for (int64_t next = 0; next < count; next += LANES) {
+            int64_t i = as_min(next, count - LANES);
+            floats low = read_vector(from, dtype, row * rows.step + 2 * i);
+            floats high = read_vector(from, dtype, row * rows.step + 2 * i + LANES - 1);
+            store(to + row * pitch + i, SHUFFLE(low, high, EVENS_OVERLAPPED));
+        }
+    }
+}
+
+INLINE void interleave_two(float *to, const void *from, as_dtype dtype, int64_t distance, int64_t count) {
+    for (int64_t next = 0; next < count; next += LANES) {
+        int64_t i = as_min(next, count - LANES);
+        floats first = read_vector(from, dtype, i);
+        floats second = read_vector(from, dtype, distance + i);
+        store(to + 2 * i, SHUFFLE(first, second, ZIP_LOW));
+        store(to + 2 * i + LANES, SHUFFLE(first, second, ZIP_HIGH));
+    }
+}
+
+/* Four rows by one vector: the loads put each quad in its place, so no shuffle has to leave its quad. */
+INLINE void transpose_block(float *to, int64_t pitch, const void *from, as_dtype dtype, int64_t at,
+                            int64_t step) {
+    floats lines[4];
+    UNROLLED for (int i = 0; i < 4; i++) {
+        quad parts[LANES / 4];
+        UNROLLED for (int part = 0; part < LANES / 4; part++) {
+            parts[part] = read_quad(from, dtype, at + (4 * part + i) * step);
+        }
+        lines[i] = join_quads(parts);
+    }
+    floats even_low = SHUFFLE(lines[0], lines[2], ZIP);
+    floats odd_low = SHUFFLE(lines[1], lines[3], ZIP);
+    floats even_high = SHUFFLE(lines[0], lines[2], ZIP_QUADS_HIGH);
+    floats odd_high = SHUFFLE(lines[1], lines[3], ZIP_QUADS_HIGH);
+    store(to, SHUFFLE(even_low, odd_low, ZIP));
+    store(to + pitch, SHUFFLE(even_low, odd_low, ZIP_QUADS_HIGH));
+    store(to + 2 * pitch, SHUFFLE(even_high, odd_high, ZIP));
+    store(to + 3 * pitch, SHUFFLE(even_high, odd_high, ZIP_QUADS_HIGH));
+}
+
+INLINE void transpose(float *to, int64_t pitch, const void *from, as_dtype dtype, int64_t rows,
+                      as_span columns) {
+    for (int64_t next_column = 0; next_column < columns.count; next_column += LANES) {
+        int64_t column = as_min(next_column, columns.count - LANES);
+        for (int64_t next_row = 0; next_row < rows; next_row += 4) {
+            int64_t row = as_min(next_row, rows - 4);
+            transpose_block(to + row * pitch + column, pitch, from, dtype, column * columns.step + row,
+                            columns.step);
+        }
+    }
+}
+
+INLINE void copy_elements(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
+                          as_span columns) {
+    as_span outer = rows;
+    as_span inner = columns;
+    int64_t outer_pitch = pitch;
+    int64_t inner_pitch = 1;
+    if (columns.count < 4) {
+        outer = columns;
+        inner = rows;
+        outer_pitch = 1;
+        inner_pitch = pitch;
+    }
+    for (int64_t i = 0; i < outer.count; i++) {
+        _Pragma("GCC unroll 4") for (int64_t j = 0; j < inner.count; j++) {
+            to[i * outer_pitch + j * inner_pitch] = read_one(from, dtype, i * outer.step + j * inner.step);
+        }
+    }
+}
+
+INLINE void repeat_elements(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
+                            int64_t count) {
+    for (int64_t row = 0; row < rows.count; row++) {
+        floats value = splat(read_one(from, dtype, row * rows.step));
+        for (int64_t next = 0; next < count; next += LANES) {
+            store(to + row * pitch + as_min(next, count - LANES), value);
+        }
+    }
+}
+
+INLINE void gather_as(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
+                      as_span columns) {
+    bool long_rows = columns.count >= LANES;
+    if (columns.step == 1 && long_rows) {
+        copy_rows(to, pitch, from, dtype, rows, columns.count);
+    } else if (columns.step == 1 && columns.count >= 4) {
+        copy_short_rows(to, pitch, from, dtype, rows, columns.count);
+    } else if (columns.step == 0 && long_rows) {
+        repeat_elements(to, pitch, from, dtype, rows, columns.count);
+    } else if (columns.step == 2 && long_rows) {
+        pick_evens(to, pitch, from, dtype, rows, columns.count);
+    } else if (rows.step == 1 && rows.count >= 4 && long_rows) {
+        transpose(to, pitch, from, dtype, rows.count, columns);
+    } else if (rows.step == 1 && rows.count >= LANES && columns.count == 2 && pitch == 2) {
+        interleave_two(to, from, dtype, columns.step, rows.count);
+    } else {
+        copy_elements(to, pitch, from, dtype, rows, columns);
+    }
+}
+
+FUNCTION void gather(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
+                     as_span columns) {
+    if (pitch == columns.count && (pitch == 1 || rows.step == columns.count * columns.step)) {
+        columns = (as_span){rows.count * columns.count, pitch == 1 ? rows.step : columns.step};
+        rows.count = 1;
+    }
+    if (dtype == AS_F32) {
+        gather_as(to, pitch, from, AS_F32, rows, columns);
+    } else if (dtype == AS_F16) {
+        gather_as(to, pitch, from, AS_F16, rows, columns);
+    } else {
+        gather_as(to, pitch, from, AS_BF16, rows, columns);
+    }
+}
+
+INLINE halves narrow_vector(floats values, as_dtype dtype) {
+    if (dtype == AS_F16) {
+        return narrow_f16(values);
+    }
+    words bits = (words)values;
+    words rounded = bits + 0x7fff + (bits >> 16 & 1);
+    masks is_nan = (masks)(bits & 0x7fffffff) > 0x7f800000;
+    return __builtin_convertvector((words)choose(is_nan, (floats)(bits | 0x400000), (floats)rounded) >> 16,
+                                   halves);
+}
+
+FUNCTION void narrow(uint16_t *to, as_dtype dtype, const float *from, int64_t count) {
+    if (count < LANES) {
+        floats values = {0};
+        memcpy(&values, from, (size_t)count * sizeof *from);
+        halves bits = narrow_vector(values, dtype);
+        memcpy(to, &bits, (size_t)count * sizeof *to);
+        return;
+    }
+    for (int64_t next = 0; next < count; next += LANES) {
+        int64_t i = as_min(next, count - LANES);
+        halves bits = narrow_vector(load(from + i), dtype);
+        memcpy(to + i, &bits, sizeof bits);
+    }
+}

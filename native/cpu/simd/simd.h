@@ -1,0 +1,68 @@
+/*
+ * The loops that depend on the instruction set. The other headers here are their one source, which avx512.c,
+ * avx2.c and portable.c each compile for their own vectors.
+ */
+#ifndef AS_CPU_SIMD_SIMD_H
+#define AS_CPU_SIMD_SIMD_H
+
+#include "anyshape/types.h"
+#include "core/families/cpu/tiling.h"
+#include "core/network/chain.h"
+#include "native/cpu/simd/ahead.h"
+
+/* `count` elements that are `step` elements apart. */
+typedef struct as_span {
+    int64_t count, step;
+} as_span;
+
+/*
+ * A block of sums over `depth` terms. Term d takes the next row of `panel`, and the patch at `offsets[d]`.
+ * The results and the panel are aligned to a vector.
+ */
+typedef struct as_product {
+    const float *patch, *panel;
+    const int32_t *offsets;
+    int64_t depth;
+    const int32_t *rows;
+    int64_t row_count, vectors;
+    float *results;
+    int64_t result_pitch;
+    bool adds;       /* to the results, instead of replacing them */
+    as_ahead *ahead; /* two of them, which advance with the work */
+} as_product;
+
+/* Sums over a region's pixels, for each pair of a row of `a` and an offset into `patch`. */
+typedef struct as_dots {
+    const float *a, *patch;
+    as_span a_rows;
+    const int32_t *offsets;
+    int64_t offset_count;
+    int64_t height, width, a_pitch, patch_pitch;
+    float *results; /* a_rows.count by offset_count, which are added to */
+    as_ahead *ahead;
+} as_dots;
+
+typedef struct as_simd {
+    int lanes;
+
+    /* to[i * pitch + j] = from[i * rows.step + j * columns.step], from f32, f16 or bf16. */
+    void (*gather)(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows, as_span columns);
+    void (*narrow)(uint16_t *to, as_dtype dtype, const float *from, int64_t count);
+    /* One link of a chain that reads other links. `to` may be `a` or `b`. */
+    void (*link)(const as_link *link, float *to, const float *a, const float *b, int64_t count);
+
+    /* results[rows[i] + j] = sum of panel[d][i] * patch[offsets[d] + j], for at most AS_CPU_MAX_ROWS rows. */
+    void (*along_pixels)(const as_product *product);
+    /* results[i][j] = sum of patch[rows[i] + offsets[d]] * panel[d][j], for at most AS_CPU_MAX_VECTORS. */
+    void (*along_channels)(const as_product *product);
+    /* As along_channels, but with patch[rows[i] + offsets[d] + j]. */
+    void (*depthwise)(const as_product *product);
+    void (*dots)(const as_dots *dots);
+} as_simd;
+
+extern const as_simd as_simd_avx512, as_simd_avx2, as_simd_portable;
+
+/* The widest that this processor has, and that ANYSHAPE_CPU_BITS (128, 256 or 512) allows. */
+const as_simd *as_simd_best(void);
+
+#endif

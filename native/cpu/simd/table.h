@@ -1,0 +1,6 @@
+/* Defines TABLE for one instruction set. */
+#include "native/cpu/simd/links.h"
+#include "native/cpu/simd/moves.h"
+#include "native/cpu/simd/products.h"
+
+const as_simd TABLE = {LANES, gather, narrow, apply_link, along_pixels, along_channels, depthwise, dots};

@@ -1,0 +1,42 @@
+/*
+ * Vectors of LANES elements. The file that includes this defines LANES, TARGET (the functions' attribute) and
+ * EACH_QUAD, and then the few operations that C cannot express.
+ */
+#ifndef AS_CPU_SIMD_VECTOR_H
+#define AS_CPU_SIMD_VECTOR_H
+
+#include <stdint.h>
+#include <string.h>
+
+#define FUNCTION static TARGET
+/* Such a function is specialised by its constant arguments, and its arrays become registers. */
+#define INLINE static inline __attribute__((always_inline)) TARGET
+#define UNROLLED _Pragma("GCC unroll 16")
+
+typedef float floats __attribute__((vector_size(LANES * 4)));
+typedef int32_t masks __attribute__((vector_size(LANES * 4)));
+typedef uint32_t words __attribute__((vector_size(LANES * 4)));
+typedef uint16_t halves __attribute__((vector_size(LANES * 2)));
+typedef float quad __attribute__((vector_size(16)));
+
+#if defined(__clang__)
+#define SHUFFLE(a, b, indices) __builtin_shufflevector(a, b, EACH_QUAD(indices))
+#else
+#define SHUFFLE(a, b, indices) __builtin_shuffle(a, b, (masks){EACH_QUAD(indices)})
+#endif
+
+INLINE floats load(const float *from) {
+    floats value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+INLINE void store(float *to, floats value) {
+    memcpy(to, &value, sizeof value);
+}
+
+INLINE floats choose(masks condition, floats yes, floats no) {
+    return (floats)((condition & (masks)yes) | (~condition & (masks)no));
+}
+
+#endif

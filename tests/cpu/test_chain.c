@@ -1,0 +1,111 @@
+/* Conversions, copies and the chain's operations, against their scalar definitions. */
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "native/cpu/finish.h"
+#include "tests/cpu/width.h"
+
+enum {
+    COUNT = 4003
+};
+
+static void fill_with_hard_values(float *values, uint64_t seed) {
+    static const float special[] = {0,      -0.0F, INFINITY, -INFINITY, NAN,  FLT_MAX, -FLT_MAX, FLT_MIN,
+                                    1e-42F, 88.7F, 88.8F,    -87.5F,    -104, 2,       -3,       3};
+    for (size_t i = 0; i < COUNT; i++) {
+        float size = ldexpf((float)check_random(&seed, -1000000, 1000000), (int)check_random(&seed, -32, -6));
+        values[i] = i % 7 == 0 ? special[check_random(&seed, 0, AS_COUNT(special) - 1)] : size;
+    }
+}
+
+/* Where a result comes from a cancellation or a large exponent, only its absolute error is small. */
+static double allowed_error(as_link_op op, double want) {
+    bool absolute = op == AS_LINK_SIN || op == AS_LINK_GELU || op == AS_LINK_GELU_TANH ||
+                    op == AS_LINK_HARD_SIGMOID || op == AS_LINK_HARD_SWISH;
+    return 5e-7 * fabs(want) + (absolute ? 2e-7 : FLT_MIN);
+}
+
+TEST(every_link_matches_its_definition) {
+    skip_unless_width_is_there();
+    static float inputs[COUNT], others[COUNT], values[COUNT], second[COUNT];
+    fill_with_hard_values(inputs, 1);
+    fill_with_hard_values(others, 2);
+    for (as_link_op op = AS_LINK_CONSTANT; op < AS_LINK_OP_COUNT; op++) {
+        as_chain chain = {.side_count = 1};
+        int32_t side = as_chain_append(&chain, (as_link){.op = AS_LINK_SIDE});
+        as_chain_append(&chain, (as_link){op, 0, side, 0.25F, 0.75F});
+        memcpy(values, inputs, sizeof values);
+        as_cpu_chain(&chain, values, (const float *[]){others}, op % 2 ? second : NULL, COUNT);
+        for (int i = 0; i < COUNT; i++) {
+            double want[2];
+            as_chain_apply(&chain, inputs[i], (double[]){others[i]}, want);
+            check_context("%s of %.9g and %.9g", as_link_op_name(op), inputs[i], others[i]);
+            if (isnan(want[0])) {
+                CHECK(isnan(values[i]));
+            } else if (values[i] != (float)want[0]) {
+                CHECK_NEAR(values[i], want[0], allowed_error(op, want[0]));
+            }
+            CHECK(op % 2 == 0 || second[i] == inputs[i] || isnan(inputs[i]));
+        }
+    }
+}
+
+static bool same(float a, float b) {
+    return isnan(a) ? isnan(b) : a == b && !signbit(a) == !signbit(b);
+}
+
+TEST(conversions_round_as_the_scalar_ones_do) {
+    skip_unless_width_is_there();
+    static float values[COUNT], loaded[COUNT], stored[3 * COUNT];
+    static const as_dtype dtypes[] = {AS_F32, AS_F16, AS_BF16};
+    fill_with_hard_values(values, 3);
+    for (int i = 0; i < 3 * 3 * 3; i++) {
+        as_dtype dtype = dtypes[i % 3];
+        int64_t step = 1 + i / 3 % 3;
+        int64_t count = (int64_t[]){3, 17, COUNT - 1}[i / 9];
+        as_cpu_store(stored, dtype, 1, step, values, count);
+        as_cpu_load(loaded, stored, dtype, 1, step, count);
+        for (int64_t j = 0; j < count; j++) {
+            float rounded;
+            as_element_store(&rounded, dtype, 0, values[j]);
+            check_context("%.9g as %s", values[j], as_dtype_name(dtype));
+            CHECK(same(loaded[j], (float)as_element_load(&rounded, dtype, 0)));
+            CHECK(same(loaded[j], (float)as_element_load(stored, dtype, 1 + j * step)));
+        }
+    }
+}
+
+/* The source has the exact size, so that a sanitizer sees any read past it. */
+static void check_gather(as_dtype dtype, as_span rows, as_span columns, int64_t pitch) {
+    int64_t length = (rows.count - 1) * rows.step + (columns.count - 1) * columns.step + 1;
+    void *from = malloc((size_t)(length * as_cpu_element_bytes(dtype)));
+    float *to = calloc((size_t)(rows.count * pitch), sizeof *to);
+    CHECK(from && to);
+    for (int64_t i = 0; i < length; i++) {
+        as_element_store(from, dtype, i, (double)(i % 251 + 1));
+    }
+    as_simd_best()->gather(to, pitch, from, dtype, rows, columns);
+    for (int64_t i = 0; i < rows.count * pitch; i++) {
+        int64_t source = i / pitch * rows.step + i % pitch * columns.step;
+        CHECK_INT(to[i], i % pitch < columns.count ? source % 251 + 1 : 0);
+    }
+    free(from);
+    free(to);
+}
+
+TEST(copies_of_every_shape_stay_within_bounds) {
+    skip_unless_width_is_there();
+    static const int64_t counts[] = {1, 2, 3, 4, 7, 8, 9, 16, 17, 35};
+    uint64_t seed = 4;
+    for (int i = 0; i < 5000; i++) {
+        as_span spans[2];
+        for (int side = 0; side < 2; side++) {
+            spans[side].count = counts[check_random(&seed, 0, AS_COUNT(counts) - 1)];
+            spans[side].step = (int64_t[]){0, 1, 1, 2, 35, 41}[check_random(&seed, 0, 5)];
+        }
+        check_context("case %d", i);
+        check_gather((as_dtype[]){AS_F32, AS_F16, AS_BF16}[i % 3], spans[0], spans[1],
+                     spans[1].count + i % 2);
+    }
+}
