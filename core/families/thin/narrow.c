@@ -1,0 +1,206 @@
+/* From many channels to few: the host's half of thin_narrow_fma.cu and thin_narrow_mma.cu. */
+#include "core/base/error.h"
+#include "core/base/integer.h"
+#include "core/families/thin/thin.h"
+#include "core/operators/conv.h"
+
+enum {
+    HELD_CHANNELS = AS_THIN_OWN,
+    HELD_PHASES,
+    JOIN_ROWS,
+    VECTOR,
+    DEPTH,
+    RING
+};
+
+enum {
+    MMA_DEPTH = 32,
+    MAX_SUMS = 128,         /* in a thread's registers */
+    MAX_PRODUCTS = 2600,    /* in the body of a loop, which bounds the time to compile */
+    PARTIAL_BYTES = 160,    /* for each thread, where one row does not take more */
+    FMA_WEIGHT_BYTES = 44 << 10,
+    MMA_WEIGHT_BYTES = 88 << 10
+};
+
+static bool describe(const as_layer *layer, as_thin *thin) {
+    return as_thin_describe(layer, thin) && layer->op != &as_conv_backward_filter &&
+           thin->targets <= AS_THIN_CHANNELS && thin->across.step == 1 &&
+           (thin->sources > 1 || thin->targets == 1);
+}
+
+static int64_t row_sums(const as_thin *thin) {
+    return thin->across.taps * thin->targets;
+}
+
+/* The bytes of one source channel's weights for one phase. */
+static int64_t channel_bytes(const as_thin *thin, bool mma) {
+    return thin->down.max_taps * (mma ? as_round_up(row_sums(thin), 8) * 2 : as_round_up(row_sums(thin), 4) * 4);
+}
+
+static int64_t partial_row_bytes(const as_thin *thin, const as_variant *variant) {
+    return row_sums(thin) * (variant->values[AS_THIN_COLUMNS] + 4) * 4;
+}
+
+static int64_t shared_bytes(const as_thin *thin, const as_variant *variant, bool mma) {
+    const int32_t *v = variant->values;
+    int64_t ring = v[RING] * variant->num_stages * as_thin_slots(thin, v[AS_THIN_ROWS]) * v[DEPTH] * 4 * v[AS_THIN_COLUMNS];
+    return channel_bytes(thin, mma) * v[HELD_CHANNELS] * v[HELD_PHASES] +
+           as_max(ring, partial_row_bytes(thin, variant) * v[JOIN_ROWS]);
+}
+
+/* Settles what shared memory holds. Channels are held in multiples of `granule`, or all of them. */
+static void add(as_variants *out, as_variant variant, const as_thin *thin, const as_target *target, bool mma,
+                int64_t granule, int64_t registers) {
+    int32_t *v = variant.values;
+    int64_t channels = mma ? as_round_up(thin->sources, granule) : thin->sources;
+    int64_t budget = as_min(mma ? MMA_WEIGHT_BYTES : FMA_WEIGHT_BYTES, target->shared_bytes / 2);
+    int64_t room = budget / channel_bytes(thin, mma);
+    v[HELD_PHASES] = (int32_t)(room >= channels * thin->down.phases ? thin->down.phases : 1);
+    v[HELD_CHANNELS] = (int32_t)(room >= channels ? channels : as_max(room / granule, 1) * granule);
+    v[JOIN_ROWS] = v[AS_THIN_ROWS];
+    int64_t most_rows = PARTIAL_BYTES * variant.num_warps * 32 / partial_row_bytes(thin, &variant);
+    while (v[JOIN_ROWS] > 1 && (v[JOIN_ROWS] > most_rows || v[AS_THIN_ROWS] % v[JOIN_ROWS] != 0)) {
+        v[JOIN_ROWS]--;
+    }
+    if (thin->across.span <= v[AS_THIN_COLUMNS] * 3 / 4) {
+        as_thin_add(out, variant, target, registers, shared_bytes(thin, &variant, mma));
+    }
+}
+
+/* A step has enough loads to keep memory busy, and in NHWC whole sectors. */
+static void add_fma(as_variants *out, const as_thin *thin, const as_target *target, int64_t rows, int64_t stages,
+                    int64_t ring, int64_t warps) {
+    int64_t slots = as_thin_slots(thin, rows);
+    int64_t products = rows * thin->down.max_taps * row_sums(thin);
+    int64_t depth = as_thin_gcd(thin->sources, thin->channels_last || slots == 1 ? 8 : slots <= 4 ? 2 : 1);
+    while (depth > 1 && (depth * products > MAX_PRODUCTS || depth * slots > 64)) {
+        depth /= 2;
+    }
+    while (!ring && stages > 1 && (stages * depth * products > MAX_PRODUCTS || stages * depth * slots > 64)) {
+        stages--;
+    }
+    if (thin->across.span > 16 || thin->sources == 1) {
+        warps = 8;
+    }
+    stages = as_min(stages, thin->sources / depth);
+    as_variant variant = as_thin_variant(thin, warps, stages, rows, warps * 32);
+    variant.values[VECTOR] = (int32_t)as_thin_vector(thin, depth, 8);
+    variant.values[DEPTH] = (int32_t)depth;
+    variant.values[RING] = (int32_t)ring;
+    if (products <= MAX_PRODUCTS && slots <= AS_THIN_MAX_SLOTS) {
+        add(out, variant, thin, target, false, depth * stages,
+            rows * row_sums(thin) + (ring ? 1 : stages) * depth * slots + 36);
+    }
+}
+
+static void fma_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    as_thin thin;
+    if (!describe(layer, &thin) || row_sums(&thin) > MAX_SUMS) {
+        return;
+    }
+    int64_t rows = as_clamp(100 / row_sums(&thin), 1, thin.channels_last || thin.stacked ? 4 : 8);
+    add_fma(out, &thin, target, rows, 2, 0, 4);
+    add_fma(out, &thin, target, as_max(rows * 3 / 4, 1), 3, 0, 4);
+    add_fma(out, &thin, target, as_max(rows / 2, 1), 4, 0, 4);
+    if (thin.element_bytes == 4 && !thin.channels_last) {
+        add_fma(out, &thin, target, rows, 4, 1, 4);
+        add_fma(out, &thin, target, as_max(rows * 3 / 4, 1), 6, 1, 4);
+        add_fma(out, &thin, target, as_max(rows / 2, 1), 6, 1, 8);
+    }
+    if (thin.channels_last || thin.stacked) {
+        add_fma(out, &thin, target, 1, 4, 0, 4);
+    }
+}
+
+static void add_mma(as_variants *out, const as_thin *thin, const as_target *target, int64_t rows, int64_t warps,
+                    int64_t stages) {
+    int64_t vector = as_thin_vector(thin, thin->sources, 8) == 8 ? 8 : 1;
+    int64_t slots = as_thin_slots(thin, rows);
+    int64_t sums = rows * as_round_up(row_sums(thin), 8) / 2;
+    stages = vector == 8 ? as_min(stages, as_ceil_div(thin->sources, MMA_DEPTH)) : 1;
+    warps = thin->across.span > 32 ? 16 : warps;
+    as_variant variant = as_thin_variant(thin, warps, stages, rows, warps * 16);
+    variant.values[VECTOR] = (int32_t)vector;
+    if (slots <= 16) {
+        add(out, variant, thin, target, true, MMA_DEPTH, sums + 8 * slots * stages + 32);
+    }
+}
+
+static void mma_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    as_thin thin;
+    if (!describe(layer, &thin) || thin.element_bytes != 2 || thin.sources < 8 ||
+        row_sums(&thin) > 2 * MAX_SUMS) {
+        return;
+    }
+    int64_t rows = as_clamp(128 / as_round_up(row_sums(&thin), 8), 1, 4);
+    add_mma(out, &thin, target, rows, 8, 1);
+    add_mma(out, &thin, target, rows, 4, 1);
+    add_mma(out, &thin, target, as_max(rows / 2, 1), 8, 2);
+    if (thin.stacked) {
+        add_mma(out, &thin, target, 1, 8, 4);
+    } else if (thin.channels_last) {
+        add_mma(out, &thin, target, rows * 3 / 2, 4, 1);
+    }
+}
+
+extern const as_family as_family_thin_narrow_mma;
+
+static int64_t count_tiles(const as_thin *thin, const as_problem *problem, const as_variant *variant) {
+    int64_t halo = thin->across.span;
+    int64_t length = as_thin_length(thin, problem, variant, halo);
+    return as_ceil_div(length, variant->values[AS_THIN_COLUMNS] - halo) * thin->down.phases;
+}
+
+static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                   as_recipe *out) {
+    (void)policy;
+    as_thin thin = as_thin_of(problem->layer);
+    as_thin_step(out, variant, count_tiles(&thin, problem, variant),
+                 shared_bytes(&thin, variant, variant->family == &as_family_thin_narrow_mma),
+                 variant->values[VECTOR]);
+}
+
+static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
+    as_thin thin = as_thin_of(problem->layer);
+    const int32_t *v = variant->values;
+    bool mma = variant->family == &as_family_thin_narrow_mma;
+    double rows = v[AS_THIN_ROWS];
+    double slots = (double)as_thin_slots(&thin, v[AS_THIN_ROWS]);
+    double sums = (double)row_sums(&thin);
+    double taps = (double)thin.down.taps / (double)thin.down.phases;
+    double steps = (double)as_ceil_div(thin.sources, mma ? MMA_DEPTH : v[DEPTH]);
+    /* In NHWC each lane of an FMA warp reads another line. */
+    double load = mma ? (v[VECTOR] == 8 ? 16 : 100) : thin.channels_last ? 64.0 * v[DEPTH] / v[VECTOR] : 4 * v[DEPTH];
+    double products = mma ? taps * (sums + 4) * (1.6 * rows + 1) : taps * sums * (rows + 0.6) * v[DEPTH];
+    double held_bytes = (double)(channel_bytes(&thin, mma) * v[HELD_CHANNELS] * v[HELD_PHASES]);
+    double fill = held_bytes * 5 / (variant->num_warps * 32);
+    double refills = v[HELD_CHANNELS] < thin.sources ? (double)thin.sources / v[HELD_CHANNELS] : 0;
+    as_thin_work work = {
+        .tiles = count_tiles(&thin, problem, variant),
+        .instructions = steps * (slots * load + products) + rows * sums * 5 + 200 + refills * fill,
+        .fill_instructions = fill,
+        .waits = steps / variant->num_stages + 1,
+        .traffic = 1 + 0.1 * slots / rows * (double)thin.down.phases,
+    };
+    return as_thin_estimate_us(problem, variant, policy, work);
+}
+
+const as_family as_family_thin_narrow_fma = {
+    .name = "thin_narrow_fma",
+    .device = AS_DEVICE_CUDA,
+    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "HELD_PHASES", "JOIN_ROWS", "VECTOR", "DEPTH", "RING"},
+    .variants = fma_variants,
+    .policies = as_thin_policies,
+    .recipe = recipe,
+    .estimate_us = estimate_us,
+};
+
+const as_family as_family_thin_narrow_mma = {
+    .name = "thin_narrow_mma",
+    .device = AS_DEVICE_CUDA,
+    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "HELD_PHASES", "JOIN_ROWS", "VECTOR"},
+    .variants = mma_variants,
+    .policies = as_thin_policies,
+    .recipe = recipe,
+    .estimate_us = estimate_us,
+};

@@ -1,0 +1,209 @@
+// One view of all three passes: a `source` tensor is read through the filter's window, once for each pixel of
+// a `target` tensor. The source is x and the target y, or the other way round if TRANSPOSED.
+//
+// Every thin family has these parameters:
+//   TRANSPOSED  see above
+//   STACKED     the layer is 1-D, and its images are taken as the rows of one image
+//   ROWS        the height of a strip, in cells
+//   COLUMNS     the cells of the ribbon that a block holds at once
+//   RESIDENT    the blocks that must fit on a multiprocessor
+#pragma once
+
+#include "conv.cuh"
+
+constexpr int THREADS = NUM_WARPS * 32;
+constexpr int SOURCE_CHANNELS = TRANSPOSED ? K : C;
+constexpr int TARGET_CHANNELS = TRANSPOSED ? C : K;
+
+DEVICE constexpr int weight_offset(int source_channel, int target_channel, int r, int s) {
+    return static_cast<int>(TRANSPOSED ? filter_offset(source_channel, target_channel, r, s)
+                                       : filter_offset(target_channel, source_channel, r, s));
+}
+
+DEVICE constexpr int inverse_modulo(int value, int modulus) {
+    int inverse = 0;
+    while (inverse * value % modulus != 1 % modulus) {
+        inverse++;
+    }
+    return inverse;
+}
+
+// The taps that reach one phase. Number j of them is filter tap `tap + j * TAP_STEP`, and for cell i it reads
+// the source at i * STEP + first + j * GAP.
+struct Phase {
+    int first, tap, count;
+};
+
+// Along an axis the target is cut into cells of PHASES pixels. All cells are alike: only a pixel's phase, its
+// place in the cell, decides which taps reach it. So a transposed stride multiplies no zeros.
+template <int TAPS, int STRIDE, int DILATION, int PAD>
+struct Axis {
+    static constexpr int COMMON = gcd(STRIDE, DILATION);
+    static constexpr int PHASES = TRANSPOSED ? STRIDE : 1;
+    static constexpr int STEP = TRANSPOSED ? 1 : STRIDE;
+    static constexpr int GAP = TRANSPOSED ? DILATION / COMMON : DILATION;
+    static constexpr int PERIOD = TRANSPOSED ? STRIDE / COMMON : 1;
+    static constexpr int TAP_STEP = TRANSPOSED ? -PERIOD : 1;
+    static constexpr int MAX_TAPS = ceil_div(TAPS, PERIOD);
+    static constexpr int MIN_TAPS = TRANSPOSED && COMMON > 1 ? 0 : TAPS / PERIOD;
+    static constexpr int INVERSE = inverse_modulo(GAP % PERIOD, PERIOD);
+
+    // The lowest and the highest source pixel that cell 0 reads, and how many further cells that spans.
+    static constexpr int FIRST = TRANSPOSED ? -floor_div((TAPS - 1) * DILATION - PAD, STRIDE) : -PAD;
+    static constexpr int LAST = TRANSPOSED ? -floor_div(-PAD, STRIDE) : (TAPS - 1) * DILATION - PAD;
+    static constexpr int HALO = (LAST - FIRST) / STEP;
+
+    DEVICE static constexpr Phase phase(int index) {
+        if (PHASES == 1) {
+            return {FIRST, TRANSPOSED ? TAPS - 1 : 0, TAPS};
+        }
+        const int lowest = floor_mod((index + PAD) / COMMON, PERIOD) * INVERSE % PERIOD;
+        if ((index + PAD) % COMMON != 0 || lowest >= TAPS) {
+            return {FIRST, 0, 0};
+        }
+        const int count = (TAPS - 1 - lowest) / PERIOD + 1;
+        const int tap = lowest + (count - 1) * PERIOD;
+        return {(index + PAD - tap * DILATION) / STRIDE, tap, count};
+    }
+
+    // With j known at compile time, most calls cost nothing.
+    DEVICE static bool has_tap(const Phase &phase, int j) {
+        return j < MIN_TAPS || j < phase.count;
+    }
+};
+
+using Down = Axis<R, STACKED ? 1 : STRIDE_H, DILATION_H, PAD_TOP>;
+using Across = Axis<S, STRIDE_W, DILATION_W, PAD_LEFT>;
+
+// The source rows that one phase of a strip reads, each in a slot. Where a stride or a dilation leaves many rows
+// unread, each pair of a cell and a tap has a slot of its own.
+struct Window {
+    static constexpr int SPAN = (ROWS - 1) * Down::STEP + (Down::MAX_TAPS - 1) * Down::GAP + 1;
+    static constexpr bool DENSE = SPAN <= ROWS * Down::MAX_TAPS;
+    static constexpr int SLOTS = DENSE ? SPAN : ROWS * Down::MAX_TAPS;
+
+    DEVICE static constexpr int slot(int cell, int tap) {
+        return DENSE ? cell * Down::STEP + tap * Down::GAP : cell * Down::MAX_TAPS + tap;
+    }
+
+    DEVICE static constexpr int row(int slot) {
+        return DENSE ? slot : slot / Down::MAX_TAPS * Down::STEP + slot % Down::MAX_TAPS * Down::GAP;
+    }
+};
+
+// The shape of a tensor. One image is below 2^30 elements.
+template <int CHANNELS>
+struct Shape {
+    int rows, columns;
+    int row_stride, channel_stride, image_stride;
+
+    DEVICE Shape(int images, int height, int width)
+        : rows(STACKED ? images : height), columns(width),
+          row_stride(STACKED || CHANNELS_LAST ? width * CHANNELS : width),
+          channel_stride(CHANNELS_LAST ? 1 : height * width), image_stride(height * width * CHANNELS) {
+    }
+
+    DEVICE i64 offset(int image, int channel, int row, int column) const {
+        return static_cast<i64>(STACKED ? 0 : image) * image_stride + static_cast<i64>(row) * row_stride +
+               static_cast<i64>(channel) * channel_stride +
+               static_cast<i64>(column) * (CHANNELS_LAST ? CHANNELS : 1);
+    }
+
+    // How far `row_count` rows and `channel_count` channels lead.
+    DEVICE i64 distance(int channel_count, int row_count) const {
+        return offset(0, channel_count, row_count, 0);
+    }
+};
+
+// Divides by a number that is known only at run time, in four instructions.
+struct Divider {
+    u32 divisor, reciprocal;
+
+    DEVICE explicit Divider(int value) : divisor(greater(value, 1)), reciprocal(~0u / divisor) {
+    }
+
+    DEVICE u32 quotient(u32 value) const {
+        const u32 estimate = __umulhi(value, reciprocal);
+        return estimate + (value - estimate * divisor >= divisor);
+    }
+};
+
+// A column of a strip. Its row and column count cells; `real` is false past the ribbon's end.
+struct Cell {
+    int image, row, column;
+    bool real;
+};
+
+// The target is cut into strips of ROWS cells, and the strips of all images are laid end to end, HALO spare
+// cells after each. Tiles are pieces of this ribbon, so no width leaves threads idle, and the source of the
+// cell at position i is always at the positions from i to i + HALO.
+template <int HALO>
+struct Ribbon {
+    struct Origin {
+        u32 strip, column;
+    };
+
+    Shape<SOURCE_CHANNELS> source;
+    Shape<TARGET_CHANNELS> target;
+    int images;
+    Divider width, strips;
+    i64 length;
+
+    DEVICE explicit Ribbon(const ConvSizes<int> &sizes)
+        : source(sizes.n, TRANSPOSED ? sizes.p : sizes.h, TRANSPOSED ? sizes.q : sizes.w),
+          target(sizes.n, TRANSPOSED ? sizes.h : sizes.p, TRANSPOSED ? sizes.w : sizes.q),
+          images(STACKED ? 1 : sizes.n), width(ceil_div(target.columns, Across::PHASES) + HALO),
+          strips(ceil_div(target.rows, Down::PHASES * ROWS)),
+          length(target.rows > 0 && target.columns > 0
+                     ? static_cast<i64>(images * strips.divisor) * width.divisor
+                     : 0) {
+    }
+
+    DEVICE Origin origin(i64 position) const {
+        const u32 strip = position >> 32 == 0 ? width.quotient(static_cast<u32>(position))
+                                              : static_cast<u32>(position / width.divisor);
+        return {strip, static_cast<u32>(position) - strip * width.divisor};
+    }
+
+    DEVICE Cell cell(const Origin &origin, int distance) const {
+        const u32 column = origin.column + distance;
+        const u32 wraps = width.quotient(column);
+        const u32 strip = origin.strip + wraps;
+        const u32 image = strips.quotient(strip);
+        return {static_cast<int>(image), static_cast<int>(strip - image * strips.divisor) * ROWS,
+                static_cast<int>(column - wraps * width.divisor), image < static_cast<u32>(images)};
+    }
+};
+
+// The part of one source column that a strip reads.
+struct SourceColumn {
+    static_assert(Window::SLOTS <= 64, "a slot needs a bit");
+
+    const Element *top; // channel 0 of slot 0, which may lie outside the tensor
+    u64 present;        // a bit for each slot that lies inside
+
+    DEVICE SourceColumn(const Element *data, const Shape<SOURCE_CHANNELS> &shape, const Cell &cell,
+                        int first_row, int column)
+        : top(data + shape.offset(cell.image, 0, cell.row * Down::STEP + first_row, column)), present(0) {
+        const int row = cell.row * Down::STEP + first_row;
+        if constexpr (Window::DENSE && Window::SLOTS < 64) {
+            const int begin = lesser(greater(-row, 0), Window::SLOTS + 0);
+            const int end = lesser(greater(shape.rows - row, 0), Window::SLOTS + 0);
+            present = ((1ull << end) - 1) & ~((1ull << begin) - 1);
+        } else {
+#pragma unroll
+            for (int slot = 0; slot < Window::SLOTS; slot++) {
+                present |= static_cast<u64>(inside(row + Window::row(slot), shape.rows)) << slot;
+            }
+        }
+        keep_if(cell.real && inside(column, shape.columns));
+    }
+
+    DEVICE void keep_if(bool condition) {
+        present = condition ? present : 0;
+    }
+
+    DEVICE bool has(int slot) const {
+        return (static_cast<u32>(present >> (slot & 32)) & 1u << (slot & 31)) != 0;
+    }
+};

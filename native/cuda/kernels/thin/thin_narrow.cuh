@@ -1,0 +1,141 @@
+// What the two kernels from many channels to few share.
+//
+// The source is the large tensor, so each of its columns is read by one thread (or one row of a fragment) and
+// goes straight from global memory into products. For each row of the strip, that thread keeps one sum for each
+// filter column and target channel, and so needs nothing from its neighbours while it runs through the channels
+// and filter rows. Only then do the sums meet in shared memory, where those of each target pixel are joined.
+// A tile is one row phase of COLUMNS cells, of which the last Across::HALO only serve the others.
+//
+// Parameters:
+//   HELD_CHANNELS  the source channels whose weights are in shared memory at once
+//   HELD_PHASES    the row phases likewise: all of them, or 1
+//   JOIN_ROWS      the rows whose sums are in shared memory at once; it divides ROWS
+#pragma once
+
+#include "thin_geometry.cuh"
+
+static_assert(Across::STEP == 1 && Across::HALO < COLUMNS && ROWS % JOIN_ROWS == 0, "see narrow.c");
+
+constexpr int SUMS = S * TARGET_CHANNELS;
+constexpr int USEFUL_COLUMNS = COLUMNS - Across::HALO;
+constexpr int JOIN_PITCH = COLUMNS + 4; // spreads a fragment over all banks
+
+using Partials = float[JOIN_ROWS][SUMS][JOIN_PITCH];
+
+struct NarrowTile {
+    Ribbon<Across::HALO>::Origin origin;
+    int phase_index;
+    Phase phase;
+};
+
+struct NarrowLayer {
+    Ribbon<Across::HALO> ribbon;
+    const Element *source, *filter;
+    Epilogue epilogue;
+    i64 pieces;
+
+    DEVICE explicit NarrowLayer(const Arguments &arguments)
+        : ribbon(ConvSizes<int>(arguments)), source(arguments.a()), filter(arguments.b()), epilogue(arguments),
+          pieces(ceil_div(ribbon.length, USEFUL_COLUMNS)) {
+    }
+
+    DEVICE i64 tiles() const {
+        return pieces * Down::PHASES;
+    }
+
+    // The phases of a piece run together, and share its source in L2, unless that would mean new weights.
+    DEVICE NarrowTile tile(i64 index) const {
+        constexpr bool together = HELD_PHASES == Down::PHASES;
+        const int phase = static_cast<int>(together ? index % Down::PHASES : index / pieces);
+        const i64 piece = together ? index / Down::PHASES : index - phase * pieces;
+        return {ribbon.origin(piece * USEFUL_COLUMNS), phase, Down::phase(phase)};
+    }
+
+    DEVICE SourceColumn source_column(const NarrowTile &tile, int column) const {
+        const Cell cell = ribbon.cell(tile.origin, column);
+        return SourceColumn(source, ribbon.source, cell, tile.phase.first, cell.column + Across::FIRST);
+    }
+
+    // The weight by which row tap j of a phase takes a source channel to a sum; 0 for padding.
+    DEVICE Element weight(int phase_index, int j, int channel, int sum) const {
+        const Phase phase = Down::phase(phase_index);
+        if (j >= phase.count || channel >= SOURCE_CHANNELS || sum >= SUMS) {
+            return Element{};
+        }
+        return filter[weight_offset(channel, sum % TARGET_CHANNELS, phase.tap + j * Down::TAP_STEP,
+                                    sum / TARGET_CHANNELS)];
+    }
+
+    // Finishes JOIN_ROWS rows of the tile, from row `first_row` of its strips on.
+    DEVICE void join(const Partials &partials, const NarrowTile &tile, int first_row) const {
+#pragma unroll 1
+        for (int pixel = threadIdx.x; pixel < USEFUL_COLUMNS * Across::PHASES; pixel += THREADS) {
+            const Cell cell = ribbon.cell(tile.origin, pixel / Across::PHASES);
+            const int column = cell.column * Across::PHASES + pixel % Across::PHASES;
+            if (!cell.real || column >= ribbon.target.columns) {
+                continue;
+            }
+            const Phase phase = Across::phase(pixel % Across::PHASES);
+            const int position = pixel / Across::PHASES + phase.first - Across::FIRST;
+            const int row = (cell.row + first_row) * Down::PHASES + tile.phase_index;
+            const i64 offset = ribbon.target.offset(cell.image, 0, row, column);
+#pragma unroll
+            for (int i = 0; i < JOIN_ROWS; i++) {
+                if (row + i * Down::PHASES < ribbon.target.rows) {
+                    join_pixel(partials[i], phase, position, offset + ribbon.target.distance(0, i * Down::PHASES));
+                }
+            }
+        }
+    }
+
+  private:
+    DEVICE void join_pixel(const float (&partials)[SUMS][JOIN_PITCH], const Phase &phase, int position,
+                           i64 offset) const {
+#pragma unroll
+        for (int channel = 0; channel < TARGET_CHANNELS; channel++) {
+            float sum = 0;
+#pragma unroll
+            for (int j = 0; j < Across::MAX_TAPS; j++) {
+                if (Across::has_tap(phase, j)) {
+                    const int s = phase.tap + j * Across::TAP_STEP;
+                    sum += partials[s * TARGET_CHANNELS + channel][position + j * Across::GAP];
+                }
+            }
+            epilogue.finish_one(sum, offset + ribbon.target.distance(channel, 0), channel);
+        }
+    }
+};
+
+// Knows which weights the block has in shared memory. `Weights` has fill(layer, first_phase, first_channel).
+struct HeldWeights {
+    static constexpr bool ALL = HELD_CHANNELS >= SOURCE_CHANNELS && HELD_PHASES == Down::PHASES;
+
+    int first_phase = 0, first_channel = 0;
+
+    // Stands for begin_layer(), and fetches constant weights while the launch before is still running.
+    template <typename Weights>
+    DEVICE HeldWeights(Weights &weights, const NarrowLayer &layer) {
+        if (!B_IS_CONSTANT) {
+            begin_layer();
+        }
+        weights.fill(layer, 0, 0);
+        if (B_IS_CONSTANT) {
+            begin_layer();
+        }
+        __syncthreads();
+    }
+
+    // The whole block calls it.
+    template <typename Weights>
+    DEVICE void need(Weights &weights, const NarrowLayer &layer, int phase, int channel) {
+        const int new_phase = phase - phase % HELD_PHASES;
+        const int new_channel = HELD_CHANNELS >= SOURCE_CHANNELS ? 0 : channel - channel % HELD_CHANNELS;
+        if (!ALL && (new_phase != first_phase || new_channel != first_channel)) {
+            first_phase = new_phase;
+            first_channel = new_channel;
+            __syncthreads();
+            weights.fill(layer, first_phase, first_channel);
+            __syncthreads();
+        }
+    }
+};

@@ -1,0 +1,142 @@
+// From many channels to few, on tensor cores: 16-bit types, at its best in NHWC. See thin_narrow.cuh.
+//
+// A warp owns 16 source columns, the rows of its matrix A. The columns of B are the SUMS pairs of a filter
+// column and a target channel, so that 3 channels do not leave most of the tensor core idle. A sum does not care
+// for the order of its terms, so a lane takes 8 neighbouring channels, one 16-byte load, as its share of two
+// products, and the source never passes through shared memory.
+//
+// Parameters: VECTOR, the channels of one load: 8 or 1.
+#include "ptx_mma.cuh"
+#include "thin_narrow.cuh"
+
+constexpr int DEPTH = 32; // the channels of a step
+constexpr int STEPS = ceil_div(SOURCE_CHANNELS, DEPTH);
+constexpr int HELD_STEPS = HELD_CHANNELS / DEPTH;
+constexpr int SUM_TILES = ceil_div(SUMS, 8);
+
+static_assert(COLUMNS == NUM_WARPS * 16 && HELD_CHANNELS % DEPTH == 0, "see narrow.c");
+
+using Eight = Vector<u32, 4>; // channels
+
+template <typename Get>
+DEVICE Eight gather_eight(Get get) {
+    Eight eight;
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        eight.items[i] = get(2 * i).bits | static_cast<u32>(get(2 * i + 1).bits) << 16;
+    }
+    return eight;
+}
+
+struct Weights {
+    Eight fragments[HELD_PHASES][HELD_STEPS][Down::MAX_TAPS][SUM_TILES][32];
+
+    DEVICE void fill(const NarrowLayer &layer, int first_phase, int first_channel) {
+        const int lane = threadIdx.x % 32;
+#pragma unroll 2
+        for (int i = threadIdx.x / 32; i < HELD_PHASES * HELD_STEPS * Down::MAX_TAPS * SUM_TILES; i += NUM_WARPS) {
+            const int tile = i % SUM_TILES;
+            const int j = i / SUM_TILES % Down::MAX_TAPS;
+            const int step = i / (SUM_TILES * Down::MAX_TAPS) % HELD_STEPS;
+            const int phase = i / (SUM_TILES * Down::MAX_TAPS * HELD_STEPS);
+            const int channel = first_channel + step * DEPTH + lane % 4 * 8;
+            fragments[phase][step][j][tile][lane] = gather_eight([&](int next) {
+                return layer.weight(first_phase + phase, j, channel + next, tile * 8 + lane / 4);
+            });
+        }
+    }
+};
+
+struct Shared {
+    Weights weights;
+    Partials partials;
+};
+static_assert(sizeof(Shared) <= SHARED_BYTES, "see narrow.c");
+
+DEVICE void load_column(Eight (&to)[Window::SLOTS], SourceColumn column, const Shape<SOURCE_CHANNELS> &shape,
+                        int channel) {
+    column.keep_if(SOURCE_CHANNELS % DEPTH == 0 || channel < SOURCE_CHANNELS);
+    const Element *top = column.top + shape.distance(channel, 0);
+#pragma unroll
+    for (int slot = 0; slot < Window::SLOTS; slot++) {
+        const Element *from = top + shape.distance(0, Window::row(slot));
+        if constexpr (VECTOR == 8) {
+            to[slot] = {};
+            if (column.has(slot)) {
+                to[slot] = *reinterpret_cast<const Eight *>(from);
+            }
+        } else {
+            to[slot] = gather_eight([&](int next) {
+                const bool present = column.has(slot) && (SOURCE_CHANNELS % 8 == 0 || channel + next < SOURCE_CHANNELS);
+                return present ? from[shape.distance(next, 0)] : Element{};
+            });
+        }
+    }
+}
+
+// `near` and `far` are the lane's two columns, 8 apart.
+DEVICE void multiply_tap(float (&sums)[ROWS][SUM_TILES][4], const Eight (&near)[Window::SLOTS],
+                         const Eight (&far)[Window::SLOTS], const Eight (&weights)[SUM_TILES][32], int j) {
+#pragma unroll
+    for (int tile = 0; tile < SUM_TILES; tile++) {
+        const Eight eight = weights[tile][threadIdx.x % 32];
+#pragma unroll
+        for (int word = 0; word < 4; word += 2) {
+            const u32 b[2] = {eight.items[word], eight.items[word + 1]};
+#pragma unroll
+            for (int i = 0; i < ROWS; i++) {
+                const int slot = Window::slot(i, j);
+                const u32 a[4] = {near[slot].items[word], far[slot].items[word], near[slot].items[word + 1],
+                                  far[slot].items[word + 1]};
+                multiply_add(sums[i][tile], a, b, Element{});
+            }
+        }
+    }
+}
+
+DEVICE void put_row(float (&partials)[SUMS][JOIN_PITCH], const float (&sums)[SUM_TILES][4], int column) {
+#pragma unroll
+    for (int i = 0; i < SUM_TILES * 4; i++) {
+        const int sum = i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2;
+        if (sum < SUMS) {
+            partials[sum][column + i % 4 / 2 * 8] = sums[i / 4][i % 4];
+        }
+    }
+}
+
+KERNEL(THREADS, RESIDENT) thin_narrow_mma(const Arguments arguments) {
+    Shared &shared = dynamic_shared<Shared>();
+    const NarrowLayer layer(arguments);
+    const int column = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
+    HeldWeights held(shared.weights, layer);
+    for (i64 index = blockIdx.x; index < layer.tiles(); index += gridDim.x) {
+        const NarrowTile tile = layer.tile(index);
+        const SourceColumn near_column = layer.source_column(tile, column);
+        const SourceColumn far_column = layer.source_column(tile, column + 8);
+        float sums[ROWS][SUM_TILES][4] = {};
+#pragma unroll NUM_STAGES
+        for (int step = 0; step < STEPS; step++) {
+            Eight near[Window::SLOTS], far[Window::SLOTS];
+            load_column(near, near_column, layer.ribbon.source, step * DEPTH + threadIdx.x % 4 * 8);
+            load_column(far, far_column, layer.ribbon.source, step * DEPTH + threadIdx.x % 4 * 8);
+            held.need(shared.weights, layer, tile.phase_index, step * DEPTH);
+            const auto &weights = shared.weights.fragments[tile.phase_index % HELD_PHASES][step % HELD_STEPS];
+#pragma unroll
+            for (int j = 0; j < Down::MAX_TAPS; j++) {
+                if (Down::has_tap(tile.phase, j)) {
+                    multiply_tap(sums, near, far, weights[j], j);
+                }
+            }
+        }
+#pragma unroll
+        for (int first_row = 0; first_row < ROWS; first_row += JOIN_ROWS) {
+            __syncthreads();
+#pragma unroll
+            for (int i = 0; i < JOIN_ROWS; i++) {
+                put_row(shared.partials[i], sums[first_row + i], column);
+            }
+            __syncthreads();
+            layer.join(shared.partials, tile, first_row);
+        }
+    }
+}
