@@ -20,6 +20,17 @@ DEVICE constexpr int weight_offset(int source_channel, int target_channel, int r
                                        : filter_offset(target_channel, source_channel, r, s));
 }
 
+// The element at `from`, or 0 without a read. It chooses between bits, since NVRTC 13.0 can loop for ever on a
+// choice between two structs of 16 bits.
+template <typename T>
+DEVICE T read_if(bool present, const T *from) {
+    if constexpr (same_type<T, float>) {
+        return present ? *from : 0.0f;
+    } else {
+        return T{static_cast<u16>(present ? from->bits : 0)};
+    }
+}
+
 DEVICE constexpr int inverse_modulo(int value, int modulus) {
     int inverse = 0;
     while (inverse * value % modulus != 1 % modulus) {

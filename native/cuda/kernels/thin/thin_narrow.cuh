@@ -59,11 +59,9 @@ struct NarrowLayer {
     // The weight by which row tap j of a phase takes a source channel to a sum; 0 for padding.
     DEVICE Element weight(int phase_index, int j, int channel, int sum) const {
         const Phase phase = Down::phase(phase_index);
-        if (j >= phase.count || channel >= SOURCE_CHANNELS || sum >= SUMS) {
-            return Element{};
-        }
-        return filter[weight_offset(channel, sum % TARGET_CHANNELS, phase.tap + j * Down::TAP_STEP,
-                                    sum / TARGET_CHANNELS)];
+        const int r = phase.tap + j * Down::TAP_STEP;
+        return read_if(j < phase.count && channel < SOURCE_CHANNELS && sum < SUMS,
+                       filter + weight_offset(channel, sum % TARGET_CHANNELS, r, sum / TARGET_CHANNELS));
     }
 
     // Finishes JOIN_ROWS rows of the tile, from row `first_row` of its strips on.

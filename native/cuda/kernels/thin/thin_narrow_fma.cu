@@ -30,17 +30,44 @@ struct Weights {
     }
 };
 
+// VECTOR channels as they come from memory. Converting them at once would mean waiting for them.
+struct Raw {
+    static constexpr int BYTES = VECTOR * sizeof(Element);
+
+    Vector<u32, ceil_div(BYTES, 4)> words;
+
+    DEVICE void read_if(bool present, const Element *from) {
+        if constexpr (BYTES == 2) {
+            words.items[0] = present ? *reinterpret_cast<const u16 *>(from) : 0;
+        } else {
+            words = {};
+            if (present) {
+                words = *reinterpret_cast<const decltype(words) *>(from);
+            }
+        }
+    }
+
+    template <typename T = Element>
+    DEVICE float value(int index) const {
+        if constexpr (same_type<T, float>) {
+            return __uint_as_float(words.items[index]);
+        } else {
+            return to_float(T{static_cast<u16>(words.items[index / 2] >> index % 2 * 16)});
+        }
+    }
+};
+
 struct Shared {
     Weights weights;
     union {
         Partials partials;
-        alignas(16) Vector<Element, VECTOR> ring[RING ? NUM_STAGES : 1][RING ? Window::SLOTS : 1][DEPTH / VECTOR][THREADS];
+        alignas(16) Raw ring[RING ? NUM_STAGES : 1][RING ? Window::SLOTS : 1][DEPTH / VECTOR][THREADS];
     };
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES, "see narrow.c");
 
 struct Step {
-    Vector<Element, VECTOR> values[Window::SLOTS][DEPTH / VECTOR];
+    Raw values[Window::SLOTS][DEPTH / VECTOR];
 
     DEVICE void load(const SourceColumn &column, const Shape<SOURCE_CHANNELS> &shape, int step) {
         const Element *top = column.top + shape.distance(step * DEPTH, 0);
@@ -48,11 +75,7 @@ struct Step {
         for (int slot = 0; slot < Window::SLOTS; slot++) {
 #pragma unroll
             for (int i = 0; i < DEPTH / VECTOR; i++) {
-                const Element *from = top + shape.distance(i * VECTOR, Window::row(slot));
-                values[slot][i] = {};
-                if (column.has(slot)) {
-                    values[slot][i] = *reinterpret_cast<const Vector<Element, VECTOR> *>(from);
-                }
+                values[slot][i].read_if(column.has(slot), top + shape.distance(i * VECTOR, Window::row(slot)));
             }
         }
     }
@@ -80,7 +103,7 @@ struct Step {
             load_floats(four, weights + first);
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {
-                const float value = to_float(values[Window::slot(i, j)][channel / VECTOR].items[channel % VECTOR]);
+                const float value = values[Window::slot(i, j)][channel / VECTOR].value(channel % VECTOR);
 #pragma unroll
                 for (int sum = first; sum < lesser(first + 4, SUMS); sum++) {
                     sums[i][sum] += value * four[sum - first];

@@ -68,7 +68,7 @@ DEVICE void load_column(Eight (&to)[Window::SLOTS], SourceColumn column, const S
         } else {
             to[slot] = gather_eight([&](int next) {
                 const bool present = column.has(slot) && (SOURCE_CHANNELS % 8 == 0 || channel + next < SOURCE_CHANNELS);
-                return present ? from[shape.distance(next, 0)] : Element{};
+                return read_if(present, from + shape.distance(next, 0));
             });
         }
     }

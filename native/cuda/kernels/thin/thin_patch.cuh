@@ -22,7 +22,7 @@ struct Carrier {
         if constexpr (ASYNCHRONOUS) {
             copy_async<4>(to, from, present);
         } else {
-            values[index] = present ? *from : Element{};
+            values[index] = read_if(present, from);
         }
     }
 

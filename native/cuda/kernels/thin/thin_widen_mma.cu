@@ -56,7 +56,7 @@ struct Weights {
             const int tap = tap_of(step, lane, i % 4);
             const int channel = first_channel + channel_of(i / 4, lane / 4);
             const bool present = tap < Source::TAPS && is_target_channel(channel);
-            values[i / 4][i % 4] = present ? filter[Tap::numbered(tap).weight(channel)] : Element{};
+            values[i / 4][i % 4] = read_if(present, filter + Tap::numbered(tap).weight(channel));
         }
 #pragma unroll
         for (int tile = 0; tile < TILES; tile++) {
@@ -80,7 +80,7 @@ DEVICE void multiply_step(float (&sums)[WARP_ROWS][TILES][4], const Weights &wei
     const auto at = [&](int element, int row, int column) {
         const u8 *tap = reinterpret_cast<const u8 *>(window) + offsets.items[element];
         const bool present = !LAST || tap_of(STEPS - 1, lane, element) < Source::TAPS;
-        return present ? reinterpret_cast<const Element *>(tap)[Source::cell_offset(row, column)] : Element{};
+        return read_if(present, reinterpret_cast<const Element *>(tap) + Source::cell_offset(row, column));
     };
     u32 a[WARP_ROWS][4];
 #pragma unroll
