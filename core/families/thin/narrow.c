@@ -18,7 +18,7 @@ enum {
     MAX_SUMS = 128,         /* in a thread's registers */
     MAX_PRODUCTS = 2600,    /* in the body of a loop, which bounds the time to compile */
     PARTIAL_BYTES = 160,    /* for each thread, where one row does not take more */
-    FMA_WEIGHT_BYTES = 44 << 10,
+    FMA_WEIGHT_BYTES = 52 << 10,
     MMA_WEIGHT_BYTES = 88 << 10
 };
 
@@ -122,7 +122,7 @@ static void add_mma(as_variants *out, const as_thin *thin, const as_target *targ
     as_variant variant = as_thin_variant(thin, warps, stages, rows, warps * 16);
     variant.values[VECTOR] = (int32_t)vector;
     if (slots <= 16) {
-        add(out, variant, thin, target, true, MMA_DEPTH, sums + 8 * slots * stages + 32);
+        add(out, variant, thin, target, true, MMA_DEPTH, sums + 8 * slots * stages + 24);
     }
 }
 

@@ -138,8 +138,8 @@ DEVICE void save_run(float *totals, bool add, const float (&sums)[SUMS], float (
             gathered[i][threadIdx.x] = sums[first + i];
         }
         __syncthreads();
-#pragma unroll 2
-        for (int i = threadIdx.x; i < count * ROLES; i += THREADS) {
+#pragma unroll 1
+        for (u32 i = threadIdx.x; i < static_cast<u32>(count) * ROLES; i += THREADS) {
             float total = 0;
 #pragma unroll 8
             for (int team = 0; team < TEAMS; team++) {

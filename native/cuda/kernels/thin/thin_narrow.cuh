@@ -57,7 +57,7 @@ struct NarrowLayer {
     }
 
     // The weight by which row tap j of a phase takes a source channel to a sum; 0 for padding.
-    DEVICE Element weight(int phase_index, int j, int channel, int sum) const {
+    DEVICE Element weight(int phase_index, int j, int channel, u32 sum) const {
         const Phase phase = Down::phase(phase_index);
         const int r = phase.tap + j * Down::TAP_STEP;
         return read_if(j < phase.count && channel < SOURCE_CHANNELS && sum < SUMS,
@@ -67,7 +67,7 @@ struct NarrowLayer {
     // Finishes JOIN_ROWS rows of the tile, from row `first_row` of its strips on.
     DEVICE void join(const Partials &partials, const NarrowTile &tile, int first_row) const {
 #pragma unroll 1
-        for (int pixel = threadIdx.x; pixel < USEFUL_COLUMNS * Across::PHASES; pixel += THREADS) {
+        for (u32 pixel = threadIdx.x; pixel < USEFUL_COLUMNS * Across::PHASES; pixel += THREADS) {
             const Cell cell = ribbon.cell(tile.origin, pixel / Across::PHASES);
             const int column = cell.column * Across::PHASES + pixel % Across::PHASES;
             if (!cell.real || column >= ribbon.target.columns) {

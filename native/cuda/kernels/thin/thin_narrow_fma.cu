@@ -19,7 +19,7 @@ struct Weights {
 
     DEVICE void fill(const NarrowLayer &layer, int first_phase, int first_channel) {
 #pragma unroll 8
-        for (int i = threadIdx.x; i < HELD_PHASES * HELD_CHANNELS * Down::MAX_TAPS * PADDED_SUMS; i += THREADS) {
+        for (u32 i = threadIdx.x; i < HELD_PHASES * HELD_CHANNELS * Down::MAX_TAPS * PADDED_SUMS; i += THREADS) {
             const int sum = i % PADDED_SUMS;
             const int j = i / PADDED_SUMS % Down::MAX_TAPS;
             const int channel = i / (PADDED_SUMS * Down::MAX_TAPS) % HELD_CHANNELS;
@@ -61,7 +61,7 @@ struct Shared {
     Weights weights;
     union {
         Partials partials;
-        alignas(16) Raw ring[RING ? NUM_STAGES : 1][RING ? Window::SLOTS : 1][DEPTH / VECTOR][THREADS];
+        alignas(16) Raw ring[RING ? NUM_STAGES : 1][RING ? Window::SLOTS : 1][DEPTH / VECTOR][RING ? THREADS : 1];
     };
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES, "see narrow.c");

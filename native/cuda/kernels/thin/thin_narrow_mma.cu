@@ -34,7 +34,7 @@ struct Weights {
     DEVICE void fill(const NarrowLayer &layer, int first_phase, int first_channel) {
         const int lane = threadIdx.x % 32;
 #pragma unroll 2
-        for (int i = threadIdx.x / 32; i < HELD_PHASES * HELD_STEPS * Down::MAX_TAPS * SUM_TILES; i += NUM_WARPS) {
+        for (u32 i = threadIdx.x / 32; i < HELD_PHASES * HELD_STEPS * Down::MAX_TAPS * SUM_TILES; i += NUM_WARPS) {
             const int tile = i % SUM_TILES;
             const int j = i / SUM_TILES % Down::MAX_TAPS;
             const int step = i / (SUM_TILES * Down::MAX_TAPS) % HELD_STEPS;
@@ -53,17 +53,20 @@ struct Shared {
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES, "see narrow.c");
 
-DEVICE void load_column(Eight (&to)[Window::SLOTS], SourceColumn column, const Shape<SOURCE_CHANNELS> &shape,
-                        int channel) {
+DEVICE void load_column(Eight (&to)[Window::SLOTS], const NarrowLayer &layer, SourceColumn column, int channel) {
+    const Shape<SOURCE_CHANNELS> &shape = layer.ribbon.source;
     column.keep_if(SOURCE_CHANNELS % DEPTH == 0 || channel < SOURCE_CHANNELS);
     const Element *top = column.top + shape.distance(channel, 0);
 #pragma unroll
     for (int slot = 0; slot < Window::SLOTS; slot++) {
         const Element *from = top + shape.distance(0, Window::row(slot));
         if constexpr (VECTOR == 8) {
-            to[slot] = {};
-            if (column.has(slot)) {
-                to[slot] = *reinterpret_cast<const Eight *>(from);
+            // A fragment interleaves two loads. Choosing each word gives it registers of its own, once; after a
+            // predicated load the assembler would instead copy it for every product.
+            const Eight loaded = *reinterpret_cast<const Eight *>(column.has(slot) ? from : layer.filter);
+#pragma unroll
+            for (int i = 0; i < 4; i++) {
+                to[slot].items[i] = column.has(slot) ? loaded.items[i] : 0;
             }
         } else {
             to[slot] = gather_eight([&](int next) {
@@ -117,8 +120,8 @@ KERNEL(THREADS, RESIDENT) thin_narrow_mma(const Arguments arguments) {
 #pragma unroll NUM_STAGES
         for (int step = 0; step < STEPS; step++) {
             Eight near[Window::SLOTS], far[Window::SLOTS];
-            load_column(near, near_column, layer.ribbon.source, step * DEPTH + threadIdx.x % 4 * 8);
-            load_column(far, far_column, layer.ribbon.source, step * DEPTH + threadIdx.x % 4 * 8);
+            load_column(near, layer, near_column, step * DEPTH + threadIdx.x % 4 * 8);
+            load_column(far, layer, far_column, step * DEPTH + threadIdx.x % 4 * 8);
             held.need(shared.weights, layer, tile.phase_index, step * DEPTH);
             const auto &weights = shared.weights.fragments[tile.phase_index % HELD_PHASES][step % HELD_STEPS];
 #pragma unroll

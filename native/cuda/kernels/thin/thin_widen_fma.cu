@@ -20,7 +20,7 @@ struct Weights {
 
     DEVICE void fill(const Element *filter, int slab) {
 #pragma unroll 4
-        for (int i = threadIdx.x; i < SLAB_CHANNELS * SOURCE_CHANNELS * R * S; i += THREADS) {
+        for (u32 i = threadIdx.x; i < SLAB_CHANNELS * SOURCE_CHANNELS * R * S; i += THREADS) {
             // Four channels by eight taps for a warp: a middle way between the two orders.
             const int tap = i / WEIGHT_RUN % (SOURCE_CHANNELS * R * S);
             const int held = i / (WEIGHT_RUN * SOURCE_CHANNELS * R * S) * WEIGHT_RUN + i % WEIGHT_RUN;
