@@ -1,0 +1,106 @@
+#include "native/fields/resource.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static as_status bind_device(as_device *device, as_error *error) {
+    return as_device_is_gpu(device) ? device->ops->bind(device, error) : AS_OK;
+}
+
+/* The work that was queued with it must have ended. */
+static void destroy(as_device *device, as_resource *resource) {
+    bind_device(device, NULL);
+    resource->kind->destroy(resource);
+    device->ops->event_destroy(device, resource->used);
+    free(resource);
+}
+
+void as_resources_trim(as_context *context, int keep) {
+    pthread_mutex_lock(&context->lock);
+    as_resource **link = &context->idle;
+    for (int i = 0; i < keep && *link; i++) {
+        link = &(*link)->next;
+    }
+    as_resource *surplus = *link;
+    *link = NULL;
+    pthread_mutex_unlock(&context->lock);
+
+    as_device *device = context->device;
+    while (surplus) {
+        as_resource *resource = surplus;
+        surplus = resource->next;
+        /* The stream that last used it may be gone, so the default one waits in its place. */
+        device->ops->stream_wait(device, NULL, resource->used, NULL);
+        device->ops->stream_finish(device, NULL, NULL);
+        destroy(device, resource);
+    }
+}
+
+static as_resource *take_idle(as_context *context, const as_resource_kind *kind, as_resource_key key) {
+    pthread_mutex_lock(&context->lock);
+    as_resource **link = &context->idle;
+    while (*link && ((*link)->kind != kind || memcmp(&(*link)->key, &key, sizeof key) != 0)) {
+        link = &(*link)->next;
+    }
+    as_resource *found = *link;
+    if (found) {
+        *link = found->next;
+    }
+    pthread_mutex_unlock(&context->lock);
+    return found;
+}
+
+static void put_idle(as_context *context, as_resource *resource) {
+    pthread_mutex_lock(&context->lock);
+    resource->next = context->idle;
+    context->idle = resource;
+    pthread_mutex_unlock(&context->lock);
+    as_resources_trim(context, AS_MAX_IDLE_RESOURCES);
+}
+
+static as_status create(const as_call *call, const as_resource_kind *kind, as_resource_key key,
+                        const void *job, as_resource **out) {
+    as_resource *resource = calloc(1, sizeof *resource);
+    if (!resource) {
+        return as_fail_memory(call->error);
+    }
+    resource->kind = kind;
+    resource->key = key;
+    as_status status = call->device->ops->event_create(call->device, false, &resource->used, call->error);
+    if (status == AS_OK) {
+        status = kind->create(call, resource, job);
+    }
+    if (status != AS_OK) {
+        call->device->ops->event_destroy(call->device, resource->used);
+        free(resource);
+        return status;
+    }
+    *out = resource;
+    return AS_OK;
+}
+
+as_status as_resource_use(const as_call *call, const as_resource_kind *kind, as_resource_key key,
+                          as_resource_action *action, const void *job) {
+    as_device *device = call->device;
+    AS_TRY(bind_device(device, call->error));
+    as_status status = AS_OK;
+    as_resource *resource = take_idle(call->context, kind, key);
+    if (resource) {
+        status = device->ops->stream_wait(device, call->stream, resource->used, call->error);
+    } else {
+        AS_TRY(create(call, kind, key, job, &resource));
+    }
+    if (status == AS_OK) {
+        status = action(call, resource, job);
+    }
+    if (status == AS_OK) {
+        status = device->ops->event_record(device, resource->used, call->stream, call->error);
+    }
+    if (status == AS_OK) {
+        put_idle(call->context, resource);
+    } else {
+        device->ops->stream_finish(device, call->stream, NULL);
+        destroy(device, resource);
+    }
+    return status;
+}
