@@ -5,7 +5,8 @@
 #include "core/network/network.h"
 
 enum {
-    AS_MAX_NODES = 1 << 18 /* also of constants, inputs and outputs, and of one node's parts */
+    AS_MAX_NODES = 1 << 18, /* also of constants, inputs and outputs, and of one node's parts */
+    AS_MAX_AXIS_NAME_BYTES = 48
 };
 
 /* Little-endian and packed, at any alignment. */
@@ -63,10 +64,15 @@ typedef struct as_graph {
     int32_t input_count, constant_count, node_count, output_count;
 } as_graph;
 
+/* Sets rank, dims and count. False if a length is negative, or the lengths are too large together. */
+bool as_literal_set_shape(as_literal *literal, const int64_t *dims, int32_t rank);
 /* Elements of any type, converted. An unknown one reads as 0.5, which no rewrite treats specially. */
 double as_literal_real(const as_literal *literal, int64_t index);
 int64_t as_literal_integer(const as_literal *literal, int64_t index);
 bool as_literal_is_integer(const as_literal *literal);
+
+/* The command line, traces and buckets all spell axes, so their names are like those of C. */
+bool as_is_axis_name(const char *name);
 
 /* Infers shapes, folds, fuses and lays out. The network is finished, and does not point into the graph. */
 as_status as_graph_lower(const as_graph *graph, as_precision precision, as_network **out, as_error *error);

@@ -1,0 +1,23 @@
+/* How the CPU's kernels for the operators besides convolutions cut their work into tiles. */
+#ifndef AS_FAMILIES_CPU_OPERATORS_H
+#define AS_FAMILIES_CPU_OPERATORS_H
+
+#include "core/families/operators/streaming.h"
+
+/*
+ * A tile of a map is AS_CPU_RUN results in the order of its loops. One of pad, pool and resize is a row of
+ * the output, and of normalize a row. One of reduce and matmul is a run along the last dimension of the
+ * output.
+ */
+enum {
+    AS_CPU_RUN = 256,
+    AS_CPU_REDUCE_RUN = 32
+};
+
+/* Whole groups, and at least one. */
+static inline int64_t as_cpu_reduce_run(const as_layer *layer) {
+    int64_t group = layer->attributes[AS_REDUCE_GROUP];
+    return as_max(AS_CPU_REDUCE_RUN / group, 1) * group;
+}
+
+#endif

@@ -1,0 +1,86 @@
+/* The CUDA families of products: of two tensors, and of weights with single pixels. */
+#include "core/families/operators/streaming.h"
+#include "core/operators/conv.h"
+
+enum {
+    MATMUL_WARPS = 8,
+    MATMUL_TILE = 64,
+    VECTOR_WARPS = 4,
+    MAX_VECTOR_CHANNELS = 2048
+};
+
+static void matmul_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)target;
+    if (layer->op == &as_matmul) {
+        as_variants_add(out, (as_variant){.num_warps = MATMUL_WARPS});
+    }
+}
+
+static void matmul_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                          as_recipe *out) {
+    (void)variant;
+    (void)policy;
+    const int64_t *sizes = problem->sizes;
+    const int64_t counts[] = {as_size_product(sizes, 0, AS_MATMUL_BATCH_RANK),
+                              as_ceil_div(sizes[AS_MATMUL_M], MATMUL_TILE),
+                              as_ceil_div(sizes[AS_MATMUL_N], MATMUL_TILE)};
+    out->steps[out->step_count++] =
+        (as_step){.entry = "matmul", .tiles = as_size_product(counts, 0, 3), .threads = 32 * MATMUL_WARPS};
+}
+
+static double matmul_estimate_us(const as_problem *problem, const as_variant *variant,
+                                 const as_policy *policy) {
+    int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
+    double results = (double)tiles * MATMUL_TILE * MATMUL_TILE;
+    double flops = 2 * results * (double)problem->sizes[AS_MATMUL_K];
+    return as_roofline_us(problem->target, AS_PRECISION_F32, 4 * results, 2.5 * flops, tiles, 2);
+}
+
+const as_family as_family_matmul = {
+    .name = "matmul",
+    .device = AS_DEVICE_CUDA,
+    .role = AS_FAMILY_FALLBACK,
+    .variants = matmul_variants,
+    .recipe = matmul_recipe,
+    .estimate_us = matmul_estimate_us,
+};
+
+static void vector_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)target;
+    if (layer->op != &as_conv_forward) {
+        return;
+    }
+    as_geometry g = as_layer_geometry(layer);
+    if (as_size_product(layer->fixed, AS_CONV_H, AS_CONV_SIZE_COUNT) == 1 && g.r * g.s * g.groups == 1 &&
+        g.pad_top == 0 && g.pad_left == 0 && g.c <= MAX_VECTOR_CHANNELS) {
+        as_variants_add(out,
+                        (as_variant){.num_warps = VECTOR_WARPS, .values = {as_vector_within(layer, g.c)}});
+    }
+}
+
+static void vector_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                          as_recipe *out) {
+    (void)policy;
+    int64_t tiles =
+        problem->sizes[AS_CONV_N] * as_ceil_div(as_layer_geometry(problem->layer).k, VECTOR_WARPS);
+    out->steps[out->step_count++] =
+        (as_step){.entry = "conv_vector", .tiles = tiles, .threads = 32 * VECTOR_WARPS};
+    out->needs.alignment_bytes = variant->values[0] > 1 ? 16 : 0;
+}
+
+/* Each image reads all the weights again. */
+static double vector_estimate_us(const as_problem *problem, const as_variant *variant,
+                                 const as_policy *policy) {
+    int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
+    double row = (double)as_max(as_layer_geometry(problem->layer).c, 256);
+    return as_streaming_us(problem, (double)tiles * VECTOR_WARPS * row, 1, tiles) - 0.5;
+}
+
+const as_family as_family_conv_vector = {
+    .name = "conv_vector",
+    .device = AS_DEVICE_CUDA,
+    .parameters = {"COUNT"},
+    .variants = vector_variants,
+    .recipe = vector_recipe,
+    .estimate_us = vector_estimate_us,
+};

@@ -1,0 +1,62 @@
+/* The CUDA families of pad, pool and resize, which differ only in their kernels. */
+#include "core/families/operators/streaming.h"
+
+enum {
+    WARPS = 8,
+    THREADS = 32 * WARPS
+};
+enum {
+    COUNT,
+    NARROW
+};
+
+static void add_variants(const as_operator *op, const as_layer *layer, as_variants *out) {
+    if (layer->op == op) {
+        int32_t count = as_vector_within(layer, layer->fixed[AS_PLANE_INNER]);
+        as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, false}});
+        as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, true}});
+    }
+}
+
+static int64_t output_elements(const int64_t *sizes) {
+    return as_size_product(
+        (int64_t[]){sizes[AS_PLANE_OUTER], as_size_product(sizes, AS_PLANE_INNER, AS_PLANE_SIZE_COUNT)}, 0,
+        2);
+}
+
+static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                   as_recipe *out) {
+    (void)policy;
+    const int32_t *values = variant->values;
+    int64_t tiles = as_ceil_div(output_elements(problem->sizes) / values[COUNT], THREADS);
+    out->steps[out->step_count++] =
+        (as_step){.entry = variant->family->name, .tiles = tiles, .threads = THREADS};
+    out->needs = (as_needs){values[COUNT] > 1 ? 16 : 0, values[NARROW] ? AS_INDEX_32_TENSOR : AS_INDEX_64};
+}
+
+static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
+    double elements =
+        (double)output_elements(problem->sizes) + (double)as_size_product(problem->sizes, 0, AS_PLANE_P);
+    double efficiency = !variant->values[NARROW] ? 0.1 : variant->values[COUNT] < 4 ? 0.25 : 0.8;
+    int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
+    return !variant->values[NARROW] + as_streaming_us(problem, elements, efficiency, tiles);
+}
+
+#define PLANE_FAMILY(op)                                                                                     \
+    static void op##_variants(const as_layer *layer, const as_target *target, as_variants *out) {            \
+        (void)target;                                                                                        \
+        add_variants(&as_##op, layer, out);                                                                  \
+    }                                                                                                        \
+    const as_family as_family_##op = {                                                                       \
+        .name = #op,                                                                                         \
+        .device = AS_DEVICE_CUDA,                                                                            \
+        .role = AS_FAMILY_FALLBACK,                                                                          \
+        .parameters = {"COUNT", "NARROW"},                                                                   \
+        .variants = op##_variants,                                                                           \
+        .recipe = recipe,                                                                                    \
+        .estimate_us = estimate_us,                                                                          \
+    }
+
+PLANE_FAMILY(pad);
+PLANE_FAMILY(pool);
+PLANE_FAMILY(resize);

@@ -1,0 +1,138 @@
+/* The CUDA families of reduce and normalize. */
+#include <math.h>
+
+#include "core/families/operators/streaming.h"
+
+enum {
+    COUNT,
+    LANES
+};
+enum {
+    SHORT_LENGTH = 512,
+    IN_FLIGHT = 4
+};
+
+static void add_variant(as_variants *out, int32_t warps, int32_t count, int32_t lanes) {
+    as_variants_add(out, (as_variant){.num_warps = warps, .values = {count, lanes}});
+}
+
+static void reduce_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)target;
+    if (layer->op != &as_reduce) {
+        return;
+    }
+    int64_t inner = layer->fixed[AS_REDUCE_INNER];
+    int64_t length = layer->fixed[AS_REDUCE_LENGTH];
+    int32_t lanes = inner > 0 ? as_power_of_two_over(inner, 32) : 32;
+    bool is_short = length > 0 && length * lanes <= SHORT_LENGTH;
+    add_variant(out, is_short ? 1 : 8, 1, lanes);
+    int32_t count = as_vector_within(layer, inner);
+    if (count > 1 && !is_short) {
+        add_variant(out, 16, count, as_power_of_two_over(inner / count, 2));
+        add_variant(out, 8, count, as_power_of_two_over(inner / count, 8));
+    }
+}
+
+static int64_t block_rows(const as_variant *variant) {
+    return 32 * variant->num_warps / variant->values[LANES];
+}
+
+static int64_t count_columns(const as_problem *problem, const as_variant *variant) {
+    int64_t width = variant->values[COUNT] * variant->values[LANES];
+    return problem->sizes[AS_REDUCE_OUTER] * as_ceil_div(problem->sizes[AS_REDUCE_INNER], width);
+}
+
+static void reduce_policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
+    as_policies_add(out, AS_MAX_GRID, 1);
+    int64_t to_fill = 2 * problem->target->units / as_max(count_columns(problem, variant), 1);
+    int64_t passes = problem->sizes[AS_REDUCE_LENGTH] / (IN_FLIGHT * block_rows(variant));
+    as_policies_add(out, AS_MAX_GRID, as_min(to_fill, passes));
+}
+
+static void reduce_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                          as_recipe *out) {
+    int32_t threads = 32 * variant->num_warps;
+    int64_t group = problem->layer->attributes[AS_REDUCE_GROUP];
+    int64_t results = problem->sizes[AS_REDUCE_OUTER] * problem->sizes[AS_REDUCE_INNER];
+    out->steps[out->step_count++] = (as_step){
+        .entry = "reduce", .tiles = count_columns(problem, variant) * policy->split, .threads = threads};
+    if (policy->split > 1 || group > 1) {
+        out->steps[out->step_count++] = (as_step){.entry = "reduce_parts",
+                                                  .tiles = as_ceil_div(results / group, variant->num_warps),
+                                                  .threads = threads};
+        out->workspace_bytes = results * policy->split * (int64_t)sizeof(float);
+    }
+    out->needs.alignment_bytes = variant->values[COUNT] > 1 ? 16 : 0;
+}
+
+static double reduce_estimate_us(const as_problem *problem, const as_variant *variant,
+                                 const as_policy *policy) {
+    const double pass_us = 0.5;
+    as_recipe recipe = as_variant_recipe(problem, variant, policy);
+    double elements = (double)as_size_product(problem->sizes, 0, 3);
+    int64_t passes =
+        as_ceil_div(problem->sizes[AS_REDUCE_LENGTH], policy->split * IN_FLIGHT * block_rows(variant));
+    double streaming_us =
+        as_streaming_us(problem, elements, variant->values[COUNT] > 1 ? 0.9 : 0.4, recipe.steps[0].tiles);
+    return fmax(streaming_us, 2 + pass_us * (double)passes) + 2 * (recipe.step_count - 1);
+}
+
+const as_family as_family_reduce = {
+    .name = "reduce",
+    .device = AS_DEVICE_CUDA,
+    .role = AS_FAMILY_FALLBACK,
+    .parameters = {"COUNT", "LANES"},
+    .variants = reduce_variants,
+    .policies = reduce_policies,
+    .recipe = reduce_recipe,
+    .estimate_us = reduce_estimate_us,
+};
+
+static void normalize_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)target;
+    if (layer->op != &as_normalize) {
+        return;
+    }
+    const int32_t warps = 8;
+    int64_t length = layer->fixed[AS_NORMALIZE_LENGTH];
+    int32_t count = as_vector_within(layer, length);
+    add_variant(out, warps, 1, length > 4 * SHORT_LENGTH ? 32 * warps : 32);
+    if (length > 0 && length <= 4 * SHORT_LENGTH) {
+        add_variant(out, warps, count, as_power_of_two_over(as_ceil_div(length, 2 * count), 32));
+    }
+    if (length == 0 || length > SHORT_LENGTH) {
+        add_variant(out, 2 * warps, count, 64 * warps);
+    }
+}
+
+static void normalize_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                             as_recipe *out) {
+    (void)policy;
+    out->steps[out->step_count++] = (as_step){
+        .entry = "normalize",
+        .tiles = as_ceil_div(problem->sizes[AS_NORMALIZE_ROWS], block_rows(variant)),
+        .threads = 32 * variant->num_warps,
+    };
+    out->needs.alignment_bytes = variant->values[COUNT] > 1 ? 16 : 0;
+}
+
+static double normalize_estimate_us(const as_problem *problem, const as_variant *variant,
+                                    const as_policy *policy) {
+    const double pass_us = 0.1;
+    int64_t width = variant->values[COUNT] * variant->values[LANES];
+    int64_t passes = as_ceil_div(problem->sizes[AS_NORMALIZE_LENGTH], width);
+    double elements = 2 * (double)problem->sizes[AS_NORMALIZE_ROWS] * (double)(passes * width);
+    int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
+    return as_streaming_us(problem, elements, variant->values[COUNT] > 1 ? 0.8 : 0.3, tiles) +
+           pass_us * (double)passes;
+}
+
+const as_family as_family_normalize = {
+    .name = "normalize",
+    .device = AS_DEVICE_CUDA,
+    .role = AS_FAMILY_FALLBACK,
+    .parameters = {"COUNT", "LANES"},
+    .variants = normalize_variants,
+    .recipe = normalize_recipe,
+    .estimate_us = normalize_estimate_us,
+};

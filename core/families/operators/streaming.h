@@ -1,0 +1,40 @@
+/* What the families of the operators besides convolutions share. Nearly all are bound by memory or latency.
+ */
+#ifndef AS_FAMILIES_STREAMING_H
+#define AS_FAMILIES_STREAMING_H
+
+#include "core/base/integer.h"
+#include "core/families/family.h"
+#include "core/operators/operators.h"
+
+/* The product of the sizes from `first` up to `end`. */
+static inline int64_t as_size_product(const int64_t *sizes, int first, int end) {
+    uint64_t product = 1; /* unsigned, since factors before a 0 may be anything */
+    for (int i = first; i < end; i++) {
+        product *= (uint64_t)sizes[i];
+    }
+    return (int64_t)product;
+}
+
+/* How many elements of `a`, up to 16 bytes of them, always divide a length. */
+static inline int32_t as_vector_within(const as_layer *layer, int64_t length) {
+    int64_t most = layer->dtypes[AS_OPERAND_A] == AS_F32 ? 4 : 8;
+    return length < 1 ? 1 : (int32_t)as_min(length & -length, most);
+}
+
+static inline int32_t as_power_of_two_over(int64_t value, int32_t most) {
+    int32_t power = 1;
+    while (power < value && power < most) {
+        power *= 2;
+    }
+    return power;
+}
+
+/* The time of a step that reads and writes so many elements, at `efficiency` of the memory's rate. */
+static inline double as_streaming_us(const as_problem *problem, double elements, double efficiency,
+                                     int64_t tiles) {
+    double bytes = elements * (double)as_dtype_bytes(problem->layer->dtypes[AS_OPERAND_OUT]);
+    return as_roofline_us(problem->target, AS_PRECISION_F32, bytes / efficiency, 0, tiles, 4);
+}
+
+#endif

@@ -1,0 +1,180 @@
+/* Pad, pool and resize. Each makes a run along the inner dimension of one pixel at a time. */
+#include <math.h>
+
+#include "core/families/operators/cpu_operators.h"
+#include "native/cpu/kernel.h"
+
+as_cpu_kernel as_cpu_pad, as_cpu_pool_windows, as_cpu_resize;
+
+typedef struct run {
+    const as_cpu_call *call;
+    int64_t origin; /* of its image and first channel in the input */
+    int64_t count;
+    int64_t pixel[2];
+} run;
+
+static void load(const run *at, int64_t row, int64_t column, float *to) {
+    const as_cpu_call *call = at->call;
+    int64_t offset = at->origin + (row * call->sizes[AS_PLANE_W] + column) * call->sizes[AS_PLANE_INNER];
+    as_cpu_load(to, call->operands[AS_OPERAND_A], call->layer->dtypes[AS_OPERAND_A], offset, 1, at->count);
+}
+
+static void fill(float *values, float value, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = value;
+    }
+}
+
+static void for_each_run(const as_cpu_call *call, int64_t first, int64_t end,
+                         void (*compute)(const run *, float *)) {
+    const int64_t *sizes = call->sizes;
+    int64_t inner = sizes[AS_PLANE_INNER];
+    /* Single elements are gathered, so that the chain still works on runs. */
+    int64_t together = inner == 1 ? AS_CPU_RUN : 1;
+    float values[AS_CPU_RUN];
+    for (int64_t line = first; line < end; line++) {
+        int64_t image = line / sizes[AS_PLANE_P] * as_size_product(sizes, AS_PLANE_H, AS_PLANE_P);
+        for (int64_t column = 0; column < sizes[AS_PLANE_Q]; column += together) {
+            int64_t columns = as_min(together, sizes[AS_PLANE_Q] - column);
+            for (int64_t channel = 0; channel < inner; channel += AS_CPU_RUN) {
+                run at = {call,
+                          image + channel,
+                          as_min(AS_CPU_RUN, inner - channel),
+                          {line % sizes[AS_PLANE_P], column}};
+                for (int64_t i = 0; i < columns; i++, at.pixel[1]++) {
+                    compute(&at, values + i);
+                }
+                int64_t offset = (line * sizes[AS_PLANE_Q] + column) * inner + channel;
+                as_cpu_finish(call, values, columns * at.count, offset, 1, channel, inner > 1);
+            }
+        }
+    }
+}
+
+/* The input index that stands at this place of the output, or -1 for the constant. */
+static int64_t pad_source(const run *at, int axis) {
+    as_pad_mode mode = (as_pad_mode)at->call->layer->attributes[AS_ATTRIBUTE_MODE];
+    int64_t length = at->call->sizes[AS_PLANE_H + axis];
+    int64_t index = at->pixel[axis] - at->call->sizes[AS_PLANE_TOP + axis];
+    if (index >= 0 && index < length) {
+        return index;
+    }
+    if (mode == AS_PAD_CONSTANT || mode == AS_PAD_EDGE) {
+        return mode == AS_PAD_CONSTANT ? -1 : as_clamp(index, 0, length - 1);
+    }
+    int64_t period = mode == AS_PAD_WRAP ? length : as_max(2 * length - 2, 1);
+    int64_t phase = index - as_floor_div(index, period) * period;
+    return phase < length ? phase : period - phase;
+}
+
+static void pad_run(const run *at, float *values) {
+    int64_t row = pad_source(at, 0);
+    int64_t column = pad_source(at, 1);
+    if (row < 0 || column < 0) {
+        fill(values, as_attribute_to_float(at->call->layer->attributes[AS_PAD_VALUE]), at->count);
+    } else {
+        load(at, row, column, values);
+    }
+}
+
+void as_cpu_pad(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    for_each_run(call, first, end, pad_run);
+}
+
+/* The taps of a window along one axis that lie in the input, or in the padded input. */
+typedef struct taps {
+    int64_t first, step, count;
+} taps;
+
+static taps find_taps(const run *at, int axis, bool padded) {
+    const int64_t *sizes = at->call->sizes;
+    const int64_t *attributes = at->call->layer->attributes;
+    int64_t step = attributes[AS_POOL_DILATION + axis];
+    int64_t start = at->pixel[axis] * attributes[AS_POOL_STRIDE + axis] - sizes[AS_PLANE_TOP + axis];
+    int64_t end = sizes[AS_PLANE_H + axis] + (padded ? sizes[AS_POOL_BOTTOM + axis] : 0);
+    int64_t skipped = padded ? 0 : as_max(as_ceil_div(-start, step), 0);
+    int64_t count = as_min(as_ceil_div(end - start, step), attributes[AS_POOL_WINDOW + axis]) - skipped;
+    return (taps){start + skipped * step, step, as_max(count, 0)};
+}
+
+static void pool_run(const run *at, float *restrict values) {
+    as_pool_mode mode = (as_pool_mode)at->call->layer->attributes[AS_ATTRIBUTE_MODE];
+    taps rows = find_taps(at, 0, false);
+    taps columns = find_taps(at, 1, false);
+    float tap[AS_CPU_RUN];
+    fill(values, mode == AS_POOL_MAX ? -INFINITY : 0, at->count);
+    for (int64_t r = 0; r < rows.count; r++) {
+        for (int64_t s = 0; s < columns.count; s++) {
+            load(at, rows.first + r * rows.step, columns.first + s * columns.step, tap);
+            for (int64_t i = 0; i < at->count; i++) {
+                float larger = tap[i] > values[i] || isnan(tap[i]) ? tap[i] : values[i];
+                values[i] = mode == AS_POOL_MAX ? larger : values[i] + tap[i];
+            }
+        }
+    }
+    bool padded = mode == AS_POOL_MEAN_WITH_PADDING;
+    int64_t count =
+        padded ? find_taps(at, 0, true).count * find_taps(at, 1, true).count : rows.count * columns.count;
+    for (int64_t i = 0; i < at->count && mode != AS_POOL_MAX; i++) {
+        values[i] /= (float)as_max(count, 1);
+    }
+}
+
+void as_cpu_pool_windows(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    for_each_run(call, first, end, pool_run);
+}
+
+/* An input index, and the weight of the one after it. */
+typedef struct between {
+    int64_t index;
+    float fraction;
+} between;
+
+static between resize_source(const run *at, int axis) {
+    as_resize_mode mode = (as_resize_mode)at->call->layer->attributes[AS_ATTRIBUTE_MODE];
+    const int64_t *sizes = &at->call->sizes[axis * AS_RESIZE_AXIS_SIZES];
+    int64_t last = at->call->sizes[AS_PLANE_H + axis] - 1;
+    int64_t unit = sizes[AS_RESIZE_UNIT];
+    if (mode == AS_RESIZE_FLOOR_F32) {
+        float scale = (float)sizes[AS_RESIZE_STEP] / (float)unit;
+        return (between){as_min((int64_t)((float)at->pixel[axis] * scale), last), 0};
+    }
+    int64_t position = as_max(at->pixel[axis] * sizes[AS_RESIZE_STEP] + sizes[AS_RESIZE_START], 0);
+    if (position / unit >= last || mode == AS_RESIZE_FLOOR) {
+        return (between){as_min(position / unit, last), 0};
+    }
+    return (between){position / unit, (float)(position % unit) / (float)unit};
+}
+
+static void blend(float *restrict values, const float *next, float fraction, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = (1 - fraction) * values[i] + fraction * next[i];
+    }
+}
+
+static void load_between(const run *at, int64_t row, between x, float *values) {
+    load(at, row, x.index, values);
+    if (x.fraction > 0) {
+        float next[AS_CPU_RUN];
+        load(at, row, x.index + 1, next);
+        blend(values, next, x.fraction, at->count);
+    }
+}
+
+static void resize_run(const run *at, float *values) {
+    between y = resize_source(at, 0);
+    between x = resize_source(at, 1);
+    load_between(at, y.index, x, values);
+    if (y.fraction > 0) {
+        float below[AS_CPU_RUN];
+        load_between(at, y.index + 1, x, below);
+        blend(values, below, y.fraction, at->count);
+    }
+}
+
+void as_cpu_resize(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    for_each_run(call, first, end, resize_run);
+}

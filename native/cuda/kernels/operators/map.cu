@@ -1,0 +1,32 @@
+// An element-wise program over strided operands. A thread takes ITEMS runs of COUNT neighbours, and starts
+// all its loads before its first store. Lengths and strides that are fixed fold away, so the usual cases, one
+// flat loop or pixels by channels, cost at most one division by a constant.
+#include "index_type.cuh"
+#include "map.cuh"
+
+constexpr int THREADS = 32 * NUM_WARPS;
+static_assert(VECTOR % COUNT == 0);
+
+KERNEL(THREADS) map(const Arguments arguments) {
+    const Map<Index, Unsigned> map(arguments);
+    const Unsigned runs = map.count<RANK>() / COUNT;
+    begin_layer();
+    for (u64 tile = blockIdx.x; tile * (THREADS * ITEMS) < runs; tile += gridDim.x) {
+        const Unsigned first = static_cast<Unsigned>(tile * (THREADS * ITEMS) + threadIdx.x);
+        float values[ITEMS][COUNT], sides[ITEMS][4][COUNT];
+        Index targets[ITEMS];
+#pragma unroll
+        for (int item = 0; item < ITEMS; item++) {
+            const Place<Index> place = map.locate<RANK>(lesser(first + item * THREADS, runs - 1) * COUNT);
+            map.load<SLOT_A>(values[item], map.a, place);
+            map.load_sides(sides[item], place);
+            targets[item] = place.at[SLOT_OUT];
+        }
+#pragma unroll
+        for (int item = 0; item < ITEMS; item++) {
+            if (first + item * THREADS < runs) {
+                map.finish(values[item], sides[item], targets[item]);
+            }
+        }
+    }
+}

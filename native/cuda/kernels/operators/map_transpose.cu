@@ -1,0 +1,54 @@
+// A map whose `a` runs along the last loop but one, while `out` runs along the last: a change of layout.
+// A block turns a tile of ROWS by COLUMNS round in shared memory, so that both sides move whole sectors. A
+// short loop, such as three colours, makes the tile as narrow as itself and the other side longer. Every
+// operand has under 2^30 elements.
+#include "map.cuh"
+
+constexpr int THREADS = 32 * NUM_WARPS;
+constexpr int ITEMS = ceil_div(ROWS * COLUMNS, THREADS);
+
+KERNEL(THREADS) map_transpose(const Arguments arguments) {
+    __shared__ float turned[COLUMNS][ROWS | 1];
+    const Map<int, u32> map(arguments);
+    const int rows = map.lengths[4];
+    const int columns = map.lengths[5];
+    const u32 down = ceil_div(rows, ROWS);
+    const u32 across = ceil_div(columns, COLUMNS);
+    const u32 tiles = map.count<4>() * down * across;
+    begin_layer();
+    for (u32 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
+        const int left = tile % across * COLUMNS;
+        const int top = tile / across % down * ROWS;
+        const Place<int> corner = map.moved(map.moved(map.locate<4>(tile / across / down), 4, top), 5, left);
+        float values[ITEMS];
+#pragma unroll
+        for (int item = 0; item < ITEMS; item++) {
+            const int at = item * THREADS + threadIdx.x;
+            const int row = lesser(at % ROWS, rows - 1 - top);
+            const int column = lesser(at / ROWS, columns - 1 - left);
+            values[item] = to_float(map.a[map.moved(map.moved(corner, 4, row), 5, column).at[SLOT_A]]);
+        }
+#pragma unroll
+        for (int item = 0; item < ITEMS; item++) {
+            const int at = item * THREADS + threadIdx.x;
+            if (at < ROWS * COLUMNS) {
+                turned[at / ROWS][at % ROWS] = values[item];
+            }
+        }
+        __syncthreads();
+#pragma unroll
+        for (int item = 0; item < ITEMS; item++) {
+            const int at = item * THREADS + threadIdx.x;
+            const int row = at / COLUMNS;
+            const int column = at % COLUMNS;
+            if (row < lesser(ROWS, rows - top) && column < columns - left) {
+                const Place<int> place = map.moved(map.moved(corner, 4, row), 5, column);
+                const float value[1] = {turned[column][row]};
+                float sides[4][1];
+                map.load_sides(sides, place);
+                map.finish(value, sides, place.at[SLOT_OUT]);
+            }
+        }
+        __syncthreads();
+    }
+}

@@ -1,0 +1,142 @@
+// Reduces outer by length by inner along its length. MODE is an as_reduce_mode.
+//
+// A block takes a column of LANES * COUNT inner elements, with its threads spread down the length. A narrow
+// column gives a global pool at batch 1 enough blocks without a second launch. With a split, or with groups,
+// blocks leave their sums in the workspace, by outer, part and inner, and reduce_parts joins them.
+#include "epilogue.cuh"
+
+enum {
+    MEAN,
+    SUM,
+    MAX,
+    VARIANCE
+};
+constexpr int THREADS = 32 * NUM_WARPS;
+constexpr int ROWS = THREADS / LANES;
+constexpr int WIDTH = LANES * COUNT;
+constexpr int IN_FLIGHT = 4;
+constexpr bool HAS_CENTER = PRESENT_OPERANDS >> OPERAND_B & 1;
+static_assert(LANES <= 32 && WIDTH <= THREADS);
+
+DEVICE float nothing() {
+    return MODE == MAX ? __uint_as_float(0xFF800000u) : 0.0f;
+}
+
+DEVICE float join(float a, float b) {
+    return MODE == MAX ? link_max(a, b, 0.0f, 0.0f) : a + b;
+}
+
+// Over the lanes of a warp that are a multiple of APART from each other.
+template <int APART>
+DEVICE float join_lanes(float value) {
+#pragma unroll
+    for (int distance = 16; distance >= APART; distance /= 2) {
+        value = join(value, __shfl_xor_sync(~0u, value, distance));
+    }
+    return value;
+}
+
+DEVICE void finish(const Epilogue &epilogue, float total, i64 length, i64 offset, i64 channel) {
+    const float count = static_cast<float>(length * GROUP);
+    epilogue.finish_one(MODE == MEAN || MODE == VARIANCE ? total / count : total, offset,
+                        static_cast<int>(channel));
+}
+
+DEVICE void add_rows(float (&sums)[COUNT], const TypeA *column, const float (&center)[COUNT], i64 row,
+                     i64 end, i64 inner) {
+    for (; row < end; row += IN_FLIGHT * ROWS) {
+        float values[IN_FLIGHT][COUNT];
+#pragma unroll
+        for (int item = 0; item < IN_FLIGHT; item++) {
+            load_floats(values[item], column + (row + item * ROWS < end ? row + item * ROWS : row) * inner);
+        }
+#pragma unroll
+        for (int item = 0; item < IN_FLIGHT; item++) {
+#pragma unroll
+            for (int i = 0; i < COUNT; i++) {
+                const float off = values[item][i] - center[i];
+                const float term = MODE == VARIANCE ? off * off : values[item][i];
+                sums[i] = row + item * ROWS < end ? join(sums[i], term) : sums[i];
+            }
+        }
+    }
+}
+
+KERNEL(THREADS) reduce(const Arguments arguments) {
+    __shared__ float by_warp[NUM_WARPS][WIDTH];
+    const Epilogue epilogue(arguments);
+    const TypeA *a = arguments.a();
+    const TypeB *centers = arguments.b();
+    const i64 length = arguments.size(SIZE_LENGTH);
+    const i64 inner = arguments.size(SIZE_INNER);
+    const i64 split = arguments.split;
+    const i64 columns = ceil_div(inner, WIDTH);
+    const i64 tiles = arguments.size(SIZE_OUTER) * split * columns;
+    const i64 part_rows = ceil_div(length, split);
+    const int lane = threadIdx.x % LANES;
+    begin_layer();
+    for (i64 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
+        const i64 first = tile % columns * WIDTH;
+        const i64 outer = tile / columns / split;
+        const i64 start = tile / columns % split * part_rows;
+        const i64 own = first + lane * COUNT;
+        float sums[COUNT], center[COUNT];
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            sums[i] = nothing();
+            center[i] = HAS_CENTER && own < inner ? to_float(centers[outer * inner + own + i]) : 0.0f;
+        }
+        if (own < inner) {
+            add_rows(sums, a + outer * length * inner + own, center, start + threadIdx.x / LANES,
+                     lesser(start + part_rows, length), inner);
+        }
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            sums[i] = join_lanes<LANES>(sums[i]);
+            if (threadIdx.x % 32 < LANES) {
+                by_warp[threadIdx.x / 32][lane * COUNT + i] = sums[i];
+            }
+        }
+        __syncthreads();
+        const i64 channel = first + threadIdx.x;
+        if (threadIdx.x < WIDTH && channel < inner) {
+            float total = nothing();
+#pragma unroll
+            for (int warp = 0; warp < NUM_WARPS; warp++) {
+                total = join(total, by_warp[warp][threadIdx.x]);
+            }
+            if (GROUP == 1 && split == 1) {
+                finish(epilogue, total, length, outer * inner + channel, channel);
+            } else {
+                arguments.workspace<float>()[tile / columns * inner + channel] = total;
+            }
+        }
+        __syncthreads();
+    }
+}
+
+// A warp for each group.
+KERNEL(THREADS) reduce_parts(const Arguments arguments) {
+    const Epilogue epilogue(arguments);
+    const i64 length = arguments.size(SIZE_LENGTH);
+    const i64 inner = arguments.size(SIZE_INNER);
+    const i64 groups = inner / GROUP;
+    const i64 total_groups = arguments.size(SIZE_OUTER) * groups;
+    const int lane = threadIdx.x % 32;
+    begin_layer();
+    for (i64 group = i64{blockIdx.x} * NUM_WARPS + threadIdx.x / 32; group < total_groups;
+         group += i64{gridDim.x} * NUM_WARPS) {
+        const i64 outer = group / groups;
+        const i64 first = group % groups * GROUP;
+        const float *parts = arguments.workspace<float>() + outer * arguments.split * inner + first;
+        float total = nothing();
+#pragma unroll 4
+        for (i64 i = lane; i < arguments.split * GROUP; i += 32) {
+            total = join(total, parts[i / GROUP * inner + i % GROUP]);
+        }
+        total = join_lanes<1>(total);
+        for (int i = lane; i < GROUP; i += 32) {
+            finish(epilogue, total, length, outer * inner + first + i, first + i);
+        }
+    }
+}

@@ -1,0 +1,186 @@
+/* The public builder: it checks what it can of each call alone, and copies it into a graph. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/error.h"
+#include "core/base/integer.h"
+#include "native/model/load.h"
+
+enum {
+    OPSET = 25
+};
+
+struct as_builder {
+    as_graph graph;
+};
+
+static as_status require(bool holds, const char *argument, const char *rule, as_error *error) {
+    return holds ? AS_OK : as_fail(error, AS_INVALID_ARGUMENT, argument, "%s %s", argument, rule);
+}
+
+static as_status check_name(const as_builder *builder, const char *name, as_error *error) {
+    AS_TRY(require(builder, "builder", "must not be NULL", error));
+    return require(name && *name, "name", "must not be NULL or empty", error);
+}
+
+static as_status check_list(const void *items, int32_t count, int32_t most, const char *argument,
+                            as_error *error) {
+    if (count < 0 || count > most || (count > 0 && !items)) {
+        return as_fail(error, AS_INVALID_ARGUMENT, argument, "%s must be a list of 0 to %d items, not %s%d",
+                       argument, most, items ? "" : "NULL with ", count);
+    }
+    return AS_OK;
+}
+
+static as_status copy_text(as_graph *graph, const char *text, const char **out, as_error *error) {
+    *out = as_arena_string(&graph->arena, text, strlen(text));
+    return *out ? AS_OK : as_fail_memory(error);
+}
+
+static as_status copy_data(as_graph *graph, const void *data, as_literal *literal, as_error *error) {
+    void *copy = as_arena_allocate(&graph->arena, (size_t)literal->count, as_dtype_bytes(literal->dtype));
+    if (copy && literal->count > 0) {
+        memcpy(copy, data, (size_t)literal->count * as_dtype_bytes(literal->dtype));
+    }
+    literal->data = copy;
+    return copy ? AS_OK : as_fail_memory(error);
+}
+
+static as_status append(as_graph *graph, void *items_address, int32_t *count, const void *item,
+                        size_t item_bytes, as_error *error) {
+    if (*count == AS_MAX_NODES) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, "", "a list in a model may have at most %d items",
+                       AS_MAX_NODES);
+    }
+    if (!as_arena_grow(&graph->arena, items_address, (size_t)*count, item_bytes)) {
+        return as_fail_memory(error);
+    }
+    char *items;
+    memcpy(&items, items_address, sizeof items);
+    memcpy(items + (size_t)(*count)++ * item_bytes, item, item_bytes);
+    return AS_OK;
+}
+
+as_status as_builder_create(const char *name, as_builder **out, as_error *error) {
+    AS_TRY(require(out, "out", "must not be NULL", error));
+    *out = calloc(1, sizeof **out);
+    if (!*out || copy_text(&(*out)->graph, name ? name : "network", &(*out)->graph.name, error) != AS_OK) {
+        as_builder_destroy(*out);
+        *out = NULL;
+        return as_fail_memory(error);
+    }
+    (*out)->graph.opset = OPSET;
+    return AS_OK;
+}
+
+void as_builder_destroy(as_builder *builder) {
+    if (builder) {
+        as_arena_release(&builder->graph.arena);
+        free(builder);
+    }
+}
+
+as_status as_builder_add_input(as_builder *builder, const char *name, const as_dimension *dims, int32_t rank,
+                               as_error *error) {
+    AS_TRY(check_name(builder, name, error));
+    AS_TRY(check_list(dims, rank, AS_MAX_RANK, "dims", error));
+    as_graph *graph = &builder->graph;
+    as_graph_input input = {.rank = rank};
+    AS_TRY(copy_text(graph, name, &input.name, error));
+    for (int32_t d = 0; d < rank; d++) {
+        input.lengths[d] = dims[d].length;
+        AS_TRY(require(dims[d].axis ? as_is_axis_name(dims[d].axis) : dims[d].length >= 0, "dims",
+                       "must each have a length of 0 or more, or an axis named by letters, digits and _",
+                       error));
+        AS_TRY(dims[d].axis ? copy_text(graph, dims[d].axis, &input.axes[d], error) : AS_OK);
+    }
+    return append(graph, &graph->inputs, &graph->input_count, &input, sizeof input, error);
+}
+
+as_status as_builder_add_constant(as_builder *builder, const char *name, as_dtype dtype, const int64_t *dims,
+                                  int32_t rank, const void *data, as_error *error) {
+    AS_TRY(check_name(builder, name, error));
+    AS_TRY(check_list(dims, rank, AS_MAX_RANK, "dims", error));
+    AS_TRY(require((unsigned)dtype <= AS_F64 || dtype == AS_I32 || dtype == AS_I64, "dtype",
+                   "must be f32, f16, bf16, f64, i32 or i64", error));
+    as_graph_constant constant = {.literal = {.dtype = dtype}};
+    AS_TRY(require(as_literal_set_shape(&constant.literal, dims, rank), "dims",
+                   "must not be negative, or make more than 2^39 elements", error));
+    AS_TRY(require(data || constant.literal.count == 0, "data", "must not be NULL", error));
+    as_graph *graph = &builder->graph;
+    AS_TRY(copy_text(graph, name, &constant.name, error));
+    AS_TRY(copy_data(graph, data, &constant.literal, error));
+    return append(graph, &graph->constants, &graph->constant_count, &constant, sizeof constant, error);
+}
+
+static as_status copy_names(as_graph *graph, const char *const *names, int32_t count, const char *argument,
+                            const char ***out, as_error *error) {
+    AS_TRY(check_list(names, count, AS_MAX_NODES, argument, error));
+    *out = AS_NEW(&graph->arena, const char *, (size_t)count);
+    if (!*out) {
+        return as_fail_memory(error);
+    }
+    for (int32_t i = 0; i < count; i++) {
+        AS_TRY(require(names[i], argument, "must not hold NULL; \"\" leaves one out", error));
+        AS_TRY(copy_text(graph, names[i], &(*out)[i], error));
+    }
+    return AS_OK;
+}
+
+static as_status copy_attribute(as_graph *graph, const as_attribute *given, as_graph_attribute *out,
+                                as_error *error) {
+    AS_TRY(
+        require(given->name && !!given->integers + !!given->reals + !!given->text == 1 && given->count >= 0,
+                "attributes", "must each have a name, and one of integers, reals and text", error));
+    AS_TRY(copy_text(graph, given->name, &out->name, error));
+    if (given->text) {
+        return copy_text(graph, given->text, &out->text, error);
+    }
+    out->numbers = (as_literal){
+        .dtype = given->reals ? AS_F32 : AS_I64, .rank = 1, .dims = {given->count}, .count = given->count};
+    return copy_data(graph, given->reals ? (const void *)given->reals : given->integers, &out->numbers,
+                     error);
+}
+
+as_status as_builder_add_node(as_builder *builder, const as_node *node, as_error *error) {
+    AS_TRY(require(builder, "builder", "must not be NULL", error));
+    AS_TRY(
+        require(node && node->op && node->output_count > 0, "node", "must have an op and an output", error));
+    AS_TRY(check_list(node->attributes, node->attribute_count, AS_MAX_NODES, "attributes", error));
+    as_graph *graph = &builder->graph;
+    as_graph_node copy = {
+        .input_count = node->input_count,
+        .output_count = node->output_count,
+        .attributes = AS_NEW(&graph->arena, as_graph_attribute, (size_t)node->attribute_count),
+        .attribute_count = node->attribute_count,
+    };
+    if (!copy.attributes) {
+        return as_fail_memory(error);
+    }
+    AS_TRY(copy_names(graph, node->inputs, node->input_count, "inputs", &copy.inputs, error));
+    AS_TRY(copy_names(graph, node->outputs, node->output_count, "outputs", &copy.outputs, error));
+    AS_TRY(copy_text(graph, node->op, &copy.op, error));
+    AS_TRY(copy_text(graph, node->name ? node->name : node->outputs[0], &copy.name, error));
+    for (int32_t i = 0; i < node->attribute_count; i++) {
+        AS_TRY(copy_attribute(graph, &node->attributes[i], &copy.attributes[i], error));
+    }
+    return append(graph, &graph->nodes, &graph->node_count, &copy, sizeof copy, error);
+}
+
+as_status as_builder_add_output(as_builder *builder, const char *name, as_error *error) {
+    AS_TRY(check_name(builder, name, error));
+    as_graph *graph = &builder->graph;
+    const char *copy;
+    AS_TRY(copy_text(graph, name, &copy, error));
+    return append(graph, (void *)&graph->outputs, &graph->output_count, (const void *)&copy, sizeof copy,
+                  error);
+}
+
+as_status as_network_from_builder(const as_builder *builder, const as_model_options *options,
+                                  as_network **out, as_error *error) {
+    AS_TRY(require(out, "out", "must not be NULL", error));
+    *out = NULL;
+    AS_TRY(require(builder, "builder", "must not be NULL", error));
+    return as_network_from_graph(&builder->graph, options, out, error);
+}

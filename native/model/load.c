@@ -1,0 +1,86 @@
+/* From an ONNX file, or any graph, and the caller's options to a network. */
+#include "native/model/load.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "native/api/options.h"
+#include "native/model/external.h"
+#include "native/system/file.h"
+
+#define MAX_MODEL_BYTES ((size_t)1 << 31) /* protobuf's own limit */
+
+static as_status free_axis(as_graph *graph, const as_free_axis *axis, as_error *error) {
+    if (!axis->name || !as_is_axis_name(axis->name)) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "free_axes",
+                       "an axis needs a name of up to %d letters, digits and _, that starts with no digit",
+                       AS_MAX_AXIS_NAME_BYTES);
+    }
+    for (int32_t i = 0; i < graph->input_count; i++) {
+        as_graph_input *input = &graph->inputs[i];
+        if (axis->input && strcmp(axis->input, input->name) != 0) {
+            continue;
+        }
+        if (axis->dimension < 0 || axis->dimension >= input->rank) {
+            return as_fail(error, AS_INVALID_ARGUMENT, "free_axes",
+                           "the input \"%s\" has %d dimensions, so %s cannot be number %d", input->name,
+                           input->rank, axis->name, axis->dimension);
+        }
+        input->axes[axis->dimension] = axis->name;
+        return AS_OK;
+    }
+    return as_fail(error, AS_INVALID_ARGUMENT, "free_axes",
+                   "the model has no input \"%s\"; its first is \"%s\"", axis->input ? axis->input : "",
+                   graph->input_count ? graph->inputs->name : "");
+}
+
+as_status as_network_from_graph(const as_graph *graph, const as_model_options *options, as_network **out,
+                                as_error *error) {
+    as_model_options own = AS_MODEL_OPTIONS_INIT;
+    AS_TRY(as_options_merge(&own, options, "as_model_options", error));
+    if (own.free_axis_count < 0 || (own.free_axis_count > 0 && !own.free_axes)) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "free_axes",
+                       "free_axes must point to free_axis_count axes");
+    }
+    as_graph changed = *graph;
+    changed.inputs = calloc((size_t)graph->input_count + 1, sizeof *changed.inputs);
+    as_status status = changed.inputs ? AS_OK : as_fail_memory(error);
+    for (int32_t i = 0; i < graph->input_count && status == AS_OK; i++) {
+        changed.inputs[i] = graph->inputs[i];
+    }
+    for (int32_t i = 0; i < own.free_axis_count && status == AS_OK; i++) {
+        status = free_axis(&changed, &own.free_axes[i], error);
+    }
+    if (status == AS_OK) {
+        status = as_graph_lower(&changed, own.precision, out, error);
+    }
+    free(changed.inputs);
+    return status;
+}
+
+as_status as_network_from_onnx(const char *path, const as_model_options *options, as_network **out,
+                               as_error *error) {
+    if (out) {
+        *out = NULL;
+    }
+    if (!path || !out) {
+        return as_fail(error, AS_INVALID_ARGUMENT, path ? "out" : "path", "%s must not be NULL",
+                       path ? "out" : "path");
+    }
+    as_text file = {0};
+    AS_TRY(as_file_read(path, MAX_MODEL_BYTES, &file, error));
+    as_model_folder folder = {.model_path = path};
+    const char *slash = strrchr(path, '/');
+    as_graph graph = {.name = slash ? slash + 1 : path};
+    as_status status = as_onnx_read(file.data, file.bytes,
+                                    &(as_external_files){as_model_folder_open, &folder}, &graph, error);
+    if (status == AS_OK) {
+        status = as_network_from_graph(&graph, options, out, error);
+    } else if (error) {
+        as_error_set(error, status, *error->path ? error->path : path, "%s: %s", path, error->message);
+    }
+    as_arena_release(&graph.arena);
+    as_arena_release(&folder.arena);
+    as_text_release(&file);
+    return status;
+}

@@ -1,0 +1,278 @@
+#include "native/model/npy.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/dtype.h"
+#include "core/base/integer.h"
+#include "core/network/network.h"
+#include "native/system/file.h"
+
+static const char magic[] = "\x93NUMPY";
+enum {
+    MAGIC_BYTES = sizeof magic - 1,
+    MAX_HEADER_BYTES = 1 << 16,
+    HEADER_ALIGNMENT = 64
+};
+
+typedef struct header {
+    char type[16];
+    int fortran_order; /* -1 until it is read, as is the rank */
+    int32_t rank;
+    int64_t dims[AS_MAX_RANK];
+} header;
+
+/* The header is a Python dictionary. Each of these takes a token after any space, or leaves the text be. */
+typedef struct scanner {
+    const char *at, *end;
+} scanner;
+
+static bool take(scanner *text, const char *token) {
+    while (text->at < text->end && isspace((unsigned char)*text->at)) {
+        text->at++;
+    }
+    size_t bytes = strlen(token);
+    bool found = (size_t)(text->end - text->at) >= bytes && memcmp(text->at, token, bytes) == 0;
+    text->at += found ? bytes : 0;
+    return found;
+}
+
+static bool take_string(scanner *text, char *out, size_t capacity) {
+    if (!take(text, "'") && !take(text, "\"")) {
+        return false;
+    }
+    const char quote = text->at[-1];
+    size_t bytes = 0;
+    for (; text->at < text->end && bytes + 1 < capacity && isprint((unsigned char)*text->at); text->at++) {
+        if (*text->at == quote) {
+            text->at++;
+            out[bytes] = '\0';
+            return true;
+        }
+        out[bytes++] = *text->at;
+    }
+    return false;
+}
+
+/* Counts dimensions past AS_MAX_RANK without keeping them. */
+static bool take_shape(scanner *text, header *out) {
+    out->rank = 0;
+    bool more = take(text, "(");
+    while (more && !take(text, ")")) {
+        const char *start = text->at;
+        int64_t length = 0;
+        for (; text->at < text->end && isdigit((unsigned char)*text->at) && length <= AS_MAX_TENSOR_BYTES;
+             text->at++) {
+            length = 10 * length + (*text->at - '0');
+        }
+        if (text->at == start) {
+            return false;
+        }
+        out->dims[as_min(out->rank++, AS_MAX_RANK - 1)] = length;
+        take(text, "L"); /* as Python 2 wrote it */
+        if (!take(text, ",")) {
+            return take(text, ")");
+        }
+    }
+    return more;
+}
+
+static bool take_entry(scanner *text, header *out) {
+    char key[16];
+    if (!take_string(text, key, sizeof key) || !take(text, ":")) {
+        return false;
+    }
+    if (strcmp(key, "fortran_order") == 0) {
+        out->fortran_order = take(text, "True") ? 1 : take(text, "False") ? 0 : -1;
+        return out->fortran_order >= 0;
+    }
+    return strcmp(key, "descr") == 0 ? take_string(text, out->type, sizeof out->type)
+                                     : strcmp(key, "shape") == 0 && take_shape(text, out);
+}
+
+static bool parse_header(scanner text, header *out) {
+    *out = (header){.fortran_order = -1, .rank = -1};
+    bool valid = take(&text, "{");
+    while (valid && !take(&text, "}")) {
+        valid = take_entry(&text, out);
+        take(&text, ",");
+    }
+    return valid && *out->type && out->fortran_order >= 0 && out->rank >= 0;
+}
+
+/* Gives the header, and where the data start. */
+static as_status read_header(const char *path, const as_text *file, header *out, size_t *start,
+                             as_error *error) {
+    const unsigned char *bytes = (const unsigned char *)file->data;
+    if (file->bytes < MAGIC_BYTES + 6 || memcmp(bytes, magic, MAGIC_BYTES) != 0) {
+        bool archive = file->bytes >= 2 && memcmp(bytes, "PK", 2) == 0;
+        return as_fail(error, AS_INVALID_ARRAY, path, "%s is %s; write one array with numpy.save", path,
+                       archive ? "an archive, such as an .npz file" : "not an .npy file");
+    }
+    int version = bytes[MAGIC_BYTES];
+    if (version < 1 || version > 3) {
+        return as_fail(error, AS_INVALID_ARRAY, path, "%s has version %d of the format; 1 to 3 are read",
+                       path, version);
+    }
+    size_t first = MAGIC_BYTES + (version == 1 ? 4 : 6);
+    size_t length = 0;
+    for (size_t at = first; at > MAGIC_BYTES + 2; at--) {
+        length = length << 8 | bytes[at - 1];
+    }
+    if (length > file->bytes - first || length > MAX_HEADER_BYTES ||
+        !parse_header((scanner){file->data + first, file->data + first + length}, out)) {
+        return as_fail(error, AS_INVALID_ARRAY, path,
+                       "the header of %s is damaged, or is not that of a plain array", path);
+    }
+    *start = first + length;
+    if (out->rank > AS_MAX_RANK) {
+        return as_fail(error, AS_INVALID_ARRAY, path, "%s has %d dimensions; the most is %d", path, out->rank,
+                       AS_MAX_RANK);
+    }
+    return AS_OK;
+}
+
+/* 0 unless the type is a float. A long double is taken to be this machine's. */
+static size_t float_bytes(const char *type) {
+    static const size_t widths[] = {2, 4, 8, sizeof(long double)};
+    const char *kind = strchr("<>=|", *type) ? type + 1 : type;
+    for (size_t i = 0; i < AS_COUNT(widths); i++) {
+        char name[8];
+        snprintf(name, sizeof name, "f%zu", widths[i]);
+        if (strcmp(kind, name) == 0) {
+            return widths[i];
+        }
+    }
+    return 0;
+}
+
+static double load(const char *at, size_t bytes, bool big_endian) {
+    union {
+        unsigned char bytes[sizeof(long double)];
+        uint16_t half;
+        float single;
+        double wide;
+        long double widest;
+    } number = {{0}};
+    for (size_t i = 0; i < bytes; i++) {
+        number.bytes[i] = (unsigned char)at[big_endian ? bytes - 1 - i : i];
+    }
+    return bytes == 2   ? as_f16_to_float(number.half)
+           : bytes == 4 ? number.single
+           : bytes == 8 ? number.wide
+                        : (double)number.widest;
+}
+
+/* Where element `index` of the C order is in the Fortran order. */
+static int64_t fortran_index(const header *shape, int64_t index) {
+    int64_t place = 0;
+    for (int32_t d = shape->rank - 1; d >= 0; d--) {
+        place = place * shape->dims[d] + index % shape->dims[d];
+        index /= shape->dims[d];
+    }
+    return place;
+}
+
+/* -1 if it is past all limits. */
+static int64_t count_elements(const int64_t *dims, int32_t rank) {
+    int64_t count = 1;
+    for (int32_t d = 0; d < rank; d++) {
+        if (!as_checked_mul(count, dims[d], &count) || count > AS_MAX_TENSOR_BYTES ||
+            dims[d] > AS_MAX_TENSOR_BYTES) {
+            return -1;
+        }
+    }
+    return count;
+}
+
+static as_status convert(const char *path, const as_text *file, as_npy *out, as_error *error) {
+    header found;
+    size_t start;
+    AS_TRY(read_header(path, file, &found, &start, error));
+    size_t width = float_bytes(found.type);
+    if (width == 0) {
+        return as_fail(error, AS_INVALID_ARRAY, path,
+                       "%s holds \"%s\", not floats; save it after .astype(\"float32\")", path, found.type);
+    }
+    int64_t count = count_elements(found.dims, found.rank);
+    if (count < 0 || (uint64_t)count * width != file->bytes - start) {
+        return as_fail(error, AS_INVALID_ARRAY, path,
+                       "%s has %zu bytes of data, which is not what its shape and type need", path,
+                       file->bytes - start);
+    }
+    out->rank = found.rank;
+    memcpy(out->dims, found.dims, sizeof out->dims);
+    out->bytes = (size_t)count * as_dtype_bytes(out->dtype);
+    out->data = malloc(out->bytes + 1);
+    if (!out->data) {
+        return as_fail_memory(error);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        int64_t at = found.fortran_order ? fortran_index(&found, i) : i;
+        double value = load(file->data + start + (size_t)at * width, width, *found.type == '>');
+        as_element_store(out->data, out->dtype, i, value);
+        if (fabs(value) > 65504 && isfinite(value) && !isfinite(as_element_load(out->data, out->dtype, i))) {
+            return as_fail(error, AS_INVALID_ARRAY, path,
+                           "element %" PRId64 " of %s is %g, which is too large for %s", i, path, value,
+                           as_dtype_name(out->dtype));
+        }
+    }
+    return AS_OK;
+}
+
+as_status as_npy_read(const char *path, as_dtype dtype, as_npy *out, as_error *error) {
+    *out = (as_npy){.dtype = dtype};
+    as_text file = {0};
+    AS_TRY(as_file_read(path, (size_t)AS_MAX_TENSOR_BYTES, &file, error));
+    as_status status = convert(path, &file, out, error);
+    as_text_release(&file);
+    if (status != AS_OK) {
+        free(out->data);
+        *out = (as_npy){0};
+    }
+    return status;
+}
+
+/* Gives the header's bytes, after which the data are aligned. */
+static size_t write_header(const as_npy *array, as_dtype stored, char *to, size_t capacity) {
+    const size_t first = MAGIC_BYTES + 4;
+    size_t at = first;
+    at += (size_t)snprintf(to + at, capacity - at, "{'descr': '<f%zu', 'fortran_order': False, 'shape': (",
+                           as_dtype_bytes(stored));
+    for (int32_t d = 0; d < array->rank; d++) {
+        at += (size_t)snprintf(to + at, capacity - at, "%s%" PRId64, d ? ", " : "", array->dims[d]);
+    }
+    at += (size_t)snprintf(to + at, capacity - at, "%s), }", array->rank == 1 ? "," : "");
+    size_t bytes = (size_t)as_round_up((int64_t)at + 1, HEADER_ALIGNMENT);
+    memset(to + at, ' ', bytes - at);
+    to[bytes - 1] = '\n';
+    memcpy(to, magic, MAGIC_BYTES);
+    const unsigned char version_and_length[] = {1, 0, (bytes - first) & 0xFF, (bytes - first) >> 8 & 0xFF};
+    memcpy(to + MAGIC_BYTES, version_and_length, sizeof version_and_length);
+    return bytes;
+}
+
+as_status as_npy_write(const char *path, const as_npy *array, as_dtype stored, as_error *error) {
+    const size_t header_capacity = 8 * HEADER_ALIGNMENT;
+    int64_t count = count_elements(array->dims, array->rank);
+    if (count < 0 || (stored != AS_F16 && stored != AS_F32 && stored != AS_F64)) {
+        return as_fail(error, AS_INVALID_ARGUMENT, path,
+                       "an .npy file holds at most 2^42 of f16, f32 or f64");
+    }
+    size_t data_bytes = (size_t)count * as_dtype_bytes(stored);
+    char *file = malloc(header_capacity + data_bytes);
+    if (!file) {
+        return as_fail_memory(error);
+    }
+    size_t start = write_header(array, stored, file, header_capacity);
+    for (int64_t i = 0; i < count; i++) {
+        as_element_store(file + start, stored, i, as_element_load(array->data, array->dtype, i));
+    }
+    as_status status = as_file_replace(path, file, start + data_bytes, true, error);
+    free(file);
+    return status;
+}
