@@ -4,7 +4,8 @@
 TEST(many_channels_to_few_by_fma) {
     static const conv_case cases[] = {
         {"pass=dgrad c=3 k=10 filter=3", {{1, 7, 123}, {1, 8, 124}, {1, 9, 125}, {3, 17, 5}}},
-        {"pass=dgrad c=2 k=7 filter=7x5 stride=2x3 dilation=1x2 pad=3x4 bias=1 act=relu", {{2, 19, 200}, {1, 1, 1}}},
+        {"pass=dgrad c=2 k=7 filter=7x5 stride=2x3 dilation=1x2 pad=3x4 bias=1 act=relu",
+         {{2, 19, 200}, {1, 1, 1}}},
         {"pass=dgrad mode=bf16 layout=nchw c=1 k=5 filter=3x4 stride=4x2 dilation=2 pad=-1x5 beta=2",
          {{2, 22, 31}}},
         {"pass=fwd layout=nhwc c=24 k=2 filter=3 stride=2x1 dilation=9x3 pad=9x1 residual=1",
@@ -20,7 +21,8 @@ TEST(many_channels_to_few_on_tensor_cores) {
     static const conv_case cases[] = {
         {"pass=dgrad mode=f16 c=3 k=32 filter=3", {{1, 3, 123}, {1, 4, 124}, {1, 5, 125}, {3, 9, 5}}},
         {"pass=dgrad mode=bf16 c=3 k=40 filter=7 stride=2 pad=3 bias=1", {{2, 11, 61}, {1, 1, 1}}},
-        {"pass=dgrad mode=bf16 layout=nchw c=2 k=11 filter=2x5 stride=3x2 dilation=1x3 pad=1 beta=1", {{2, 14, 45}}},
+        {"pass=dgrad mode=bf16 layout=nchw c=2 k=11 filter=2x5 stride=3x2 dilation=1x3 pad=1 beta=1",
+         {{2, 14, 45}}},
         {"pass=fwd mode=f16 c=32 k=1 h=1 filter=1x7 pad=0x3 bias=1 act=tanh",
          {{1, 1, 300}, {5, 1, 9}},
          .in_network = true},
@@ -48,7 +50,8 @@ TEST(few_channels_to_many_on_tensor_cores) {
         {"pass=fwd mode=f16 c=3 k=56 filter=7 stride=2 pad=3 bias=1 act=relu",
          {{2, 17, 37}, {1, 1, 1}},
          .in_network = true},
-        {"pass=dgrad mode=bf16 layout=nchw c=13 k=2 filter=3x2 dilation=12x5 pad=12x1 residual=1", {{2, 9, 40}}},
+        {"pass=dgrad mode=bf16 layout=nchw c=13 k=2 filter=3x2 dilation=12x5 pad=12x1 residual=1",
+         {{2, 9, 40}}},
         {"pass=fwd mode=bf16 c=1 k=16 h=1 filter=1x10 stride=1x5", {{3, 1, 333}}},
         {"pass=fwd mode=f16 c=3 k=128 filter=11 stride=4", {{1, 19, 31}}},
     };

@@ -56,8 +56,8 @@ static int64_t shared_bytes(const as_thin *thin, const as_variant *variant, bool
 }
 
 /* A variant for pieces of `rows` by `columns` cells, or of fewer rows if the window is high. */
-static as_variant piece_variant(const as_thin *thin, int64_t warps, int64_t stages, int64_t rows, int64_t columns,
-                                bool mma) {
+static as_variant piece_variant(const as_thin *thin, int64_t warps, int64_t stages, int64_t rows,
+                                int64_t columns, bool mma) {
     while (rows > 1 && as_thin_slots(thin, rows) > 32) {
         rows /= 2;
     }
@@ -77,7 +77,8 @@ static double fma_instructions(const as_thin *thin, const as_variant *variant) {
     int64_t turns = as_ceil_div(count_pixels(variant) / 4, v[TEAMS]);
     int64_t loads = v[ROLE_TARGETS] + v[ROLE_LINES] * line_loads(thin, v[ROLE_TAPS]);
     int64_t copies = v[SLAB_TARGETS] * count_pixels(variant) + 2 * patch_elements(thin, variant);
-    return (double)(turns * (4 * v[SUMS] + 6 * loads + 12)) + 6.0 * (double)copies / (variant->num_warps * 32) + 150;
+    return (double)(turns * (4 * v[SUMS] + 6 * loads + 12)) +
+           6.0 * (double)copies / (variant->num_warps * 32) + 150;
 }
 
 static int64_t fma_registers(const as_thin *thin, const as_variant *variant) {
@@ -86,7 +87,8 @@ static int64_t fma_registers(const as_thin *thin, const as_variant *variant) {
 }
 
 /* Completes a variant from the shape of its roles and slabs. False if a block cannot hold it. */
-static bool set_roles(as_variant *variant, const as_thin *thin, int64_t targets, int64_t lines, int64_t slabs) {
+static bool set_roles(as_variant *variant, const as_thin *thin, int64_t targets, int64_t lines,
+                      int64_t slabs) {
     int32_t *v = variant->values;
     int64_t threads = variant->num_warps * 32;
     int64_t taps = thin->across.taps <= 24 ? thin->across.taps : 12;
@@ -108,7 +110,8 @@ static bool set_roles(as_variant *variant, const as_thin *thin, int64_t targets,
     return fma_registers(thin, variant) <= as_min(MAX_FMA_REGISTERS, 65536 / threads);
 }
 
-/* Adds the roles and slabs that take the fewest instructions, of those that leave room for `resident` blocks. */
+/* Adds the roles and slabs that take the fewest instructions, of those that leave room for `resident` blocks.
+ */
 static void add_fma(as_variants *out, const as_thin *thin, const as_target *target, as_variant variant,
                     int64_t resident) {
     as_variant best = variant;
@@ -120,7 +123,8 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
                 bool fits = set_roles(&variant, thin, targets, lines, slabs) &&
                             fma_registers(thin, &variant) * variant.num_warps * 32 * resident <= 65536 &&
                             (shared_bytes(thin, &variant, false) + 1024) * resident <= target->shared_bytes;
-                double cost = fits ? (double)count_slabs(thin, &variant) * fma_instructions(thin, &variant) : least;
+                double cost =
+                    fits ? (double)count_slabs(thin, &variant) * fma_instructions(thin, &variant) : least;
                 best = cost < least ? variant : best;
                 least = fmin(cost, least);
             }
@@ -139,12 +143,16 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
     /* With few channels on both sides, a piece needs more pixels to be worth its barriers. */
     int64_t columns = thin.targets <= 2 ? 256 : thin.targets <= 16 ? 64 : 32;
     add_fma(out, &thin, target, piece_variant(&thin, 4, 1, 8, columns, false), 3);
+    if (as_thin_suits_tensor_cores(&thin) && out->count > 0) {
+        return;
+    }
     add_fma(out, &thin, target, piece_variant(&thin, 4, 2, 4, columns, false), 3);
     add_fma(out, &thin, target, piece_variant(&thin, 8, 2, 4, 2 * columns, false), 2);
     add_fma(out, &thin, target, piece_variant(&thin, 8, 1, 4, 2 * columns, false), 2);
     add_fma(out, &thin, target, piece_variant(&thin, 12, 2, 8, columns, false), 1);
     if (thin.stacked || out->count == 0) {
-        add_fma(out, &thin, target, piece_variant(&thin, 8, 1, 1, thin.stacked ? 8 * columns : columns, false), 1);
+        add_fma(out, &thin, target,
+                piece_variant(&thin, 8, 1, 1, thin.stacked ? 8 * columns : columns, false), 1);
     }
 }
 
@@ -161,7 +169,8 @@ static void add_mma(as_variants *out, const as_thin *thin, const as_target *targ
     }
     int64_t target_tiles = as_ceil_div(all_tiles, as_ceil_div(all_tiles, most_tiles));
     int64_t team_warps = 1;
-    while (team_warps < variant.num_warps && as_ceil_div(tap_tiles, team_warps) > as_min(8, MAX_MMA_SUMS / 4 / target_tiles)) {
+    while (team_warps < variant.num_warps &&
+           as_ceil_div(tap_tiles, team_warps) > as_min(8, MAX_MMA_SUMS / 4 / target_tiles)) {
         team_warps *= 2;
     }
     v[SLAB_TARGETS] = (int32_t)(16 * target_tiles);
@@ -182,7 +191,9 @@ static void mma_variants(const as_layer *layer, const as_target *target, as_vari
     add_mma(out, &thin, target, piece_variant(&thin, 8, 1, 8, 64, true));
     add_mma(out, &thin, target, piece_variant(&thin, 8, 2, 8, 32, true));
     add_mma(out, &thin, target, piece_variant(&thin, 4, 1, 8, 32, true));
-    add_mma(out, &thin, target, thin.stacked ? piece_variant(&thin, 8, 1, 1, 256, true) : piece_variant(&thin, 8, 1, 4, 64, true));
+    add_mma(out, &thin, target,
+            thin.stacked ? piece_variant(&thin, 8, 1, 1, 256, true)
+                         : piece_variant(&thin, 8, 1, 4, 64, true));
 }
 
 static int64_t count_pieces(const as_thin *thin, const as_problem *problem, const as_variant *variant) {
@@ -242,7 +253,8 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     return as_thin_estimate_us(problem, variant, policy, work) + adding_us;
 }
 
-#define SHARED_PARAMETERS AS_THIN_PARAMETERS, "SLAB_TARGETS", "SLAB_SOURCES", "ROLES", "TEAMS", "SUMS", "PATCH_PITCH"
+#define SHARED_PARAMETERS                                                                                    \
+    AS_THIN_PARAMETERS, "SLAB_TARGETS", "SLAB_SOURCES", "ROLES", "TEAMS", "SUMS", "PATCH_PITCH"
 
 const as_family as_family_thin_filter_fma = {
     .name = "thin_filter_fma",

@@ -15,9 +15,9 @@ enum {
 
 enum {
     MMA_DEPTH = 32,
-    MAX_SUMS = 128,         /* in a thread's registers */
-    MAX_PRODUCTS = 2600,    /* in the body of a loop, which bounds the time to compile */
-    PARTIAL_BYTES = 160,    /* for each thread, where one row does not take more */
+    MAX_SUMS = 128,      /* in a thread's registers */
+    MAX_PRODUCTS = 2600, /* in the body of a loop, which bounds the time to compile */
+    PARTIAL_BYTES = 160, /* for each thread, where one row does not take more */
     FMA_WEIGHT_BYTES = 52 << 10,
     MMA_WEIGHT_BYTES = 88 << 10
 };
@@ -34,7 +34,8 @@ static int64_t row_sums(const as_thin *thin) {
 
 /* The bytes of one source channel's weights for one phase. */
 static int64_t channel_bytes(const as_thin *thin, bool mma) {
-    return thin->down.max_taps * (mma ? as_round_up(row_sums(thin), 8) * 2 : as_round_up(row_sums(thin), 4) * 4);
+    return thin->down.max_taps *
+           (mma ? as_round_up(row_sums(thin), 8) * 2 : as_round_up(row_sums(thin), 4) * 4);
 }
 
 static int64_t partial_row_bytes(const as_thin *thin, const as_variant *variant) {
@@ -43,7 +44,8 @@ static int64_t partial_row_bytes(const as_thin *thin, const as_variant *variant)
 
 static int64_t shared_bytes(const as_thin *thin, const as_variant *variant, bool mma) {
     const int32_t *v = variant->values;
-    int64_t ring = v[RING] * variant->num_stages * as_thin_slots(thin, v[AS_THIN_ROWS]) * v[DEPTH] * 4 * v[AS_THIN_COLUMNS];
+    int64_t ring = v[RING] * variant->num_stages * as_thin_slots(thin, v[AS_THIN_ROWS]) * v[DEPTH] * 4 *
+                   v[AS_THIN_COLUMNS];
     return channel_bytes(thin, mma) * v[HELD_CHANNELS] * v[HELD_PHASES] +
            as_max(ring, partial_row_bytes(thin, variant) * v[JOIN_ROWS]);
 }
@@ -68,8 +70,8 @@ static void add(as_variants *out, as_variant variant, const as_thin *thin, const
 }
 
 /* A step has enough loads to keep memory busy, and in NHWC whole sectors. */
-static void add_fma(as_variants *out, const as_thin *thin, const as_target *target, int64_t rows, int64_t stages,
-                    int64_t ring, int64_t warps) {
+static void add_fma(as_variants *out, const as_thin *thin, const as_target *target, int64_t rows,
+                    int64_t stages, int64_t ring, int64_t warps) {
     int64_t slots = as_thin_slots(thin, rows);
     int64_t products = rows * thin->down.max_taps * row_sums(thin);
     int64_t depth = as_thin_gcd(thin->sources, thin->channels_last || slots == 1 ? 8 : slots <= 4 ? 2 : 1);
@@ -100,6 +102,9 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
     }
     int64_t rows = as_clamp(100 / row_sums(&thin), 1, thin.channels_last || thin.stacked ? 4 : 8);
     add_fma(out, &thin, target, rows, 2, 0, 4);
+    if (as_thin_suits_tensor_cores(&thin)) {
+        return;
+    }
     add_fma(out, &thin, target, as_max(rows * 3 / 4, 1), 3, 0, 4);
     add_fma(out, &thin, target, as_max(rows / 2, 1), 4, 0, 4);
     if (thin.element_bytes == 4 && !thin.channels_last) {
@@ -112,8 +117,8 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
     }
 }
 
-static void add_mma(as_variants *out, const as_thin *thin, const as_target *target, int64_t rows, int64_t warps,
-                    int64_t stages) {
+static void add_mma(as_variants *out, const as_thin *thin, const as_target *target, int64_t rows,
+                    int64_t warps, int64_t stages) {
     int64_t vector = as_thin_vector(thin, thin->sources, 8) == 8 ? 8 : 1;
     int64_t slots = as_thin_slots(thin, rows);
     int64_t sums = rows * as_round_up(row_sums(thin), 8) / 2;
@@ -170,7 +175,9 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     double taps = (double)thin.down.taps / (double)thin.down.phases;
     double steps = (double)as_ceil_div(thin.sources, mma ? MMA_DEPTH : v[DEPTH]);
     /* In NHWC each lane of an FMA warp reads another line. */
-    double load = mma ? (v[VECTOR] == 8 ? 16 : 100) : thin.channels_last ? 64.0 * v[DEPTH] / v[VECTOR] : 4 * v[DEPTH];
+    double load = mma                  ? (v[VECTOR] == 8 ? 16 : 100)
+                  : thin.channels_last ? 64.0 * v[DEPTH] / v[VECTOR]
+                                       : 4 * v[DEPTH];
     double products = mma ? taps * (sums + 4) * (1.6 * rows + 1) : taps * sums * (rows + 0.6) * v[DEPTH];
     double held_bytes = (double)(channel_bytes(&thin, mma) * v[HELD_CHANNELS] * v[HELD_PHASES]);
     double fill = held_bytes * 5 / (variant->num_warps * 32);
@@ -188,7 +195,8 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 const as_family as_family_thin_narrow_fma = {
     .name = "thin_narrow_fma",
     .device = AS_DEVICE_CUDA,
-    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "HELD_PHASES", "JOIN_ROWS", "VECTOR", "DEPTH", "RING"},
+    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "HELD_PHASES", "JOIN_ROWS", "VECTOR", "DEPTH",
+                   "RING"},
     .variants = fma_variants,
     .policies = as_thin_policies,
     .recipe = recipe,

@@ -25,7 +25,8 @@ int64_t as_thin_gcd(int64_t a, int64_t b) {
 static as_thin_axis axis(bool transposed, int64_t taps, int64_t stride, int64_t dilation, int64_t pad) {
     int64_t reach = (taps - 1) * dilation;
     if (!transposed) {
-        return (as_thin_axis){taps, .phases = 1, .step = stride, .gap = dilation, .max_taps = taps, .span = reach};
+        return (as_thin_axis){taps,         .phases = 1, .step = stride, .gap = dilation, .max_taps = taps,
+                              .span = reach};
     }
     int64_t common = as_thin_gcd(stride, dilation);
     return (as_thin_axis){taps,
@@ -72,6 +73,11 @@ bool as_thin_describe(const as_layer *layer, as_thin *out) {
            out->down.phases * out->across.phases < AS_MAX_WINDOW;
 }
 
+bool as_thin_suits_tensor_cores(const as_thin *thin) {
+    return thin->element_bytes == 2 && thin->channels_last &&
+           as_max(thin->sources, thin->targets) > AS_THIN_CHANNELS;
+}
+
 int64_t as_thin_slots(const as_thin *thin, int64_t rows) {
     const as_thin_axis *down = &thin->down;
     return as_min((rows - 1) * down->step + (down->max_taps - 1) * down->gap + 1, rows * down->max_taps);
@@ -90,7 +96,8 @@ int64_t as_thin_patch_pitch(const as_thin *thin, int64_t columns, int64_t elemen
     return as_min(as_round_up(width - 24, 64) + 24, as_round_up(width - 40, 64) + 40);
 }
 
-as_variant as_thin_variant(const as_thin *thin, int64_t warps, int64_t stages, int64_t rows, int64_t columns) {
+as_variant as_thin_variant(const as_thin *thin, int64_t warps, int64_t stages, int64_t rows,
+                           int64_t columns) {
     return (as_variant){.num_warps = (int32_t)warps,
                         .num_stages = (int32_t)stages,
                         .values = {thin->transposed, thin->stacked, (int32_t)rows, (int32_t)columns}};
@@ -100,7 +107,8 @@ void as_thin_add(as_variants *out, as_variant variant, const as_target *target, 
                  int64_t shared_bytes) {
     int64_t threads = variant.num_warps * 32;
     int64_t by_registers = REGISTERS / (threads * as_round_up(registers, 8));
-    int64_t by_shared = (target->shared_bytes + RESERVED_SHARED_BYTES) / (shared_bytes + RESERVED_SHARED_BYTES);
+    int64_t by_shared =
+        (target->shared_bytes + RESERVED_SHARED_BYTES) / (shared_bytes + RESERVED_SHARED_BYTES);
     int64_t resident = as_min(as_min(by_registers, by_shared), MAX_RESIDENT_THREADS / threads);
     variant.values[AS_THIN_RESIDENT] = (int32_t)resident;
     if (resident > 0) {
@@ -108,7 +116,8 @@ void as_thin_add(as_variants *out, as_variant variant, const as_target *target, 
     }
 }
 
-int64_t as_thin_length(const as_thin *thin, const as_problem *problem, const as_variant *variant, int64_t halo) {
+int64_t as_thin_length(const as_thin *thin, const as_problem *problem, const as_variant *variant,
+                       int64_t halo) {
     const int64_t *sizes = problem->sizes;
     int64_t rows = sizes[thin->stacked ? AS_CONV_N : thin->transposed ? AS_CONV_H : AS_CONV_P];
     int64_t cells = as_ceil_div(sizes[thin->transposed ? AS_CONV_W : AS_CONV_Q], thin->across.phases);
@@ -116,7 +125,8 @@ int64_t as_thin_length(const as_thin *thin, const as_problem *problem, const as_
     return cells == 0 ? 0 : (thin->stacked ? 1 : sizes[AS_CONV_N]) * strips * (cells + halo);
 }
 
-void as_thin_step(as_recipe *out, const as_variant *variant, int64_t tiles, int64_t shared_bytes, int64_t vector) {
+void as_thin_step(as_recipe *out, const as_variant *variant, int64_t tiles, int64_t shared_bytes,
+                  int64_t vector) {
     out->steps[out->step_count++] = (as_step){.entry = variant->family->name,
                                               .tiles = tiles,
                                               .threads = variant->num_warps * 32,
@@ -138,7 +148,8 @@ double as_thin_estimate_us(const as_problem *problem, const as_variant *variant,
     int resident = variant->values[AS_THIN_RESIDENT];
     double image_elements = (double)g.c * (double)sizes[AS_CONV_H] * (double)sizes[AS_CONV_W] +
                             (double)g.k * (double)sizes[AS_CONV_P] * (double)sizes[AS_CONV_Q];
-    double bytes = (double)sizes[AS_CONV_N] * image_elements * (double)as_thin_of(problem->layer).element_bytes;
+    double bytes =
+        (double)sizes[AS_CONV_N] * image_elements * (double)as_thin_of(problem->layer).element_bytes;
     int64_t blocks = as_clamp(policy->grid_target, 1, as_max(work.tiles, 1));
     double instructions = (double)work.tiles * work.instructions + (double)blocks * work.fill_instructions;
     double busy_us = as_roofline_us(problem->target, AS_PRECISION_F32, bytes * work.traffic,

@@ -1,6 +1,6 @@
 /*
- * What the families for thin layers share: the host's side of native/cuda/kernels/thin/thin_geometry.cuh, which
- * explains source, target, cells, strips and the ribbon.
+ * What the families for thin layers share: the host's side of native/cuda/kernels/thin/thin_geometry.cuh,
+ * which explains source, target, cells, strips and the ribbon.
  */
 #ifndef AS_FAMILIES_THIN_H
 #define AS_FAMILIES_THIN_H
@@ -40,6 +40,9 @@ bool as_thin_describe(const as_layer *layer, as_thin *out);
 /* The same for a layer that has a variant. */
 as_thin as_thin_of(const as_layer *layer);
 
+/* If so, one FMA variant is enough: it only stands in where the tensor cores' variants do not fit. */
+bool as_thin_suits_tensor_cores(const as_thin *thin);
+
 int64_t as_thin_gcd(int64_t a, int64_t b);
 /* The source rows that one phase of a strip reads. */
 int64_t as_thin_slots(const as_thin *thin, int64_t rows);
@@ -55,9 +58,11 @@ void as_thin_add(as_variants *out, as_variant variant, const as_target *target, 
                  int64_t shared_bytes);
 
 /* The cells of the ribbon, with `halo` spare ones after each strip. */
-int64_t as_thin_length(const as_thin *thin, const as_problem *problem, const as_variant *variant, int64_t halo);
+int64_t as_thin_length(const as_thin *thin, const as_problem *problem, const as_variant *variant,
+                       int64_t halo);
 /* Adds the main launch to a recipe. `vector` counts the elements of the widest access. */
-void as_thin_step(as_recipe *out, const as_variant *variant, int64_t tiles, int64_t shared_bytes, int64_t vector);
+void as_thin_step(as_recipe *out, const as_variant *variant, int64_t tiles, int64_t shared_bytes,
+                  int64_t vector);
 /* One block for each tile, and as many blocks as run at once. */
 void as_thin_policies(const as_problem *problem, const as_variant *variant, as_policies *out);
 

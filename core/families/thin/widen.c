@@ -38,7 +38,8 @@ static void set_blocks(as_variant *variant, const as_thin *thin, int64_t block, 
 }
 
 static int64_t fma_shared_bytes(const as_thin *thin, const as_variant *variant) {
-    return as_round_up(window_taps(thin) * variant->values[CHANNEL_BLOCK] * variant->values[HELD_BLOCKS] * 4, 16);
+    return as_round_up(window_taps(thin) * variant->values[CHANNEL_BLOCK] * variant->values[HELD_BLOCKS] * 4,
+                       16);
 }
 
 /* The block of channels, of at most `most`, that wastes least on padding and on reading the source again. */
@@ -58,11 +59,13 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
         rows /= 2;
     }
     int64_t slots = as_thin_slots(thin, rows);
-    int64_t block = fma_block(thin->targets, as_min(most_channels, MAX_PRODUCTS / (rows * thin->down.max_taps)));
+    int64_t block =
+        fma_block(thin->targets, as_min(most_channels, MAX_PRODUCTS / (rows * thin->down.max_taps)));
     int64_t products = rows * thin->down.max_taps * block;
     int64_t unroll = as_clamp(as_min(MAX_PRODUCTS / 2 / products, 40 / slots), 1, thin->across.max_taps);
     as_variant variant = as_thin_variant(thin, 4, 0, rows, 128);
-    set_blocks(&variant, thin, block, as_min(most_blocks, FMA_WEIGHT_BYTES / (window_taps(thin) * block * 4)));
+    set_blocks(&variant, thin, block,
+               as_min(most_blocks, FMA_WEIGHT_BYTES / (window_taps(thin) * block * 4)));
     variant.values[VECTOR] = (int32_t)as_thin_vector(thin, thin->targets, block);
     variant.values[UNROLL] = (int32_t)unroll;
     if (slots <= AS_THIN_MAX_SLOTS) {
@@ -76,7 +79,14 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
     if (!describe(layer, &thin)) {
         return;
     }
+    if (thin.sources > AS_THIN_CHANNELS && thin.across.step == 1) {
+        add_fma(out, &thin, target, 8, 12, 1); /* for windows that are too wide for thin_narrow_fma */
+        return;
+    }
     add_fma(out, &thin, target, 4, 16, 8);
+    if (as_thin_suits_tensor_cores(&thin)) {
+        return;
+    }
     add_fma(out, &thin, target, 8, 8, 1);
     add_fma(out, &thin, target, 4, 32, 1);
     add_fma(out, &thin, target, 6, 16, 2);
@@ -102,8 +112,8 @@ static int64_t mma_block(const as_thin *thin) {
     return window_taps(thin) > 32 && mma_block_bytes(thin, wide) <= MMA_WEIGHT_BYTES ? wide : block;
 }
 
-static void add_mma(as_variants *out, const as_thin *thin, const as_target *target, int64_t warps, int64_t rows,
-                    int64_t columns) {
+static void add_mma(as_variants *out, const as_thin *thin, const as_target *target, int64_t warps,
+                    int64_t rows, int64_t columns) {
     int64_t block = mma_block(thin);
     while (rows > 1 && as_thin_slots(thin, rows) > 32) {
         rows /= 2;
@@ -115,7 +125,8 @@ static void add_mma(as_variants *out, const as_thin *thin, const as_target *targ
     variant.values[WARP_ROWS] = (int32_t)warp_rows;
     variant.values[PATCH_PITCH] = (int32_t)as_thin_patch_pitch(thin, columns, 2);
     if (as_thin_slots(thin, rows) <= AS_THIN_MAX_SLOTS) {
-        as_thin_add(out, variant, target, as_max(warp_rows * block / 2 + 32, 80), mma_shared_bytes(thin, &variant));
+        as_thin_add(out, variant, target, as_max(warp_rows * block / 2 + 32, 80),
+                    mma_shared_bytes(thin, &variant));
     }
 }
 
@@ -135,7 +146,8 @@ extern const as_family as_family_thin_widen_mma;
 
 static int64_t count_tiles(const as_thin *thin, const as_problem *problem, const as_variant *variant) {
     int64_t halo = variant->family == &as_family_thin_widen_mma ? thin->across.span / thin->across.step : 0;
-    int64_t pieces = as_ceil_div(as_thin_length(thin, problem, variant, halo), variant->values[AS_THIN_COLUMNS]);
+    int64_t pieces =
+        as_ceil_div(as_thin_length(thin, problem, variant, halo), variant->values[AS_THIN_COLUMNS]);
     return pieces * thin->down.phases * thin->across.phases * count_slabs(thin, variant);
 }
 
@@ -160,7 +172,8 @@ static double fma_estimate_us(const as_problem *problem, const as_variant *varia
     double store = thin.channels_last ? 3 + (double)as_min(thin.targets, 64) / v[VECTOR] : 3;
     as_thin_work work = {
         .tiles = count_tiles(&thin, problem, variant),
-        .instructions = v[HELD_BLOCKS] * (loads + v[CHANNEL_BLOCK] * (taps * (rows + 0.6) + rows * store)) + 100,
+        .instructions =
+            v[HELD_BLOCKS] * (loads + v[CHANNEL_BLOCK] * (taps * (rows + 0.6) + rows * store)) + 100,
         .fill_instructions = (double)fma_shared_bytes(&thin, variant) / 16,
         .waits = (double)thin.sources,
         .traffic = 1.15 * (double)thin.across.phases,

@@ -1,10 +1,10 @@
 // What the two kernels of the filter gradient share.
 //
-// The target is the tensor with many channels. It streams through shared memory once, a piece of the ribbon at a
-// time, beside the patch of the thin source, and the whole gradient (or one slab of it) stays in registers. A
-// thread has a role, which says what it sums, and belongs to a team; the teams share out the pixels of a piece.
-// A tile is one slab of one part of the split, which takes every split-th piece. A second launch adds the parts
-// in a fixed order.
+// The target is the tensor with many channels. It streams through shared memory once, a piece of the ribbon
+// at a time, beside the patch of the thin source, and the whole gradient (or one slab of it) stays in
+// registers. A thread has a role, which says what it sums, and belongs to a team; the teams share out the
+// pixels of a piece. A tile is one slab of one part of the split, which takes every split-th piece. A second
+// launch adds the parts in a fixed order.
 //
 // Parameters:
 //   SLAB_TARGETS, SLAB_SOURCES  the channels of each tensor in a slab
@@ -29,7 +29,8 @@ struct Slab {
     int first_target, first_source;
 
     DEVICE explicit Slab(int index)
-        : first_target(index % TARGET_SLABS * SLAB_TARGETS), first_source(index / TARGET_SLABS * SLAB_SOURCES) {
+        : first_target(index % TARGET_SLABS * SLAB_TARGETS),
+          first_source(index / TARGET_SLABS * SLAB_SOURCES) {
     }
 };
 
@@ -47,8 +48,9 @@ struct FilterLayer {
           target(TRANSPOSED ? arguments.a() : arguments.b()) {
     }
 
-    // Shares a piece of the target among the threads, in runs of WIDTH channels, so that a warp reads neighbours
-    // in memory. Calls visit(column, channel, top, rows): the first `rows` rows from `top` on are in the tensor.
+    // Shares a piece of the target among the threads, in runs of WIDTH channels, so that a warp reads
+    // neighbours in memory. Calls visit(column, channel, top, rows): the first `rows` rows from `top` on are
+    // in the tensor.
     template <int WIDTH, int UNROLL, typename Visit>
     DEVICE void for_target_columns(const Slab &slab, const PatchRibbon::Origin &origin, Visit visit) const {
         constexpr int RUNS = lesser(SLAB_TARGETS, TARGET_CHANNELS) / WIDTH;
@@ -62,21 +64,25 @@ struct FilterLayer {
 #pragma unroll 1
         for (int column = column_lane; column < COLUMNS; column += COLUMN_LANES) {
             const Cell cell = ribbon.cell(origin, column);
-            const int rows = cell.real && cell.column < ribbon.target.columns ? ribbon.target.rows - cell.row : 0;
-            const Element *top = target + ribbon.target.offset(cell.image, slab.first_target, cell.row, cell.column);
+            const int rows =
+                cell.real && cell.column < ribbon.target.columns ? ribbon.target.rows - cell.row : 0;
+            const Element *top =
+                target + ribbon.target.offset(cell.image, slab.first_target, cell.row, cell.column);
 #pragma unroll UNROLL
             for (int turn = 0; turn < ceil_div(RUNS, CHANNEL_LANES); turn++) {
                 const int channel = (turn * CHANNEL_LANES + channel_lane) * WIDTH;
                 const bool in_slab = RUNS % CHANNEL_LANES == 0 || channel < RUNS * WIDTH;
-                if (in_slab && (TARGET_CHANNELS % SLAB_TARGETS == 0 || slab.first_target + channel < TARGET_CHANNELS)) {
-                    visit(column, channel, top + ribbon.target.distance(channel, 0), rows);
+                if (in_slab &&
+                    (TARGET_CHANNELS % SLAB_TARGETS == 0 || slab.first_target + channel < TARGET_CHANNELS)) {
+                    visit(column, channel, ribbon.target.channel(top, channel), rows);
                 }
             }
         }
     }
 };
 
-// A piece of the target, a plane for each channel. Channels past the tensor's hold anything: so do their sums.
+// A piece of the target, a plane for each channel. Channels past the tensor's hold anything: so do their
+// sums.
 template <typename T>
 struct Planes {
     static constexpr int PITCH = PIXELS + 16 / static_cast<int>(sizeof(T));
@@ -88,7 +94,7 @@ struct Planes {
             Carrier<T, ROWS> carrier;
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {
-                carrier.fetch(i, &values[channel][i * COLUMNS + column], top + layer.ribbon.target.distance(0, i),
+                carrier.fetch(i, &values[channel][i * COLUMNS + column], layer.ribbon.target.below(top, i),
                               i < rows);
             }
 #pragma unroll
@@ -110,13 +116,14 @@ union FilterShared {
 
 // Sums `count` pieces, `stride` apart from `first` on.
 template <typename Engine>
-DEVICE void sum_run(float (&sums)[SUMS], FilterShared<Engine> &shared, const FilterLayer &layer, const Slab &slab,
-                    i64 first, i64 stride, int count) {
+DEVICE void sum_run(float (&sums)[SUMS], FilterShared<Engine> &shared, const FilterLayer &layer,
+                    const Slab &slab, i64 first, i64 stride, int count) {
     const Engine engine;
 #pragma unroll 1
     for (int ahead = 0; ahead < count + NUM_STAGES - 1; ahead++) {
         if (ahead < count) {
-            shared.stages[ahead % NUM_STAGES].fill(layer, slab, layer.ribbon.origin((first + ahead * stride) * COLUMNS));
+            shared.stages[ahead % NUM_STAGES].fill(layer, slab,
+                                                   layer.ribbon.origin((first + ahead * stride) * COLUMNS));
         }
         commit_copies();
         if (ahead >= NUM_STAGES - 1) {
@@ -129,7 +136,8 @@ DEVICE void sum_run(float (&sums)[SUMS], FilterShared<Engine> &shared, const Fil
 }
 
 // Adds up the teams' sums, and stores them in `totals` or adds them to it.
-DEVICE void save_run(float *totals, bool add, const float (&sums)[SUMS], float (&gathered)[GATHERED_SUMS][THREADS]) {
+DEVICE void save_run(float *totals, bool add, const float (&sums)[SUMS],
+                     float (&gathered)[GATHERED_SUMS][THREADS]) {
 #pragma unroll
     for (int first = 0; first < SUMS; first += GATHERED_SUMS) {
         const int count = lesser(GATHERED_SUMS, SUMS - first);

@@ -1,9 +1,9 @@
 // The filter gradient of a thin layer, by FMA: any type and layout, at its best in f32. See thin_filter.cuh.
 //
-// A line is one filter row of one source channel. A role is ROLE_TARGETS target channels by ROLE_LINES lines by
-// ROLE_TAPS filter columns. It takes four neighbouring pixels at a time, whose windows overlap, so that all its
-// loads are 16 bytes wide and one of them feeds some 20 products. Neighbouring lanes differ in their lines,
-// and share the target's values by broadcast.
+// A line is one filter row of one source channel. A role is ROLE_TARGETS target channels by ROLE_LINES lines
+// by ROLE_TAPS filter columns. It takes four neighbouring pixels at a time, whose windows overlap, so that
+// all its loads are 16 bytes wide and one of them feeds some 20 products. Neighbouring lanes differ in their
+// lines, and share the target's values by broadcast.
 #include "thin_filter.cuh"
 
 constexpr int LINES = SLAB_SOURCES * R;
@@ -11,8 +11,9 @@ constexpr int LINE_ROLES = ceil_div(LINES, ROLE_LINES);
 constexpr int TAP_ROLES = ceil_div(S, ROLE_TAPS);
 constexpr int TARGET_ROLES = SLAB_TARGETS / ROLE_TARGETS;
 
-static_assert(ROLES == LINE_ROLES * TAP_ROLES * TARGET_ROLES && SUMS == ROLE_TARGETS * ROLE_LINES * ROLE_TAPS &&
-                  (TAP_ROLES == 1 || ROLE_TAPS % 4 == 0) && PATCH_PITCH % 4 == 0,
+static_assert(ROLES == LINE_ROLES * TAP_ROLES * TARGET_ROLES &&
+                  SUMS == ROLE_TARGETS * ROLE_LINES * ROLE_TAPS && (TAP_ROLES == 1 || ROLE_TAPS % 4 == 0) &&
+                  PATCH_PITCH % 4 == 0,
               "see filter.c");
 
 struct Engine {
@@ -82,7 +83,8 @@ struct Engine {
             const int at = pixel * Across::STEP + tap * Across::GAP;
 #pragma unroll
             for (int target = 0; target < ROLE_TARGETS; target++) {
-                sums[(target * ROLE_LINES + line) * ROLE_TAPS + tap] += targets[target][pixel] * quads[at / 4][at % 4];
+                sums[(target * ROLE_LINES + line) * ROLE_TAPS + tap] +=
+                    targets[target][pixel] * quads[at / 4][at % 4];
             }
         }
     }

@@ -1,8 +1,10 @@
-// The filter gradient of a thin layer, on tensor cores: 16-bit types, at its best in NHWC. See thin_filter.cuh.
+// The filter gradient of a thin layer, on tensor cores: 16-bit types, at its best in NHWC. See
+// thin_filter.cuh.
 //
 // The rows of A are the slab's target channels, and its columns 16 neighbouring pixels; it comes by ldmatrix.
-// The columns of B are all the taps of all source channels. A lane keeps its taps for good, so it gathers B from
-// the patch at offsets that it holds in registers. A team is one or more warps, each with TAP_TILES times 8 taps.
+// The columns of B are all the taps of all source channels. A lane keeps its taps for good, so it gathers B
+// from the patch at offsets that it holds in registers. A team is one or more warps, each with TAP_TILES
+// times 8 taps.
 //
 // Parameters: TAP_TILES, and VECTOR, the target channels of one load: 8 or 1.
 #include "ptx_mma.cuh"
@@ -14,19 +16,21 @@ static_assert(SUMS == TARGET_TILES * TAP_TILES * 4 && ROLES % 32 == 0 && ROLES *
                   COLUMNS % 16 == 0,
               "see filter.c");
 
-// A piece of the target with its channels last, which arrives 16 bytes at a time. Rows are padded for ldmatrix.
+// A piece of the target with its channels last, which arrives 16 bytes at a time. Rows are padded for
+// ldmatrix.
 template <int WIDTH>
 struct Target {
     alignas(16) Element values[PIXELS][SLAB_TARGETS + 8];
 
     DEVICE void fill(const FilterLayer &layer, const Slab &slab, const PatchRibbon::Origin &origin) {
-        layer.for_target_columns<WIDTH, 1>(slab, origin, [&](int column, int channel, const Element *top, int rows) {
+        layer.for_target_columns<WIDTH, 1>(
+            slab, origin, [&](int column, int channel, const Element *top, int rows) {
 #pragma unroll
-            for (int i = 0; i < ROWS; i++) {
-                copy_async<16>(&values[i * COLUMNS + column][channel], top + layer.ribbon.target.distance(0, i),
-                               i < rows);
-            }
-        });
+                for (int i = 0; i < ROWS; i++) {
+                    copy_async<16>(&values[i * COLUMNS + column][channel], layer.ribbon.target.below(top, i),
+                                   i < rows);
+                }
+            });
     }
 
     DEVICE void load(u32 (&a)[4], int channel, int pixel) const {
@@ -67,15 +71,18 @@ struct Engine {
         const int role = threadIdx.x % ROLES;
 #pragma unroll
         for (int i = 0; i < TAP_TILES; i++) {
-            const Tap tap = Tap::numbered(lesser((role / 32 * TAP_TILES + i) * 8 + role % 32 / 4, Source::TAPS - 1));
-            tap_offsets[i] = Source::tap_offset(tap.channel, tap.down, tap.across) + Source::cell_offset(0, role % 4 * 2);
+            const Tap tap =
+                Tap::numbered(lesser((role / 32 * TAP_TILES + i) * 8 + role % 32 / 4, Source::TAPS - 1));
+            tap_offsets[i] =
+                Source::tap_offset(tap.channel, tap.down, tap.across) + Source::cell_offset(0, role % 4 * 2);
         }
     }
 
     DEVICE void multiply(float (&sums)[SUMS], const Stage &stage) const {
 #pragma unroll 2
         for (u32 pixel = threadIdx.x / ROLES * 16; pixel < PIXELS; pixel += TEAMS * 16) {
-            const Element *window = &stage.source.values[Source::cell_offset(pixel / COLUMNS, pixel % COLUMNS)];
+            const Element *window =
+                &stage.source.values[Source::cell_offset(pixel / COLUMNS, pixel % COLUMNS)];
             u32 b[TAP_TILES][2];
 #pragma unroll
             for (int i = 0; i < TAP_TILES * 2; i++) {

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "conv.cuh"
+#include "ptx_thin.cuh"
 
 constexpr int THREADS = NUM_WARPS * 32;
 constexpr int SOURCE_CHANNELS = TRANSPOSED ? K : C;
@@ -20,8 +21,8 @@ DEVICE constexpr int weight_offset(int source_channel, int target_channel, int r
                                        : filter_offset(target_channel, source_channel, r, s));
 }
 
-// The element at `from`, or 0 without a read. It chooses between bits, since NVRTC 13.0 can loop for ever on a
-// choice between two structs of 16 bits.
+// The element at `from`, or 0 without a read. It chooses between bits, since NVRTC 13.0 can loop for ever on
+// a choice between two structs of 16 bits.
 template <typename T>
 DEVICE T read_if(bool present, const T *from) {
     if constexpr (same_type<T, float>) {
@@ -29,6 +30,12 @@ DEVICE T read_if(bool present, const T *from) {
     } else {
         return T{static_cast<u16>(present ? from->bits : 0)};
     }
+}
+
+// The 16-bit element in the low half of a word.
+DEVICE float half_to_float(u32 word) {
+    const u16 bits = static_cast<u16>(word);
+    return same_type<Element, f16> ? to_float(f16{bits}) : to_float(bf16{bits});
 }
 
 DEVICE constexpr int inverse_modulo(int value, int modulus) {
@@ -86,8 +93,8 @@ struct Axis {
 using Down = Axis<R, STACKED ? 1 : STRIDE_H, DILATION_H, PAD_TOP>;
 using Across = Axis<S, STRIDE_W, DILATION_W, PAD_LEFT>;
 
-// The source rows that one phase of a strip reads, each in a slot. Where a stride or a dilation leaves many rows
-// unread, each pair of a cell and a tap has a slot of its own.
+// The source rows that one phase of a strip reads, each in a slot. Where a stride or a dilation leaves many
+// rows unread, each pair of a cell and a tap has a slot of its own.
 struct Window {
     static constexpr int SPAN = (ROWS - 1) * Down::STEP + (Down::MAX_TAPS - 1) * Down::GAP + 1;
     static constexpr bool DENSE = SPAN <= ROWS * Down::MAX_TAPS;
@@ -114,15 +121,25 @@ struct Shape {
           channel_stride(CHANNELS_LAST ? 1 : height * width), image_stride(height * width * CHANNELS) {
     }
 
-    DEVICE i64 offset(int image, int channel, int row, int column) const {
+    DEVICE i64 offset(int image, int plane, int row, int column) const {
         return static_cast<i64>(STACKED ? 0 : image) * image_stride + static_cast<i64>(row) * row_stride +
-               static_cast<i64>(channel) * channel_stride +
+               static_cast<i64>(plane) * channel_stride +
                static_cast<i64>(column) * (CHANNELS_LAST ? CHANNELS : 1);
     }
 
     // How far `row_count` rows and `channel_count` channels lead.
     DEVICE i64 distance(int channel_count, int row_count) const {
         return offset(0, channel_count, row_count, 0);
+    }
+
+    // `count` must be known at compile time, once loops are unrolled.
+    DEVICE const Element *below(const Element *from, int count) const {
+        return count == 0 ? from : step_bytes(from, row_stride, count * static_cast<int>(sizeof(Element)));
+    }
+
+    DEVICE const Element *channel(const Element *from, int count) const {
+        return CHANNELS_LAST ? from + count
+                             : step_bytes(from, channel_stride, count * static_cast<int>(sizeof(Element)));
     }
 };
 

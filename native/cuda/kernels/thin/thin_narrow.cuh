@@ -1,10 +1,10 @@
 // What the two kernels from many channels to few share.
 //
 // The source is the large tensor, so each of its columns is read by one thread (or one row of a fragment) and
-// goes straight from global memory into products. For each row of the strip, that thread keeps one sum for each
-// filter column and target channel, and so needs nothing from its neighbours while it runs through the channels
-// and filter rows. Only then do the sums meet in shared memory, where those of each target pixel are joined.
-// A tile is one row phase of COLUMNS cells, of which the last Across::HALO only serve the others.
+// goes straight from global memory into products. For each row of the strip, that thread keeps one sum for
+// each filter column and target channel, and so needs nothing from its neighbours while it runs through the
+// channels and filter rows. Only then do the sums meet in shared memory, where those of each target pixel are
+// joined. A tile is one row phase of COLUMNS cells, of which the last Across::HALO only serve the others.
 //
 // Parameters:
 //   HELD_CHANNELS  the source channels whose weights are in shared memory at once
@@ -35,8 +35,8 @@ struct NarrowLayer {
     i64 pieces;
 
     DEVICE explicit NarrowLayer(const Arguments &arguments)
-        : ribbon(ConvSizes<int>(arguments)), source(arguments.a()), filter(arguments.b()), epilogue(arguments),
-          pieces(ceil_div(ribbon.length, USEFUL_COLUMNS)) {
+        : ribbon(ConvSizes<int>(arguments)), source(arguments.a()), filter(arguments.b()),
+          epilogue(arguments), pieces(ceil_div(ribbon.length, USEFUL_COLUMNS)) {
     }
 
     DEVICE i64 tiles() const {
@@ -57,7 +57,7 @@ struct NarrowLayer {
     }
 
     // The weight by which row tap j of a phase takes a source channel to a sum; 0 for padding.
-    DEVICE Element weight(int phase_index, int j, int channel, u32 sum) const {
+    DEVICE Element weight(int phase_index, int j, int channel, int sum) const {
         const Phase phase = Down::phase(phase_index);
         const int r = phase.tap + j * Down::TAP_STEP;
         return read_if(j < phase.count && channel < SOURCE_CHANNELS && sum < SUMS,
@@ -80,7 +80,8 @@ struct NarrowLayer {
 #pragma unroll
             for (int i = 0; i < JOIN_ROWS; i++) {
                 if (row + i * Down::PHASES < ribbon.target.rows) {
-                    join_pixel(partials[i], phase, position, offset + ribbon.target.distance(0, i * Down::PHASES));
+                    join_pixel(partials[i], phase, position,
+                               offset + ribbon.target.distance(0, i * Down::PHASES));
                 }
             }
         }

@@ -7,7 +7,8 @@
 // Parameters: DEPTH, the channels of a step, and VECTOR, those of one load. Both divide the source's.
 #include "thin_narrow.cuh"
 
-static_assert(COLUMNS == THREADS && SOURCE_CHANNELS % DEPTH == 0 && HELD_CHANNELS % (DEPTH * NUM_STAGES) == 0 ||
+static_assert(COLUMNS == THREADS && SOURCE_CHANNELS % DEPTH == 0 &&
+                      HELD_CHANNELS % (DEPTH * NUM_STAGES) == 0 ||
                   HELD_CHANNELS == SOURCE_CHANNELS,
               "see narrow.c");
 
@@ -19,7 +20,8 @@ struct Weights {
 
     DEVICE void fill(const NarrowLayer &layer, int first_phase, int first_channel) {
 #pragma unroll 8
-        for (u32 i = threadIdx.x; i < HELD_PHASES * HELD_CHANNELS * Down::MAX_TAPS * PADDED_SUMS; i += THREADS) {
+        for (int i = threadIdx.x; i < HELD_PHASES * HELD_CHANNELS * Down::MAX_TAPS * PADDED_SUMS;
+             i += THREADS) {
             const int sum = i % PADDED_SUMS;
             const int j = i / PADDED_SUMS % Down::MAX_TAPS;
             const int channel = i / (PADDED_SUMS * Down::MAX_TAPS) % HELD_CHANNELS;
@@ -47,12 +49,11 @@ struct Raw {
         }
     }
 
-    template <typename T = Element>
     DEVICE float value(int index) const {
-        if constexpr (same_type<T, float>) {
+        if constexpr (same_type<Element, float>) {
             return __uint_as_float(words.items[index]);
         } else {
-            return to_float(T{static_cast<u16>(words.items[index / 2] >> index % 2 * 16)});
+            return half_to_float(words.items[index / 2] >> index % 2 * 16);
         }
     }
 };
@@ -61,7 +62,8 @@ struct Shared {
     Weights weights;
     union {
         Partials partials;
-        alignas(16) Raw ring[RING ? NUM_STAGES : 1][RING ? Window::SLOTS : 1][DEPTH / VECTOR][RING ? THREADS : 1];
+        alignas(
+            16) Raw ring[RING ? NUM_STAGES : 1][RING ? Window::SLOTS : 1][DEPTH / VECTOR][RING ? THREADS : 1];
     };
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES, "see narrow.c");
@@ -70,12 +72,14 @@ struct Step {
     Raw values[Window::SLOTS][DEPTH / VECTOR];
 
     DEVICE void load(const SourceColumn &column, const Shape<SOURCE_CHANNELS> &shape, int step) {
-        const Element *top = column.top + shape.distance(step * DEPTH, 0);
+        const Element *top = shape.channel(column.top, step * DEPTH);
 #pragma unroll
         for (int slot = 0; slot < Window::SLOTS; slot++) {
 #pragma unroll
             for (int i = 0; i < DEPTH / VECTOR; i++) {
-                values[slot][i].read_if(column.has(slot), top + shape.distance(i * VECTOR, Window::row(slot)));
+                values[slot][i].read_if(
+                    column.has(slot),
+                    shape.below(i == 0 ? top : shape.channel(top, i * VECTOR), Window::row(slot)));
             }
         }
     }
@@ -120,13 +124,15 @@ DEVICE void sum_column(float (&sums)[ROWS][SUMS], Shared &shared, HeldWeights &h
         const auto &shape = layer.ribbon.source;
         const auto start = [&](int step, int stage) {
             if (step < STEPS) {
-                const Element *top = column.top + shape.distance(step * DEPTH, 0);
+                const Element *top = shape.channel(column.top, step * DEPTH);
 #pragma unroll
                 for (int slot = 0; slot < Window::SLOTS; slot++) {
 #pragma unroll
                     for (int i = 0; i < DEPTH / VECTOR; i++) {
-                        copy_async<greater(4, VECTOR * (int)sizeof(Element)), true>(&shared.ring[stage][slot][i][threadIdx.x],
-                            top + shape.distance(i * VECTOR, Window::row(slot)), column.has(slot));
+                        copy_async<greater(4, VECTOR * (int)sizeof(Element)), true>(
+                            &shared.ring[stage][slot][i][threadIdx.x],
+                            shape.below(i == 0 ? top : shape.channel(top, i * VECTOR), Window::row(slot)),
+                            column.has(slot));
                     }
                 }
             }

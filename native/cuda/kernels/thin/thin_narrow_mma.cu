@@ -1,9 +1,9 @@
 // From many channels to few, on tensor cores: 16-bit types, at its best in NHWC. See thin_narrow.cuh.
 //
 // A warp owns 16 source columns, the rows of its matrix A. The columns of B are the SUMS pairs of a filter
-// column and a target channel, so that 3 channels do not leave most of the tensor core idle. A sum does not care
-// for the order of its terms, so a lane takes 8 neighbouring channels, one 16-byte load, as its share of two
-// products, and the source never passes through shared memory.
+// column and a target channel, so that 3 channels do not leave most of the tensor core idle. A sum does not
+// care for the order of its terms, so a lane takes 8 neighbouring channels, one 16-byte load, as its share of
+// two products, and the source never passes through shared memory.
 //
 // Parameters: VECTOR, the channels of one load: 8 or 1.
 #include "ptx_mma.cuh"
@@ -34,7 +34,8 @@ struct Weights {
     DEVICE void fill(const NarrowLayer &layer, int first_phase, int first_channel) {
         const int lane = threadIdx.x % 32;
 #pragma unroll 2
-        for (u32 i = threadIdx.x / 32; i < HELD_PHASES * HELD_STEPS * Down::MAX_TAPS * SUM_TILES; i += NUM_WARPS) {
+        for (u32 i = threadIdx.x / 32; i < HELD_PHASES * HELD_STEPS * Down::MAX_TAPS * SUM_TILES;
+             i += NUM_WARPS) {
             const int tile = i % SUM_TILES;
             const int j = i / SUM_TILES % Down::MAX_TAPS;
             const int step = i / (SUM_TILES * Down::MAX_TAPS) % HELD_STEPS;
@@ -53,16 +54,17 @@ struct Shared {
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES, "see narrow.c");
 
-DEVICE void load_column(Eight (&to)[Window::SLOTS], const NarrowLayer &layer, SourceColumn column, int channel) {
+DEVICE void load_column(Eight (&to)[Window::SLOTS], const NarrowLayer &layer, SourceColumn column,
+                        int channel) {
     const Shape<SOURCE_CHANNELS> &shape = layer.ribbon.source;
     column.keep_if(SOURCE_CHANNELS % DEPTH == 0 || channel < SOURCE_CHANNELS);
-    const Element *top = column.top + shape.distance(channel, 0);
+    const Element *top = shape.channel(column.top, channel);
 #pragma unroll
     for (int slot = 0; slot < Window::SLOTS; slot++) {
-        const Element *from = top + shape.distance(0, Window::row(slot));
+        const Element *from = shape.below(top, Window::row(slot));
         if constexpr (VECTOR == 8) {
-            // A fragment interleaves two loads. Choosing each word gives it registers of its own, once; after a
-            // predicated load the assembler would instead copy it for every product.
+            // A fragment interleaves two loads. Choosing each word gives it registers of its own, once; after
+            // a predicated load the assembler would instead copy it for every product.
             const Eight loaded = *reinterpret_cast<const Eight *>(column.has(slot) ? from : layer.filter);
 #pragma unroll
             for (int i = 0; i < 4; i++) {
@@ -70,8 +72,9 @@ DEVICE void load_column(Eight (&to)[Window::SLOTS], const NarrowLayer &layer, So
             }
         } else {
             to[slot] = gather_eight([&](int next) {
-                const bool present = column.has(slot) && (SOURCE_CHANNELS % 8 == 0 || channel + next < SOURCE_CHANNELS);
-                return read_if(present, from + shape.distance(next, 0));
+                const bool present =
+                    column.has(slot) && (SOURCE_CHANNELS % 8 == 0 || channel + next < SOURCE_CHANNELS);
+                return read_if(present, shape.channel(from, next));
             });
         }
     }

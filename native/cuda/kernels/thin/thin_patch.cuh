@@ -1,5 +1,5 @@
-// The source of a piece of the ribbon, in shared memory, with its padding as zeros. It is in planes whatever the
-// tensor's layout, so each tap of the filter is at a fixed distance from the cell that it serves.
+// The source of a piece of the ribbon, in shared memory, with its padding as zeros. It is in planes whatever
+// the tensor's layout, so each tap of the filter is at a fixed distance from the cell that it serves.
 //
 // Parameters: PATCH_PITCH, the elements from one row to the next.
 #pragma once
@@ -10,27 +10,27 @@ static_assert(Down::PHASES == 1 && Across::PHASES == 1, "a patch serves targets 
 
 using PatchRibbon = Ribbon<Across::HALO>;
 
-// Brings elements to shared memory as T: by cp.async if both are float, else through registers, where all loads
-// come before the first store, so that they wait for memory together.
+// Brings elements to shared memory as T: by cp.async if both are float, else through registers, where all
+// loads come before the first store, so that they wait for memory together.
 template <typename T, int COUNT>
 struct Carrier {
-    static constexpr bool ASYNCHRONOUS = same_type<T, float> && same_type<Element, float>;
+    static constexpr bool ASYNCHRONOUS = same_type<Element, float>;
 
-    Element values[COUNT];
+    u32 bits[COUNT]; // of 16-bit elements, a register each
 
     DEVICE void fetch(int index, T *to, const Element *from, bool present) {
         if constexpr (ASYNCHRONOUS) {
             copy_async<4>(to, from, present);
         } else {
-            values[index] = read_if(present, from);
+            bits[index] = present ? *reinterpret_cast<const u16 *>(from) : 0;
         }
     }
 
     DEVICE void deliver(int index, T *to) const {
-        if constexpr (!same_type<T, Element>) {
-            *to = to_float(values[index]);
+        if constexpr (!same_type<T, float>) {
+            *to = T{static_cast<u16>(bits[index])};
         } else if constexpr (!ASYNCHRONOUS) {
-            *to = values[index];
+            *to = half_to_float(bits[index]);
         }
     }
 };
@@ -96,11 +96,11 @@ struct Patch {
         SourceColumn column(source, ribbon.source, cell, Down::FIRST,
                             cell.column * Across::STEP + within + Across::FIRST);
         column.keep_if(item < ITEMS && (SOURCE_CHANNELS % CHANNELS == 0 || channel < SOURCE_CHANNELS));
-        const Element *from = column.top + ribbon.source.distance(channel, 0);
+        const Element *from = ribbon.source.channel(column.top, channel);
         T *to = top_of(lesser(item, ITEMS - 1));
 #pragma unroll
         for (int slot = 0; slot < Window::SLOTS; slot++) {
-            carrier.fetch(slot, to + slot * PATCH_PITCH, from + ribbon.source.distance(0, Window::row(slot)),
+            carrier.fetch(slot, to + slot * PATCH_PITCH, ribbon.source.below(from, Window::row(slot)),
                           column.has(slot));
         }
     }
@@ -120,7 +120,8 @@ struct Tap {
     int channel, down, across;
 
     DEVICE static constexpr Tap numbered(u32 index) {
-        return {static_cast<int>(index / (R * S)), static_cast<int>(index / S % R), static_cast<int>(index % S)};
+        return {static_cast<int>(index / (R * S)), static_cast<int>(index / S % R),
+                static_cast<int>(index % S)};
     }
 
     DEVICE constexpr int weight(int target_channel) const {

@@ -1,5 +1,5 @@
-// What the two kernels from few channels to many share. The target is the large tensor: each of its elements is
-// summed in one register and stored once, and the small source is read as often as that takes.
+// What the two kernels from few channels to many share. The target is the large tensor: each of its elements
+// is summed in one register and stored once, and the small source is read as often as that takes.
 //
 // Parameters:
 //   CHANNEL_BLOCK  the target channels that are summed at once

@@ -20,7 +20,7 @@ struct Weights {
 
     DEVICE void fill(const Element *filter, int slab) {
 #pragma unroll 4
-        for (u32 i = threadIdx.x; i < SLAB_CHANNELS * SOURCE_CHANNELS * R * S; i += THREADS) {
+        for (int i = threadIdx.x; i < SLAB_CHANNELS * SOURCE_CHANNELS * R * S; i += THREADS) {
             // Four channels by eight taps for a warp: a middle way between the two orders.
             const int tap = i / WEIGHT_RUN % (SOURCE_CHANNELS * R * S);
             const int held = i / (WEIGHT_RUN * SOURCE_CHANNELS * R * S) * WEIGHT_RUN + i % WEIGHT_RUN;
@@ -71,11 +71,12 @@ struct Work {
             for (int j = 0; j < across.count; j++) {
                 SourceColumn column = rows;
                 column.keep_if(inside(first_column + j * Across::GAP, shape.columns));
-                const Element *top = column.top + shape.offset(0, channel, 0, j * Across::GAP);
+                const Element *top =
+                    shape.channel(column.top, channel) + shape.offset(0, 0, 0, j * Across::GAP);
                 float values[Window::SLOTS];
 #pragma unroll
                 for (int slot = 0; slot < Window::SLOTS; slot++) {
-                    values[slot] = column.has(slot) ? to_float(top[shape.distance(0, Window::row(slot))]) : 0.0f;
+                    values[slot] = to_float(read_if(column.has(slot), shape.below(top, Window::row(slot))));
                 }
                 multiply_column(sums, values, weights[channel][across.tap + j * Across::TAP_STEP], down);
             }
@@ -89,28 +90,29 @@ KERNEL(THREADS, RESIDENT) thin_widen_fma(const Arguments arguments) {
     const Ribbon<0> ribbon((ConvSizes<int>(arguments)));
     const Epilogue epilogue(arguments);
     const Element *source = arguments.a();
-    for_each_tile(weights, arguments.b(), ceil_div(ribbon.length, COLUMNS) * PHASES, [&](int slab, i64 index) {
-        const int row_phase = static_cast<int>(index % PHASES) / Across::PHASES;
-        const int column_phase = static_cast<int>(index % PHASES) % Across::PHASES;
-        const Cell cell = ribbon.cell(ribbon.origin(index / PHASES * COLUMNS), threadIdx.x);
-        const Work work = {cell, Down::phase(row_phase), Across::phase(column_phase)};
-        const int row = cell.row * Down::PHASES + row_phase;
-        const int column = cell.column * Across::PHASES + column_phase;
-        if (!cell.real || column >= ribbon.target.columns) {
-            return;
-        }
+    for_each_tile(
+        weights, arguments.b(), ceil_div(ribbon.length, COLUMNS) * PHASES, [&](int slab, i64 index) {
+            const int row_phase = static_cast<int>(index % PHASES) / Across::PHASES;
+            const int column_phase = static_cast<int>(index % PHASES) % Across::PHASES;
+            const Cell cell = ribbon.cell(ribbon.origin(index / PHASES * COLUMNS), threadIdx.x);
+            const Work work = {cell, Down::phase(row_phase), Across::phase(column_phase)};
+            const int row = cell.row * Down::PHASES + row_phase;
+            const int column = cell.column * Across::PHASES + column_phase;
+            if (!cell.real || column >= ribbon.target.columns) {
+                return;
+            }
 #pragma unroll 1
-        for (int block = 0; block < HELD_BLOCKS; block++) {
-            float sums[ROWS][CHANNEL_BLOCK] = {};
-            work.sum(sums, source, ribbon.source, weights.blocks[block]);
+            for (int block = 0; block < HELD_BLOCKS; block++) {
+                float sums[ROWS][CHANNEL_BLOCK] = {};
+                work.sum(sums, source, ribbon.source, weights.blocks[block]);
 #pragma unroll
-            for (int i = 0; i < ROWS; i++) {
-                if (row + i * Down::PHASES < ribbon.target.rows) {
-                    finish_channels(epilogue, ribbon.target, sums[i],
-                                    ribbon.target.offset(cell.image, 0, row + i * Down::PHASES, column),
-                                    slab * SLAB_CHANNELS + block * CHANNEL_BLOCK);
+                for (int i = 0; i < ROWS; i++) {
+                    if (row + i * Down::PHASES < ribbon.target.rows) {
+                        finish_channels(epilogue, ribbon.target, sums[i],
+                                        ribbon.target.offset(cell.image, 0, row + i * Down::PHASES, column),
+                                        slab * SLAB_CHANNELS + block * CHANNEL_BLOCK);
+                    }
                 }
             }
-        }
-    });
+        });
 }

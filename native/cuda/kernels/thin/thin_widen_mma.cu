@@ -2,9 +2,10 @@
 // See thin_widen.cuh.
 //
 // The rows of A are 16 neighbouring pixels, and its columns all the taps of all source channels, so that 3
-// channels by 7 by 7 fill 147 of 160. Lanes gather A from the patch element by element, through a table of the
-// taps' offsets, which costs little beside the CHANNEL_BLOCK channels that each element feeds. The columns of B
-// are ordered so that a lane ends with up to 8 neighbouring channels, which it stores straight from registers.
+// channels by 7 by 7 fill 147 of 160. Lanes gather A from the patch element by element, through a table of
+// the taps' offsets, which costs little beside the CHANNEL_BLOCK channels that each element feeds. The
+// columns of B are ordered so that a lane ends with up to 8 neighbouring channels, which it stores straight
+// from registers.
 //
 // Parameters: WARP_ROWS, the rows that a warp sums at once; it divides ROWS.
 #include "ptx_mma.cuh"
@@ -18,7 +19,8 @@ constexpr int TILES = CHANNEL_BLOCK / 8;
 constexpr int RUN = gcd(CHANNEL_BLOCK / 4, 8); // the neighbouring channels of a lane
 constexpr int COLUMN_WARPS = COLUMNS / 16;
 
-static_assert(CHANNEL_BLOCK % 8 == 0 && NUM_WARPS % COLUMN_WARPS == 0 && ROWS % WARP_ROWS == 0, "see widen.c");
+static_assert(CHANNEL_BLOCK % 8 == 0 && NUM_WARPS % COLUMN_WARPS == 0 && ROWS % WARP_ROWS == 0,
+              "see widen.c");
 
 // The four lanes of a row take neighbouring taps, which mostly share a word of the patch or lie beside it.
 DEVICE int tap_of(int step, int lane, int element) {
@@ -37,8 +39,8 @@ struct Weights {
         const int lane = threadIdx.x % 32;
 #pragma unroll 1
         for (int i = threadIdx.x / 32; i < HELD_BLOCKS * STEPS; i += NUM_WARPS) {
-            fill_step(fragments[i / STEPS][i % STEPS], filter, slab * SLAB_CHANNELS + i / STEPS * CHANNEL_BLOCK,
-                      i % STEPS, lane);
+            fill_step(fragments[i / STEPS][i % STEPS], filter,
+                      slab * SLAB_CHANNELS + i / STEPS * CHANNEL_BLOCK, i % STEPS, lane);
         }
         for (int i = threadIdx.x; i < STEPS * 16; i += THREADS) {
             const Tap tap = Tap::numbered(lesser(tap_of(i / 16, i / 4, i % 4), Source::TAPS - 1));
@@ -60,7 +62,8 @@ struct Weights {
         }
 #pragma unroll
         for (int tile = 0; tile < TILES; tile++) {
-            to[tile][lane] = {{pair(values[tile][0], values[tile][1]), pair(values[tile][2], values[tile][3])}};
+            to[tile][lane] = {
+                {pair(values[tile][0], values[tile][1]), pair(values[tile][2], values[tile][3])}};
         }
     }
 };
@@ -100,7 +103,8 @@ DEVICE void multiply_step(float (&sums)[WARP_ROWS][TILES][4], const Weights &wei
 
 // `half` picks the lane's first pixel or its second.
 DEVICE void finish_pixel(const Epilogue &epilogue, const Shape<TARGET_CHANNELS> &shape,
-                         const float (&sums)[TILES][4], int half, const Cell &cell, int row, int first_channel) {
+                         const float (&sums)[TILES][4], int half, const Cell &cell, int row,
+                         int first_channel) {
     if (!cell.real || cell.column >= shape.columns || cell.row + row >= shape.rows) {
         return;
     }
@@ -129,7 +133,8 @@ KERNEL(THREADS, RESIDENT) thin_widen_mma(const Arguments arguments) {
         __syncthreads();
         const Cell cells[2] = {ribbon.cell(origin, column), ribbon.cell(origin, column + 8)};
 #pragma unroll 1
-        for (int job = warp / COLUMN_WARPS; job < ROWS / WARP_ROWS * HELD_BLOCKS; job += NUM_WARPS / COLUMN_WARPS) {
+        for (int job = warp / COLUMN_WARPS; job < ROWS / WARP_ROWS * HELD_BLOCKS;
+             job += NUM_WARPS / COLUMN_WARPS) {
             const int block = job % HELD_BLOCKS;
             const int row = job / HELD_BLOCKS * WARP_ROWS;
             const Element *window = &shared.patch.values[Source::cell_offset(row, column)];

@@ -1,0 +1,15 @@
+// Inline PTX of the thin families.
+#pragma once
+
+#include "ptx.cuh"
+
+// The global address `count` times `stride` bytes after `from`, in one instruction. Left to itself, the
+// compiler works each address out anew from the start of the tensor, in five.
+template <typename T>
+DEVICE T *step_bytes(T *from, int stride, int count) {
+    u64 address;
+    asm("mad.wide.s32 %0, %1, %2, %3;"
+        : "=l"(address)
+        : "r"(stride), "r"(count), "l"(__cvta_generic_to_global(from)));
+    return global_pointer<T>(address);
+}
