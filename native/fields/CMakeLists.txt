@@ -57,3 +57,7 @@ if(ANYSHAPE_CUDA AND ANYSHAPE_CUDA_INCLUDE)
     endforeach()
 endif()
 
+file(GLOB example CONFIGURE_DEPENDS wiener/*.c)
+add_executable(anyshape-wiener ${example} ../system/file.c)
+target_compile_definitions(anyshape-wiener PRIVATE _GNU_SOURCE)
+target_link_libraries(anyshape-wiener PRIVATE anyshape_fields anyshape anyshape_core)

@@ -1,5 +1,7 @@
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "native/model/npy.h"
 #include "tests/arrays/helpers.h"
 
 static void check_format(const as_array *array, const char *want) {
@@ -57,6 +59,20 @@ TEST(a_view_leaves_its_memory_to_the_owner) {
     CHECK_VALUES(view, VALUES(1, 2), 0);
     as_array_release(view, NULL);
     CHECK_INT(memory_stats().used_bytes, 256);
+    release_all();
+}
+
+TEST(a_saved_array_reads_back) {
+    char path[] = "array-XXXXXX";
+    close(mkstemp(path));
+    CHECK_OK(as_array_save(array_of(AS_BF16, SHAPE(1, 2), VALUES(0x1p100, -3)), path, NULL, &test_error));
+    CHECK_STATUS(as_array_save(blank_array(AS_C64, SHAPE(1)), path, NULL, &test_error), AS_UNSUPPORTED);
+    as_npy npy;
+    CHECK_OK(as_npy_read(path, AS_F64, &npy, &test_error));
+    unlink(path);
+    const double *values = npy.data;
+    CHECK(npy.rank == 2 && npy.dims[1] == 2 && values[0] == 0x1p100 && values[1] == -3);
+    free(npy.data);
     release_all();
 }
 

@@ -204,7 +204,7 @@ TEST(ever_larger_sizes_do_not_pile_up) {
 
 /* Marks many blocks at once, and finds its marks intact. */
 static void *churn(void *mark) {
-    uint64_t state = *(char *)mark;
+    uint64_t state = *(uint8_t *)mark;
     char *blocks[100] = {0};
     for (int step = 0; step < 3000; step++) {
         char **block = &blocks[check_random(&state, 0, AS_COUNT(blocks) - 1)];

@@ -42,3 +42,9 @@ add_test(NAME fields_links COMMAND ${CMAKE_COMMAND}
     -P ${CMAKE_CURRENT_SOURCE_DIR}/links.cmake)
 set_tests_properties(fields_links PROPERTIES LABELS fields)
 
+if(AS_HAVE_FFTW IN_LIST built_with)
+    add_test(NAME fields_example COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:anyshape-wiener>
+        -DSPECTRUM=${PROJECT_SOURCE_DIR}/native/fields/wiener/spectrum.txt
+        -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/example -P ${CMAKE_CURRENT_SOURCE_DIR}/example.cmake)
+    set_tests_properties(fields_example PROPERTIES LABELS fields)
+endif()

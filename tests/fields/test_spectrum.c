@@ -77,8 +77,7 @@ TEST(files_are_read_as_people_save_them) {
     static const char *const texts[] = {
         "2 10\n4000 2.5\n",
         "# l C\n\n  2\t1e1  # first\n4e3 +2.5",
-        "\xEF\xBB\xBF"
-        "2,10\r\n4000,2.5\r\n",
+        "\357\273\2772,10\r\n4000,2.5\r\n", /* after a byte order mark */
         "Spectrum of run 7\r\"ell\";\"C\"\r\"2\";\"10\"\r;\r4000;2.5;\r",
     };
     for (size_t i = 0; i < AS_COUNT(texts); i++) {

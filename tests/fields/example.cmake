@@ -1,0 +1,25 @@
+# anyshape-wiener as a user runs it: its exit codes, its messages and its files.
+function(expect code pattern)
+    execute_process(COMMAND ${PROGRAM} --device cpu --out ${FOLDER} --size 48x35 --seed 1 ${ARGN}
+        RESULT_VARIABLE result OUTPUT_VARIABLE output ERROR_VARIABLE output)
+    if(NOT result EQUAL code OR NOT output MATCHES "${pattern}")
+        message(FATAL_ERROR "${ARGN} gave ${result}, not ${code} and \"${pattern}\":\n${output}")
+    endif()
+endfunction()
+
+file(REMOVE_RECURSE ${FOLDER})
+expect(2 "name one spectrum file")
+expect(2 "--size takes" ${SPECTRUM} --size 0)
+expect(1 "missing.txt" missing.txt)
+expect(1 "needs power at the grid's multipoles" ${SPECTRUM} --pixel 0.001)
+expect(1 "did not converge" ${SPECTRUM} --iterations 1)
+
+file(REMOVE_RECURSE ${FOLDER})
+expect(0 "48 by 35 pixels.*seed 1.*iterations" ${SPECTRUM})
+foreach(name signal mask data filtered)
+    file(STRINGS ${FOLDER}/${name}.npy header LIMIT_INPUT 128 REGEX "'<f4'.*\\(48, 35")
+    file(READ ${FOLDER}/${name}.png start LIMIT 24 HEX)
+    if(NOT header OR NOT start STREQUAL "89504e470d0a1a0a0000000d494844520000002300000030")
+        message(FATAL_ERROR "${name} is not a map of 48 by 35: ${header} ${start}")
+    endif()
+endforeach()
