@@ -1,0 +1,193 @@
+/*
+ * Scatter-reduce on the CPU. A locked instruction costs about 20 cycles, and far more on a line that other
+ * cores want, so each thread combines values privately first:
+ *  - with few cells, in an accumulator for every cell. No cell is written before all lanes have been seen, so
+ *    the lanes need no pass of their own to be checked.
+ *  - otherwise in a small cache of accumulators. A cell is prefetched as it enters, and updated as it leaves.
+ * An accumulator holds a cell's bits, or for sums of floats those of a double.
+ */
+#include <stdlib.h>
+
+#include "core/base/error.h"
+#include "core/base/integer.h"
+#include "native/atomics/cpu_batch.h"
+
+enum {
+    MAX_PRIVATE_CELLS = 1 << 18,
+    LANES_PER_PRIVATE_CELL = 2, /* with fewer, clearing and flushing cost more than they save */
+    CACHE_LINE_SUMS = 16,       /* two lines, which some processors fetch together */
+    CACHE_BITS = 8,
+    CACHE_ENTRIES = 1 << CACHE_BITS
+};
+
+typedef struct reduce_job {
+    const as_atomic_call *call;
+    uint64_t *sums; /* [thread][pitch] */
+    int64_t pitch, threads;
+    int64_t bad_batches;
+} reduce_job;
+
+/* The accumulator that changes no cell. */
+AS_LANE uint64_t identity(as_atomic_op op, as_dtype dtype) {
+    uint64_t ones = UINT64_MAX >> (64 - 8 * as_lane_bytes(dtype));
+    if (op == AS_ATOMIC_FADD) {
+        return as_lane_f64_bits(-0.0);
+    }
+    if (op != AS_ATOMIC_MAX && op != AS_ATOMIC_MIN) {
+        return op == AS_ATOMIC_AND || op == AS_ATOMIC_UMIN ? ones : 0;
+    }
+    float infinity = op == AS_ATOMIC_MAX ? -INFINITY : INFINITY;
+    return dtype == AS_F32   ? as_lane_f32_bits(infinity)
+           : dtype == AS_F64 ? as_lane_f64_bits(infinity)
+                             : ones / 2 + (op == AS_ATOMIC_MAX);
+}
+
+AS_LANE uint64_t widen(as_atomic_op op, as_dtype dtype, uint64_t bits) {
+    if (op != AS_ATOMIC_FADD || dtype == AS_F64) {
+        return bits;
+    }
+    return as_lane_f64_bits(dtype == AS_F32   ? as_lane_f32(bits)
+                            : dtype == AS_F16 ? as_f16_to_float((uint16_t)bits)
+                                              : as_bf16_to_float((uint16_t)bits));
+}
+
+AS_LANE uint64_t accumulate(as_atomic_op op, as_dtype dtype, uint64_t sum, uint64_t wide) {
+    return as_lane_combine(op, op == AS_ATOMIC_FADD ? AS_F64 : dtype, sum, wide);
+}
+
+AS_LANE void flush(as_atomic_op op, as_dtype dtype, void *cell, uint64_t sum) {
+    if (sum == identity(op, dtype)) {
+        return;
+    }
+    if (op == AS_ATOMIC_FADD && dtype != AS_F64) {
+        float narrow = (float)as_lane_f64(sum);
+        sum = dtype == AS_F32   ? as_lane_f32_bits(narrow)
+              : dtype == AS_F16 ? as_float_to_f16(narrow)
+                                : as_float_to_bf16(narrow);
+    }
+    as_lane_update(cell, op, dtype, sum, AS_ORDER_RELAXED);
+}
+
+AS_LANE void add_to_private(reduce_job *job, int64_t first, int64_t end, int worker, as_atomic_op op,
+                            as_dtype dtype) {
+    size_t bytes = as_lane_bytes(dtype);
+    const char *base = job->call->lanes.base;
+    const void *values = job->call->values;
+    uint64_t *restrict sums = job->sums + worker * job->pitch;
+    as_batch batch;
+    for (; first < end; first += AS_BATCH_LANES) {
+        if (!as_batch_find(job->call, first, end, &batch)) {
+            as_lane_add(&job->bad_batches, 1, AS_ORDER_RELAXED);
+        }
+        for (int64_t i = 0, count = batch.count; i < count; i++) {
+            if (batch.cells[i]) {
+                uint64_t *sum = &sums[(size_t)(batch.cells[i] - base) / bytes];
+                *sum = accumulate(op, dtype, *sum, widen(op, dtype, as_lane_get(values, first + i, bytes)));
+            }
+        }
+    }
+}
+
+/* Here `first` and `end` count cells. */
+AS_LANE void flush_private(reduce_job *job, int64_t first, int64_t end, int worker, as_atomic_op op,
+                           as_dtype dtype) {
+    (void)worker;
+    for (int64_t cell = first; cell < end; cell++) {
+        uint64_t sum = job->sums[cell];
+        for (int64_t thread = 1; thread < job->threads; thread++) {
+            sum = accumulate(op, dtype, sum, job->sums[thread * job->pitch + cell]);
+        }
+        flush(op, dtype, (char *)job->call->lanes.base + (size_t)cell * as_lane_bytes(dtype), sum);
+    }
+}
+
+AS_LANE void add_through_cache(reduce_job *job, int64_t first, int64_t end, int worker, as_atomic_op op,
+                               as_dtype dtype) {
+    (void)worker;
+    struct {
+        char *cell;
+        uint64_t sum;
+    } cache[CACHE_ENTRIES] = {0};
+    as_batch batch;
+    for (; first < end; first += AS_BATCH_LANES) {
+        (void)as_batch_find(job->call, first, end, &batch);
+        for (int64_t i = 0; i < batch.count; i++) {
+            char *cell = batch.cells[i];
+            if (!cell) {
+                continue;
+            }
+            uint64_t wide = widen(op, dtype, as_lane_get(job->call->values, first + i, as_lane_bytes(dtype)));
+            /* Fibonacci hashing spreads cells that lie at any regular distance. */
+            size_t slot = (uint64_t)(uintptr_t)cell * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS);
+            if (cache[slot].cell == cell) {
+                cache[slot].sum = accumulate(op, dtype, cache[slot].sum, wide);
+                continue;
+            }
+            __builtin_prefetch(cell, 1);
+            if (cache[slot].cell) {
+                flush(op, dtype, cache[slot].cell, cache[slot].sum);
+            }
+            cache[slot].cell = cell;
+            cache[slot].sum = wide;
+        }
+    }
+    for (int slot = 0; slot < CACHE_ENTRIES; slot++) {
+        if (cache[slot].cell) {
+            flush(op, dtype, cache[slot].cell, cache[slot].sum);
+        }
+    }
+}
+
+#define TASK(body, op, dtype)                                                                                \
+    static void body##_##op##_##dtype(void *job, int64_t first, int64_t end, int worker) {                   \
+        body(job, first, end, worker, AS_ATOMIC_##op, AS_##dtype);                                           \
+    }
+#define TASKS(op, dtype)                                                                                     \
+    TASK(add_to_private, op, dtype) TASK(flush_private, op, dtype) TASK(add_through_cache, op, dtype)
+#define ROW(op, dtype)                                                                                       \
+    [AS_ATOMIC_##op][AS_##dtype] = {add_to_private_##op##_##dtype, flush_private_##op##_##dtype,             \
+                                    add_through_cache_##op##_##dtype},
+AS_REDUCE_PAIRS(TASKS)
+
+typedef struct reduce_tasks {
+    as_pool_task *add_to_private, *flush_private, *add_through_cache;
+} reduce_tasks;
+
+static const reduce_tasks tasks_by_pair[AS_ATOMIC_OP_COUNT][AS_ATOMIC_DTYPE_COUNT] = {AS_REDUCE_PAIRS(ROW)};
+
+/* Leaves job->sums NULL where they would not pay, or cannot be had. */
+static void make_private_sums(as_pool *pool, reduce_job *job) {
+    const as_lanes *lanes = &job->call->lanes;
+    job->threads = lanes->count < AS_PARALLEL_LANES ? 1 : as_pool_threads(pool);
+    job->pitch = (int64_t)lanes->length + CACHE_LINE_SUMS;
+    if (lanes->addresses || lanes->length > MAX_PRIVATE_CELLS ||
+        job->threads * job->pitch * LANES_PER_PRIVATE_CELL > (int64_t)lanes->count) {
+        return;
+    }
+    job->sums = malloc((size_t)(job->threads * job->pitch) * sizeof *job->sums);
+    uint64_t start = identity(job->call->op, job->call->dtype);
+    for (int64_t i = 0; job->sums && i < job->threads * job->pitch; i++) {
+        job->sums[i] = start;
+    }
+}
+
+as_status as_atomic_reduce_on_cpu(as_pool *pool, const as_atomic_call *call, as_error *error) {
+    const reduce_tasks *tasks = &tasks_by_pair[call->op][call->dtype];
+    reduce_job job = {.call = call};
+    make_private_sums(pool, &job);
+    if (!job.sums) {
+        AS_TRY(as_lanes_check(pool, call, error));
+        as_lanes_run(pool, call, tasks->add_through_cache, &job);
+        return AS_OK;
+    }
+    as_lanes_run(pool, call, tasks->add_to_private, &job);
+    as_status status = job.bad_batches > 0 ? as_lanes_check(pool, call, error) : AS_OK;
+    int64_t cells = (int64_t)call->lanes.length;
+    if (status == AS_OK && cells * job.threads < AS_PARALLEL_LANES) {
+        tasks->flush_private(&job, 0, cells, 0);
+    } else if (status == AS_OK) {
+        as_pool_run(pool, cells, AS_CHUNK_LANES / 4, tasks->flush_private, &job);
+    }
+    free(job.sums);
+    return status;
+}
