@@ -77,8 +77,8 @@ static as_status read_line(reader *r, char *line) {
         return fail_on_line(r, "the multipole must be finite and at least 0, not %g", row[0]);
     }
     if (r->count > 0 && row[0] <= r->multipoles[r->count - 1]) {
-        return fail_on_line(r, "the multipole %g must be above the one before it (%g)", row[0],
-                            r->multipoles[r->count - 1]);
+        return fail_on_line(r, "the multipole %g, in the first column, must be above the one before it (%g)",
+                            row[0], r->multipoles[r->count - 1]);
     }
     r->multipoles[r->count] = row[0];
     r->powers[r->count++] = row[1];

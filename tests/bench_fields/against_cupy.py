@@ -29,7 +29,11 @@ Step = Callable[[], Array]
 
 
 class Error(ctypes.Structure):
-    _fields_ = (("codes", ctypes.c_uint32 * 3), ("path", ctypes.c_char * 256), ("message", ctypes.c_char * 1024))
+    _fields_ = (
+        ("codes", ctypes.c_uint32 * 3),
+        ("path", ctypes.c_char * 256),
+        ("message", ctypes.c_char * 1024),
+    )
 
 
 class MemoryStats(ctypes.Structure):
@@ -183,11 +187,17 @@ def main() -> None:
     check_results(problem, ours)
 
     noise = fastest_cupy_noise(problem)
-    steps = {"anyshape": ours.step, "CuPy": plain_cupy(problem, noise), "CuPy, tuned": tuned_cupy(problem, noise)}
+    steps = {
+        "anyshape": ours.step,
+        "CuPy": plain_cupy(problem, noise),
+        "CuPy, tuned": tuned_cupy(problem, noise),
+    }
     rounds = [{name: time_us(step) for name, step in steps.items()} for _ in range(ROUNDS)]
     own_us = statistics.median(times["anyshape"] for times in rounds)
     gpu = cp.cuda.runtime.getDeviceProperties(0)["name"].decode()
-    print(f"{arguments.size} by {arguments.size} f32 on {gpu}, CuPy {cp.__version__}, median of {ROUNDS} rounds")
+    print(
+        f"{arguments.size} by {arguments.size} f32 on {gpu}, CuPy {cp.__version__}, median of {ROUNDS} rounds"
+    )
     for name in steps:
         all_us = [times[name] for times in rounds]
         us = statistics.median(all_us)
