@@ -9,10 +9,9 @@
 enum {
     THREADS = 256,
     BLOCKS_PER_UNIT = 32,
-    /* As in atomic_reduce.cu, of which two blocks share a multiprocessor. */
+    /* As in atomic_reduce.cu, of which one block fills a multiprocessor. */
     REDUCE_THREADS = 1024,
-    REDUCE_BATCH = 4,
-    RESERVED_SHARED_BYTES = 1024,
+    REDUCE_BATCH = 8,
     /* Spare copies of cells take no more than this, which leaves the L1 cache room for the loads in flight.
      */
     COPIES_BYTES = 64 * 1024,
@@ -77,10 +76,9 @@ static void plan_reduction(const as_target *target, const as_atomic_call *call, 
     int64_t count = (int64_t)call->lanes.count;
     int64_t cells = call->lanes.addresses ? 0 : (int64_t)call->lanes.length;
     int64_t sum_bytes = as_max((int64_t)call->cell_bytes, sizeof(float));
-    bool alone = cells > (target->shared_bytes - RESERVED_SHARED_BYTES) / 2 / sum_bytes;
+
     bool fits = cells > 0 && cells <= target->shared_bytes / sum_bytes;
-    int64_t blocks = as_clamp(as_ceil_div(count, REDUCE_THREADS * REDUCE_BATCH), 1,
-                              (fits && alone ? 1 : 2) * target->units);
+    int64_t blocks = as_clamp(as_ceil_div(count, REDUCE_THREADS * REDUCE_BATCH), 1, target->units);
     launch->threads = REDUCE_THREADS;
     launch->grid = (uint32_t)blocks;
 

@@ -1,3 +1,4 @@
+#include "core/families/grouped/tiling.h"
 #include "tests/support/conformance.h"
 
 /* One below, at and one above the tiles of each kind of layer, for a target as large as its source. */
@@ -63,6 +64,44 @@ TEST(filter_on_float_units) {
     check_family("grouped_filter", cases, AS_COUNT(cases));
 }
 
+static int count_atomic_variants(const conv_case *test, as_variant *last) {
+    as_network *network = conv_case_network(test);
+    as_variants variants;
+    as_family_variants(as_family_find("grouped_filter"), &network->layers[0], &test_device()->target,
+                       &variants);
+    as_network_free(network);
+    int count = 0;
+    for (int32_t i = 0; i < variants.count; i++) {
+        count += as_grouped_shape_of(&variants.items[i]).atomic;
+    }
+    *last = variants.items[variants.count - 1];
+    return count;
+}
+
+TEST(parts_add_by_atomics_only_where_allowed) {
+    const conv_case strict = {"pass=wgrad c=5 k=5 groups=5 filter=3 pad=1"};
+    const conv_case waived = {"pass=wgrad c=5 k=5 groups=5 filter=3 pad=1 unrepeatable=1"};
+    as_choice choice = {.policy = {AS_MAX_GRID, 5}};
+    CHECK_INT(count_atomic_variants(&strict, &choice.variant), 0);
+    CHECK_INT(count_atomic_variants(&waived, &choice.variant), 1);
+
+    as_network *network = conv_case_network(&waived);
+    as_trial *trial;
+    as_runner runner;
+    CHECK_OK(as_trial_create(test_lab(), network, 0, (int64_t[]){3, 30, 67},
+                             &(as_trial_options){.small_integers = true}, &trial, &test_error));
+    CHECK_INT(as_variant_recipe(&trial->problem, &choice.variant, &choice.policy).workspace_bytes, 0);
+    CHECK_OK(as_trial_enter(trial, &choice, &runner, &test_error));
+    /* The second run finds whatever the first left in the totals. */
+    for (int run = 0; run < 2; run++) {
+        as_verdict verdict;
+        CHECK_OK(as_trial_check(trial, &runner, &verdict, &test_error));
+        CHECK_INT(verdict.inexact, 0);
+    }
+    as_trial_destroy(trial);
+    as_network_free(network);
+}
+
 TEST(gather_on_tensor_cores) {
     static const conv_case cases[] = {
         {"mode=f16 c=72 k=72 groups=18 filter=3 pad=1 bias=1 residual=1 act=relu", PIXELS,
@@ -77,7 +116,8 @@ TEST(gather_on_tensor_cores) {
 TEST(filter_on_tensor_cores) {
     static const conv_case cases[] = {
         {"pass=wgrad mode=f16 c=72 k=72 groups=18 filter=3 pad=1 alpha=0.5", PIXELS},
-        {"pass=wgrad mode=bf16 c=48 k=48 groups=2 filter=5 stride=2 pad=2 filter_layout=nchw", STRIDED},
+        {"pass=wgrad mode=bf16 c=48 k=48 groups=2 filter=5 stride=2 pad=2 filter_layout=nchw", STRIDED,
+         .gpu_only = true},
         {"pass=wgrad mode=f16 c=8 k=16 groups=8 filter=1x21 dilation=1x2 pad=0x20 h=1", ROWS},
     };
     check_family("grouped_mma_filter", cases, AS_COUNT(cases));

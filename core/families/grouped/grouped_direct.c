@@ -263,6 +263,7 @@ static void direct_variants(const as_layer *layer, const as_target *target, as_v
 
 static void filter_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     add_variants(layer, target, true, out);
+    as_grouped_add_atomic_variant(layer, out);
 }
 
 static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,

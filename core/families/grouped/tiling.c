@@ -124,6 +124,14 @@ void as_grouped_add_variant(const as_grouped_layer *layer, const as_target *targ
     as_variants_add(out, variant);
 }
 
+void as_grouped_add_atomic_variant(const as_layer *layer, as_variants *out) {
+    if (layer->op == &as_conv_backward_filter && layer->allow_unrepeatable && out->count > 0) {
+        as_variant variant = out->items[0];
+        variant.values[offsetof(as_grouped_shape, atomic) / sizeof(int32_t)] = 1;
+        as_variants_add(out, variant);
+    }
+}
+
 /* Pieces of `size` positions on a lattice. */
 static int64_t pieces(int64_t length, int64_t size, int64_t lattice) {
     return length / (size * lattice) * lattice + as_min(length % (size * lattice), lattice);
@@ -196,7 +204,9 @@ void as_grouped_recipe(const as_problem *problem, const as_variant *variant, con
         out->steps[out->step_count++] = (as_step){.entry = "grouped_sum_parts",
                                                   .tiles = as_ceil_div(work.filter_elements, 32),
                                                   .threads = SUM_THREADS};
-        out->workspace_bytes = policy->split * work.filter_elements * (int64_t)sizeof(float);
+        int64_t filter_bytes = work.filter_elements * (int64_t)sizeof(float);
+        out->workspace_bytes = work.shape.atomic ? 0 : policy->split * filter_bytes;
+        out->counter_bytes = work.shape.atomic ? filter_bytes : 0;
     }
 }
 

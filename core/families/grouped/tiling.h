@@ -65,6 +65,9 @@ typedef struct as_grouped_block {
 void as_grouped_add_variant(const as_grouped_layer *layer, const as_target *target, as_grouped_shape shape,
                             as_grouped_block block, as_variants *out);
 
+/* Adds a twin of the first variant that sums its parts by atomics, if the layer has parts and allows it. */
+void as_grouped_add_atomic_variant(const as_layer *layer, as_variants *out);
+
 /* A variant at one size. */
 typedef struct as_grouped_work {
     as_grouped_layer layer;

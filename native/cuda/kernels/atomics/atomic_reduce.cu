@@ -7,7 +7,7 @@
 #include "atomic_lanes.cuh"
 
 constexpr int THREADS = 1024;
-constexpr int BATCH = 4; // lanes that a thread has in flight
+constexpr int BATCH = 8; // lanes that a thread has in flight
 constexpr u32 WHOLE_WARP = ~0u;
 constexpr u64 NO_CELL = ~u64{0};
 
@@ -156,13 +156,13 @@ DEVICE void reduce_in_global(const Call &call) {
     } while (!BY_ADDRESS && start < call.length);
 }
 
-KERNEL(THREADS, 2) atomic_reduce_few(const Call call) {
+KERNEL(THREADS, 1) atomic_reduce_few(const Call call) {
     dispatch(call.op, [&](auto operation) {
         reduce_in_shared<operation.OP, typename decltype(operation)::Type>(call);
     });
 }
 
-KERNEL(THREADS, 2) atomic_reduce_many(const Call call) {
+KERNEL(THREADS, 1) atomic_reduce_many(const Call call) {
     dispatch(call.op, [&](auto operation) {
         reduce_in_global<operation.OP, typename decltype(operation)::Type>(call);
     });

@@ -5,9 +5,10 @@ template <typename T>
 DEVICE void update_lanes(const Call &call) {
     const auto run = [&](auto operation) {
         using Type = typename decltype(operation)::Type;
+        constexpr int OP = operation.OP;
         call.for_each_lane<Type>([&](u64 lane, Type *cell) {
             const Type value = global_pointer<const Type>(call.values)[lane];
-            const Type old = cell ? atomic_update<operation.OP>(cell, value) : Type{};
+            const Type old = cell ? atomic_update<OP>(cell, value) : Type{};
             if (call.old != 0) {
                 global_pointer<Type>(call.old)[lane] = old;
             }

@@ -1,8 +1,12 @@
 // What the backward-filter kernels share: their split reduction. Part p of `split` takes the pixel tiles p,
 // p + split and so on, and leaves a whole filter of floats in the workspace. A second launch adds the parts
 // in a fixed order.
+//
+// An ATOMIC variant, which callers must allow, needs no workspace: parts add their sums to one filter of
+// floats among the counters as they end, so that the last bits depend on timing.
 #pragma once
 
+#include "atomic_cell.cuh"
 #include "grouped_patch.cuh"
 
 constexpr int FILTER_ELEMENTS = K * GROUP_C * R * S;
@@ -11,6 +15,10 @@ constexpr int TAP_PARTS = ceil_div(R, TAPS_H) * COLUMN_PARTS;
 
 // As in core/families/grouped/tiling.c.
 constexpr int SUM_WARPS = 16;
+
+DEVICE float *atomic_totals(const Arguments &arguments) {
+    return reinterpret_cast<float *>(arguments.counters());
+}
 
 // What a block sums: TILE_GROUPS groups, TAPS_H by TAPS_W taps from (r, s) on, and a part of the pixels.
 struct Job {
@@ -59,7 +67,11 @@ struct Job {
         const u32 k = group_tile * TILE_TARGETS + target;
         if (k < K && r + row_tap < R && s + column_tap < S) {
             const i64 offset = filter_offset(k, group_source, r + row_tap, s + column_tap);
-            arguments.workspace<float>()[static_cast<i64>(part) * FILTER_ELEMENTS + offset] = sum;
+            if constexpr (ATOMIC) {
+                atomic_update<ATOMIC_FADD>(atomic_totals(arguments) + offset, sum);
+            } else {
+                arguments.workspace<float>()[static_cast<i64>(part) * FILTER_ELEMENTS + offset] = sum;
+            }
         }
     }
 };
@@ -70,11 +82,11 @@ KERNEL(SUM_WARPS * 32) grouped_sum_parts(const Arguments arguments) {
     const Epilogue epilogue(arguments);
     const u32 warp = threadIdx.x / 32;
     const u32 lane = threadIdx.x % 32;
-    const u32 parts = arguments.split;
+    const u32 parts = ATOMIC ? 1 : arguments.split;
     begin_layer();
     for (i64 first = i64{blockIdx.x} * 32; first < FILTER_ELEMENTS; first += i64{gridDim.x} * 32) {
         const i64 offset = lesser(first + lane, FILTER_ELEMENTS - 1);
-        const float *partial = arguments.workspace<float>() + offset;
+        float *partial = (ATOMIC ? atomic_totals(arguments) : arguments.workspace<float>()) + offset;
         float sum = 0;
 #pragma unroll 8
         for (u32 part = warp; part < parts; part += SUM_WARPS) {
@@ -87,6 +99,9 @@ KERNEL(SUM_WARPS * 32) grouped_sum_parts(const Arguments arguments) {
                 sum += warp_sums[other][lane];
             }
             epilogue.finish_one(sum, offset, 0);
+            if constexpr (ATOMIC) {
+                *partial = 0;
+            }
         }
         __syncthreads();
     }
