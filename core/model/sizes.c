@@ -64,10 +64,11 @@ static int64_t sample(int probe, int axis) {
         int64_t extreme = probe <= 6 ? (1 << 22) + (int64_t)(own % 4096) : 1;
         return axis % 6 == probe % 6 ? extreme : 257 + (int64_t)(own % 256);
     }
-    if (probe <= 20) {
-        return 3840 * (1 + (int64_t)(own % 3)) + (probe <= 16 ? 0 : (int64_t)(own >> 8 & 2) - 1);
+    if (probe <= 21) {
+        int64_t round = axis % 3 == probe % 3 ? 4096 * 3 * 5 * 7 : 3840;
+        return round + (probe - 13) / 3 - 1;
     }
-    int octave = probe <= 44 ? (probe - 21) / 2 : (int)(own >> 32 & 0xFFFF) % 12;
+    int octave = probe <= 45 ? (probe - 22) / 2 : (int)(own >> 32 & 0xFFFF) % 12;
     return ((int64_t)1 << octave) + (int64_t)(own % ((uint64_t)1 << octave));
 }
 
