@@ -20,28 +20,32 @@ static bool product_is_narrow(int64_t a, int64_t b, int64_t c) {
            as_checked_mul(a * b, c, &product) && product < NARROW_ELEMENTS;
 }
 
-static bool images_are_narrow(const as_layer *layer, const int64_t *values) {
+static as_index_width conv_index_width(const as_layer *layer, const int64_t *values) {
     as_geometry g = as_layer_geometry(layer);
     int64_t s[AS_MAX_SIZES];
     as_layer_sizes(layer, values, s);
-    return product_is_narrow(g.c, s[AS_CONV_H], s[AS_CONV_W]) &&
-           product_is_narrow(g.k, s[AS_CONV_P], s[AS_CONV_Q]) &&
-           product_is_narrow(s[AS_CONV_N], s[AS_CONV_H], s[AS_CONV_W]) &&
-           product_is_narrow(s[AS_CONV_N], s[AS_CONV_P], s[AS_CONV_Q]) &&
-           product_is_narrow(g.k, g.c / g.groups, g.r * g.s);
+    if (!product_is_narrow(s[AS_CONV_N], s[AS_CONV_H], s[AS_CONV_W]) ||
+        !product_is_narrow(s[AS_CONV_N], s[AS_CONV_P], s[AS_CONV_Q]) ||
+        !product_is_narrow(g.k, g.c / g.groups, g.r * g.s)) {
+        return AS_INDEX_64;
+    }
+    if (!product_is_narrow(g.c, s[AS_CONV_H], s[AS_CONV_W]) ||
+        !product_is_narrow(g.k, s[AS_CONV_P], s[AS_CONV_Q])) {
+        return AS_INDEX_32_PIXELS;
+    }
+    return AS_INDEX_32_TENSOR;
 }
 
 as_index_width as_layer_index_width(const as_network *network, const as_layer *layer, const int64_t *values) {
-    if (as_layer_is_conv(layer) && !images_are_narrow(layer, values)) {
-        return AS_INDEX_64;
-    }
-    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+    bool is_conv = as_layer_is_conv(layer);
+    as_index_width width = is_conv ? conv_index_width(layer, values) : AS_INDEX_32_TENSOR;
+    for (int i = 0; i < AS_OPERAND_COUNT && width == AS_INDEX_32_TENSOR; i++) {
         int32_t tensor = layer->operands[i];
         if (tensor != AS_NONE && values[network->tensors[tensor].elements] >= NARROW_ELEMENTS) {
-            return as_layer_is_conv(layer) ? AS_INDEX_32_IMAGE : AS_INDEX_64;
+            width = is_conv ? AS_INDEX_32_IMAGE : AS_INDEX_64;
         }
     }
-    return AS_INDEX_32_TENSOR;
+    return width;
 }
 
 /* Inserts after those that are no slower, and lets the slowest fall off the end. */

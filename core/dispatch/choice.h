@@ -7,6 +7,7 @@
 enum {
     AS_MAX_LISTED_VARIANTS = 32,
     AS_MAX_CANDIDATES = AS_MAX_LISTED_VARIANTS * AS_MAX_POLICIES,
+    AS_VECTOR_BYTES = 16, /* the most that a variant may need its operands aligned to */
     AS_FULL_ALIGNMENT_BYTES = 256
 };
 

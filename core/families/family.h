@@ -87,12 +87,13 @@ typedef struct as_step {
 } as_step;
 
 typedef enum as_index_width {
-    AS_INDEX_64,       /* any size */
-    AS_INDEX_32_IMAGE, /* convolutions: each image, the filter, n*h*w and n*p*q are below 2^30 elements */
-    AS_INDEX_32_TENSOR /* each operand is below 2^30 elements */
+    AS_INDEX_64,        /* any size */
+    AS_INDEX_32_PIXELS, /* convolutions: n*h*w, n*p*q and the filter's elements are below 2^30 */
+    AS_INDEX_32_IMAGE,  /* and so are the elements of each image */
+    AS_INDEX_32_TENSOR  /* each operand is below 2^30 elements */
 } as_index_width;
 
-/* Checked on each call. If one fails, the layer runs on its operator's fallback family. */
+/* Checked on each call. If one fails, the layer runs on the best candidate that does not have it. */
 typedef struct as_needs {
     int32_t alignment_bytes; /* of every operand; 0 if that of an element will do */
     as_index_width index;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/error.h"
+#include "core/base/text.h"
 
 static bool copy_name(as_network *network, const char **name) {
     const char *text = *name ? *name : "";
@@ -56,6 +56,21 @@ as_status as_network_add_axis(as_network *network, const char *name, as_expr *ou
     }
     network->axes[network->axis_count++] = name;
     return AS_OK;
+}
+
+int32_t as_network_find_axis(const as_network *network, const char *name, as_error *error) {
+    as_text known = {0};
+    for (int32_t i = 0; i < network->axis_count; i++) {
+        if (strcmp(network->axes[i], name) == 0) {
+            as_text_release(&known);
+            return i;
+        }
+        as_text_print(&known, "%s%s", i ? ", " : "", network->axes[i]);
+    }
+    as_error_set(error, AS_INVALID_ARGUMENT, name, "the network has no axis \"%s\"; it has %s", name,
+                 known.data ? known.data : "none");
+    as_text_release(&known);
+    return AS_NONE;
 }
 
 as_status as_network_add_tensor(as_network *network, const as_tensor *tensor, int32_t *out, as_error *error) {

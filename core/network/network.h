@@ -138,6 +138,9 @@ void as_network_free(as_network *network); /* accepts NULL */
 as_status as_network_evaluate(const as_network *network, const int64_t *axes, int64_t *values,
                               as_error *error);
 
+/* AS_NONE, with an AS_INVALID_ARGUMENT that lists the axes, if there is none of that name. */
+int32_t as_network_find_axis(const as_network *network, const char *name, as_error *error);
+
 /* A hash of all that a layer's kernels are specialised for. */
 uint64_t as_layer_kernel_hash(const as_layer *layer);
 /* Picks a layer's sizes[layer->size_count] out of the evaluated values. */

@@ -1,0 +1,317 @@
+#include "core/dispatch/dispatch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/base/integer.h"
+#include "core/families/dense/cudnn_family.h"
+
+/* Sizes of one group differ in shape, and so a little in tiles; those of one class by up to twice. */
+static const double group_grid_headroom = 1.2;
+static const double class_grid_headroom = 2.2;
+/* So that a run of rising sizes grows the arena only a logarithmic number of times. */
+static const double growth_headroom = 1.25;
+
+static const as_precedence serial_order = {0};
+
+static bool runs_side_by_side(const as_dispatch_options *options, int32_t group) {
+    if (options->branching != AS_BRANCH_AS_MEASURED) {
+        return options->branching == AS_BRANCH_ALWAYS;
+    }
+    const as_group_timing *timing =
+        options->section && group != AS_NONE ? &options->section->group_timings[group] : NULL;
+    return timing && timing->parallel_us > 0 && timing->parallel_us < timing->serial_us;
+}
+
+static const as_tuning *tuning_of(const as_dispatch *dispatch, int32_t layer, int32_t group) {
+    const as_dispatch_options *options = &dispatch->options;
+    return options->section && group != AS_NONE
+               ? as_plan_tuning(options->plan, options->section, layer, group)
+               : NULL;
+}
+
+static void choose(const as_dispatch *dispatch, const as_extent *extent, bool aligned, as_schedule *schedule,
+                   int32_t index) {
+    const as_layer *layer = &dispatch->network->layers[index];
+    as_scheduled_layer *scheduled = &schedule->layers[index];
+    as_index_width width = as_layer_index_width(dispatch->network, layer, extent->highest);
+    bool twin_is_alike = layer->twin != index && !dispatch->network->layers[layer->twin].caller_operands &&
+                         !layer->caller_operands;
+    if (twin_is_alike && width == AS_INDEX_32_TENSOR) {
+        *scheduled = schedule->layers[layer->twin];
+        return;
+    }
+    int64_t sizes[AS_MAX_SIZES];
+    as_layer_sizes(layer, extent->typical, sizes);
+    as_problem problem = {layer, &dispatch->options.target, sizes};
+    as_needs given = {aligned || !layer->caller_operands ? AS_VECTOR_BYTES : 0,
+                      (as_index_width)as_min(extent->index, width)};
+    scheduled->from_plan =
+        as_choose_by_plan(dispatch->options.section, tuning_of(dispatch, index, schedule->group), &problem,
+                          given, &scheduled->choice);
+    if (!scheduled->from_plan) {
+        scheduled->choice = as_choose_by_model(&problem, given);
+    }
+}
+
+static as_status new_schedule(as_dispatch *dispatch, int32_t group, const as_extent *extent, bool aligned,
+                              as_schedule **out, as_error *error) {
+    const as_network *network = dispatch->network;
+    as_schedule *schedule = AS_NEW(&dispatch->arena, as_schedule, 1);
+    as_scheduled_layer *layers = AS_NEW(&dispatch->arena, as_scheduled_layer, (size_t)network->layer_count);
+    if (!schedule || !layers) {
+        return as_fail_memory(error);
+    }
+    *schedule = (as_schedule){
+        .id = dispatch->schedule_count, .group = group, .is_tuned = true, .layers = layers, .graph = AS_NONE};
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        choose(dispatch, extent, aligned, schedule, i);
+        schedule->is_tuned = schedule->is_tuned && layers[i].from_plan;
+        if (!layers[i].choice.variant.family) {
+            return as_fail(error, AS_UNSUPPORTED, network->layers[i].name,
+                           "this device has no kernel for %s (layer \"%s\")", network->layers[i].op->name,
+                           network->layers[i].name);
+        }
+    }
+    const as_precedence *order =
+        runs_side_by_side(&dispatch->options, group) ? &dispatch->order : &serial_order;
+    AS_TRY(as_schedule_complete(&dispatch->arena, network, &dispatch->options.target, order, extent, schedule,
+                                error));
+    if (!as_arena_grow(&dispatch->arena, (void *)&dispatch->schedules, (size_t)dispatch->schedule_count,
+                       sizeof(as_schedule *))) {
+        return as_fail_memory(error);
+    }
+    *out = dispatch->schedules[dispatch->schedule_count++] = schedule;
+    return AS_OK;
+}
+
+/*
+ * A single layer's few nodes are patched on every call anyway, so its schedules share a graph where they can.
+ * A network's take one each, as far as the cap allows, so that a call patches only the table's node.
+ */
+static void assign_graph(as_dispatch *dispatch, as_schedule *schedule) {
+    bool has_room = dispatch->graph_count < dispatch->options.max_graphs;
+    bool shares = dispatch->network->layer_count == 1 || !has_room;
+    for (int32_t i = dispatch->graph_count - 1; i >= 0 && shares; i--) {
+        if (dispatch->graph_topologies[i] == schedule->topology) {
+            schedule->graph = i;
+            return;
+        }
+    }
+    if (has_room && schedule->node_count > 0) {
+        schedule->graph = dispatch->graph_count++;
+        dispatch->graph_topologies[schedule->graph] = schedule->topology;
+    }
+}
+
+static void note_cudnn_winner(const as_dispatch *dispatch, as_schedule *schedule) {
+    const as_tuning *tuning =
+        dispatch->network->layer_count == 1 ? tuning_of(dispatch, 0, schedule->group) : NULL;
+    if (tuning && tuning->winner != AS_NONE) {
+        const as_plan_variant *winner =
+            &dispatch->options.section->variants[tuning->timings[tuning->winner].variant];
+        schedule->prefers_cudnn =
+            as_plan_variant_bind(winner, &schedule->cudnn) && schedule->cudnn.family == &as_family_cudnn;
+    }
+}
+
+as_status as_group_highest(const as_plan *plan, const as_network *network, int32_t group, int64_t *highest,
+                           as_error *error) {
+    as_interval box[AS_MAX_AXES];
+    as_interval *bounds = calloc((size_t)network->exprs.count + 1, sizeof *bounds);
+    if (!bounds) {
+        return as_fail_memory(error);
+    }
+    as_plan_group_box(plan, group, box);
+    as_exprs_bound(&network->exprs, box, bounds);
+    for (int32_t i = 0; i < network->exprs.count; i++) {
+        highest[i] = bounds[i].high;
+    }
+    free(bounds);
+    for (int32_t i = 0; i < network->tensor_count; i++) {
+        const as_tensor *tensor = &network->tensors[i];
+        if (highest[tensor->elements] > AS_MAX_TENSOR_BYTES / (int64_t)as_dtype_bytes(tensor->dtype)) {
+            return as_fail(error, AS_LIMIT_EXCEEDED, tensor->name,
+                           "within the plan's ranges \"%s\" may reach %" PRId64
+                           " elements; a tensor may have at most 2^42 bytes",
+                           tensor->name, highest[tensor->elements]);
+        }
+    }
+    return AS_OK;
+}
+
+static as_status schedule_group(as_dispatch *dispatch, int32_t group, int64_t *highest, as_error *error) {
+    const as_network *network = dispatch->network;
+    const as_plan *plan = dispatch->options.plan;
+    AS_TRY(as_network_evaluate(network, plan->samples[group].axes[0], dispatch->values, error));
+    AS_TRY(as_group_highest(plan, network, group, highest, error));
+    as_extent extent = {dispatch->values, highest, group_grid_headroom, AS_INDEX_32_TENSOR};
+    AS_TRY(new_schedule(dispatch, group, &extent, true, &dispatch->by_group[group], error));
+    as_schedule *schedule = dispatch->by_group[group];
+    assign_graph(dispatch, schedule);
+    note_cudnn_winner(dispatch, schedule);
+    as_schedule_fits(network, &dispatch->options.target, schedule, highest, 1, &dispatch->placement);
+    if (schedule->alignment_bytes > 0) {
+        AS_TRY(new_schedule(dispatch, group, &extent, false, &schedule->unaligned, error));
+        as_schedule_fits(network, &dispatch->options.target, schedule->unaligned, highest, 1,
+                         &dispatch->placement);
+    }
+    return AS_OK;
+}
+
+static as_status schedule_groups(as_dispatch *dispatch, as_error *error) {
+    const as_plan *plan = dispatch->options.plan;
+    int32_t group_count = plan ? plan->group_count : 0;
+    int64_t *highest = AS_NEW(&dispatch->arena, int64_t, (size_t)dispatch->network->exprs.count);
+    dispatch->by_group =
+        (as_schedule **)as_arena_allocate(&dispatch->arena, (size_t)group_count, sizeof(as_schedule *));
+    if (!highest || !dispatch->by_group) {
+        return as_fail_memory(error);
+    }
+    bool any_branches = runs_side_by_side(&dispatch->options, AS_NONE);
+    for (int32_t group = 0; group < group_count; group++) {
+        any_branches = any_branches || runs_side_by_side(&dispatch->options, group);
+    }
+    if (any_branches) {
+        AS_TRY(as_precedence_find(&dispatch->arena, dispatch->network, &dispatch->order, error));
+    }
+    for (int32_t group = 0; group < group_count; group++) {
+        if (plan->samples[group].count > 0) {
+            AS_TRY(schedule_group(dispatch, group, highest, error));
+        }
+    }
+    return AS_OK;
+}
+
+static as_status lay_out_table(as_dispatch *dispatch, as_error *error) {
+    const as_network *network = dispatch->network;
+    const as_updates *updates = &dispatch->updates;
+    int32_t *places = AS_NEW(&dispatch->arena, int32_t, (size_t)as_call_input_count(network)); /* plus one */
+    dispatch->table_inputs = AS_NEW(&dispatch->arena, int32_t, (size_t)updates->count);
+    dispatch->update_places = AS_NEW(&dispatch->arena, int32_t, (size_t)updates->count);
+    if (!places || !dispatch->table_inputs || !dispatch->update_places) {
+        return as_fail_memory(error);
+    }
+    for (int32_t i = 0; i < updates->count && network->layer_count > 1; i++) {
+        int32_t input = updates->items[i].input;
+        if (places[input] == 0) {
+            dispatch->table_inputs[dispatch->table_words++] = input;
+            places[input] = dispatch->table_words;
+        }
+        dispatch->update_places[i] = places[input] - 1;
+    }
+    if (dispatch->table_words > AS_MAX_TABLE_WORDS) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, network->name,
+                       "the network has %d distinct sizes that change; the limit is %d",
+                       dispatch->table_words, AS_MAX_TABLE_WORDS);
+    }
+    dispatch->placement.capacities[as_table_slot(network)] =
+        dispatch->table_words * (int64_t)sizeof(uint64_t);
+    return AS_OK;
+}
+
+static as_status set_up(as_dispatch *dispatch, as_error *error) {
+    const as_network *network = dispatch->network;
+    as_dispatch_options *options = &dispatch->options;
+    options->max_graphs = options->max_graphs > 0 ? options->max_graphs : AS_DEFAULT_MAX_GRAPHS;
+    dispatch->values = AS_NEW(&dispatch->arena, int64_t, (size_t)network->exprs.count);
+    dispatch->graph_topologies = AS_NEW(&dispatch->arena, uint64_t, (size_t)options->max_graphs);
+    if (!dispatch->values || !dispatch->graph_topologies) {
+        return as_fail_memory(error);
+    }
+    const as_json *update_plan = options->plan ? options->plan->update_plan : NULL;
+    if (!options->plan) {
+        AS_TRY(as_default_update_plan(&dispatch->arena, network, &update_plan, error));
+    }
+    AS_TRY(as_updates_compile(&dispatch->arena, network, update_plan, &dispatch->updates, error));
+    AS_TRY(as_placement_new(network, NULL, &dispatch->placement, error));
+    AS_TRY(lay_out_table(dispatch, error));
+    AS_TRY(schedule_groups(dispatch, error));
+    return as_placement_arrange(&dispatch->placement, network, &dispatch->order, error);
+}
+
+as_status as_dispatch_new(const as_network *network, const as_dispatch_options *options, as_dispatch **out,
+                          as_error *error) {
+    as_dispatch *dispatch = *out = calloc(1, sizeof *dispatch);
+    if (!dispatch) {
+        return as_fail_memory(error);
+    }
+    dispatch->network = network;
+    dispatch->options = *options;
+    as_status status = set_up(dispatch, error);
+    if (status != AS_OK) {
+        as_dispatch_free(dispatch);
+        *out = NULL;
+    }
+    return status;
+}
+
+void as_dispatch_free(as_dispatch *dispatch) {
+    if (dispatch) {
+        as_placement_release(&dispatch->placement);
+        as_arena_release(&dispatch->arena);
+        free(dispatch);
+    }
+}
+
+/* Calls that the plan does not cover share a schedule if their largest tensors are within a factor of two. */
+static as_status route_unplanned(as_dispatch *dispatch, int32_t alignment_bytes, as_route *route,
+                                 as_error *error) {
+    const as_network *network = dispatch->network;
+    const int64_t *values = dispatch->values;
+    int64_t largest = 1;
+    for (int32_t i = 0; i < network->distinct_shape_count; i++) {
+        as_expr elements = network->tensors[network->distinct_shapes[i]].elements;
+        largest =
+            as_max(largest, as_expr_is_constant(&network->exprs, elements, NULL) ? 0 : values[elements]);
+    }
+    as_index_width width = AS_INDEX_32_TENSOR;
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        width = (as_index_width)as_min(width, as_layer_index_width(network, &network->layers[i], values));
+    }
+    bool aligned = alignment_bytes >= AS_VECTOR_BYTES;
+    as_schedule **schedule = &dispatch->unplanned[63 - __builtin_clzll((uint64_t)largest)][width][aligned];
+    if (!*schedule) {
+        as_extent extent = {values, values, class_grid_headroom, width};
+        AS_TRY(new_schedule(dispatch, AS_NONE, &extent, aligned, schedule, error));
+        assign_graph(dispatch, *schedule);
+    }
+    route->schedule = *schedule;
+    route->fits =
+        as_schedule_fits(network, &dispatch->options.target, *schedule, values, 0, &dispatch->placement);
+    return AS_OK;
+}
+
+as_status as_dispatch_route(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
+                            as_route *out, as_error *error) {
+    const as_plan *plan = dispatch->options.plan;
+    AS_TRY(as_network_evaluate(dispatch->network, axes, dispatch->values, error));
+    bool in_ranges = plan && as_plan_in_ranges(plan, axes);
+    const as_schedule *schedule = in_ranges ? dispatch->by_group[as_plan_group(plan, axes)] : NULL;
+    if (!schedule) {
+        *out = (as_route){.unplanned = !plan       ? "there is no plan"
+                                       : in_ranges ? "the plan holds their group to be unreachable"
+                                                   : "they are outside the plan's ranges"};
+        return route_unplanned(dispatch, alignment_bytes, out, error);
+    }
+    bool falls_back = alignment_bytes < schedule->alignment_bytes;
+    *out = (as_route){falls_back ? schedule->unaligned : schedule,
+                      schedule->is_tuned ? NULL : "their group is not fully tuned", falls_back, true};
+    return AS_OK;
+}
+
+as_status as_dispatch_grow(const as_dispatch *dispatch, const as_route *route, int64_t max_bytes,
+                           as_placement *out, as_error *error) {
+    const double headrooms[] = {growth_headroom, 1};
+    for (size_t i = 0;; i++) {
+        AS_TRY(as_placement_new(dispatch->network, &dispatch->placement, out, error));
+        as_schedule_fits(dispatch->network, &dispatch->options.target, route->schedule, dispatch->values,
+                         headrooms[i], out);
+        as_status status = as_placement_arrange(out, dispatch->network, &dispatch->order, error);
+        if (status == AS_OK && (out->total_bytes <= max_bytes || i + 1 == AS_COUNT(headrooms))) {
+            return AS_OK;
+        }
+        as_placement_release(out);
+        AS_TRY(status);
+    }
+}

@@ -1,0 +1,87 @@
+/*
+ * All that a session decides, with no device: the schedule of each call, the graph that runs it, the table of
+ * sizes, and the arena. A session carries these decisions out, and `explain` reports them.
+ */
+#ifndef AS_DISPATCH_DISPATCH_H
+#define AS_DISPATCH_DISPATCH_H
+
+#include "core/dispatch/schedule.h"
+#include "core/plan/records.h"
+
+enum {
+    AS_DEFAULT_MAX_GRAPHS = 32,
+    AS_MAX_TABLE_WORDS = 4000, /* a kernel's argument has at most 32 KB */
+    AS_SIZE_CLASSES = 64
+};
+
+/* Which groups run independent branches side by side. */
+typedef enum as_branching {
+    AS_BRANCH_AS_MEASURED,
+    AS_BRANCH_NEVER,
+    AS_BRANCH_ALWAYS
+} as_branching;
+
+typedef struct as_dispatch_options {
+    const as_plan *plan;           /* may be NULL. It must have the network's fingerprint. */
+    const as_plan_device *section; /* its timings; may be NULL */
+    as_target target;
+    int32_t max_graphs; /* 0: AS_DEFAULT_MAX_GRAPHS */
+    as_branching branching;
+} as_dispatch_options;
+
+typedef struct as_dispatch {
+    as_arena arena;
+    const as_network *network;
+    as_dispatch_options options;
+    as_updates updates;  /* from the plan's update plan, validated */
+    as_precedence order; /* for which the arena is arranged */
+
+    /* With several layers: the inputs of a call that are in the table, and each update's place there. */
+    int32_t *table_inputs, *update_places;
+    int32_t table_words;
+
+    as_schedule **schedules; /* by id */
+    int32_t schedule_count;
+    as_schedule **by_group; /* NULL where a group has no size in the ranges */
+    as_schedule
+        *unplanned[AS_SIZE_CLASSES][AS_INDEX_32_TENSOR + 1][2]; /* by size, index width and alignment */
+    uint64_t *graph_topologies;
+    int32_t graph_count;
+
+    as_placement placement; /* has room for every call within the plan's ranges */
+    int64_t *values;        /* of the expressions, in the last call */
+} as_dispatch;
+
+/* What runs one call. */
+typedef struct as_route {
+    const as_schedule *schedule;
+    const char *unplanned; /* NULL, or why the cost model chose */
+    bool falls_back;       /* the pointers are not aligned as the group's winners need */
+    bool fits;             /* the placement has room; if not, see as_dispatch_grow */
+} as_route;
+
+/* Fills highest[network->exprs.count] with bounds that hold for every size of the group within the ranges. */
+as_status as_group_highest(const as_plan *plan, const as_network *network, int32_t group, int64_t *highest,
+                           as_error *error);
+
+/* The network and the plan must outlive it. One thread at a time. */
+as_status as_dispatch_new(const as_network *network, const as_dispatch_options *options, as_dispatch **out,
+                          as_error *error);
+void as_dispatch_free(as_dispatch *dispatch); /* accepts NULL */
+
+/*
+ * Evaluates the sizes into dispatch->values and finds the schedule. All the caller's pointers are multiples
+ * of `alignment_bytes`. It allocates only for the first call of a class of sizes that the plan does not
+ * cover.
+ */
+as_status as_dispatch_route(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
+                            as_route *out, as_error *error);
+
+/*
+ * A placement that also has room for the call just routed, and for somewhat larger ones unless that would
+ * pass `max_bytes`. The caller releases it, or puts it in place of dispatch->placement.
+ */
+as_status as_dispatch_grow(const as_dispatch *dispatch, const as_route *route, int64_t max_bytes,
+                           as_placement *out, as_error *error);
+
+#endif

@@ -1,0 +1,71 @@
+/* A schedule is the launches of a whole network for one group of sizes. */
+#ifndef AS_DISPATCH_SCHEDULE_H
+#define AS_DISPATCH_SCHEDULE_H
+
+#include "core/dispatch/choice.h"
+#include "core/dispatch/placement.h"
+
+/* Launch `to` runs after launch `from`, which has the lower index. */
+typedef struct as_edge {
+    int32_t from, to;
+} as_edge;
+
+/* One launch. In a network of several layers, node 0 writes the table of sizes and has the layer AS_NONE. */
+typedef struct as_launch_node {
+    int32_t layer, step;
+    uint32_t grid; /* if the layer reads the table: the same for the whole group. See as_node_grid. */
+    bool overlaps; /* it has one predecessor, a layer's launch, and may start before that ends */
+} as_launch_node;
+
+typedef struct as_scheduled_layer {
+    as_choice choice;
+    bool from_plan;
+    as_recipe recipe; /* at the largest sizes that the schedule was made for */
+} as_scheduled_layer;
+
+typedef struct as_schedule {
+    int32_t id;    /* from 0, in the order in which a dispatch made its schedules */
+    int32_t group; /* AS_NONE if the cost model made it, for calls that the plan does not cover */
+    bool is_tuned; /* each layer's choice is from the plan */
+    as_scheduled_layer *layers;
+    as_launch_node *nodes;
+    int32_t node_count;
+    as_edge *edges;
+    int32_t edge_count;
+    uint64_t topology; /* a hash of what a patch cannot change */
+    int32_t graph;     /* which of the session's graphs runs it; AS_NONE for plain launches */
+
+    int32_t alignment_bytes;       /* that it needs of the caller's pointers */
+    struct as_schedule *unaligned; /* for calls that lack it; NULL if it needs none */
+    bool prefers_cudnn;            /* the winner is this engine, and the launches are its stand-in */
+    as_variant cudnn;
+} as_schedule;
+
+/* The sizes that a schedule must serve, as values of the network's expressions. */
+typedef struct as_extent {
+    const int64_t *typical; /* for choosing, and for the grids */
+    const int64_t *highest; /* none is ever above these */
+    double grid_headroom;   /* a fixed grid covers up to this many times the typical tiles */
+    as_index_width index;   /* no layer may use narrower indices */
+} as_extent;
+
+/* Fills in the nodes, edges, topology and alignment of a schedule whose layers have their choices. */
+as_status as_schedule_complete(as_arena *arena, const as_network *network, const as_target *target,
+                               const as_precedence *order, const as_extent *extent, as_schedule *schedule,
+                               as_error *error);
+
+/* The blocks of a layer's node in a call with these values. */
+uint32_t as_node_grid(const as_network *network, const as_target *target, const as_schedule *schedule,
+                      int32_t node, const int64_t *values);
+
+/* The start of a layer's scratch slot that holds weights which are prepared on each call. */
+int64_t as_scratch_prepared_bytes(const as_layer *layer, const as_recipe *recipe);
+
+/*
+ * Whether the placement has room for the schedule at these values. If `headroom` is above 0, capacities that
+ * fall short are raised to that many times what is needed, and the placement must then be arranged.
+ */
+bool as_schedule_fits(const as_network *network, const as_target *target, const as_schedule *schedule,
+                      const int64_t *values, double headroom, as_placement *placement);
+
+#endif
