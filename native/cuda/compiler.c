@@ -61,14 +61,6 @@ as_status as_compiler_open(const char **version, as_error *error) {
     return open_error.status;
 }
 
-void as_kernels_identity(char text[17]) {
-    uint64_t hash = 0;
-    for (const as_embedded *file = as_kernel_sources; file->name; file++) {
-        hash += as_hash_string(as_hash_string(0, file->name), file->text);
-    }
-    snprintf(text, 17, "%016llx", (unsigned long long)hash);
-}
-
 static const as_embedded *find_embedded(const char *name, size_t bytes) {
     for (const as_embedded *file = as_kernel_sources; file->name; file++) {
         if (strncmp(file->name, name, bytes) == 0 && file->name[bytes] == '\0') {
@@ -107,6 +99,23 @@ static header_list headers_of(const as_source *source) {
         add_includes(&headers, headers.texts[i]);
     }
     return headers;
+}
+
+void as_kernels_identity(as_text *out) {
+    for (int32_t i = 0; i < as_family_count(); i++) {
+        char name[80];
+        snprintf(name, sizeof name, "%s.cu", as_family_at(i)->name);
+        const as_embedded *file = find_embedded(name, strlen(name));
+        if (!file) {
+            continue;
+        }
+        header_list headers = headers_of(&(as_source){.text = file->text, .config.data = ""});
+        uint64_t hash = as_hash_string(0, file->text);
+        for (int h = 0; h < headers.count; h++) {
+            hash = as_hash_string(hash, headers.texts[h]);
+        }
+        as_text_print(out, "%s%s=%08x", out->bytes ? " " : "", as_family_at(i)->name, (unsigned)hash);
+    }
 }
 
 typedef struct option_list {

@@ -19,8 +19,8 @@ typedef struct as_source {
 
 /* Opens NVRTC once for the process. `version` stays valid: "NVRTC 13.0". */
 as_status as_compiler_open(const char **version, as_error *error);
-/* A hash of all embedded kernels, as 16 hexadecimal digits. */
-void as_kernels_identity(char text[17]);
+/* Appends "name=hash" for each family's source, with spaces between. */
+void as_kernels_identity(as_text *out);
 
 /* Release `out->config` afterwards, whatever the status. */
 as_status as_source_for(const as_module_request *request, const as_target *target, as_source *out,

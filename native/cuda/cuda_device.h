@@ -18,8 +18,8 @@ typedef struct as_cuda_device {
     CUdevice handle;
     CUcontext context; /* the primary one, which the CUDA runtime and PyTorch also use */
     uint32_t compile_threads;
-    as_text cache_folder;
-    char name[128], driver_version[16], kernels_identity[17];
+    as_text cache_folder, kernels_identity;
+    char name[128], driver_version[16];
 
     pthread_mutex_t modules_lock;
     as_module *modules[AS_MODULE_BUCKETS];

@@ -157,6 +157,7 @@ static void close_device(as_device *device) {
     }
     pthread_mutex_destroy(&cuda->modules_lock);
     as_text_release(&cuda->cache_folder);
+    as_text_release(&cuda->kernels_identity);
     free(cuda);
 }
 
@@ -241,9 +242,12 @@ static as_status start(as_cuda_device *cuda, as_error *error) {
     driver->cuDriverGetVersion(&version);
     driver->cuDeviceTotalMem(&memory_bytes, cuda->handle);
     snprintf(cuda->driver_version, sizeof cuda->driver_version, "%d.%d", version / 1000, version % 1000 / 10);
-    as_kernels_identity(cuda->kernels_identity);
+    as_kernels_identity(&cuda->kernels_identity);
+    if (cuda->kernels_identity.failed) {
+        return as_fail_memory(error);
+    }
     device->memory_bytes = (int64_t)memory_bytes;
-    device->identity = (as_identity){cuda->name, cuda->driver_version, "", "", cuda->kernels_identity};
+    device->identity = (as_identity){cuda->name, cuda->driver_version, "", "", cuda->kernels_identity.data};
     AS_TRY(as_compiler_open(&device->identity.compiler, error));
     return as_driver_check(driver, driver->cuDevicePrimaryCtxRetain(&cuda->context, cuda->handle),
                            "opening the GPU", error);

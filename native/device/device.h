@@ -4,7 +4,7 @@
 
 #include "anyshape.h"
 #include "core/dispatch/arguments.h"
-#include "core/plan/plan.h"
+#include "core/dispatch/schedule.h"
 
 typedef struct as_module as_module; /* compiled kernels; the device owns them until it closes */
 typedef struct as_kernel as_kernel;
@@ -32,11 +32,6 @@ typedef struct as_launch {
     uint32_t argument_bytes;
     bool overlaps; /* may start while the launch before it runs: the kernel calls wait_for_inputs() */
 } as_launch;
-
-/* Launch `to` runs after launch `from`, which has the lower index. */
-typedef struct as_edge {
-    int32_t from, to;
-} as_edge;
 
 typedef enum as_copy_kind {
     AS_COPY_TO_DEVICE, /* the source may be reused when the call returns */

@@ -48,6 +48,7 @@ typedef struct as_trial {
     as_buffer references[2];
     int64_t reference_step;
     as_entrant entrant;
+    int32_t chain_copies; /* in the chains that time its candidates; 0 until the first */
 } as_trial;
 
 as_status as_trial_create(as_lab *lab, const as_network *network, int32_t layer, const int64_t *axes,

@@ -18,9 +18,12 @@ DEVICE u32 shared_address(const void *pointer) {
 }
 
 // Tells the compiler that an address passed as an integer is in global memory.
+// __cvta_global_to_generic says the same, but can send NVRTC 13.0 into an endless loop.
 template <typename T>
 DEVICE T *global_pointer(u64 address) {
-    return static_cast<T *>(__cvta_global_to_generic(address));
+    T *pointer = reinterpret_cast<T *>(address);
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
 }
 
 // A launch may start before the one before it has ended. Every block of a layer's kernel must call this

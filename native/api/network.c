@@ -1,0 +1,159 @@
+/* The public calls on networks. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "anyshape.h"
+#include "core/base/error.h"
+#include "core/operators/conv.h"
+#include "native/api/options.h"
+
+as_status as_network_from_conv(const as_conv *conv, as_network **out, as_error *error) {
+    *out = NULL;
+    as_conv merged = AS_CONV_INIT;
+    AS_TRY(as_options_merge(&merged, conv, "as_conv", error));
+    return as_conv_network(&merged, out, error);
+}
+
+void as_network_destroy(as_network *network) {
+    as_network_free(network);
+}
+
+int32_t as_network_axis_count(const as_network *network) {
+    return network->axis_count;
+}
+
+const char *as_network_axis_name(const as_network *network, int32_t axis) {
+    return axis >= 0 && axis < network->axis_count ? network->axes[axis] : NULL;
+}
+
+int32_t as_network_input_count(const as_network *network) {
+    return network->input_count;
+}
+
+int32_t as_network_output_count(const as_network *network) {
+    return network->output_count;
+}
+
+/* `values` may be NULL. */
+static as_port describe(const as_network *network, const as_tensor *tensor, const int64_t *values) {
+    as_port port = {.name = tensor->name, .dtype = tensor->dtype, .rank = tensor->rank};
+    int64_t elements = values ? values[tensor->elements] : 0;
+    as_expr_is_constant(&network->exprs, tensor->elements, &elements);
+    port.bytes = (size_t)elements * as_dtype_bytes(tensor->dtype);
+    for (int32_t d = 0; d < tensor->rank; d++) {
+        port.dims[d] = values ? values[tensor->dims[d]] : AS_ANY;
+        as_expr_is_constant(&network->exprs, tensor->dims[d], &port.dims[d]);
+    }
+    return port;
+}
+
+enum {
+    STACK_VALUES = 2048
+}; /* callers ask on each call, so most networks need no allocation */
+
+static as_status evaluate(const as_network *network, const int64_t *axes, int64_t *stack, int64_t **values,
+                          as_error *error) {
+    *values =
+        network->exprs.count <= STACK_VALUES ? stack : malloc((size_t)network->exprs.count * sizeof(int64_t));
+    return *values ? as_network_evaluate(network, axes, *values, error) : as_fail_memory(error);
+}
+
+as_status as_network_ports(const as_network *network, const int64_t *axes, as_port *inputs, as_port *outputs,
+                           as_error *error) {
+    int64_t stack[STACK_VALUES];
+    int64_t *values = NULL;
+    as_status status = axes ? evaluate(network, axes, stack, &values, error) : AS_OK;
+    for (int32_t i = 0; i < network->input_count && inputs && status == AS_OK; i++) {
+        inputs[i] = describe(network, &network->tensors[network->inputs[i]], values);
+    }
+    for (int32_t i = 0; i < network->output_count && outputs && status == AS_OK; i++) {
+        outputs[i] = describe(network, &network->tensors[network->outputs[i]], values);
+    }
+    if (values != stack) {
+        free(values);
+    }
+    return status;
+}
+
+/*
+ * Undoes the steps between an axis and a dimension, such as those from x's height to dy's. Where several
+ * values of the axis give that length, it takes the least. Gives the axis, or AS_NONE if there is no such way
+ * back.
+ */
+static int32_t solve(const as_exprs *exprs, as_expr expr, int64_t *value) {
+    for (;;) {
+        const as_expr_node *node = &exprs->nodes[expr];
+        int64_t constant;
+        if (node->op == AS_EXPR_AXIS) {
+            return (int32_t)node->value;
+        }
+        bool undone = as_expr_is_constant(exprs, node->b, &constant) &&
+                      ((node->op == AS_EXPR_ADD && !__builtin_sub_overflow(*value, constant, value)) ||
+                       (node->op == AS_EXPR_DIV && !__builtin_mul_overflow(*value, constant, value)));
+        if (!undone) {
+            return AS_NONE;
+        }
+        expr = node->a;
+    }
+}
+
+static as_status guess_axes(const as_network *network, const as_port *inputs, int64_t *axes,
+                            as_error *error) {
+    uint32_t found = 0;
+    uint32_t direct = 0;
+    for (int32_t i = 0; i < network->input_count; i++) {
+        const as_tensor *tensor = &network->tensors[network->inputs[i]];
+        if (inputs[i].rank != tensor->rank) {
+            return as_fail(error, AS_INVALID_SIZE, tensor->name,
+                           "the input \"%s\" has %d dimensions; it must have %d", tensor->name,
+                           inputs[i].rank, tensor->rank);
+        }
+        for (int32_t d = 0; d < tensor->rank; d++) {
+            int64_t value = inputs[i].dims[d];
+            int32_t axis = solve(&network->exprs, tensor->dims[d], &value);
+            if (axis != AS_NONE && !(direct >> axis & 1)) {
+                axes[axis] = value;
+                found |= 1u << axis;
+                direct |= (uint32_t)(network->exprs.nodes[tensor->dims[d]].op == AS_EXPR_AXIS) << axis;
+            }
+        }
+    }
+    for (int32_t axis = 0; axis < network->axis_count; axis++) {
+        if (!(found >> axis & 1)) {
+            return as_fail(error, AS_INVALID_SIZE, network->axes[axis],
+                           "no input's shape gives the axis \"%s\"", network->axes[axis]);
+        }
+    }
+    return AS_OK;
+}
+
+static as_status check_inputs(const as_network *network, const as_port *inputs, const int64_t *values,
+                              as_error *error) {
+    for (int32_t i = 0; i < network->input_count; i++) {
+        as_port wanted = describe(network, &network->tensors[network->inputs[i]], values);
+        for (int32_t d = 0; d < wanted.rank; d++) {
+            if (wanted.dims[d] != AS_ANY && inputs[i].dims[d] != wanted.dims[d]) {
+                return as_fail(error, AS_INVALID_SIZE, wanted.name,
+                               "dimension %d of the input \"%s\" is %" PRId64 "; it must be %" PRId64, d,
+                               wanted.name, inputs[i].dims[d], wanted.dims[d]);
+            }
+        }
+    }
+    return AS_OK;
+}
+
+as_status as_network_find_axes(const as_network *network, const as_port *inputs, int64_t *axes,
+                               as_error *error) {
+    int64_t stack[STACK_VALUES];
+    int64_t *values = NULL;
+    AS_TRY(guess_axes(network, inputs, axes, error));
+    AS_TRY(check_inputs(network, inputs, NULL, error));
+    as_status status = evaluate(network, axes, stack, &values, error);
+    if (status == AS_OK) {
+        status = check_inputs(network, inputs, values, error);
+    }
+    if (values != stack) {
+        free(values);
+    }
+    return status;
+}

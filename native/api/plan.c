@@ -1,0 +1,62 @@
+/* The public calls on plans. */
+#include <string.h>
+
+#include "anyshape.h"
+#include "core/json/json.h"
+#include "core/plan/plan.h"
+#include "native/system/file.h"
+
+static as_status order_ranges(const as_network *network, const as_range *ranges, int32_t range_count,
+                              as_interval *out, as_error *error) {
+    uint32_t seen = 0;
+    for (int32_t i = 0; i < range_count; i++) {
+        const char *name = ranges[i].axis ? ranges[i].axis : "";
+        int32_t axis = as_network_find_axis(network, name, error);
+        if (axis == AS_NONE) {
+            return AS_INVALID_ARGUMENT;
+        }
+        if (seen >> axis & 1) {
+            return as_fail(error, AS_INVALID_ARGUMENT, name, "the axis \"%s\" has two ranges", name);
+        }
+        seen |= 1u << axis;
+        out[axis] = (as_interval){ranges[i].low, ranges[i].high};
+    }
+    for (int32_t axis = 0; axis < network->axis_count; axis++) {
+        if (!(seen >> axis & 1)) {
+            return as_fail(error, AS_INVALID_ARGUMENT, network->axes[axis], "the axis \"%s\" has no range",
+                           network->axes[axis]);
+        }
+    }
+    return AS_OK;
+}
+
+as_status as_plan_create(const as_network *network, const as_range *ranges, int32_t range_count,
+                         const as_buckets *buckets, int32_t bucket_count, as_plan **out, as_error *error) {
+    *out = NULL;
+    as_interval ordered[AS_MAX_AXES] = {0};
+    AS_TRY(order_ranges(network, ranges, range_count, ordered, error));
+    return as_plan_new(network, ordered, buckets, bucket_count, out, error);
+}
+
+as_status as_plan_save(const as_plan *plan, const char *path, as_error *error) {
+    as_text text = {0};
+    as_status status = as_plan_write(plan, &text, error);
+    if (status == AS_OK) {
+        status = as_file_replace(path, text.data, text.bytes, true, error);
+    }
+    as_text_release(&text);
+    return status;
+}
+
+as_status as_plan_load(const char *path, as_plan **out, as_error *error) {
+    *out = NULL;
+    as_text text = {0};
+    AS_TRY(as_file_read(path, AS_JSON_MAX_BYTES, &text, error));
+    as_status status = as_plan_read(text.data, text.bytes, out, error);
+    as_text_release(&text);
+    return status;
+}
+
+void as_plan_destroy(as_plan *plan) {
+    as_plan_free(plan);
+}

@@ -1,0 +1,62 @@
+/* A session's one block of device memory. */
+#include <inttypes.h>
+
+#include "native/memory/memory.h"
+#include "native/runtime/session/session.h"
+
+static as_status allocate(as_session *session, const as_placement *placement, as_stream stream, void **out,
+                          as_error *error) {
+    uint64_t cap = session->options.max_arena_bytes;
+    if (cap > 0 && (uint64_t)placement->total_bytes > cap) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, "max_arena_bytes",
+                       "the arena would need %" PRId64 " bytes, and its cap is %" PRIu64,
+                       placement->total_bytes, cap);
+    }
+    if (session->arena_captured && !as_arena_grow(&session->host, (void *)&session->retired_arenas,
+                                                  (size_t)session->retired_count, sizeof(void *))) {
+        return as_fail_memory(error);
+    }
+    as_device *device = session->device;
+    AS_TRY(as_memory_allocate(device, (size_t)placement->total_bytes, stream, out, error));
+    as_status status = device->ops->fill(device, *out, 0, (size_t)placement->lasting_bytes, stream, error);
+    if (status != AS_OK) {
+        as_memory_release(device, *out, stream);
+    }
+    return status;
+}
+
+as_status as_session_replace_arena(as_session *session, as_placement *placement, as_stream stream,
+                                   as_error *error) {
+    void *arena;
+    as_placement *present = &session->dispatch->placement;
+    as_status status = allocate(session, placement, stream, &arena, error);
+    if (placement != present) {
+        as_placement_release(status == AS_OK ? present : placement);
+    }
+    AS_TRY(status);
+    *present = *placement;
+    if (session->arena_captured) {
+        session->retired_arenas[session->retired_count++] = session->arena;
+    } else {
+        as_memory_release(session->device, session->arena, stream);
+    }
+    session->arena = arena;
+    session->arena_captured = false;
+    session->epoch++;
+    session->stats.allocations++;
+    session->stats.arena_bytes = (uint64_t)present->total_bytes;
+    return AS_OK;
+}
+
+as_status as_session_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes, as_error *error) {
+    as_route route;
+    AS_TRY(as_dispatch_route(session->dispatch, axes, AS_FULL_ALIGNMENT_BYTES, &route, error));
+    *bytes = session->stats.arena_bytes;
+    if (!route.fits) {
+        as_placement grown;
+        AS_TRY(as_dispatch_grow(session->dispatch, &route, as_session_arena_cap(session), &grown, error));
+        *bytes = (uint64_t)grown.total_bytes;
+        as_placement_release(&grown);
+    }
+    return AS_OK;
+}

@@ -1,0 +1,166 @@
+/* Turning a schedule's nodes into launches: their kernels, their weights and their arguments. */
+#include <stdlib.h>
+
+#include "native/runtime/session/session.h"
+
+bool as_session_is_bound(const as_session *session, const as_schedule *schedule) {
+    return schedule->id < session->binding_count && session->bindings[schedule->id].kernels;
+}
+
+static as_status bind_layer(as_session *session, const as_schedule *schedule, int32_t index,
+                            const as_module_request *request, as_binding *binding, as_error *error) {
+    const as_layer *layer = &session->network->layers[index];
+    const as_scheduled_layer *scheduled = &schedule->layers[index];
+    if (!request->module) {
+        return as_fail(error, request->error.status, layer->name, "layer \"%s\": %s", layer->name,
+                       request->error.message);
+    }
+    if (!as_prepares_once(layer, &scheduled->recipe)) {
+        return AS_OK;
+    }
+    as_kernel *kernel;
+    AS_TRY(session->device->ops->kernel(session->device, request->module, scheduled->recipe.steps[0].entry,
+                                        &kernel, error));
+    return as_residency_prepared(session->weights, layer, &scheduled->choice.variant, &scheduled->recipe,
+                                 kernel, &binding->prepared[index], error);
+}
+
+static as_status bind_schedule(as_session *session, const as_schedule *schedule,
+                               const as_module_request *requests, as_binding *out, as_error *error) {
+    as_device *device = session->device;
+    size_t layer_count = (size_t)session->network->layer_count;
+    as_binding binding = {
+        (as_kernel **)as_arena_allocate(&session->host, (size_t)schedule->node_count, sizeof(as_kernel *)),
+        (void **)as_arena_allocate(&session->host, layer_count, sizeof(void *))};
+    if (!binding.kernels || !binding.prepared) {
+        return as_fail_memory(error);
+    }
+    for (int32_t i = 0; i < session->network->layer_count; i++) {
+        AS_TRY(bind_layer(session, schedule, i, &requests[i], &binding, error));
+    }
+    for (int32_t i = 0; i < schedule->node_count; i++) {
+        const as_launch_node *node = &schedule->nodes[i];
+        binding.kernels[i] = session->table_writer;
+        if (node->layer != AS_NONE) {
+            const char *entry = schedule->layers[node->layer].recipe.steps[node->step].entry;
+            AS_TRY(
+                device->ops->kernel(device, requests[node->layer].module, entry, &binding.kernels[i], error));
+        }
+    }
+    AS_TRY(as_residency_finish(session->weights, error));
+    *out = binding;
+    return AS_OK;
+}
+
+as_status as_session_bind(as_session *session, int32_t first, int32_t end, as_error *error) {
+    while (session->binding_count < end) {
+        const as_binding *added = AS_APPEND(&session->host, session->bindings, session->binding_count);
+        if (!added) {
+            return as_fail_memory(error);
+        }
+    }
+    as_schedule *const *schedules = session->dispatch->schedules;
+    size_t layer_count = (size_t)session->network->layer_count;
+    size_t count = (size_t)(end - first) * layer_count;
+    as_module_request *requests = calloc(count + 1, sizeof *requests);
+    if (!requests) {
+        return as_fail_memory(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        requests[i].layer = &session->network->layers[i % layer_count];
+        requests[i].variant =
+            &schedules[(size_t)first + i / layer_count]->layers[i % layer_count].choice.variant;
+    }
+    session->device->ops->load(session->device, requests, count);
+    session->stats.modules_loaded += count;
+    as_status status = AS_OK;
+    for (int32_t id = first; id < end && status == AS_OK; id++) {
+        status = bind_schedule(session, schedules[id], requests + (size_t)(id - first) * layer_count,
+                               &session->bindings[id], error);
+    }
+    free(requests);
+    return status;
+}
+
+static uint64_t call_input(const as_session *session, int32_t input) {
+    int32_t first_size = as_first_size_input(session->network);
+    return input < first_size ? session->pointers[input]
+                              : (uint64_t)session->dispatch->values[input - first_size];
+}
+
+static uintptr_t slot_address(const as_session *session, int32_t slot) {
+    return (uintptr_t)session->arena + (uintptr_t)session->dispatch->placement.offsets[slot];
+}
+
+void as_session_fill_table(as_session *session) {
+    const as_dispatch *dispatch = session->dispatch;
+    if (!session->table) {
+        return;
+    }
+    session->table->table =
+        (uint64_t *)(session->arena + dispatch->placement.offsets[as_table_slot(session->network)]);
+    session->table->count = dispatch->table_words;
+    uint64_t *words = (uint64_t *)(session->table + 1);
+    for (int32_t i = 0; i < dispatch->table_words; i++) {
+        words[i] = call_input(session, dispatch->table_inputs[i]);
+    }
+}
+
+/* What stays the same from call to call. The update plan gives the rest. */
+static void bind_lasting_words(const as_session *session, const as_schedule *schedule, int32_t index,
+                               uint64_t *words) {
+    const as_network *network = session->network;
+    const as_layer *layer = &network->layers[index];
+    const as_scheduled_layer *scheduled = &schedule->layers[index];
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        int32_t tensor = layer->operands[i];
+        words[AS_WORD_OPERAND + i] = tensor == AS_NONE ? 0
+                                     : layer->constant_operands >> i & 1
+                                         ? (uintptr_t)as_residency_constant(session->weights, tensor)
+                                         : slot_address(session, tensor);
+    }
+    uintptr_t scratch = slot_address(session, as_scratch_slot(network, index));
+    void *prepared = session->bindings[schedule->id].prepared[index];
+    words[AS_WORD_PREPARED] = prepared ? (uintptr_t)prepared : scratch;
+    words[AS_WORD_WORKSPACE] = scratch + (uintptr_t)as_scratch_prepared_bytes(layer, &scheduled->recipe);
+    words[AS_WORD_COUNTERS] = slot_address(session, as_counter_slot(network, index));
+    words[AS_WORD_SPLIT] = (uint64_t)scheduled->choice.policy.split;
+    for (int32_t i = 0; i < layer->size_count; i++) {
+        words[AS_WORD_SIZE + i] = (uint64_t)layer->fixed[i];
+    }
+}
+
+void as_session_arguments(const as_session *session, const as_schedule *schedule, int32_t layer,
+                          as_arguments *out) {
+    const as_dispatch *dispatch = session->dispatch;
+    const as_updates *updates = &dispatch->updates;
+    bind_lasting_words(session, schedule, layer, out->words);
+    uintptr_t table = slot_address(session, as_table_slot(session->network));
+    for (int32_t i = updates->first[layer]; i < updates->first[layer + 1]; i++) {
+        const as_update *update = &updates->items[i];
+        out->words[(update->is_size ? AS_WORD_SIZE : AS_WORD_OPERAND) + update->slot] =
+            session->table ? table + sizeof(uint64_t) * (size_t)dispatch->update_places[i]
+                           : call_input(session, update->input);
+    }
+}
+
+as_launch as_session_launch(const as_session *session, const as_schedule *schedule, int32_t node,
+                            as_arguments *arguments) {
+    const as_launch_node *scheduled = &schedule->nodes[node];
+    as_kernel *kernel = session->bindings[schedule->id].kernels[node];
+    if (scheduled->layer == AS_NONE) {
+        return (as_launch){kernel, 1, AS_UTILITY_THREADS, 0, session->table, session->table_bytes, false};
+    }
+    const as_step *step = &schedule->layers[scheduled->layer].recipe.steps[scheduled->step];
+    as_session_arguments(session, schedule, scheduled->layer, arguments);
+    return (as_launch){
+        .kernel = kernel,
+        .grid = as_node_grid(session->network, &session->device->target, schedule, node,
+                             session->dispatch->values),
+        .threads = (uint32_t)step->threads,
+        .shared_bytes = (uint32_t)step->shared_bytes,
+        .argument = arguments,
+        .argument_bytes = as_argument_bytes(&session->network->layers[scheduled->layer]),
+        .overlaps = scheduled->overlaps,
+    };
+}

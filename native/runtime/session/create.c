@@ -1,0 +1,141 @@
+/* Creating and destroying a session. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/base/integer.h"
+#include "native/api/options.h"
+#include "native/memory/memory.h"
+#include "native/runtime/plan_match.h"
+#include "native/runtime/session/session.h"
+
+enum {
+    MAX_GRAPHS = 1 << 16,
+    SHORTEST_TABLE_WORDS = 32
+};
+
+/* Lengths go by doubling, so that networks share the writer's few compiled forms. */
+static as_status load_table_writer(as_session *session, as_error *error) {
+    int32_t words = SHORTEST_TABLE_WORDS;
+    while (words < session->dispatch->table_words) {
+        words = (int32_t)as_min(2 * words, AS_MAX_TABLE_WORDS);
+    }
+    session->table_bytes = (uint32_t)(sizeof(as_write_table) + sizeof(uint64_t) * (size_t)words);
+    session->table = as_arena_allocate(&session->host, session->table_bytes, 1);
+    if (!session->table) {
+        return as_fail_memory(error);
+    }
+    char config[64];
+    snprintf(config, sizeof config, "constexpr int WORDS = %d;\n", words);
+    as_module_request request = {.source_name = AS_TABLE_WRITER, .config = config};
+    return as_device_find_kernel(session->device, request, "write_table", &session->table_writer, error);
+}
+
+static as_status decide(as_session *session, const as_plan *plan, as_branching branching, as_error *error) {
+    as_dispatch_options options = {plan, NULL, session->device->target,
+                                   (int32_t)as_min(session->options.max_graphs, MAX_GRAPHS), branching};
+    if (plan) {
+        AS_TRY(as_plan_match_network(plan, session->network, error));
+        AS_TRY(as_plan_match_device(plan, session->device, session->options.accept_foreign_plan,
+                                    &options.section, error));
+    }
+    AS_TRY(as_dispatch_new(session->network, &options, &session->dispatch, error));
+    const as_network *network = session->network;
+    session->graphs = AS_NEW(&session->host, as_session_graph, (size_t)session->dispatch->options.max_graphs);
+    session->pointers = AS_NEW(&session->host, uint64_t, (size_t)as_first_size_input(network));
+    session->trace = AS_NEW(&session->host, int64_t,
+                            (size_t)session->options.max_trace_rows * (size_t)network->axis_count);
+    return session->graphs && session->pointers && session->trace ? AS_OK : as_fail_memory(error);
+}
+
+/* Graphs are recorded at a group's sample with no pointers: the first call patches those in. */
+static as_status instantiate_planned(as_session *session, as_error *error) {
+    as_dispatch *dispatch = session->dispatch;
+    for (int32_t i = 0; i < dispatch->schedule_count; i++) {
+        const as_schedule *schedule = dispatch->schedules[i];
+        if (schedule->graph != AS_NONE && !session->graphs[schedule->graph].handle) {
+            const int64_t *axes = dispatch->options.plan->samples[schedule->group].axes[0];
+            AS_TRY(as_network_evaluate(session->network, axes, dispatch->values, error));
+            as_session_fill_table(session);
+            AS_TRY(as_session_instantiate(session, schedule, error));
+        }
+    }
+    return AS_OK;
+}
+
+static as_status set_up(as_session *session, const as_plan *plan, as_branching branching, as_error *error) {
+    as_device *device = session->device;
+    AS_TRY(decide(session, plan, branching, error));
+    as_dispatch *dispatch = session->dispatch;
+    AS_TRY(device->ops->stream_create(device, &session->stream, error));
+    AS_TRY(device->ops->event_create(device, false, &session->last_call, error));
+    as_session_open_cudnn(session);
+    if (session->cudnn) {
+        AS_TRY(as_placement_arrange(&dispatch->placement, session->network, &dispatch->order, error));
+    }
+    AS_TRY(as_session_replace_arena(session, &dispatch->placement, session->stream, error));
+    AS_TRY(as_residency_acquire(session->network, device, &session->weights, error));
+    if (session->network->layer_count > 1) {
+        AS_TRY(load_table_writer(session, error));
+    }
+    AS_TRY(as_session_bind(session, 0, dispatch->schedule_count, error));
+    AS_TRY(instantiate_planned(session, error));
+    session->stats =
+        (as_session_stats){.graphs = session->stats.graphs, .arena_bytes = session->stats.arena_bytes};
+    return as_device_finish(device, session->stream, error);
+}
+
+as_status as_session_open(as_network *network, as_device *device, const as_plan *plan,
+                          const as_session_options *options, as_branching branching, as_session **out,
+                          as_error *error) {
+    *out = NULL;
+    if (!network || !device) {
+        return as_fail(error, AS_INVALID_ARGUMENT, network ? "device" : "network",
+                       "a session needs a network and a device");
+    }
+    as_session_options merged = AS_SESSION_OPTIONS_INIT;
+    AS_TRY(as_options_merge(&merged, options, "as_session_options", error));
+    as_session *session = calloc(1, sizeof *session);
+    if (!session) {
+        return as_fail_memory(error);
+    }
+    session->network = network;
+    session->device = device;
+    session->options = merged;
+    as_status status = set_up(session, plan, branching, error);
+    if (status != AS_OK) {
+        as_session_destroy(session);
+        return status;
+    }
+    *out = session;
+    return AS_OK;
+}
+
+as_status as_session_create(as_network *network, as_device *device, const as_plan *plan,
+                            const as_session_options *options, as_session **out, as_error *error) {
+    return as_session_open(network, device, plan, options, AS_BRANCH_AS_MEASURED, out, error);
+}
+
+void as_session_destroy(as_session *session) {
+    if (!session) {
+        return;
+    }
+    as_device *device = session->device;
+    if (session->last_call) {
+        device->ops->stream_wait(device, session->stream, session->last_call, NULL);
+        device->ops->stream_finish(device, session->stream, NULL);
+    }
+    for (int32_t i = 0; session->graphs && i < session->dispatch->graph_count; i++) {
+        device->ops->graph_destroy(device, session->graphs[i].handle);
+    }
+    for (int32_t i = 0; i < session->retired_count; i++) {
+        as_memory_release(device, session->retired_arenas[i], session->stream);
+    }
+    as_memory_release(device, session->arena, session->stream);
+    as_session_close_cudnn(session);
+    as_residency_release(session->weights);
+    device->ops->event_destroy(device, session->last_call);
+    device->ops->stream_destroy(device, session->stream);
+    as_dispatch_free(session->dispatch);
+    as_arena_release(&session->host);
+    free(session);
+}

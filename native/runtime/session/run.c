@@ -1,0 +1,150 @@
+/* One call. */
+#include <string.h>
+
+#include "native/runtime/session/session.h"
+
+static const as_tensor *port_tensor(const as_network *network, int32_t port) {
+    int32_t inputs = network->input_count;
+    return &network->tensors[port < inputs ? network->inputs[port] : network->outputs[port - inputs]];
+}
+
+static uint64_t port_bytes(const as_session *session, int32_t port) {
+    const as_tensor *tensor = port_tensor(session->network, port);
+    return (uint64_t)session->dispatch->values[tensor->elements] * as_dtype_bytes(tensor->dtype);
+}
+
+/* Gives the alignment that all of them have. */
+static int32_t take_pointers(as_session *session, const void *const *inputs, void *const *outputs) {
+    const as_network *network = session->network;
+    uint64_t bits = AS_FULL_ALIGNMENT_BYTES;
+    for (int32_t i = 0; i < as_first_size_input(network); i++) {
+        session->pointers[i] =
+            (uintptr_t)(i < network->input_count ? inputs[i] : outputs[i - network->input_count]);
+        bits |= session->pointers[i];
+    }
+    return (int32_t)(bits & -bits);
+}
+
+static as_status check_pointer(const as_session *session, int32_t port, as_error *error) {
+    const as_tensor *tensor = port_tensor(session->network, port);
+    uint64_t start = session->pointers[port];
+    uint64_t bytes = port_bytes(session, port);
+    if (bytes > 0 && (start == 0 || start % as_dtype_bytes(tensor->dtype) != 0)) {
+        return as_fail(error, AS_INVALID_ARGUMENT, tensor->name, "the pointer for \"%s\" is %s", tensor->name,
+                       start ? "not aligned to its elements" : "NULL");
+    }
+    for (int32_t other = 0; other < port && tensor->kind == AS_TENSOR_OUTPUT && bytes > 0; other++) {
+        uint64_t other_start = session->pointers[other];
+        uint64_t other_bytes = port_bytes(session, other);
+        if (other_bytes > 0 && start < other_start + other_bytes && other_start < start + bytes) {
+            return as_fail(error, AS_INVALID_ARGUMENT, tensor->name, "the output \"%s\" overlaps \"%s\"",
+                           tensor->name, port_tensor(session->network, other)->name);
+        }
+    }
+    return AS_OK;
+}
+
+static bool has_results(const as_session *session) {
+    for (int32_t port = session->network->input_count; port < as_first_size_input(session->network); port++) {
+        if (port_bytes(session, port) > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What a call that the plan does not cover may have to do first. */
+static as_status catch_up(as_session *session, const as_route *route, as_stream stream, as_error *error) {
+    if (!as_session_is_bound(session, route->schedule)) {
+        AS_TRY(as_session_bind(session, route->schedule->id, route->schedule->id + 1, error));
+    }
+    if (route->fits) {
+        return AS_OK;
+    }
+    as_placement grown;
+    AS_TRY(as_dispatch_grow(session->dispatch, route, as_session_arena_cap(session), &grown, error));
+    return as_session_replace_arena(session, &grown, stream, error);
+}
+
+static as_status join_capture(as_session *session, const as_route *route, as_stream stream, as_error *error) {
+    if (!route->fits || !as_session_is_bound(session, route->schedule)) {
+        return as_fail(
+            error, AS_UNSUPPORTED, "stream",
+            "these sizes need kernels or memory that the session lacks, as %s, and it cannot get them while "
+            "the stream is being captured; run them once before the capture",
+            route->unplanned);
+    }
+    session->arena_captured = true;
+    as_session_fill_table(session);
+    return as_session_launch_plainly(session, route->schedule, stream, error);
+}
+
+static as_status enqueue(as_session *session, const as_route *route, as_stream stream, as_error *error) {
+    AS_TRY(catch_up(session, route, stream, error));
+    if (as_session_run_cudnn(session, route->schedule, stream)) {
+        session->stats.cudnn_calls++;
+        return AS_OK;
+    }
+    as_session_fill_table(session);
+    if (route->schedule->graph == AS_NONE) {
+        return as_session_launch_plainly(session, route->schedule, stream, error);
+    }
+    return as_session_replay(session, route->schedule, stream, error);
+}
+
+static as_status submit(as_session *session, const as_route *route, as_stream stream, as_error *error) {
+    as_device *device = session->device;
+    bool capturing;
+    AS_TRY(device->ops->stream_is_capturing(device, stream, &capturing, error));
+    if (capturing) {
+        return join_capture(session, route, stream, error);
+    }
+    /* Even on what looks like the same stream: handles are reused, and one stands for each thread's own. */
+    AS_TRY(device->ops->stream_wait(device, stream, session->last_call, error));
+    as_status status = enqueue(session, route, stream, error);
+    as_status recorded =
+        device->ops->event_record(device, session->last_call, stream, status == AS_OK ? error : NULL);
+    return status == AS_OK ? recorded : status;
+}
+
+static void account(as_session *session, const as_route *route, const int64_t *axes) {
+    as_session_stats *stats = &session->stats;
+    size_t axis_count = (size_t)session->network->axis_count;
+    stats->calls++;
+    stats->unplanned_calls += route->unplanned != NULL;
+    stats->fallback_calls += route->falls_back;
+    if (route->unplanned || route->falls_back) {
+        session->event_reason = route->unplanned;
+        for (size_t i = 0; i < axis_count; i++) {
+            session->event_axes[i] = axes[i];
+        }
+    }
+    if (session->trace_rows < session->options.max_trace_rows && axis_count > 0) {
+        memcpy(session->trace + session->trace_rows++ * axis_count, axes, axis_count * sizeof *axes);
+    }
+}
+
+as_status as_session_run(as_session *session, const int64_t *axes, const void *const *inputs,
+                         void *const *outputs, as_stream stream, as_error *error) {
+    const as_network *network = session->network;
+    const char *missing = !axes && network->axis_count      ? "axes"
+                          : !inputs && network->input_count ? "inputs"
+                          : !outputs                        ? "outputs"
+                                                            : NULL;
+    if (missing) {
+        return as_fail(error, AS_INVALID_ARGUMENT, missing, "%s is NULL", missing);
+    }
+    as_route route;
+    AS_TRY(
+        as_dispatch_route(session->dispatch, axes, take_pointers(session, inputs, outputs), &route, error));
+    for (int32_t port = 0; port < as_first_size_input(network); port++) {
+        AS_TRY(check_pointer(session, port, error));
+    }
+    if (has_results(session)) {
+        AS_TRY(submit(session, &route, stream, error));
+    } else {
+        route = (as_route){0};
+    }
+    account(session, &route, axes);
+    return AS_OK;
+}

@@ -1,0 +1,102 @@
+/* What the files of the session share. A session carries out the decisions of core/dispatch on a device. */
+#ifndef AS_SESSION_SESSION_H
+#define AS_SESSION_SESSION_H
+
+#include "core/dispatch/dispatch.h"
+#include "native/device/utilities.h"
+#include "native/runtime/session/residency.h"
+
+/* A schedule's kernels and weights on the device. */
+typedef struct as_binding {
+    as_kernel **kernels; /* by node; NULL until the schedule is bound */
+    void **prepared;     /* by layer: its constant weights, if it prepares them */
+} as_binding;
+
+/* A node's launch as the device last took it. */
+typedef struct as_graph_node {
+    as_launch launch;
+    as_arguments arguments;
+} as_graph_node;
+
+typedef struct as_session_graph {
+    as_device_graph *handle;
+    as_graph_node *nodes;
+    /* If set, the layers' nodes are all up to date for this schedule and for the arena of this epoch. */
+    const as_schedule *schedule;
+    uint64_t epoch;
+    uint64_t *table; /* as its first node will write it */
+} as_session_graph;
+
+struct as_session {
+    as_arena host;
+    as_network *network;
+    as_device *device;
+    as_session_options options;
+    as_dispatch *dispatch;
+    as_residency *weights;
+    as_stream stream;    /* for setting up and tearing down */
+    as_event *last_call; /* orders calls, which share the arena, across streams */
+
+    as_binding *bindings; /* by schedule id */
+    int32_t binding_count;
+    as_session_graph *graphs;
+
+    char *arena;
+    uint64_t epoch;      /* counts the arenas */
+    bool arena_captured; /* a graph of the caller's points into it, so it must last as long as the session */
+    void **retired_arenas;
+    int32_t retired_count;
+
+    uint64_t *pointers; /* of the call: its inputs, then its outputs */
+    as_kernel *table_writer;
+    as_write_table *table; /* the writer's argument */
+    uint32_t table_bytes;
+
+    struct as_cudnn_runner *cudnn;
+    int64_t *trace;
+    uint32_t trace_rows;
+    as_session_stats stats;
+    const char *event_reason; /* of the last call that was unplanned; NULL if it fell back */
+    int64_t event_axes[AS_MAX_AXES];
+};
+
+static inline int64_t as_session_arena_cap(const as_session *session) {
+    uint64_t cap = session->options.max_arena_bytes;
+    return cap > 0 && cap < INT64_MAX ? (int64_t)cap : INT64_MAX;
+}
+
+/* as_session_create, for the tuner, which measures both ways of running branches. */
+as_status as_session_open(as_network *network, as_device *device, const as_plan *plan,
+                          const as_session_options *options, as_branching branching, as_session **out,
+                          as_error *error);
+
+/* bind.c */
+bool as_session_is_bound(const as_session *session, const as_schedule *schedule);
+/* Loads the kernels of the schedules from id `first` up to `end`, in one batch, and prepares their weights.
+ */
+as_status as_session_bind(as_session *session, int32_t first, int32_t end, as_error *error);
+/* Resolves the update plan into the table's words. */
+void as_session_fill_table(as_session *session);
+void as_session_arguments(const as_session *session, const as_schedule *schedule, int32_t layer,
+                          as_arguments *out);
+/* A node's launch in the present call. It points to `arguments` or to the session's table. */
+as_launch as_session_launch(const as_session *session, const as_schedule *schedule, int32_t node,
+                            as_arguments *arguments);
+
+/* replay.c */
+as_status as_session_instantiate(as_session *session, const as_schedule *schedule, as_error *error);
+as_status as_session_replay(as_session *session, const as_schedule *schedule, as_stream stream,
+                            as_error *error);
+as_status as_session_launch_plainly(as_session *session, const as_schedule *schedule, as_stream stream,
+                                    as_error *error);
+
+/* arena.c: takes over the placement, also on failure, and gives it memory in the order of `stream`. */
+as_status as_session_replace_arena(as_session *session, as_placement *placement, as_stream stream,
+                                   as_error *error);
+
+/* cudnn_runner.c. If cuDNN is missing or refuses a call, our own kernels take it. */
+void as_session_open_cudnn(as_session *session);
+bool as_session_run_cudnn(as_session *session, const as_schedule *schedule, as_stream stream);
+void as_session_close_cudnn(as_session *session);
+
+#endif

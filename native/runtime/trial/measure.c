@@ -1,0 +1,109 @@
+#include "native/runtime/trial/measure.h"
+
+#include <inttypes.h>
+
+#include "core/base/integer.h"
+
+as_rules as_default_rules(const as_device *device, const as_layer *layer) {
+    bool gpu = as_device_is_gpu(device);
+    as_stopwatch stopwatch = {.cold = gpu && !layer->from_table,
+                              .repeats = layer->from_table ? 5 : 9,
+                              .budget_us = gpu ? 2000 : 5000};
+    return (as_rules){stopwatch, device->memory_bytes / 4};
+}
+
+as_trial_options as_default_trial_options(const as_device *device) {
+    /* About 20 ms of the reference, which is some hundred times slower than the nominal rate. */
+    return (as_trial_options){.seed = 1,
+                              .reference_flops = 200 * device->target.flops_per_us[AS_PRECISION_F32]};
+}
+
+static as_status check_workspace(int64_t bytes, const as_rules *rules, as_error *error) {
+    if (bytes > rules->max_workspace_bytes) {
+        return as_fail(error, AS_OUT_OF_MEMORY, "max_workspace_bytes",
+                       "needs a workspace of %" PRId64 " bytes; the most allowed is %" PRId64, bytes,
+                       rules->max_workspace_bytes);
+    }
+    return AS_OK;
+}
+
+as_status as_measure_choice(as_trial *trial, const as_choice *choice, const as_rules *rules, as_result *out,
+                            as_error *error) {
+    /* Long enough to hide the start of the graph, which would otherwise count as part of a small layer. */
+    const double chain_us = 150;
+    AS_TRY(check_workspace(
+        as_variant_recipe(&trial->problem, &choice->variant, &choice->policy).workspace_bytes, rules, error));
+    as_runner runner;
+    AS_TRY(as_trial_enter(trial, choice, &runner, error));
+    AS_TRY(as_trial_check(trial, &runner, &out->verdict, error));
+    if (trial->layer->from_table && as_device_is_gpu(trial->lab->device)) {
+        /* The same number for all of a trial's candidates, so that they are compared fairly. */
+        trial->chain_copies = trial->chain_copies
+                                  ? trial->chain_copies
+                                  : (int32_t)as_clamp((int64_t)(chain_us / (choice->us + 1)), 3, 16);
+        AS_TRY(as_trial_chain(trial, trial->chain_copies, &runner, error));
+    }
+    return as_lab_time(trial->lab, &runner, &rules->stopwatch, &out->time, error);
+}
+
+typedef struct cudnn_entrant {
+    const as_trial *trial;
+    const as_cudnn_plan *plan;
+    as_buffer workspace;
+} cudnn_entrant;
+
+static as_status run_cudnn(void *context, as_error *error) {
+    const cudnn_entrant *entrant = context;
+    void *const *operands = entrant->trial->operands;
+    return as_cudnn_plan_run(entrant->plan, operands[AS_OPERAND_A], operands[AS_OPERAND_B],
+                             operands[AS_OPERAND_OUT], entrant->workspace.data, entrant->trial->lab->stream,
+                             error);
+}
+
+as_status as_measure_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules, as_result *out,
+                           as_error *error) {
+    cudnn_entrant entrant = {.trial = trial, .plan = plan};
+    as_runner runner = {run_cudnn, &entrant, 1};
+    int64_t bytes = as_cudnn_plan_workspace_bytes(plan);
+    as_trial_withdraw(trial);
+    AS_TRY(check_workspace(bytes, rules, error));
+    as_status status = as_buffer_create(trial->lab, (size_t)bytes, 0, false, &entrant.workspace, error);
+    if (status == AS_OK) {
+        status = as_trial_check(trial, &runner, &out->verdict, error);
+    }
+    if (status == AS_OK) {
+        status = as_lab_time(trial->lab, &runner, &rules->stopwatch, &out->time, error);
+    }
+    as_buffer_destroy(trial->lab, &entrant.workspace);
+    return status;
+}
+
+typedef struct session_call {
+    const as_trial *trial;
+    as_session *session;
+    const int64_t *axes;
+} session_call;
+
+static as_status run_session(void *context, as_error *error) {
+    const session_call *call = context;
+    const as_trial *trial = call->trial;
+    const void *inputs[AS_OPERAND_COUNT];
+    int count = 0;
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        if (trial->operands[i] && trial->operands[i] != trial->operands[AS_OPERAND_OUT]) {
+            inputs[count++] = trial->operands[i];
+        }
+    }
+    return as_session_run(call->session, call->axes, inputs, &trial->operands[AS_OPERAND_OUT],
+                          trial->lab->stream, error);
+}
+
+as_status as_trial_check_session(as_trial *trial, as_session *session, const int64_t *axes, as_verdict *out,
+                                 as_error *error) {
+    session_call call = {trial, session, axes};
+    return as_trial_check(trial, &(as_runner){run_session, &call, 1}, out, error);
+}
+
+bool as_lab_survived(as_lab *lab, as_status status) {
+    return status == AS_OK || as_device_finish(lab->device, lab->stream, NULL) == AS_OK;
+}

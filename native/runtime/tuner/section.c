@@ -1,0 +1,39 @@
+/* Bringing a plan's timings for this device up to date. */
+#include <string.h>
+
+#include "native/runtime/plan_match.h"
+#include "native/runtime/tuner/tuner.h"
+
+static as_status carry_over(as_tuner *tuner, const as_plan_device *old, const as_tuning *tuning,
+                            const as_identity *identity, as_error *error) {
+    for (int32_t i = 0; i < tuning->timing_count; i++) {
+        const as_timing *timing = &tuning->timings[i];
+        as_variant variant;
+        if (as_plan_variant_bind(&old->variants[timing->variant], &variant) &&
+            as_family_is_unchanged(variant.family->name, &old->identity, identity)) {
+            AS_TRY(as_plan_record(tuner->plan, tuner->section, tuning->layer, tuning->group, &variant,
+                                  &old->policies[timing->policy].policy, timing, error));
+        }
+    }
+    return AS_OK;
+}
+
+as_status as_tuner_open_section(as_tuner *tuner, as_error *error) {
+    const as_device *device = tuner->device;
+    as_identity identity = device->identity;
+    identity.cudnn = tuner->cudnn ? as_cudnn_version(tuner->cudnn) : "";
+    AS_TRY(as_plan_device_for(tuner->plan, &identity, &device->target, &tuner->section, error));
+    as_plan_device old = *tuner->section; /* its arrays stay in the plan's arena */
+    if (!tuner->cudnn) {
+        identity.cudnn = old.identity.cudnn;
+    }
+    if (strcmp(old.identity.kernels, identity.kernels) == 0 &&
+        strcmp(old.identity.cudnn, identity.cudnn) == 0) {
+        return AS_OK;
+    }
+    AS_TRY(as_plan_device_reset(tuner->plan, tuner->section, &identity, &device->target, error));
+    for (int32_t i = 0; i < old.tuning_count; i++) {
+        AS_TRY(carry_over(tuner, &old, &old.tunings[i], &identity, error));
+    }
+    return AS_OK;
+}

@@ -1,0 +1,171 @@
+/* The order of tuning: which jobs, in which passes, with progress and checkpoints. */
+#include <stdio.h>
+
+#include "core/base/integer.h"
+#include "native/api/options.h"
+#include "native/cpu/pool.h"
+#include "native/runtime/plan_match.h"
+#include "native/runtime/trial/preload.h"
+#include "native/runtime/tuner/tuner.h"
+
+enum {
+    DEFAULT_MAX_VARIANTS = 8,
+    COMPILATIONS_PER_CPU = 16,
+    CHECKPOINT_US = 5000000
+};
+
+typedef struct job_list {
+    as_job *items;
+    int32_t count;
+} job_list;
+
+/* A shard takes a run of neighbours, which are mostly of one layer and so share what they compile. */
+static as_status list_jobs(as_tuner *tuner, job_list *out, as_error *error) {
+    job_list all = {0};
+    for (int32_t layer = 0; layer < tuner->network->layer_count; layer++) {
+        for (int32_t group = 0;
+             group < tuner->plan->group_count && tuner->network->layers[layer].twin == layer; group++) {
+            if (tuner->plan->samples[group].count == 0) {
+                continue;
+            }
+            as_job *job = AS_APPEND(&tuner->arena, all.items, all.count);
+            if (!job) {
+                return as_fail_memory(error);
+            }
+            *job = (as_job){layer, group};
+        }
+    }
+    int64_t shards = as_max(tuner->options.shard_count, 1);
+    int64_t first = all.count * (int64_t)tuner->options.shard / shards;
+    int64_t end = all.count * ((int64_t)tuner->options.shard + 1) / shards;
+    *out = (job_list){all.items ? all.items + first : NULL, (int32_t)(end - first)};
+    return AS_OK;
+}
+
+static as_status report(as_tuner *tuner, const char *text, as_error *error) {
+    const as_tune_options *options = &tuner->options;
+    tuner->progress.text = text;
+    if (options->progress && !options->progress(options->context, &tuner->progress)) {
+        return as_fail(error, AS_CANCELLED, "", "tuning was stopped; the plan keeps what has been timed");
+    }
+    if (options->checkpoint_path && as_clock_us() - tuner->saved_us > CHECKPOINT_US) {
+        AS_TRY(as_plan_save(tuner->plan, options->checkpoint_path, error));
+        tuner->saved_us = as_clock_us();
+    }
+    return AS_OK;
+}
+
+static as_status report_job(as_tuner *tuner, as_job job, as_error *error) {
+    char text[256];
+    const as_tuning *tuning = as_plan_tuning(tuner->plan, tuner->section, job.layer, job.group);
+    const as_timing *winner = tuning && tuning->winner != AS_NONE ? &tuning->timings[tuning->winner] : NULL;
+    snprintf(text, sizeof text, "%.100s, group %d: %s %.1f us", tuner->network->layers[job.layer].name,
+             job.group, winner ? tuner->section->variants[winner->variant].family : "nothing works",
+             winner ? winner->us : 0);
+    tuner->progress.done++;
+    return report(tuner, text, error);
+}
+
+/* Compiles for as many jobs from `first` on as keep all CPUs busy for a while. */
+static as_status compile_ahead(as_tuner *tuner, const job_list *jobs, int32_t first, int32_t max_variants,
+                               int32_t *end, as_error *error) {
+    int32_t enough = as_usable_cpus() * (tuner->options.budget_ms ? 2 : COMPILATIONS_PER_CPU);
+    as_preload preload = {0};
+    as_status status = AS_OK;
+    for (*end = first; *end < jobs->count && preload.count < enough && status == AS_OK; ++*end) {
+        const as_layer *layer = &tuner->network->layers[jobs->items[*end].layer];
+        status = as_job_list(tuner, jobs->items[*end], max_variants, error);
+        for (int32_t i = 0; i < tuner->choices->count && status == AS_OK; i++) {
+            as_choice reference = as_reference_choice(layer, &tuner->device->target);
+            as_preload_add(&preload, layer, &tuner->choices->items[i].variant);
+            as_preload_add(&preload, layer, &reference.variant);
+        }
+    }
+    if (status == AS_OK && preload.count > 0 && as_device_is_gpu(tuner->device)) {
+        char text[64];
+        snprintf(text, sizeof text, "compiling %d kernels", preload.count);
+        status = report(tuner, text, error);
+    }
+    preload.count = status == AS_OK ? preload.count : 0;
+    as_preload_run(&preload, tuner->device);
+    return status;
+}
+
+static as_status run_pass(as_tuner *tuner, const job_list *jobs, int32_t max_variants, bool with_cudnn,
+                          as_error *error) {
+    int32_t compiled = 0;
+    for (int32_t i = 0; i < jobs->count && !as_tuner_is_out_of_time(tuner); i++) {
+        if (i == compiled) {
+            AS_TRY(compile_ahead(tuner, jobs, i, max_variants, &compiled, error));
+        }
+        AS_TRY(as_job_list(tuner, jobs->items[i], max_variants, error));
+        AS_TRY(as_job_run(tuner, jobs->items[i], with_cudnn, error));
+        AS_TRY(report_job(tuner, jobs->items[i], error));
+    }
+    return AS_OK;
+}
+
+static as_status equip(as_tuner *tuner, as_error *error) {
+    size_t expr_count = (size_t)tuner->network->exprs.count;
+    tuner->values = AS_NEW(&tuner->arena, int64_t, expr_count);
+    tuner->highest = AS_NEW(&tuner->arena, int64_t, expr_count);
+    tuner->choices = AS_NEW(&tuner->arena, as_choices, 1);
+    if (!tuner->values || !tuner->highest || !tuner->choices) {
+        return as_fail_memory(error);
+    }
+    if (tuner->options.use_cudnn && as_device_is_gpu(tuner->device) && tuner->network->layer_count == 1) {
+        AS_TRY(tuner->device->ops->bind(tuner->device, error));
+        AS_TRY(as_cudnn_open(&tuner->cudnn, error));
+    }
+    AS_TRY(as_lab_create(tuner->device, &tuner->lab, error));
+    return as_tuner_open_section(tuner, error);
+}
+
+static as_status tune(as_tuner *tuner, as_error *error) {
+    job_list jobs;
+    AS_TRY(list_jobs(tuner, &jobs, error));
+    /* Under a budget every job gets its most promising variant before any gets a second. */
+    int32_t most =
+        (int32_t)as_min(tuner->options.max_variants ? tuner->options.max_variants : DEFAULT_MAX_VARIANTS,
+                        AS_MAX_LISTED_VARIANTS);
+    const int32_t passes[] = {1, (int32_t)as_min(3, most), most};
+    size_t first_pass = tuner->options.budget_ms ? 0 : AS_COUNT(passes) - 1;
+    tuner->progress.total = jobs.count * (int64_t)(AS_COUNT(passes) - first_pass);
+    for (size_t pass = first_pass; pass < AS_COUNT(passes); pass++) {
+        AS_TRY(run_pass(tuner, &jobs, passes[pass], tuner->cudnn && pass + 1 == AS_COUNT(passes), error));
+    }
+    if (tuner->options.shard_count > 1 || as_tuner_is_out_of_time(tuner)) {
+        return AS_OK;
+    }
+    AS_TRY(report(tuner, "running the whole network", error));
+    return as_tuner_time_network(tuner, error);
+}
+
+as_status as_tune(as_plan *plan, const as_network *network, as_device *device, const as_tune_options *options,
+                  as_error *error) {
+    if (!plan || !network || !device) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "", "tuning needs a plan, a network and a device");
+    }
+    as_tuner tuner = {.plan = plan, .network = network, .device = device, .options = AS_TUNE_OPTIONS_INIT};
+    tuner.start_us = tuner.saved_us = as_clock_us();
+    AS_TRY(as_options_merge(&tuner.options, options, "as_tune_options", error));
+    if (tuner.options.shard >= as_max(tuner.options.shard_count, 1)) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "shard",
+                       "shard %u of %u does not exist; they count from 0", tuner.options.shard,
+                       tuner.options.shard_count);
+    }
+    AS_TRY(as_plan_match_network(plan, network, error));
+    as_status status = equip(&tuner, error);
+    if (status == AS_OK) {
+        status = tune(&tuner, error);
+        if (tuner.options.checkpoint_path) {
+            as_status saved = as_plan_save(plan, tuner.options.checkpoint_path,
+                                           status == AS_OK || status == AS_CANCELLED ? error : NULL);
+            status = saved != AS_OK && (status == AS_OK || status == AS_CANCELLED) ? saved : status;
+        }
+    }
+    as_lab_destroy(tuner.lab);
+    as_cudnn_close(tuner.cudnn);
+    as_arena_release(&tuner.arena);
+    return status;
+}

@@ -1,0 +1,44 @@
+/* What the files of the tuner share. */
+#ifndef AS_TUNER_TUNER_H
+#define AS_TUNER_TUNER_H
+
+#include "native/runtime/trial/measure.h"
+#include "native/system/clock.h"
+
+typedef struct as_tuner {
+    as_plan *plan;
+    as_plan_device *section;
+    const as_network *network;
+    as_device *device;
+    as_tune_options options;
+    as_lab *lab;
+    as_cudnn *cudnn; /* NULL unless its engines compete */
+
+    as_arena arena;
+    int64_t *values, *highest; /* of the network's expressions */
+    as_choices *choices;
+    double start_us, saved_us;
+    as_tune_progress progress;
+} as_tuner;
+
+/* One layer in one group. */
+typedef struct as_job {
+    int32_t layer, group;
+} as_job;
+
+static inline bool as_tuner_is_out_of_time(const as_tuner *tuner) {
+    return tuner->options.budget_ms > 0 && as_clock_us() - tuner->start_us > 1e3 * tuner->options.budget_ms;
+}
+
+/* job.c: fills tuner->choices with the job's candidates that the plan has no timing of. */
+as_status as_job_list(as_tuner *tuner, as_job job, int32_t max_variants, as_error *error);
+/* Checks, times and records them, and cuDNN's engines if `with_cudnn`. */
+as_status as_job_run(as_tuner *tuner, as_job job, bool with_cudnn, as_error *error);
+
+/* section.c: finds or adds the plan's section for this device, without the timings that no longer hold. */
+as_status as_tuner_open_section(as_tuner *tuner, as_error *error);
+
+/* whole.c: times the whole network in each group. This also leaves all that a session loads in the cache. */
+as_status as_tuner_time_network(as_tuner *tuner, as_error *error);
+
+#endif

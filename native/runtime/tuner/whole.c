@@ -1,0 +1,62 @@
+/* Timing the whole network, which settles where independent branches run side by side. */
+#include "native/runtime/session/session.h"
+#include "native/runtime/trial/ports.h"
+#include "native/runtime/tuner/tuner.h"
+
+typedef struct whole_call {
+    as_ports ports;
+    as_session *session;
+    const int64_t *axes;
+} whole_call;
+
+static as_status run_call(void *context, as_error *error) {
+    const whole_call *call = context;
+    return as_ports_run(&call->ports, call->session, call->axes, error);
+}
+
+static as_status time_group(as_tuner *tuner, whole_call *call, int32_t group, double *us, as_error *error) {
+    const as_group_samples *samples = &tuner->plan->samples[group];
+    double total_us = 0;
+    for (int32_t i = 0; i < samples->count; i++) {
+        as_measurement time;
+        call->axes = samples->axes[i];
+        AS_TRY(as_ports_reserve(&call->ports, call->axes, error));
+        AS_TRY(run_call(call, error));
+        AS_TRY(as_lab_time(tuner->lab, &(as_runner){run_call, call, 1},
+                           &(as_stopwatch){.repeats = 15, .budget_us = 30e3}, &time, error));
+        total_us += time.us / samples->count;
+    }
+    *us = total_us;
+    return AS_OK;
+}
+
+static as_status time_groups(as_tuner *tuner, as_branching branching, bool *has_branches, as_error *error) {
+    whole_call call = {0};
+    /* A session changes nothing in the network but its list of resident weights, which a lock guards. */
+    as_status status = as_session_open((as_network *)tuner->network, tuner->device, tuner->plan, NULL,
+                                       branching, &call.session, error);
+    if (status == AS_OK) {
+        *has_branches = call.session->dispatch->order.has_branches;
+        status = as_ports_create(tuner->lab, tuner->network, &call.ports, error);
+    }
+    bool wanted = tuner->network->layer_count > 1 && (branching == AS_BRANCH_NEVER || *has_branches);
+    for (int32_t group = 0; group < tuner->plan->group_count && wanted && status == AS_OK; group++) {
+        as_group_timing *timing = &tuner->section->group_timings[group];
+        double *us = branching == AS_BRANCH_NEVER ? &timing->serial_us : &timing->parallel_us;
+        if ((*us == 0 || tuner->progress.timed > 0) && !as_tuner_is_out_of_time(tuner)) {
+            status = time_group(tuner, &call, group, us, error);
+        }
+    }
+    as_session_destroy(call.session);
+    as_ports_release(&call.ports);
+    return status;
+}
+
+as_status as_tuner_time_network(as_tuner *tuner, as_error *error) {
+    bool has_branches = false;
+    AS_TRY(time_groups(tuner, AS_BRANCH_NEVER, &has_branches, error));
+    if (as_device_is_gpu(tuner->device) && tuner->network->layer_count > 1) {
+        AS_TRY(time_groups(tuner, AS_BRANCH_ALWAYS, &has_branches, error));
+    }
+    return AS_OK;
+}
