@@ -1,0 +1,137 @@
+/* Measuring one row. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "core/base/dtype.h"
+#include "native/cli/bench/bench.h"
+#include "native/cli/conv_spec.h"
+#include "native/runtime/trial/preload.h"
+#include "native/system/clock.h"
+
+enum {
+    MAX_CONV_EXPRS = 256
+};
+
+as_status bench_open_row(const cli *context, bench_row *row, as_error *error) {
+    as_conv conv = row->conv;
+    bool one_dimensional = conv.height == 1 && conv.filter[0] == 1;
+    row->axes[0] = conv.batch;
+    row->axes[1] = one_dimensional ? conv.width : conv.height;
+    row->axes[2] = conv.width;
+    conv.batch = conv.width = AS_ANY;
+    conv.height = one_dimensional ? 1 : AS_ANY;
+    as_status status = as_network_from_conv(&conv, &row->network, error);
+    if (status == AS_OK) {
+        status = as_network_ports(row->network, row->axes, NULL, NULL, error);
+    }
+    if (status != AS_OK) {
+        return as_fail(error, status, row->name, "%s: %s", row->name, error->message);
+    }
+    if (cli_flag(context, "--as-network") && conv.pass != AS_BACKWARD_FILTER) {
+        as_layer *layer = &row->network->layers[0];
+        layer->from_table = true;
+        layer->caller_operands = 0;
+        layer->constant_operands = 1u << AS_OPERAND_B;
+    }
+    return AS_OK;
+}
+
+as_status bench_compile(bench *run, const bench_rows *rows, as_error *error) {
+    as_device *device = run->context->device;
+    as_preload preload = {0};
+    as_status status = AS_OK;
+    for (int32_t i = 0; i < rows->count && status == AS_OK; i++) {
+        const as_network *network = rows->items[i].network;
+        const as_layer *layer = &network->layers[0];
+        int64_t values[MAX_CONV_EXPRS];
+        int64_t sizes[AS_MAX_SIZES];
+        status = as_network_evaluate(network, rows->items[i].axes, values, error);
+        as_layer_sizes(layer, values, sizes);
+        as_needs given = {AS_VECTOR_BYTES, as_layer_index_width(network, layer, values)};
+        as_list_candidates(&(as_problem){layer, &device->target, sizes}, given, run->max_variants,
+                           run->choices);
+        for (int32_t c = 0; c < run->choices->count; c++) {
+            as_preload_add(&preload, layer, &run->choices->items[c].variant);
+        }
+        as_choice reference = as_reference_choice(layer, &device->target);
+        as_preload_add(&preload, layer, &reference.variant);
+    }
+    double start_us = as_clock_us();
+    if (as_device_is_gpu(device)) {
+        fprintf(stderr, "loading %d kernels\n", preload.count);
+    }
+    as_preload_run(&preload, device);
+    if (device->compilations > 0) {
+        fprintf(stderr, "compiled %" PRId64 " of them in %.1f s\n", (int64_t)device->compilations,
+                (as_clock_us() - start_us) / 1e6);
+    }
+    return status;
+}
+
+as_rules bench_rules(const as_trial *trial) {
+    const as_device *device = trial->lab->device;
+    as_rules rules = as_default_rules(device, trial->layer);
+    rules.stopwatch = (as_stopwatch){.cold = !trial->layer->from_table,
+                                     .repeats = 21,
+                                     .budget_us = as_device_is_gpu(device) ? 10e3 : 100e3};
+    return rules;
+}
+
+as_status bench_best_choice(bench *run, as_trial *trial, as_choice *best, as_result *result,
+                            int32_t *failures, as_error *error) {
+    as_rules final = bench_rules(trial);
+    as_rules heat = final;
+    heat.stopwatch.repeats = 5;
+    double best_us = 0;
+    as_list_candidates(&trial->problem, trial->given, run->max_variants, run->choices);
+    for (int32_t i = 0; i < run->choices->count; i++) {
+        const as_choice *choice = &run->choices->items[i];
+        char name[256];
+        as_choice_describe(choice, name, sizeof name);
+        heat.stopwatch.give_up_us = 1.3 * best_us;
+        as_status status = as_measure_choice(trial, choice, &heat, result, error);
+        if (status != AS_OK) {
+            fprintf(stderr, "    FAILED %s: %s\n", name, error->message);
+            *failures += status != AS_OUT_OF_MEMORY;
+            if (!as_lab_survived(trial->lab, status)) {
+                return status;
+            }
+            continue;
+        }
+        if (run->shows_candidates) {
+            fprintf(stderr, "    %9.1f us (estimate %7.1f)  %s\n", result->time.us, choice->us, name);
+        }
+        if (best_us == 0 || result->time.us < best_us) {
+            best_us = result->time.us;
+            *best = *choice;
+        }
+    }
+    *result = (as_result){0};
+    return best_us > 0 ? as_measure_choice(trial, best, &final, result, error) : AS_OK;
+}
+
+as_status bench_measure_row(bench *run, as_lab *lab, bench_row *row, bool thorough, as_error *error) {
+    as_trial_options options = as_default_trial_options(lab->device);
+    as_trial *trial;
+    as_choice best;
+    as_result result;
+    as_status status = as_trial_create(lab, row->network, 0, row->axes, &options, &trial, error);
+    if (status == AS_OK) {
+        status = bench_best_choice(run, trial, &best, &result, &row->failures, error);
+    }
+    if (status == AS_OK && result.time.us > 0) {
+        row->own_us = result.time.us;
+        row->error = result.verdict.error;
+        as_choice_describe(&best, row->kernel, sizeof row->kernel);
+    }
+    if (status == AS_OK && run->peer) {
+        as_rules rules = bench_rules(trial);
+        status = run->peer->measure(run->peer_state, trial, &rules, thorough, &row->peer, error);
+    }
+    as_trial_destroy(trial);
+    if (status != AS_OK) {
+        return as_fail(error, status, row->name, "%s %s %s: %s", row->name, cli_pass_names[row->conv.pass],
+                       as_precision_name(row->conv.precision), error->message);
+    }
+    return AS_OK;
+}

@@ -1,0 +1,125 @@
+/* The benchmark of a trace: one session, a new size on every call. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "core/base/integer.h"
+#include "core/trace/trace.h"
+#include "native/cli/bench/bench.h"
+#include "native/runtime/trial/ports.h"
+#include "native/system/clock.h"
+
+typedef struct stream_times {
+    int32_t count;
+    double *host_us;   /* by call: until as_session_run returns */
+    double *result_us; /* until the result is there */
+    double mean_us, repeated_mean_us;
+    double create_us, first_result_us;
+} stream_times;
+
+static as_status timed_call(cli *context, const as_ports *ports, int32_t row, double *host_us,
+                            double *result_us, as_error *error) {
+    int64_t axes[AS_MAX_AXES];
+    cli_trace_row(context, row, axes);
+    double start_us = as_clock_us();
+    AS_TRY(as_ports_run(ports, context->session, axes, error));
+    *host_us = as_clock_us() - start_us;
+    AS_TRY(as_device_finish(context->device, context->lab->stream, error));
+    *result_us = as_clock_us() - start_us;
+    return AS_OK;
+}
+
+static as_status time_calls(cli *context, as_ports *ports, stream_times *times, as_session_stats *stats,
+                            as_error *error) {
+    for (int32_t row = 0; row < times->count; row++) {
+        int64_t axes[AS_MAX_AXES];
+        cli_trace_row(context, row, axes);
+        AS_TRY(as_ports_reserve(ports, axes, error));
+    }
+    AS_TRY(as_device_finish(context->device, context->lab->stream, error));
+    for (int32_t row = 0; row < times->count; row++) {
+        AS_TRY(timed_call(context, ports, row, &times->host_us[row], &times->result_us[row], error));
+        times->mean_us += times->result_us[row] / times->count;
+    }
+    times->first_result_us = times->create_us + times->result_us[0];
+    as_session_get_stats(context->session, stats);
+    /* The same sizes again, each timed on a second call that has nothing to patch: what a static graph would
+     * do. */
+    for (int32_t row = 0; row < times->count; row++) {
+        double host_us;
+        double result_us;
+        AS_TRY(timed_call(context, ports, row, &host_us, &result_us, error));
+        AS_TRY(timed_call(context, ports, row, &host_us, &result_us, error));
+        times->repeated_mean_us += result_us / times->count;
+    }
+    return AS_OK;
+}
+
+static as_status report(cli *context, stream_times *times, const as_session_stats *stats, int64_t compiled,
+                        as_error *error) {
+    double host_us = as_summarise(times->host_us, (size_t)times->count).us;
+    double median_us = as_summarise(times->result_us, (size_t)times->count).us;
+    const struct {
+        const char *key, *label;
+        double value;
+    } figures[] = {
+        {"calls", "calls", times->count},
+        {"mean_us", "call to result, mean (us)", times->mean_us},
+        {"median_us", "call to result, median (us)", median_us},
+        {"p99_us", "call to result, 99th percentile (us)",
+         times->result_us[(int64_t)times->count * 99 / 100]},
+        {"repeated_mean_us", "the same at an unchanged size, mean (us)", times->repeated_mean_us},
+        {"host_median_us", "host time of a call, median (us)", host_us},
+        {"create_ms", "creating the session (ms)", times->create_us / 1e3},
+        {"first_result_ms", "from then on to the first result (ms)", times->first_result_us / 1e3},
+        {"compiled_at_creation", "kernels compiled in creating it", (double)compiled},
+        {"graphs", "graphs", (double)stats->graphs},
+        {"arena_bytes", "arena (bytes)", (double)stats->arena_bytes},
+        {"patched_nodes", "nodes patched", (double)stats->patched_nodes},
+        {"unplanned_calls", "calls that the plan did not cover", (double)stats->unplanned_calls},
+        {"fallback_calls", "calls on a fallback kernel", (double)stats->fallback_calls},
+        {"cudnn_calls", "calls on cuDNN", (double)stats->cudnn_calls},
+        {"modules_loaded", "kernels loaded by calls", (double)stats->modules_loaded},
+        {"allocations", "allocations by calls", (double)stats->allocations},
+        {"instantiations", "instantiations by calls", (double)stats->instantiations},
+    };
+    as_json_open_object(&context->writer, NULL, AS_JSON_LINES);
+    as_json_put_string(&context->writer, "device", as_device_name(context->device));
+    if (!context->json) {
+        printf("%s on %s\n", context->network->name, as_device_name(context->device));
+    }
+    for (size_t i = 0; i < AS_COUNT(figures); i++) {
+        double value = figures[i].value;
+        as_json_put_rounded(&context->writer, figures[i].key, value, 2);
+        if (!context->json) {
+            printf("  %-42s %12.*f\n", figures[i].label, value != (double)(int64_t)value, value);
+        }
+    }
+    as_json_close(&context->writer);
+    return context->json ? cli_answer(context, error) : AS_OK;
+}
+
+as_status bench_stream(cli *context, as_error *error) {
+    int64_t calls = context->trace->row_count;
+    AS_TRY(cli_integer(context, "--calls", 1, INT32_MAX, &calls, error));
+    stream_times times = {.count = (int32_t)as_min(calls, context->trace->row_count)};
+    times.host_us = AS_NEW(&context->arena, double, (size_t)times.count);
+    times.result_us = AS_NEW(&context->arena, double, (size_t)times.count);
+    if (!times.host_us || !times.result_us) {
+        return as_fail_memory(error);
+    }
+    int64_t compiled = context->device->compilations;
+    double start_us = as_clock_us();
+    AS_TRY(cli_open_session(context, error));
+    times.create_us = as_clock_us() - start_us;
+    compiled = context->device->compilations - compiled;
+
+    AS_TRY(as_lab_create(context->device, &context->lab, error));
+    as_ports ports;
+    as_session_stats stats = {.struct_size = sizeof stats};
+    as_status status = as_ports_create(context->lab, context->network, &ports, error);
+    if (status == AS_OK) {
+        status = time_calls(context, &ports, &times, &stats, error);
+    }
+    as_ports_release(&ports);
+    return status == AS_OK ? report(context, &times, &stats, compiled, error) : status;
+}

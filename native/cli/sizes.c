@@ -1,0 +1,154 @@
+/* From --range, --trace and --buckets to a plan. */
+#include <string.h>
+
+#include "core/network/network.h"
+#include "core/trace/advise.h"
+#include "native/cli/subject.h"
+#include "native/system/file.h"
+
+enum {
+    DEFAULT_BUCKET_COUNT = 6
+};
+
+/* By axis; an axis with no --range has no name. */
+static as_status parse_ranges(cli *context, as_range ranges[AS_MAX_AXES], as_error *error) {
+    memset(ranges, 0, AS_MAX_AXES * sizeof *ranges);
+    const char *text;
+    for (int32_t i = 0; (text = cli_value(context, "--range", i)); i++) {
+        as_range range;
+        const char *rest;
+        AS_TRY(cli_split_pair(context, "--range", text, &range.axis, &rest, error));
+        bool read = cli_take_integer(&rest, &range.low);
+        range.high = range.low;
+        if (read && *rest == ':') {
+            rest++;
+            read = cli_take_integer(&rest, &range.high);
+        }
+        if (!read || *rest) {
+            return cli_misuse(context, error, "--range",
+                              "--range is \"%s\"; it must be as height=200:1333 or batch=8", text);
+        }
+        int32_t axis = as_network_find_axis(context->network, range.axis, error);
+        if (axis == AS_NONE) {
+            return AS_INVALID_ARGUMENT;
+        }
+        if (ranges[axis].axis) {
+            return cli_misuse(context, error, "--range", "the axis \"%s\" has two ranges", range.axis);
+        }
+        ranges[axis] = range;
+    }
+    return AS_OK;
+}
+
+as_status cli_open_trace(cli *context, as_error *error) {
+    const as_network *network = context->network;
+    const char *path = cli_value(context, "--trace", 0);
+    as_range ranges[AS_MAX_AXES];
+    AS_TRY(parse_ranges(context, ranges, error));
+    if (!path || context->trace) {
+        return AS_OK;
+    }
+    if (network->axis_count == 0) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "--trace",
+                       "the network's sizes are all fixed; --free-axis lets some change");
+    }
+    as_text text = {0};
+    AS_TRY(as_file_read(path, AS_TRACE_MAX_BYTES, &text, error));
+    as_status status =
+        as_trace_read(text.data, text.bytes, network->axes, network->axis_count, &context->trace, error);
+    as_text_release(&text);
+    AS_TRY(cli_in_file(path, status, error));
+    for (int32_t i = 0; i < network->axis_count; i++) {
+        const char *axis = network->axes[i];
+        if (as_trace_find(context->trace, axis)) {
+            continue;
+        }
+        if (!ranges[i].axis || ranges[i].low != ranges[i].high) {
+            return as_fail(error, AS_INVALID_TRACE, axis,
+                           "%s has no column \"%s\" (it has %s); give its one size, as in --range %s=1", path,
+                           axis, context->trace->header, axis);
+        }
+        AS_TRY(as_trace_add_constant(context->trace, axis, ranges[i].low, error));
+    }
+    return AS_OK;
+}
+
+void cli_trace_row(const cli *context, int32_t row, int64_t *axes) {
+    for (int32_t i = 0; i < context->network->axis_count; i++) {
+        axes[i] = as_trace_find(context->trace, context->network->axes[i])->values[row];
+    }
+}
+
+static as_status parse_buckets(cli *context, const char *text, as_buckets *out, as_error *error) {
+    const char *rest;
+    AS_TRY(cli_split_pair(context, "--buckets", text, &out->axis, &rest, error));
+    int64_t *bounds = AS_NEW(&context->arena, int64_t, strlen(rest));
+    if (!bounds) {
+        return as_fail_memory(error);
+    }
+    out->bounds = bounds;
+    out->bound_count = 0;
+    while (cli_take_integer(&rest, &bounds[out->bound_count++])) {
+        if (*rest == '\0') {
+            return AS_OK;
+        }
+        rest += *rest == ',';
+    }
+    return cli_misuse(context, error, "--buckets", "--buckets is \"%s\"; it must be as frames=200,400,900",
+                      text);
+}
+
+/* One feature: the product of the axes that vary in the trace. */
+static as_status advise_buckets(cli *context, as_buckets *out, int32_t *count, as_error *error) {
+    int64_t bucket_count = DEFAULT_BUCKET_COUNT;
+    AS_TRY(cli_integer(context, "--bucket-count", 1, AS_MAX_ADVISED_BUCKETS, &bucket_count, error));
+    as_text product = {0};
+    for (int32_t i = 0; i < context->network->axis_count; i++) {
+        const as_trace_column *column = as_trace_find(context->trace, context->network->axes[i]);
+        if (column->low != column->high) {
+            as_text_print(&product, "%s%s", product.bytes ? "*" : "", context->network->axes[i]);
+        }
+    }
+    *count = product.bytes > 0;
+    const char *axis = product.failed ? NULL : as_arena_string(&context->arena, product.data, product.bytes);
+    as_text_release(&product);
+    if (!axis) {
+        return as_fail_memory(error);
+    }
+    return *count ? as_trace_advise(&context->arena, context->trace, axis, (int32_t)bucket_count, out, error)
+                  : AS_OK;
+}
+
+as_status cli_new_plan(cli *context, as_plan **out, as_error *error) {
+    const as_network *network = context->network;
+    as_range ranges[AS_MAX_AXES];
+    AS_TRY(cli_open_trace(context, error));
+    AS_TRY(parse_ranges(context, ranges, error));
+    for (int32_t i = 0; i < network->axis_count; i++) {
+        const char *axis = network->axes[i];
+        if (!ranges[i].axis && !context->trace) {
+            return cli_misuse(context, error, axis,
+                              "the axis \"%s\" needs its sizes: give --range %s=LOW:HIGH, or --trace", axis,
+                              axis);
+        }
+        if (!ranges[i].axis) {
+            const as_trace_column *column = as_trace_find(context->trace, axis);
+            ranges[i] = (as_range){axis, column->low, column->high};
+        }
+    }
+    as_buckets *buckets = AS_NEW(&context->arena, as_buckets, (size_t)context->word_count + 1);
+    if (!buckets) {
+        return as_fail_memory(error);
+    }
+    int32_t count = 0;
+    for (const char *text; (text = cli_value(context, "--buckets", count)); count++) {
+        AS_TRY(parse_buckets(context, text, &buckets[count], error));
+    }
+    if (count == 0 && context->trace) {
+        AS_TRY(advise_buckets(context, buckets, &count, error));
+    } else if (cli_flag(context, "--bucket-count")) {
+        return cli_misuse(context, error, "--bucket-count",
+                          "--bucket-count goes with --trace, and not with --buckets");
+    }
+    return as_plan_create(network, ranges, network->axis_count, buckets, count, out, error);
+}

@@ -1,0 +1,44 @@
+/* The options that name a device, a network and its sizes. Each call fills a field of the context. */
+#ifndef AS_CLI_SUBJECT_H
+#define AS_CLI_SUBJECT_H
+
+#include "native/cli/cli.h"
+
+#define CLI_DEVICE_OPTIONS "--device= --threads= "
+#define CLI_DEVICE_HELP                                                                                      \
+    "  --device D            auto (the default), cpu, cuda or cuda:N\n"                                      \
+    "  --threads N           for CPU kernels and for compiling; the default is all usable CPUs\n"
+
+#define CLI_MODEL_OPTIONS "--precision= --free-axis== "
+#define CLI_MODEL_HELP                                                                                       \
+    "  --precision P         of a model: f32 (the default), tf32, f16 or bf16\n"                             \
+    "  --free-axis NAME=[INPUT:]DIM   let a fixed dimension of a model's input change\n"
+
+#define CLI_SIZES_OPTIONS "--range== --trace= --buckets== --bucket-count= "
+#define CLI_SIZES_HELP                                                                                       \
+    "  --range AXIS=LOW:HIGH the sizes of an axis, or AXIS=SIZE for one\n"                                   \
+    "  --trace FILE          real sizes, as CSV or JSON Lines; they give the other ranges, and the "         \
+    "buckets\n"                                                                                              \
+    "  --bucket-count N      how many buckets to fit to the trace (6)\n"                                     \
+    "  --buckets AXIS=B,B,.. your own upper bounds; AXIS may be a product, as in 'height*width'\n"
+
+as_status cli_open_device(cli *context, as_error *error);
+/* From the file, or from --conv. */
+as_status cli_open_network(cli *context, as_error *error);
+/* From --trace, with a column for each axis of the network: one that the file lacks needs --range AXIS=SIZE.
+ */
+as_status cli_open_trace(cli *context, as_error *error);
+/* An untuned plan from the ranges, the buckets and the trace. */
+as_status cli_new_plan(cli *context, as_plan **out, as_error *error);
+/* Tunes context->plan, showing progress. An interrupt stops it cleanly. Gives the candidates that it timed.
+ */
+as_status cli_tune_plan(cli *context, as_tune_options options, int64_t *timed, as_error *error);
+/* From --plan, if it is given. */
+as_status cli_load_plan(cli *context, as_error *error);
+as_status cli_open_session(cli *context, as_error *error);
+
+void cli_trace_row(const cli *context, int32_t row, int64_t *axes);
+/* Puts the file's name before the place in it. */
+as_status cli_in_file(const char *path, as_status status, as_error *error);
+
+#endif

@@ -1,0 +1,164 @@
+/* anyshape tune */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "native/cli/conv_spec.h"
+#include "native/cli/subject.h"
+#include "native/runtime/plan_match.h"
+#include "native/system/clock.h"
+
+static as_status parse_options(cli *context, as_tune_options *options, as_error *error) {
+    int64_t seconds = 0;
+    int64_t variants = 0;
+    int64_t workspace_mb = 0;
+    AS_TRY(cli_integer(context, "--budget", 1, UINT32_MAX / 1000, &seconds, error));
+    AS_TRY(cli_integer(context, "--variants", 1, AS_MAX_LISTED_VARIANTS, &variants, error));
+    AS_TRY(cli_integer(context, "--max-workspace", 1, INT32_MAX, &workspace_mb, error));
+    options->budget_ms = (uint32_t)(1000 * seconds);
+    options->max_variants = (uint32_t)variants;
+    options->max_workspace_bytes = (uint64_t)workspace_mb << 20;
+    options->use_cudnn = cli_flag(context, "--cudnn");
+    const char *text = cli_value(context, "--shard", 0);
+    const char *rest = text;
+    int64_t shard = 0;
+    int64_t count = 0;
+    if (text && !(cli_take_integer(&rest, &shard) && *rest++ == '/' && cli_take_integer(&rest, &count) &&
+                  !*rest && shard >= 0 && shard < count && count <= INT32_MAX)) {
+        return cli_misuse(context, error, "--shard",
+                          "--shard is \"%s\"; it must be I/N, with I from 0 to N - 1", text);
+    }
+    options->shard = (uint32_t)shard;
+    options->shard_count = (uint32_t)count;
+    return AS_OK;
+}
+
+static bool have_same_groups(const as_plan *a, const as_plan *b) {
+    size_t axis_bytes = (size_t)a->network->axis_count * sizeof(int64_t);
+    bool same = a->group_count == b->group_count && memcmp(a->ranges, b->ranges, 2 * axis_bytes) == 0;
+    for (int32_t group = 0; group < a->group_count && same; group++) {
+        same = a->samples[group].count == b->samples[group].count &&
+               (a->samples[group].count == 0 ||
+                memcmp(a->samples[group].axes[0], b->samples[group].axes[0], axis_bytes) == 0);
+    }
+    return same;
+}
+
+/* A plan that is there is carried on, and never replaced unasked. */
+static as_status open_plan(cli *context, const char *path, as_error *error) {
+    if (cli_flag(context, "--fresh") || access(path, F_OK) != 0) {
+        return cli_new_plan(context, &context->plan, error);
+    }
+    as_status status = cli_in_file(path, as_plan_load(path, &context->plan, error), error);
+    if (status == AS_OK) {
+        status = as_plan_match_network(context->plan, context->network, error);
+    }
+    if (status == AS_OK &&
+        (cli_flag(context, "--range") || cli_flag(context, "--trace") || cli_flag(context, "--buckets"))) {
+        as_plan *asked;
+        AS_TRY(cli_new_plan(context, &asked, error));
+        if (!have_same_groups(context->plan, asked)) {
+            status = as_fail(error, AS_PLAN_MISMATCH, path, "it has other ranges or buckets");
+        }
+        as_plan_destroy(asked);
+    }
+    if (status != AS_OK) {
+        return as_fail(
+            error, status, path,
+            "%s exists and cannot be carried on: %s. Give another --output, or --fresh to replace it", path,
+            error->message);
+    }
+    return AS_OK;
+}
+
+typedef struct tally {
+    int64_t groups, tuned, jobs, candidates, failures;
+} tally;
+
+static tally count_timings(const cli *context) {
+    const as_plan *plan = context->plan;
+    const as_plan_device *section =
+        as_plan_find_device(plan, as_device_name(context->device), &context->device->target);
+    tally sum = {0};
+    for (int32_t group = 0; group < plan->group_count; group++) {
+        sum.groups += plan->samples[group].count > 0;
+    }
+    for (int32_t i = 0; i < plan->network->layer_count; i++) {
+        sum.jobs += plan->network->layers[i].twin == i ? sum.groups : 0;
+    }
+    for (int32_t i = 0; i < section->tuning_count; i++) {
+        const as_tuning *tuning = &section->tunings[i];
+        sum.tuned += tuning->winner != AS_NONE;
+        sum.candidates += tuning->timing_count;
+        for (int32_t t = 0; t < tuning->timing_count; t++) {
+            sum.failures += tuning->timings[t].failure != NULL;
+        }
+    }
+    return sum;
+}
+
+static as_status report(cli *context, const char *path, int64_t timed, double seconds, as_error *error) {
+    tally sum = count_timings(context);
+    int64_t compiled = context->device->compilations;
+    if (!context->json) {
+        printf("Tuned %" PRId64 " of %" PRId64 " pairs of layer and group on %s, in %.1f s.\n", sum.tuned,
+               sum.jobs, as_device_name(context->device), seconds);
+        printf("Timed %" PRId64 " candidates and compiled %" PRId64 " kernels. The plan has %" PRId64
+               " groups and %" PRId64 " candidates, of which %" PRId64 " failed.\nPlan: %s\n",
+               timed, compiled, sum.groups, sum.candidates, sum.failures, path);
+        return AS_OK;
+    }
+    as_json_writer *out = &context->writer;
+    as_json_open_object(out, NULL, AS_JSON_LINES);
+    as_json_put_string(out, "plan", path);
+    as_json_put_string(out, "device", as_device_name(context->device));
+    as_json_put_rounded(out, "seconds", seconds, 2);
+    as_json_put_integer(out, "groups", sum.groups);
+    as_json_put_integer(out, "pairs", sum.jobs);
+    as_json_put_integer(out, "tuned_pairs", sum.tuned);
+    as_json_put_integer(out, "candidates", sum.candidates);
+    as_json_put_integer(out, "failed", sum.failures);
+    as_json_put_integer(out, "timed", timed);
+    as_json_put_integer(out, "compiled", compiled);
+    as_json_close(out);
+    return cli_answer(context, error);
+}
+
+static as_status run(cli *context, as_error *error) {
+    double start_us = as_clock_us();
+    as_tune_options options = AS_TUNE_OPTIONS_INIT;
+    options.checkpoint_path = cli_flag(context, "--output") ? cli_value(context, "--output", 0) : "plan.json";
+    AS_TRY(parse_options(context, &options, error));
+    AS_TRY(cli_open_network(context, error));
+    AS_TRY(open_plan(context, options.checkpoint_path, error));
+    AS_TRY(cli_open_device(context, error));
+    int64_t timed;
+    AS_TRY(cli_tune_plan(context, options, &timed, error));
+    return report(context, options.checkpoint_path, timed, (as_clock_us() - start_us) / 1e6, error);
+}
+
+const cli_command cli_tune = {
+    .name = "tune",
+    .summary = "time the kernels for a model or a convolution, and write a plan",
+    .help =
+        "usage: anyshape tune (MODEL.onnx | --conv CONV) (--range AXIS=LOW:HIGH... | --trace FILE) "
+        "[OPTIONS]\n\n"
+        "Checks and times the candidates for each layer and group of sizes. If the plan's file exists, only "
+        "what it\n"
+        "lacks is timed, so the same command resumes after an interruption, or adds another "
+        "device.\n\n" CLI_SIZES_HELP "  --output FILE         the plan (plan.json)\n"
+        "  --fresh               replace that file instead of carrying it on\n"
+        "  --budget SECONDS      stop after about this long, the most promising candidates first\n"
+        "  --variants N          the most to compile for a layer and group (8)\n"
+        "  --shard I/N           do part I, from 0, of N; `anyshape-plan merge` joins the parts\n"
+        "  --cudnn               let cuDNN's engines compete, for a single convolution\n"
+        "  --max-workspace MB    the most that a candidate may use (a quarter of the device)\n" CLI_MODEL_HELP
+            CLI_DEVICE_HELP "\n" CLI_CONV_HELP "\nexamples:\n"
+        "  anyshape tune vocoder.onnx --range batch=1 --range frames=50:2000 --precision f16\n"
+        "  anyshape tune --conv pass=dgrad,c=3,k=32,filter=3,n=8 --trace sizes.csv\n",
+    .options = CLI_DEVICE_OPTIONS CLI_MODEL_OPTIONS CLI_SIZES_OPTIONS
+    "--conv= --output= --fresh --budget= --variants= --shard= --cudnn --max-workspace=",
+    .takes_file = true,
+    .run = run,
+};
