@@ -46,3 +46,21 @@ TEST(backward_filter_in_each_type_and_layout) {
     };
     check_family("dense_filter", cases, AS_COUNT(cases));
 }
+
+/* A tile holds 32 patches of 2 by 2 outputs; in the backward-filter pass a step holds 8. */
+TEST(winograd_in_each_pass) {
+    static const conv_case data_cases[] = {
+        {"c=20 k=66 filter=3 pad=1", {{1, 3, 33}, {1, 2, 62}, {2, 8, 8}, {3, 1, 21}}},
+        {"pass=dgrad layout=nhwc c=48 k=32 groups=2 filter=3 pad=-1x3 pad_after=2x0 bias=1 residual=1 "
+         "act=relu",
+         {{2, 7, 9}, {1, 2, 1}},
+         .in_network = true},
+    };
+    static const conv_case filter_cases[] = {
+        {"pass=wgrad c=33 k=20 filter=3 pad=1 beta=1", {{1, 1, 13}, {1, 4, 8}, {3, 2, 5}, {2, 9, 7}}},
+        {"pass=wgrad layout=nhwc c=32 k=136 groups=2 filter=3 pad=0x2", {{2, 7, 9}}},
+        {"pass=wgrad c=64 k=64 filter=3", {{8, 250, 251}}, .gpu_only = true},
+    };
+    check_family("winograd_data", data_cases, AS_COUNT(data_cases));
+    check_family("winograd_filter", filter_cases, AS_COUNT(filter_cases));
+}

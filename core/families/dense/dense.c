@@ -3,7 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/base/integer.h"
-#include "core/families/family.h"
+#include "core/families/dense/split.h"
 #include "core/operators/conv.h"
 
 enum {
@@ -18,17 +18,10 @@ enum {
 #define PARAMETERS                                                                                           \
     { "TILE_M", "TILE_N", "DEPTH", "WARPS_M", "RESIDENT", "PADDED_C", "BLOCK_C" }
 
-/* As in the kernels. */
-enum {
-    WORKSPACE_FLOATS = 1 << 24,
-    HELPER_THREADS = 256
-};
-
 /* Beyond these the kernels' 32-bit arithmetic would not hold. */
 enum {
     MAX_EXTENT = 1 << 20,
-    MAX_PHASES = 1 << 12,
-    MAX_WEIGHTS = 1 << 30
+    MAX_PHASES = 1 << 12
 };
 
 /* A layer as a matrix product. */
@@ -73,8 +66,8 @@ static bool is_within_limits(const product *p) {
     double weights = (double)g->groups * (double)(p->matrices * p->most_taps) *
                      (double)as_round_up(p->in_channels, 8) * (double)as_round_up(p->out_channels, 4);
     return g->r * g->dilation_h <= MAX_EXTENT && g->s * g->dilation_w <= MAX_EXTENT &&
-           p->phases_h * p->phases_w <= MAX_PHASES && weights <= MAX_WEIGHTS &&
-           p->phases_h * p->phases_w * g->groups * p->out_channels <= MAX_WEIGHTS;
+           p->phases_h * p->phases_w <= MAX_PHASES && weights <= AS_DENSE_MAX_WEIGHTS &&
+           p->phases_h * p->phases_w * g->groups * p->out_channels <= AS_DENSE_MAX_WEIGHTS;
 }
 
 /* ---- Variants ---- */
@@ -209,30 +202,22 @@ static void filter_variants(const as_layer *layer, const as_target *target, as_v
 
 /* ---- Launches ---- */
 
-typedef struct work {
-    int64_t tiles;
-    int64_t parts; /* of each tile's terms */
-    double steps;  /* of a whole tile, as a mean over the phases */
-} work;
-
-static work work_of(const product *p, const int64_t *sizes, const int32_t *v, int64_t split) {
+static as_dense_work work_of(const product *p, const int64_t *sizes, const int32_t *v) {
     const as_geometry *g = &p->g;
-    int64_t pixels = sizes[AS_CONV_N] * sizes[AS_CONV_P] * sizes[AS_CONV_Q];
-    if (g->pass == AS_BACKWARD_DATA) {
-        pixels = sizes[AS_CONV_N] * as_ceil_div(sizes[AS_CONV_H], p->phases_h) *
-                 as_ceil_div(sizes[AS_CONV_W], p->phases_w);
-    }
+    const int64_t *size = sizes + (g->pass == AS_BACKWARD_DATA ? AS_CONV_H : AS_CONV_P);
+    int64_t pixels = sizes[AS_CONV_N] * as_ceil_div(size[0], p->phases_h) * as_ceil_div(size[1], p->phases_w);
     int64_t phases = p->phases_h * p->phases_w;
     int64_t columns = g->r * g->s * v[PADDED_C];
-    work w = {.steps = (double)as_ceil_div(p->filter_pass ? pixels : columns, v[DEPTH]) / (double)phases};
-    w.tiles = as_ceil_div(p->filter_pass ? columns : pixels, v[TILE_M]) * phases * g->groups *
-              as_ceil_div(p->out_channels, v[TILE_N]);
-    int64_t room = WORKSPACE_FLOATS / (v[TILE_M] * v[TILE_N]);
-    w.parts = as_min(split, room / as_clamp(w.tiles, 1, room));
-    return w;
+    return (as_dense_work){
+        .tiles = as_ceil_div(p->filter_pass ? columns : pixels, v[TILE_M]) * phases * g->groups *
+                 as_ceil_div(p->out_channels, v[TILE_N]),
+        .tile_floats = v[TILE_M] * v[TILE_N],
+        .steps = (double)as_ceil_div(p->filter_pass ? pixels : columns, v[DEPTH]) / (double)phases,
+        .filter_pass = p->filter_pass,
+    };
 }
 
-static as_step prepare_step(const product *p, const int32_t *v, as_recipe *out) {
+static void add_prepare(const product *p, const int32_t *v, as_recipe *out) {
     int64_t taps = p->g.r * p->g.s;
     int64_t side = taps <= 2 ? 32 : 16;
     int64_t lines = as_round_up(p->out_channels, 4);
@@ -240,43 +225,25 @@ static as_step prepare_step(const product *p, const int32_t *v, as_recipe *out) 
     out->prepared_bytes = p->g.groups * p->matrices * matrix_bytes;
     out->prepared_format = (uint64_t)v[PADDED_C] << 32 | (uint64_t)v[BLOCK_C];
     int64_t boxes = as_ceil_div(lines, side) * as_ceil_div(v[PADDED_C], side) * as_ceil_div(taps, 16);
-    return (as_step){.entry = "dense_prepare",
-                     .tiles = p->g.groups * boxes,
-                     .threads = HELPER_THREADS,
-                     .whole_grid = true,
-                     .prepares = true};
+    as_dense_add_prepare(p->g.groups * boxes, out);
 }
 
 static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                    as_recipe *out) {
-    const int32_t *v = variant->values;
     product p = product_of(problem->layer);
-    work w = work_of(&p, problem->sizes, v, policy->split);
-    out->needs.index = AS_INDEX_32_IMAGE;
+    as_dense_work work = work_of(&p, problem->sizes, variant->values);
     if (!p.filter_pass) {
-        out->steps[out->step_count++] = prepare_step(&p, v, out);
+        add_prepare(&p, variant->values, out);
     }
-    out->steps[out->step_count++] = (as_step){.entry = p.filter_pass ? "dense_filter" : "dense_data",
-                                              .tiles = w.tiles * w.parts,
-                                              .threads = 32 * variant->num_warps,
-                                              .shared_bytes = (int32_t)shared_bytes(&p, variant)};
-    if (p.filter_pass || policy->split > 1) {
-        int64_t floats = w.tiles * v[TILE_M] * v[TILE_N];
-        int64_t sharers = w.parts > 128 ? 32 : w.parts > 32 ? 8 : w.parts > 8 ? 2 : 1;
-        int64_t blocks = p.filter_pass || w.parts > 1 ? floats / 4 * sharers / HELPER_THREADS : 0;
-        out->steps[out->step_count++] =
-            (as_step){.entry = "dense_join", .tiles = blocks, .threads = HELPER_THREADS, .whole_grid = true};
-        int64_t held = p.filter_pass
-                           ? floats * w.parts
-                           : as_min(as_min(floats, WORKSPACE_FLOATS) * policy->split, WORKSPACE_FLOATS);
-        out->workspace_bytes = held * (int64_t)sizeof(float);
-    }
+    as_step step = {.entry = variant->family->name,
+                    .threads = 32 * variant->num_warps,
+                    .shared_bytes = (int32_t)shared_bytes(&p, variant)};
+    as_dense_add_steps(&work, policy->split, step, out);
 }
 
 /* ---- The cost model ---- */
 
-/* The time that one step of one block keeps a multiprocessor busy. */
-static double step_us(const product *p, const as_problem *problem, const as_variant *variant) {
+static as_dense_pace pace_of(const product *p, const as_problem *problem, const as_variant *variant) {
     const as_target *target = problem->target;
     const int32_t *v = variant->values;
     const double cycle_us = 1.0 / 1700;
@@ -292,68 +259,22 @@ static double step_us(const product *p, const as_problem *problem, const as_vari
                     v[TILE_N] / (double)(p->filter_pass ? copy_bytes(p, p->out_channels) : 16);
     copies *= v[DEPTH] * (double)p->element_bytes / 32;
     double memory_us = (read_bytes / (p->tensor_cores ? 128 : 64) + 4 * copies) * cycle_us;
-    return fmax(math_us, memory_us) + 0.35 * fmin(math_us, memory_us);
+    double step_us = fmax(math_us, memory_us) + 0.35 * fmin(math_us, memory_us);
+    return (as_dense_pace){step_us, 0.08 + 0.15 * step_us, v[TILE_M] * v[TILE_N] / 20000.0, v[RESIDENT]};
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
-    const as_target *target = problem->target;
-    const int64_t *sizes = problem->sizes;
-    const int32_t *v = variant->values;
     product p = product_of(problem->layer);
-    work w = work_of(&p, sizes, v, policy->split);
-    double element_bytes = (double)p.element_bytes;
-    double tile_floats = v[TILE_M] * v[TILE_N];
-
-    /* Blocks that share a multiprocessor hide each other's waits; a lone block pays for them. */
-    double steps = fmax(1, w.steps / (double)w.parts);
-    double busy_us = steps * step_us(&p, problem, variant) + tile_floats / 20000;
-    double alone_us = 1.5 + 1.15 * busy_us + 0.08 * steps;
-    int64_t queue = as_ceil_div(w.tiles * w.parts, target->units);
-    int64_t waves = queue / v[RESIDENT];
-    int64_t rest = queue % v[RESIDENT];
-    double compute_us = (double)waves * fmax(alone_us, v[RESIDENT] * busy_us) +
-                        (rest ? fmax(alone_us, (double)rest * busy_us) : 0);
-
-    double weight_bytes = (double)(p.g.k * (p.g.c / p.g.groups) * p.g.r * p.g.s) * element_bytes;
-    double image_bytes = ((double)p.g.c * (double)sizes[AS_CONV_H] * (double)sizes[AS_CONV_W] +
-                          (double)p.g.k * (double)sizes[AS_CONV_P] * (double)sizes[AS_CONV_Q]) *
-                         element_bytes;
-    double memory_us = ((double)sizes[AS_CONV_N] * image_bytes + weight_bytes) / target->bytes_per_us;
-    double us = 2 + fmax(compute_us, memory_us) + 0.2 * fmin(compute_us, memory_us);
-    if (p.filter_pass || policy->split > 1) {
-        us += 2 + 6 * tile_floats * (double)(w.tiles * w.parts) / target->bytes_per_us;
-    }
-    if (!p.filter_pass && !(problem->layer->constant_operands >> AS_OPERAND_B & 1)) {
-        us += 2 + 2 * weight_bytes / target->bytes_per_us;
-    }
-    return us;
+    as_dense_work work = work_of(&p, problem->sizes, variant->values);
+    as_dense_pace pace = pace_of(&p, problem, variant);
+    return as_dense_estimate_us(problem, &work, &pace, policy->split);
 }
 
-/* The splits that fill whole rounds of the multiprocessors, of which the model's best three are timed. */
 static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
-    static const int rounds[] = {0, 1, 2, 3, 4, 6, 8, 12};
     product p = product_of(problem->layer);
-    work w = work_of(&p, problem->sizes, variant->values, AS_MAX_SPLIT);
-    int64_t most = as_clamp((int64_t)(w.steps / 2), 1, w.parts);
-    as_policy candidates[AS_COUNT(rounds)];
-    double costs[AS_COUNT(rounds)];
-    for (size_t i = 0; i < AS_COUNT(rounds); i++) {
-        int64_t split = (int64_t)rounds[i] * problem->target->units / as_max(w.tiles, 1);
-        candidates[i] = (as_policy){AS_MAX_GRID, as_clamp(split, 1, most)};
-        costs[i] = estimate_us(problem, variant, &candidates[i]);
-    }
-    double limit_us = INFINITY;
-    for (size_t turn = 0; turn < AS_COUNT(rounds) && out->count < 3; turn++) {
-        size_t best = 0;
-        for (size_t i = 1; i < AS_COUNT(rounds); i++) {
-            best = costs[i] < costs[best] ? i : best;
-        }
-        limit_us = fmin(limit_us, 1.25 * costs[best]);
-        if (costs[best] <= limit_us) {
-            as_policies_add(out, AS_MAX_GRID, candidates[best].split);
-        }
-        costs[best] = INFINITY;
-    }
+    as_dense_work work = work_of(&p, problem->sizes, variant->values);
+    as_dense_pace pace = pace_of(&p, problem, variant);
+    as_dense_policies(problem, &work, &pace, out);
 }
 
 const as_family as_family_dense_data = {

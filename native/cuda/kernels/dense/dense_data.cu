@@ -60,11 +60,7 @@ struct Problem {
         const PixelGrid::Point at = grid.point(pixel);
         const int row = at.row * Vertical::PHASES + tile.phase_row;
         const int column = at.column * Horizontal::PHASES + tile.phase_column;
-        const int plane = out_height * out_width;
-        const i64 image = static_cast<i64>(at.image) * plane;
-        const int index = row * out_width + column;
-        return {CHANNELS_LAST ? (image + index) * ALL_OUT + channel
-                              : image * ALL_OUT + index + static_cast<i64>(channel) * plane,
+        return {element_offset<ALL_OUT>(at.image, channel, row * out_width + column, out_height * out_width),
                 channel, exists && (PHASES == 1 || (row < out_height && column < out_width))};
     }
 };
@@ -119,45 +115,7 @@ class Factors {
     }
 };
 
-// Each thread stays in its columns of the results and goes down their rows, MOST_BATCH at a time.
-template <int COUNT, int MOST_BATCH>
-DEVICE void store_tile(const DataResults &results, const Epilogue &epilogue, const Problem &problem,
-                       const Tile &tile) {
-    constexpr int ACROSS = gcd(DataResults::WIDTH / COUNT, THREADS);
-    constexpr int DOWN = THREADS / ACROSS;
-    constexpr int BATCH = gcd(DataResults::ROWS / DOWN, MOST_BATCH);
-    static_assert(DataResults::ROWS % DOWN == 0);
-#pragma unroll 1
-    for (int column = threadIdx.x % ACROSS * COUNT; column < DataResults::WIDTH; column += ACROSS * COUNT) {
-#pragma unroll 1
-        for (int first = threadIdx.x / ACROSS; first < DataResults::ROWS; first += BATCH * DOWN) {
-            float sums[BATCH][COUNT];
-            Spot spots[BATCH];
-#pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                const int row = first + i * DOWN;
-                load_floats(sums[i], &results.rows[row][column]);
-                spots[i] =
-                    CHANNELS_LAST ? problem.locate(tile, row, column) : problem.locate(tile, column, row);
-            }
-            finish_batch(epilogue, sums, spots);
-        }
-    }
-}
-
-DEVICE bool is_aligned(const Epilogue &epilogue) {
-    const void *const pointers[] = {epilogue.out,   epilogue.out2,  epilogue.side0,
-                                    epilogue.side1, epilogue.side2, epilogue.side3};
-    u64 bits = 0;
-#pragma unroll
-    for (int i = 0; i < OPERAND_COUNT - OPERAND_OUT; i++) {
-        bits |= PRESENT_OPERANDS >> (OPERAND_OUT + i) & 1 ? reinterpret_cast<u64>(pointers[i]) : 0;
-    }
-    return bits % 16 == 0;
-}
-
 KERNEL(THREADS, RESIDENT) dense_data(const Arguments arguments) {
-    constexpr int VECTOR = CHANNELS_LAST ? gcd(OUT_CHANNELS, CHUNK) : 1;
     Shared &shared = dynamic_shared<Shared>();
     const Problem problem(arguments, ConvSizes<int>(arguments));
     const Epilogue epilogue(arguments);
@@ -169,10 +127,9 @@ KERNEL(THREADS, RESIDENT) dense_data(const Arguments arguments) {
                        part_start(factors.steps(), part + 1, problem.parts));
         if (problem.parts > 1) {
             save_part(shared.results, arguments.workspace<float>() + item * TILE_ELEMENTS, false);
-        } else if (VECTOR == 1 || is_aligned(epilogue)) {
-            store_tile<VECTOR, VECTOR == 1 ? 8 : 4>(shared.results, epilogue, problem, tile);
         } else {
-            store_tile<1, 1>(shared.results, epilogue, problem, tile);
+            store_tile<OUT_CHANNELS>(shared.results, epilogue,
+                                     [&](int m, int n) { return problem.locate(tile, m, n); });
         }
     }
     wait_for_inputs();

@@ -5,6 +5,7 @@
 // So the taps of one block follow each other and find their pixels in the L1 cache.
 #pragma once
 
+#include "dense_pixels.cuh"
 #include "dense_tile.cuh"
 
 // Along one axis, pixel i reads at i * STRIDE + origin + j * STEP for j below `taps`. A count of taps is
@@ -75,6 +76,11 @@ struct Source {
     const Element *data;
     int height, width;
 };
+
+template <typename T>
+DEVICE T load_or_zero(const T *from, bool exists) {
+    return {exists ? from->bits : u16{0}};
+}
 
 // One thread's share of a part of PIXELS by COLUMNS: a few pixels by a few runs. A run is neighbouring
 // channels of one tap, so it needs one test of the bounds; in NHWC it is also one copy.
@@ -167,11 +173,11 @@ class Gather {
     DEVICE void copy_singly(Part &part) {
 #pragma unroll 1
         for (int e = 0; e < VECTOR; e++) {
-            for_each_copy(part, [e](Element *to, const Element *from, bool exists, Element &) {
+            for_each_copy(part, [e](Element *to, const auto *from, bool exists, Element &) {
                 if constexpr (sizeof(Element) == 4) {
                     copy_async<4>(to + e, from + e, exists);
                 } else {
-                    to[e] = exists ? from[e] : Element{};
+                    to[e] = load_or_zero(from + e, exists);
                 }
             });
         }
@@ -224,9 +230,9 @@ class Gather {
             copy_singly(part);
             return;
         }
-        for_each_copy(part, [](Element *to, const Element *from, bool exists, Element &waiting) {
+        for_each_copy(part, [](Element *to, const auto *from, bool exists, Element &waiting) {
             if constexpr (HELD) {
-                waiting = exists ? *from : Element{};
+                waiting = load_or_zero(from, exists);
             } else {
                 copy_async<BYTES, !PLAIN && (R * S > 1)>(to, from, exists);
             }

@@ -1,0 +1,40 @@
+/*
+ * What the dense families share on the host: a tile's terms may be cut into parts, which dense_join adds.
+ * native/cuda/kernels/dense/dense_results.cuh is the other side.
+ */
+#ifndef AS_FAMILIES_DENSE_SPLIT_H
+#define AS_FAMILIES_DENSE_SPLIT_H
+
+#include "core/families/family.h"
+
+enum {
+    AS_DENSE_HELPER_THREADS = 256,  /* of dense_prepare and dense_join */
+    AS_DENSE_MAX_WEIGHTS = 1 << 30, /* with their padding */
+};
+
+typedef struct as_dense_work {
+    int64_t tiles;
+    int64_t tile_floats;
+    double steps;     /* of a whole tile; a mean, if tiles differ */
+    bool filter_pass; /* it always goes through the workspace */
+} as_dense_work;
+
+/* How one block fares, for the cost model. */
+typedef struct as_dense_pace {
+    double step_us;   /* for which a step keeps its multiprocessor busy */
+    double stall_us;  /* for which a step waits besides, unless other blocks fill the time */
+    double tile_us;   /* busy besides the steps */
+    int32_t resident; /* blocks on a multiprocessor */
+} as_dense_pace;
+
+/* Adds `step` with a tile for each part of the work's tiles, then the join if there is one. */
+void as_dense_add_steps(const as_dense_work *work, int64_t split, as_step step, as_recipe *out);
+void as_dense_add_prepare(int64_t tiles, as_recipe *out);
+
+double as_dense_estimate_us(const as_problem *problem, const as_dense_work *work, const as_dense_pace *pace,
+                            int64_t split);
+/* Of the splits that fill whole rounds of the multiprocessors, the model's best few. */
+void as_dense_policies(const as_problem *problem, const as_dense_work *work, const as_dense_pace *pace,
+                       as_policies *out);
+
+#endif
