@@ -153,7 +153,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
         .shared_bytes = (int32_t)(variant->num_stages * l.patch_bytes + values[WEIGHT_SLOTS] * l.block_bytes +
                                   AS_HOPPER_BARRIER_BYTES),
     };
-    out->needs = (as_needs){.alignment_bytes = 16, .index = AS_INDEX_32_IMAGE};
+    out->needs = (as_needs){.alignment_bytes = 16, .index = AS_INDEX_32_PIXELS};
     if (policy->split > 1) {
         int64_t parts = as_min(as_min(tiles, PART_LIMIT) * policy->split, PART_LIMIT);
         out->workspace_bytes = parts * values[TILE_PIXELS] * values[TILE_CHANNELS] * 4;

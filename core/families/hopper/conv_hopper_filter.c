@@ -107,7 +107,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
         .threads = variant->num_warps * 32,
         .shared_bytes = (int32_t)(variant->num_stages * l.stage_bytes + AS_HOPPER_BARRIER_BYTES),
     };
-    out->needs = (as_needs){.alignment_bytes = 16, .index = AS_INDEX_32_IMAGE};
+    out->needs = (as_needs){.alignment_bytes = 16, .index = AS_INDEX_32_PIXELS};
     if (split > 1) {
         int64_t team = split > 32 ? 8 : split > 16 ? 4 : split > 8 ? 2 : 1;
         out->steps[out->step_count++] = (as_step){.entry = "conv_hopper_filter_join",
