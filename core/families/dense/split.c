@@ -25,7 +25,7 @@ void as_dense_add_prepare(int64_t tiles, as_recipe *out) {
 
 void as_dense_add_steps(const as_dense_work *work, int64_t split, as_step step, as_recipe *out) {
     int64_t parts = part_count(work, split);
-    out->needs.index = AS_INDEX_32_IMAGE;
+    out->needs.index = AS_INDEX_32_PIXELS;
     step.tiles = work->tiles * parts;
     out->steps[out->step_count++] = step;
     if (!work->filter_pass && split == 1) {
