@@ -11,5 +11,5 @@ DEVICE T *step_bytes(T *from, int stride, int count) {
     asm("mad.wide.s32 %0, %1, %2, %3;"
         : "=l"(address)
         : "r"(stride), "r"(count), "l"(__cvta_generic_to_global(from)));
-    return global_pointer<T>(address);
+    return static_cast<T *>(__cvta_global_to_generic(address));
 }
