@@ -6,18 +6,12 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 
-/* A negative index becomes one that no length reaches. */
-AS_LANE uint64_t index_of(const void *indices, as_dtype dtype, int64_t lane) {
-    uint64_t bits = as_lane_get(indices, lane, as_lane_bytes(dtype));
-    return dtype == AS_I32 ? (uint64_t)(int32_t)bits : bits;
-}
-
 AS_LANE bool find_indexed(const as_atomic_call *call, as_dtype dtype, bool masked, as_batch *restrict batch) {
     const as_lanes lanes = call->lanes;
     const size_t cell_bytes = call->cell_bytes;
     bool bad = false;
     for (int64_t i = 0; i < batch->count; i++) {
-        uint64_t index = index_of(lanes.indices, dtype, batch->first + i);
+        uint64_t index = as_lane_index(lanes.indices, batch->first + i, dtype);
         bool on = !masked || lanes.mask[batch->first + i] != 0;
         bad |= on && index >= lanes.length;
         batch->cells[i] = on && index < lanes.length ? (char *)lanes.base + index * cell_bytes : NULL;
@@ -80,7 +74,7 @@ static as_status refuse_lane(const as_atomic_call *call, int64_t lane, as_error 
                        "lane %" PRId64 " has the misaligned address %p; it must be a multiple of %zu", lane,
                        lanes->addresses[lane], call->alignment);
     }
-    uint64_t index = index_of(lanes->indices, lanes->index_dtype, lane);
+    uint64_t index = as_lane_index(lanes->indices, lane, lanes->index_dtype);
     bool negative = lanes->index_dtype != AS_U64 && index > INT64_MAX;
     return as_fail(error, AS_INDEX_OUT_OF_RANGE, path,
                    "lane %" PRId64 " has the index %s%" PRIu64 "; it must be at least 0 and below %" PRIu64,

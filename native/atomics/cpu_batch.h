@@ -48,4 +48,23 @@ AS_LANE uint64_t as_lane_get(const void *array, int64_t lane, size_t bytes) {
     return 0;
 }
 
+AS_LANE void as_lane_put(void *array, int64_t lane, size_t bytes, uint64_t bits) {
+#define AS_LANE_PUT(type)                                                                                    \
+    if (bytes == sizeof(type)) {                                                                             \
+        type element = (type)bits;                                                                           \
+        memcpy((type *)array + lane, &element, sizeof element);                                              \
+    }
+    AS_LANE_PUT(uint8_t)
+    AS_LANE_PUT(uint16_t)
+    AS_LANE_PUT(uint32_t)
+    AS_LANE_PUT(uint64_t)
+#undef AS_LANE_PUT
+}
+
+/* A negative index becomes one that no length reaches. */
+AS_LANE uint64_t as_lane_index(const void *indices, int64_t lane, as_dtype dtype) {
+    uint64_t bits = as_lane_get(indices, lane, as_lane_bytes(dtype));
+    return dtype == AS_I32 ? (uint64_t)(int32_t)bits : bits;
+}
+
 #endif

@@ -18,14 +18,8 @@ AS_LANE void prefetch_ahead(const as_batch *batch, int64_t i) {
 }
 
 AS_LANE void put_old(void *old, int64_t lane, size_t bytes, uint64_t bits) {
-    const union {
-        uint8_t u8;
-        uint16_t u16;
-        uint32_t u32;
-        uint64_t u64;
-    } narrow[] = {{.u8 = (uint8_t)bits}, {.u16 = (uint16_t)bits}, {.u32 = (uint32_t)bits}, {.u64 = bits}};
     if (old) {
-        memcpy((char *)old + (size_t)lane * bytes, &narrow[__builtin_ctzll(bytes)], bytes);
+        as_lane_put(old, lane, bytes, bits);
     }
 }
 

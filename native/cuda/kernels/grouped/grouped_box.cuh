@@ -139,26 +139,23 @@ struct alignas(16) Box {
     }
 
     // For single 16-bit elements, which no asynchronous copy can move.
-    DEVICE void load_strip(const Element *from, const Strip &strip) {
-        Element values[STEPS];
+    template <typename Half>
+    DEVICE void load_strip(const Half *from, const Strip &strip) {
+        u16 bits[STEPS];
 #pragma unroll
         for (int i = 0; i < STEPS; i++) {
-            values[i] = strip.in_box(i) && strip.in_tensor(i) ? from[i * strip.tensor_step] : Element{};
+            bits[i] = strip.in_box(i) && strip.in_tensor(i) ? from[i * strip.tensor_step].bits : 0;
         }
 #pragma unroll
         for (int i = 0; i < STEPS; i++) {
-            if (strip.in_box(i)) {
-                put(items[strip.box_at(i)], values[i]);
+            if (!strip.in_box(i)) {
+                break;
             }
-        }
-    }
-
-    template <typename T>
-    DEVICE static void put(T &to, Element value) {
-        if constexpr (same_type<T, Element>) {
-            to = value;
-        } else {
-            to = to_float(value);
+            if constexpr (CHANNELS_LAST) {
+                items[strip.box_at(i)] = Half{bits[i]};
+            } else {
+                items[strip.box_at(i)] = to_float(Half{bits[i]});
+            }
         }
     }
 };
