@@ -12,4 +12,7 @@
 as_device *test_device(void);
 bool test_device_is_emulated(void);
 
+/* A path in a folder that goes when the program ends. The last eight stay valid. */
+const char *test_scratch_path(const char *name);
+
 #endif

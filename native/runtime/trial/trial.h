@@ -71,7 +71,8 @@ void as_trial_withdraw(as_trial *trial);
  */
 as_status as_trial_check(as_trial *trial, const as_runner *runner, as_verdict *out, as_error *error);
 
-/* For the files of this folder: makes the outputs what a run starts from. */
+/* Its two halves, for callers that queue the run themselves. */
+as_status as_trial_judge(as_trial *trial, as_verdict *out, as_error *error);
 as_status as_trial_reset_outputs(as_trial *trial, as_error *error);
 
 #endif

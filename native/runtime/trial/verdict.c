@@ -79,12 +79,11 @@ static as_status check_counters(as_trial *trial, as_error *error) {
     return status;
 }
 
-as_status as_trial_check(as_trial *trial, const as_runner *runner, as_verdict *out, as_error *error) {
+as_status as_trial_judge(as_trial *trial, as_verdict *out, as_error *error) {
     as_verdict unwanted;
     as_verdict *verdict = out ? out : &unwanted;
     *verdict = (as_verdict){0};
-    AS_TRY(as_trial_reset_outputs(trial, error));
-    AS_TRY(runner->run(runner->context, error));
+
     for (int i = AS_OPERAND_OUT; i <= AS_OPERAND_OUT2; i++) {
         AS_TRY(as_buffer_check_guards(trial->lab, &trial->buffers[i], trial->layer->op->operands[i], error));
     }
@@ -95,4 +94,10 @@ as_status as_trial_check(as_trial *trial, const as_runner *runner, as_verdict *o
         AS_TRY(judge_output(trial, result, verdict, error));
     }
     return check_counters(trial, error);
+}
+
+as_status as_trial_check(as_trial *trial, const as_runner *runner, as_verdict *out, as_error *error) {
+    AS_TRY(as_trial_reset_outputs(trial, error));
+    AS_TRY(runner->run(runner->context, error));
+    return as_trial_judge(trial, out, error);
 }

@@ -1,0 +1,135 @@
+#include "tests/runtime/fixture.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+device_spy spy;
+static const as_device_ops *real;
+
+static void spy_load(as_device *device, as_module_request *requests, size_t count) {
+    spy.loads++;
+    real->load(device, requests, count);
+}
+
+static as_status spy_allocate(as_device *device, size_t bytes, void **out, as_error *error) {
+    spy.allocations++;
+    return real->allocate(device, bytes, out, error);
+}
+
+static as_status spy_graph_create(as_device *device, const as_launch *launches, int32_t launch_count,
+                                  const as_edge *edges, int32_t edge_count, as_device_graph **out,
+                                  as_error *error) {
+    spy.instantiations++;
+    if (spy.refuses_graphs) {
+        return as_fail(error, AS_DEVICE_ERROR, "spy", "the graph was refused");
+    }
+    return real->graph_create(device, launches, launch_count, edges, edge_count, out, error);
+}
+
+static as_status spy_graph_patch(as_device *device, as_device_graph *graph, int32_t node,
+                                 const as_launch *launch, as_error *error) {
+    spy.patches++;
+    if (spy.patches_until_refusal > 0 && --spy.patches_until_refusal == 0) {
+        return as_fail(error, AS_DEVICE_ERROR, "spy", "the patch was refused");
+    }
+    return real->graph_patch(device, graph, node, launch, error);
+}
+
+static as_status spy_graph_replay(as_device *device, as_device_graph *graph, as_stream stream,
+                                  as_error *error) {
+    spy.replays++;
+    return real->graph_replay(device, graph, stream, error);
+}
+
+static as_status spy_launch(as_device *device, const as_launch *launch, as_stream stream, as_error *error) {
+    spy.launches++;
+    return real->launch(device, launch, stream, error);
+}
+
+static void install_spy(void) {
+    static as_device_ops ops;
+    if (!real) {
+        real = test_device()->ops;
+        ops = *real;
+        ops.load = spy_load;
+        ops.allocate = spy_allocate;
+        ops.graph_create = spy_graph_create;
+        ops.graph_patch = spy_graph_patch;
+        ops.graph_replay = spy_graph_replay;
+        ops.launch = spy_launch;
+        test_device()->ops = &ops;
+    }
+    spy = (device_spy){0};
+}
+
+fixture fixture_open(const char *conv) {
+    static const as_range ranges[] = {{"batch", 0, 3}, {"height", 3, 24}, {"width", 3, 40}};
+    static const int64_t bounds[] = {8, 20};
+    install_spy();
+    fixture setup = {.network = conv_case_network(&(conv_case){conv})};
+    CHECK_OK(as_plan_create(setup.network, ranges, 3, &(as_buckets){"width", bounds, 2}, 1, &setup.plan,
+                            &test_error));
+    return setup;
+}
+
+void fixture_tune(fixture *setup) {
+    as_tune_options options = AS_TUNE_OPTIONS_INIT;
+    options.max_variants = test_device_is_emulated() ? 1 : 3;
+    CHECK_OK(as_tune(setup->plan, setup->network, test_device(), &options, &test_error));
+}
+
+void fixture_start(fixture *setup, const as_session_options *options) {
+    CHECK_OK(
+        as_session_create(setup->network, test_device(), setup->plan, options, &setup->session, &test_error));
+}
+
+fixture fixture_ready(const char *conv) {
+    fixture setup = fixture_open(conv);
+    fixture_tune(&setup);
+    fixture_start(&setup, NULL);
+    return setup;
+}
+
+void fixture_close(fixture *setup) {
+    as_session_destroy(setup->session);
+    as_plan_destroy(setup->plan);
+    as_network_destroy(setup->network);
+}
+
+as_trial *fixture_trial(const fixture *setup, const int64_t *axes, as_trial_options options) {
+    static uint64_t seed;
+    as_trial *trial;
+    options.seed = seed++;
+    options.small_integers = true;
+    options.bare = getenv("ANYSHAPE_BARE_BUFFERS") != NULL;
+    check_context("at %" PRId64 "x%" PRId64 "x%" PRId64, axes[0], axes[1], axes[2]);
+    CHECK_OK(as_trial_create(test_lab(), setup->network, 0, axes, &options, &trial, &test_error));
+    CHECK_OK(as_trial_reset_outputs(trial, &test_error));
+    CHECK_OK(as_device_finish(test_device(), test_lab()->stream, &test_error));
+    return trial;
+}
+
+as_status run_trial(const fixture *setup, const as_trial *trial, const int64_t *axes, as_stream stream) {
+    return as_session_run(setup->session, axes, (const void *const *)trial->operands,
+                          &trial->operands[AS_OPERAND_OUT], stream, &test_error);
+}
+
+void check_output(as_trial *trial) {
+    as_verdict verdict;
+    CHECK_OK(as_trial_judge(trial, &verdict, &test_error));
+    CHECK_INT(verdict.inexact, 0);
+}
+
+void fixture_check(const fixture *setup, int64_t batch, int64_t height, int64_t width) {
+    const int64_t axes[] = {batch, height, width};
+    as_trial *trial = fixture_trial(setup, axes, (as_trial_options){0});
+    CHECK_OK(run_trial(setup, trial, axes, test_lab()->stream));
+    check_output(trial);
+    as_trial_destroy(trial);
+}
+
+as_session_stats stats_of(const as_session *session) {
+    as_session_stats stats = {.struct_size = sizeof stats};
+    as_session_get_stats(session, &stats);
+    return stats;
+}
