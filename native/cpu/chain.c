@@ -174,8 +174,7 @@ void as_cpu_finish_block(const as_cpu_call *call, const float *values, int64_t o
     if (rows.count < 1 || columns.count < 1) {
         return;
     }
-    if (layer->chain.out == 0 && layer->operands[AS_OPERAND_OUT2] == AS_NONE &&
-        layer->dtypes[AS_OPERAND_OUT] == AS_F32 && columns.offset_step == 1) {
+    if (as_cpu_finish_is_plain(layer) && columns.offset_step == 1) {
         simd->gather((float *)call->operands[AS_OPERAND_OUT] + offset, rows.offset_step, values, AS_F32,
                      (as_span){rows.count, rows.value_step}, (as_span){columns.count, columns.value_step});
         return;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "native/cpu/cpu_device.h"
@@ -30,9 +31,15 @@ static as_status bind(as_device *device, as_error *error) {
 }
 
 static as_status allocate(as_device *device, size_t bytes, void **out, as_error *error) {
+    const size_t huge_page_bytes = 2 << 20;
+    size_t alignment = bytes >= huge_page_bytes ? huge_page_bytes : 256;
     *out = NULL;
-    if (bytes > (size_t)device->memory_bytes || posix_memalign(out, 256, bytes) != 0) {
+    if (bytes > (size_t)device->memory_bytes || posix_memalign(out, alignment, bytes) != 0) {
         return as_fail(error, AS_OUT_OF_MEMORY, "cpu", "the host has no room for %zu more bytes", bytes);
+    }
+    if (alignment == huge_page_bytes) {
+        /* A tile touches many pages. The advice may be refused, which costs only time. */
+        madvise(*out, bytes / alignment * alignment, MADV_HUGEPAGE);
     }
     return AS_OK;
 }

@@ -15,6 +15,12 @@ typedef struct as_cpu_edge {
 void as_cpu_finish_block(const as_cpu_call *call, const float *values, int64_t offset, int64_t channel,
                          as_cpu_edge rows, as_cpu_edge columns);
 
+/* Whether finishing is only a copy of floats, so that a kernel may as well store its sums itself. */
+static inline bool as_cpu_finish_is_plain(const as_layer *layer) {
+    return layer->chain.out == 0 && layer->operands[AS_OPERAND_OUT2] == AS_NONE &&
+           layer->dtypes[AS_OPERAND_OUT] == AS_F32;
+}
+
 /* For f32, f16 and bf16. */
 static inline int64_t as_cpu_element_bytes(as_dtype dtype) {
     return dtype == AS_F32 ? 4 : 2;

@@ -9,6 +9,12 @@ TEST(vectors_along_pixels) {
     static const conv_case cases[] = {
         {"pass=dgrad c=3 k=32 filter=3", {{2, 19, 33}, {1, 3, 3}}},
         {"c=2 k=1 filter=3 pad=1 bias=1 act=relu", {{1, 70, 67}, {1, 9, 1100}}},
+        {"c=3 k=3 groups=3 filter=9x3 pad=4x1", {{1, 7, 17}, {2, 8, 16}, {1, 130, 75}, {1, 6, 40}}},
+        {"pass=dgrad c=5 k=5 groups=5 filter=5 pad=1 bias=1 act=relu", {{1, 15, 35}}, .in_network = true},
+        {"pass=dgrad c=2 k=2 groups=2 filter=3 pad=2x0", {{1, 15, 35}}},
+        {"c=2 k=2 groups=2 filter=7 stride=2 pad=3", {{1, 29, 43}}},
+        {"pass=dgrad c=2 k=2 groups=2 filter=1x131 dilation=1x2 pad=0x70", {{1, 1, 400}, {1, 3, 300}}},
+        {"mode=f16 c=2 k=2 groups=2 filter=1x37 stride=1x2", {{1, 1, 300}}},
         {"c=35 k=13 filter=3 pad=1", {{1, 21, 23}, {2, 1, 1}}},
         {"c=300 k=70 residual=1", {{2, 3, 7}}, .in_network = true},
         {"pass=dgrad c=2 k=3 filter=11 stride=4", {{1, 47, 71}}},
@@ -91,7 +97,7 @@ static conv_case draw_case(uint64_t *seed, char *text, size_t bytes) {
     int64_t k = groups * check_random(seed, 1, most[2]);
     int64_t kind = check_random(seed, 0, 255);
     bool has_sides = kind % 4 < 3 && kind / 128;
-    random_axis y = draw_axis(seed, 8);
+    random_axis y = draw_axis(seed, 12);
     random_axis x = draw_axis(seed, 40);
 #define PAIR "%" PRId64 "x%" PRId64
     snprintf(text, bytes,

@@ -29,7 +29,7 @@ int64_t as_cpu_even_block(int64_t count, int64_t most, int64_t multiple) {
 
 /* With channels last, a tile should use whole cache lines of them. */
 int64_t as_cpu_group_block(const as_cpu_shape *shape, int64_t pixels) {
-    int64_t channels = shape->geometry.layout == AS_NHWC ? 16 : as_max(2048 / pixels, 1);
+    int64_t channels = shape->geometry.layout == AS_NHWC ? 16 : as_max(8192 / pixels, 1);
     int64_t groups = channels / as_max(shape->inputs, shape->outputs);
     return as_clamp(as_min(groups, 1024 / shape->taps / shape->inputs), 1, shape->geometry.groups);
 }
@@ -60,6 +60,9 @@ double as_cpu_block_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t vec
 
 double as_cpu_copy_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t length, bool transposes) {
     double vectors = (double)as_ceil_div(length, tiling->lanes);
+    if (!tiling->planar && tiling->x.pick == 1 && tiling->pixel_pitch == tiling->groups * tiling->inputs) {
+        return (double)(planes * tiling->y.length) * as_cpu_copy_slots(tiling, 1, columns * channels, false);
+    }
     double row = length >= tiling->lanes ? vectors * (transposes ? 7 : 4) : (double)length * 2;
     return 60 + (double)rows * (row + (transposes ? 0 : 6));
 }
@@ -70,7 +73,7 @@ double as_cpu_patch_slots(const as_cpu_tiling *tiling) {
     int64_t columns = tiling->x.length;
     if (tiling->geometry.layout == AS_NCHW && tiling->planar) {
         return (double)(planes * channels) *
-               as_cpu_copy_slots(tiling, tiling->y.length, columns, tiling->x.step > 1);
+               as_cpu_copy_slots(tiling, tiling->y.length, columns, tiling->x.pick > 1);
     }
     double row = !tiling->planar ? as_cpu_copy_slots(tiling, columns, channels, false)
                  : channels < 4  ? 2 * (double)(channels * columns)

@@ -30,15 +30,22 @@ static void pixels_variants(const as_layer *layer, const as_target *target, as_v
     }
     int64_t panel = shape.outputs % 4 == 0 && shape.outputs % 6 != 0 && shape.outputs < 64 ? 4 : 6;
     panel = shape.phases > 1024 ? 1 : panel;
-    /* Few results to a pixel leave room for a large region, which then has to be filled by fewer inputs. */
+    /* Few results to a pixel leave room for a large region, which is then filled by fewer inputs at a time.
+     */
     bool few_results = shape.outputs * shape.phases <= 16;
-    bool few_terms = shape.inputs * shape.taps <= DEPTH / 2;
+    int64_t depth = few_results ? DEPTH / 8 : DEPTH;
+    if (few_results && shape.geometry.layout == AS_NHWC) {
+        depth = as_min(8 * shape.taps, 4 * DEPTH);
+    }
+    int64_t inputs = as_cpu_even_block(shape.inputs, depth / shape.taps, 1);
+    /* In NCHW, sums that are complete at once leave at once, so there are never many. */
+    bool passes_through = inputs == shape.inputs && shape.geometry.layout == AS_NCHW;
     for (int small = 0; small < 2; small++) {
-        int64_t pixels = (few_results ? 4096 : few_terms ? 1024 : 384) >> 2 * small;
         int64_t outputs = as_cpu_even_block(shape.outputs, (256 >> 2 * small) / shape.phases, panel);
-        pixels = as_clamp((128 << 10) / (outputs * shape.phases), 32, pixels);
-        int64_t depth = few_results ? DEPTH / 4 : DEPTH;
-        int64_t inputs = as_cpu_even_block(shape.inputs, depth / shape.taps, 1);
+        int64_t held = (passes_through ? as_min(outputs, panel) : outputs) * shape.phases;
+        int64_t staged = inputs * shape.geometry.stride_h * shape.geometry.stride_w / shape.phases;
+        int64_t pixels = as_clamp((64 << 10) / (held + 2 * staged) / 64 * 64, 384, 8192);
+        pixels = as_max(as_min(pixels, (512 << 10) / (outputs * shape.phases)) >> 2 * small, 32);
         bool whole = inputs == shape.inputs && outputs == shape.outputs;
         as_cpu_add_variant(out, &shape, pixels, whole ? as_cpu_group_block(&shape, pixels) : 1, outputs,
                            inputs, panel);
@@ -102,6 +109,9 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
 /* For one group of a tile, one input and one element of the filter. */
 static double term_slots(const as_cpu_tiling *t) {
     int64_t sums = AS_CPU_SUMS(t->lanes);
+    if (as_cpu_column_step(t) > 0) {
+        return 1.3 * (double)(t->y.extent * as_ceil_div(t->x.extent, t->lanes));
+    }
     if (t->along_pixels) {
         int64_t rows = as_min(t->output_block * t->y.full * t->x.full, t->panel);
         int64_t strip = as_min(sums / rows, 8);

@@ -36,8 +36,8 @@ static void dots_variants(const as_layer *layer, const as_target *target, as_var
     int64_t outputs = as_cpu_even_block(shape.outputs, 32, 1);
     bool whole = inputs == shape.inputs && outputs == shape.outputs;
     for (int64_t pixels = 512; pixels <= 2048; pixels *= 4) {
-        as_cpu_add_variant(out, &shape, pixels, whole ? as_cpu_group_block(&shape, 2048) : 1, outputs, inputs,
-                           1);
+        as_cpu_add_variant(out, &shape, pixels, whole ? as_cpu_group_block(&shape, 4 * pixels) : 1, outputs,
+                           inputs, 1);
     }
 }
 

@@ -62,6 +62,8 @@ static void cut_axis(as_cpu_axis *axis, int64_t most, int64_t multiple) {
     int64_t common = gcd(axis->step, axis->tap_step);
     axis->planes = as_min(axis->step / common, axis->taps);
     axis->shift = axis->tap_step / common;
+    axis->pick = axis->step;
+    axis->spread = 1;
     axis->length = axis->extent + (axis->taps - 1) / axis->planes * axis->shift;
 }
 
@@ -72,6 +74,16 @@ static void choose_planes(as_cpu_axis *axis, int64_t waste) {
         (waste > 0 && overhang > axis->extent)) {
         axis->planes = axis->taps;
         axis->length = axis->extent;
+    }
+}
+
+static void prefer_plain_copy(as_cpu_axis *axis) {
+    int64_t reach = as_cpu_reach(axis);
+    if (4 * reach <= 5 * axis->planes * axis->length && axis->extent > 1) {
+        axis->planes = axis->pick = 1;
+        axis->spread = axis->step;
+        axis->shift = axis->tap_step;
+        axis->length = reach;
     }
 }
 
@@ -93,6 +105,10 @@ static void cut_regions(as_cpu_tiling *tiling, int64_t pixels) {
     bool runs_on = tiling->along_pixels && tiling->geometry.pass != AS_BACKWARD_FILTER;
     int64_t products = tiling->output_block * y->phases * x->phases * y->taps * x->taps;
     choose_planes(x, runs_on ? 1 + products * y->extent / (6 * y->planes * y->length) : 0);
+    if (!tiling->along_pixels) {
+        prefer_plain_copy(y);
+        prefer_plain_copy(x);
+    }
 
     int64_t elements = y->planes * x->planes * y->length * x->length;
     int64_t channels = tiling->patch_channels;
@@ -143,6 +159,19 @@ as_cpu_tiling as_cpu_tiling_of(const as_layer *layer, const as_variant *variant,
         pixels = tiling.y.extent * tiling.x.extent * 2 / 3;
     } while (tiling.patch_floats > AS_CPU_PATCH_FLOATS && pixels > 0);
     return tiling;
+}
+
+int64_t as_cpu_column_step(const as_cpu_tiling *tiling) {
+    const as_cpu_axis *y = &tiling->y;
+    const as_cpu_axis *x = &tiling->x;
+    if (!tiling->along_pixels || tiling->inputs * tiling->outputs * y->phases * x->phases > 1) {
+        return 0;
+    }
+    int64_t step = y->shift == 1 ? y->planes * x->taps : 0;
+    if (y->taps == 1) {
+        step = tiling->lanes % x->shift == 0 ? x->planes * tiling->lanes / x->shift : 0;
+    }
+    return step < y->taps * x->taps ? step : 0;
 }
 
 int64_t as_cpu_padded_outputs(const as_cpu_tiling *tiling) {

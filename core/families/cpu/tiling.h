@@ -8,7 +8,8 @@
  *
  * A tile's input is copied to a patch of floats, with zeros for the padding, and sorted into planes in which
  * neighbouring positions are neighbours. Taps share a plane, at different shifts, unless the overhang that
- * this needs costs more than a plane for each tap.
+ * this needs costs more than a plane for each tap. Where vectors run along channels, positions need not be
+ * neighbours, and a plain copy of the input serves as the one plane if it is not much larger.
  */
 #ifndef AS_FAMILIES_CPU_TILING_H
 #define AS_FAMILIES_CPU_TILING_H
@@ -58,7 +59,13 @@ typedef struct as_cpu_axis {
 
     int64_t extent, regions;
     int64_t planes, shift, length; /* t is in plane t % planes, from element t / planes * shift on */
+    int64_t pick, spread; /* a plane has every pick-th input, and a position at every spread-th element */
 } as_cpu_axis;
+
+/* From the first input that a whole region reads to the last. */
+static inline int64_t as_cpu_reach(const as_cpu_axis *axis) {
+    return (axis->extent - 1) * axis->step + (axis->taps - 1) * axis->tap_step + 1;
+}
 
 typedef struct as_cpu_tiling {
     as_geometry geometry;
@@ -79,6 +86,12 @@ typedef struct as_cpu_scratch {
 } as_cpu_scratch;
 
 as_cpu_scratch as_cpu_scratch_of(const as_cpu_tiling *tiling, const as_variant *variant);
+
+/*
+ * In groups of one input and one output, how many taps apart those are that can share loads: they lie one
+ * below the other in the patch, or in a filter of one row a vector apart. 0 if there are none.
+ */
+int64_t as_cpu_column_step(const as_cpu_tiling *tiling);
 
 /* Packed weights hold this many outputs for each group. */
 int64_t as_cpu_padded_outputs(const as_cpu_tiling *tiling);

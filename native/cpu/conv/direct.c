@@ -7,8 +7,8 @@
  * results will be stored to, are fetched ahead. The order of a sum depends on the variant alone.
  */
 #include "core/base/integer.h"
+#include "native/cpu/conv/columns.h"
 #include "native/cpu/conv/panels.h"
-#include "native/cpu/conv/results.h"
 
 as_cpu_kernel as_cpu_conv_direct;
 
@@ -27,6 +27,7 @@ typedef struct worker {
     as_phase_class classes[AS_MAX_CLASSES];
     const int32_t *offsets[AS_MAX_CLASSES];
     int32_t *pixels;
+    as_columns columns;
     as_ahead ahead[2];
 } worker;
 
@@ -45,10 +46,6 @@ static as_inside patch_channels(const as_cpu_tiling *t, const tile *at, int64_t 
     }
     return (as_inside){0, at->groups * as_min(t->input_block, t->inputs - input),
                        at->group * t->inputs + input};
-}
-
-static int64_t pixel_vectors(const as_cpu_tiling *t, const as_region *region) {
-    return as_ceil_div((region->height - 1) * t->x.length + region->width, t->lanes);
 }
 
 /* Each takes a product that is set up for a class, and leaves its panel after the class's last. */
@@ -116,7 +113,7 @@ static void multiply_block(worker *self, const tile *at, int64_t input) {
     bool finishes_runs = t->along_pixels && !self->results.output.channels_last;
     as_product product = {.rows = self->pixels,
                           .row_count = at->region.height * at->region.width,
-                          .vectors = pixel_vectors(t, &at->region),
+                          .vectors = as_pixel_vectors(t, &at->region),
                           .result_pitch = as_round_up(t->output_block, t->lanes),
                           .adds = input > 0,
                           .ahead = self->ahead};
@@ -141,10 +138,19 @@ static void multiply_block(worker *self, const tile *at, int64_t input) {
     }
 }
 
+static void slide_block(const worker *self, const tile *at) {
+    const as_cpu_tiling *t = &self->tiling;
+    for (int64_t group = 0; group < at->groups; group++) {
+        as_columns_run(&self->columns, &self->results, &at->region,
+                       self->patch.floats + group * t->channel_pitch,
+                       self->weights + as_run_offset(t, 1, at->group + group, 0), at->group + group);
+    }
+}
+
 static void fetch_ahead(worker *self, const tile *at, int64_t input, const tile *next) {
     const as_cpu_tiling *t = &self->tiling;
     int64_t vectors = t->along_pixels
-                          ? at->outputs * pixel_vectors(t, &at->region)
+                          ? at->outputs * as_pixel_vectors(t, &at->region)
                           : as_ceil_div(at->outputs, t->lanes) * at->region.height * at->region.width;
     vectors *= at->groups * t->y.live * t->x.live;
     bool is_last = input + t->input_block >= t->inputs;
@@ -154,9 +160,11 @@ static void fetch_ahead(worker *self, const tile *at, int64_t input, const tile 
         as_fetch_input(&self->ahead[0], &self->patch, &owner->region, channels.start, channels.count,
                        vectors);
     }
-    if (is_last) {
-        as_fetch_output(&self->ahead[1], t, &self->results.output, &at->region,
-                        at->group * t->outputs + at->output, at->groups * at->outputs, vectors);
+    /* Columns store as they go, which would leave no time for the lines to arrive. */
+    owner = self->columns.slide.column_count > 0 ? next : at;
+    if (is_last && owner) {
+        as_fetch_output(&self->ahead[1], t, &self->results.output, &owner->region,
+                        owner->group * t->outputs + owner->output, owner->groups * owner->outputs, vectors);
     }
 }
 
@@ -169,7 +177,11 @@ static void run_tile(worker *self, const tile *at, const tile *next) {
         as_inside channels = patch_channels(t, at, input);
         as_patch_fill(&self->patch, &at->region, channels.start, channels.count);
         fetch_ahead(self, at, input, next);
-        multiply_block(self, at, input);
+        if (as_columns_suit(&self->columns, t, &at->region)) {
+            slide_block(self, at);
+        } else {
+            multiply_block(self, at, input);
+        }
     }
 }
 
@@ -189,6 +201,7 @@ void as_cpu_conv_direct(const as_cpu_call *call, int64_t first, int64_t end, voi
         self.offsets[i] = offsets;
         offsets = as_patch_list_terms(t, self.classes[i].y.taps, self.classes[i].x.taps, offsets);
     }
+    self.columns = as_columns_new(t, self.offsets[0], (as_tap_column *)offsets, self.ahead);
 
     tile next = tile_at(t, first);
     for (int64_t index = first; index < end; index++) {

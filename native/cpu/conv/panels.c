@@ -34,6 +34,7 @@ typedef struct packer {
     as_cpu_tiling tiling;
     as_view filter; /* its images are k */
     int64_t output_step, input_step;
+    int64_t first_input, end_input; /* the part of each panel that is being filled */
     float *to;
 } packer;
 
@@ -43,8 +44,9 @@ static void pack_panel(packer *self, const as_phase_class *phases, const int64_t
     const as_view *filter = &self->filter;
     int64_t down = self->tiling.y.live * filter->row_step;
     int64_t across = self->tiling.x.live * filter->column_step;
-    float *to = self->to;
-    for (int64_t input = 0; input < self->tiling.inputs; input++) {
+    int64_t input_floats = phases->y.taps * phases->x.taps * width;
+    float *to = self->to + self->first_input * input_floats;
+    for (int64_t input = self->first_input; input < self->end_input; input++) {
         for (int64_t u = 0; u < phases->y.taps; u++) {
             for (int64_t v = 0; v < phases->x.taps; v++, to += width) {
                 int64_t at = input * self->input_step + u * down + v * across;
@@ -58,7 +60,7 @@ static void pack_panel(packer *self, const as_phase_class *phases, const int64_t
             }
         }
     }
-    self->to = to;
+    self->to += self->tiling.inputs * input_floats;
 }
 
 static void pack_class(packer *self, const as_phase_class *phases, int64_t first_element, int64_t outputs) {
@@ -77,6 +79,21 @@ static void pack_class(packer *self, const as_phase_class *phases, int64_t first
     }
 }
 
+/* A few inputs at a time, so that the phases find their parts of the filter in the cache. */
+static void pack_run(packer *self, float *to, int64_t first_element, int64_t outputs) {
+    const int64_t inputs_at_once = 16;
+    as_phase_class classes[AS_MAX_CLASSES];
+    int class_count = as_list_classes(&self->tiling, classes);
+    for (int64_t input = 0; input < self->tiling.inputs; input += inputs_at_once) {
+        self->first_input = input;
+        self->end_input = as_min(input + inputs_at_once, self->tiling.inputs);
+        self->to = to;
+        for (int i = 0; i < class_count; i++) {
+            pack_class(self, &classes[i], first_element, outputs);
+        }
+    }
+}
+
 void as_cpu_conv_pack(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
     (void)scratch;
     static const int64_t no_sizes[AS_CONV_SIZE_COUNT] = {0};
@@ -89,17 +106,13 @@ void as_cpu_conv_pack(const as_cpu_call *call, int64_t first, int64_t end, void 
     self.output_step = outputs_are_k ? self.filter.image_step : self.filter.channel_step;
     self.input_step = outputs_are_k ? self.filter.channel_step : self.filter.image_step;
 
-    as_phase_class classes[AS_MAX_CLASSES];
-    int class_count = as_list_classes(t, classes);
     int64_t runs = as_ceil_div(t->outputs, t->panel);
     for (int64_t tile = first; tile < end; tile++) {
         int64_t group = tile / runs;
         int64_t output = tile % runs * t->panel;
         int64_t first_element =
             group * (g->k / g->groups) * self.filter.image_step + output * self.output_step;
-        self.to = (float *)call->prepared + as_run_offset(t, as_cpu_padded_outputs(t), group, output);
-        for (int i = 0; i < class_count; i++) {
-            pack_class(&self, &classes[i], first_element, as_min(t->panel, t->outputs - output));
-        }
+        pack_run(&self, (float *)call->prepared + as_run_offset(t, as_cpu_padded_outputs(t), group, output),
+                 first_element, as_min(t->panel, t->outputs - output));
     }
 }

@@ -22,6 +22,10 @@ as_region as_region_at(const as_cpu_tiling *tiling, int64_t index) {
                        as_min(y->extent, y->positions - top), as_min(x->extent, x->positions - left)};
 }
 
+int64_t as_pixel_vectors(const as_cpu_tiling *tiling, const as_region *region) {
+    return as_ceil_div((region->height - 1) * tiling->x.length + region->width, tiling->lanes);
+}
+
 as_inside as_clip(int64_t start, int64_t step, int64_t count, int64_t length) {
     int64_t skip = start >= 0 ? 0 : step == 1 ? -start : as_ceil_div(-start, step);
     int64_t end = start + (count - 1) * step < length ? count : as_ceil_div(length - start, step);
@@ -39,11 +43,6 @@ static int64_t first_read(const as_cpu_axis *axis, int64_t position) {
     return position * axis->step + axis->origin;
 }
 
-/* How far the patch of a region reaches. */
-static int64_t reach(const as_cpu_axis *axis) {
-    return (axis->extent - 1) * axis->step + (axis->taps - 1) * axis->tap_step + 1;
-}
-
 /* Copies leave the padding alone, so it needs clearing only when it moves. */
 static void clear_margins(as_patch *patch, const as_region *region) {
     const as_cpu_axis *axes[2] = {&patch->tiling->y, &patch->tiling->x};
@@ -51,7 +50,7 @@ static void clear_margins(as_patch *patch, const as_region *region) {
     for (int i = 0; i < 2; i++) {
         int64_t first = first_read(axes[i], i ? region->x : region->y);
         margins[i] = as_max(-first, 0);
-        margins[2 + i] = as_max(first + reach(axes[i]) - axes[i]->input, 0);
+        margins[2 + i] = as_max(first + as_cpu_reach(axes[i]) - axes[i]->input, 0);
     }
     bool inner = (margins[0] | margins[1] | margins[2] | margins[3]) == 0 && patch->margins[0] >= 0;
     if (!inner && memcmp(margins, patch->margins, sizeof margins) != 0) {
@@ -86,10 +85,10 @@ void as_patch_fill(as_patch *patch, const as_region *region, int64_t first_chann
     const as_view *input = &patch->input;
     clear_margins(patch, region);
     for (int64_t a = 0; a < y->planes; a++) {
-        as_inside rows = as_clip(first_read(y, region->y) + a * y->tap_step, y->step, y->length, y->input);
+        as_inside rows = as_clip(first_read(y, region->y) + a * y->tap_step, y->pick, y->length, y->input);
         for (int64_t b = 0; b < x->planes && rows.count > 0; b++) {
             as_inside columns =
-                as_clip(first_read(x, region->x) + b * x->tap_step, x->step, x->length, x->input);
+                as_clip(first_read(x, region->x) + b * x->tap_step, x->pick, x->length, x->input);
             if (columns.count <= 0) {
                 continue;
             }
@@ -98,8 +97,8 @@ void as_patch_fill(as_patch *patch, const as_region *region, int64_t first_chann
                              rows.start * input->row_step + columns.start * input->column_step;
             fill_plane(patch, patch->floats + element * t->pixel_pitch, offset,
                        (as_span){channels, input->channel_step},
-                       (as_span){rows.count, y->step * input->row_step},
-                       (as_span){columns.count, x->step * input->column_step});
+                       (as_span){rows.count, y->pick * input->row_step},
+                       (as_span){columns.count, x->pick * input->column_step});
         }
     }
 }
@@ -129,8 +128,9 @@ int32_t *as_patch_list_terms(const as_cpu_tiling *tiling, int64_t taps_y, int64_
 
 void as_patch_list_pixels(const as_cpu_tiling *tiling, const as_region *region, int32_t *to) {
     for (int64_t row = 0; row < region->height; row++) {
+        int64_t first = row * tiling->y.spread * tiling->x.length;
         for (int64_t column = 0; column < region->width; column++) {
-            *to++ = (int32_t)((row * tiling->x.length + column) * tiling->pixel_pitch);
+            *to++ = (int32_t)((first + column * tiling->x.spread) * tiling->pixel_pitch);
         }
     }
 }
@@ -177,8 +177,8 @@ void as_fetch_input(as_ahead *ahead, const as_patch *patch, const as_region *reg
     const as_cpu_axis *y = &patch->tiling->y;
     const as_cpu_axis *x = &patch->tiling->x;
     const as_view *input = &patch->input;
-    as_inside rows = as_clip(first_read(y, region->y), 1, reach(y), y->input);
-    as_inside columns = as_clip(first_read(x, region->x), 1, reach(x), x->input);
+    as_inside rows = as_clip(first_read(y, region->y), 1, as_cpu_reach(y), y->input);
+    as_inside columns = as_clip(first_read(x, region->x), 1, as_cpu_reach(x), x->input);
     /* Wide strides or dilations may leave most of the box unread. */
     if (rows.count * columns.count > 4 * y->planes * y->length * x->planes * x->length) {
         rows.count = 0;

@@ -25,6 +25,9 @@ typedef struct as_region {
 
 as_region as_region_at(const as_cpu_tiling *tiling, int64_t index);
 
+/* The vectors that cover the region, if they run on from row to row through the patch's overhang. */
+int64_t as_pixel_vectors(const as_cpu_tiling *tiling, const as_region *region);
+
 /* Of the `count` indices start + i * step, those from i = skip on that lie within a length. */
 typedef struct as_inside {
     int64_t skip, count, start;

@@ -21,34 +21,15 @@ typedef struct as_ahead {
     int64_t planes_left, plane_step_bytes;
 } as_ahead;
 
-static inline void as_ahead_next_run(as_ahead *ahead) {
-    if (--ahead->runs_left > 0) {
-        ahead->run += ahead->run_step_bytes;
-    } else if (--ahead->planes_left > 0) {
-        ahead->plane += ahead->plane_step_bytes;
-        ahead->run = ahead->plane;
-        ahead->runs_left = ahead->runs;
-    } else {
-        ahead->rate = 0;
-        ahead->credit = 0;
-    }
-    ahead->done_bytes = -(int64_t)((uintptr_t)ahead->run % AS_LINE_BYTES);
-}
+/* Spends the credit. */
+void as_ahead_fetch(as_ahead *ahead);
 
-static inline __attribute__((always_inline)) void as_ahead_advance(as_ahead *ahead, int64_t vectors) {
-    ahead->credit += ahead->rate * vectors;
-    while (ahead->credit >= AS_AHEAD_UNIT) {
-        int64_t done = ahead->done_bytes;
-        int64_t credit = ahead->credit;
-        do {
-            __builtin_prefetch(ahead->run + done, 0, 2);
-            done += AS_LINE_BYTES;
-            credit -= AS_AHEAD_UNIT;
-        } while (credit >= AS_AHEAD_UNIT && done < ahead->run_bytes);
-        ahead->done_bytes = done;
-        ahead->credit = credit;
-        if (done >= ahead->run_bytes) {
-            as_ahead_next_run(ahead);
+/* Advances a pair of them. Lines are fetched a few at a time, which spreads the cost of the call. */
+static inline __attribute__((always_inline)) void as_ahead_advance(as_ahead ahead[2], int64_t vectors) {
+    for (int i = 0; i < 2; i++) {
+        ahead[i].credit += ahead[i].rate * vectors;
+        if (ahead[i].credit >= 4 * AS_AHEAD_UNIT) {
+            as_ahead_fetch(&ahead[i]);
         }
     }
 }

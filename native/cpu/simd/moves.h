@@ -4,6 +4,7 @@
  */
 #include "core/base/integer.h"
 
+#define EVENS(q) 2 * (q), 2 * (q) + 2, 2 * (q) + 4, 2 * (q) + 6
 #define SKIP(i) ((i) + ((i) >= LANES))
 /* For a second vector that was loaded one element early. */
 #define EVENS_OVERLAPPED(q) SKIP(2 * (q)), SKIP(2 * (q) + 2), SKIP(2 * (q) + 4), SKIP(2 * (q) + 6)
@@ -46,11 +47,13 @@ INLINE quad read_quad(const void *from, as_dtype dtype, int64_t at) {
                   read_one(from, dtype, at + 3)};
 }
 
+/* A store that straddles two vectors' places is slower than such a load, so all but the ends are aligned. */
 INLINE void copy_rows(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
                       int64_t count) {
     for (int64_t row = 0, at = 0; row < rows.count; row++, at += rows.step) {
         float *line = to + row * pitch;
-        int64_t i = 0;
+        store(line, read_vector(from, dtype, at));
+        int64_t i = LANES - (int64_t)((uintptr_t)line / sizeof *line % LANES);
         for (; i + 2 * LANES < count; i += 2 * LANES) {
             store(line + i, read_vector(from, dtype, at + i));
             store(line + i + LANES, read_vector(from, dtype, at + i + LANES));
@@ -75,13 +78,16 @@ INLINE void copy_short_rows(float *to, int64_t pitch, const void *from, as_dtype
 
 INLINE void pick_evens(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
                        int64_t count) {
-    for (int64_t row = 0; row < rows.count; row++) {
-        for (int64_t next = 0; next < count; next += LANES) {
-            int64_t i = as_min(next, count - LANES);
-            floats low = read_vector(from, dtype, row * rows.step + 2 * i);
-            floats high = read_vector(from, dtype, row * rows.step + 2 * i + LANES - 1);
-            store(to + row * pitch + i, SHUFFLE(low, high, EVENS_OVERLAPPED));
+    for (int64_t row = 0, at = 0; row < rows.count; row++, at += rows.step) {
+        float *line = to + row * pitch;
+        for (int64_t i = 0; i < count - LANES; i += LANES) {
+            floats low = read_vector(from, dtype, at + 2 * i);
+            floats high = read_vector(from, dtype, at + 2 * i + LANES);
+            store(line + i, SHUFFLE(low, high, EVENS));
         }
+        floats low = read_vector(from, dtype, at + 2 * (count - LANES));
+        floats high = read_vector(from, dtype, at + 2 * count - LANES - 1);
+        store(line + count - LANES, SHUFFLE(low, high, EVENS_OVERLAPPED));
     }
 }
 

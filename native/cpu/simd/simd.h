@@ -31,6 +31,26 @@ typedef struct as_product {
     as_ahead *ahead; /* two of them, which advance with the work */
 } as_product;
 
+enum {
+    AS_MAX_COLUMN_TAPS = 7,
+    AS_MIN_SLIDE_ROWS = 7
+};
+
+/* Taps whose places in the patch lie one below the other. */
+typedef struct as_tap_column {
+    int32_t offset, first_weight, taps;
+} as_tap_column;
+
+/* One channel through one filter. It is at least a vector wide and AS_MIN_SLIDE_ROWS high. */
+typedef struct as_slide {
+    const float *patch, *weights;
+    const as_tap_column *columns;
+    int64_t column_count, weight_step;
+    int64_t height, width, patch_pitch, result_pitch;
+    float *results;
+    as_ahead *ahead;
+} as_slide;
+
 /* Sums over a region's pixels, for each pair of a row of `a` and an offset into `patch`. */
 typedef struct as_dots {
     const float *a, *patch;
@@ -57,6 +77,7 @@ typedef struct as_simd {
     void (*along_channels)(const as_product *product);
     /* As along_channels, but with patch[rows[i] + offsets[d] + j]. */
     void (*depthwise)(const as_product *product);
+    void (*slide)(const as_slide *slide);
     void (*dots)(const as_dots *dots);
 } as_simd;
 

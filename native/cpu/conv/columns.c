@@ -1,0 +1,59 @@
+#include "native/cpu/conv/columns.h"
+
+#include "core/base/integer.h"
+
+as_columns as_columns_new(const as_cpu_tiling *tiling, const int32_t *offsets, as_tap_column *room,
+                          as_ahead *ahead) {
+    const as_cpu_axis *y = &tiling->y;
+    const as_cpu_axis *x = &tiling->x;
+    int64_t apart = as_cpu_column_step(tiling);
+    as_columns columns = {.folded = y->taps == 1};
+    columns.slide = (as_slide){.columns = room,
+                               .weight_step = y->reversed ? -apart : apart,
+                               .patch_pitch = columns.folded ? tiling->lanes : x->length,
+                               .ahead = ahead};
+    int64_t taps = y->taps * x->taps;
+    for (int64_t top = 0; top < apart; top++) {
+        for (int64_t t = top; t < taps; t += AS_MAX_COLUMN_TAPS * apart) {
+            int64_t tap = y->reversed ? taps - 1 - t : t;
+            int64_t length = as_min(as_ceil_div(taps - t, apart), AS_MAX_COLUMN_TAPS);
+            room[columns.slide.column_count++] = (as_tap_column){offsets[tap], (int32_t)tap, (int32_t)length};
+        }
+    }
+    return columns;
+}
+
+static as_slide sized(const as_columns *columns, const as_cpu_tiling *tiling, const as_region *region) {
+    as_slide slide = columns->slide;
+    slide.height = columns->folded ? as_pixel_vectors(tiling, region) : region->height;
+    slide.width = columns->folded ? tiling->lanes : region->width;
+    return slide;
+}
+
+bool as_columns_suit(const as_columns *columns, const as_cpu_tiling *tiling, const as_region *region) {
+    as_slide slide = sized(columns, tiling, region);
+    return slide.column_count > 0 && slide.height >= AS_MIN_SLIDE_ROWS && slide.width >= tiling->lanes;
+}
+
+void as_columns_run(const as_columns *columns, const as_results *results, const as_region *region,
+                    const float *patch, const float *weights, int64_t channel) {
+    const as_cpu_tiling *t = results->tiling;
+    const as_view *output = &results->output;
+    int64_t offset = region->image * output->image_step + channel * output->channel_step +
+                     (region->y - t->y.first) * output->row_step +
+                     (region->x - t->x.first) * output->column_step;
+    bool stores =
+        !columns->folded && output->column_step == 1 && as_cpu_finish_is_plain(results->call->layer);
+    as_slide slide = sized(columns, t, region);
+    slide.patch = patch;
+    slide.weights = weights;
+    slide.results = stores ? as_cpu_element(output->data, AS_F32, offset) : results->sums;
+    slide.result_pitch = stores ? output->row_step : slide.width;
+    as_simd_best()->slide(&slide);
+    if (!stores) {
+        as_cpu_edge rows = {region->height, columns->folded ? t->x.length : region->width, output->row_step,
+                            0};
+        as_cpu_finish_block(results->call, results->sums, offset, channel, rows,
+                            (as_cpu_edge){region->width, 1, output->column_step, 0});
+    }
+}
