@@ -60,9 +60,6 @@ double as_cpu_block_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t vec
 
 double as_cpu_copy_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t length, bool transposes) {
     double vectors = (double)as_ceil_div(length, tiling->lanes);
-    if (!tiling->planar && tiling->x.pick == 1 && tiling->pixel_pitch == tiling->groups * tiling->inputs) {
-        return (double)(planes * tiling->y.length) * as_cpu_copy_slots(tiling, 1, columns * channels, false);
-    }
     double row = length >= tiling->lanes ? vectors * (transposes ? 7 : 4) : (double)length * 2;
     return 60 + (double)rows * (row + (transposes ? 0 : 6));
 }
@@ -74,6 +71,9 @@ double as_cpu_patch_slots(const as_cpu_tiling *tiling) {
     if (tiling->geometry.layout == AS_NCHW && tiling->planar) {
         return (double)(planes * channels) *
                as_cpu_copy_slots(tiling, tiling->y.length, columns, tiling->x.pick > 1);
+    }
+    if (!tiling->planar && tiling->x.pick == 1 && tiling->pixel_pitch == tiling->groups * tiling->inputs) {
+        return (double)(planes * tiling->y.length) * as_cpu_copy_slots(tiling, 1, columns * channels, false);
     }
     double row = !tiling->planar ? as_cpu_copy_slots(tiling, columns, channels, false)
                  : channels < 4  ? 2 * (double)(channels * columns)
