@@ -24,7 +24,7 @@ class FmaSums {
         meanwhile();
 #pragma unroll UNROLL
         for (int term = 0; term < DEPTH; term += 4) {
-            sums.add_four_terms(stage.a, stage.b, term, [](int) {});
+            sums.add_four_terms(stage.a, stage.b, term);
         }
     }
 

@@ -71,9 +71,8 @@ struct LaneSums {
         }
     }
 
-    // Calls meanwhile(i) as each term i is begun.
-    template <typename FactorA, typename FactorB, typename Meanwhile>
-    DEVICE void add_four_terms(const FactorA &from_a, const FactorB &from_b, int term, Meanwhile meanwhile) {
+    template <typename FactorA, typename FactorB>
+    DEVICE void add_four_terms(const FactorA &from_a, const FactorB &from_b, int term) {
         if constexpr (LinesA::DEEP && LinesB::DEEP) {
             a.load_term(from_a, term, 0);
 #pragma unroll
@@ -81,9 +80,6 @@ struct LaneSums {
                 b.load_line(from_b, term, j);
 #pragma unroll
                 for (int t = 0; t < 4; t++) {
-                    if (j == 0) {
-                        meanwhile(term + t);
-                    }
                     add_column(t, j);
                 }
             }
@@ -92,7 +88,6 @@ struct LaneSums {
             for (int t = 0; t < 4; t++) {
                 a.load_term(from_a, term, t);
                 b.load_term(from_b, term, t);
-                meanwhile(term + t);
 #pragma unroll
                 for (int j = 0; j < LinesB::COUNT; j++) {
                     add_column(t, j);

@@ -143,13 +143,17 @@ struct Square {
         first_column = column;
     }
 
-    DEVICE void fetch_row(float (&to)[SIDE][SIDE], int row, int channel, bool exists) const {
-        const float *from = corner + static_cast<i64>(channel) * (CHANNELS_LAST ? 1 : height * width) +
-                            static_cast<i64>(row) * width * PIXEL;
-        exists &= inside(first_row + row, height);
+    DEVICE void fetch(float (&to)[SIDE][SIDE], int channel, bool exists) const {
+        const float *from = corner + static_cast<i64>(channel) * (CHANNELS_LAST ? 1 : height * width);
 #pragma unroll
-        for (int column = 0; column < SIDE; column++) {
-            to[row][column] = exists & inside(first_column + column, width) ? from[column * PIXEL] : 0.0f;
+        for (int row = 0; row < SIDE; row++) {
+            const bool row_exists = exists & inside(first_row + row, height);
+#pragma unroll
+            for (int column = 0; column < SIDE; column++) {
+                to[row][column] =
+                    row_exists & inside(first_column + column, width) ? from[column * PIXEL] : 0.0f;
+            }
+            from += static_cast<i64>(width) * PIXEL;
         }
     }
 };
@@ -185,21 +189,23 @@ DEVICE void transform_sums(Shared &memory, MOf m_of) {
     __syncthreads();
 }
 
-// Sums steps `first` to `last` - 1 into memory.places. Factors has fetch(stage, step, quarter, exists), which
-// starts a quarter of a step's reads, and land(stage), which transforms them. The reads for the next step are
-// spread among the multiplications of this one, so that the two do not queue for the same unit.
+// Sums steps `first` to `last` - 1 into memory.places. Factors has copy(stage, step), which starts what needs
+// no transform; fetch(step), which reads the rest into registers; and land(stage), which transforms that. All
+// may be given any step from 0 on.
+//
+// A fetch has a whole step to arrive in. The two warps of a scheduler land and fetch in different halves of
+// the step, so that one of them is always multiplying.
 template <typename Factors>
 DEVICE void sum_places(Shared &memory, Factors &factors, int first, int last) {
     using NarrowLines = LaneLines<NARROW / 4, 4, false>;
     using WideLines = LaneLines<WIDE / 4, 4, false>;
     const int place = threadIdx.x / 16;
     __syncthreads(); // the last tile's results have been read
-#pragma unroll
-    for (int quarter = 0; quarter < 4; quarter++) {
-        factors.fetch(memory.stages[0], first, quarter, first < last);
-    }
-    commit_copies();
+    const auto within = [&](int step) { return greater(lesser(step, last - 1), 0); };
+    factors.copy(memory.stages[0], within(first));
+    factors.fetch(within(first));
     factors.land(memory.stages[0]);
+    factors.fetch(within(first + 1));
     LaneSums<NarrowLines, WideLines> sums(NarrowLines(0, (threadIdx.x & 1) | (threadIdx.x >> 1 & 2)),
                                           WideLines(0, (threadIdx.x >> 1 & 1) | (threadIdx.x >> 2 & 2)));
 #pragma unroll 1
@@ -208,16 +214,14 @@ DEVICE void sum_places(Shared &memory, Factors &factors, int first, int last) {
         Stage &next = memory.stages[~(step - first) & 1];
         wait_for_copies<0>();
         __syncthreads();
-#pragma unroll
+        factors.copy(next, within(step + 1));
+#pragma unroll 1
         for (int term = 0; term < DEPTH; term += 4) {
-            sums.add_four_terms(now.narrow[place], now.wide[place], term, [&](int begun) {
-                if (begun < 4) {
-                    factors.fetch(next, step + 1, begun, step + 1 < last);
-                } else if (begun == DEPTH - 1) {
-                    commit_copies();
-                    factors.land(next);
-                }
-            });
+            if (term == threadIdx.x / (THREADS / 2) * 4) {
+                factors.land(next);
+                factors.fetch(within(step + 2));
+            }
+            sums.add_four_terms(now.narrow[place], now.wide[place], term);
         }
     }
     wait_for_copies<0>();

@@ -74,17 +74,19 @@ class Factors {
                       2 * at.column - (BACKWARD ? 2 - PAD_LEFT : PAD_LEFT), number < problem.patches.count);
     }
 
-    DEVICE void fetch(Stage &stage, int step, int quarter, bool exists) {
-        constexpr int COPIES = STEP_WEIGHTS / (4 * THREADS) / 4;
-        const int channel = step * DEPTH + own_term();
-        input.fetch_row(patch, quarter, first_channel + channel,
-                        exists & (IN_CHANNELS % DEPTH == 0 || channel < IN_CHANNELS));
+    DEVICE void copy(Stage &stage, int step) const {
         float *to = reinterpret_cast<float *>(stage.wide) + 4 * threadIdx.x;
         const float *from = weights + static_cast<i64>(step) * STEP_WEIGHTS;
 #pragma unroll
-        for (int i = quarter * COPIES; i < (quarter + 1) * COPIES; i++) {
-            copy_async<16>(to + i * 4 * THREADS, from + i * 4 * THREADS, exists);
+        for (int i = 0; i < STEP_WEIGHTS; i += 4 * THREADS) {
+            copy_async<16>(to + i, from + i);
         }
+        commit_copies();
+    }
+
+    DEVICE void fetch(int step) {
+        const int channel = step * DEPTH + own_term();
+        input.fetch(patch, first_channel + channel, IN_CHANNELS % DEPTH == 0 || channel < IN_CHANNELS);
     }
 
     DEVICE void land(Stage &stage) const {

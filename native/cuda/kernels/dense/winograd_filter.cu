@@ -30,20 +30,21 @@ struct Factors {
     float patch[4][4];
     float outputs[OWN_FILTERS][2][2];
 
-    DEVICE void fetch(Stage &, int step, int quarter, bool exists) {
-        if (quarter == 0) {
-            const int number = step * DEPTH + own_term();
-            const PixelGrid::Point at = patches.point(number);
-            exists &= number < patches.count;
-            x.move_to(at.image, 2 * at.row - PAD_TOP, 2 * at.column - PAD_LEFT, exists);
-            dy.move_to(at.image, 2 * at.row, 2 * at.column, exists);
-        }
+    DEVICE void copy(Stage &, int) const {
+    }
+
+    DEVICE void fetch(int step) {
+        const int number = step * DEPTH + own_term();
+        const PixelGrid::Point at = patches.point(number);
+        x.move_to(at.image, 2 * at.row - PAD_TOP, 2 * at.column - PAD_LEFT, number < patches.count);
+        dy.move_to(at.image, 2 * at.row, 2 * at.column, number < patches.count);
         const int channel = tile.first_channel + own_line();
-        const int filter = tile.first_filter + own_line() + quarter / 2 * NARROW;
-        x.fetch_row(patch, quarter, tile.group * GROUP_C + channel,
-                    GROUP_C % NARROW == 0 || channel < GROUP_C);
-        dy.fetch_row(outputs[quarter / 2], quarter % 2, tile.group * GROUP_K + filter,
-                     GROUP_K % WIDE == 0 || filter < GROUP_K);
+        x.fetch(patch, tile.group * GROUP_C + channel, GROUP_C % NARROW == 0 || channel < GROUP_C);
+#pragma unroll
+        for (int i = 0; i < OWN_FILTERS; i++) {
+            const int filter = tile.first_filter + own_line() + i * NARROW;
+            dy.fetch(outputs[i], tile.group * GROUP_K + filter, GROUP_K % WIDE == 0 || filter < GROUP_K);
+        }
     }
 
     DEVICE void land(Stage &stage) const {
