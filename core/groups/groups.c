@@ -181,6 +181,14 @@ static as_status finish_feature(as_arena *arena, as_grouping *grouping, as_featu
 
 as_status as_grouping_finish(as_arena *arena, as_grouping *grouping, as_error *error) {
     AS_TRY(check_axes_named_once(grouping, error));
+    grouping->resting_values = AS_NEW(arena, int64_t, (size_t)grouping->axis_names.count);
+    if (!grouping->resting_values) {
+        return as_fail_memory(error);
+    }
+    for (int32_t i = 0; i < grouping->axis_names.count; i++) {
+        const as_static_axis *axis = find_static(grouping, grouping->axis_names.items[i]);
+        grouping->resting_values[i] = axis ? axis->value : 1;
+    }
     grouping->group_count = 1;
     for (int32_t i = 0; i < grouping->feature_count; i++) {
         AS_TRY(finish_feature(arena, grouping, &grouping->features[i], error));
@@ -221,23 +229,27 @@ int32_t as_grouping_primary(const as_grouping *grouping) {
     return -1;
 }
 
-bool as_grouping_representative(const as_grouping *grouping, int32_t group, int64_t *feature_values,
-                                int64_t *axis_values) {
-    for (int32_t i = 0; i < grouping->axis_names.count; i++) {
-        const as_static_axis *axis = find_static(grouping, grouping->axis_names.items[i]);
-        axis_values[i] = axis ? axis->value : 1;
+bool as_grouping_is_reachable(const as_grouping *grouping, int32_t group) {
+    for (int32_t i = 0; i < grouping->feature_count; i++) {
+        const as_feature *feature = &grouping->features[i];
+        if (!feature->representatives[group % (feature->bound_count + 1)].reachable) {
+            return false;
+        }
+        group /= feature->bound_count + 1;
     }
+    return true;
+}
+
+void as_grouping_representative(const as_grouping *grouping, int32_t group, int64_t *feature_values,
+                                int64_t *axis_values) {
+    memcpy(axis_values, grouping->resting_values, (size_t)grouping->axis_names.count * sizeof *axis_values);
     for (int32_t i = 0; i < grouping->feature_count; i++) {
         const as_feature *feature = &grouping->features[i];
         const as_representative *chosen = &feature->representatives[group % (feature->bound_count + 1)];
-        if (!chosen->reachable) {
-            return false;
-        }
         group /= feature->bound_count + 1;
         feature_values[i] = chosen->value;
         if (feature->free_axis >= 0) {
             axis_values[feature->free_axis] = chosen->axis_value;
         }
     }
-    return true;
 }

@@ -62,6 +62,7 @@ typedef struct as_grouping {
 
     /* as_grouping_finish sets the rest. */
     int32_t group_count;
+    int64_t *resting_values;   /* by axis: its static value, or 1 */
     const as_feature *guessed; /* in a bare one, the first product whose static factors were taken as 1 */
 } as_grouping;
 
@@ -94,9 +95,9 @@ int32_t as_grouping_group(const as_grouping *grouping, const int64_t *feature_va
 as_status as_grouping_buckets(const as_grouping *grouping, int64_t group, int32_t *buckets, as_error *error);
 /* The first feature that names the primary axis, or -1. A group is open when that feature's bucket is. */
 int32_t as_grouping_primary(const as_grouping *grouping);
-/* Fills feature_values[feature_count] and axis_values[axis_names.count]. False if the group is unreachable.
- */
-bool as_grouping_representative(const as_grouping *grouping, int32_t group, int64_t *feature_values,
+bool as_grouping_is_reachable(const as_grouping *grouping, int32_t group);
+/* Fills feature_values[feature_count] and axis_values[axis_names.count] for a reachable group. */
+void as_grouping_representative(const as_grouping *grouping, int32_t group, int64_t *feature_values,
                                 int64_t *axis_values);
 
 /* The index of the first equal name, or -1. */

@@ -62,7 +62,8 @@ static as_decimal shortest(double value, bool single) {
             break;
         }
     }
-    if (exponent <= 0 && exponent >= -20) {
+    /* Past 2^53, plain digits would be taken for an exact integer. */
+    if (exponent <= 0 && exponent >= -20 && magnitude < exact_limit) {
         return place_point(signbit(value), digits, -exponent);
     }
     as_decimal result = place_point(signbit(value), digits, 0);

@@ -22,6 +22,8 @@ as_status as_network_read(const as_json *json, as_network **out, as_error *error
 as_status as_plan_finish(as_plan *plan, as_error *error);
 as_status as_plan_find_samples(as_plan *plan, as_error *error);
 
+void as_plan_write_ranges(const as_plan *plan, as_json_writer *writer);
+
 const char *as_device_kind_name(as_device_kind kind);
 /* The members of a device's section from "name" to "target". */
 void as_plan_write_identity(const as_plan_device *device, as_json_writer *writer);

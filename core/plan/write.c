@@ -225,7 +225,7 @@ static bool write_devices(const as_plan *plan, as_json_writer *writer) {
     return written;
 }
 
-static void write_axes(const as_plan *plan, as_json_writer *writer) {
+void as_plan_write_ranges(const as_plan *plan, as_json_writer *writer) {
     const as_network *network = plan->network;
     as_json_open_object(writer, "ranges", AS_JSON_LINES);
     for (int32_t i = 0; i < network->axis_count; i++) {
@@ -235,6 +235,10 @@ static void write_axes(const as_plan *plan, as_json_writer *writer) {
         as_json_close(writer);
     }
     as_json_close(writer);
+}
+
+static void write_derived_axes(const as_plan *plan, as_json_writer *writer) {
+    const as_network *network = plan->network;
     as_json_open_object(writer, "derived_axes", AS_JSON_LINES);
     for (int32_t i = 0; i < plan->derived_count; i++) {
         as_json_open_array(writer, plan->derived[i].name, AS_JSON_INLINE);
@@ -252,7 +256,8 @@ as_status as_plan_write(const as_plan *plan, as_text *out, as_error *error) {
     as_json_open_object(&writer, NULL, AS_JSON_LINES);
     as_json_put_string(&writer, "format", AS_PLAN_FORMAT);
     as_json_put_integer(&writer, "version", AS_PLAN_VERSION);
-    write_axes(plan, &writer);
+    as_plan_write_ranges(plan, &writer);
+    write_derived_axes(plan, &writer);
     as_grouping_write(plan->grouping, &writer, "grouping");
     as_network_write(plan->network, &writer, "network");
     as_json_open_array(&writer, "update_plan", AS_JSON_LINES);

@@ -293,16 +293,22 @@ static void resolve_source(const as_json *source, const as_json *inputs, as_json
     }
 }
 
-as_status as_updates_resolve(const as_json *plan, const as_json *inputs, as_json_writer *writer,
-                             const char *key, as_error *error) {
+as_status as_updates_check_inputs(const as_json *plan, int32_t input_count, as_error *error) {
     int32_t count;
     AS_TRY(count_entries(plan, &count, error));
     for (int32_t i = 0; i < count; i++) {
         const as_json *updates = as_json_get(&plan->items[i], "updates");
         for (int32_t k = 0; k < updates->count; k++) {
-            AS_TRY(check_inputs(&updates->items[k], inputs->count, error));
+            AS_TRY(check_inputs(&updates->items[k], input_count, error));
         }
     }
+    return AS_OK;
+}
+
+as_status as_updates_resolve(const as_json *plan, const as_json *inputs, as_json_writer *writer,
+                             const char *key, as_error *error) {
+    AS_TRY(as_updates_check_inputs(plan, inputs->count, error));
+    int32_t count = plan ? plan->count : 0;
     as_json_open_array(writer, key, AS_JSON_LINES);
     for (int32_t i = 0; i < count; i++) {
         const as_json *updates = as_json_get(&plan->items[i], "updates");

@@ -27,6 +27,8 @@ as_status as_updates_validate(const as_json *plan, const as_record *records, int
 /* All of that which does not depend on the records. */
 as_status as_updates_validate_form(const as_json *plan, as_error *error);
 
+/* AS_INDEX_OUT_OF_RANGE if a valid plan names an input that a call with so many lacks. */
+as_status as_updates_check_inputs(const as_json *plan, int32_t input_count, as_error *error);
 /* Writes [{key: value}] for a valid plan and an array of inputs; after AS_INDEX_OUT_OF_RANGE, nothing. */
 as_status as_updates_resolve(const as_json *plan, const as_json *inputs, as_json_writer *writer,
                              const char *key, as_error *error);

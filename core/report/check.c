@@ -1,0 +1,263 @@
+/* Warnings about a file that is valid. Each kind is reported once for a device, with its count and groups. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "core/json/decimal.h"
+#include "core/report/query.h"
+
+enum {
+    NAMED_GROUPS = 8 /* in a message */
+};
+
+/* The cases of one warning. */
+typedef struct finding {
+    int32_t count;
+    bool *groups; /* those that it concerns */
+    int32_t group_count;
+    as_label example; /* of the first case */
+} finding;
+
+static as_status new_finding(as_query *query, int32_t group_count, finding *out) {
+    *out =
+        (finding){.groups = AS_NEW(&query->scratch, bool, (size_t)group_count), .group_count = group_count};
+    return out->groups ? AS_OK : as_fail_memory(query->error);
+}
+
+/* True for the first case. */
+static bool note(finding *found, int32_t group) {
+    found->groups[group] = true;
+    return ++found->count == 1;
+}
+
+static void append_groups(as_text *text, const finding *found) {
+    int32_t listed = 0;
+    for (int32_t group = 0; group < found->group_count; group++) {
+        if (found->groups[group] && listed++ < NAMED_GROUPS) {
+            as_text_print(text, "%s%d", listed > 1 ? ", " : " (group ", group);
+        }
+    }
+    if (listed > NAMED_GROUPS) {
+        as_text_print(text, " and %d more", listed - NAMED_GROUPS);
+    }
+    as_text_print(text, "%s", listed ? ")" : "");
+}
+
+AS_PRINTF(5, 6)
+static void warn(as_query *query, const char *code, const char *path, const finding *found,
+                 const char *format, ...) {
+    as_json_writer *out = query->out;
+    if (found->count == 0) {
+        return;
+    }
+    char start[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(start, sizeof start, format, arguments);
+    va_end(arguments);
+    as_text message = {0};
+    as_text_print(&message, "%s", start);
+    append_groups(&message, found);
+    as_text_print(&message, "%s%s", found->example.text[0] ? "; for example " : "", found->example.text);
+    out->text->failed |= message.failed;
+    as_json_open_object(out, NULL, AS_JSON_INLINE);
+    as_json_put_string(out, "code", code);
+    as_json_put_string(out, "path", path);
+    as_json_put_string(out, "message", message.data);
+    as_json_put_integer(out, "count", found->count);
+    as_json_open_array(out, "group_ids", AS_JSON_INLINE);
+    for (int32_t group = 0; group < found->group_count; group++) {
+        if (found->groups[group]) {
+            as_json_put_integer(out, NULL, group);
+        }
+    }
+    as_json_close(out);
+    as_json_close(out);
+    as_text_release(&message);
+}
+
+static as_status check_grouping(as_query *query, const as_grouping *grouping) {
+    const char *path =
+        as_json_get(query->documents[0]->json, "meta") ? "/meta/group_features" : "/group_features";
+    finding unreachable;
+    AS_TRY(new_finding(query, grouping->group_count, &unreachable));
+    for (int32_t group = 0; group < grouping->group_count; group++) {
+        if (!as_grouping_is_reachable(grouping, group)) {
+            note(&unreachable, group);
+        }
+    }
+    warn(query, "unreachable_groups", path, &unreachable, "no size can fall in %d of the %d groups",
+         unreachable.count, grouping->group_count);
+    if (grouping->guessed) {
+        warn(query, "unknown_static_values", path, &(finding){.count = 1},
+             "the product \"%s\" is valid only if all of its axes but one are static, and a bare payload "
+             "does not "
+             "say which are",
+             grouping->guessed->name);
+    }
+    for (int32_t f = 0; f < grouping->feature_count; f++) {
+        const as_names *names = &grouping->features[f].axis_names;
+        for (int32_t i = 0; i < names->count; i++) {
+            warn(query, "unknown_axis", path,
+                 &(finding){.count = as_names_find(&grouping->axis_names, names->items[i]) < 0},
+                 "the feature \"%s\" names the axis \"%s\", which is not in axis_names",
+                 grouping->features[f].name, names->items[i]);
+        }
+    }
+    return AS_OK;
+}
+
+/* Open groups beyond the ranges are what a plan should have, and get no warning. */
+static as_status check_groups(as_query *query) {
+    const as_plan *plan = query->plan;
+    finding unreachable;
+    AS_TRY(new_finding(query, plan->group_count, &unreachable));
+    for (int32_t group = 0; group < plan->group_count; group++) {
+        if (plan->samples[group].count == 0 && !as_group_is_open(plan, group) && note(&unreachable, group)) {
+            unreachable.example = as_group_label(plan, group);
+        }
+    }
+    warn(query, "unreachable_groups", "/grouping", &unreachable,
+         "no size that the ranges and the network allow falls in %d of the %d groups", unreachable.count,
+         plan->group_count);
+    return AS_OK;
+}
+
+typedef struct device_findings {
+    finding untuned, noisy, stale;
+    int32_t pairs;       /* of layer and group */
+    int32_t *offered_to; /* by variant: one more than the last layer for which it was found to be on offer */
+} device_findings;
+
+static void check_tuning(const as_plan *plan, const as_plan_device *device, int32_t index, int32_t group,
+                         device_findings *found) {
+    const as_layer *layer = &plan->network->layers[index];
+    const as_tuning *tuning = as_plan_tuning(plan, device, index, group);
+    found->pairs++;
+    if (!tuning || tuning->winner == AS_NONE) {
+        if (note(&found->untuned, group) && tuning) {
+            snprintf(found->untuned.example.text, sizeof(as_label),
+                     "every candidate of %s failed, the first with: %s", layer->name,
+                     tuning->timings[0].failure);
+        }
+        return;
+    }
+    const as_timing *winner = &tuning->timings[tuning->winner];
+    int32_t second = as_tuning_best(tuning, tuning->winner);
+    if (as_timing_is_within_noise(tuning, second) && note(&found->noisy, group)) {
+        snprintf(found->noisy.example.text, sizeof(as_label), "%.100s takes %s us against %s", layer->name,
+                 as_decimal_rounded(winner->us, 3).text,
+                 as_decimal_rounded(tuning->timings[second].us, 3).text);
+    }
+    if (found->offered_to[winner->variant] == index + 1 || as_timing_is_offered(device, layer, winner)) {
+        found->offered_to[winner->variant] = index + 1;
+    } else if (note(&found->stale, group)) {
+        found->stale.example = as_timing_label(device, winner);
+    }
+}
+
+/* `device` is NULL in a plan without timings. */
+static as_status check_device(as_query *query, const as_plan_device *device) {
+    const as_plan *plan = query->plan;
+    device_findings found = {
+        .offered_to = AS_NEW(&query->scratch, int32_t, device ? (size_t)device->variant_count : 0)};
+    AS_TRY(found.offered_to ? AS_OK : as_fail_memory(query->error));
+    AS_TRY(new_finding(query, plan->group_count, &found.untuned));
+    AS_TRY(new_finding(query, plan->group_count, &found.noisy));
+    AS_TRY(new_finding(query, plan->group_count, &found.stale));
+    for (int32_t layer = 0; layer < plan->network->layer_count; layer++) {
+        for (int32_t group = 0; plan->network->layers[layer].twin == layer && group < plan->group_count;
+             group++) {
+            if (plan->samples[group].count > 0) {
+                check_tuning(plan, device, layer, group, &found);
+            }
+        }
+    }
+    char path[32] = "/devices";
+    const char *name = device ? device->identity.name : "any device";
+    if (device) {
+        snprintf(path, sizeof path, "/devices/%d", (int)(device - plan->devices));
+    }
+    warn(query, "untuned_groups", path, &found.untuned,
+         "%d of %d pairs of layer and group are not tuned for %s, so the cost model chooses there",
+         found.untuned.count, found.pairs, name);
+    warn(query, "winners_within_noise", path, &found.noisy,
+         "%d of %d winners on %s lead by no more than the noise", found.noisy.count,
+         found.pairs - found.untuned.count, name);
+    warn(query, "stale_winners", path, &found.stale,
+         "%d of %d winners on %s are kernels that this version does not offer, and need tuning again",
+         found.stale.count, found.pairs - found.untuned.count, name);
+    return AS_OK;
+}
+
+static as_status check_trace(as_query *query) {
+    const as_plan *plan = query->plan;
+    as_coverage coverage;
+    finding open;
+    AS_TRY(as_find_coverage(query, &coverage));
+    AS_TRY(new_finding(query, plan->group_count, &open));
+    for (int32_t group = 0; group < plan->group_count; group++) {
+        open.groups[group] = coverage.group_calls[group] > 0 && as_group_is_open(plan, group);
+    }
+    open.count = coverage.open_calls;
+    warn(query, "calls_outside_ranges", "/ranges", &(finding){.count = coverage.outside_calls},
+         "%d of %d calls are outside the plan's ranges, where the cost model chooses", coverage.outside_calls,
+         coverage.calls);
+    warn(query, "calls_in_open_bucket", "/grouping", &open, "%d of %d calls fall in an open bucket",
+         coverage.open_calls, coverage.calls);
+    warn(query, "calls_far_from_representative", "/grouping", &(finding){.count = coverage.far_calls},
+         "%d of %d calls are less than half as large as their group's representative", coverage.far_calls,
+         coverage.calls);
+    return AS_OK;
+}
+
+static as_status check_plan(as_query *query) {
+    const as_plan *plan = query->plan;
+    bool only_one = plan->device_count == 0 || !as_json_is_absent(as_json_get(query->request, "device"));
+    AS_TRY(check_groups(query));
+    for (int32_t i = 0; i < (only_one ? 1 : plan->device_count); i++) {
+        AS_TRY(check_device(query, only_one ? query->device : &plan->devices[i]));
+    }
+    return query->document_count > 1 ? check_trace(query) : AS_OK;
+}
+
+static void put_description(as_query *query) {
+    const as_document *document = query->documents[0];
+    as_label text;
+    if (document->kind == AS_DOCUMENT_PLAN) {
+        snprintf(text.text, sizeof text.text, "plan; layers: %d, groups: %d, devices: %d",
+                 query->plan->network->layer_count, query->plan->group_count, query->plan->device_count);
+    } else if (document->kind == AS_DOCUMENT_GROUPING) {
+        snprintf(text.text, sizeof text.text, "grouping payload; features: %d, groups: %d",
+                 document->grouping.feature_count, document->grouping.group_count);
+    } else {
+        const as_json *entries = as_document_entries(document);
+        snprintf(text.text, sizeof text.text, "update plan; entries: %d%s", entries ? entries->count : 0,
+                 as_json_get(document->json, "records") ? "" : ", with no records to check them against");
+    }
+    as_json_put_string(query->out, "description", text.text);
+}
+
+as_status as_query_check(as_query *query) {
+    const as_document *document = query->documents[0];
+    as_json_writer *out = query->out;
+    if (!query->plan && query->document_count > 1) {
+        return as_fail(query->error, AS_INVALID_ARGUMENT, "trace",
+                       "a trace can be checked only against a whole plan");
+    }
+    as_json_open_object(out, NULL, AS_JSON_LINES);
+    as_json_put_string(out, "kind", as_document_kind_name(document->kind));
+    put_description(query);
+    as_json_open_array(out, "warnings", AS_JSON_LINES);
+    if (document->kind == AS_DOCUMENT_PLAN) {
+        AS_TRY(check_plan(query));
+    } else if (document->kind == AS_DOCUMENT_GROUPING) {
+        AS_TRY(check_grouping(query, &document->grouping));
+    } else if (as_json_get(document->json, "inputs")) {
+        const as_json *inputs;
+        AS_TRY(as_json_need(document->json, "inputs", AS_JSON_ARRAY, &inputs, query->error));
+        AS_TRY(as_updates_check_inputs(as_document_entries(document), inputs->count, query->error));
+    }
+    as_json_close(out);
+    as_json_close(out);
+    return AS_OK;
+}

@@ -1,0 +1,80 @@
+/* How a trace's calls fall on a plan's groups. */
+#include "core/report/query.h"
+
+/* An axis without a column takes the size in the request. Failing that it must not matter to the group. */
+static as_status find_columns(as_query *query, const as_trace *trace, const as_trace_column **columns,
+                              int64_t *axes) {
+    const as_plan *plan = query->plan;
+    const as_network *network = plan->network;
+    uint32_t given;
+    uint32_t bucketed = 0;
+    AS_TRY(as_request_sizes(query, network, as_json_get(query->request, "sizes"), axes, &given));
+    for (int32_t f = 0; f < plan->grouping->feature_count; f++) {
+        bucketed |= plan->feature_axes[f];
+    }
+    for (int32_t i = 0; i < network->axis_count; i++) {
+        if (given >> i & 1) {
+            continue;
+        }
+        columns[i] = as_trace_find(trace, network->axes[i]);
+        axes[i] = plan->ranges[i].low;
+        if (!columns[i] && bucketed >> i & 1 && plan->ranges[i].low != plan->ranges[i].high) {
+            return as_fail(
+                query->error, AS_INVALID_TRACE, network->axes[i],
+                "the plan's groups depend on %s, so it needs a size or a column; the columns are: %s",
+                network->axes[i], trace->header);
+        }
+    }
+    return AS_OK;
+}
+
+static void count_call(const as_plan *plan, const int64_t *axes, as_coverage *coverage) {
+    bool open = false;
+    bool far = false;
+    for (int32_t f = 0; f < plan->grouping->feature_count; f++) {
+        const as_feature *feature = &plan->grouping->features[f];
+        int64_t value = as_axes_product(axes, plan->feature_axes[f]);
+        int32_t bucket = as_bucket_of(feature->bounds, feature->bound_count, value);
+        open |= bucket == feature->bound_count;
+        far |= bucket < feature->bound_count && value > 0 && value < feature->bounds[bucket] - value;
+    }
+    coverage->calls++;
+    coverage->outside_calls += !as_plan_in_ranges(plan, axes);
+    coverage->open_calls += open;
+    coverage->far_calls += far;
+    coverage->group_calls[as_plan_group(plan, axes)]++;
+}
+
+as_status as_find_coverage(as_query *query, as_coverage *out) {
+    const as_network *network = query->plan->network;
+    const as_trace *trace;
+    const as_trace_column *columns[AS_MAX_AXES] = {0};
+    int64_t axes[AS_MAX_AXES] = {0};
+    AS_TRY(as_document_trace(query->documents[1], network->axes, network->axis_count, &trace, query->error));
+    AS_TRY(find_columns(query, trace, columns, axes));
+    *out = (as_coverage){.group_calls = AS_NEW(&query->scratch, int32_t, (size_t)query->plan->group_count)};
+    if (!out->group_calls) {
+        return as_fail_memory(query->error);
+    }
+    for (int32_t row = 0; row < trace->row_count; row++) {
+        for (int32_t i = 0; i < network->axis_count; i++) {
+            axes[i] = columns[i] ? columns[i]->values[row] : axes[i];
+        }
+        count_call(query->plan, axes, out);
+    }
+    return AS_OK;
+}
+
+as_status as_query_coverage(as_query *query) {
+    as_json_writer *out = query->out;
+    as_coverage coverage;
+    AS_TRY(as_find_coverage(query, &coverage));
+    as_json_open_object(out, NULL, AS_JSON_LINES);
+    as_json_put_integer(out, "calls", coverage.calls);
+    as_json_put_integer(out, "outside_calls", coverage.outside_calls);
+    as_json_put_integer(out, "open_calls", coverage.open_calls);
+    as_json_put_integer(out, "far_calls", coverage.far_calls);
+    as_put_counts(out, "group_calls", coverage.group_calls, query->plan->group_count);
+    as_json_close(out);
+    return AS_OK;
+}

@@ -1,0 +1,276 @@
+/* What a session would do for one call. The decisions are core/dispatch's, which the runtime follows too. */
+#include <math.h>
+
+#include "core/dispatch/grid.h"
+#include "core/plan/internal.h"
+#include "core/report/query.h"
+
+/* For a plan without timings. */
+static const as_target nominal_h100 = {
+    AS_DEVICE_CUDA, 90, 227 << 10, 132, 50 << 20, 3.0e6, {52e6, 385e6, 770e6, 770e6}};
+
+/* A session just after its creation. It borrows from the document's dispatch, which it leaves as it was. */
+typedef struct fresh_session {
+    as_dispatch dispatch;
+    bool owns_placement;
+} fresh_session;
+
+static as_status start_session(as_query *query, fresh_session *out) {
+    as_document *document = query->documents[0];
+    if (!document->dispatch || document->dispatch->options.section != query->device) {
+        as_dispatch_options options = {.plan = query->plan,
+                                       .section = query->device,
+                                       .target = query->device ? query->device->target : nominal_h100};
+        as_dispatch_free(document->dispatch);
+        AS_TRY(as_dispatch_new(query->plan->network, &options, &document->dispatch, query->error));
+    }
+    out->dispatch = *document->dispatch;
+    out->dispatch.arena = (as_arena){0};
+    return AS_OK;
+}
+
+static void end_session(fresh_session *session) {
+    if (session->owns_placement) {
+        as_placement_release(&session->dispatch.placement);
+    }
+    as_arena_release(&session->dispatch.arena);
+}
+
+/* Axes that are left out keep their value in `like`, or else must have only one. */
+static as_status read_axes(as_query *query, const char *key, const int64_t *like, int64_t *axes) {
+    const as_plan *plan = query->plan;
+    uint32_t given;
+    AS_TRY(as_request_sizes(query, plan->network, as_json_get(query->request, key), axes, &given));
+    for (int32_t i = 0; i < plan->network->axis_count; i++) {
+        const char *name = plan->network->axes[i];
+        if (given >> i & 1) {
+            continue;
+        }
+        if (!like && plan->ranges[i].low != plan->ranges[i].high) {
+            return as_fail(query->error, AS_INVALID_ARGUMENT, name,
+                           "%s varies in this plan, so it needs a size", name);
+        }
+        axes[i] = like ? like[i] : plan->ranges[i].low;
+    }
+    return AS_OK;
+}
+
+static bool has_no_results(const as_network *network, const int64_t *values) {
+    for (int32_t i = 0; i < network->output_count; i++) {
+        if (values[network->tensors[network->outputs[i]].elements] > 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static as_status make_call(as_query *query, fresh_session *session, as_routed_call *call) {
+    as_dispatch *dispatch = &session->dispatch;
+    int32_t schedule_count = dispatch->schedule_count;
+    int32_t graph_count = dispatch->graph_count;
+    int32_t alignment_bytes;
+    AS_TRY(
+        as_request_int32(query, "alignment_bytes", 1, INT32_MAX, AS_FULL_ALIGNMENT_BYTES, &alignment_bytes));
+    dispatch->values = call->values =
+        AS_NEW(&query->scratch, int64_t, (size_t)dispatch->network->exprs.count);
+    if (!call->values) {
+        return as_fail_memory(query->error);
+    }
+    AS_TRY(as_dispatch_route(dispatch, call->axes, alignment_bytes & -alignment_bytes, &call->route,
+                             query->error));
+    call->is_empty = has_no_results(dispatch->network, call->values);
+    call->is_new_schedule = dispatch->schedule_count > schedule_count;
+    call->is_new_graph = dispatch->graph_count > graph_count;
+    if (!call->route.fits && !call->is_empty) {
+        as_placement grown;
+        AS_TRY(as_dispatch_grow(dispatch, &call->route, INT64_MAX, &grown, query->error));
+        if (session->owns_placement) {
+            as_placement_release(&dispatch->placement);
+        }
+        dispatch->placement = grown;
+        session->owns_placement = true;
+    }
+    return AS_OK;
+}
+
+static void put_operands(as_json_writer *out, const as_network *network, const as_layer *layer,
+                         const int64_t *values) {
+    as_json_open_array(out, "operands", AS_JSON_INLINE);
+    for (int slot = 0; slot < AS_OPERAND_COUNT; slot++) {
+        if (layer->operands[slot] == AS_NONE) {
+            continue;
+        }
+        const as_tensor *tensor = &network->tensors[layer->operands[slot]];
+        as_json_open_object(out, NULL, AS_JSON_INLINE);
+        as_json_put_string(out, "key", layer->op->operands[slot]);
+        as_json_put_string(out, "tensor", tensor->name);
+        as_json_put_string(out, "kind", as_tensor_kind_name(tensor->kind));
+        as_json_put_boolean(out, "written", slot == AS_OPERAND_OUT || slot == AS_OPERAND_OUT2);
+        as_json_open_array(out, "dims", AS_JSON_INLINE);
+        for (int32_t d = 0; d < tensor->rank; d++) {
+            as_json_put_integer(out, NULL, values[tensor->dims[d]]);
+        }
+        as_json_close(out);
+        as_json_close(out);
+    }
+    as_json_close(out);
+}
+
+/* A pointer shows as the name of its tensor. */
+static void put_updates(as_json_writer *out, const as_dispatch *dispatch, int32_t layer,
+                        const int64_t *values) {
+    const as_network *network = dispatch->network;
+    as_json_open_object(out, "updates", AS_JSON_INLINE);
+    for (int32_t i = dispatch->updates.first[layer]; i < dispatch->updates.first[layer + 1]; i++) {
+        const as_update *update = &dispatch->updates.items[i];
+        const char *key = as_update_key(network, update);
+        if (update->is_size) {
+            as_json_put_integer(out, key, values[update->input - as_first_size_input(network)]);
+        } else {
+            as_json_put_string(out, key,
+                               network->tensors[network->layers[layer].operands[update->slot]].name);
+        }
+    }
+    as_json_close(out);
+}
+
+/* `node` is the layer's first, and moves past its last. */
+static void put_launches(as_json_writer *out, const as_dispatch *dispatch, const as_routed_call *call,
+                         const as_problem *problem, int32_t layer, int32_t *node) {
+    const as_schedule *schedule = call->route.schedule;
+    const as_choice *choice = &schedule->layers[layer].choice;
+    as_recipe recipe = as_variant_recipe(problem, &choice->variant, &choice->policy);
+    as_json_open_array(out, "launches", AS_JSON_INLINE);
+    for (; !call->is_empty && *node < schedule->node_count && schedule->nodes[*node].layer == layer;
+         ++*node) {
+        const as_step *step = &recipe.steps[schedule->nodes[*node].step];
+        uint32_t grid = as_node_grid(dispatch->network, problem->target, schedule, *node, call->values);
+        int64_t programs = as_max(grid / as_max(step->cluster, 1), 1);
+        as_json_open_object(out, NULL, AS_JSON_INLINE);
+        as_json_put_integer(out, "node", *node);
+        as_json_put_string(out, "kernel", step->entry);
+        as_json_put_integer(out, "grid", grid);
+        as_json_put_integer(out, "threads", step->threads);
+        as_json_put_integer(out, "shared_bytes", step->shared_bytes);
+        as_json_put_integer(out, "tiles", step->tiles);
+        as_json_put_integer(out, "block", as_ceildiv_rule(step->tiles, programs, 0).block);
+        as_json_close(out);
+    }
+    as_json_close(out);
+}
+
+/* The time of what runs: measured at the group's samples, or else the cost model's at this size. */
+static double layer_us(const as_query *query, const as_dispatch *dispatch, const as_routed_call *call,
+                       int32_t index) {
+    const as_schedule *schedule = call->route.schedule;
+    const as_choice *choice = &schedule->layers[index].choice;
+    const as_layer *layer = &dispatch->network->layers[index];
+    int64_t sizes[AS_MAX_SIZES];
+    if (call->is_empty) {
+        return 0;
+    }
+    if (schedule->prefers_cudnn) {
+        return as_plan_winner(query->plan, query->device, index, schedule->group)->us;
+    }
+    if (schedule->layers[index].from_plan) {
+        return choice->us;
+    }
+    as_layer_sizes(layer, call->values, sizes);
+    return choice->variant.family->estimate_us(&(as_problem){layer, &dispatch->options.target, sizes},
+                                               &choice->variant, &choice->policy);
+}
+
+static void put_ranking(const as_query *query, int32_t layer, int32_t group) {
+    const as_tuning *tuning =
+        group == AS_NONE ? NULL : as_plan_tuning(query->plan, query->device, layer, group);
+    int32_t places[2] = {tuning ? tuning->winner : AS_NONE,
+                         tuning ? as_tuning_best(tuning, tuning->winner) : AS_NONE};
+    for (int i = 0; i < 2; i++) {
+        as_put_candidate(query->out, i ? "runner_up" : "winner", query->device,
+                         places[i] == AS_NONE ? NULL : &tuning->timings[places[i]]);
+    }
+}
+
+static void put_layer(const as_query *query, const as_dispatch *dispatch, const as_routed_call *call,
+                      int32_t index, double total_us, int32_t *node) {
+    const as_network *network = dispatch->network;
+    const as_layer *layer = &network->layers[index];
+    const as_schedule *schedule = call->route.schedule;
+    const as_scheduled_layer *scheduled = &schedule->layers[index];
+    as_json_writer *out = query->out;
+    int64_t sizes[AS_MAX_SIZES];
+    as_layer_sizes(layer, call->values, sizes);
+    double us = layer_us(query, dispatch, call, index);
+    as_json_open_object(out, NULL, AS_JSON_INLINE);
+    as_json_put_string(out, "name", layer->name);
+    as_json_put_string(out, "op", layer->op->name);
+    as_json_put_string(out, "fused", layer->fused);
+    as_json_put_string(out, "family", scheduled->choice.variant.family->name);
+    as_json_put_string(out, "label", as_choice_label(&scheduled->choice).text);
+    as_json_put_boolean(out, "measured", scheduled->from_plan || schedule->prefers_cudnn);
+    as_json_put_rounded(out, "us", us, 3);
+    as_json_put_rounded(out, "share", total_us > 0 ? us / total_us : 0, 6);
+    as_json_put_rounded(out, "flops", as_layer_flops(layer, call->values), 0);
+    as_json_put_rounded(out, "bytes", as_layer_bytes(network, layer, call->values), 0);
+    put_ranking(query, index, schedule->group);
+    put_launches(out, dispatch, call, &(as_problem){layer, &dispatch->options.target, sizes}, index, node);
+    put_updates(out, dispatch, index, call->values);
+    put_operands(out, network, layer, call->values);
+    as_json_close(out);
+}
+
+static void put_call(const as_query *query, const as_dispatch *dispatch, const as_routed_call *call) {
+    const as_network *network = dispatch->network;
+    const as_schedule *schedule = call->route.schedule;
+    as_json_writer *out = query->out;
+    int32_t group = as_plan_group(query->plan, call->axes);
+    double total_us = 0;
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        total_us += layer_us(query, dispatch, call, i);
+    }
+    as_json_put_string(out, "device", query->device ? query->device->identity.name : NULL);
+    as_put_sizes(out, "sizes", network, call->axes);
+    as_json_put_integer(out, "group_id", group);
+    as_json_put_string(out, "group_label", as_group_label(query->plan, group).text);
+    as_json_put_boolean(out, "in_ranges", as_plan_in_ranges(query->plan, call->axes));
+    as_json_put_string(out, "unplanned", call->route.unplanned);
+    as_json_put_boolean(out, "falls_back", call->route.falls_back);
+    as_json_put_string(out, "runs", as_call_mode(call));
+    as_json_put_number(out, "graph", schedule->graph == AS_NONE ? NAN : (double)schedule->graph);
+    as_json_put_integer(out, "node_count", call->is_empty ? 0 : schedule->node_count);
+    as_json_put_integer(out, "arena_bytes", dispatch->placement.total_bytes);
+    as_json_put_rounded(out, "us", total_us, 3);
+    as_json_open_array(out, "layers", AS_JSON_LINES);
+    int32_t node = network->layer_count > 1;
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        put_layer(query, dispatch, call, i, total_us, &node);
+    }
+    as_json_close(out);
+}
+
+static as_status explain(as_query *query, fresh_session *session) {
+    bool has_from = !as_json_is_absent(as_json_get(query->request, "from"));
+    as_routed_call from = {0};
+    as_routed_call to = {0};
+    AS_TRY(read_axes(query, "sizes", NULL, to.axes));
+    AS_TRY(read_axes(query, "from", to.axes, from.axes));
+    AS_TRY(start_session(query, session));
+    AS_TRY(has_from ? make_call(query, session, &from) : AS_OK);
+    AS_TRY(make_call(query, session, &to));
+    as_json_open_object(query->out, NULL, AS_JSON_LINES);
+    put_call(query, &session->dispatch, &to);
+    if (has_from) {
+        as_put_transition(query->out, "from", &session->dispatch, &from, &to);
+    } else {
+        as_json_put_null(query->out, "from");
+    }
+    as_json_close(query->out);
+    return AS_OK;
+}
+
+as_status as_query_explain(as_query *query) {
+    fresh_session session = {0};
+    as_status status = explain(query, &session);
+    end_session(&session);
+    return status;
+}

@@ -1,0 +1,186 @@
+/* Which of a graph's nodes a session patches between two calls, or why it has more to do. */
+#include <stdio.h>
+#include <string.h>
+
+#include "core/report/query.h"
+
+/* All that a layer's launch is made from, apart from the caller's pointers. */
+typedef struct node_state {
+    int32_t layer;
+    const as_choice *choice;
+    const as_step *step;
+    uint32_t grid;
+} node_state;
+
+/* Collects the changes to one node, whose object is opened at the first. */
+typedef struct patch {
+    as_json_writer *out;
+    const as_network *network;
+    int32_t node, layer;
+    bool is_open;
+} patch;
+
+const char *as_call_mode(const as_routed_call *call) {
+    const as_schedule *schedule = call->route.schedule;
+    if (call->is_empty) {
+        return "nothing";
+    }
+    return schedule->prefers_cudnn ? "cudnn" : schedule->graph == AS_NONE ? "launches" : "graph";
+}
+
+static void begin_change(patch *p, const char *key) {
+    if (!p->is_open) {
+        as_json_open_object(p->out, NULL, AS_JSON_INLINE);
+        as_json_put_integer(p->out, "node", p->node);
+        if (p->layer == AS_NONE) {
+            as_json_put_null(p->out, "layer");
+        } else {
+            as_json_put_integer(p->out, "layer", p->layer);
+        }
+        as_json_open_array(p->out, "changes", AS_JSON_INLINE);
+        p->is_open = true;
+    }
+    as_json_open_object(p->out, NULL, AS_JSON_INLINE);
+    as_json_put_string(p->out, "key", key);
+}
+
+static void end_patch(patch *p) {
+    if (p->is_open) {
+        as_json_close(p->out);
+        as_json_close(p->out);
+    }
+}
+
+static void compare_integers(patch *p, const char *key, int64_t from, int64_t to) {
+    if (from != to) {
+        begin_change(p, key);
+        as_json_put_integer(p->out, "from", from);
+        as_json_put_integer(p->out, "to", to);
+        as_json_close(p->out);
+    }
+}
+
+static void compare_strings(patch *p, const char *key, const char *from, const char *to) {
+    if (strcmp(from, to) != 0) {
+        begin_change(p, key);
+        as_json_put_string(p->out, "from", from);
+        as_json_put_string(p->out, "to", to);
+        as_json_close(p->out);
+    }
+}
+
+static node_state state_of(const as_dispatch *dispatch, const as_routed_call *call, int32_t index) {
+    const as_schedule *schedule = call->route.schedule;
+    const as_launch_node *node = &schedule->nodes[index];
+    const as_scheduled_layer *scheduled = &schedule->layers[node->layer];
+    return (node_state){
+        node->layer, &scheduled->choice, &scheduled->recipe.steps[node->step],
+        as_node_grid(dispatch->network, &dispatch->options.target, schedule, index, call->values)};
+}
+
+static as_label variant_label(const as_choice *choice) {
+    return as_choice_label(&(as_choice){.variant = choice->variant, .policy = {AS_MAX_GRID, 1}});
+}
+
+static void compare_layer_nodes(patch *p, const as_dispatch *dispatch, const as_routed_call *from,
+                                const as_routed_call *to) {
+    node_state before = state_of(dispatch, from, p->node);
+    node_state after = state_of(dispatch, to, p->node);
+    const as_layer *layer = &p->network->layers[after.layer];
+    compare_integers(p, "layer", before.layer, after.layer);
+    compare_strings(p, "variant", variant_label(before.choice).text, variant_label(after.choice).text);
+    compare_strings(p, "kernel", before.step->entry, after.step->entry);
+    compare_integers(p, "grid", before.grid, after.grid);
+    compare_integers(p, "threads", before.step->threads, after.step->threads);
+    compare_integers(p, "shared_bytes", before.step->shared_bytes, after.step->shared_bytes);
+    compare_integers(p, "split", before.choice->policy.split, after.choice->policy.split);
+    for (int32_t i = 0; !layer->from_table && i < layer->size_count; i++) {
+        compare_integers(p, layer->op->sizes[i], from->values[layer->sizes[i]], to->values[layer->sizes[i]]);
+    }
+}
+
+/* Each word of the table is named after the first layer that reads it. */
+static void compare_tables(patch *p, const as_dispatch *dispatch, const as_routed_call *from,
+                           const as_routed_call *to) {
+    int32_t next_place = 0;
+    for (int32_t i = 0; i < dispatch->updates.count; i++) {
+        const as_update *update = &dispatch->updates.items[i];
+        bool is_first = dispatch->update_places[i] == next_place;
+        next_place += is_first;
+        if (is_first && update->is_size) {
+            as_expr expr = update->input - as_first_size_input(p->network);
+            as_label key;
+            snprintf(key.text, sizeof key.text, "%.200s.%s", p->network->layers[update->layer].name,
+                     as_update_key(p->network, update));
+            compare_integers(p, key.text, from->values[expr], to->values[expr]);
+        }
+    }
+}
+
+static void put_patches(as_json_writer *out, const as_dispatch *dispatch, const as_routed_call *from,
+                        const as_routed_call *to) {
+    const as_schedule *schedule = to->route.schedule;
+    for (int32_t node = 0; node < schedule->node_count; node++) {
+        patch p = {out, dispatch->network, node, schedule->nodes[node].layer, false};
+        if (p.layer == AS_NONE) {
+            compare_tables(&p, dispatch, from, to);
+        } else if (schedule != from->route.schedule || dispatch->network->layer_count == 1) {
+            compare_layer_nodes(&p, dispatch, from, to);
+        }
+        end_patch(&p);
+    }
+}
+
+typedef struct verdict {
+    const char *action, *reason;
+} verdict;
+
+static verdict judge(const as_routed_call *from, const as_routed_call *to) {
+    const as_schedule *before = from->route.schedule;
+    const as_schedule *after = to->route.schedule;
+    if (to->is_empty) {
+        return (verdict){"none", "the call has no results, so nothing runs"};
+    }
+    if (to->is_new_schedule) {
+        return (verdict){"rebuild", to->is_new_graph
+                                        ? "the plan does not cover these sizes: the session loads the "
+                                          "cost model's kernels and instantiates a graph for them"
+                                        : "the plan does not cover these sizes: the session loads the "
+                                          "cost model's kernels"};
+    }
+    if (!to->route.fits) {
+        return (verdict){"rebuild", "the arena has to grow, which moves what every node points to"};
+    }
+    if (after->prefers_cudnn) {
+        return (verdict){"none", "cuDNN's engine is launched directly, with a plan for each size"};
+    }
+    if (after->graph == AS_NONE) {
+        return (verdict){"none", "no graph is kept for this call, so its kernels are launched one by one"};
+    }
+    if (strcmp(as_call_mode(from), "graph") != 0 || before->graph != after->graph) {
+        return (verdict){"switch",
+                         before->topology == after->topology
+                             ? "it runs on a graph that the session holds already, which is patched from "
+                               "its own last call"
+                             : "its launches differ in number or order, which no patch can change: it "
+                               "runs on another graph that the session holds already, which is patched "
+                               "from its own last call"};
+    }
+    return (verdict){"patch", "both calls run on the same graph"};
+}
+
+void as_put_transition(as_json_writer *out, const char *key, const as_dispatch *dispatch,
+                       const as_routed_call *from, const as_routed_call *to) {
+    verdict result = judge(from, to);
+    as_json_open_object(out, key, AS_JSON_LINES);
+    as_put_sizes(out, "sizes", dispatch->network, from->axes);
+    as_json_put_integer(out, "group_id", as_plan_group(dispatch->options.plan, from->axes));
+    as_json_put_string(out, "action", result.action);
+    as_json_put_string(out, "reason", result.reason);
+    as_json_open_array(out, "patches", AS_JSON_LINES);
+    if (strcmp(result.action, "patch") == 0) {
+        put_patches(out, dispatch, from, to);
+    }
+    as_json_close(out);
+    as_json_close(out);
+}

@@ -1,0 +1,132 @@
+/* What the queries share. Each is one function, and one row of the table in report.c. */
+#ifndef AS_REPORT_QUERY_H
+#define AS_REPORT_QUERY_H
+
+#include "core/dispatch/dispatch.h"
+#include "core/report/report.h"
+#include "core/trace/advise.h"
+
+struct as_document {
+    as_document_kind kind;
+    as_arena arena;
+    const char *name;
+
+    as_plan *plan;
+    as_dispatch *dispatch; /* for the device last explained */
+
+    const as_json *json; /* of a grouping, an update plan or any JSON */
+    as_grouping grouping;
+
+    const char *data; /* of a trace or a model, which are read again for other columns or precisions */
+    size_t data_bytes;
+    as_trace *trace;    /* as last read */
+    uint64_t trace_key; /* a hash of the names that it was read with */
+    as_network *network;
+};
+
+typedef struct as_query {
+    const as_json *request;
+    as_document *const *documents;
+    int32_t document_count;
+    as_arena scratch;
+    as_json_writer *out;
+    as_error *error;
+
+    /* If the first document is a plan. */
+    const as_plan *plan;
+    const as_plan_device *device; /* the one asked for, or the first; NULL if it has no timings */
+} as_query;
+
+as_status as_query_plan_summary(as_query *query);
+as_status as_query_model_summary(as_query *query);
+as_status as_query_model_plan(as_query *query);
+as_status as_query_group_map(as_query *query);
+as_status as_query_candidates(as_query *query);
+as_status as_query_explain(as_query *query);
+as_status as_query_check(as_query *query);
+as_status as_query_coverage(as_query *query);
+as_status as_query_diff(as_query *query);
+as_status as_query_groups(as_query *query);
+as_status as_query_updates(as_query *query);
+as_status as_query_trace_summary(as_query *query);
+as_status as_query_histogram(as_query *query);
+as_status as_query_score(as_query *query);
+as_status as_query_advise(as_query *query);
+
+/* document.c */
+const char *as_document_kind_name(as_document_kind kind);
+/* The entries of an update plan, which may be bare or come with its records and inputs. May be NULL. */
+const as_json *as_document_entries(const as_document *document);
+/* The trace with those of these columns that it has. It lasts until the next call. */
+as_status as_document_trace(as_document *document, const char *const *names, int32_t name_count,
+                            const as_trace **out, as_error *error);
+
+/* request.c */
+/* Turns a fault in the request into AS_INVALID_ARGUMENT, with no place in a file. */
+as_status as_request_fault(as_status status, as_error *error);
+/* The integer `key` of the request, or `fallback` if it has none. */
+as_status as_request_int32(as_query *query, const char *key, int32_t low, int32_t high, int32_t fallback,
+                           int32_t *out);
+/* Reads a list of bounds or values into the query's scratch. */
+as_status as_request_integers(as_query *query, const as_json *list, int64_t **out);
+/* Sets the axes named in the object `sizes`, which may be NULL, and gives a bit for each. */
+as_status as_request_sizes(as_query *query, const as_network *network, const as_json *sizes, int64_t *axes,
+                           uint32_t *given);
+as_status as_request_device(as_query *query);
+
+/* describe.c */
+typedef struct as_label {
+    char text[256];
+} as_label;
+
+as_label as_choice_label(const as_choice *choice);
+as_label as_timing_label(const as_plan_device *device, const as_timing *timing);
+/* Such as "height*width 1025..4096, batch 3..". */
+as_label as_group_label(const as_plan *plan, int32_t group);
+bool as_timing_is_cudnn(const as_plan_device *device, const as_timing *timing);
+/* Whether this version of the kernels can still run the candidate. */
+bool as_timing_is_offered(const as_plan_device *device, const as_layer *layer, const as_timing *timing);
+/* Whether a loser is behind the winner by no more than the noise of either. */
+bool as_timing_is_within_noise(const as_tuning *tuning, int32_t index);
+/* NULL if the layer has no timed candidate in the group. */
+const as_timing *as_plan_winner(const as_plan *plan, const as_plan_device *device, int32_t layer,
+                                int32_t group);
+/* Whether some feature's bucket is the open one. */
+bool as_group_is_open(const as_plan *plan, int32_t group);
+double as_layer_flops(const as_layer *layer, const int64_t *values);
+/* {variant_id, policy_id, family, label, us}, or null. */
+void as_put_candidate(as_json_writer *out, const char *key, const as_plan_device *device,
+                      const as_timing *timing);
+/* An object from the axes' names to these values. */
+void as_put_sizes(as_json_writer *out, const char *key, const as_network *network, const int64_t *axes);
+void as_put_counts(as_json_writer *out, const char *key, const int32_t *counts, int32_t length);
+/* Null unless the time is above 0. */
+void as_put_time(as_json_writer *out, const char *key, double us);
+
+/* coverage.c: how a trace's calls fall on a plan's groups. */
+typedef struct as_coverage {
+    int32_t calls, outside_calls, open_calls;
+    int32_t far_calls;    /* under half of their representative, in some feature */
+    int32_t *group_calls; /* by group */
+} as_coverage;
+
+/* For the query's plan and its second document. */
+as_status as_find_coverage(as_query *query, as_coverage *out);
+
+/* patches.c */
+typedef struct as_routed_call {
+    int64_t axes[AS_MAX_AXES];
+    int64_t *values;
+    as_route route;
+    bool is_empty;        /* it has no results, so nothing runs */
+    bool is_new_schedule; /* the session had to make one for it */
+    bool is_new_graph;
+} as_routed_call;
+
+/* "graph", "launches", "cudnn" or "nothing". */
+const char *as_call_mode(const as_routed_call *call);
+/* What a session does between two calls with the same pointers. */
+void as_put_transition(as_json_writer *out, const char *key, const as_dispatch *dispatch,
+                       const as_routed_call *from, const as_routed_call *to);
+
+#endif
