@@ -1,0 +1,42 @@
+import { parseSizes, usageError } from "./arguments.js";
+import { type Command, DEVICE_OPTION } from "./command.js";
+import { openFile } from "./files.js";
+import { counted } from "./format.js";
+
+export const check: Command = {
+  summary: "validate a plan, a grouping payload or an update plan",
+  usage: "FILE [--trace TRACE [AXIS=SIZE...]]",
+  description: `Tells the three apart by content. It also warns of unreachable or untuned groups, of winners
+within noise, and of winners that this version of the kernels no longer offers.`,
+  options: {
+    trace: {
+      value: "TRACE",
+      help: "warn of calls that the plan suits badly; AXIS=SIZE fills a missing column",
+    },
+    device: DEVICE_OPTION,
+    strict: { help: "exit with 1 if there is a warning" },
+  },
+  examples: ["check resnet.plan.json", "check resnet.plan.json --trace sizes.csv batch=8 --strict"],
+
+  run(anyshape, args) {
+    const tracePath = args.one("trace");
+    const [path, ...words] = args.positionals(0, tracePath === undefined ? 0 : Number.POSITIVE_INFINITY);
+    const sizes = parseSizes(words);
+    const file = openFile(anyshape, path, "plan", "grouping", "update_plan");
+    if (file.kind !== "plan" && (tracePath !== undefined || args.has("device"))) {
+      throw usageError(`--trace and --device need a whole plan, which ${path} is not`);
+    }
+    const trace = tracePath === undefined ? undefined : openFile(anyshape, tracePath, "trace");
+    const answer = file.check({ trace, sizes, device: args.one("device") });
+    const { warnings } = answer;
+    return {
+      answer,
+      failed: args.has("strict") && warnings.length > 0,
+      lines: () => [
+        `${path}: valid ${answer.description}`,
+        ...warnings.map((warning) => `warning: ${warning.message} [${warning.code}]`),
+        ...(warnings.length > 0 ? [counted(warnings.length, "warning")] : []),
+      ],
+    };
+  },
+};

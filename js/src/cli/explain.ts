@@ -1,0 +1,110 @@
+import type { ExplainedLayer, Explanation, Launch, Transition } from "../index.js";
+import { type Arguments, parseSizes } from "./arguments.js";
+import { type Command, DEVICE_OPTION } from "./command.js";
+import { openFile } from "./files.js";
+import { assignments, byteSize, counted, signedPercent, time } from "./format.js";
+
+function describeLaunch(launch: Launch): string {
+  const threads = launch.threads > 0 ? `, ${launch.threads} threads` : "";
+  const shared = launch.shared_bytes > 0 ? `, ${byteSize(launch.shared_bytes)} shared` : "";
+  const work = `block ${launch.block} of ${counted(launch.tiles, "tile")}`;
+  return `  node ${String(launch.node).padEnd(5)} ${launch.kernel}: grid ${launch.grid}, ${work}${threads}${shared}`;
+}
+
+function describeLayer(layer: ExplainedLayer): string[] {
+  const { winner, runner_up: second } = layer;
+  const shapes = (written: boolean) =>
+    layer.operands
+      .filter((operand) => operand.written === written)
+      .map((operand) => operand.dims.join("x") || "1")
+      .join(", ");
+  const lines = ["", `${layer.name} (${layer.fused || layer.op}): ${shapes(false)} -> ${shapes(true)}`];
+  if (winner) {
+    lines.push(`  winner     ${winner.label}, ${time(winner.us)}`);
+  }
+  if (winner && second) {
+    const behind = winner.us > 0 ? ` (${signedPercent((second.us / winner.us - 1) * 100)})` : "";
+    lines.push(`  runner-up  ${second.label}, ${time(second.us)}${behind}`);
+  }
+  if (winner?.family === "cudnn" && layer.measured) {
+    lines.push(`  stand-in   ${layer.label}`);
+  } else if (winner?.label !== layer.label) {
+    lines.push(`  runs       ${layer.label}, ${time(layer.us)}${layer.measured ? "" : " by the cost model"}`);
+  }
+  lines.push(...layer.launches.map(describeLaunch));
+  lines.push(`  updates    ${assignments(Object.entries(layer.updates)) || "none"}`);
+  return lines;
+}
+
+function describeTransition(from: Transition, layers: ExplainedLayer[]): string[] {
+  const action = from.action === "patch" ? `patch ${counted(from.patches.length, "node")}` : from.action;
+  return [
+    "",
+    `from ${assignments(Object.entries(from.sizes))} (group ${from.group_id}): ${action}; ${from.reason}`,
+    ...from.patches.flatMap((patch) => [
+      `  node ${patch.node} (${patch.layer === null ? "the table of sizes" : layers[patch.layer]?.name})`,
+      ...patch.changes.map((change) => `    ${change.key}: ${change.from} -> ${change.to}`),
+    ]),
+  ];
+}
+
+function describe(answer: Explanation): string[] {
+  const runs = {
+    graph: `replays a graph of ${counted(answer.node_count, "node")}`,
+    launches: `launches ${counted(answer.node_count, "kernel")}`,
+    cudnn: "runs on cuDNN",
+    nothing: "has no results, so nothing runs",
+  }[answer.runs];
+  return [
+    `${assignments(Object.entries(answer.sizes))} on ${answer.device ?? "an H100 (the plan has no timings)"}`,
+    `group ${answer.group_id}: ${answer.group_label}`,
+    ...(answer.unplanned ? [`the cost model chooses for these sizes, as ${answer.unplanned}`] : []),
+    ...(answer.falls_back ? ["the pointers are not aligned as the winners need, so other kernels run"] : []),
+    `the call ${runs}; the layers add up to ${time(answer.us)}; the arena has ${byteSize(answer.arena_bytes)}`,
+    ...answer.layers.flatMap(describeLayer),
+    ...(answer.from ? describeTransition(answer.from, answer.layers) : []),
+  ];
+}
+
+/** Once the call has its sizes, those that follow --from belong to it too. */
+function splitSizes(args: Arguments): { sizes: string[]; from: string[] } {
+  const sizes: string[] = [];
+  const from: string[] = [];
+  const plan = args.words.find((word) => word.option === undefined);
+  let continuesFrom = false;
+  for (const word of args.words.filter((other) => other !== plan)) {
+    if (word.option === "from") {
+      from.push(word.text);
+      continuesFrom = sizes.length > 0;
+    } else if (word.option === undefined) {
+      (continuesFrom ? from : sizes).push(word.text);
+    }
+  }
+  return { sizes, from };
+}
+
+export const explain: Command = {
+  summary: "say what a session does at some size, and why",
+  usage: "PLAN AXIS=SIZE... [--from AXIS=SIZE...]",
+  description: `Gives the group, and for each layer the winner, the runner-up, the launches and the resolved
+updates. An axis whose range is one value may be left out.`,
+  options: {
+    from: { value: "SIZES", help: "the call before: say what gets patched, or why a rebuild is needed" },
+    device: DEVICE_OPTION,
+    alignment: { value: "BYTES", help: "of the caller's pointers (256)" },
+  },
+  examples: [
+    "explain resnet.plan.json height=480 width=613",
+    "explain resnet.plan.json height=480 width=613 --from height=427 width=640",
+  ],
+
+  run(anyshape, args) {
+    const [path] = args.positionals(0, Number.POSITIVE_INFINITY);
+    const words = splitSizes(args);
+    const sizes = parseSizes(words.sizes);
+    const from = args.has("from") ? parseSizes(words.from) : undefined;
+    const options = { from, device: args.one("device"), alignmentBytes: args.integer("alignment") };
+    const answer = openFile(anyshape, path, "plan").explain(sizes, options);
+    return { answer, lines: () => describe(answer) };
+  },
+};

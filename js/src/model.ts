@@ -1,0 +1,34 @@
+import type { NetworkSummary, Precision, Range } from "./answers.js";
+import { KINDS } from "./core.js";
+import { Document } from "./document.js";
+import type { Integer } from "./json.js";
+import { Plan } from "./plan.js";
+
+export interface PlanOptions {
+  /** For every axis. */
+  ranges: Readonly<Record<string, Range>>;
+  /** Bounds by axis, or by a product such as "height*width". By default, the product of all, doubling. */
+  buckets?: Readonly<Record<string, readonly Integer[]>> | undefined;
+  precision?: Precision | undefined;
+}
+
+/** An ONNX model, folded and fused as it would run. Weights in other files are not needed. */
+export class Model extends Document {
+  readonly kind = "model";
+
+  /** In f32. */
+  summary(): NetworkSummary {
+    return this.ask({ query: "summary" });
+  }
+
+  /** A plan without timings, which gives shapes, groups and the cost model's choices at any size. */
+  plan(options: PlanOptions): Plan {
+    const { ranges, buckets, precision } = options;
+    return this.derive(
+      Plan,
+      KINDS.plan,
+      this.name,
+      this.askText({ query: "plan", ranges, buckets, precision }),
+    );
+  }
+}

@@ -1,0 +1,83 @@
+import type {
+  Candidates,
+  CheckResult,
+  Coverage,
+  Diff,
+  Explanation,
+  GroupState,
+  PlanSummary,
+} from "./answers.js";
+import { KINDS } from "./core.js";
+import { Grouped } from "./grouping.js";
+import type { Integer } from "./json.js";
+import type { Trace } from "./trace.js";
+
+export type SizesGiven = Readonly<Record<string, Integer>>;
+
+export interface DeviceOption {
+  /** An index into the summary's devices, "cpu", "cuda", or part of a name. By default, the first. */
+  device?: number | string | undefined;
+}
+
+export interface ExplainOptions extends DeviceOption {
+  /** The call before. Axes that it leaves out are as in this one. */
+  from?: SizesGiven | undefined;
+  /** Of the caller's pointers; 256 by default. */
+  alignmentBytes?: number | undefined;
+}
+
+export interface CheckOptions extends DeviceOption {
+  trace?: Trace | undefined;
+  /** For axes that the trace has no column of. */
+  sizes?: SizesGiven | undefined;
+}
+
+/** A plan file. Answers are those that the runtime would act on. */
+export class Plan extends Grouped {
+  readonly kind = "plan";
+
+  summary(): PlanSummary {
+    return this.ask({ query: "summary" });
+  }
+
+  /** Warnings, for every device unless one is named. What is invalid was refused on opening. */
+  check(options: CheckOptions = {}): CheckResult {
+    const { device, sizes, trace } = options;
+    return this.ask({ query: "check", device, sizes }, trace ? [trace] : []);
+  }
+
+  /** Every group by id, for one layer or for all together. */
+  groupMap(options: DeviceOption & { layer?: number | undefined } = {}): GroupState[] {
+    return this.ask({ query: "group_map", device: options.device, layer: options.layer });
+  }
+
+  candidates(layer: number, group: number, options: DeviceOption = {}): Candidates {
+    return this.ask({ query: "candidates", layer, group, device: options.device });
+  }
+
+  /** What a new session does for a call. An axis whose range is one value may be left out. */
+  explain(sizes: SizesGiven, options: ExplainOptions = {}): Explanation {
+    const { device, from, alignmentBytes } = options;
+    return this.ask({ query: "explain", sizes, from, device, alignment_bytes: alignmentBytes });
+  }
+
+  /** How the trace's calls fall on the groups. `sizes` is for axes that it has no column of. */
+  coverage(trace: Trace, sizes?: SizesGiven): Coverage {
+    return this.ask({ query: "coverage", sizes }, [trace]);
+  }
+
+  /** From this plan to a later one. A time that rises by more than `failOverPercent`, or is lost, fails. */
+  diff(later: Plan, options: { failOverPercent?: number | undefined } = {}): Diff {
+    return this.ask({ query: "diff", fail_over_percent: options.failOverPercent }, [later]);
+  }
+
+  /** A new plan with the timings of all. Throws "conflict" where they disagree. */
+  merge(...others: Plan[]): Plan {
+    return this.derive(Plan, KINDS.plan, this.name, this.askText({ query: "merge" }, others));
+  }
+
+  /** The file, as the runtime would write it. */
+  text(): string {
+    return this.askText({ query: "text" });
+  }
+}
