@@ -1,0 +1,10 @@
+# The first three are programs that tests/js and the benchmark run.
+foreach(name IN ITEMS make_plan answer bench_launch)
+    add_executable(tools_${name} ${name}.c)
+    set_target_properties(tools_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    target_link_libraries(tools_${name} PRIVATE anyshape_check)
+endforeach()
+
+anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_faults.c)
+target_link_options(${target} PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc)
+add_test(NAME ${target} COMMAND ${target})

@@ -1,0 +1,155 @@
+/* Every query with each of its allocations failing in turn, and on plans with each of their values spoilt. */
+#include "core/report/report.h"
+#include "tests/tools/seeded_plan.h"
+
+/* Fails when it reaches 0; below that it is off. */
+static int64_t allocations_left = -1;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap sets these names. */
+#define WRAP(name, parameters, arguments)                                                                    \
+    void *__real_##name parameters;                                                                          \
+    void *__wrap_##name parameters;                                                                          \
+    void *__wrap_##name parameters {                                                                         \
+        return allocations_left-- == 0 ? NULL : __real_##name arguments;                                     \
+    }
+WRAP(malloc, (size_t bytes), (bytes))
+WRAP(calloc, (size_t count, size_t bytes), (count, bytes))
+WRAP(realloc, (void *memory, size_t bytes), (memory, bytes))
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static const char csv[] = "title\nwidth,height,batch\n30,20,1\n64,64,2\n9,700,3\n";
+static const char json_lines[] = "{\"width\": 30}\n{\"width\": 64}\n";
+static const char update_plan[] = "{\"plan\": [{\"op\": \"a\", \"updates\": {\"x\": {\"kind\": \"input\", \"index\": 0}}}],"
+                                  "\"records\": [{\"op\": \"a\", \"kwargs\": [\"x\"], \"spec_keys\": []}], \"inputs\": [1]}";
+static const char explain_request[] = "{\"query\": \"explain\", \"sizes\": {\"batch\": 9, \"height\": 90, \"width\": 90},"
+                                      "\"from\": {\"batch\": 1, \"height\": 9, \"width\": 9}}";
+
+static as_status ask(const char *request, const char *first, const char *second, as_text *out) {
+    const char *files[] = {first, second};
+    as_document *documents[2] = {0};
+    int32_t count = second ? 2 : 1;
+    as_status status = AS_OK;
+    for (int32_t i = 0; status == AS_OK && i < count; i++) {
+        uint32_t kinds = files[i] == csv || files[i] == json_lines ? AS_DOCUMENT_TRACE
+                                                                   : AS_DOCUMENT_PLAN | AS_DOCUMENT_UPDATE_PLAN;
+        status = as_document_open(files[i], strlen(files[i]), "file", kinds, &documents[i], &test_error);
+    }
+    if (status == AS_OK) {
+        status = as_report(request, strlen(request), documents, count, out, &test_error);
+    }
+    as_document_close(documents[0]);
+    as_document_close(documents[1]);
+    return status;
+}
+
+static void fail_each_allocation(const char *request, const char *first, const char *second) {
+    as_text right = {0};
+    CHECK_OK(ask(request, first, second, &right));
+    for (int64_t turn = 0, failed = true; failed; turn++) {
+        as_text text = {0};
+        check_context("%s, allocation %d", request, (int)turn);
+        allocations_left = turn;
+        as_status status = ask(request, first, second, &text);
+        failed = allocations_left < 0;
+        allocations_left = -1;
+        CHECK(failed || turn > 0);
+        CHECK_STATUS(status, failed ? AS_OUT_OF_MEMORY : AS_OK);
+        CHECK_TEXT(failed ? right.data : text.data, right.data);
+        as_text_release(&text);
+    }
+    as_text_release(&right);
+}
+
+static as_text tuned_text(int32_t layer_count, uint64_t seed) {
+    as_plan *plan = test_tuned_plan(layer_count, 3, seed);
+    as_text text = test_plan_text(plan);
+    as_plan_free(plan);
+    return text;
+}
+
+TEST(running_out_of_memory_is_a_status) {
+    as_text plan = tuned_text(3, 1);
+    as_text other = tuned_text(3, 2);
+    as_text renamed = test_replace(other.data, "made-up GPU", "another GPU");
+    const char *const cases[][3] = {
+        {"{\"query\": \"summary\"}", plan.data},
+        {"{\"query\": \"group_map\"}", plan.data},
+        {"{\"query\": \"groups\"}", plan.data},
+        {"{\"query\": \"candidates\", \"layer\": 1}", plan.data},
+        {explain_request, plan.data},
+        {"{\"query\": \"check\"}", plan.data, csv},
+        {"{\"query\": \"diff\"}", plan.data, renamed.data},
+        {"{\"query\": \"merge\"}", plan.data, renamed.data},
+        {"{\"query\": \"updates\"}", update_plan},
+        {"{\"query\": \"advise\", \"axes\": [\"width*height\"], \"buckets\": 2}", csv},
+        {"{\"query\": \"histogram\", \"axis\": \"width\"}", json_lines},
+    };
+    for (size_t i = 0; i < AS_COUNT(cases); i++) {
+        fail_each_allocation(cases[i][0], cases[i][1], cases[i][2]);
+    }
+    as_text_release(&plan);
+    as_text_release(&other);
+    as_text_release(&renamed);
+}
+
+TEST(a_new_plan_survives_running_out_of_memory) {
+    as_network *network = test_chain_network(2, 1);
+    as_status status = AS_OUT_OF_MEMORY;
+    for (int64_t turn = 0; status != AS_OK; turn++) {
+        as_plan *plan;
+        allocations_left = turn;
+        status = as_plan_new(network, (as_interval[]){{1, 2}, {8, 64}, {8, 64}}, NULL, 0, &plan, &test_error);
+        bool failed = allocations_left < 0;
+        allocations_left = -1;
+        CHECK_STATUS(status, failed ? AS_OUT_OF_MEMORY : AS_OK);
+        CHECK(!plan == failed);
+        as_plan_free(plan);
+    }
+    as_network_free(network);
+}
+
+/* An edited plan is refused with a message, or else every question about it gets valid JSON or a status. */
+static bool survives(const char *edited, const char *original) {
+    const char *const requests[] = {"{\"query\": \"check\"}", explain_request, "{\"query\": \"diff\"}"};
+    for (size_t i = 0; i < AS_COUNT(requests); i++) {
+        as_text text = {0};
+        as_arena arena = {0};
+        const as_json *root;
+        if (ask(requests[i], edited, i == 2 ? original : NULL, &text) != AS_OK) {
+            CHECK(test_error.message[0] && test_error.status != AS_OUT_OF_MEMORY);
+            return false;
+        }
+        CHECK_OK(as_json_parse(&arena, text.data, text.bytes, &root, &test_error));
+        as_arena_release(&arena);
+        as_text_release(&text);
+    }
+    return true;
+}
+
+TEST(no_edited_number_does_harm) {
+    static const char *const numbers[] = {"0", "-1", "7", "2147483647", "4398046511104", "9223372036854775807", "1e308"};
+    uint64_t state = 5;
+    int32_t accepted = 0;
+    for (int round = 0; round < 6; round++) {
+        as_network *network = round ? test_random_conv(&state) : test_chain_network(2, 1);
+        as_buckets spec = {"height*width", (int64_t[]){4096}, 1};
+        as_plan *plan;
+        CHECK_OK(as_plan_new(network, (as_interval[]){{1, 2}, {8, 64}, {8, 64}}, &spec, 1, &plan, &test_error));
+        test_seed_plan(plan, test_plan_device(plan, "made-up GPU"), 2, AS_NONE, state);
+        as_text text = test_plan_text(plan);
+        for (const char *at = text.data + 1; *at; at++) {
+            size_t length = strchr(" [", at[-1]) ? strspn(at, "0123456789.") : 0;
+            for (size_t i = 0; length > 0 && i < AS_COUNT(numbers); i++) {
+                as_text edited = {0};
+                as_text_print(&edited, "%.*s%s%s", (int)(at - text.data), text.data, numbers[i], at + length);
+                check_context("round %d: %s after %.20s", round, numbers[i], at - as_min(at - text.data, 20));
+                accepted += survives(edited.data, text.data);
+                as_text_release(&edited);
+            }
+        }
+        as_text_release(&text);
+        as_plan_free(plan);
+        as_network_free(network);
+    }
+    CHECK(accepted > 100);
+}
