@@ -65,8 +65,7 @@ static as_status check_identity(const merger *m, const as_named_plan *other, con
     as_decimal units[] = {as_decimal_integer(a->target.units), as_decimal_integer(b->target.units)};
     const struct {
         const char *what, *a, *b;
-    } fields[] = {{"kernels", a->identity.kernels, b->identity.kernels},
-                  {"driver", a->identity.driver, b->identity.driver},
+    } fields[] = {{"driver", a->identity.driver, b->identity.driver},
                   {"compiler", a->identity.compiler, b->identity.compiler},
                   {"cudnn", a->identity.cudnn, b->identity.cudnn},
                   {"units", units[0].text, units[1].text}};
@@ -76,7 +75,17 @@ static as_status check_identity(const merger *m, const as_named_plan *other, con
                             a->identity.name, fields[i].what, fields[i].a, fields[i].b);
         }
     }
-    return AS_OK;
+    if (strcmp(a->identity.kernels, b->identity.kernels) == 0) {
+        return AS_OK;
+    }
+    as_text families = {0};
+    as_list_changed_kernels(&a->identity, &b->identity, &families);
+    as_status status = families.failed
+                           ? as_fail_memory(m->error)
+                           : conflict(m, other, "/devices", "were tuned on %s with different kernels: %s",
+                                      a->identity.name, families.data ? families.data : "their order");
+    as_text_release(&families);
+    return status;
 }
 
 static bool same_result(const as_timing *a, const as_timing *b) {

@@ -70,7 +70,7 @@ typedef struct as_identity {
     const char *driver;   /* "13.0" */
     const char *compiler; /* "NVRTC 13.0" */
     const char *cudnn;    /* "9.19.0"; cuDNN's engines are the variants of the family "cudnn" */
-    const char *kernels;  /* a hash of the kernels' source */
+    const char *kernels;  /* hashes of their source: "family=hash family=hash" */
 } as_identity;
 
 typedef struct as_plan_device {
@@ -161,6 +161,8 @@ const as_plan_device *as_plan_find_device(const as_plan *plan, const char *name,
 /* The same, but added (with copies of the strings) if absent. One that is there keeps its identity. */
 as_status as_plan_device_for(as_plan *plan, const as_identity *identity, const as_target *target,
                              as_plan_device **out, as_error *error);
+/* Appends the names of the families whose kernels differ between the two, with commas. */
+void as_list_changed_kernels(const as_identity *a, const as_identity *b, as_text *out);
 /* Drops a section's timings and gives it a new identity, for when they no longer hold. */
 as_status as_plan_device_reset(as_plan *plan, as_plan_device *device, const as_identity *identity,
                                const as_target *target, as_error *error);

@@ -6,6 +6,10 @@
 #include "core/base/hash.h"
 #include "core/plan/internal.h"
 
+enum {
+    MAX_LISTED_FAMILIES = 256
+};
+
 static bool copy_string(as_plan *plan, const char **text) {
     const char *source = *text ? *text : "";
     *text = as_arena_string(&plan->arena, source, strlen(source));
@@ -21,6 +25,35 @@ const as_plan_device *as_plan_find_device(const as_plan *plan, const char *name,
         }
     }
     return NULL;
+}
+
+/* Whether a word of the list starts with these bytes, and if `whole`, ends with them too. */
+static bool has_word(const char *list, const char *word, size_t bytes, bool whole) {
+    for (const char *at = list; *at; at += strcspn(at, " "), at += *at == ' ') {
+        if (strncmp(at, word, bytes) == 0 && (!whole || at[bytes] == ' ' || !at[bytes])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void as_list_changed_kernels(const as_identity *a, const as_identity *b, as_text *out) {
+    const char *separator = "";
+    for (int side = 0; side < 2; side++) {
+        const char *other = side ? a->kernels : b->kernels;
+        const char *at = side ? b->kernels : a->kernels;
+        for (int words = 0; *at && words < MAX_LISTED_FAMILIES; words++) {
+            size_t bytes = strcspn(at, " ");
+            size_t name_bytes = strcspn(at, "= ");
+            /* A family that both have is named once, from the first side. */
+            bool by_name = side && name_bytes < bytes;
+            if (!has_word(other, at, by_name ? name_bytes + 1 : bytes, !by_name)) {
+                as_text_print(out, "%s%.*s", separator, (int)name_bytes, at);
+                separator = ", ";
+            }
+            at += bytes + (at[bytes] == ' ');
+        }
+    }
 }
 
 as_status as_plan_device_reset(as_plan *plan, as_plan_device *device, const as_identity *identity,

@@ -46,6 +46,18 @@ static void put_note(comparison *c, const char *what, const char *before, const 
     as_text_release(&note);
 }
 
+static void put_kernels_note(comparison *c, const as_identity *before, const as_identity *after) {
+    as_text note = {0};
+    as_text_print(&note, "changed kernels: ");
+    size_t start_bytes = note.bytes;
+    as_list_changed_kernels(before, after, &note);
+    c->query->out->text->failed |= note.failed;
+    if (note.bytes > start_bytes) {
+        as_json_put_string(c->query->out, NULL, note.data);
+    }
+    as_text_release(&note);
+}
+
 static as_status pair_layers(comparison *c) {
     const as_network *before = c->plans[BEFORE]->network;
     const as_network *after = c->plans[AFTER]->network;
@@ -162,7 +174,7 @@ static as_status compare_devices(comparison *c, const as_plan_device *before, co
         put_note(c, "driver", before->identity.driver, after->identity.driver);
         put_note(c, "compiler", before->identity.compiler, after->identity.compiler);
         put_note(c, "cuDNN", before->identity.cudnn, after->identity.cudnn);
-        put_note(c, "kernels", before->identity.kernels, after->identity.kernels);
+        put_kernels_note(c, &before->identity, &after->identity);
     }
     for (int32_t layer = AS_NONE; layer < plan->network->layer_count; layer++) {
         if (layer != AS_NONE && plan->network->layers[layer].twin != layer) {

@@ -50,7 +50,7 @@ export interface Device {
   driver: string;
   compiler: string;
   cudnn: string;
-  /** A hash of the kernels' source. */
+  /** Hashes of their source: "family=hash family=hash". */
   kernels: string;
   target: {
     kind: "cpu" | "cuda";

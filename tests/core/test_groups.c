@@ -13,12 +13,13 @@
 static as_status read_features(as_arena *arena, const char *features, as_grouping *out) {
     as_text text = {0};
     const as_json *root;
-    as_text_print(&text,
-                  "{\"meta\": {\"enabled\": true, \"template\": \"pointwise\", \"primary_group_axis\": \"x\", "
-                  "\"static_split_axes\": [], \"secondary_runtime_symbolic_axes\": [], \"unknown\": 1, "
-                  "\"runtime_block_arg_names\": [], \"group_features\": [%s]}, \"axis_names\": [\"x\", \"y\", \"s\"], "
-                  "\"axis_static_values\": {\"s\": 6, \"zero\": 0, \"big\": 4611686018427387904}}",
-                  features);
+    as_text_print(
+        &text,
+        "{\"meta\": {\"enabled\": true, \"template\": \"pointwise\", \"primary_group_axis\": \"x\", "
+        "\"static_split_axes\": [], \"secondary_runtime_symbolic_axes\": [], \"unknown\": 1, "
+        "\"runtime_block_arg_names\": [], \"group_features\": [%s]}, \"axis_names\": [\"x\", \"y\", \"s\"], "
+        "\"axis_static_values\": {\"s\": 6, \"zero\": 0, \"big\": 4611686018427387904}}",
+        features);
     CHECK_OK(as_json_parse(arena, text.data, text.bytes, &root, &test_error));
     as_text_release(&text);
     return as_grouping_read(arena, root, out, &test_error);
@@ -57,7 +58,8 @@ TEST(the_first_feature_is_least_significant) {
     as_arena arena = {0};
     as_grouping grouping;
     int32_t buckets[2];
-    CHECK_OK(read_features(&arena, FEATURE("axis", Y, "13, 25, 31") "," FEATURE("axis", X, "17, 27"), &grouping));
+    CHECK_OK(
+        read_features(&arena, FEATURE("axis", Y, "13, 25, 31") "," FEATURE("axis", X, "17, 27"), &grouping));
     CHECK_INT(as_grouping_primary(&grouping), 1);
     CHECK_INT(as_grouping_group(&grouping, (int64_t[]){30, 27}), 6);
     CHECK_INT(as_grouping_group(&grouping, (int64_t[]){0, 28}), 8);
@@ -91,7 +93,7 @@ TEST(refusals_name_the_place) {
         {FEATURE("axis", X, "8, 64, 64"), "0/buckets/2", "above the one before it (64)"},
         {FEATURE("axis", X, "4611686018427387904"), "0/buckets/0", "64 bits"},
         {FEATURE("axis", X, "9223372036854775808"), "0/buckets/0", "64 bits"},
-        {FEATURE("outer_product", X "," S, "4611686018427387903"), "0/buckets/0", "64 bits"},
+        {FEATURE("outer_product", X ", \"big\"", "4611686018427387903"), "0/buckets/0", "64 bits"},
         {FEATURE("outer_product", S ", \"big\"", "1"), "0/axis_names/1", "64 bits"},
     };
     as_arena arena = {0};
@@ -140,8 +142,9 @@ TEST(writing_gives_exactly_the_seven_keys) {
 }
 
 TEST(the_ceildiv_rule) {
-    static const int64_t cases[][4] = {{33, 8, 4, 7},   {100, 8, 4, 15}, {257, 48, 64, 52}, {1000000, 56, 4096, 20409},
-                                       {100, 8, 0, 13}, {0, 8, 4, 1},    {INT64_MAX, 1, 2, INT64_MAX}};
+    static const int64_t cases[][4] = {
+        {33, 8, 4, 7},   {100, 8, 4, 15}, {257, 48, 64, 52},           {1000000, 56, 4096, 20409},
+        {100, 8, 0, 13}, {0, 8, 4, 1},    {INT64_MAX, 1, 2, INT64_MAX}};
     for (size_t i = 0; i < AS_COUNT(cases); i++) {
         CHECK_INT(as_ceildiv_rule(cases[i][0], cases[i][1], cases[i][2]).block, cases[i][3]);
     }

@@ -35,21 +35,24 @@ TEST(the_first_fault_is_reported) {
         {"[{'op': 'pool.out.default', 'updates': 1}, 7]", AS_OP_MISMATCH, "/0/op", "pool.default"},
         {"[{'op': 'pool.out', 'updates': []}, 7]", AS_INVALID_ENTRY, "/0/updates", "object"},
         {"[{'op': 'pool'}, 7]", AS_NO_UPDATES, "/0", "no updates"},
-        {"[{'op': 'pool', 'updates': {'x': 1, 'z': 1, 'a': 1}}, 7]", AS_UNKNOWN_KEYS, "/0/updates", "keys a, z;"},
+        {"[{'op': 'pool', 'updates': {'x': 1, 'z': 1, 'a': 1}}, 7]", AS_UNKNOWN_KEYS, "/0/updates",
+         "keys a, z;"},
         {"[{'op': 'pool', 'updates': {'x\\u0000': 1}}, 7]", AS_UNKNOWN_KEYS, "/0/updates", "keys x"},
         {WITH_X("'input'"), AS_INVALID_SOURCE, "/0/updates/x", "a string"},
         {WITH_X("{'kind': 'input', 'index': true}"), AS_INVALID_INDEX, "/0/updates/x/index", "boolean"},
         {WITH_X("{'kind': 'input', 'index': 1.0}"), AS_INVALID_INDEX, "/0/updates/x/index", "real"},
         {WITH_X("{'kind': 'input', 'index': -1}"), AS_INVALID_INDEX, "/0/updates/x/index", "negative"},
-        {WITH_X("{'kind': 'constant', 'value': [1, [{}]]}"), AS_INVALID_CONSTANT, "/0/updates/x/value/1/0", "object"},
+        {WITH_X("{'kind': 'constant', 'value': [1, [{}]]}"), AS_INVALID_CONSTANT, "/0/updates/x/value/1/0",
+         "object"},
         {WITH_X("{'kind': 'list'}"), AS_INVALID_ITEMS, "/0/updates/x/items", "nothing"},
-        {WITH_X("{'kind': 'list', 'items': [{'kind': 'list', 'items': [{'kind': 'tensor'}]}, 1]}"), AS_UNKNOWN_KIND,
-         "/0/updates/x/items/0/items/0/kind", "\"tensor\""},
+        {WITH_X("{'kind': 'list', 'items': [{'kind': 'list', 'items': [{'kind': 'tensor'}]}, 1]}"),
+         AS_UNKNOWN_KIND, "/0/updates/x/items/0/items/0/kind", "\"tensor\""},
     };
     for (size_t i = 0; i < AS_COUNT(cases); i++) {
         as_arena arena = {0};
         check_context("%s", cases[i].plan);
-        CHECK_STATUS(as_updates_validate(parse(&arena, cases[i].plan), records, 2, &test_error), cases[i].status);
+        CHECK_STATUS(as_updates_validate(parse(&arena, cases[i].plan), records, 2, &test_error),
+                     cases[i].status);
         CHECK_TEXT(test_error.path, cases[i].path);
         CHECK_CONTAINS(test_error.message, cases[i].cause);
         as_arena_release(&arena);
@@ -65,11 +68,14 @@ TEST(sources_resolve_to_values) {
                                         "{'kind': 'input', 'index': 1}, {'kind': 'constant'}]}, "
                                         "'x': {'kind': 'constant', 'value': [2.0, 'a']}}}, " GOOD "]");
     CHECK_OK(as_updates_validate(plan, records, 2, &test_error));
-    CHECK_STATUS(as_updates_resolve(plan, parse(&arena, "[0]"), &writer, NULL, &test_error), AS_INDEX_OUT_OF_RANGE);
+    CHECK_STATUS(as_updates_resolve(plan, parse(&arena, "[0]"), &writer, NULL, &test_error),
+                 AS_INDEX_OUT_OF_RANGE);
     CHECK_TEXT(test_error.path, "/0/updates/width/items/0/index");
     CHECK_INT(text.bytes, 0);
-    CHECK_OK(as_updates_resolve(plan, parse(&arena, "[0, 18446744073709551615]"), &writer, NULL, &test_error));
-    CHECK_TEXT(text.data, "[\n  {\"width\": [18446744073709551615, null], \"x\": [2.0, \"a\"]},\n  {\"x\": null}\n]\n");
+    CHECK_OK(
+        as_updates_resolve(plan, parse(&arena, "[0, 18446744073709551615]"), &writer, NULL, &test_error));
+    CHECK_TEXT(text.data,
+               "[\n  {\"width\": [18446744073709551615, null], \"x\": [2.0, \"a\"]},\n  {\"x\": null}\n]\n");
     as_text_release(&text);
     as_arena_release(&arena);
 }

@@ -42,7 +42,8 @@ static void answer(char *line) {
     as_status status = AS_OK;
     const char *request = strtok(line, "\t");
     for (const char *kinds; status == AS_OK && count < MAX_DOCUMENTS && (kinds = strtok(NULL, "\t"));) {
-        status = open_path(strtok(NULL, "\t"), (uint32_t)strtoul(kinds, NULL, 10), &documents[count++], &error);
+        status =
+            open_path(strtok(NULL, "\t"), (uint32_t)strtoul(kinds, NULL, 10), &documents[count++], &error);
     }
     if (status != AS_OK || as_report(request, strlen(request), documents, count, &text, &error) != AS_OK) {
         as_report_error(&error, &text);

@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "core/dispatch/dispatch.h"
+#include "core/groups/launch.h"
 #include "tests/tools/seeded_plan.h"
 
 enum {
@@ -14,20 +15,23 @@ static int64_t sizes[CALLS][3];
 /* The group, its winner's policy, and the block and grid for the rows of the output. */
 static int64_t by_rule(as_dispatch *dispatch, const int64_t *axes) {
     const as_schedule *schedule = dispatch->by_group[as_plan_group(dispatch->options.plan, axes)];
-    as_spread spread = as_ceildiv_rule(axes[0] * axes[1] * axes[2], schedule->layers[0].choice.policy.grid_target, 64);
+    as_spread spread =
+        as_ceildiv_rule(axes[0] * axes[1] * axes[2], schedule->layers[0].choice.policy.grid_target, 64);
     return spread.block + spread.grid;
 }
 
-/* All that a session works out: every size, the network's rules, the group, and the winner's tiles and grid. */
+/* All that a session works out: every size, the network's rules, the group, and the winner's tiles and grid.
+ */
 static int64_t by_session(as_dispatch *dispatch, const int64_t *axes) {
     as_route route;
     CHECK_OK(as_dispatch_route(dispatch, axes, AS_FULL_ALIGNMENT_BYTES, &route, &test_error));
-    return as_node_grid(dispatch->network, &dispatch->options.target, route.schedule, route.schedule->node_count - 1,
-                        dispatch->values);
+    return as_node_grid(dispatch->network, &dispatch->options.target, route.schedule,
+                        route.schedule->node_count - 1, dispatch->values);
 }
 
 static int compare_times(const void *left, const void *right) {
-    return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
+    return (*(const double *)left > *(const double *)right) -
+           (*(const double *)left < *(const double *)right);
 }
 
 static double median_ns(as_dispatch *dispatch, int64_t (*choose)(as_dispatch *, const int64_t *)) {
@@ -53,12 +57,14 @@ int main(void) {
     uint64_t state = 1;
     test_seed_plan(plan, device, 8, AS_NONE, 1);
     for (int i = 0; i < CALLS; i++) {
-        memcpy(sizes[i], (int64_t[]){8, check_random(&state, 8, 640), check_random(&state, 8, 640)}, sizeof sizes[i]);
+        memcpy(sizes[i], (int64_t[]){8, check_random(&state, 8, 640), check_random(&state, 8, 640)},
+               sizeof sizes[i]);
     }
     as_dispatch *dispatch;
     as_dispatch_options options = {.plan = plan, .section = device, .target = device->target};
     CHECK_OK(as_dispatch_new(plan->network, &options, &dispatch, &test_error));
-    printf("{\"rule_ns\": %.1f, \"session_ns\": %.1f}\n", median_ns(dispatch, by_rule), median_ns(dispatch, by_session));
+    printf("{\"rule_ns\": %.1f, \"session_ns\": %.1f}\n", median_ns(dispatch, by_rule),
+           median_ns(dispatch, by_session));
     as_dispatch_free(dispatch);
     as_plan_free(plan);
     return 0;

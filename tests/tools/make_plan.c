@@ -1,6 +1,7 @@
 /*
  * tools_make_plan LAYERS BOUNDS CANDIDATES SEED [DEVICE]
- * Prints a plan with made-up times. LAYERS 0 is one random convolution; height and width each get BOUNDS bounds.
+ * Prints a plan with made-up times. LAYERS 0 is one random convolution; height and width each get BOUNDS
+ * bounds.
  */
 #include "tests/tools/seeded_plan.h"
 
@@ -27,7 +28,8 @@ int main(int argc, char **argv) {
     as_plan *plan;
     CHECK_OK(as_plan_new(network, (as_interval[]){{2, 2}, {4, TOP}, {4, TOP}}, specs, 2, &plan, &test_error));
     if (candidate_count > 0) {
-        test_seed_plan(plan, test_plan_device(plan, argc > 5 ? argv[5] : "made-up GPU"), candidate_count, AS_NONE, seed);
+        test_seed_plan(plan, test_plan_device(plan, argc > 5 ? argv[5] : "made-up GPU"), candidate_count,
+                       AS_NONE, seed);
     }
     as_text text = test_plan_text(plan);
     bool written = fwrite(text.data, 1, text.bytes, stdout) == text.bytes;

@@ -38,7 +38,8 @@ static inline void test_seed_tuning(as_plan *plan, as_plan_device *device, int32
         double us = choices.items[0].us * (double)check_random(state, 1000, 2000) / 1e3;
         as_timing timing = {.us = us, .sample_us = {1.25 * us, 0.75 * us}, .spread_us = us / 100};
         timing.failure = i > 0 && check_random(state, 0, 19) == 0 ? "a made-up failure" : NULL;
-        CHECK_OK(as_plan_record(plan, device, index, group, &choice->variant, &choice->policy, &timing, &test_error));
+        CHECK_OK(as_plan_record(plan, device, index, group, &choice->variant, &choice->policy, &timing,
+                                &test_error));
     }
     free(values);
 }

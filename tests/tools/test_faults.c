@@ -19,10 +19,12 @@ WRAP(realloc, (void *memory, size_t bytes), (memory, bytes))
 
 static const char csv[] = "title\nwidth,height,batch\n30,20,1\n64,64,2\n9,700,3\n";
 static const char json_lines[] = "{\"width\": 30}\n{\"width\": 64}\n";
-static const char update_plan[] = "{\"plan\": [{\"op\": \"a\", \"updates\": {\"x\": {\"kind\": \"input\", \"index\": 0}}}],"
-                                  "\"records\": [{\"op\": \"a\", \"kwargs\": [\"x\"], \"spec_keys\": []}], \"inputs\": [1]}";
-static const char explain_request[] = "{\"query\": \"explain\", \"sizes\": {\"batch\": 9, \"height\": 90, \"width\": 90},"
-                                      "\"from\": {\"batch\": 1, \"height\": 9, \"width\": 9}}";
+static const char update_plan[] =
+    "{\"plan\": [{\"op\": \"a\", \"updates\": {\"x\": {\"kind\": \"input\", \"index\": 0}}}],"
+    "\"records\": [{\"op\": \"a\", \"kwargs\": [\"x\"], \"spec_keys\": []}], \"inputs\": [1]}";
+static const char explain_request[] =
+    "{\"query\": \"explain\", \"sizes\": {\"batch\": 9, \"height\": 90, \"width\": 90},"
+    "\"from\": {\"batch\": 1, \"height\": 9, \"width\": 9}}";
 
 static as_status ask(const char *request, const char *first, const char *second, as_text *out) {
     const char *files[] = {first, second};
@@ -30,8 +32,9 @@ static as_status ask(const char *request, const char *first, const char *second,
     int32_t count = second ? 2 : 1;
     as_status status = AS_OK;
     for (int32_t i = 0; status == AS_OK && i < count; i++) {
-        uint32_t kinds = files[i] == csv || files[i] == json_lines ? AS_DOCUMENT_TRACE
-                                                                   : AS_DOCUMENT_PLAN | AS_DOCUMENT_UPDATE_PLAN;
+        uint32_t kinds = files[i] == csv || files[i] == json_lines
+                             ? AS_DOCUMENT_TRACE
+                             : AS_DOCUMENT_PLAN | AS_DOCUMENT_UPDATE_PLAN;
         status = as_document_open(files[i], strlen(files[i]), "file", kinds, &documents[i], &test_error);
     }
     if (status == AS_OK) {
@@ -127,14 +130,16 @@ static bool survives(const char *edited, const char *original) {
 }
 
 TEST(no_edited_number_does_harm) {
-    static const char *const numbers[] = {"0", "-1", "7", "2147483647", "4398046511104", "9223372036854775807", "1e308"};
+    static const char *const numbers[] = {
+        "0", "-1", "7", "2147483647", "4398046511104", "9223372036854775807", "1e308"};
     uint64_t state = 5;
     int32_t accepted = 0;
     for (int round = 0; round < 6; round++) {
         as_network *network = round ? test_random_conv(&state) : test_chain_network(2, 1);
         as_buckets spec = {"height*width", (int64_t[]){4096}, 1};
         as_plan *plan;
-        CHECK_OK(as_plan_new(network, (as_interval[]){{1, 2}, {8, 64}, {8, 64}}, &spec, 1, &plan, &test_error));
+        CHECK_OK(
+            as_plan_new(network, (as_interval[]){{1, 2}, {8, 64}, {8, 64}}, &spec, 1, &plan, &test_error));
         test_seed_plan(plan, test_plan_device(plan, "made-up GPU"), 2, AS_NONE, state);
         as_text text = test_plan_text(plan);
         for (const char *at = text.data + 1; *at; at++) {
