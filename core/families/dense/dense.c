@@ -13,10 +13,12 @@ enum {
     WARPS_M,
     RESIDENT, /* blocks on a multiprocessor that the registers must allow */
     PADDED_C, /* the channels of one tap, with their padding */
-    BLOCK_C
+    BLOCK_C,
+    WARPGROUPS, /* 1 to multiply by wgmma */
+    EARLY
 };
 #define PARAMETERS                                                                                           \
-    { "TILE_M", "TILE_N", "DEPTH", "WARPS_M", "RESIDENT", "PADDED_C", "BLOCK_C" }
+    { "TILE_M", "TILE_N", "DEPTH", "WARPS_M", "RESIDENT", "PADDED_C", "BLOCK_C", "WARPGROUPS", "EARLY" }
 
 /* Beyond these the kernels' 32-bit arithmetic would not hold. */
 enum {
@@ -72,15 +74,28 @@ static bool is_within_limits(const product *p) {
 
 /* ---- Variants ---- */
 
+/* Where a tile is worth timing. */
+enum {
+    FMA = 1,
+    MMA = 2,
+    WGMMA = 4,
+    CROWDED = 8, /* FMA or MMA, where narrow copies need an address each and leave few registers for sums */
+    ANY = FMA | MMA | CROWDED
+};
+
 /* A warp's share is TILE_M / warps_m by TILE_N / warps_n. */
 typedef struct shape {
     int16_t tile_m, tile_n;
     int8_t warps_m, warps_n;
+    int8_t uses;
 } shape;
 
 static const shape shapes[] = {
-    {128, 256, 2, 4}, {128, 128, 2, 2}, {128, 128, 2, 4}, {256, 64, 4, 1}, {128, 64, 2, 2},
-    {64, 64, 2, 2},   {256, 32, 4, 1},  {128, 32, 4, 1},  {64, 32, 2, 2},  {128, 16, 4, 1},
+    {128, 256, 8, 1, WGMMA},     {256, 128, 8, 1, WGMMA},    {128, 128, 8, 1, WGMMA}, {128, 128, 4, 1, WGMMA},
+    {128, 128, 2, 2, FMA | MMA}, {128, 128, 2, 4, CROWDED},  {256, 64, 8, 1, WGMMA},  {128, 64, 4, 1, WGMMA},
+    {64, 64, 4, 1, WGMMA},       {256, 64, 4, 1, MMA},       {128, 64, 2, 2, ANY},    {64, 64, 2, 2, ANY},
+    {128, 32, 4, 1, WGMMA},      {256, 32, 4, 1, FMA | MMA}, {128, 32, 4, 1, ANY},    {64, 32, 2, 2, ANY},
+    {128, 16, 4, 1, ANY},
 };
 
 static int64_t factor_bytes(const product *p, int64_t lines, int64_t depth, bool deep) {
@@ -93,9 +108,12 @@ static int64_t shared_bytes(const product *p, const as_variant *variant) {
     bool channels_last = p->g.layout == AS_NHWC;
     int64_t stage = factor_bytes(p, v[TILE_M], v[DEPTH], channels_last != p->filter_pass) +
                     factor_bytes(p, v[TILE_N], v[DEPTH], p->filter_pass ? !channels_last : p->tensor_cores);
+    if (v[WARPGROUPS]) {
+        stage = as_round_up(stage - 16 * v[TILE_N], 1024);
+    }
     int64_t results =
         channels_last && !p->filter_pass ? v[TILE_M] * (v[TILE_N] + 8) : v[TILE_N] * (v[TILE_M] + 4);
-    return as_max(stage * variant->num_stages, results * (int64_t)sizeof(float));
+    return as_max(stage * variant->num_stages, as_round_up(results * (int64_t)sizeof(float), 1024));
 }
 
 /* The bytes of one copy from a tensor with this many channels in a group. */
@@ -146,6 +164,8 @@ static void add_variant(const product *p, const as_target *target, shape tile, a
     as_variant variant = {.num_warps = warps,
                           .values = {tile.tile_m, tile.tile_n, depth_for(p), tile.warps_m}};
     int32_t *v = variant.values;
+    v[WARPGROUPS] = tile.uses == WGMMA;
+    v[EARLY] = p->tensor_cores;
     set_channel_order(p, v);
     /* The most stages that leave room for the blocks that the registers allow; then fewer blocks. */
     for (v[RESIDENT] = 2048 / (registers * warps); v[RESIDENT] > 0; v[RESIDENT]--) {
@@ -154,6 +174,10 @@ static void add_variant(const product *p, const as_target *target, shape tile, a
              variant.num_stages--) {
             if ((shared_bytes(p, &variant) + 1024) * v[RESIDENT] <= target->shared_bytes + 1024) {
                 as_variants_add(out, variant);
+                if (!p->tensor_cores && !p->filter_pass && p->g.layout == AS_NHWC && tile.tile_n == 64) {
+                    v[EARLY] = 1;
+                    as_variants_add(out, variant);
+                }
                 return;
             }
         }
@@ -169,6 +193,19 @@ static int64_t widest_tile_n(const product *p) {
     return width;
 }
 
+static int use_for(const product *p, const as_target *target) {
+    bool channels_last = p->g.layout == AS_NHWC;
+    if (channels_last && narrowest_copy_bytes(p) < 8) {
+        return CROWDED;
+    }
+    /* wgmma wants the terms of its second factor side by side, which those of dy in NHWC are not. */
+    if (p->tensor_cores && target->arch == 90 && !(p->filter_pass && channels_last) &&
+        widest_tile_n(p) >= 32) {
+        return WGMMA;
+    }
+    return narrowest_copy_bytes(p) < 4 ? CROWDED : p->tensor_cores ? MMA : FMA;
+}
+
 static void add_variants(const as_layer *layer, const as_target *target, bool filter_pass, as_variants *out) {
     if (!as_layer_is_conv(layer) || target->arch < 80) {
         return;
@@ -178,15 +215,12 @@ static void add_variants(const as_layer *layer, const as_target *target, bool fi
         return;
     }
     int64_t widest = widest_tile_n(&p);
-    /* Narrow copies need an address each, and leave no registers for the largest shares. */
-    bool crowded = p.g.layout == AS_NHWC ? narrowest_copy_bytes(&p) < 8 : narrowest_copy_bytes(&p) < 4;
+    int use = use_for(&p, target);
     for (size_t i = 0; i < AS_COUNT(shapes); i++) {
         shape tile = shapes[i];
-        bool largest_share = tile.tile_m * tile.tile_n > 2048 * tile.warps_m * tile.warps_n;
         bool too_long = filter_pass && tile.tile_m > 64 && tile.tile_n > 16 &&
                         tile.tile_m * 2 > p.most_taps * p.in_channels * 3;
-        if (tile.tile_n <= widest && tile.tile_n >= as_min(widest, 64) && !too_long &&
-            !(crowded && (largest_share || tile.tile_m > 128))) {
+        if (tile.uses & use && tile.tile_n <= widest && tile.tile_n >= as_min(widest, 64) && !too_long) {
             add_variant(&p, target, tile, out);
         }
     }
@@ -248,17 +282,20 @@ static as_dense_pace pace_of(const product *p, const as_problem *problem, const 
     const int32_t *v = variant->values;
     const double cycle_us = 1.0 / 1700;
     double rate = target->flops_per_us[problem->layer->precision] / target->units;
-    if (p->tensor_cores && target->arch >= 90) {
+    if (p->tensor_cores && target->arch >= 90 && !v[WARPGROUPS]) {
         rate *= 0.65; /* mma.sync does not reach the rate of wgmma */
     }
     double math_us = 2.0 * v[TILE_M] * v[TILE_N] * v[DEPTH] / rate;
-    /* Shared memory moves 128 bytes a cycle, and a warp's copy takes about four cycles at any width. */
+    /* Shared memory moves 128 bytes a cycle, and a warp's copy takes about three cycles at any width. */
     double warps_n = (double)variant->num_warps / v[WARPS_M];
     double read_bytes = (v[TILE_M] * warps_n + v[TILE_N] * v[WARPS_M]) * v[DEPTH] * (double)p->element_bytes;
+    if (v[WARPGROUPS]) {
+        read_bytes = v[TILE_M] * (1 + v[TILE_N] / 64.0) * v[DEPTH] * (double)p->element_bytes;
+    }
     double copies = v[TILE_M] / (double)copy_bytes(p, p->in_channels) +
                     v[TILE_N] / (double)(p->filter_pass ? copy_bytes(p, p->out_channels) : 16);
     copies *= v[DEPTH] * (double)p->element_bytes / 32;
-    double memory_us = (read_bytes / (p->tensor_cores ? 128 : 64) + 4 * copies) * cycle_us;
+    double memory_us = (read_bytes / (p->tensor_cores ? 128 : 64) + 3 * copies) * cycle_us;
     double step_us = fmax(math_us, memory_us) + 0.35 * fmin(math_us, memory_us);
     return (as_dense_pace){step_us, 0.08 + 0.15 * step_us, v[TILE_M] * v[TILE_N] / 20000.0, v[RESIDENT]};
 }

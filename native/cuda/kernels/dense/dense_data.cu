@@ -99,7 +99,10 @@ class Factors {
         for (int i = 0; B_IS_CONSTANT && i < count; i++) {
             start_weights(stages[i], first + i);
         }
-        begin_layer();
+        wait_for_inputs();
+        if constexpr (EARLY) {
+            let_next_launch_start();
+        }
     }
 
     DEVICE void start(DataStage &stage, int step, bool opened) {

@@ -65,7 +65,7 @@ KERNEL(THREADS, RESIDENT) dense_filter(const Arguments arguments) {
     const PixelGrid grid(sizes.n, sizes.p, sizes.q);
     const int steps = ceil_div(grid.count, DEPTH);
     const int parts = part_count(arguments, TILES);
-    begin_layer();
+    wait_for_inputs();
     for (u32 item = blockIdx.x; item < static_cast<u32>(TILES * parts); item += gridDim.x) {
         Factors factors(x, dy, grid, Tile(item % TILES));
         const int first = part_start(steps, item / TILES, parts);

@@ -158,8 +158,8 @@ class Gather {
                                   : pixel.image + (static_cast<i64>(run.channel) * plane() + index);
 #pragma unroll
                 for (int e = 0; e < COPIES; e++) {
-                    Element *to = CHANNELS_LAST ? &part.rows[own_pixel(i)][own_column(j)]
-                                                : &part.rows[own_column(j) + e][own_pixel(i)];
+                    Element *to = CHANNELS_LAST ? part.cell(own_pixel(i), own_column(j))
+                                                : part.cell(own_column(j) + e, own_pixel(i));
                     const int channel = run.channel + (CHANNELS % RUN == 0 ? 0 : e);
                     visit(to, from + static_cast<i64>(e) * plane(), within & (WHOLE || channel < CHANNELS),
                           held[i][j * RUN + e]);

@@ -1,7 +1,9 @@
-// A tile's sums on tensor cores, by mma.sync: 16 terms an instruction in f16 and bf16, 8 in tf32.
+// A tile's sums on tensor cores: 16 terms an instruction in f16 and bf16, 8 in tf32. The instruction is
+// mma.sync or, if WARPGROUPS, wgmma, which reads b from shared memory itself and runs beside the next copies.
 #pragma once
 
 #include "dense_tile.cuh"
+#include "ptx_dense.cuh"
 #include "ptx_mma.cuh"
 
 // Tensor cores cut a float down to tf32. Growing it first by 3/8 to 3/4 of the last kept place takes the bias
@@ -10,7 +12,7 @@ DEVICE u32 nudge_for_tf32(u32 bits) {
     return __float_as_uint(__uint_as_float(bits) * (1.0f + 0.75f / 2048));
 }
 
-// B_ROUNDED says that b holds tf32 values already.
+// B_ROUNDED says that b holds tf32 values already. wgmma cuts b in any case.
 template <bool A_DEEP, bool B_DEEP, bool B_ROUNDED>
 class MmaSums {
     static constexpr bool TF32 = PRECISION == PRECISION_TF32;
@@ -27,7 +29,7 @@ class MmaSums {
         u32 b[BLOCKS_N / 2][4]; // two blocks each
     };
 
-    float sums[BLOCKS_M][BLOCKS_N][4] = {};
+    float sums[BLOCKS_M][4 * BLOCKS_N] = {};
 
     // Four 8-line matrices. Those of a go down the lines first, those of b along the terms first.
     template <bool LINES_FIRST, typename From>
@@ -86,15 +88,13 @@ class MmaSums {
             for (int step = 0; step < BLOCKS_N; step++) {
                 const int j = i % 2 ? BLOCKS_N - 1 - step : step;
                 const u32 b[2] = {from.b[j / 2][j % 2 * 2], from.b[j / 2][j % 2 * 2 + 1]};
-                multiply_add(sums[i][j], from.a[i], b, Element{});
+                multiply_add(reinterpret_cast<float(&)[4]>(sums[i][4 * j]), from.a[i], b, Element{});
             }
         }
     }
 
-  public:
-    // `meanwhile` runs while the first fragments are on their way.
     template <typename Meanwhile>
-    DEVICE void add(const Stage<A_DEEP, B_DEEP> &stage, Meanwhile meanwhile) {
+    DEVICE void add_by_warps(const Stage<A_DEEP, B_DEEP> &stage, Meanwhile meanwhile) {
         Fragments fragments[2];
         load(fragments[0], stage, 0);
         meanwhile();
@@ -107,6 +107,52 @@ class MmaSums {
         }
     }
 
+    DEVICE void pin_sums() {
+#pragma unroll
+        for (int i = 0; i < BLOCKS_M * 4 * BLOCKS_N; i++) {
+            pin(sums[i / (4 * BLOCKS_N)][i % (4 * BLOCKS_N)]);
+        }
+    }
+
+    template <typename Meanwhile>
+    DEVICE void add_by_warpgroups(const Stage<A_DEEP, B_DEEP> &stage, Meanwhile meanwhile) {
+        constexpr int SQUARES = DEPTH / TERMS * BLOCKS_M;
+        u32 a[SQUARES][4];
+#pragma unroll
+        for (int i = 0; i < SQUARES; i++) {
+            load_square<true>(a[i], stage.a, warp_first_m() + i % BLOCKS_M * 16, i / BLOCKS_M * TERMS);
+        }
+        if constexpr (TF32) {
+            nudge(a);
+        }
+#pragma unroll
+        for (int i = 0; i < 4 * SQUARES; i++) {
+            pin(a[i / 4][i % 4]);
+        }
+        pin_sums();
+        begin_products();
+#pragma unroll
+        for (int i = 0; i < SQUARES; i++) {
+            start_register_product<Element>(sums[i % BLOCKS_M], a[i],
+                                            stage.b.descriptor(i / BLOCKS_M * TERMS));
+        }
+        commit_products();
+        meanwhile();
+        wait_for_products<0>();
+        pin_sums();
+    }
+
+  public:
+    // `meanwhile` runs where the warp would otherwise wait.
+    template <typename Meanwhile>
+    DEVICE void add(const Stage<A_DEEP, B_DEEP> &stage, Meanwhile meanwhile) {
+        if constexpr (WARPGROUPS) {
+            add_by_warpgroups(stage, meanwhile);
+        } else {
+            add_by_warps(stage, meanwhile);
+        }
+    }
+
     template <typename To>
     DEVICE void write(To &results) const {
         const int lane = threadIdx.x % 32;
@@ -114,7 +160,7 @@ class MmaSums {
         const int first_n = warp_first_n() + lane % 4 * 2;
 #pragma unroll
         for (int block = 0; block < BLOCKS_M * BLOCKS_N; block++) {
-            const float(&four)[4] = sums[block / BLOCKS_N][block % BLOCKS_N];
+            const float *four = &sums[block / BLOCKS_N][block % BLOCKS_N * 4];
             const int m = first_m + block / BLOCKS_N * 16;
             const int n = first_n + block % BLOCKS_N * 8;
 #pragma unroll

@@ -33,6 +33,9 @@ DEVICE void sum_tile(TileMemory<Stage<A_DEEP, B_DEEP>, ResultsType> &memory, Fac
 #pragma unroll 1
     for (int step = first; step < last; step++) {
         wait_for_copies<AHEAD - 1>();
+        if constexpr (WARPGROUPS) {
+            fence_async_proxy();
+        }
         __syncthreads();
         const bool more = step + AHEAD < last;
         sums.add(memory.stages[reading], [&] {
@@ -46,6 +49,9 @@ DEVICE void sum_tile(TileMemory<Stage<A_DEEP, B_DEEP>, ResultsType> &memory, Fac
         }
         writing = reading;
         reading = reading == AHEAD ? 0 : reading + 1;
+    }
+    if constexpr (!EARLY) {
+        let_next_launch_start();
     }
     __syncthreads();
     sums.write(memory.results);

@@ -12,25 +12,43 @@ constexpr int WARP_N = TILE_N / WARPS_N;
 constexpr bool ON_TENSOR_CORES = PRECISION != PRECISION_F32;
 
 // LENGTH lines of one factor by DEPTH terms. If DEEP, a line's terms are neighbours; otherwise lines are.
-// The padding spreads the rows over the banks. core/families/dense/dense.c counts the same bytes.
-template <int LENGTH, bool IS_DEEP>
-struct alignas(16) Factor {
+// Padding spreads the rows over the banks or, if SWIZZLED, the exchange of 16-byte chunks that wgmma expects.
+// core/families/dense/dense.c counts the same bytes.
+template <int LENGTH, bool IS_DEEP, bool SWIZZLED = false>
+struct alignas(SWIZZLED ? 1024 : 16) Factor {
     static constexpr bool DEEP = IS_DEEP;
     static constexpr int ROWS = DEEP ? LENGTH : DEPTH;
     static constexpr int WIDTH = DEEP ? DEPTH : LENGTH;
-    static constexpr int PITCH = WIDTH + (DEEP ? CHUNK : ON_TENSOR_CORES ? 8 : 0);
+    static constexpr int PITCH = WIDTH + (SWIZZLED ? 0 : DEEP ? CHUNK : ON_TENSOR_CORES ? 8 : 0);
+    static_assert(!SWIZZLED || (DEEP && (WIDTH == 4 * CHUNK || WIDTH == 8 * CHUNK)));
 
     Element rows[ROWS][PITCH];
 
+    DEVICE Element *cell(u32 row, u32 column) {
+        return &rows[row][SWIZZLED ? column ^ row % 8 / (8 * CHUNK / WIDTH) * CHUNK : column];
+    }
+
     DEVICE const Element *at(int line, int term) const {
+        static_assert(!SWIZZLED);
         return DEEP ? &rows[line][term] : &rows[term][line];
+    }
+
+    // For wgmma: all lines, from this term on.
+    DEVICE u64 descriptor(int term) const {
+        constexpr u64 ROW_BYTES = WIDTH * sizeof(Element);
+        constexpr u64 LAYOUT_BITS =
+            (ROW_BYTES == 128 ? 1ull : 2ull) << 62 | 8 * ROW_BYTES / 16 << 32 | 1 << 16;
+        return LAYOUT_BITS | ((shared_address(rows) >> 4 & 0x3fff) + term / CHUNK);
     }
 };
 
+template <bool DEEP>
+using FactorB = Factor<TILE_N, DEEP, WARPGROUPS != 0>;
+
 template <bool A_DEEP, bool B_DEEP>
 struct Stage {
+    FactorB<B_DEEP> b;
     Factor<TILE_M, A_DEEP> a;
-    Factor<TILE_N, B_DEEP> b;
 };
 
 template <typename StageType, typename ResultsType>

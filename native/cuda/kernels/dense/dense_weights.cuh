@@ -55,8 +55,8 @@ DEVICE i64 weight_offset(int group, int first_r, int first_s, int line, int term
 }
 
 // Starts the copy of the part whose first element is `corner`, with this many lines and terms from there on.
-DEVICE void copy_weights(Factor<TILE_N, WEIGHTS_DEEP> &part, const Element *corner, int lines, int terms) {
-    using Part = Factor<TILE_N, WEIGHTS_DEEP>;
+DEVICE void copy_weights(FactorB<WEIGHTS_DEEP> &part, const Element *corner, int lines, int terms) {
+    using Part = FactorB<WEIGHTS_DEEP>;
     constexpr int ACROSS = Part::WIDTH / CHUNK;
     constexpr int DOWN = THREADS / ACROSS;
     constexpr i64 PITCH = WEIGHTS_DEEP ? MATRIX_TERMS : MATRIX_LINES;
@@ -70,7 +70,7 @@ DEVICE void copy_weights(Factor<TILE_N, WEIGHTS_DEEP> &part, const Element *corn
         const bool exists = (MATRIX_LINES % TILE_N == 0 || (WEIGHTS_DEEP ? row : column) < lines) &
                             (PADDED_C % DEPTH == 0 || (WEIGHTS_DEEP ? column : row) < terms);
         if (Part::ROWS % DOWN == 0 || row < Part::ROWS) {
-            copy_async<16>(&part.rows[row][column], from + i * DOWN * PITCH, exists);
+            copy_async<16>(part.cell(row, column), from + i * DOWN * PITCH, exists);
         }
     }
 }
