@@ -6,10 +6,11 @@
 enum {
     MAX_UNROLLED_PRODUCTS = 2800, /* bounds the time to compile, and the instruction cache's misses */
     MAX_PATCH_SUMS = 64,
-    MAX_FILTER_SUMS = 100,
+    MAX_LIVE_WEIGHTS = 100,
     MAX_ROW_SOURCES = 96, /* floats of one source row in a thread's registers */
     MAX_PHASES = 64,
     MAX_THREADS = 512,
+    MAX_THREAD_SHARED_BYTES = 768,
     ROOMY_SHARED_BYTES = 48 * 1024 /* for each stage */
 };
 
@@ -23,24 +24,22 @@ typedef struct wish {
 /* Images are often 7 times a power of two, and planes of any size from 7 by 7 up need a tile that they fill.
  */
 static const wish plane_wishes[] = {
-    {{7, 4}, {28, 64}, 1, 128, 1}, {{7, 4}, {28, 64}, 1, 128, 2}, {{7, 4}, {28, 32}, 1, 128, 1},
-    {{4, 4}, {16, 16}, 1, 128, 1}, {{2, 4}, {8, 8}, 1, 128, 1},
+    {{7, 4}, {28, 64}, 1, 128, 2}, {{7, 4}, {28, 64}, 1, 128, 1}, {{7, 4}, {28, 32}, 1, 128, 1},
+    {{4, 4}, {16, 16}, 1, 128, 1}, {{4, 4}, {8, 8}, 1, 128, 1},
 };
 static const wish plane_row_wishes[] = {
-    {{1, 12}, {1, 384}, 1, 128, 1},
     {{1, 12}, {1, 384}, 1, 128, 2},
     {{1, 28}, {1, 896}, 1, 128, 1},
-    {{1, 4}, {1, 64}, 1, 128, 1},
+    {{1, 12}, {1, 96}, 1, 128, 1},
 };
 static const wish pixel_wishes[] = {
-    {{2, 4}, {8, 8}, 4, 128, 2}, {{4, 7}, {8, 28}, 2, 128, 2}, {{4, 7}, {8, 28}, 2, 128, 1},
-    {{4, 4}, {8, 8}, 2, 128, 1}, {{2, 2}, {4, 8}, 4, 128, 1},  {{1, 2}, {4, 4}, 2, 128, 1},
+    {{4, 7}, {8, 28}, 2, 128, 2}, {{4, 7}, {8, 28}, 2, 128, 1}, {{4, 4}, {8, 8}, 2, 128, 1},
+    {{2, 4}, {8, 8}, 4, 128, 2},  {{2, 2}, {4, 8}, 4, 128, 1},
 };
 static const wish pixel_row_wishes[] = {
-    {{1, 16}, {1, 128}, 2, 128, 2},
     {{1, 32}, {1, 128}, 2, 128, 2},
-    {{1, 16}, {1, 64}, 2, 128, 1},
-    {{1, 4}, {1, 16}, 2, 128, 1},
+    {{1, 16}, {1, 128}, 4, 128, 1},
+    {{1, 4}, {1, 16}, 4, 128, 1},
 };
 
 /* The largest power of two that divides `value` and is at most `limit`. */
@@ -89,7 +88,7 @@ static int64_t products_of(const as_grouped_layer *layer, const as_grouped_shape
 
 static void choose_channels(const as_grouped_layer *layer, const wish *wanted, as_grouped_shape *shape) {
     bool depthwise = layer->group_sources == 1 && layer->group_targets == 1;
-    int64_t pairs = as_max(MAX_FILTER_SUMS / filter_taps(layer), 2);
+    int64_t pairs = as_max(MAX_LIVE_WEIGHTS / filter_taps(layer), depthwise ? 2 : 4);
     int64_t width =
         as_min(depthwise ? wanted->channels : 4, as_min(pairs, MAX_PATCH_SUMS / phases_of(layer)));
     shape->thread_targets = power_dividing(layer->group_targets, width);
@@ -121,12 +120,18 @@ static void choose_patch(const as_grouped_layer *layer, const wish *wanted, as_g
     }
 }
 
+/* The taps whose sums, or weights, are in registers at once. */
+static int64_t live_taps(const as_grouped_layer *layer, const as_grouped_shape *shape) {
+    return layer->pass == AS_BACKWARD_FILTER ? area(shape->taps)
+                                             : as_min(shape->taps[0], shape->patch[0] + 1) * shape->taps[1];
+}
+
 static bool taps_fit(const as_grouped_layer *layer, const as_grouped_shape *shape, int64_t most_products) {
     int64_t rows = as_grouped_span(&layer->axes[0], shape->patch[0], shape->taps[0]);
     int64_t columns = as_grouped_span(&layer->axes[1], shape->patch[1], shape->taps[1]);
-    bool sums_fit =
-        layer->pass != AS_BACKWARD_FILTER || area(shape->taps) * pairs_of(shape) <= MAX_FILTER_SUMS;
-    return sums_fit && as_max(rows, columns) <= MAX_ROW_SOURCES && products_of(layer, shape) <= most_products;
+    bool weights_fit = live_taps(layer, shape) * pairs_of(shape) <= MAX_LIVE_WEIGHTS;
+    return weights_fit && as_max(rows, columns) <= MAX_ROW_SOURCES &&
+           products_of(layer, shape) <= most_products;
 }
 
 /* All taps if they fit. Otherwise even parts of them, cutting rows before columns. */
@@ -185,44 +190,68 @@ static as_grouped_block measure(const as_grouped_layer *layer, const wish *wante
         shape->box[axis] = (int32_t)as_min(span, INT32_MAX);
     }
     int64_t threads = threads_of(layer, shape, wanted->threads);
-    int64_t weight_rows = filter ? shape->taps[0] : as_min(shape->taps[0], shape->patch[0] + 1);
+
     int64_t row = as_grouped_span(&layer->axes[1], shape->patch[1], shape->taps[1]) * shape->thread_groups *
                   shape->thread_sources;
-    int64_t registers = area(shape->patch) * targets_of(shape) +
-                        weight_rows * shape->taps[1] * pairs_of(shape) + as_min(row, 24) + 28;
+    int64_t registers = area(shape->patch) * targets_of(shape) + live_taps(layer, shape) * pairs_of(shape) +
+                        as_min(row, 24) + 28;
     return (as_grouped_block){threads, as_min(registers, 248),
                               shared_bytes_of(layer, shape, threads, wanted->stages), wanted->stages};
 }
 
-/* Takes as many groups as give the wanted threads work, then grows or shrinks the tile until the block suits.
- */
-static as_grouped_block choose_tile(const as_grouped_layer *layer, const wish *wanted,
-                                    as_grouped_shape *shape) {
+static bool is_crowded(as_grouped_block block) {
+    return block.threads > MAX_THREADS || block.threads * block.registers > AS_GROUPED_REGISTERS;
+}
+
+/* The groups whose targets take so many bytes of a pixel. In NCHW, neighbouring groups share nothing. */
+static int64_t groups_filling(const as_grouped_layer *layer, const as_grouped_shape *shape, int64_t bytes) {
+    int64_t groups = layer->channels_last ? bytes / (layer->group_targets * layer->element_bytes) : 1;
+    return as_max(groups, shape->thread_groups);
+}
+
+/* Takes as many groups as give the wanted threads work, and a larger tile if there are not so many. */
+static void choose_tile(const as_grouped_layer *layer, const wish *wanted, as_grouped_shape *shape) {
     shape->tile_groups = shape->thread_groups;
     int64_t steps = wanted->threads / (lanes_of(layer, shape) * patches_of(shape));
-    int64_t least_groups = layer->channels_last ? 64 / (layer->group_targets * layer->element_bytes) : 1;
-    int64_t groups = as_max(as_max(steps, 1) * shape->thread_groups, least_groups);
+    int64_t groups = as_max(steps * shape->thread_groups, groups_filling(layer, shape, 64));
     shape->tile_groups = as_grouped_tile_groups(layer, groups, shape->thread_groups);
     while (layer->channels_last && 2 * lanes_of(layer, shape) * patches_of(shape) <= wanted->threads) {
         shape->tile[layer->one_row || shape->tile[0] >= shape->tile[1] ? 1 : 0] *= 2;
     }
+}
+
+/* Gives up groups, then pixels, until several blocks fit on a multiprocessor or no more threads would. */
+static void shrink_tile(const as_grouped_layer *layer, const as_target *target, const wish *wanted,
+                        as_grouped_shape *shape) {
     as_grouped_block block = measure(layer, wanted, shape);
-    while (block.threads > MAX_THREADS || block.threads * block.registers > 65536 ||
-           block.shared_bytes > block.stages * ROOMY_SHARED_BYTES) {
+    while (is_crowded(block) || block.shared_bytes > block.stages * ROOMY_SHARED_BYTES) {
+        bool too_large = block.shared_bytes > target->shared_bytes / 2;
         as_grouped_shape smaller = *shape;
-        if (shape->tile_groups > as_max(least_groups, shape->thread_groups)) {
+        if (shape->tile_groups > groups_filling(layer, shape, too_large ? 32 : 64)) {
             smaller.tile_groups = as_grouped_tile_groups(layer, shape->tile_groups / 2, shape->thread_groups);
         } else if (!as_grouped_halve_tile(&smaller)) {
             break;
         }
         as_grouped_block less = measure(layer, wanted, &smaller);
-        /* Where the halo or the weights fill the memory, a smaller tile would only idle more. */
-        bool crowded = block.threads > MAX_THREADS || block.threads * block.registers > 65536;
-        if (!crowded && block.threads <= 128 && less.shared_bytes * 4 > block.shared_bytes * 3) {
+        bool fits = !is_crowded(block) && block.shared_bytes <= target->shared_bytes;
+        bool sparser = 5 * less.threads * block.shared_bytes < 4 * block.threads * less.shared_bytes;
+        if (fits && (sparser || block.threads <= 64)) {
             break;
         }
         *shape = smaller;
         block = less;
+    }
+}
+
+/* Where weights or a halo fill the shared memory, lower patches put more threads on them. */
+static as_grouped_block spread_patches(const as_grouped_layer *layer, const wish *wanted,
+                                       as_grouped_shape *shape) {
+    as_grouped_block block = measure(layer, wanted, shape);
+    while (block.shared_bytes > block.threads * MAX_THREAD_SHARED_BYTES && 2 * block.threads <= MAX_THREADS &&
+           shape->patch[0] % (2 * layer->axes[0].up) == 0 && area(shape->patch) * targets_of(shape) >= 32 &&
+           layer->pass != AS_BACKWARD_FILTER) {
+        shape->patch[0] /= 2;
+        block = measure(layer, wanted, shape);
     }
     return block;
 }
@@ -234,7 +263,9 @@ static void add_wishes(const as_grouped_layer *layer, const as_target *target, c
         choose_channels(layer, &wishes[i], &shape);
         choose_patch(layer, &wishes[i], &shape);
         if (choose_taps(layer, &shape)) {
-            as_grouped_block block = choose_tile(layer, &wishes[i], &shape);
+            choose_tile(layer, &wishes[i], &shape);
+            shrink_tile(layer, target, &wishes[i], &shape);
+            as_grouped_block block = spread_patches(layer, &wishes[i], &shape);
             as_grouped_add_variant(layer, target, shape, block, out);
         }
     }

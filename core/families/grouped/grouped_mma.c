@@ -18,7 +18,7 @@ typedef struct wish {
     int16_t channels, sets, stages;
 } wish;
 
-static const wish wishes[] = {{64, 2, 2}, {64, 1, 2}, {128, 1, 2}, {64, 2, 1}, {32, 1, 1}};
+static const wish wishes[] = {{64, 1, 2}, {128, 1, 2}, {64, 2, 2}, {32, 1, 1}};
 
 /* The most source channels that a slab of the tile needs, from where first_source_of_slab() starts it. */
 static int64_t slab_sources(const as_grouped_layer *layer, int64_t tile_groups) {
@@ -42,9 +42,11 @@ static int32_t group_step(const as_grouped_layer *layer) {
 static bool suits(const as_grouped_layer *layer) {
     bool depthwise = layer->group_sources == 1 || layer->group_targets == 1;
     int32_t step = group_step(layer);
-    /* Depthwise layers stay off the kernel that would carry a NaN from one channel to the next. */
+    /* Depthwise layers stay off the kernel that would carry a NaN from one channel to the next, and with many
+     * taps they are faster on the float units. */
+    bool few_taps = (int64_t)layer->axes[0].taps * layer->axes[1].taps <= MAX_TAPS;
     return layer->channels_last && layer->element_bytes == 2 &&
-           (!depthwise || layer->pass == AS_BACKWARD_FILTER) &&
+           (!depthwise || (layer->pass == AS_BACKWARD_FILTER && few_taps)) &&
            layer->groups * layer->group_sources % 8 == 0 && layer->groups * layer->group_targets % 8 == 0 &&
            step * as_max(layer->group_sources, layer->group_targets) <= MAX_TILE_CHANNELS &&
            slab_sources(layer, step) <= MAX_SLAB_SOURCES &&

@@ -4,13 +4,14 @@
 #include <string.h>
 
 #include "core/base/dtype.h"
+#include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/operators/conv.h"
 
 enum {
-    SUM_THREADS = 512, /* of grouped_sum_parts, whose tiles have 32 elements */
+    SUM_THREADS = 256, /* of grouped_sum_parts, whose tiles have 32 elements */
     SECTOR_BYTES = 32,
-    REGISTERS = 65536,
+
     MAX_RESIDENT_THREADS = 1536,
     RESERVED_SHARED_BYTES = 1024,
     /* A float sum of more terms than this loses too much. */
@@ -109,12 +110,13 @@ int32_t as_grouped_tile_groups(const as_grouped_layer *layer, int64_t wanted, in
 void as_grouped_add_variant(const as_grouped_layer *layer, const as_target *target, as_grouped_shape shape,
                             as_grouped_block block, as_variants *out) {
     int64_t warps = as_ceil_div(block.threads, 32);
-    if (warps > 32 || warps * 32 * block.registers > REGISTERS || block.shared_bytes > target->shared_bytes) {
+    if (warps > 32 || warps * 32 * block.registers > AS_GROUPED_REGISTERS ||
+        block.shared_bytes > target->shared_bytes) {
         return;
     }
     int64_t by_shared =
         (target->shared_bytes + RESERVED_SHARED_BYTES) / (block.shared_bytes + RESERVED_SHARED_BYTES);
-    int64_t by_registers = REGISTERS / (warps * 32 * as_round_up(block.registers, 8));
+    int64_t by_registers = AS_GROUPED_REGISTERS / (warps * 32 * as_round_up(block.registers, 8));
     int64_t by_threads = MAX_RESIDENT_THREADS / (warps * 32);
     shape.resident = (int32_t)as_clamp(as_min(by_shared, as_min(by_registers, by_threads)), 1, 16);
     shape.lattice[0] = layer->axes[0].lattice;
@@ -174,8 +176,11 @@ void as_grouped_policies(const as_problem *problem, const as_variant *variant, a
     }
     int64_t tiles = as_max(work.pixel_tiles, 1);
     int64_t most_tiles_in_part = as_max(1, MAX_CHAIN / work.shape.tile[0] * 16 / work.shape.tile[1]);
-    for (int64_t half_waves = 1; half_waves <= 4; half_waves *= 2) {
-        int64_t parts = as_max(1, wave * half_waves / 2 / (work.group_tiles * work.tap_parts));
+    const int64_t unit_blocks[] = {work.shape.resident, (work.shape.resident + 1) / 2,
+                                   2 * work.shape.resident};
+    for (size_t i = 0; i < AS_COUNT(unit_blocks); i++) {
+        int64_t parts =
+            as_max(1, problem->target->units * unit_blocks[i] / (work.group_tiles * work.tap_parts));
         as_policies_add(out, AS_MAX_GRID,
                         as_ceil_div(tiles, as_min(as_ceil_div(tiles, parts), most_tiles_in_part)));
     }

@@ -117,9 +117,10 @@ struct Tiling {
         return {pixel_tile, group_tile, row_tile, column_tile};
     }
 
-    // In the order of memory, so that blocks that run together share halos and DRAM pages.
+    // In the order of memory, so that blocks that run together share halos and DRAM pages. But groups go
+    // first wherever they have many weights, so that a block can stay with them.
     DEVICE Tile at(u64 index) const {
-        if constexpr (CHANNELS_LAST) {
+        if constexpr (CHANNELS_LAST || GROUP_SOURCES > 1) {
             const u32 group_tile = take_digit(index, GROUP_TILES);
             return at(static_cast<u32>(index), group_tile);
         } else {

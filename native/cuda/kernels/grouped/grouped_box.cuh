@@ -4,6 +4,7 @@
 #pragma once
 
 #include "grouped_axis.cuh"
+#include "ptx_grouped.cuh"
 
 template <bool LAST>
 struct Staging {
@@ -58,11 +59,12 @@ struct alignas(16) Box {
                                                             : lesser(greater(THREADS / CHANNELS, 16), LENGTH);
     static constexpr int STEPS = ceil_div(LENGTH, BANDS);
 
-    // A step costs two additions and a comparison.
+    // A step costs an address, an addition and a comparison.
     struct Strip {
         static constexpr int STEP = BANDS * (DOWNWARDS ? LATTICE_H : LATTICE_W);
         int band, box_offset, channel, position, limit;
-        i64 tensor_offset, tensor_step;
+        i64 tensor_offset;
+        u32 line_elements; // from one position to the next, in the tensor
 
         DEVICE Strip(const Corner &corner, u32 index) {
             constexpr int LINE = DOWNWARDS ? COLUMNS : BANDS;
@@ -86,7 +88,7 @@ struct alignas(16) Box {
             const int line = CHANNELS_LAST ? row : channel * corner.height + row;
             const i64 pixel = static_cast<i64>(line) * corner.width + column;
             tensor_offset = corner.image_offset + pixel * PIXEL + (CHANNELS_LAST ? channel : 0);
-            tensor_step = static_cast<i64>(DOWNWARDS ? corner.width : 1) * (static_cast<i64>(STEP) * PIXEL);
+            line_elements = (DOWNWARDS ? corner.width : 1) * PIXEL;
         }
 
         DEVICE bool in_box(int i) const {
@@ -95,6 +97,14 @@ struct alignas(16) Box {
 
         DEVICE bool in_tensor(int i) const {
             return inside(position + i * STEP, limit);
+        }
+
+        template <typename T>
+        DEVICE T *tensor_at(T *tensor, int i, T *step_before) const {
+            if (DOWNWARDS && i > 0) {
+                return step_lines(step_before, line_elements, STEP);
+            }
+            return tensor + tensor_offset + i64{line_elements} * (i * STEP);
         }
 
         DEVICE int box_at(int i) const {
@@ -119,32 +129,34 @@ struct alignas(16) Box {
     DEVICE void start_filling(const Element *tensor, const Corner &corner) {
         for_each_strip(corner, [&](const Strip &strip) {
             if constexpr (WIDTH * sizeof(Element) >= 4) {
-                copy_strip(tensor + strip.tensor_offset, strip);
+                copy_strip(tensor, strip);
             } else {
-                load_strip(tensor + strip.tensor_offset, strip);
+                load_strip(tensor, strip);
             }
         });
     }
 
   private:
-    // Stepping the pointer instead of indexing it makes NVVM's time to compile exponential in the steps.
-    DEVICE void copy_strip(const Element *from, const Strip &strip) {
+    DEVICE void copy_strip(const Element *tensor, const Strip &strip) {
+        const Element *from = nullptr;
 #pragma unroll
         for (int i = 0; i < STEPS; i++) {
+            from = strip.tensor_at(tensor, i, from);
             if (strip.in_box(i)) {
-                copy_async<WIDTH * sizeof(Element)>(items + strip.box_at(i), from + i * strip.tensor_step,
-                                                    strip.in_tensor(i));
+                copy_async<WIDTH * sizeof(Element)>(items + strip.box_at(i), from, strip.in_tensor(i));
             }
         }
     }
 
     // For single 16-bit elements, which no asynchronous copy can move.
     template <typename Half>
-    DEVICE void load_strip(const Half *from, const Strip &strip) {
+    DEVICE void load_strip(const Half *tensor, const Strip &strip) {
         u16 bits[STEPS];
+        const Half *from = nullptr;
 #pragma unroll
         for (int i = 0; i < STEPS; i++) {
-            bits[i] = strip.in_box(i) && strip.in_tensor(i) ? from[i * strip.tensor_step].bits : 0;
+            from = strip.tensor_at(tensor, i, from);
+            bits[i] = strip.in_box(i) && strip.in_tensor(i) ? from->bits : 0;
         }
 #pragma unroll
         for (int i = 0; i < STEPS; i++) {

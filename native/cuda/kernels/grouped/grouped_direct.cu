@@ -85,19 +85,24 @@ DEVICE void park_patch(Results &results, const Sums &sums, const Patch &patch, u
 
 // All reads come before all writes, which the compiler could not arrange, as they might overlap.
 DEVICE void store_strip(const Results &results, const Results::Strip &strip, const Epilogue &epilogue) {
+    const int room = strip.limit - strip.position;
+    const auto exists = [&](int i) { return strip.in_box(i) && i * strip.STEP < room; };
     float sums[Results::STEPS][1];
     Sides<1> sides[Results::STEPS];
 #pragma unroll
     for (int i = 0; i < Results::STEPS; i++) {
-        const bool exists = strip.in_box(i) && strip.in_tensor(i);
-        sides[i] = epilogue.fetch<1, false>(strip.tensor_offset + (exists ? i * strip.tensor_step : 0),
-                                            strip.channel);
+        const u32 distance = exists(i) ? strip.line_elements * (i * strip.STEP) : 0;
+        sides[i] = epilogue.fetch<1, false>(strip.tensor_offset + distance, strip.channel);
         sums[i][0] = to_float(results.items[strip.box_at(strip.in_box(i) ? i : 0)]);
     }
+
+    Epilogue at = epilogue;
 #pragma unroll
     for (int i = 0; i < Results::STEPS; i++) {
-        if (strip.in_box(i) && strip.in_tensor(i)) {
-            epilogue.store(sums[i], sides[i], strip.tensor_offset + i * strip.tensor_step);
+        at.out = strip.tensor_at(epilogue.out, i, at.out);
+        at.out2 = HAS_OUT2 ? strip.tensor_at(epilogue.out2, i, at.out2) : nullptr;
+        if (exists(i)) {
+            at.store(sums[i], sides[i], 0);
         }
     }
 }

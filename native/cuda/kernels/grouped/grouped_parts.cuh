@@ -14,7 +14,8 @@ constexpr int COLUMN_PARTS = ceil_div(S, TAPS_W);
 constexpr int TAP_PARTS = ceil_div(R, TAPS_H) * COLUMN_PARTS;
 
 // As in core/families/grouped/tiling.c.
-constexpr int SUM_WARPS = 16;
+constexpr int SUM_WARPS = 8;
+constexpr int SUM_BATCH = 32; // loads in flight, since the time of this launch is all latency
 
 DEVICE float *atomic_totals(const Arguments &arguments) {
     return reinterpret_cast<float *>(arguments.counters());
@@ -77,7 +78,7 @@ struct Job {
 };
 
 // A block takes 32 elements, and each of its warps every SUM_WARPS-th part.
-KERNEL(SUM_WARPS * 32) grouped_sum_parts(const Arguments arguments) {
+KERNEL(SUM_WARPS * 32, 3) grouped_sum_parts(const Arguments arguments) {
     __shared__ float warp_sums[SUM_WARPS][32];
     const Epilogue epilogue(arguments);
     const u32 warp = threadIdx.x / 32;
@@ -88,9 +89,18 @@ KERNEL(SUM_WARPS * 32) grouped_sum_parts(const Arguments arguments) {
         const i64 offset = lesser(first + lane, FILTER_ELEMENTS - 1);
         float *partial = (ATOMIC ? atomic_totals(arguments) : arguments.workspace<float>()) + offset;
         float sum = 0;
-#pragma unroll 8
-        for (u32 part = warp; part < parts; part += SUM_WARPS) {
-            sum += partial[static_cast<i64>(part) * FILTER_ELEMENTS];
+#pragma unroll 1
+        for (u32 batch = warp; batch < parts; batch += SUM_BATCH * SUM_WARPS) {
+            float terms[SUM_BATCH];
+#pragma unroll
+            for (int i = 0; i < SUM_BATCH; i++) {
+                const u32 part = batch + i * SUM_WARPS;
+                terms[i] = part < parts ? partial[static_cast<i64>(part) * FILTER_ELEMENTS] : 0.0f;
+            }
+#pragma unroll
+            for (int i = 0; i < SUM_BATCH; i++) {
+                sum += terms[i];
+            }
         }
         warp_sums[warp][lane] = sum;
         __syncthreads();
