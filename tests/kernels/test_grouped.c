@@ -118,7 +118,8 @@ TEST(filter_on_tensor_cores) {
         {"pass=wgrad mode=f16 c=72 k=72 groups=18 filter=3 pad=1 alpha=0.5", PIXELS},
         {"pass=wgrad mode=bf16 c=48 k=48 groups=2 filter=5 stride=2 pad=2 filter_layout=nchw", STRIDED,
          .gpu_only = true},
-        {"pass=wgrad mode=f16 c=8 k=16 groups=8 filter=1x21 dilation=1x2 pad=0x20 h=1", ROWS},
+        {"pass=wgrad mode=f16 c=16 k=32 groups=8 filter=1x21 dilation=1x2 pad=0x20 h=1", ROWS},
+        {"pass=wgrad mode=f16 c=8 k=16 groups=8 filter=3 stride=2 pad=1", STRIDED, .gpu_only = true},
     };
     check_family("grouped_mma_filter", cases, AS_COUNT(cases));
 }
