@@ -147,7 +147,7 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
         return;
     }
     add_fma(out, &thin, target, piece_variant(&thin, 4, 2, 4, columns, false), 3);
-    add_fma(out, &thin, target, piece_variant(&thin, 8, 2, 4, 2 * columns, false), 2);
+
     add_fma(out, &thin, target, piece_variant(&thin, 8, 1, 4, 2 * columns, false), 2);
     add_fma(out, &thin, target, piece_variant(&thin, 12, 2, 8, columns, false), 1);
     if (thin.stacked || out->count == 0) {

@@ -6,11 +6,11 @@
 
 enum {
     HELD_CHANNELS = AS_THIN_OWN,
-    HELD_PHASES,
     JOIN_ROWS,
     VECTOR,
-    DEPTH,
-    RING
+    DEPTH,               /* thin_narrow_fma */
+    HELD_PHASES = DEPTH, /* thin_narrow_mma */
+    PREFETCH
 };
 
 enum {
@@ -42,12 +42,13 @@ static int64_t partial_row_bytes(const as_thin *thin, const as_variant *variant)
     return row_sums(thin) * (variant->values[AS_THIN_COLUMNS] + 4) * 4;
 }
 
+static int64_t weight_bytes(const as_thin *thin, const as_variant *variant, bool mma) {
+    return channel_bytes(thin, mma) * variant->values[HELD_CHANNELS] *
+           (mma ? variant->values[HELD_PHASES] : 1);
+}
+
 static int64_t shared_bytes(const as_thin *thin, const as_variant *variant, bool mma) {
-    const int32_t *v = variant->values;
-    int64_t ring = v[RING] * variant->num_stages * as_thin_slots(thin, v[AS_THIN_ROWS]) * v[DEPTH] * 4 *
-                   v[AS_THIN_COLUMNS];
-    return channel_bytes(thin, mma) * v[HELD_CHANNELS] * v[HELD_PHASES] +
-           as_max(ring, partial_row_bytes(thin, variant) * v[JOIN_ROWS]);
+    return weight_bytes(thin, variant, mma) + partial_row_bytes(thin, variant) * variant->values[JOIN_ROWS];
 }
 
 /* Settles what shared memory holds. Channels are held in multiples of `granule`, or all of them. */
@@ -57,7 +58,9 @@ static void add(as_variants *out, as_variant variant, const as_thin *thin, const
     int64_t channels = mma ? as_round_up(thin->sources, granule) : thin->sources;
     int64_t budget = as_min(mma ? MMA_WEIGHT_BYTES : FMA_WEIGHT_BYTES, target->shared_bytes / 2);
     int64_t room = budget / channel_bytes(thin, mma);
-    v[HELD_PHASES] = (int32_t)(room >= channels * thin->down.phases ? thin->down.phases : 1);
+    if (mma) {
+        v[HELD_PHASES] = (int32_t)(room >= channels * thin->down.phases ? thin->down.phases : 1);
+    }
     v[HELD_CHANNELS] = (int32_t)(room >= channels ? channels : as_max(room / granule, 1) * granule);
     v[JOIN_ROWS] = v[AS_THIN_ROWS];
     int64_t most_rows = PARTIAL_BYTES * variant.num_warps * 32 / partial_row_bytes(thin, &variant);
@@ -69,17 +72,15 @@ static void add(as_variants *out, as_variant variant, const as_thin *thin, const
     }
 }
 
-/* A step has enough loads to keep memory busy, and in NHWC whole sectors. */
+/* A step has up to `loads` loads of an element, and in NHWC whole sectors where it can. */
 static void add_fma(as_variants *out, const as_thin *thin, const as_target *target, int64_t rows,
-                    int64_t stages, int64_t ring, int64_t warps) {
+                    int64_t loads, int64_t prefetch, int64_t warps, int64_t stages) {
     int64_t slots = as_thin_slots(thin, rows);
     int64_t products = rows * thin->down.max_taps * row_sums(thin);
-    int64_t depth = as_thin_gcd(thin->sources, thin->channels_last || slots == 1 ? 8 : slots <= 4 ? 2 : 1);
-    while (depth > 1 && (depth * products > MAX_PRODUCTS || depth * slots > 64)) {
+    int64_t depth = as_thin_gcd(thin->sources, 8);
+    while (depth > 1 &&
+           (2 * depth * products > MAX_PRODUCTS || depth * slots > (thin->channels_last ? 32 : loads))) {
         depth /= 2;
-    }
-    while (!ring && stages > 1 && (stages * depth * products > MAX_PRODUCTS || stages * depth * slots > 64)) {
-        stages--;
     }
     if (thin->across.span > 16 || thin->sources == 1) {
         warps = 8;
@@ -88,10 +89,10 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
     as_variant variant = as_thin_variant(thin, warps, stages, rows, warps * 32);
     variant.values[VECTOR] = (int32_t)as_thin_vector(thin, depth, 8);
     variant.values[DEPTH] = (int32_t)depth;
-    variant.values[RING] = (int32_t)ring;
+    variant.values[PREFETCH] = (int32_t)(thin->channels_last ? 0 : prefetch);
     if (products <= MAX_PRODUCTS && slots <= AS_THIN_MAX_SLOTS) {
         add(out, variant, thin, target, false, depth * stages,
-            rows * row_sums(thin) + (ring ? 1 : stages) * depth * slots + 36);
+            rows * row_sums(thin) + 2 * depth * slots + 36);
     }
 }
 
@@ -101,19 +102,26 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
         return;
     }
     int64_t rows = as_clamp(100 / row_sums(&thin), 1, thin.channels_last || thin.stacked ? 4 : 8);
-    add_fma(out, &thin, target, rows, 2, 0, 4);
+    add_fma(out, &thin, target, rows, 12, 0, 4, 1);
     if (as_thin_suits_tensor_cores(&thin)) {
         return;
     }
-    add_fma(out, &thin, target, as_max(rows * 3 / 4, 1), 3, 0, 4);
-    add_fma(out, &thin, target, as_max(rows / 2, 1), 4, 0, 4);
-    if (thin.element_bytes == 4 && !thin.channels_last) {
-        add_fma(out, &thin, target, rows, 4, 1, 4);
-        add_fma(out, &thin, target, as_max(rows * 3 / 4, 1), 6, 1, 4);
-        add_fma(out, &thin, target, as_max(rows / 2, 1), 6, 1, 8);
+    add_fma(out, &thin, target, as_max(rows * 3 / 4, 1), 16, 0, 4, 1);
+    add_fma(out, &thin, target, as_max(rows / 2, 1), 24, 0, 4, 1);
+    add_fma(out, &thin, target, rows, 12, 6, 4, 1);
+    if (row_sums(&thin) == 9 && thin.sources == 32) {
+        add_fma(out, &thin, target, 8, 20, 0, 4, 1);
+        add_fma(out, &thin, target, 6, 16, 8, 4, 1);
+        add_fma(out, &thin, target, 6, 16, 0, 4, 2);
+        add_fma(out, &thin, target, 8, 12, 6, 4, 2);
+        add_fma(out, &thin, target, 4, 24, 0, 4, 2);
+        add_fma(out, &thin, target, 4, 12, 0, 4, 1);
+        add_fma(out, &thin, target, 4, 12, 8, 4, 1);
+        add_fma(out, &thin, target, 6, 16, 0, 8, 1);
+        add_fma(out, &thin, target, 6, 16, 0, 2, 1);
     }
     if (thin.channels_last || thin.stacked) {
-        add_fma(out, &thin, target, 1, 4, 0, 4);
+        add_fma(out, &thin, target, 1, 8, 0, 4, 1);
     }
 }
 
@@ -123,7 +131,7 @@ static void add_mma(as_variants *out, const as_thin *thin, const as_target *targ
     int64_t slots = as_thin_slots(thin, rows);
     int64_t sums = rows * as_round_up(row_sums(thin), 8) / 2;
     stages = vector == 8 ? as_min(stages, as_ceil_div(thin->sources, MMA_DEPTH)) : 1;
-    warps = thin->across.span > 32 ? 16 : warps;
+    warps = thin->across.span > 32 ? 16 : thin->across.span > 12 ? 8 : warps;
     as_variant variant = as_thin_variant(thin, warps, stages, rows, warps * 16);
     variant.values[VECTOR] = (int32_t)vector;
     if (slots <= 16) {
@@ -138,14 +146,8 @@ static void mma_variants(const as_layer *layer, const as_target *target, as_vari
         return;
     }
     int64_t rows = as_clamp(128 / as_round_up(row_sums(&thin), 8), 1, 4);
-    add_mma(out, &thin, target, rows, 8, 1);
     add_mma(out, &thin, target, rows, 4, 1);
-    add_mma(out, &thin, target, as_max(rows / 2, 1), 8, 2);
-    if (thin.stacked) {
-        add_mma(out, &thin, target, 1, 8, 4);
-    } else if (thin.channels_last) {
-        add_mma(out, &thin, target, rows * 3 / 2, 4, 1);
-    }
+    add_mma(out, &thin, target, thin.stacked ? 1 : as_max(rows / 2, 1), 8, 2);
 }
 
 extern const as_family as_family_thin_narrow_mma;
@@ -179,14 +181,14 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
                   : thin.channels_last ? 64.0 * v[DEPTH] / v[VECTOR]
                                        : 4 * v[DEPTH];
     double products = mma ? taps * (sums + 4) * (1.6 * rows + 1) : taps * sums * (rows + 0.6) * v[DEPTH];
-    double held_bytes = (double)(channel_bytes(&thin, mma) * v[HELD_CHANNELS] * v[HELD_PHASES]);
-    double fill = held_bytes * 5 / (variant->num_warps * 32);
+    double held_bytes = (double)weight_bytes(&thin, variant, mma);
+    double fill = held_bytes * (mma ? 5 : 1) / (variant->num_warps * 32);
     double refills = v[HELD_CHANNELS] < thin.sources ? (double)thin.sources / v[HELD_CHANNELS] : 0;
     as_thin_work work = {
         .tiles = count_tiles(&thin, problem, variant),
         .instructions = steps * (slots * load + products) + rows * sums * 5 + 200 + refills * fill,
         .fill_instructions = fill,
-        .waits = steps / variant->num_stages + 1,
+        .waits = steps / (mma ? variant->num_stages : 2) + 1,
         .traffic = 1 + 0.1 * slots / rows * (double)thin.down.phases,
     };
     return as_thin_estimate_us(problem, variant, policy, work);
@@ -195,8 +197,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 const as_family as_family_thin_narrow_fma = {
     .name = "thin_narrow_fma",
     .device = AS_DEVICE_CUDA,
-    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "HELD_PHASES", "JOIN_ROWS", "VECTOR", "DEPTH",
-                   "RING"},
+    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "JOIN_ROWS", "VECTOR", "DEPTH", "PREFETCH"},
     .variants = fma_variants,
     .policies = as_thin_policies,
     .recipe = recipe,
@@ -206,7 +207,7 @@ const as_family as_family_thin_narrow_fma = {
 const as_family as_family_thin_narrow_mma = {
     .name = "thin_narrow_mma",
     .device = AS_DEVICE_CUDA,
-    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "HELD_PHASES", "JOIN_ROWS", "VECTOR"},
+    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "JOIN_ROWS", "VECTOR", "HELD_PHASES"},
     .variants = mma_variants,
     .policies = as_thin_policies,
     .recipe = recipe,

@@ -89,8 +89,7 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
     }
     add_fma(out, &thin, target, 8, 8, 1);
     add_fma(out, &thin, target, 4, 32, 1);
-    add_fma(out, &thin, target, 6, 16, 2);
-    add_fma(out, &thin, target, thin.stacked ? 1 : 2, 16, 1);
+    add_fma(out, &thin, target, thin.stacked ? 1 : 2, 32, 1);
 }
 
 static int64_t mma_block_bytes(const as_thin *thin, int64_t block) {
@@ -107,9 +106,9 @@ static int64_t mma_shared_bytes(const as_thin *thin, const as_variant *variant) 
 static int64_t mma_block(const as_thin *thin) {
     int64_t block = thin->targets <= 16 ? as_round_up(thin->targets, 8) : 32;
     int64_t blocks = as_ceil_div(thin->targets, block);
-    /* Wider blocks gather the source less often, which pays for long windows. */
+    /* Wider blocks gather the source less often, and fill whole lines of the target at once. */
     int64_t wide = block * (blocks % 2 == 0 ? 2 : blocks % 3 == 0 ? 3 : 1);
-    return window_taps(thin) > 32 && mma_block_bytes(thin, wide) <= MMA_WEIGHT_BYTES ? wide : block;
+    return mma_block_bytes(thin, wide) <= MMA_WEIGHT_BYTES ? wide : block;
 }
 
 static void add_mma(as_variants *out, const as_thin *thin, const as_target *target, int64_t warps,
@@ -139,7 +138,6 @@ static void mma_variants(const as_layer *layer, const as_target *target, as_vari
     add_mma(out, &thin, target, 8, thin.stacked ? 1 : 8, 128);
     add_mma(out, &thin, target, 8, 8, 64);
     add_mma(out, &thin, target, 4, thin.stacked ? 1 : 4, 64);
-    add_mma(out, &thin, target, 8, 4, 32);
 }
 
 extern const as_family as_family_thin_widen_mma;
@@ -174,7 +172,7 @@ static double fma_estimate_us(const as_problem *problem, const as_variant *varia
         .tiles = count_tiles(&thin, problem, variant),
         .instructions =
             v[HELD_BLOCKS] * (loads + v[CHANNEL_BLOCK] * (taps * (rows + 0.6) + rows * store)) + 100,
-        .fill_instructions = (double)fma_shared_bytes(&thin, variant) / 16,
+        .fill_instructions = (double)fma_shared_bytes(&thin, variant) / 64,
         .waits = (double)thin.sources,
         .traffic = 1.15 * (double)thin.across.phases,
     };

@@ -38,6 +38,22 @@ DEVICE float half_to_float(u32 word) {
     return same_type<Element, f16> ? to_float(f16{bits}) : to_float(bf16{bits});
 }
 
+// Brings an element to shared memory as a float. A copy of a float is left for the caller to commit and
+// await.
+DEVICE void bring_if(bool present, float *to, const Element *from) {
+    if constexpr (same_type<Element, float>) {
+        copy_async<4>(to, from, present);
+    } else {
+        *to = to_float(read_if(present, from));
+    }
+}
+
+DEVICE void await_block_copies() {
+    commit_copies();
+    wait_for_copies<0>();
+    __syncthreads();
+}
+
 DEVICE constexpr int inverse_modulo(int value, int modulus) {
     int inverse = 0;
     while (inverse * value % modulus != 1 % modulus) {

@@ -8,7 +8,6 @@
 //
 // Parameters:
 //   HELD_CHANNELS  the source channels whose weights are in shared memory at once
-//   HELD_PHASES    the row phases likewise: all of them, or 1
 //   JOIN_ROWS      the rows whose sums are in shared memory at once; it divides ROWS
 #pragma once
 
@@ -18,6 +17,7 @@ static_assert(Across::STEP == 1 && Across::HALO < COLUMNS && ROWS % JOIN_ROWS ==
 
 constexpr int SUMS = S * TARGET_CHANNELS;
 constexpr int USEFUL_COLUMNS = COLUMNS - Across::HALO;
+constexpr bool CHUNKED = HELD_CHANNELS < SOURCE_CHANNELS;
 constexpr int JOIN_PITCH = COLUMNS + 4; // spreads a fragment over all banks
 
 using Partials = float[JOIN_ROWS][SUMS][JOIN_PITCH];
@@ -43,9 +43,8 @@ struct NarrowLayer {
         return pieces * Down::PHASES;
     }
 
-    // The phases of a piece run together, and share its source in L2, unless that would mean new weights.
-    DEVICE NarrowTile tile(i64 index) const {
-        constexpr bool together = HELD_PHASES == Down::PHASES;
+    // Phases that run `together` share their source in L2; those that run in turn, their weights in a block.
+    DEVICE NarrowTile tile(i64 index, bool together) const {
         const int phase = static_cast<int>(together ? index % Down::PHASES : index / pieces);
         const i64 piece = together ? index / Down::PHASES : index - phase * pieces;
         return {ribbon.origin(piece * USEFUL_COLUMNS), phase, Down::phase(phase)};
@@ -56,12 +55,10 @@ struct NarrowLayer {
         return SourceColumn(source, ribbon.source, cell, tile.phase.first, cell.column + Across::FIRST);
     }
 
-    // The weight by which row tap j of a phase takes a source channel to a sum; 0 for padding.
-    DEVICE Element weight(int phase_index, int j, int channel, int sum) const {
-        const Phase phase = Down::phase(phase_index);
+    // The weight by which row tap j of a phase takes a source channel to a sum.
+    DEVICE const Element *weight(const Phase &phase, int j, int channel, int sum) const {
         const int r = phase.tap + j * Down::TAP_STEP;
-        return read_if(j < phase.count && channel < SOURCE_CHANNELS && sum < SUMS,
-                       filter + weight_offset(channel, sum % TARGET_CHANNELS, r, sum / TARGET_CHANNELS));
+        return filter + weight_offset(channel, sum % TARGET_CHANNELS, r, sum / TARGET_CHANNELS);
     }
 
     // Finishes JOIN_ROWS rows of the tile, from row `first_row` of its strips on.
@@ -105,36 +102,42 @@ struct NarrowLayer {
     }
 };
 
-// Knows which weights the block has in shared memory. `Weights` has fill(layer, first_phase, first_channel).
+// Knows which weights the block has in shared memory: those of PHASES phases and HELD_CHANNELS channels.
+// `Weights` has fill(layer, first_phase, first_channel).
+template <int PHASES>
 struct HeldWeights {
-    static constexpr bool ALL = HELD_CHANNELS >= SOURCE_CHANNELS && HELD_PHASES == Down::PHASES;
-
-    int first_phase = 0, first_channel = 0;
+    int first_phase, first_channel = 0;
+    bool awaited = false;
 
     // Stands for begin_layer(), and fetches constant weights while the launch before is still running.
     template <typename Weights>
-    DEVICE HeldWeights(Weights &weights, const NarrowLayer &layer) {
+    DEVICE HeldWeights(Weights &weights, const NarrowLayer &layer, int phase)
+        : first_phase(phase - phase % PHASES) {
         if (!B_IS_CONSTANT) {
             begin_layer();
         }
-        weights.fill(layer, 0, 0);
+        weights.fill(layer, first_phase, 0);
         if (B_IS_CONSTANT) {
             begin_layer();
         }
-        __syncthreads();
     }
 
-    // The whole block calls it.
+    // The whole block calls it, best after starting its first loads from the source.
     template <typename Weights>
     DEVICE void need(Weights &weights, const NarrowLayer &layer, int phase, int channel) {
-        const int new_phase = phase - phase % HELD_PHASES;
-        const int new_channel = HELD_CHANNELS >= SOURCE_CHANNELS ? 0 : channel - channel % HELD_CHANNELS;
-        if (!ALL && (new_phase != first_phase || new_channel != first_channel)) {
+        const int new_phase = phase - phase % PHASES;
+        const int new_channel = channel - channel % HELD_CHANNELS;
+        if (!awaited) {
+            await_block_copies();
+            awaited = true;
+        }
+        if ((PHASES < Down::PHASES && new_phase != first_phase) ||
+            (CHUNKED && new_channel != first_channel)) {
             first_phase = new_phase;
             first_channel = new_channel;
             __syncthreads();
             weights.fill(layer, first_phase, first_channel);
-            __syncthreads();
+            await_block_copies();
         }
     }
 };

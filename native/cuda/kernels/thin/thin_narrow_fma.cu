@@ -7,27 +7,32 @@
 // Parameters: DEPTH, the channels of a step, and VECTOR, those of one load. Both divide the source's.
 #include "thin_narrow.cuh"
 
-static_assert(COLUMNS == THREADS && SOURCE_CHANNELS % DEPTH == 0 &&
-                      HELD_CHANNELS % (DEPTH * NUM_STAGES) == 0 ||
-                  HELD_CHANNELS == SOURCE_CHANNELS,
-              "see narrow.c");
+static_assert(COLUMNS == THREADS && SOURCE_CHANNELS % DEPTH == 0, "see narrow.c");
+static_assert(!CHUNKED || HELD_CHANNELS % (DEPTH * NUM_STAGES) == 0,
+              "weights change between turns of the loop");
 
 constexpr int STEPS = SOURCE_CHANNELS / DEPTH;
 constexpr int PADDED_SUMS = round_up(SUMS, 4);
 
+// Those of one phase. A thread keeps its place in the filter and runs through channels, so filling is cheap
+// enough for every tile to be a block of its own, which evens out the multiprocessors' work.
 struct Weights {
-    alignas(16) float values[HELD_PHASES][HELD_CHANNELS][Down::MAX_TAPS][PADDED_SUMS];
+    alignas(16) float values[HELD_CHANNELS][Down::MAX_TAPS][PADDED_SUMS];
 
-    DEVICE void fill(const NarrowLayer &layer, int first_phase, int first_channel) {
+    DEVICE void fill(const NarrowLayer &layer, int phase_index, int first_channel) {
+        constexpr int PLACES = Down::MAX_TAPS * SUMS;
+        constexpr int LANES = lesser(greater(THREADS / PLACES, 1), HELD_CHANNELS);
+        const Phase phase = Down::phase(phase_index);
+        const int channels = lesser(SOURCE_CHANNELS - first_channel, HELD_CHANNELS);
+#pragma unroll 1
+        for (int i = threadIdx.x; i < PLACES * LANES; i += THREADS) {
+            const int sum = i % SUMS;
+            const int j = i / SUMS % Down::MAX_TAPS;
+            const Element *from = layer.weight(phase, j, first_channel, sum);
 #pragma unroll 8
-        for (int i = threadIdx.x; i < HELD_PHASES * HELD_CHANNELS * Down::MAX_TAPS * PADDED_SUMS;
-             i += THREADS) {
-            const int sum = i % PADDED_SUMS;
-            const int j = i / PADDED_SUMS % Down::MAX_TAPS;
-            const int channel = i / (PADDED_SUMS * Down::MAX_TAPS) % HELD_CHANNELS;
-            const int phase = i / (PADDED_SUMS * Down::MAX_TAPS * HELD_CHANNELS);
-            values[phase][channel][j][sum] =
-                to_float(layer.weight(first_phase + phase, j, first_channel + channel, sum));
+            for (int channel = i / PLACES; channel < channels; channel += LANES) {
+                bring_if(j < phase.count, &values[channel][j][sum], from + weight_offset(channel, 0, 0, 0));
+            }
         }
     }
 };
@@ -38,14 +43,11 @@ struct Raw {
 
     Vector<u32, ceil_div(BYTES, 4)> words;
 
-    DEVICE void read_if(bool present, const Element *from) {
+    DEVICE void read(const Element *from) {
         if constexpr (BYTES == 2) {
-            words.items[0] = present ? *reinterpret_cast<const u16 *>(from) : 0;
+            words.items[0] = *reinterpret_cast<const u16 *>(from);
         } else {
-            words = {};
-            if (present) {
-                words = *reinterpret_cast<const decltype(words) *>(from);
-            }
+            words = *reinterpret_cast<const decltype(words) *>(from);
         }
     }
 
@@ -60,40 +62,36 @@ struct Raw {
 
 struct Shared {
     Weights weights;
-    union {
-        Partials partials;
-        alignas(
-            16) Raw ring[RING ? NUM_STAGES : 1][RING ? Window::SLOTS : 1][DEPTH / VECTOR][RING ? THREADS : 1];
-    };
+    Partials partials;
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES, "see narrow.c");
 
 struct Step {
-    Raw values[Window::SLOTS][DEPTH / VECTOR];
+    Raw values[Window::SLOTS][DEPTH / VECTOR] = {}; // slots outside the source stay 0
 
     DEVICE void load(const SourceColumn &column, const Shape<SOURCE_CHANNELS> &shape, int step) {
-        const Element *top = shape.channel(column.top, step * DEPTH);
 #pragma unroll
-        for (int slot = 0; slot < Window::SLOTS; slot++) {
+        for (int i = 0; i < DEPTH / VECTOR; i++) {
+            const Element *top = shape.channel(column.top, step * DEPTH + i * VECTOR);
 #pragma unroll
-            for (int i = 0; i < DEPTH / VECTOR; i++) {
-                values[slot][i].read_if(
-                    column.has(slot),
-                    shape.below(i == 0 ? top : shape.channel(top, i * VECTOR), Window::row(slot)));
+            for (int slot = 0; slot < Window::SLOTS; slot++) {
+                const Element *from = shape.below(top, Window::row(slot));
+                if (column.has(slot)) {
+                    values[slot][i].read(from);
+                }
             }
         }
     }
 
     DEVICE void multiply(float (&sums)[ROWS][SUMS], const Weights &weights, const NarrowTile &tile,
                          int step) const {
-        const int first = HELD_CHANNELS >= SOURCE_CHANNELS ? step * DEPTH : step * DEPTH % HELD_CHANNELS;
+        const int first = CHUNKED ? step * DEPTH % HELD_CHANNELS : step * DEPTH;
 #pragma unroll
         for (int j = 0; j < Down::MAX_TAPS; j++) {
             if (Down::has_tap(tile.phase, j)) {
 #pragma unroll
                 for (int channel = 0; channel < DEPTH; channel++) {
-                    multiply_tap(sums, weights.values[tile.phase_index % HELD_PHASES][first + channel][j], j,
-                                 channel);
+                    multiply_tap(sums, weights.values[first + channel][j], j, channel);
                 }
             }
         }
@@ -117,68 +115,83 @@ struct Step {
     }
 };
 
-DEVICE void sum_column(float (&sums)[ROWS][SUMS], Shared &shared, HeldWeights &held, const NarrowLayer &layer,
-                       const NarrowTile &tile) {
-    const SourceColumn column = layer.source_column(tile, threadIdx.x);
-    if constexpr (RING) {
-        const auto &shape = layer.ribbon.source;
-        const auto start = [&](int step, int stage) {
-            if (step < STEPS) {
-                const Element *top = shape.channel(column.top, step * DEPTH);
-#pragma unroll
-                for (int slot = 0; slot < Window::SLOTS; slot++) {
-#pragma unroll
-                    for (int i = 0; i < DEPTH / VECTOR; i++) {
-                        copy_async<greater(4, VECTOR * (int)sizeof(Element)), true>(
-                            &shared.ring[stage][slot][i][threadIdx.x],
-                            shape.below(i == 0 ? top : shape.channel(top, i * VECTOR), Window::row(slot)),
-                            column.has(slot));
-                    }
-                }
-            }
-            commit_copies();
-        };
-        __syncthreads();
-#pragma unroll 1
-        for (int step = 0; step < NUM_STAGES - 1; step++) {
-            start(step, step);
+// Asks L2 for a warp's source, PREFETCH channels ahead: each lane for one sector of one row.
+struct Prefetcher {
+    const Element *first;
+    bool present;
+
+    DEVICE Prefetcher(const NarrowLayer &layer, const NarrowTile &tile) {
+        const int slot = threadIdx.x % 32 / 4;
+        const SourceColumn column = layer.source_column(tile, threadIdx.x / 32 * 32 + threadIdx.x % 4 * 8);
+        first = column.top + layer.ribbon.source.distance(0, Window::row(slot));
+        present = PREFETCH > 0 && slot < ROWS && column.has(slot);
+    }
+
+    DEVICE void request(const Shape<SOURCE_CHANNELS> &shape, int channel) const {
+        if (present && channel < SOURCE_CHANNELS) {
+            prefetch_to_l2(shape.channel(first, channel));
         }
-        int stage = 0, before = NUM_STAGES - 1;
+    }
+};
+
+DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<1> &held,
+                       const NarrowLayer &layer, const NarrowTile &tile) {
+    const SourceColumn column = layer.source_column(tile, threadIdx.x);
+    const Prefetcher prefetcher(layer, tile);
+    if constexpr (NUM_STAGES == 1) {
+        Step next;
+        next.load(column, layer.ribbon.source, 0);
+#pragma unroll
+        for (int channel = DEPTH; channel < PREFETCH; channel++) {
+            prefetcher.request(layer.ribbon.source, channel);
+        }
+        held.need(weights, layer, tile.phase_index, 0);
 #pragma unroll 1
         for (int step = 0; step < STEPS; step++) {
-            start(step + NUM_STAGES - 1, before);
-            held.need(shared.weights, layer, tile.phase_index, step * DEPTH);
-            wait_for_copies<NUM_STAGES - 1>();
-            Step now;
-#pragma unroll
-            for (int slot = 0; slot < Window::SLOTS; slot++) {
-#pragma unroll
-                for (int i = 0; i < DEPTH / VECTOR; i++) {
-                    now.values[slot][i] = shared.ring[stage][slot][i][threadIdx.x];
-                }
+            if (CHUNKED) {
+                held.need(weights, layer, tile.phase_index, step * DEPTH);
             }
-            now.multiply(sums, shared.weights, tile, step);
-            before = stage;
-            stage = stage == NUM_STAGES - 1 ? 0 : stage + 1;
+            const Step now = next;
+            if (STEPS > 1) {
+                next.load(column, layer.ribbon.source, lesser(step + 1, STEPS - 1));
+            }
+#pragma unroll
+            for (int i = 0; i < DEPTH; i++) {
+                prefetcher.request(layer.ribbon.source, step * DEPTH + PREFETCH + i);
+            }
+            now.multiply(sums, weights, tile, step);
         }
         return;
     }
     Step steps[NUM_STAGES];
 #pragma unroll
-    for (int step = 0; step < lesser(NUM_STAGES - 1, STEPS); step++) {
+    for (int step = 0; step < NUM_STAGES - 1; step++) {
         steps[step].load(column, layer.ribbon.source, step);
     }
+#pragma unroll
+    for (int channel = DEPTH; channel < PREFETCH; channel++) {
+        prefetcher.request(layer.ribbon.source, channel);
+    }
+    held.need(weights, layer, tile.phase_index, 0);
 #pragma unroll 1
     for (int first = 0; first < STEPS; first += NUM_STAGES) {
-        held.need(shared.weights, layer, tile.phase_index, first * DEPTH);
+        if (CHUNKED) {
+            held.need(weights, layer, tile.phase_index, first * DEPTH);
+        }
 #pragma unroll
         for (int stage = 0; stage < NUM_STAGES; stage++) {
-            const int ahead = first + stage + NUM_STAGES - 1;
-            if (ahead < STEPS) {
+            // The last step is loaded again: behind a branch, the compiler would put loads off until their
+            // use.
+            const int ahead = lesser(first + stage + NUM_STAGES - 1, STEPS - 1);
+            if (STEPS > NUM_STAGES || stage == 0) {
                 steps[(stage + NUM_STAGES - 1) % NUM_STAGES].load(column, layer.ribbon.source, ahead);
             }
+#pragma unroll
+            for (int i = 0; i < DEPTH; i++) {
+                prefetcher.request(layer.ribbon.source, (first + stage) * DEPTH + PREFETCH + i);
+            }
             if (STEPS % NUM_STAGES == 0 || first + stage < STEPS) {
-                steps[stage].multiply(sums, shared.weights, tile, first + stage);
+                steps[stage].multiply(sums, weights, tile, first + stage);
             }
         }
     }
@@ -187,11 +200,11 @@ DEVICE void sum_column(float (&sums)[ROWS][SUMS], Shared &shared, HeldWeights &h
 KERNEL(THREADS, RESIDENT) thin_narrow_fma(const Arguments arguments) {
     Shared &shared = dynamic_shared<Shared>();
     const NarrowLayer layer(arguments);
-    HeldWeights held(shared.weights, layer);
+    HeldWeights<1> held(shared.weights, layer, blockIdx.x % Down::PHASES);
     for (i64 index = blockIdx.x; index < layer.tiles(); index += gridDim.x) {
-        const NarrowTile tile = layer.tile(index);
+        const NarrowTile tile = layer.tile(index, true);
         float sums[ROWS][SUMS] = {};
-        sum_column(sums, shared, held, layer, tile);
+        sum_column(sums, shared.weights, held, layer, tile);
 #pragma unroll
         for (int first_row = 0; first_row < ROWS; first_row += JOIN_ROWS) {
             __syncthreads();

@@ -5,7 +5,9 @@
 // care for the order of its terms, so a lane takes 8 neighbouring channels, one 16-byte load, as its share of
 // two products, and the source never passes through shared memory.
 //
-// Parameters: VECTOR, the channels of one load: 8 or 1.
+// Parameters:
+//   VECTOR       the channels of one load: 8 or 1
+//   HELD_PHASES  the row phases whose weights are in shared memory at once: all of them, or 1
 #include "ptx_mma.cuh"
 #include "thin_narrow.cuh"
 
@@ -39,10 +41,15 @@ struct Weights {
             const int tile = i % SUM_TILES;
             const int j = i / SUM_TILES % Down::MAX_TAPS;
             const int step = i / (SUM_TILES * Down::MAX_TAPS) % HELD_STEPS;
-            const int phase = i / (SUM_TILES * Down::MAX_TAPS * HELD_STEPS);
+            const int held = i / (SUM_TILES * Down::MAX_TAPS * HELD_STEPS);
+            const Phase phase = Down::phase(first_phase + held);
+            const int sum = tile * 8 + lane / 4;
             const int channel = first_channel + step * DEPTH + lane % 4 * 8;
-            fragments[phase][step][j][tile][lane] = gather_eight([&](int next) {
-                return layer.weight(first_phase + phase, j, channel + next, tile * 8 + lane / 4);
+            fragments[held][step][j][tile][lane] = gather_eight([&](int next) {
+                const bool present =
+                    j < phase.count && sum < SUMS &&
+                    (SOURCE_CHANNELS % HELD_CHANNELS == 0 || channel + next < SOURCE_CHANNELS);
+                return read_if(present, layer.weight(phase, j, channel, sum) + weight_offset(next, 0, 0, 0));
             });
         }
     }
@@ -114,18 +121,21 @@ KERNEL(THREADS, RESIDENT) thin_narrow_mma(const Arguments arguments) {
     Shared &shared = dynamic_shared<Shared>();
     const NarrowLayer layer(arguments);
     const int column = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
-    HeldWeights held(shared.weights, layer);
+    HeldWeights<HELD_PHASES> held(shared.weights, layer, 0);
     for (i64 index = blockIdx.x; index < layer.tiles(); index += gridDim.x) {
-        const NarrowTile tile = layer.tile(index);
+        const NarrowTile tile = layer.tile(index, HELD_PHASES == Down::PHASES);
         const SourceColumn near_column = layer.source_column(tile, column);
         const SourceColumn far_column = layer.source_column(tile, column + 8);
         float sums[ROWS][SUM_TILES][4] = {};
+        held.need(shared.weights, layer, tile.phase_index, 0);
 #pragma unroll NUM_STAGES
         for (int step = 0; step < STEPS; step++) {
             Eight near[Window::SLOTS], far[Window::SLOTS];
             load_column(near, layer, near_column, step * DEPTH + threadIdx.x % 4 * 8);
             load_column(far, layer, far_column, step * DEPTH + threadIdx.x % 4 * 8);
-            held.need(shared.weights, layer, tile.phase_index, step * DEPTH);
+            if (CHUNKED) {
+                held.need(shared.weights, layer, tile.phase_index, step * DEPTH);
+            }
             const auto &weights = shared.weights.fragments[tile.phase_index % HELD_PHASES][step % HELD_STEPS];
 #pragma unroll
             for (int j = 0; j < Down::MAX_TAPS; j++) {

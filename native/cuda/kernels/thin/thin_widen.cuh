@@ -32,14 +32,14 @@ DEVICE void for_each_tile(Weights &weights, const Element *filter, i64 count, Wo
     if (B_IS_CONSTANT) {
         begin_layer();
     }
-    __syncthreads();
+    await_block_copies();
     for (i64 tile = blockIdx.x; tile < count * SLABS; tile += gridDim.x) {
         const int slab = slab_of(tile);
         if (slab != held) {
             held = slab;
             __syncthreads();
             weights.fill(filter, slab);
-            __syncthreads();
+            await_block_copies();
         }
         work(slab, tile - slab * count);
     }

@@ -19,17 +19,22 @@ struct Weights {
     alignas(16) BlockWeights blocks[HELD_BLOCKS];
 
     DEVICE void fill(const Element *filter, int slab) {
-#pragma unroll 4
-        for (int i = threadIdx.x; i < SLAB_CHANNELS * SOURCE_CHANNELS * R * S; i += THREADS) {
-            // Four channels by eight taps for a warp: a middle way between the two orders.
-            const int tap = i / WEIGHT_RUN % (SOURCE_CHANNELS * R * S);
-            const int held = i / (WEIGHT_RUN * SOURCE_CHANNELS * R * S) * WEIGHT_RUN + i % WEIGHT_RUN;
-            const int channel = slab * SLAB_CHANNELS + held;
+        constexpr int TAPS = SOURCE_CHANNELS * R * S;
+        // A warp takes four channels by eight taps, a middle way between the two orders.
+#pragma unroll 1
+        for (int i = threadIdx.x; i < WEIGHT_RUN * TAPS; i += THREADS) {
+            const int tap = i / WEIGHT_RUN;
             const int source = tap / (R * S);
             const int r = tap / S % R;
             const int s = tap % S;
-            blocks[held / CHANNEL_BLOCK][source][s][r][held % CHANNEL_BLOCK] =
-                is_target_channel(channel) ? to_float(filter[weight_offset(source, channel, r, s)]) : 0.0f;
+            const int first = slab * SLAB_CHANNELS + i % WEIGHT_RUN;
+            const Element *from = filter + weight_offset(source, first, r, s);
+#pragma unroll 8
+            for (int held = 0; held < SLAB_CHANNELS; held += WEIGHT_RUN) {
+                bring_if(is_target_channel(first + held),
+                         &blocks[held / CHANNEL_BLOCK][source][s][r][held % CHANNEL_BLOCK + i % WEIGHT_RUN],
+                         from + weight_offset(0, held, 0, 0));
+            }
         }
     }
 };
