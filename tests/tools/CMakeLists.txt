@@ -8,3 +8,6 @@ endforeach()
 anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_faults.c)
 target_link_options(${target} PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc)
 add_test(NAME ${target} COMMAND ${target})
+
+anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_explain.c runtime_fixture)
+anyshape_device_test(${target} DEVICES cpu)
