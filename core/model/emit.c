@@ -1,9 +1,7 @@
 /* Writes the program's layers, tensors and rules to a network. */
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "core/base/dtype.h"
 #include "core/model/program.h"
 #include "core/operators/operators.h"
 
@@ -21,27 +19,6 @@ static as_status add_buffer(const emitter *state, as_program_buffer *buffer) {
                                                      : AS_TENSOR_INTERNAL;
     memcpy(tensor.dims, buffer->dims, sizeof tensor.dims);
     return as_network_add_tensor(state->network, &tensor, &buffer->tensor, state->error);
-}
-
-/* `conv`, if not NULL, has a scale for each of its output channels. False if a value is too large. */
-static bool fill_constant(const as_literal *literal, as_walk walk, const as_program_step *conv,
-                          as_dtype dtype, void *data) {
-    as_geometry geometry = conv ? as_step_geometry(conv) : (as_geometry){0};
-    double limit = dtype == AS_F16 ? 65520 : INFINITY;
-    for (int64_t i = 0; i < walk.count; i++, as_walk_next(&walk)) {
-        double value = as_literal_real(literal, walk.at);
-        if (conv && geometry.pass == AS_FORWARD) {
-            value *= conv->scale[walk.index[0]];
-        } else if (conv) {
-            int64_t group = walk.index[0] / (geometry.k / geometry.groups);
-            value *= conv->scale[group * (geometry.c / geometry.groups) + walk.index[walk.rank - 1]];
-        }
-        if (fabs(value) >= limit && isfinite(value)) {
-            return false;
-        }
-        as_element_store(data, dtype, i, value);
-    }
-    return true;
 }
 
 /* A packed copy of a view of a constant. Layers that share weights share it too. */
@@ -70,7 +47,7 @@ static as_status add_constant(const emitter *state, const as_view *view, as_dtyp
         if (!data) {
             return as_fail_memory(state->error);
         }
-        if (!fill_constant(&buffer->literal, walk, conv, dtype, data)) {
+        if (!as_pack_constant(&buffer->literal, walk, conv, dtype, data)) {
             as_refuse(program, AS_UNSUPPORTED, "\"%.100s\" has values too large for f16; use bf16 or f32",
                       buffer->name);
             return AS_UNSUPPORTED;

@@ -2,7 +2,8 @@
  * Each step that is not yet in a layer starts one, and takes in the maps that follow from its result for as
  * long as a chain has room and at most two results are needed elsewhere.
  *
- * Steps are taken by depth, so a sum of two branches joins the deeper one and the other can run beside it.
+ * Steps are taken by depth, so a sum of two branches joins the deeper one and the other can run beside it. A
+ * map that only feeds another waits for it, and joins whichever layer takes that one.
  */
 #include <stdlib.h>
 
@@ -36,7 +37,7 @@ typedef struct group {
     as_fusion fusion;
     int32_t side_links[AS_MAX_SIDES];
     member members[AS_MAX_LINKS];
-    int32_t member_count;
+    int32_t member_count, feeder_count;
 } group;
 
 static int compare_ranks(const void *left, const void *right) {
@@ -45,8 +46,21 @@ static int compare_ranks(const void *left, const void *right) {
     return a->depth != b->depth ? a->depth - b->depth : a->step - b->step;
 }
 
+/* The map of the same size that alone reads a map's result, or AS_NONE. */
+static int32_t only_reader(as_program *program, const as_program_step *step) {
+    const as_program_buffer *out = as_buffer_of(program, &step->out);
+    if (!step->live || step->op != &as_map || out->kind != AS_BUFFER_INTERNAL || out->use_count != 1) {
+        return AS_NONE;
+    }
+    int32_t reader = program->uses[out->use].step;
+    const as_view *shape = &program->steps[reader].out;
+    bool alike =
+        as_typical(program, as_span(program, shape, 0, shape->rank)) == as_typical(program, out->elements);
+    return program->steps[reader].op == &as_map && alike ? reader : AS_NONE;
+}
+
 static void rank_steps(fuser *state, int32_t *buffer_depths) {
-    const as_program *program = state->program;
+    as_program *program = state->program;
     for (int32_t i = 0; i < program->step_count; i++) {
         const as_program_step *step = &program->steps[i];
         int32_t depth = 0;
@@ -59,6 +73,10 @@ static void rank_steps(fuser *state, int32_t *buffer_depths) {
                 (int32_t)as_max(buffer_depths[step->out.buffer], state->order[i].depth);
             state->unwritten[step->out.buffer]++;
         }
+    }
+    for (int32_t i = program->step_count - 1; i >= 0; i--) {
+        int32_t reader = only_reader(program, &program->steps[i]);
+        state->order[i].depth = state->order[reader == AS_NONE ? i : reader].depth;
     }
     qsort(state->order, (size_t)program->step_count, sizeof *state->order, compare_ranks);
     for (int32_t i = 0; i < program->step_count; i++) {
@@ -145,6 +163,32 @@ static int32_t add_side(as_program *program, group *layer, const as_view *side, 
     return layer->side_links[index];
 }
 
+static bool is_like_host(as_program *program, const group *layer, const as_program_step *step) {
+    const as_program_buffer *own = as_buffer_of(program, &layer->host->out);
+    const as_program_buffer *other = as_buffer_of(program, &step->out);
+    return step->op == &as_map && step->host == AS_NONE && other->dtype == own->dtype &&
+           program->steps[other->writer].previous_writer == AS_NONE && as_is_whole(program, &step->out) &&
+           as_same(program, own->elements, other->elements);
+}
+
+static bool add_map(const fuser *state, group *layer, const as_program_step *step);
+
+static member *find_member(group *layer, int32_t buffer) {
+    for (int32_t i = 0; i < layer->member_count; i++) {
+        if (layer->members[i].buffer == buffer) {
+            return &layer->members[i];
+        }
+    }
+    return NULL;
+}
+
+/* Takes in the map that makes an operand, if no layer has and nothing else reads it. */
+static bool add_feeder(const fuser *state, group *layer, int32_t buffer) {
+    const as_program_step *feeder = &state->program->steps[state->program->buffers[buffer].writer];
+    return only_reader(state->program, feeder) != AS_NONE && layer->feeder_count++ < AS_MAX_LINKS &&
+           is_like_host(state->program, layer, feeder) && add_map(state, layer, feeder);
+}
+
 /* The link that holds an operand of the step, or AS_NONE. */
 static int32_t link_operand(const fuser *state, group *layer, const as_program_step *step, as_view operand) {
     as_program *program = state->program;
@@ -152,15 +196,17 @@ static int32_t link_operand(const fuser *state, group *layer, const as_program_s
     if (as_is_scalar(program, &operand, &constant.x)) {
         return as_chain_append(&layer->fusion.chain, constant);
     }
-    for (int32_t i = 0; i < layer->member_count; i++) {
-        member *source = &layer->members[i];
-        if (source->buffer == operand.buffer) {
-            source->outside_uses--;
-            return as_is_aligned(program, &operand, &step->out) ? source->link : AS_NONE;
+    if (state->unwritten[operand.buffer] > 0) {
+        if (!find_member(layer, operand.buffer) && !add_feeder(state, layer, operand.buffer)) {
+            return AS_NONE;
         }
+        member *source = find_member(layer, operand.buffer);
+        source->outside_uses--;
+        return as_is_aligned(program, &operand, &step->out) ? source->link : AS_NONE;
     }
     as_side_kind kind;
-    if (state->unwritten[operand.buffer] > 0 || !restate(program, layer, step, &operand, &kind)) {
+    if ((operand.buffer == AS_COUNTER && step != layer->host) ||
+        !restate(program, layer, step, &operand, &kind)) {
         return AS_NONE;
     }
     return add_side(program, layer, &operand, kind);
@@ -244,14 +290,6 @@ static const as_program_step *next_reader(const fuser *state, const group *layer
     return first < program->step_count ? &program->steps[state->order[first].step] : NULL;
 }
 
-static bool is_like_host(as_program *program, const group *layer, const as_program_step *step) {
-    const as_program_buffer *own = as_buffer_of(program, &layer->host->out);
-    const as_program_buffer *other = as_buffer_of(program, &step->out);
-    return step->op == &as_map && step->host == AS_NONE && other->dtype == own->dtype &&
-           program->steps[other->writer].previous_writer == AS_NONE && as_is_whole(program, &step->out) &&
-           as_same(program, own->elements, other->elements);
-}
-
 static int32_t count_results(const group *layer) {
     int32_t count = 0;
     for (int32_t i = 0; i < layer->member_count; i++) {
@@ -271,7 +309,8 @@ static void grow(const fuser *state, group *best) {
             return;
         }
         group trial = current;
-        if (is_like_host(program, &trial, step) && add_map(state, &trial, step)) {
+        if (!find_member(&trial, step->out.buffer) && is_like_host(program, &trial, step) &&
+            add_map(state, &trial, step)) {
             current = trial;
             *best = count_results(&current) <= 2 ? current : *best;
         }

@@ -4,7 +4,7 @@
  *   lower.c, lower_*.c   turn each node into views, steps or constants, and choose layouts
  *   simplify.c           drops dead steps, folds scales into filters, and stores fewer activations
  *   fuse.c               gathers pointwise steps into the chain of an earlier step
- *   emit.c, emit_map.c   write the layers
+ *   emit*.c              write the layers and their weights
  *
  * The first fault stays in the program. After one, every function is still safe and gives a placeholder.
  */
@@ -284,6 +284,9 @@ typedef struct as_fusion {
 as_fusion **as_fuse(as_program *program);
 /* Fills the sizes and attributes of a map's layer, with the program's expressions. */
 void as_lay_out_map(as_program *program, const as_fusion *fusion, as_layer *layer);
+/* Writes a walk's elements, times the scale of `conv` unless that is NULL. False if one is too large. */
+bool as_pack_constant(const as_literal *literal, as_walk walk, const as_program_step *conv, as_dtype dtype,
+                      void *data);
 as_status as_emit(as_program *program, as_fusion *const *fusions, as_network *network, as_error *error);
 
 #endif

@@ -1,5 +1,6 @@
 /* Rewrites that leave less work. Steps stay in an order in which each follows those that it reads. */
 #include <math.h>
+#include <string.h>
 
 #include "core/model/program.h"
 #include "core/operators/conv.h"
@@ -29,16 +30,9 @@ static bool is_conv(const as_program_step *step) {
     return step->op == &as_conv_forward || step->op == &as_conv_backward_data;
 }
 
-static as_layer layer_of(const as_program_step *step) {
-    as_layer layer = {.op = step->op};
-    for (int i = 0; i < AS_MAX_ATTRIBUTES; i++) {
-        layer.attributes[i] = step->attributes[i];
-    }
-    return layer;
-}
-
 as_geometry as_step_geometry(const as_program_step *step) {
-    as_layer layer = layer_of(step);
+    as_layer layer; /* only its attributes are read */
+    memcpy(layer.attributes, step->attributes, sizeof layer.attributes);
     return as_layer_geometry(&layer);
 }
 
@@ -168,9 +162,7 @@ static void absorb_pad(as_program *program, as_program_step *conv) {
     geometry.pad_top += before[0];
     geometry.pad_left += before[1];
     as_layer layer = as_conv_layer(&geometry, program->precision);
-    for (int i = 0; i < AS_MAX_ATTRIBUTES; i++) {
-        conv->attributes[i] = layer.attributes[i];
-    }
+    memcpy(conv->attributes, layer.attributes, sizeof layer.attributes);
     conv->sizes[AS_CONV_H] = rows_stay ? conv->sizes[AS_CONV_H] : pad->sizes[AS_PLANE_H];
     conv->sizes[AS_CONV_W] = pad->sizes[AS_PLANE_W];
     conv->operands[0] = pad->operands[0];

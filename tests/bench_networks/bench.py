@@ -21,7 +21,6 @@ MIB = 1 << 20
 # In the order in which they must run, with the module that has each.
 STAGES = {
     "export": "peer",
-    "cold": "ours",
     "tune": "ours",
     "first": "ours",
     "speed": "ours",
@@ -91,7 +90,8 @@ def run_stage(options: argparse.Namespace, workload: Workload, stage: str) -> No
     path = folder / f"{stage}.figures.json"
     path.unlink(missing_ok=True)
     trace = read_trace(workload, options.traces) if stage != "export" else []
-    job = Job(workload, folder, trace, options.sizes, options.device, options.library)
+    cache = None if options.usual_cache else folder / "cache"
+    job = Job(workload, folder, trace, options.sizes, options.device, options.library, cache)
     path.write_text(json.dumps(getattr(importlib.import_module(STAGES[stage]), stage)(job)))
 
 
@@ -104,6 +104,7 @@ def main() -> int:
     parser.add_argument("--work", type=Path, default=ROOT / "build/bench_networks")
     parser.add_argument("--library", type=Path, default=ROOT / "build/lib/libanyshape.so")
     parser.add_argument("--device", default="cuda")
+    parser.add_argument("--usual-cache", action="store_true", help="do not tune from a cold cache of kernels")
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from workloads import Size
+from workloads import Job, Size
 
 PRECISION_F16 = 2
 
@@ -17,7 +17,12 @@ class Error(ctypes.Structure):
 
 
 class ModelOptions(ctypes.Structure):
-    _fields_ = [("struct_size", c_uint32), ("precision", c_int32), ("free_axes", c_void_p), ("count", c_int32)]
+    _fields_ = [
+        ("struct_size", c_uint32),
+        ("precision", c_int32),
+        ("free_axes", c_void_p),
+        ("count", c_int32),
+    ]
 
 
 class DeviceOptions(ctypes.Structure):
@@ -29,7 +34,13 @@ class Range(ctypes.Structure):
 
 
 class Port(ctypes.Structure):
-    _fields_ = [("name", c_char_p), ("dtype", c_int32), ("rank", c_int32), ("dims", c_int64 * 6), ("bytes", c_size_t)]
+    _fields_ = [
+        ("name", c_char_p),
+        ("dtype", c_int32),
+        ("rank", c_int32),
+        ("dims", c_int64 * 6),
+        ("bytes", c_size_t),
+    ]
 
 
 class Stats(ctypes.Structure):
@@ -44,12 +55,12 @@ class Stats(ctypes.Structure):
 class Library:
     """One device."""
 
-    def __init__(self, path: Path, device: str, cache: Path | None = None) -> None:
-        self.c = ctypes.CDLL(str(path))
+    def __init__(self, job: Job) -> None:
+        self.c = ctypes.CDLL(str(job.library))
         self.c.as_device_is_gpu.restype = c_bool
         self.error = Error()
-        options = DeviceOptions(ctypes.sizeof(DeviceOptions), 0, bytes(cache) if cache else None)
-        self.device = self.create("as_device_open", device.encode(), byref(options))
+        options = DeviceOptions(ctypes.sizeof(DeviceOptions), 0, bytes(job.cache) if job.cache else None)
+        self.device = self.create("as_device_open", job.device.encode(), byref(options))
         self.is_gpu: bool = self.c.as_device_is_gpu(self.device)
 
     def call(self, name: str, *arguments: object) -> None:
@@ -70,13 +81,22 @@ class Library:
 
     def upload(self, array: NDArray[np.float16]) -> c_void_p:
         memory = self.allocate(array.nbytes)
-        self.call("as_device_upload", self.device, memory, c_void_p(array.ctypes.data), c_size_t(array.nbytes), None)
+        self.call(
+            "as_device_upload", self.device, memory, c_void_p(array.ctypes.data), c_size_t(array.nbytes), None
+        )
         self.finish()
         return memory
 
     def download(self, memory: c_void_p, shape: Size) -> NDArray[np.float16]:
         array = np.empty(shape, np.float16)
-        self.call("as_device_download", self.device, c_void_p(array.ctypes.data), memory, c_size_t(array.nbytes), None)
+        self.call(
+            "as_device_download",
+            self.device,
+            c_void_p(array.ctypes.data),
+            memory,
+            c_size_t(array.nbytes),
+            None,
+        )
         return array
 
     def finish(self, stream: c_void_p | None = None) -> None:
@@ -97,7 +117,9 @@ class Session:
         self.library.call("as_network_ports", self.network, (c_int64 * len(size))(*size), None, byref(port))
         return tuple(port.dims[: port.rank])
 
-    def arguments(self, size: Size, x: c_void_p, y: c_void_p, stream: c_void_p | None = None) -> tuple[object, ...]:
+    def arguments(
+        self, size: Size, x: c_void_p, y: c_void_p, stream: c_void_p | None = None
+    ) -> tuple[object, ...]:
         return (self.handle, (c_int64 * len(size))(*size), byref(x), byref(y), stream)
 
     def run(self, size: Size, x: c_void_p, y: c_void_p, stream: c_void_p | None = None) -> None:

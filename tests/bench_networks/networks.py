@@ -177,7 +177,9 @@ def export(workload: Workload, folder: Path) -> None:
     torch.save(model.state_dict(), folder / "weights.pt")
     axes = {"x": dict(enumerate(workload.axes, 2))}
     path = folder / "model.onnx"
-    torch.onnx.export(model, (x,), path, input_names=["x"], output_names=["y"], dynamic_axes=axes, dynamo=False)
+    torch.onnx.export(
+        model, (x,), path, input_names=["x"], output_names=["y"], dynamic_axes=axes, dynamo=False
+    )
 
 
 def load(workload: Workload, folder: Path) -> nn.Module:

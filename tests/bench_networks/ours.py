@@ -4,8 +4,8 @@ import itertools
 import math
 import os
 import random
+import shutil
 import statistics
-import tempfile
 import time
 from collections.abc import Iterable
 from ctypes import byref, c_void_p
@@ -21,24 +21,18 @@ SOAK_CALLS = 20_000
 QUEUED_SIZES = 1_000
 
 
-def tune_with(job: Job, cache: Path | None) -> float:
-    library = Library(job.library, job.device, cache)
+def tune(job: Job) -> Figures:
+    if job.cache:
+        shutil.rmtree(job.cache, ignore_errors=True)
+    library = Library(job)
     start = time.perf_counter()
     network = library.load_network(job.folder / "model.onnx")
     ranges = [Range(axis.encode(), *span) for axis, span in zip(job.workload.axes, job.ranges)]
     plan = library.create("as_plan_create", network, (Range * len(ranges))(*ranges), len(ranges), None, 0)
     library.call("as_tune", plan, network, library.device, None)
     library.call("as_plan_save", plan, bytes(job.folder / "plan.json"))
-    return time.perf_counter() - start
-
-
-def tune(job: Job) -> Figures:
-    return {"warm_tune_s": tune_with(job, None)}
-
-
-def cold(job: Job) -> Figures:
-    with tempfile.TemporaryDirectory() as cache:
-        return {"cold_tune_s": tune_with(job, Path(cache)), "cores": len(os.sched_getaffinity(0))}
+    seconds = time.perf_counter() - start
+    return {"cold_tune_s" if job.cache else "warm_tune_s": seconds, "cores": len(os.sched_getaffinity(0))}
 
 
 def output_for(session: Session, size: Size) -> c_void_p:
@@ -49,7 +43,7 @@ def first(job: Job) -> Figures:
     """From the device being open to the first result on the host, in a process that has done nothing else."""
     size = job.sizes[0]
     data = job.workload.data(size)
-    library = Library(job.library, job.device)
+    library = Library(job)
     start = time.perf_counter()
     session = Session(library, job.folder)
     y = output_for(session, size)
@@ -79,10 +73,13 @@ def warm_up(session: Session, job: Job) -> None:
 
 
 def speed(job: Job) -> Figures:
-    library = Library(job.library, job.device)
+    library = Library(job)
     session = Session(library, job.folder)
     outputs = [output_for(session, size) for size in job.sizes]
-    calls = [session.arguments(size, library.upload(job.workload.data(size)), y) for size, y in zip(job.sizes, outputs)]
+    calls = [
+        session.arguments(size, library.upload(job.workload.data(size)), y)
+        for size, y in zip(job.sizes, outputs)
+    ]
     warm_up(session, job)
     first_pass = time_calls_ms(library, calls)
     changing = time_calls_ms(library, calls * ROUNDS)
@@ -105,7 +102,7 @@ def resident_bytes() -> int:
 
 def memory(job: Job) -> Figures:
     """What grows from the first 100 calls to the end, by which most sizes have been seen for the first time."""
-    library = Library(job.library, job.device)
+    library = Library(job)
     driver = Driver()
     session = Session(library, job.folder)
     corner = tuple(high for _, high in job.ranges)
@@ -126,7 +123,7 @@ def memory(job: Job) -> Figures:
 
 def streams(job: Job) -> Figures:
     """Each queued call must give the bits that it gives when it runs alone."""
-    library = Library(job.library, job.device)
+    library = Library(job)
     driver = Driver()
     session = Session(library, job.folder)
     every_size = list(itertools.product(*(range(low, high + 1) for low, high in job.ranges)))
@@ -143,7 +140,9 @@ def streams(job: Job) -> Figures:
     wrong = 0
     for index, size in enumerate(sizes):
         session.run(size, inputs[index % 3], alone)
-        got, want = (library.download(y, session.output_shape(size)).view(np.uint16) for y in (outputs[index], alone))
+        got, want = (
+            library.download(y, session.output_shape(size)).view(np.uint16) for y in (outputs[index], alone)
+        )
         not_finite = 0x7C00
         wrong += not np.array_equal(got, want) or bool((got & not_finite == not_finite).any())
     return {"wrong_queued_calls": wrong}

@@ -28,7 +28,9 @@ def half_model(job: Job) -> nn.Module:
 
 
 def data(job: Job, size: Size, seed: int = 0) -> Tensor:
-    return torch.from_numpy(job.workload.data(size, seed)).to(job.device).contiguous(memory_format=layout(job))
+    return (
+        torch.from_numpy(job.workload.data(size, seed)).to(job.device).contiguous(memory_format=layout(job))
+    )
 
 
 def time_ms(function: Callable[[], object]) -> float:

@@ -48,6 +48,7 @@ class Job:
     size_count: int
     device: str
     library: Path
+    cache: Path | None  # of kernels; None for the user's own
 
     @property
     def sizes(self) -> list[Size]:

@@ -1,0 +1,11 @@
+add_library(anyshape_model_support STATIC sketch.c)
+target_link_libraries(anyshape_model_support PUBLIC anyshape_test_support)
+
+file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS sources)
+    anyshape_test_program(${source} anyshape_model_support)
+    anyshape_device_test(${target} DEVICES cpu LABELS model)
+endforeach()
+anyshape_device_test(model_kernels DEVICES cuda emulated LABELS model kernels)
+anyshape_device_test(model_vocoder DEVICES cuda LABELS model)
+target_link_options(model_onnx PRIVATE -Wl,--wrap=calloc)

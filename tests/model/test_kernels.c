@@ -1,0 +1,156 @@
+/*
+ * The CUDA kernels of the operators besides convolutions. Each network must give what it gives on the CPU,
+ * and each variant what its fallback gives, with any grid and split. On the CPU, 16-bit results are compared
+ * with f32.
+ */
+#include <stdlib.h>
+
+#include "core/base/dtype.h"
+#include "core/operators/conv.h"
+#include "tests/model/sketch.h"
+#include "tests/support/conformance.h"
+
+typedef struct operator_case {
+    const char *text;
+    as_precision precision;
+    int64_t sizes[3][3]; /* the axes; rows of zeros are skipped */
+    bool gpu_only;       /* each compilation takes the emulator a second */
+} operator_case;
+
+#define IMAGE(channels, nodes)                                                                               \
+    "input z n,h,w," #channels "; x = Transpose z perm=0,3,1,2; " nodes                                      \
+    "; y = Transpose r perm=0,2,3,1; output y"
+#define IMAGE_SIZES                                                                                          \
+    {                                                                                                        \
+        {2, 9, 13}, {1, 3, 3}, {                                                                             \
+            0, 5, 5                                                                                          \
+        }                                                                                                    \
+    }
+#define F16 AS_PRECISION_F16
+#define F32 AS_PRECISION_F32
+
+static void check_choice(as_trial *trial, const as_choice *choice) {
+    as_runner runner;
+    CHECK_OK(as_trial_enter(trial, choice, &runner, &test_error));
+    CHECK_OK(as_trial_check(trial, &runner, NULL, &test_error));
+}
+
+static void check_variants(const as_network *network, int32_t layer, const int64_t *axes) {
+    as_trial *trial;
+    CHECK_OK(as_trial_create(test_lab(), network, layer, axes, &(as_trial_options){.seed = 1}, &trial,
+                             &test_error));
+    for (int32_t f = 0; f < as_family_count(); f++) {
+        const as_family *family = as_family_at(f);
+        as_variants variants = {0};
+        if (!as_layer_is_conv(trial->layer) || family == as_family_find("conv_vector")) {
+            as_family_variants(family, trial->layer, trial->problem.target, &variants);
+        }
+        for (int32_t v = 0; v < variants.count; v++) {
+            check_choice(trial, &(as_choice){variants.items[v], {AS_MAX_GRID, 1}, 0});
+            check_choice(trial, &(as_choice){variants.items[v], {2, 3}, 0});
+        }
+    }
+    as_trial_destroy(trial);
+}
+
+static void check_case(const operator_case *test, as_device *cpu) {
+    as_network *plain = sketch_at(test->text, F32);
+    as_network *network = sketch_at(test->text, test->precision);
+    for (size_t i = 0; i < AS_COUNT(test->sizes) && (test->sizes[i][0] || test->sizes[i][1]); i++) {
+        result want = run_network(plain, cpu, test->sizes[i], NULL);
+        result got = run_network(network, test_device(), test->sizes[i], NULL);
+        CHECK_NEAR(relative_error(&got, want.values), 0, 2 * as_precision_tolerance(test->precision));
+        for (int32_t layer = 0; layer < network->layer_count; layer++) {
+            check_variants(network, layer, test->sizes[i]);
+        }
+        free(want.values);
+        free(got.values);
+    }
+    as_network_destroy(plain);
+    as_network_destroy(network);
+}
+
+static void check_cases(const operator_case *cases, size_t count) {
+    as_device *cpu;
+    CHECK_OK(as_device_open("cpu", NULL, &cpu, &test_error));
+    for (size_t i = 0; i < count; i++) {
+        if (!cases[i].gpu_only || !test_device_is_emulated() || getenv("ANYSHAPE_ALL_VARIANTS")) {
+            check_case(&cases[i], cpu);
+        }
+    }
+    as_device_close(cpu);
+}
+
+TEST(maps) {
+    static const operator_case cases[] = {
+        {"input x n,h,w,16; input g n,1,1,16; a = Mul x g; b = Add a ~16; y = Gelu b; output a; output y",
+         F16, IMAGE_SIZES, false},
+        {"input x n,3,h,w; a = Sub x ~3,1,1; y = Transpose a perm=0,2,3,1; output y",
+         F16,
+         {{2, 23, 27}, {0, 1, 1}},
+         false},
+        {"input x n,h,w,70; y = Transpose x perm=0,3,1,2; output y", F32, IMAGE_SIZES, true},
+        {"input x n,h,w,2; y = Transpose x perm=0,3,1,2; output y", AS_PRECISION_BF16, {{2, 33, 35}}, true},
+        {"input x n,h,w,8; s = Slice x -1 -999 1 -2; y = Concat s x axis=1; output y", F32, IMAGE_SIZES,
+         true},
+        {"input x n,w; s = Shape x start=1; c = Cast s to=1; r = Range #0.0 c #1.0; y = Add x r; output y",
+         F32,
+         {{3, 300}},
+         true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
+TEST(planes) {
+    static const operator_case cases[] = {
+        {IMAGE(8, "p = MaxPool x kernel_shape=3,3 strides=2,2 pads=1,1,1,1; r = Mul p ~8,1,1"), F16,
+         IMAGE_SIZES, false},
+        {IMAGE(6, "r = AveragePool x kernel_shape=2,3 strides=2,2 pads=0,1,1,0 ceil_mode=1 dilations=2,1"),
+         F32, IMAGE_SIZES, true},
+        {"input x n,3,h,w; y = AveragePool x kernel_shape=7,9 pads=3,4,3,4 count_include_pad=1; output y",
+         F32, IMAGE_SIZES, true},
+        {IMAGE(4, "r = Pad x 0,0,2,5,0,0,1,0 mode=reflect"), F32, IMAGE_SIZES, false},
+        {IMAGE(8, "r = Pad x 0,0,2,-1,0,0,1,3 #-1.5"), F16, IMAGE_SIZES, true},
+        {IMAGE(8, "a = Pad x 0,0,4,0,0,0,0,1 mode=wrap; r = Pad a 0,0,1,0,0,0,0,2 mode=edge"), F16,
+         IMAGE_SIZES, true},
+        {IMAGE(8, "r = Resize x _ 1.0,1.0,1.7,0.6 mode=linear"), F16, IMAGE_SIZES, false},
+        {IMAGE(3, "r = Resize x _ 1.0,1.0,2.0,3.0"), F32, IMAGE_SIZES, true},
+        {IMAGE(4,
+               "r = Resize x _ _ 21,8 axes=2,3 coordinate_transformation_mode=asymmetric nearest_mode=floor"),
+         F32, IMAGE_SIZES, true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
+TEST(reductions) {
+    static const operator_case cases[] = {
+        {IMAGE(72, "g = GlobalAveragePool x; r = Add g ~72,1,1"),
+         F16,
+         {{1, 41, 29}, {3, 1, 2}, {0, 4, 4}},
+         false},
+        {IMAGE(80, "r = GroupNormalization x ~80 ~80 num_groups=2"), F16, IMAGE_SIZES, true},
+        {IMAGE(6, "r = GroupNormalization x ~6 ~6 num_groups=2"), F32, IMAGE_SIZES, true},
+        {"input x n,h,w; y = ReduceMax x 2; output y", F32, {{2, 3, 1500}}, true},
+        {"input x n,h,w; y = ReduceSum x 1; output y", F32, {{2, 70, 45}}, true},
+        {"input x n,w,24; y = LayerNormalization x ~24 ~24; output y", F16, {{3, 47}, {0, 1}}, false},
+        {"input x n,w; y = Softmax x; output y", F32, {{9, 1001}, {1, 1}}, true},
+        {"input x n,2560; y = LayerNormalization x ~2560; output y", AS_PRECISION_BF16, {{3}}, true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
+TEST(products) {
+    static const operator_case cases[] = {
+        {"input a 2,3,m,k; input b 3,n,k; t = Transpose b perm=0,2,1; p = MatMul a t; y = Relu p; output y",
+         F32,
+         {{65, 19, 70}, {1, 1, 1}},
+         false},
+        {"input a 2,k,m; input b k,n; t = Transpose a perm=0,2,1; y = MatMul t b; output y",
+         F16,
+         {{33, 5, 130}},
+         true},
+        {"input x n,264; y = Gemm x ~264,10 ~10; output y", F16, {{1}, {3}}, false},
+        {"input x n,7; y = Gemm x ~7,5; output y", F32, {{2}}, true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
