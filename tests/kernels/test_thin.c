@@ -12,7 +12,7 @@ TEST(many_channels_to_few_by_fma) {
          {{2, 13, 70}},
          .in_network = true},
         {"pass=fwd mode=f16 c=12 k=1 h=1 filter=1x7 pad=0x3 act=tanh", {{5, 1, 121}, {1, 1, 123}}},
-        {"pass=dgrad c=3 k=200 filter=4x11 stride=2x4", {{1, 9, 23}}},
+        {"pass=dgrad c=3 k=200 filter=8x11 stride=2x4", {{1, 9, 23}}},
     };
     check_family("thin_narrow_fma", cases, AS_COUNT(cases));
 }

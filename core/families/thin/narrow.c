@@ -6,6 +6,7 @@
 
 enum {
     HELD_CHANNELS = AS_THIN_OWN,
+    SLICES,
     JOIN_ROWS,
     VECTOR,
     DEPTH,               /* thin_narrow_fma */
@@ -15,6 +16,7 @@ enum {
 
 enum {
     MMA_DEPTH = 32,
+    MANY_CHANNELS = 128, /* from here on, small images have too few pixels to keep a device busy */
     MAX_SUMS = 128,      /* in a thread's registers */
     MAX_PRODUCTS = 2600, /* in the body of a loop, which bounds the time to compile */
     PARTIAL_BYTES = 160, /* for each thread, where one row does not take more */
@@ -39,7 +41,7 @@ static int64_t channel_bytes(const as_thin *thin, bool mma) {
 }
 
 static int64_t partial_row_bytes(const as_thin *thin, const as_variant *variant) {
-    return row_sums(thin) * (variant->values[AS_THIN_COLUMNS] + 4) * 4;
+    return row_sums(thin) * (variant->values[SLICES] * variant->values[AS_THIN_COLUMNS] + 4) * 4;
 }
 
 static int64_t weight_bytes(const as_thin *thin, const as_variant *variant, bool mma) {
@@ -74,10 +76,10 @@ static void add(as_variants *out, as_variant variant, const as_thin *thin, const
 
 /* A step has up to `loads` loads of an element, and in NHWC whole sectors where it can. */
 static void add_fma(as_variants *out, const as_thin *thin, const as_target *target, int64_t rows,
-                    int64_t loads, int64_t prefetch, int64_t warps, int64_t stages) {
+                    int64_t loads, int64_t prefetch, int64_t warps, int64_t stages, int64_t slices) {
     int64_t slots = as_thin_slots(thin, rows);
     int64_t products = rows * thin->down.max_taps * row_sums(thin);
-    int64_t depth = as_thin_gcd(thin->sources, 8);
+    int64_t depth = as_thin_gcd(thin->sources / slices, 8);
     while (depth > 1 &&
            (2 * depth * products > MAX_PRODUCTS || depth * slots > (thin->channels_last ? 32 : loads))) {
         depth /= 2;
@@ -85,13 +87,14 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
     if (thin->across.span > 16 || thin->sources == 1) {
         warps = 8;
     }
-    stages = as_min(stages, thin->sources / depth);
-    as_variant variant = as_thin_variant(thin, warps, stages, rows, warps * 32);
+    stages = as_min(stages, thin->sources / depth / slices);
+    as_variant variant = as_thin_variant(thin, warps, stages, rows, warps * 32 / slices);
+    variant.values[SLICES] = (int32_t)slices;
     variant.values[VECTOR] = (int32_t)as_thin_vector(thin, depth, 8);
     variant.values[DEPTH] = (int32_t)depth;
     variant.values[PREFETCH] = (int32_t)(thin->channels_last ? 0 : prefetch);
     if (products <= MAX_PRODUCTS && slots <= AS_THIN_MAX_SLOTS) {
-        add(out, variant, thin, target, false, depth * stages,
+        add(out, variant, thin, target, false, depth * stages * slices,
             rows * row_sums(thin) + 2 * depth * slots + 36);
     }
 }
@@ -102,40 +105,44 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
         return;
     }
     int64_t rows = as_clamp(100 / row_sums(&thin), 1, thin.channels_last || thin.stacked ? 4 : 8);
-    add_fma(out, &thin, target, rows, 12, 0, 4, 1);
+    add_fma(out, &thin, target, rows, 12, 0, 4, 1, 1);
     if (as_thin_suits_tensor_cores(&thin)) {
         return;
     }
-    add_fma(out, &thin, target, as_max(rows * 3 / 4, 1), 16, 0, 4, 1);
-    add_fma(out, &thin, target, as_max(rows / 2, 1), 24, 0, 4, 1);
-    add_fma(out, &thin, target, rows, 12, 6, 4, 1);
+    add_fma(out, &thin, target, as_max(rows * 3 / 4, 1), 16, 0, 4, 1, 1);
+    add_fma(out, &thin, target, as_max(rows / 2, 1), 24, 0, 4, 1, 1);
+    add_fma(out, &thin, target, rows, 12, 6, 4, 1, 1);
     if (row_sums(&thin) == 9 && thin.sources == 32) {
-        add_fma(out, &thin, target, 8, 20, 0, 4, 1);
-        add_fma(out, &thin, target, 6, 16, 8, 4, 1);
-        add_fma(out, &thin, target, 6, 16, 0, 4, 2);
-        add_fma(out, &thin, target, 8, 12, 6, 4, 2);
-        add_fma(out, &thin, target, 4, 24, 0, 4, 2);
-        add_fma(out, &thin, target, 4, 12, 0, 4, 1);
-        add_fma(out, &thin, target, 4, 12, 8, 4, 1);
-        add_fma(out, &thin, target, 6, 16, 0, 8, 1);
-        add_fma(out, &thin, target, 6, 16, 0, 2, 1);
+        add_fma(out, &thin, target, 8, 20, 0, 4, 1, 1);
+        add_fma(out, &thin, target, 6, 16, 8, 4, 1, 1);
+        add_fma(out, &thin, target, 6, 16, 0, 4, 2, 1);
+        add_fma(out, &thin, target, 8, 12, 6, 4, 2, 1);
+        add_fma(out, &thin, target, 4, 24, 0, 4, 2, 1);
+        add_fma(out, &thin, target, 4, 12, 0, 4, 1, 1);
+        add_fma(out, &thin, target, 4, 12, 8, 4, 1, 1);
+        add_fma(out, &thin, target, 6, 16, 0, 8, 1, 1);
+        add_fma(out, &thin, target, 6, 16, 0, 2, 1, 1);
+    }
+    if (thin.sources >= MANY_CHANNELS && thin.sources % 8 == 0) {
+        add_fma(out, &thin, target, as_max(rows / 2, 1), 12, 0, 8, 1, thin.across.span > 4 ? 4 : 8);
     }
     if (thin.channels_last || thin.stacked) {
-        add_fma(out, &thin, target, 1, 8, 0, 4, 1);
+        add_fma(out, &thin, target, 1, 8, 0, 4, 1, 1);
     }
 }
 
 static void add_mma(as_variants *out, const as_thin *thin, const as_target *target, int64_t rows,
-                    int64_t warps, int64_t stages) {
+                    int64_t warps, int64_t stages, int64_t slices) {
     int64_t vector = as_thin_vector(thin, thin->sources, 8) == 8 ? 8 : 1;
     int64_t slots = as_thin_slots(thin, rows);
     int64_t sums = rows * as_round_up(row_sums(thin), 8) / 2;
-    stages = vector == 8 ? as_min(stages, as_ceil_div(thin->sources, MMA_DEPTH)) : 1;
+    stages = vector == 8 ? as_min(stages, as_ceil_div(thin->sources, MMA_DEPTH * slices)) : 1;
     warps = thin->across.span > 32 ? 16 : thin->across.span > 12 ? 8 : warps;
-    as_variant variant = as_thin_variant(thin, warps, stages, rows, warps * 16);
+    as_variant variant = as_thin_variant(thin, warps, stages, rows, warps * 16 / slices);
+    variant.values[SLICES] = (int32_t)slices;
     variant.values[VECTOR] = (int32_t)vector;
     if (slots <= 16) {
-        add(out, variant, thin, target, true, MMA_DEPTH, sums + 8 * slots * stages + 24);
+        add(out, variant, thin, target, true, MMA_DEPTH * slices, sums + 8 * slots * stages + 24);
     }
 }
 
@@ -146,8 +153,11 @@ static void mma_variants(const as_layer *layer, const as_target *target, as_vari
         return;
     }
     int64_t rows = as_clamp(128 / as_round_up(row_sums(&thin), 8), 1, 4);
-    add_mma(out, &thin, target, rows, 4, 1);
-    add_mma(out, &thin, target, thin.stacked ? 1 : as_max(rows / 2, 1), 8, 2);
+    add_mma(out, &thin, target, rows, 4, 1, 1);
+    add_mma(out, &thin, target, thin.stacked ? 1 : as_max(rows / 2, 1), 8, 2, 1);
+    if (thin.sources >= MANY_CHANNELS) {
+        add_mma(out, &thin, target, thin.stacked ? 1 : as_max(rows / 2, 1), 8, 2, 4);
+    }
 }
 
 extern const as_family as_family_thin_narrow_mma;
@@ -175,7 +185,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     double slots = (double)as_thin_slots(&thin, v[AS_THIN_ROWS]);
     double sums = (double)row_sums(&thin);
     double taps = (double)thin.down.taps / (double)thin.down.phases;
-    double steps = (double)as_ceil_div(thin.sources, mma ? MMA_DEPTH : v[DEPTH]);
+    double steps = (double)as_ceil_div(thin.sources, (int64_t)v[SLICES] * (mma ? MMA_DEPTH : v[DEPTH]));
     /* In NHWC each lane of an FMA warp reads another line. */
     double load = mma                  ? (v[VECTOR] == 8 ? 16 : 100)
                   : thin.channels_last ? 64.0 * v[DEPTH] / v[VECTOR]
@@ -197,7 +207,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 const as_family as_family_thin_narrow_fma = {
     .name = "thin_narrow_fma",
     .device = AS_DEVICE_CUDA,
-    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "JOIN_ROWS", "VECTOR", "DEPTH", "PREFETCH"},
+    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "SLICES", "JOIN_ROWS", "VECTOR", "DEPTH", "PREFETCH"},
     .variants = fma_variants,
     .policies = as_thin_policies,
     .recipe = recipe,
@@ -207,7 +217,7 @@ const as_family as_family_thin_narrow_fma = {
 const as_family as_family_thin_narrow_mma = {
     .name = "thin_narrow_mma",
     .device = AS_DEVICE_CUDA,
-    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "JOIN_ROWS", "VECTOR", "HELD_PHASES"},
+    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "SLICES", "JOIN_ROWS", "VECTOR", "HELD_PHASES"},
     .variants = mma_variants,
     .policies = as_thin_policies,
     .recipe = recipe,

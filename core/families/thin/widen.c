@@ -15,7 +15,8 @@ enum {
 enum {
     MAX_PRODUCTS = 1600, /* in the body of a loop, which bounds the time to compile */
     FMA_WEIGHT_BYTES = 40 << 10,
-    MMA_WEIGHT_BYTES = 72 << 10
+    MMA_WEIGHT_BYTES = 72 << 10,
+    MMA_PATCH_BYTES = 80 << 10
 };
 
 static bool describe(const as_layer *layer, as_thin *thin) {
@@ -112,14 +113,15 @@ static int64_t mma_block(const as_thin *thin) {
 }
 
 static void add_mma(as_variants *out, const as_thin *thin, const as_target *target, int64_t warps,
-                    int64_t rows, int64_t columns) {
+                    int64_t rows, int64_t columns, int64_t most_blocks) {
     int64_t block = mma_block(thin);
-    while (rows > 1 && as_thin_slots(thin, rows) > 32) {
+    int64_t slot_bytes = thin->sources * as_thin_patch_pitch(thin, columns, 2) * 2;
+    while (rows > 1 && as_thin_slots(thin, rows) > as_min(32, MMA_PATCH_BYTES / slot_bytes)) {
         rows /= 2;
     }
     int64_t warp_rows = as_clamp(rows * columns / 16 / warps, 1, block <= 16 ? 4 : 2);
     as_variant variant = as_thin_variant(thin, warps, 0, rows, columns);
-    set_blocks(&variant, thin, block, MMA_WEIGHT_BYTES / mma_block_bytes(thin, block));
+    set_blocks(&variant, thin, block, as_min(most_blocks, MMA_WEIGHT_BYTES / mma_block_bytes(thin, block)));
     variant.values[VECTOR] = (int32_t)as_thin_vector(thin, thin->targets, block / 4);
     variant.values[WARP_ROWS] = (int32_t)warp_rows;
     variant.values[PATCH_PITCH] = (int32_t)as_thin_patch_pitch(thin, columns, 2);
@@ -135,9 +137,9 @@ static void mma_variants(const as_layer *layer, const as_target *target, as_vari
         (thin.sources > AS_THIN_CHANNELS && thin.across.step == 1)) {
         return;
     }
-    add_mma(out, &thin, target, 8, thin.stacked ? 1 : 8, 128);
-    add_mma(out, &thin, target, 8, 8, 64);
-    add_mma(out, &thin, target, 4, thin.stacked ? 1 : 4, 64);
+    add_mma(out, &thin, target, 8, thin.stacked ? 1 : 8, 128, 8);
+    add_mma(out, &thin, target, 8, 8, 64, 8);
+    add_mma(out, &thin, target, 4, thin.stacked ? 1 : 4, 64, 1);
 }
 
 extern const as_family as_family_thin_widen_mma;

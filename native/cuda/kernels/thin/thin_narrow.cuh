@@ -8,6 +8,7 @@
 //
 // Parameters:
 //   HELD_CHANNELS  the source channels whose weights are in shared memory at once
+//   SLICES         a block's warps form so many slices, which take turns at the steps through the channels
 //   JOIN_ROWS      the rows whose sums are in shared memory at once; it divides ROWS
 #pragma once
 
@@ -18,7 +19,7 @@ static_assert(Across::STEP == 1 && Across::HALO < COLUMNS && ROWS % JOIN_ROWS ==
 constexpr int SUMS = S * TARGET_CHANNELS;
 constexpr int USEFUL_COLUMNS = COLUMNS - Across::HALO;
 constexpr bool CHUNKED = HELD_CHANNELS < SOURCE_CHANNELS;
-constexpr int JOIN_PITCH = COLUMNS + 4; // spreads a fragment over all banks
+constexpr int JOIN_PITCH = SLICES * COLUMNS + 4; // spreads a fragment over all banks
 
 using Partials = float[JOIN_ROWS][SUMS][JOIN_PITCH];
 
@@ -74,7 +75,7 @@ struct NarrowLayer {
             const int position = pixel / Across::PHASES + phase.first - Across::FIRST;
             const int row = (cell.row + first_row) * Down::PHASES + tile.phase_index;
             const i64 offset = ribbon.target.offset(cell.image, 0, row, column);
-#pragma unroll
+#pragma unroll(SLICES == 1 ? JOIN_ROWS : 1)
             for (int i = 0; i < JOIN_ROWS; i++) {
                 if (row + i * Down::PHASES < ribbon.target.rows) {
                     join_pixel(partials[i], phase, position,
@@ -85,6 +86,15 @@ struct NarrowLayer {
     }
 
   private:
+    DEVICE static float over_slices(const float *partial) {
+        float sum = partial[0];
+#pragma unroll
+        for (int slice = 1; slice < SLICES; slice++) {
+            sum += partial[slice * COLUMNS];
+        }
+        return sum;
+    }
+
     DEVICE void join_pixel(const float (&partials)[SUMS][JOIN_PITCH], const Phase &phase, int position,
                            i64 offset) const {
 #pragma unroll
@@ -94,7 +104,7 @@ struct NarrowLayer {
             for (int j = 0; j < Across::MAX_TAPS; j++) {
                 if (Across::has_tap(phase, j)) {
                     const int s = phase.tap + j * Across::TAP_STEP;
-                    sum += partials[s * TARGET_CHANNELS + channel][position + j * Across::GAP];
+                    sum += over_slices(&partials[s * TARGET_CHANNELS + channel][position + j * Across::GAP]);
                 }
             }
             epilogue.finish_one(sum, offset + ribbon.target.distance(channel, 0), channel);

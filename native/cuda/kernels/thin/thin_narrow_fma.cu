@@ -7,12 +7,17 @@
 // Parameters: DEPTH, the channels of a step, and VECTOR, those of one load. Both divide the source's.
 #include "thin_narrow.cuh"
 
-static_assert(COLUMNS == THREADS && SOURCE_CHANNELS % DEPTH == 0, "see narrow.c");
-static_assert(!CHUNKED || HELD_CHANNELS % (DEPTH * NUM_STAGES) == 0,
+static_assert(COLUMNS * SLICES == THREADS && SOURCE_CHANNELS % (DEPTH * SLICES) == 0, "see narrow.c");
+static_assert(!CHUNKED || HELD_CHANNELS % (DEPTH * SLICES * NUM_STAGES) == 0,
               "weights change between turns of the loop");
 
-constexpr int STEPS = SOURCE_CHANNELS / DEPTH;
+constexpr int STEPS = SOURCE_CHANNELS / (DEPTH * SLICES);
 constexpr int PADDED_SUMS = round_up(SUMS, 4);
+
+// The first of the thread's channels in a step.
+DEVICE int channel_of(int step) {
+    return (step * SLICES + (SLICES == 1 ? 0 : threadIdx.x / COLUMNS)) * DEPTH;
+}
 
 // Those of one phase. A thread keeps its place in the filter and runs through channels, so filling is cheap
 // enough for every tile to be a block of its own, which evens out the multiprocessors' work.
@@ -72,7 +77,7 @@ struct Step {
     DEVICE void load(const SourceColumn &column, const Shape<SOURCE_CHANNELS> &shape, int step) {
 #pragma unroll
         for (int i = 0; i < DEPTH / VECTOR; i++) {
-            const Element *top = shape.channel(column.top, step * DEPTH + i * VECTOR);
+            const Element *top = shape.channel(column.top, channel_of(step) + i * VECTOR);
 #pragma unroll
             for (int slot = 0; slot < Window::SLOTS; slot++) {
                 const Element *from = shape.below(top, Window::row(slot));
@@ -85,7 +90,7 @@ struct Step {
 
     DEVICE void multiply(float (&sums)[ROWS][SUMS], const Weights &weights, const NarrowTile &tile,
                          int step) const {
-        const int first = CHUNKED ? step * DEPTH % HELD_CHANNELS : step * DEPTH;
+        const int first = CHUNKED ? channel_of(step) % HELD_CHANNELS : channel_of(step);
 #pragma unroll
         for (int j = 0; j < Down::MAX_TAPS; j++) {
             if (Down::has_tap(tile.phase, j)) {
@@ -136,7 +141,7 @@ struct Prefetcher {
 
 DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<1> &held,
                        const NarrowLayer &layer, const NarrowTile &tile) {
-    const SourceColumn column = layer.source_column(tile, threadIdx.x);
+    const SourceColumn column = layer.source_column(tile, threadIdx.x % COLUMNS);
     const Prefetcher prefetcher(layer, tile);
     if constexpr (NUM_STAGES == 1) {
         Step next;
@@ -149,7 +154,7 @@ DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<
 #pragma unroll 1
         for (int step = 0; step < STEPS; step++) {
             if (CHUNKED) {
-                held.need(weights, layer, tile.phase_index, step * DEPTH);
+                held.need(weights, layer, tile.phase_index, step * DEPTH * SLICES);
             }
             const Step now = next;
             if (STEPS > 1) {
@@ -176,7 +181,7 @@ DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<
 #pragma unroll 1
     for (int first = 0; first < STEPS; first += NUM_STAGES) {
         if (CHUNKED) {
-            held.need(weights, layer, tile.phase_index, first * DEPTH);
+            held.need(weights, layer, tile.phase_index, first * DEPTH * SLICES);
         }
 #pragma unroll
         for (int stage = 0; stage < NUM_STAGES; stage++) {

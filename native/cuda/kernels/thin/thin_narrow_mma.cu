@@ -12,11 +12,11 @@
 #include "thin_narrow.cuh"
 
 constexpr int DEPTH = 32; // the channels of a step
-constexpr int STEPS = ceil_div(SOURCE_CHANNELS, DEPTH);
+constexpr int STEPS = ceil_div(SOURCE_CHANNELS, DEPTH *SLICES);
 constexpr int HELD_STEPS = HELD_CHANNELS / DEPTH;
 constexpr int SUM_TILES = ceil_div(SUMS, 8);
 
-static_assert(COLUMNS == NUM_WARPS * 16 && HELD_CHANNELS % DEPTH == 0, "see narrow.c");
+static_assert(COLUMNS * SLICES == NUM_WARPS * 16 && HELD_CHANNELS % (DEPTH * SLICES) == 0, "see narrow.c");
 
 using Eight = Vector<u32, 4>; // channels
 
@@ -64,7 +64,7 @@ static_assert(sizeof(Shared) <= SHARED_BYTES, "see narrow.c");
 DEVICE void load_column(Eight (&to)[Window::SLOTS], const NarrowLayer &layer, SourceColumn column,
                         int channel) {
     const Shape<SOURCE_CHANNELS> &shape = layer.ribbon.source;
-    column.keep_if(SOURCE_CHANNELS % DEPTH == 0 || channel < SOURCE_CHANNELS);
+    column.keep_if(SOURCE_CHANNELS % (DEPTH * SLICES) == 0 || channel < SOURCE_CHANNELS);
     const Element *top = shape.channel(column.top, channel);
 #pragma unroll
     for (int slot = 0; slot < Window::SLOTS; slot++) {
@@ -120,7 +120,9 @@ DEVICE void put_row(float (&partials)[SUMS][JOIN_PITCH], const float (&sums)[SUM
 KERNEL(THREADS, RESIDENT) thin_narrow_mma(const Arguments arguments) {
     Shared &shared = dynamic_shared<Shared>();
     const NarrowLayer layer(arguments);
-    const int column = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
+    const int place = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
+    const int column = place % COLUMNS;
+    const int slice = SLICES == 1 ? 0 : place / COLUMNS;
     HeldWeights<HELD_PHASES> held(shared.weights, layer, 0);
     for (i64 index = blockIdx.x; index < layer.tiles(); index += gridDim.x) {
         const NarrowTile tile = layer.tile(index, HELD_PHASES == Down::PHASES);
@@ -129,12 +131,13 @@ KERNEL(THREADS, RESIDENT) thin_narrow_mma(const Arguments arguments) {
         float sums[ROWS][SUM_TILES][4] = {};
         held.need(shared.weights, layer, tile.phase_index, 0);
 #pragma unroll NUM_STAGES
-        for (int step = 0; step < STEPS; step++) {
+        for (int turn = 0; turn < STEPS; turn++) {
+            const int step = turn * SLICES + slice;
             Eight near[Window::SLOTS], far[Window::SLOTS];
             load_column(near, layer, near_column, step * DEPTH + threadIdx.x % 4 * 8);
             load_column(far, layer, far_column, step * DEPTH + threadIdx.x % 4 * 8);
             if (CHUNKED) {
-                held.need(shared.weights, layer, tile.phase_index, step * DEPTH);
+                held.need(shared.weights, layer, tile.phase_index, turn * DEPTH * SLICES);
             }
             const auto &weights = shared.weights.fragments[tile.phase_index % HELD_PHASES][step % HELD_STEPS];
 #pragma unroll
@@ -149,7 +152,7 @@ KERNEL(THREADS, RESIDENT) thin_narrow_mma(const Arguments arguments) {
             __syncthreads();
 #pragma unroll
             for (int i = 0; i < JOIN_ROWS; i++) {
-                put_row(shared.partials[i], sums[first_row + i], column);
+                put_row(shared.partials[i], sums[first_row + i], place);
             }
             __syncthreads();
             layer.join(shared.partials, tile, first_row);
