@@ -25,7 +25,6 @@ typedef struct cli_peer {
                          cli_peer_result *out, as_error *error);
 } cli_peer;
 
-/* NULL if the kind of device has none. */
 const cli_peer *cli_peer_for(const as_device *device);
 
 #endif

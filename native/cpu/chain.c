@@ -9,21 +9,21 @@ enum {
     BATCH = 384
 };
 
-static const as_span one_row = {1, 0};
+static const as_steps one_row = {1, 0};
 
 void as_cpu_load(float *to, const void *from, as_dtype dtype, int64_t offset, int64_t step, int64_t count) {
     if (count > 0) {
         as_simd_best()->gather(to, count, as_cpu_element(from, dtype, offset), dtype, one_row,
-                               (as_span){count, step});
+                               (as_steps){count, step});
     }
 }
 
 /* `from` is a packed batch. */
-static void store_batch(const as_simd *simd, void *to, as_dtype dtype, as_span rows, as_span columns,
+static void store_batch(const as_simd *simd, void *to, as_dtype dtype, as_steps rows, as_steps columns,
                         const float *from) {
     if (columns.step == 1 && dtype == AS_F32) {
-        simd->gather(to, rows.step, from, AS_F32, (as_span){rows.count, columns.count},
-                     (as_span){columns.count, 1});
+        simd->gather(to, rows.step, from, AS_F32, (as_steps){rows.count, columns.count},
+                     (as_steps){columns.count, 1});
         return;
     }
     if (columns.step == 1 && (rows.count == 1 || rows.step == columns.count)) {
@@ -55,7 +55,7 @@ void as_cpu_store(void *to, as_dtype dtype, int64_t offset, int64_t step, const 
     const as_simd *simd = as_simd_best();
     for (int64_t done = 0; done < count; done += BATCH) {
         store_batch(simd, as_cpu_element(to, dtype, offset + done * step), dtype, one_row,
-                    (as_span){as_min(BATCH, count - done), step}, from + done);
+                    (as_steps){as_min(BATCH, count - done), step}, from + done);
     }
 }
 
@@ -76,7 +76,7 @@ static void run_links(const as_simd *simd, const as_chain *chain, batch *work, c
             continue;
         }
         if (link->op == AS_LINK_CONSTANT) {
-            simd->gather(to, count, &link->x, AS_F32, one_row, (as_span){count, 0});
+            simd->gather(to, count, &link->x, AS_F32, one_row, (as_steps){count, 0});
         } else {
             to = last && i == chain->link_count - 1 ? last : to;
             int32_t b = link->op <= AS_LINK_PRELU ? link->b : link->a;
@@ -108,13 +108,13 @@ void as_cpu_chain(const as_chain *chain, float *values, const float *const *side
     }
 }
 
-static bool is_packed(as_span rows, as_span columns) {
+static bool is_packed(as_steps rows, as_steps columns) {
     return columns.step == 1 && (rows.count == 1 || rows.step == columns.count);
 }
 
 /* The elements as packed floats: where they are, or else in `room`. */
 static const float *packed(const as_simd *simd, float *room, const void *from, as_dtype dtype, int64_t offset,
-                           as_span rows, as_span columns) {
+                           as_steps rows, as_steps columns) {
     const void *first = as_cpu_element(from, dtype, offset);
     if (dtype == AS_F32 && is_packed(rows, columns)) {
         return first;
@@ -137,8 +137,8 @@ static void finish_rows(const as_simd *simd, const as_cpu_call *call, const floa
     int64_t most = BATCH / (int)columns.count;
     for (int64_t row = 0; row < rows.count; row += most) {
         int64_t at = offset + row * rows.offset_step;
-        as_span down = {as_min(most, rows.count - row), rows.offset_step};
-        as_span across = {columns.count, columns.offset_step};
+        as_steps down = {as_min(most, rows.count - row), rows.offset_step};
+        as_steps across = {columns.count, columns.offset_step};
         for (int32_t i = 0; i < chain->side_count; i++) {
             const void *side = call->operands[AS_OPERAND_SIDE + i];
             as_dtype dtype = layer->dtypes[AS_OPERAND_SIDE + i];
@@ -146,13 +146,13 @@ static void finish_rows(const as_simd *simd, const as_cpu_call *call, const floa
                 sides[i] = packed(simd, side_room[i], side, dtype, at, down, across);
             } else if (row == 0 || rows.channel_step != 0) {
                 sides[i] = packed(simd, side_room[i], side, dtype, channel + row * rows.channel_step,
-                                  (as_span){down.count, rows.channel_step},
-                                  (as_span){columns.count, columns.channel_step});
+                                  (as_steps){down.count, rows.channel_step},
+                                  (as_steps){columns.count, columns.channel_step});
             }
         }
         work.links[0] =
             packed(simd, work.room[0], values, AS_F32, row * rows.value_step,
-                   (as_span){down.count, rows.value_step}, (as_span){columns.count, columns.value_step});
+                   (as_steps){down.count, rows.value_step}, (as_steps){columns.count, columns.value_step});
         void *out = as_cpu_element(call->operands[AS_OPERAND_OUT], layer->dtypes[AS_OPERAND_OUT], at);
         run_links(simd, chain, &work, sides, ends_in_out && is_packed(down, across) ? out : NULL,
                   down.count * across.count);
@@ -176,7 +176,7 @@ void as_cpu_finish_block(const as_cpu_call *call, const float *values, int64_t o
     }
     if (as_cpu_finish_is_plain(layer) && columns.offset_step == 1) {
         simd->gather((float *)call->operands[AS_OPERAND_OUT] + offset, rows.offset_step, values, AS_F32,
-                     (as_span){rows.count, rows.value_step}, (as_span){columns.count, columns.value_step});
+                     (as_steps){rows.count, rows.value_step}, (as_steps){columns.count, columns.value_step});
         return;
     }
     for (int64_t done = 0; done < columns.count; done += BATCH) {

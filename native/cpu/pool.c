@@ -23,7 +23,6 @@
 
 enum {
     LINE_BYTES = 64,
-    SPIN_US = 100,
     MAX_CPUS = 8192,
     GATE_OPEN = 1 << 30, /* the bits below count the workers in the job */
     GATE_WATCHED = 1 << 29
@@ -185,7 +184,8 @@ as_status as_pool_create(int threads, as_pool **out, as_error *error) {
     }
     memset(pool, 0, bytes);
     pthread_mutex_init(&pool->turn, NULL);
-    pool->spin_us = threads <= cpus ? SPIN_US : 0; /* with too few CPUs, spinning keeps the awaited one out */
+    pool->spin_us =
+        threads <= cpus ? AS_POOL_SPIN_US : 0; /* with too few CPUs, spinning keeps the awaited one out */
     int fault = start_workers(pool, threads - 1);
     if (fault != 0) {
         int started = pool->worker_count + 1;

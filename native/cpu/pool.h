@@ -6,6 +6,10 @@
 
 #include "anyshape/status.h"
 
+enum {
+    AS_POOL_SPIN_US = 100 /* how long a thread waits for work before it sleeps */
+};
+
 typedef struct as_pool as_pool;
 
 /*

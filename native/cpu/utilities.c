@@ -1,6 +1,7 @@
 /* The kernels of native/device/utilities.h on the CPU. A block is a run of neighbouring elements. */
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/base/dtype.h"
 #include "core/base/hash.h"
@@ -89,6 +90,8 @@ static void read_lines(void *context, int64_t first, int64_t end, int worker) {
 static void read_all(as_pool *pool, const as_launch *launch) {
     const as_read_all *buffer = launch->argument;
     as_pool_run(pool, buffer->bytes / 64, CHUNK, read_lines, buffer->data);
+    /* What is timed next starts with the workers asleep, which also keeps them out of a peer's way. */
+    usleep(2 * AS_POOL_SPIN_US);
 }
 
 as_cpu_utility *as_cpu_find_utility(const char *entry) {

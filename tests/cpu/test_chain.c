@@ -77,7 +77,7 @@ TEST(conversions_round_as_the_scalar_ones_do) {
 }
 
 /* The source has the exact size, so that a sanitizer sees any read past it. */
-static void check_gather(as_dtype dtype, as_span rows, as_span columns, int64_t pitch) {
+static void check_gather(as_dtype dtype, as_steps rows, as_steps columns, int64_t pitch) {
     int64_t length = (rows.count - 1) * rows.step + (columns.count - 1) * columns.step + 1;
     void *from = malloc((size_t)(length * as_cpu_element_bytes(dtype)));
     float *to = calloc((size_t)(rows.count * pitch), sizeof *to);
@@ -99,7 +99,7 @@ TEST(copies_of_every_shape_stay_within_bounds) {
     static const int64_t counts[] = {1, 2, 3, 4, 7, 8, 9, 16, 17, 35};
     uint64_t seed = 4;
     for (int i = 0; i < 5000; i++) {
-        as_span spans[2];
+        as_steps spans[2];
         for (int side = 0; side < 2; side++) {
             spans[side].count = counts[check_random(&seed, 0, AS_COUNT(counts) - 1)];
             spans[side].step = (int64_t[]){0, 1, 1, 2, 35, 41}[check_random(&seed, 0, 5)];

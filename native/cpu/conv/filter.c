@@ -60,7 +60,7 @@ static void add_outer_products(worker *self, const tile *at, const as_region *re
     const as_cpu_tiling *t = &self->tiling;
     const as_view *dy = &self->dy;
     bool whole_rows = region->width == dy->columns;
-    as_span columns = {whole_rows ? region->height * region->width : region->width, dy->column_step};
+    as_steps columns = {whole_rows ? region->height * region->width : region->width, dy->column_step};
     as_patch_list_pixels(t, region, self->pixels);
     as_product product = {.patch = self->patch.floats,
                           .panel = self->dy_copy,
@@ -72,7 +72,7 @@ static void add_outer_products(worker *self, const tile *at, const as_region *re
                           .adds = true,
                           .ahead = self->ahead};
     for (int64_t done = 0; done < at->outputs; done += t->panel) {
-        as_span outputs = {as_min(t->panel, at->outputs - done), dy->channel_step};
+        as_steps outputs = {as_min(t->panel, at->outputs - done), dy->channel_step};
         int64_t width = as_round_up(outputs.count, t->lanes);
         if (width > outputs.count) {
             memset(self->dy_copy, 0, (size_t)(product.depth * width) * sizeof(float));
@@ -93,15 +93,15 @@ static void add_dot_products(worker *self, const tile *at, const as_region *regi
     const as_view *dy = &self->dy;
     int64_t first = at->group * t->outputs + at->output;
     int64_t pitch = (as_ceil_div(region->height * region->width, AS_CPU_MAX_LANES) | 1) * AS_CPU_MAX_LANES;
-    as_span channels = {at->groups * at->outputs, dy->channel_step};
-    as_span columns = {region->width, dy->column_step};
+    as_steps channels = {at->groups * at->outputs, dy->channel_step};
+    as_steps columns = {region->width, dy->column_step};
     for (int64_t row = 0; row < region->height && dy->channels_last; row++) {
         self->patch.simd->gather(self->dy_copy + row * region->width, pitch, dy_at(dy, region, first, row),
                                  dy->dtype, channels, columns);
     }
     for (int64_t i = 0; i < channels.count && !dy->channels_last; i++) {
         self->patch.simd->gather(self->dy_copy + i * pitch, region->width, dy_at(dy, region, first + i, 0),
-                                 dy->dtype, (as_span){region->height, dy->row_step}, columns);
+                                 dy->dtype, (as_steps){region->height, dy->row_step}, columns);
     }
     for (int64_t group = 0; group < at->groups; group++) {
         self->patch.simd->dots(&(as_dots){.a = self->dy_copy + group * at->outputs * pitch,
@@ -166,17 +166,17 @@ static void store_part(const worker *self, const tile *at, const float *sums, fl
     const as_cpu_tiling *t = &self->tiling;
     int64_t taps = t->y.taps * t->x.taps;
     int64_t term_step = t->along_pixels ? 1 : as_round_up(at->outputs, t->lanes);
-    as_span outputs = {at->groups * at->outputs, t->along_pixels ? count_terms(t, at) : 1};
+    as_steps outputs = {at->groups * at->outputs, t->along_pixels ? count_terms(t, at) : 1};
     int64_t pitch = t->inputs * taps;
     filter += (at->group * t->outputs + at->output) * pitch;
     if (t->geometry.filter_layout == AS_NCHW) {
         self->patch.simd->gather(filter + at->input * taps, pitch, sums, AS_F32, outputs,
-                                 (as_span){count_terms(t, at), term_step});
+                                 (as_steps){count_terms(t, at), term_step});
         return;
     }
     for (int64_t tap = 0; tap < taps; tap++) {
         self->patch.simd->gather(filter + tap * t->inputs + at->input, pitch, sums + tap * term_step, AS_F32,
-                                 outputs, (as_span){at->inputs, taps * term_step});
+                                 outputs, (as_steps){at->inputs, taps * term_step});
     }
 }
 

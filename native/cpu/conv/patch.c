@@ -59,13 +59,13 @@ static void clear_margins(as_patch *patch, const as_region *region) {
     memcpy(patch->margins, margins, sizeof margins);
 }
 
-static void fill_plane(const as_patch *patch, float *to, int64_t offset, as_span channels, as_span rows,
-                       as_span columns) {
+static void fill_plane(const as_patch *patch, float *to, int64_t offset, as_steps channels, as_steps rows,
+                       as_steps columns) {
     const as_cpu_tiling *t = patch->tiling;
     const as_view *input = &patch->input;
     int64_t row_pitch = t->x.length * t->pixel_pitch;
     bool by_channel = t->planar && (!input->channels_last || channels.count < 4);
-    as_span outer = by_channel ? channels : rows;
+    as_steps outer = by_channel ? channels : rows;
     for (int64_t i = 0; i < outer.count; i++) {
         const void *from = as_cpu_element(input->data, input->dtype, offset + i * outer.step);
         if (by_channel) {
@@ -96,9 +96,9 @@ void as_patch_fill(as_patch *patch, const as_region *region, int64_t first_chann
             int64_t offset = region->image * input->image_step + first_channel * input->channel_step +
                              rows.start * input->row_step + columns.start * input->column_step;
             fill_plane(patch, patch->floats + element * t->pixel_pitch, offset,
-                       (as_span){channels, input->channel_step},
-                       (as_span){rows.count, y->pick * input->row_step},
-                       (as_span){columns.count, x->pick * input->column_step});
+                       (as_steps){channels, input->channel_step},
+                       (as_steps){rows.count, y->pick * input->row_step},
+                       (as_steps){columns.count, x->pick * input->column_step});
         }
     }
 }
@@ -136,12 +136,12 @@ void as_patch_list_pixels(const as_cpu_tiling *tiling, const as_region *region, 
 }
 
 /* The spans go from the innermost outwards, and the first has a step of 1. */
-static void fetch_box(as_ahead *ahead, const as_view *view, int64_t offset, as_span spans[3],
+static void fetch_box(as_ahead *ahead, const as_view *view, int64_t offset, as_steps spans[3],
                       int64_t vectors) {
     for (int i = 0; i < 2 && spans[1].step == spans[0].count; i++) {
         spans[0].count *= spans[1].count;
         spans[1] = spans[2];
-        spans[2] = (as_span){1, 0};
+        spans[2] = (as_steps){1, 0};
     }
     int64_t bytes = as_cpu_element_bytes(view->dtype);
     int64_t run_bytes = spans[0].count * bytes;
@@ -163,11 +163,11 @@ static void fetch(as_ahead *ahead, const as_view *view, int64_t offset, int64_t 
                   as_inside columns, int64_t vectors) {
     *ahead = (as_ahead){0};
     if (rows.count > 0 && columns.count > 0) {
-        as_span across = {columns.count, view->column_step};
-        as_span down = {rows.count, view->row_step};
-        as_span deep = {channels, view->channel_step};
+        as_steps across = {columns.count, view->column_step};
+        as_steps down = {rows.count, view->row_step};
+        as_steps deep = {channels, view->channel_step};
         fetch_box(ahead, view, offset + rows.start * view->row_step + columns.start * view->column_step,
-                  view->channels_last ? (as_span[]){deep, across, down} : (as_span[]){across, down, deep},
+                  view->channels_last ? (as_steps[]){deep, across, down} : (as_steps[]){across, down, deep},
                   vectors);
     }
 }

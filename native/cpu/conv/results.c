@@ -49,8 +49,8 @@ static void finish_interleaved(const as_results *results, const as_region *regio
     const as_cpu_axis *x = &results->tiling->x;
     as_inside columns = as_clip(region->x * x->phases - x->pad, 1, region->width * x->phases, x->output);
     as_simd_best()->gather(results->spare, x->phases, sums, AS_F32,
-                           (as_span){(rows.count - 1) * x->length + region->width, 1},
-                           (as_span){x->phases, results->phase_pitch});
+                           (as_steps){(rows.count - 1) * x->length + region->width, 1},
+                           (as_steps){x->phases, results->phase_pitch});
     rows.value_step *= x->phases;
     as_cpu_finish_block(results->call, results->spare + columns.skip, offset + columns.start, channel, rows,
                         (as_cpu_edge){columns.count, 1, 1, 0});

@@ -48,7 +48,7 @@ INLINE quad read_quad(const void *from, as_dtype dtype, int64_t at) {
 }
 
 /* A store that straddles two vectors' places is slower than such a load, so all but the ends are aligned. */
-INLINE void copy_rows(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
+INLINE void copy_rows(float *to, int64_t pitch, const void *from, as_dtype dtype, as_steps rows,
                       int64_t count) {
     for (int64_t row = 0, at = 0; row < rows.count; row++, at += rows.step) {
         float *line = to + row * pitch;
@@ -65,7 +65,7 @@ INLINE void copy_rows(float *to, int64_t pitch, const void *from, as_dtype dtype
     }
 }
 
-INLINE void copy_short_rows(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
+INLINE void copy_short_rows(float *to, int64_t pitch, const void *from, as_dtype dtype, as_steps rows,
                             int64_t count) {
     for (int64_t row = 0; row < rows.count; row++) {
         for (int64_t next = 0; next < count; next += 4) {
@@ -76,7 +76,7 @@ INLINE void copy_short_rows(float *to, int64_t pitch, const void *from, as_dtype
     }
 }
 
-INLINE void pick_evens(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
+INLINE void pick_evens(float *to, int64_t pitch, const void *from, as_dtype dtype, as_steps rows,
                        int64_t count) {
     for (int64_t row = 0, at = 0; row < rows.count; row++, at += rows.step) {
         float *line = to + row * pitch;
@@ -123,7 +123,7 @@ INLINE void transpose_block(float *to, int64_t pitch, const void *from, as_dtype
 }
 
 INLINE void transpose(float *to, int64_t pitch, const void *from, as_dtype dtype, int64_t rows,
-                      as_span columns) {
+                      as_steps columns) {
     for (int64_t next_column = 0; next_column < columns.count; next_column += LANES) {
         int64_t column = as_min(next_column, columns.count - LANES);
         for (int64_t next_row = 0; next_row < rows; next_row += 4) {
@@ -134,10 +134,10 @@ INLINE void transpose(float *to, int64_t pitch, const void *from, as_dtype dtype
     }
 }
 
-INLINE void copy_elements(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
-                          as_span columns) {
-    as_span outer = rows;
-    as_span inner = columns;
+INLINE void copy_elements(float *to, int64_t pitch, const void *from, as_dtype dtype, as_steps rows,
+                          as_steps columns) {
+    as_steps outer = rows;
+    as_steps inner = columns;
     int64_t outer_pitch = pitch;
     int64_t inner_pitch = 1;
     if (columns.count < 4) {
@@ -153,7 +153,7 @@ INLINE void copy_elements(float *to, int64_t pitch, const void *from, as_dtype d
     }
 }
 
-INLINE void repeat_elements(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
+INLINE void repeat_elements(float *to, int64_t pitch, const void *from, as_dtype dtype, as_steps rows,
                             int64_t count) {
     for (int64_t row = 0; row < rows.count; row++) {
         floats value = splat(read_one(from, dtype, row * rows.step));
@@ -163,8 +163,8 @@ INLINE void repeat_elements(float *to, int64_t pitch, const void *from, as_dtype
     }
 }
 
-INLINE void gather_as(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
-                      as_span columns) {
+INLINE void gather_as(float *to, int64_t pitch, const void *from, as_dtype dtype, as_steps rows,
+                      as_steps columns) {
     bool long_rows = columns.count >= LANES;
     if (columns.step == 1 && long_rows) {
         copy_rows(to, pitch, from, dtype, rows, columns.count);
@@ -183,10 +183,10 @@ INLINE void gather_as(float *to, int64_t pitch, const void *from, as_dtype dtype
     }
 }
 
-FUNCTION void gather(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows,
-                     as_span columns) {
+FUNCTION void gather(float *to, int64_t pitch, const void *from, as_dtype dtype, as_steps rows,
+                     as_steps columns) {
     if (pitch == columns.count && (pitch == 1 || rows.step == columns.count * columns.step)) {
-        columns = (as_span){rows.count * columns.count, pitch == 1 ? rows.step : columns.step};
+        columns = (as_steps){rows.count * columns.count, pitch == 1 ? rows.step : columns.step};
         rows.count = 1;
     }
     if (dtype == AS_F32) {

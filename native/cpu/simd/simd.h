@@ -11,9 +11,9 @@
 #include "native/cpu/simd/ahead.h"
 
 /* `count` elements that are `step` elements apart. */
-typedef struct as_span {
+typedef struct as_steps {
     int64_t count, step;
-} as_span;
+} as_steps;
 
 /*
  * A block of sums over `depth` terms. Term d takes the next row of `panel`, and the patch at `offsets[d]`.
@@ -54,7 +54,7 @@ typedef struct as_slide {
 /* Sums over a region's pixels, for each pair of a row of `a` and an offset into `patch`. */
 typedef struct as_dots {
     const float *a, *patch;
-    as_span a_rows;
+    as_steps a_rows;
     const int32_t *offsets;
     int64_t offset_count;
     int64_t height, width, a_pitch, patch_pitch;
@@ -66,7 +66,8 @@ typedef struct as_simd {
     int lanes;
 
     /* to[i * pitch + j] = from[i * rows.step + j * columns.step], from f32, f16 or bf16. */
-    void (*gather)(float *to, int64_t pitch, const void *from, as_dtype dtype, as_span rows, as_span columns);
+    void (*gather)(float *to, int64_t pitch, const void *from, as_dtype dtype, as_steps rows,
+                   as_steps columns);
     void (*narrow)(uint16_t *to, as_dtype dtype, const float *from, int64_t count);
     /* One link of a chain that reads other links. `to` may be `a` or `b`. */
     void (*link)(const as_link *link, float *to, const float *a, const float *b, int64_t count);
