@@ -18,7 +18,13 @@ AS_F32, AS_I64, AS_ATOMIC_FADD = 0, 8, 4
 REPEATS = 5
 
 # The last case sends half of the lanes to one cell.
-CASES = [(16, False), (4096, False), (1 << 20, False), (1 << 24, False), (1 << 24, True)]
+CASES = [
+    (16, False),
+    (4096, False),
+    (1 << 20, False),
+    (1 << 24, False),
+    (1 << 24, True),
+]
 
 
 class Lanes(ctypes.Structure):
@@ -44,7 +50,9 @@ class Error(ctypes.Structure):
 
 
 class Device:
-    def __init__(self, library: str, name: str, address_of: Callable[[Any], int]) -> None:
+    def __init__(
+        self, library: str, name: str, address_of: Callable[[Any], int]
+    ) -> None:
         self.library = ctypes.CDLL(library)
         self.handle = ctypes.c_void_p()
         self.address_of = address_of
@@ -61,7 +69,15 @@ class Device:
         lanes = Lanes(ctypes.sizeof(Lanes), AS_I64, len(indices), length=len(cells))
         lanes.base, lanes.indices = self.address_of(cells), self.address_of(indices)
         first_value = ctypes.c_void_p(self.address_of(values))
-        self.call("as_atomic_reduce", self.handle, ctypes.byref(lanes), AS_ATOMIC_FADD, AS_F32, first_value, None)
+        self.call(
+            "as_atomic_reduce",
+            self.handle,
+            ctypes.byref(lanes),
+            AS_ATOMIC_FADD,
+            AS_F32,
+            first_value,
+            None,
+        )
 
 
 def compare(
@@ -73,7 +89,9 @@ def compare(
     indices_into: Callable[[int], Any],
 ) -> None:
     """`library` is numpy or torch."""
-    print(f"{'cells':>16} {'ours, us':>10} {'peer, us':>10} {'peer/ours':>9} {'reading, us':>11} {'ours/reading':>12}")
+    print(
+        f"{'cells':>16} {'ours, us':>10} {'peer, us':>10} {'peer/ours':>9} {'reading, us':>11} {'ours/reading':>12}"
+    )
     for count, crowded in CASES:
         indices = indices_into(count)
         if crowded:
@@ -113,7 +131,14 @@ def on_cpu(library: str, lanes: int) -> None:
     random = numpy.random.default_rng(1)
     device = Device(library, "cpu", lambda array: array.ctypes.data)
     values = random.random(lanes, dtype=numpy.float32) * 2 - 1
-    compare(numpy, device, numpy.add.at, time_us, values, lambda count: random.integers(count, size=lanes))
+    compare(
+        numpy,
+        device,
+        numpy.add.at,
+        time_us,
+        values,
+        lambda count: random.integers(count, size=lanes),
+    )
 
 
 def on_cuda(library: str, lanes: int) -> None:
@@ -129,23 +154,38 @@ def on_cuda(library: str, lanes: int) -> None:
         end.synchronize()
         return float(start.elapsed_time(end)) * 1e3
 
-    def index_add(cells: torch.Tensor, indices: torch.Tensor, values: torch.Tensor) -> None:
+    def index_add(
+        cells: torch.Tensor, indices: torch.Tensor, values: torch.Tensor
+    ) -> None:
         cells.index_add_(0, indices, values)
 
     print(f"The peer is index_add_ of PyTorch {torch.__version__}; {lanes} lanes")
     torch.manual_seed(1)
     device = Device(library, "cuda", lambda tensor: tensor.data_ptr())
     values = torch.rand(lanes, device="cuda") * 2 - 1
-    compare(torch, device, index_add, time_us, values, lambda count: torch.randint(count, (lanes,), device="cuda"))
+    compare(
+        torch,
+        device,
+        index_add,
+        time_us,
+        values,
+        lambda count: torch.randint(count, (lanes,), device="cuda"),
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("device", choices=["cpu", "cuda"])
-    parser.add_argument("--lanes-log2", type=int, default=26, choices=range(16, 28), metavar="16..27")
+    parser.add_argument(
+        "--lanes-log2", type=int, default=26, choices=range(16, 28), metavar="16..27"
+    )
     parser.add_argument("--library", default="build/lib/libanyshape.so")
     arguments = parser.parse_args()
-    (on_cpu if arguments.device == "cpu" else on_cuda)(arguments.library, 1 << arguments.lanes_log2)
+    (on_cpu if arguments.device == "cpu" else on_cuda)(
+        arguments.library, 1 << arguments.lanes_log2
+    )
 
 
 if __name__ == "__main__":
