@@ -146,7 +146,7 @@ as_grouped_work as_grouped_work_of(const as_problem *problem, const as_variant *
     const int64_t *sizes = problem->sizes;
     const int64_t *source = sizes + (layer->pass == AS_BACKWARD_DATA ? AS_CONV_P : AS_CONV_H);
     const int64_t *target = sizes + (layer->pass == AS_BACKWARD_DATA ? AS_CONV_H : AS_CONV_P);
-    work.group_tiles = as_ceil_div(layer->groups, work.shape.tile_groups);
+    work.group_tiles = as_max(as_ceil_div(layer->groups, work.shape.tile_groups), 1);
     work.pixel_tiles = sizes[AS_CONV_N];
     work.patches = (double)sizes[AS_CONV_N];
     work.filter_elements = (int64_t)layer->groups * layer->group_sources * layer->group_targets;
