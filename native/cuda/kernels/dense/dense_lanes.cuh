@@ -109,7 +109,8 @@ struct LaneSums {
                 float run[RUN];
 #pragma unroll
                 for (int e = 0; e < RUN; e++) {
-                    run[e] = sums[i + e * FOUR_M][j + e * FOUR_N];
+                    // Adding 0 frees the sums from lying in fours, which would put each in its factor's bank.
+                    run[e] = sums[i + e * FOUR_M][j + e * FOUR_N] + 0.0f;
                 }
                 store_floats(results.at(a.line(i), b.line(j)), run);
             }
