@@ -66,7 +66,7 @@ static product product_of(const as_layer *layer) {
 static bool is_within_limits(const product *p) {
     const as_geometry *g = &p->g;
     double weights = (double)g->groups * (double)(p->matrices * p->most_taps) *
-                     (double)as_round_up(p->in_channels, 8) * (double)as_round_up(p->out_channels, 4);
+                     (double)as_round_up(p->in_channels, 8) * (double)as_round_up(p->out_channels, 8);
     return g->r * g->dilation_h <= MAX_EXTENT && g->s * g->dilation_w <= MAX_EXTENT &&
            p->phases_h * p->phases_w <= MAX_PHASES && weights <= AS_DENSE_MAX_WEIGHTS &&
            p->phases_h * p->phases_w * g->groups * p->out_channels <= AS_DENSE_MAX_WEIGHTS;
@@ -113,7 +113,8 @@ static int64_t shared_bytes(const product *p, const as_variant *variant) {
     }
     int64_t results =
         channels_last && !p->filter_pass ? v[TILE_M] * (v[TILE_N] + 8) : v[TILE_N] * (v[TILE_M] + 4);
-    return as_max(stage * variant->num_stages, as_round_up(results * (int64_t)sizeof(float), 1024));
+    /* Barriers follow, and the whole is a multiple of its alignment. */
+    return as_round_up(as_max(stage * variant->num_stages, results * (int64_t)sizeof(float)), 1024) + 1024;
 }
 
 /* The bytes of one copy from a tensor with this many channels in a group. */
@@ -254,10 +255,11 @@ static as_dense_work work_of(const product *p, const int64_t *sizes, const int32
 static void add_prepare(const product *p, const int32_t *v, as_recipe *out) {
     int64_t taps = p->g.r * p->g.s;
     int64_t side = taps <= 2 ? 32 : 16;
-    int64_t lines = as_round_up(p->out_channels, 4);
+    int64_t lines = as_round_up(p->out_channels, 8);
     int64_t matrix_bytes = lines * as_round_up(p->most_taps * v[PADDED_C] * p->element_bytes, 128);
     out->prepared_bytes = p->g.groups * p->matrices * matrix_bytes;
-    out->prepared_format = (uint64_t)v[PADDED_C] << 32 | (uint64_t)v[BLOCK_C];
+    out->prepared_format =
+        (uint64_t)(v[WARPGROUPS] * v[DEPTH]) << 56 | (uint64_t)v[PADDED_C] << 28 | (uint64_t)v[BLOCK_C];
     int64_t boxes = as_ceil_div(lines, side) * as_ceil_div(v[PADDED_C], side) * as_ceil_div(taps, 16);
     as_dense_add_prepare(p->g.groups * boxes, out);
 }

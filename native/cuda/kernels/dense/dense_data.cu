@@ -17,7 +17,11 @@ constexpr int TILES_PER_PIXELS = TILES_N * PHASES * GROUPS;
 
 using DataStage = Stage<CHANNELS_LAST, WEIGHTS_DEEP>;
 using DataResults = Results<CHANNELS_LAST>;
-using Shared = TileMemory<DataStage, DataResults>;
+
+struct Shared {
+    TileMemory<DataStage, DataResults> tile;
+    Barrier weights_landed[NUM_STAGES]; // for wgmma, whose weights come by bulk copies
+};
 static_assert(sizeof(Shared) <= SHARED_BYTES);
 
 // Tiles that read the same pixels, or write the same lines, are neighbours and so meet in the L2 cache.
@@ -66,20 +70,29 @@ struct Problem {
 };
 
 class Factors {
+    Shared &shared;
+    u32 &parities; // of each stage's barrier, from tile to tile
     const int first_r, first_s;
     const PhaseWindow window;
     Gather<TILE_M, DEPTH, Source<ALL_IN>, PhaseWindow> pixels;
     const Element *const weights;
     const int lines;
 
-    DEVICE void start_weights(DataStage &stage, int step) const {
-        copy_weights(stage.b, weights + weight_offset(0, 0, 0, 0, step * DEPTH), lines,
-                     window.columns() - step * DEPTH);
+    DEVICE void start_weights(int stage, int step) const {
+        FactorB<WEIGHTS_DEEP> &part = shared.tile.stages[stage].b;
+        const Element *corner = weights + weight_offset(0, 0, 0, 0, step * DEPTH);
+        if constexpr (!WARPGROUPS) {
+            copy_weights(part, corner, lines, window.columns() - step * DEPTH);
+        } else if (threadIdx.x == 0) {
+            copy_bulk(&part, corner, lesser(lines, TILE_N) * sizeof part.rows[0],
+                      &shared.weights_landed[stage]);
+        }
     }
 
   public:
-    DEVICE Factors(const Arguments &arguments, const Problem &problem, const Tile &tile)
-        : first_r(Vertical::first_tap(tile.phase_row)),
+    DEVICE Factors(Shared &memory, u32 &barrier_parities, const Arguments &arguments, const Problem &problem,
+                   const Tile &tile)
+        : shared(memory), parities(barrier_parities), first_r(Vertical::first_tap(tile.phase_row)),
           first_s(Horizontal::first_tap(tile.phase_column)), window{Vertical::reach(tile.phase_row, first_r),
                                                                     Horizontal::reach(tile.phase_column,
                                                                                       first_s)},
@@ -94,10 +107,10 @@ class Factors {
         return ceil_div(window.columns(), DEPTH);
     }
 
-    DEVICE void open(DataStage *stages, int first, int count) const {
+    DEVICE void open(int first, int count) const {
 #pragma unroll 1
         for (int i = 0; B_IS_CONSTANT && i < count; i++) {
-            start_weights(stages[i], first + i);
+            start_weights(i, first + i);
         }
         wait_for_inputs();
         if constexpr (EARLY) {
@@ -105,16 +118,23 @@ class Factors {
         }
     }
 
-    DEVICE void start(DataStage &stage, int step, bool opened) {
+    DEVICE void start(int stage, int step, bool opened) {
         if (!(B_IS_CONSTANT && opened)) {
             start_weights(stage, step);
         }
         pixels.move_to_columns(step * DEPTH);
-        pixels.start(stage.a);
+        pixels.start(shared.tile.stages[stage].a);
     }
 
-    DEVICE void land(DataStage &stage) {
-        pixels.land(stage.a);
+    DEVICE void await(int stage) const {
+        if constexpr (WARPGROUPS) {
+            barrier_wait(&shared.weights_landed[stage], parities >> stage & 1);
+            parities ^= 1 << stage;
+        }
+    }
+
+    DEVICE void land(int stage) {
+        pixels.land(shared.tile.stages[stage].a);
     }
 };
 
@@ -122,16 +142,22 @@ KERNEL(THREADS, RESIDENT) dense_data(const Arguments arguments) {
     Shared &shared = dynamic_shared<Shared>();
     const Problem problem(arguments, ConvSizes<int>(arguments));
     const Epilogue epilogue(arguments);
+    u32 parities = 0;
+    if constexpr (WARPGROUPS) {
+        if (threadIdx.x < NUM_STAGES) {
+            barrier_init(&shared.weights_landed[threadIdx.x], 1);
+        }
+    }
     for (i64 item = blockIdx.x; item < problem.tiles * problem.parts; item += gridDim.x) {
         const int part = problem.parts == 1 ? 0 : static_cast<u32>(item) / static_cast<u32>(problem.tiles);
         const Tile tile(item - part * problem.tiles);
-        Factors factors(arguments, problem, tile);
-        sum_tile<true>(shared, factors, part_start(factors.steps(), part, problem.parts),
+        Factors factors(shared, parities, arguments, problem, tile);
+        sum_tile<true>(shared.tile, factors, part_start(factors.steps(), part, problem.parts),
                        part_start(factors.steps(), part + 1, problem.parts));
         if (problem.parts > 1) {
-            save_part(shared.results, arguments.workspace<float>() + item * TILE_ELEMENTS, false);
+            save_part(shared.tile.results, arguments.workspace<float>() + item * TILE_ELEMENTS, false);
         } else {
-            store_tile<OUT_CHANNELS>(shared.results, epilogue,
+            store_tile<OUT_CHANNELS>(shared.tile.results, epilogue,
                                      [&](int m, int n) { return problem.locate(tile, m, n); });
         }
     }

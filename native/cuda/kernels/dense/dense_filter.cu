@@ -29,31 +29,39 @@ struct Tile {
 };
 
 class Factors {
+    FilterStage *const stages;
     const PixelGrid &grid;
     Gather<DEPTH, TILE_M, Source<C>, ForwardWindow> x;
     Gather<DEPTH, TILE_N, Source<K>, NoWindow> dy;
 
   public:
-    DEVICE Factors(const Source<C> &x_source, const Source<K> &dy_source, const PixelGrid &pixels,
-                   const Tile &tile)
-        : grid(pixels), x(x_source, forward_window(), tile.group), dy(dy_source, {}, tile.group) {
+    DEVICE Factors(Shared &shared, const Source<C> &x_source, const Source<K> &dy_source,
+                   const PixelGrid &pixels, const Tile &tile)
+        : stages(shared.stages), grid(pixels), x(x_source, forward_window(), tile.group),
+          dy(dy_source, {}, tile.group) {
         x.move_to_columns(tile.first_column);
         dy.move_to_columns(tile.first_filter);
     }
 
-    DEVICE void open(FilterStage *, int, int) const {
+    DEVICE void open(int, int) const {
     }
 
-    DEVICE void start(FilterStage &stage, int step, bool) {
+    DEVICE void start(int stage, int step, bool) {
         x.move_to_pixels(grid, step * DEPTH);
         dy.move_to_pixels(grid, step * DEPTH);
-        x.start(stage.a);
-        dy.start(stage.b);
+        x.start(stages[stage].a);
+        dy.start(stages[stage].b);
     }
 
-    DEVICE void land(FilterStage &stage) {
-        x.land(stage.a);
-        dy.land(stage.b);
+    DEVICE void await(int) const {
+        if constexpr (WARPGROUPS) {
+            fence_async_proxy();
+        }
+    }
+
+    DEVICE void land(int stage) {
+        x.land(stages[stage].a);
+        dy.land(stages[stage].b);
     }
 };
 
@@ -67,7 +75,7 @@ KERNEL(THREADS, RESIDENT) dense_filter(const Arguments arguments) {
     const int parts = part_count(arguments, TILES);
     wait_for_inputs();
     for (u32 item = blockIdx.x; item < static_cast<u32>(TILES * parts); item += gridDim.x) {
-        Factors factors(x, dy, grid, Tile(item % TILES));
+        Factors factors(shared, x, dy, grid, Tile(item % TILES));
         const int first = part_start(steps, item / TILES, parts);
         const int last = part_start(steps, item / TILES + 1, parts);
         for (int step = first; step == first || step < last; step += STRETCH_STEPS) {

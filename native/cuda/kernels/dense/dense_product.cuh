@@ -4,20 +4,25 @@
 #include "dense_fma.cuh"
 #include "dense_mma.cuh"
 
-// Sums steps `first` to `last` - 1 into memory.results. Factors has start(stage, step), which begins the
-// copies of a step, and land(stage); and open(stages, first, count), which may copy constants for the first
-// steps before it waits for the inputs. `start` is told whether `open` saw its step.
+// Sums steps `first` to `last` - 1 into memory.results. Factors has, for a stage by its number:
+//   open(first, count)          waits for the inputs; before that it may start constants for the first steps
+//   start(stage, step, opened)  begins the copies of a step; `opened` if that was one of those steps
+//   land(stage)                 follows each start, after a step's work
+//   await(stage)                does what it takes, besides wait_for_copies and a barrier, to read the stage
 template <bool B_ROUNDED, bool A_DEEP, bool B_DEEP, typename ResultsType, typename Factors>
 DEVICE void sum_tile(TileMemory<Stage<A_DEEP, B_DEEP>, ResultsType> &memory, Factors &factors, int first,
                      int last) {
     constexpr int AHEAD = NUM_STAGES - 1;
+    if constexpr (WARPGROUPS) {
+        fence_async_proxy();
+    }
     __syncthreads(); // the last tile's results have been read
-    factors.open(memory.stages, first, lesser(AHEAD, last - first));
+    factors.open(first, lesser(AHEAD, last - first));
 #pragma unroll 1
     for (int i = 0; i < AHEAD; i++) {
         if (first + i < last) {
-            factors.start(memory.stages[i], first + i, true);
-            factors.land(memory.stages[i]);
+            factors.start(i, first + i, true);
+            factors.land(i);
         }
         commit_copies();
     }
@@ -33,19 +38,17 @@ DEVICE void sum_tile(TileMemory<Stage<A_DEEP, B_DEEP>, ResultsType> &memory, Fac
 #pragma unroll 1
     for (int step = first; step < last; step++) {
         wait_for_copies<AHEAD - 1>();
-        if constexpr (WARPGROUPS) {
-            fence_async_proxy();
-        }
+        factors.await(reading);
         __syncthreads();
         const bool more = step + AHEAD < last;
         sums.add(memory.stages[reading], [&] {
             if (more) {
-                factors.start(memory.stages[writing], step + AHEAD, false);
+                factors.start(writing, step + AHEAD, false);
             }
             commit_copies();
         });
         if (more) {
-            factors.land(memory.stages[writing]);
+            factors.land(writing);
         }
         writing = reading;
         reading = reading == AHEAD ? 0 : reading + 1;

@@ -24,8 +24,12 @@ struct alignas(SWIZZLED ? 1024 : 16) Factor {
 
     Element rows[ROWS][PITCH];
 
+    DEVICE static u32 place_in_row(u32 row, u32 column) {
+        return SWIZZLED ? column ^ row % 8 / (8 * CHUNK / WIDTH) * CHUNK : column;
+    }
+
     DEVICE Element *cell(u32 row, u32 column) {
-        return &rows[row][SWIZZLED ? column ^ row % 8 / (8 * CHUNK / WIDTH) * CHUNK : column];
+        return &rows[row][place_in_row(row, column)];
     }
 
     DEVICE const Element *at(int line, int term) const {

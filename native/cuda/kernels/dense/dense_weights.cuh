@@ -41,14 +41,19 @@ using Horizontal = Axis<S, STRIDE_W, DILATION_W, PAD_LEFT>;
 using PhaseWindow = Window<Vertical::ReachType, Horizontal::ReachType>;
 
 // The prepared weights are a matrix for each group and pair of first taps: output channels by the window's
-// columns, deep for tensor cores. Padding channels hold zeros; nothing else past the edges is read.
+// columns, deep for tensor cores. Padding channels hold zeros; nothing else past the edges is read. For wgmma
+// a matrix is cut into steps, each as it will lie in shared memory, and zeros fill the last.
 constexpr bool WEIGHTS_DEEP = ON_TENSOR_CORES;
-constexpr int MATRIX_LINES = round_up(OUT_CHANNELS, 4);
+constexpr int MATRIX_LINES = round_up(OUT_CHANNELS, 8);
 constexpr int MATRIX_TERMS = round_up(Vertical::MOST_TAPS * Horizontal::MOST_TAPS * PADDED_C, 8 * CHUNK);
 
 DEVICE i64 weight_offset(int group, int first_r, int first_s, int line, int term) {
     const i64 matrix =
         (static_cast<i64>(group) * Vertical::FIRST_TAPS + first_r) * Horizontal::FIRST_TAPS + first_s;
+    if constexpr (WARPGROUPS) {
+        return (matrix * MATRIX_TERMS + term / DEPTH * DEPTH) * MATRIX_LINES + line * DEPTH +
+               FactorB<true>::place_in_row(line, term % DEPTH);
+    }
     return matrix * MATRIX_LINES * MATRIX_TERMS + (WEIGHTS_DEEP
                                                        ? static_cast<i64>(line) * MATRIX_TERMS + term
                                                        : static_cast<i64>(term) * MATRIX_LINES + line);
@@ -134,6 +139,10 @@ DEVICE void write_box(WeightBox &box, Element *prepared, const BoxCorner &corner
         const PhaseWindow window = {Vertical::reach(0, first_r), Horizontal::reach(0, first_s)};
         const int term = window.column_of({r / Vertical::SPACING, s / Horizontal::SPACING, channel});
         store_floats(prepared + weight_offset(corner.group, first_r, first_s, line, term), four);
+        for (int past = term + 4; WARPGROUPS && past >= window.columns() && past % DEPTH != 0; past += 4) {
+            store_floats(prepared + weight_offset(corner.group, first_r, first_s, line, past),
+                         {0.0f, 0.0f, 0.0f, 0.0f});
+        }
     }
 }
 
