@@ -9,29 +9,48 @@
 enum {
     TILE_PIXELS,
     TILE_CHANNELS,
-    CHUNK,
+    PANEL_CHANNELS,
+    PANELS,
     PATCH_TAPS,
     WEIGHT_SLOTS,
     BLOCKS_PER_UNIT,
+    CLUSTER,
     MAX_PARTS
 };
 
 enum {
     PACK_THREADS = 256,
-    MAX_STAGES = 12,
+    MAX_STAGES = 8,
     MAX_WEIGHT_SLOTS = 48,
+    STEP_CYCLES =
+        190,         /* a consumer needs about this long for a step's barriers, however short its products */
     PART_LIMIT = 528 /* a split stops at this many parts in all, which bounds the workspace */
 };
 
 typedef struct shape {
-    int16_t pixels, channels, consumers, blocks_per_unit;
+    int16_t pixels, channels, consumers, blocks_per_unit, cluster;
 } shape;
 
-/* Large tiles for rate, then small ones that leave room for the next launch and finish sooner. */
 static const shape shapes[] = {
-    {128, 256, 2, 1}, {128, 192, 2, 1}, {256, 128, 2, 1}, {256, 96, 2, 1}, {256, 64, 2, 1},
-    {128, 128, 1, 2}, {128, 96, 1, 2},  {128, 64, 1, 2},  {256, 32, 1, 2}, {128, 32, 1, 2},
-    {64, 128, 1, 2},  {64, 64, 1, 2},   {64, 32, 1, 2},
+    /* For rate. */
+    {128, 256, 2, 1, 1},
+    {128, 192, 2, 1, 1},
+    {256, 128, 2, 1, 1},
+    {256, 96, 2, 1, 1},
+    {256, 64, 2, 1, 1},
+    /* These leave room for another tile, or for the next launch. */
+    {128, 128, 1, 2, 1},
+    {128, 96, 1, 2, 1},
+    {128, 64, 1, 2, 1},
+    {256, 32, 1, 2, 1},
+    {64, 128, 1, 2, 1},
+    {64, 96, 1, 2, 1},
+    {128, 32, 1, 3, 1},
+    {64, 64, 1, 3, 1},
+    {64, 32, 1, 3, 1},
+    /* For long sums with few results. */
+    {64, 128, 1, 2, 3},
+    {64, 64, 1, 2, 3},
 };
 
 /* What follows from a layer and a variant, whatever the sizes. */
@@ -39,67 +58,95 @@ typedef struct layout {
     as_geometry g;
     as_taps taps;
     int64_t sources, results; /* channels in a group */
-    int64_t chunks, channel_tiles;
-    int64_t patch_bytes, block_bytes, weight_blocks;
+    int64_t chunks, channel_tiles, tile_blocks;
+    int64_t patch_bytes, block_bytes, inbox_bytes;
 } layout;
 
 static layout layout_of(const as_layer *layer, const int32_t *values) {
     layout l = {.g = as_layer_geometry(layer)};
+    int64_t row_bytes = values[PANEL_CHANNELS] * 2;
+    int64_t warp_batches = values[TILE_PIXELS] * values[TILE_CHANNELS] / 512;
     l.taps = as_hopper_taps(&l.g, values[PATCH_TAPS]);
     l.sources = (l.g.pass == AS_FORWARD ? l.g.c : l.g.k) / l.g.groups;
     l.results = (l.g.pass == AS_FORWARD ? l.g.k : l.g.c) / l.g.groups;
-    l.chunks = as_ceil_div(l.sources, values[CHUNK]);
+    l.chunks = as_ceil_div(l.sources, values[PANELS] * values[PANEL_CHANNELS]);
     l.channel_tiles = l.g.groups * as_ceil_div(l.results, values[TILE_CHANNELS]);
-    l.patch_bytes = as_round_up((values[TILE_PIXELS] + l.taps.halo) * values[CHUNK] * 2, 1024);
-    l.block_bytes = values[TILE_CHANNELS] * values[CHUNK] * 2;
-    l.weight_blocks = l.channel_tiles * l.g.r * l.g.s * l.chunks;
+    l.tile_blocks = l.g.r * l.g.s * l.chunks;
+    l.patch_bytes = values[PANELS] * as_round_up((values[TILE_PIXELS] + l.taps.halo) * row_bytes, 1024);
+    l.block_bytes = values[PANELS] * values[TILE_CHANNELS] * row_bytes;
+    l.inbox_bytes = as_ceil_div(warp_batches, values[CLUSTER]) * (values[CLUSTER] - 1) * 2048;
     return l;
 }
 
-/* Keeps all weights if they leave room for patches; otherwise both rings look equally far ahead. */
+/* A product of 64 by `width` by 16 waits for the tensor cores or, if narrow, for shared memory. */
+static int64_t product_cycles(int64_t width) {
+    return as_max(width / 2, 16 + width / 4);
+}
+
+/* Enough panels to make a step worth its barriers, or one more if that saves a padded one. */
+static int32_t panels_for(const shape *s, int64_t sources, int64_t panel_channels) {
+    int64_t all = as_ceil_div(sources, panel_channels);
+    int64_t panel_cycles = s->pixels / 64 * panel_channels / 16 * product_cycles(s->channels);
+    int64_t panels = as_min(as_ceil_div(STEP_CYCLES, panel_cycles), all);
+    return (int32_t)(all % panels != 0 && all % (panels + 1) == 0 ? panels + 1 : panels);
+}
+
+/* Keeps a channel tile's weights if they leave room for patches; otherwise both rings look equally far ahead.
+ */
 static bool size_rings(const layout *l, const as_target *target, as_variant *variant) {
-    int64_t budget = as_hopper_buffer_bytes(target, variant->values[BLOCKS_PER_UNIT]);
-    int64_t slots = l->weight_blocks;
+    int32_t *values = variant->values;
+    int64_t budget = as_hopper_buffer_bytes(target, values[BLOCKS_PER_UNIT]) - l->inbox_bytes;
+    int64_t slots = l->tile_blocks;
     int64_t stages = (budget - slots * l->block_bytes) / l->patch_bytes;
-    if (l->channel_tiles > 1 || slots > MAX_WEIGHT_SLOTS || stages < 3) {
+    bool keeps =
+        slots <= MAX_WEIGHT_SLOTS && stages >= (l->taps.patch_taps > 2 ? 2 : 3) && values[CLUSTER] == 1;
+    if (!keeps) {
         int64_t stage_bytes = l->patch_bytes + l->taps.patch_taps * l->block_bytes;
         stages = as_clamp((budget + stage_bytes / 2) / stage_bytes, 2, MAX_STAGES);
         slots = as_min((budget - stages * l->patch_bytes) / l->block_bytes, MAX_WEIGHT_SLOTS);
-        if (slots < 3) {
-            return false;
-        }
     }
     variant->num_stages = (int32_t)as_min(stages, MAX_STAGES);
-    variant->values[WEIGHT_SLOTS] = (int32_t)slots;
-    return true;
+    values[WEIGHT_SLOTS] = (int32_t)slots;
+    /* A third block on a multiprocessor is for short sums only: long ones need the longer rings. */
+    return keeps || (slots >= 3 && values[BLOCKS_PER_UNIT] < 3);
 }
 
-/* A width is offered if it wastes little, and if it is not much narrower than it could be. */
-static bool shape_suits(const shape *s, int64_t results) {
-    int64_t padded = as_round_up(results, s->channels);
+/* A shape is offered if it wastes little, and if it is not much narrower than it could be. */
+static bool shape_suits(const shape *s, const layout *l) {
+    int64_t padded = as_round_up(l->results, s->channels);
     if (s->channels % 96 == 0) {
-        return padded < as_round_up(results, s->channels / 3 * 4) && padded <= as_round_up(results, 64);
+        return padded < as_round_up(l->results, s->channels / 3 * 4) && padded <= as_round_up(l->results, 64);
     }
-    bool wastes = 3 * padded > 4 * as_round_up(results, 32);
-    bool narrow = s->pixels > 64 && s->channels < 128 &&
-                  results > s->channels * (s->pixels == 128 && s->channels == 64 ? 4 : 1);
-    return !wastes && !narrow;
+    bool wastes = 3 * padded > 4 * as_round_up(l->results, 32);
+    bool narrow = s->pixels >= 4 * s->channels && l->results > s->channels;
+    bool long_sum =
+        l->g.r * l->g.s * l->sources >= 640 * l->taps.phases && l->taps.segments * l->chunks >= s->cluster;
+    return !wastes && !narrow && (s->cluster == 1 || long_sum);
 }
 
 static void add_variant(const as_layer *layer, const as_target *target, const shape *s, int32_t patch_taps,
                         as_variants *out) {
     as_geometry g = as_layer_geometry(layer);
+    int64_t sources = (g.pass == AS_FORWARD ? g.c : g.k) / g.groups;
+    int32_t panel_channels = as_hopper_chunk(sources);
     as_variant variant = {
         .num_warps = 4 * (s->consumers + 1),
         .values = {[TILE_PIXELS] = s->pixels,
                    [TILE_CHANNELS] = s->channels,
-                   [CHUNK] = as_hopper_chunk((g.pass == AS_FORWARD ? g.c : g.k) / g.groups),
+                   [PANEL_CHANNELS] = panel_channels,
+                   [PANELS] = s->cluster > 1 ? 1 : panels_for(s, sources, panel_channels),
                    [PATCH_TAPS] = patch_taps,
                    [BLOCKS_PER_UNIT] = s->blocks_per_unit,
+                   [CLUSTER] = s->cluster,
                    [MAX_PARTS] = PART_LIMIT},
     };
     layout l = layout_of(layer, variant.values);
-    if (shape_suits(s, l.results) && size_rings(&l, target, &variant)) {
+    bool fits = size_rings(&l, target, &variant);
+    if (!fits && s->blocks_per_unit > 2) {
+        variant.values[BLOCKS_PER_UNIT] = 2;
+        fits = size_rings(&l, target, &variant);
+    }
+    if (fits && shape_suits(s, &l)) {
         as_variants_add(out, variant);
     }
 }
@@ -130,8 +177,11 @@ static int64_t tile_count(const as_problem *problem, const as_variant *variant, 
 }
 
 /* As in the kernel's Tiling. */
-static int64_t actual_split(const layout *l, int64_t tiles, int64_t split) {
-    return as_max(as_min(as_min(split, l->taps.segments * l->chunks), PART_LIMIT / as_max(tiles, 1)), 1);
+static int64_t actual_split(const as_variant *variant, const layout *l, int64_t tiles, int64_t split) {
+    int64_t most = variant->values[CLUSTER] > 1
+                       ? 1
+                       : as_min(l->taps.segments * l->chunks, PART_LIMIT / as_max(tiles, 1));
+    return as_max(as_min(split, most), 1);
 }
 
 static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
@@ -139,22 +189,26 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
     const int32_t *values = variant->values;
     layout l = layout_of(problem->layer, values);
     int64_t tiles = tile_count(problem, variant, &l);
-    out->prepared_bytes = l.weight_blocks * l.block_bytes;
-    out->prepared_format = (uint64_t)values[TILE_CHANNELS] << 8 | (uint64_t)values[CHUNK];
+    bool clustered = values[CLUSTER] > 1;
+    out->prepared_bytes = l.channel_tiles * l.tile_blocks * l.block_bytes;
+    out->prepared_format =
+        (uint64_t)(values[TILE_CHANNELS] << 16 | values[PANEL_CHANNELS] << 8 | values[PANELS]);
     out->steps[out->step_count++] = (as_step){.entry = "conv_hopper_pack",
                                               .tiles = as_ceil_div(out->prepared_bytes, 16 * PACK_THREADS),
                                               .threads = PACK_THREADS,
                                               .whole_grid = true,
                                               .prepares = true};
     out->steps[out->step_count++] = (as_step){
-        .entry = "conv_hopper",
-        .tiles = tiles * actual_split(&l, tiles, policy->split),
+        .entry = clustered ? "conv_hopper_cluster" : "conv_hopper",
+        /* The whole target: an even spread over fewer blocks would leave multiprocessors unevenly filled. */
+        .tiles = as_min(tiles * actual_split(variant, &l, tiles, policy->split), policy->grid_target),
         .threads = variant->num_warps * 32,
         .shared_bytes = (int32_t)(variant->num_stages * l.patch_bytes + values[WEIGHT_SLOTS] * l.block_bytes +
-                                  AS_HOPPER_BARRIER_BYTES),
+                                  l.inbox_bytes + AS_HOPPER_BARRIER_BYTES),
+        .cluster = clustered ? values[CLUSTER] : 0,
     };
     out->needs = (as_needs){.alignment_bytes = 16, .index = AS_INDEX_32_PIXELS};
-    if (policy->split > 1) {
+    if (policy->split > 1 && !clustered) {
         int64_t parts = as_min(as_min(tiles, PART_LIMIT) * policy->split, PART_LIMIT);
         out->workspace_bytes = parts * values[TILE_PIXELS] * values[TILE_CHANNELS] * 4;
         out->counter_bytes = PART_LIMIT / 2 * (variant->num_warps - 4) * 4;
@@ -176,26 +230,28 @@ static double busiest_cycles(const as_problem *problem, const as_variant *varian
     const int32_t *values = variant->values;
     int64_t units = problem->target->units;
     int64_t tiles = tile_count(problem, variant, l);
-    int64_t split = actual_split(l, tiles, policy->split);
-    double turns = (double)as_ceil_div(tiles * split, units);
-    double link_bytes_per_cycle = as_hopper_link_bytes_per_cycle(problem->target, tiles * split);
+    int64_t split = actual_split(variant, l, tiles, policy->split);
+    int64_t parts = split * values[CLUSTER];
+    double turns = (double)as_max(as_ceil_div(tiles * parts, units), 1);
+    int64_t blocks = as_min(tiles * parts, policy->grid_target * values[CLUSTER]);
+    double together = (double)as_clamp(as_ceil_div(blocks, units), 1, values[BLOCKS_PER_UNIT]);
+    double link_bytes_per_cycle = as_hopper_link_bytes_per_cycle(problem->target, tiles * parts);
 
-    double width = values[TILE_CHANNELS];
-    double steps = (double)(l->g.r * l->g.s * l->chunks) / (double)(l->taps.phases * split);
-    double patches = fmin(steps, (double)(l->taps.segments * l->chunks) / (double)split);
-    double products = values[TILE_PIXELS] * values[CHUNK] / (64.0 * 16);
-    double multiply = steps * fmax(products * fmax(width / 2, 20 + width / 4), 100);
-    bool weights_stay = values[WEIGHT_SLOTS] == l->weight_blocks;
-    double loaded =
-        patches * (double)l->patch_bytes + steps * (double)l->block_bytes / (weights_stay ? turns : 1);
-    double results = values[TILE_PIXELS] * width;
-    double store = 300 + results * result_bytes(problem->layer) / link_bytes_per_cycle / (double)split;
-    double join = split > 1 ? results * 4 / link_bytes_per_cycle : 0;
+    double patches = (double)as_ceil_div(l->taps.segments * l->chunks, parts);
+    double steps = (double)l->tile_blocks / (double)(l->taps.phases * l->taps.segments * l->chunks) * patches;
+    int64_t products = values[TILE_PIXELS] / 64 * values[PANELS] * values[PANEL_CHANNELS] / 16;
+    double multiply =
+        steps * fmax((double)(products * product_cycles(values[TILE_CHANNELS])), STEP_CYCLES / together);
+    double weight_loads = values[WEIGHT_SLOTS] == l->tile_blocks ? steps * together / turns : steps;
+    double loaded = fmin(patches, steps) * (double)l->patch_bytes + weight_loads * (double)l->block_bytes;
+    double results = values[TILE_PIXELS] * values[TILE_CHANNELS];
+    double store = 300 + results * result_bytes(problem->layer) / 24 / (double)parts;
+    double spill = split > 1 ? results * 4 / 24 : 0;
 
     double main = fmax(multiply, loaded / link_bytes_per_cycle);
-    bool overlapped = policy->grid_target > units;
-    double hidden = overlapped ? 0.7 * fmin(main, store + join) * (turns - 1) : 0;
-    return turns * (main + store + join) - hidden + (split > 1 ? 2000 + (double)split * (300 + join) : 0);
+    double hidden = together > 1 ? 0.8 * fmin(main, store + spill) * (turns - 1) : 0;
+    double join = split > 1 ? 2500 + (double)split * (200 + spill / 2) : parts > 1 ? 900 : 0;
+    return turns * (main + store + spill) - hidden + join;
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
@@ -203,34 +259,49 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     layout l = layout_of(layer, variant->values);
     double x = as_hopper_x_elements(problem);
     double y = as_hopper_y_elements(problem);
-    double weight_bytes = (double)(l.weight_blocks * l.block_bytes);
+    double weight_bytes = (double)(l.channel_tiles * l.tile_blocks * l.block_bytes);
     double bytes = l.g.pass == AS_FORWARD ? 2 * x + result_bytes(layer) * y : 2 * y + result_bytes(layer) * x;
     double memory_us = (bytes + weight_bytes) / problem->target->bytes_per_us;
     double busy_us = busiest_cycles(problem, variant, policy, &l) / as_hopper_cycles_per_us(problem->target);
     bool packs = !(layer->constant_operands >> AS_OPERAND_B & 1);
     double pack_us = packs ? 1.5 + 2 * weight_bytes / problem->target->bytes_per_us : 0;
-    return 2.5 + pack_us + fmax(busy_us, memory_us) + 0.15 * fmin(busy_us, memory_us);
+    return (packs ? 4 : 1.5) + pack_us + fmax(busy_us, memory_us) + 0.15 * fmin(busy_us, memory_us);
 }
 
-/* No split, and the two splits that the model likes best, if it likes them nearly as much. */
+/* Where it can, it is a multiple of a run's tiles, so that each block keeps to one channel tile. */
+static int64_t grid_for(const as_problem *problem, const as_variant *variant, const layout *l,
+                        int64_t blocks_per_unit) {
+    int64_t grid = as_max(problem->target->units * blocks_per_unit / variant->values[CLUSTER], 1);
+    int64_t run_tiles = l->channel_tiles * l->taps.phases;
+    bool keeps_weights = variant->values[WEIGHT_SLOTS] == l->tile_blocks && l->channel_tiles > 1;
+    return keeps_weights && run_tiles <= grid ? grid - grid % run_tiles : grid;
+}
+
+/* A full device; room left for the next launch; a block for each tile; and the splits that may pay. */
 static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
     layout l = layout_of(problem->layer, variant->values);
     int64_t tiles = tile_count(problem, variant, &l);
-    int64_t grid = (int64_t)problem->target->units * variant->values[BLOCKS_PER_UNIT];
-    as_policies_add(out, grid, 1);
-    as_policy policy = {grid, 1};
-    as_shortlist shortlist = as_shortlist_below(1.2 * busiest_cycles(problem, variant, &policy, &l));
-    for (policy.split = 2; policy.split <= actual_split(&l, tiles, 32); policy.split++) {
+    int32_t blocks_per_unit = variant->values[BLOCKS_PER_UNIT];
+    as_policy policy = {grid_for(problem, variant, &l, blocks_per_unit), 1};
+    as_policies_add(out, policy.grid_target, 1);
+    if (blocks_per_unit > 1 && tiles > grid_for(problem, variant, &l, blocks_per_unit - 1)) {
+        as_policies_add(out, grid_for(problem, variant, &l, blocks_per_unit - 1), 1);
+    }
+    if (blocks_per_unit > 1 && tiles > policy.grid_target) {
+        as_policies_add(out, AS_MAX_GRID / variant->values[CLUSTER], 1);
+    }
+    as_shortlist shortlist = as_shortlist_below(1.1 * busiest_cycles(problem, variant, &policy, &l));
+    for (policy.split = 2; policy.split <= actual_split(variant, &l, tiles, 32); policy.split++) {
         as_shortlist_offer(&shortlist, policy.split, busiest_cycles(problem, variant, &policy, &l));
     }
-    as_shortlist_add_to(&shortlist, grid, out);
+    as_shortlist_add_to(&shortlist, policy.grid_target, out);
 }
 
 const as_family as_family_conv_hopper = {
     .name = "conv_hopper",
     .device = AS_DEVICE_CUDA,
-    .parameters = {"TILE_PIXELS", "TILE_CHANNELS", "CHUNK", "PATCH_TAPS", "WEIGHT_SLOTS", "BLOCKS_PER_UNIT",
-                   "MAX_PARTS"},
+    .parameters = {"TILE_PIXELS", "TILE_CHANNELS", "PANEL_CHANNELS", "PANELS", "PATCH_TAPS", "WEIGHT_SLOTS",
+                   "BLOCKS_PER_UNIT", "CLUSTER", "MAX_PARTS"},
     .variants = variants,
     .policies = policies,
     .recipe = recipe,

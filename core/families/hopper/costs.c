@@ -6,12 +6,13 @@
 
 double as_hopper_cycles_per_us(const as_target *target) {
     const double flops_per_cycle = 4096;
-    return target->flops_per_us[AS_PRECISION_F16] / (flops_per_cycle * target->units);
+    const double nominal_share = 0.85; /* of the peak at the clock that the device holds under load */
+    return target->flops_per_us[AS_PRECISION_F16] / (nominal_share * flops_per_cycle * target->units);
 }
 
 double as_hopper_link_bytes_per_cycle(const as_target *target, int64_t blocks) {
-    const double alone = 56;
-    const double among_all = 34;
+    const double alone = 60;
+    const double among_all = 46;
     return alone + (among_all - alone) * fmin(1, (double)blocks / target->units);
 }
 

@@ -1,8 +1,8 @@
 // Dense forward and backward-data convolutions in f16 and bf16, channels last, by wgmma on sm_90a.
 //
 // Layout. The pixels of the result are one sequence, with a gap of HALO positions after each line. A tile is
-// TILE_PIXELS of them by TILE_CHANNELS channels, of one phase. Its sum runs over patches: a patch is CHUNK
-// channels of the TILE_PIXELS + HALO source pixels that up to PATCH_TAPS taps of one filter row read.
+// TILE_PIXELS of them by TILE_CHANNELS channels, of one phase. Its sum runs over patches: a patch is a chunk
+// of the channels of the TILE_PIXELS + HALO source pixels that up to PATCH_TAPS taps of one filter row read.
 // conv_hopper_pack stores the weights of each tap and chunk as the exact image that shared memory needs.
 //
 // Limits. Both channel counts of a group are multiples of 8, and operands are aligned to 16 bytes.
@@ -12,20 +12,19 @@
 // both running ahead into the next tile, while the consumers only issue products. Weights that fit stay in
 // shared memory, and constant ones arrive while the launch before is still running.
 #include "hopper_gather.cuh"
+#include "hopper_pack.cuh"
 #include "hopper_results.cuh"
 
-using Matrix = Swizzled<CHUNK>;
-
 constexpr int PATCH_ROWS = TILE_PIXELS + HALO;
-constexpr int PATCH_BYTES = round_up(PATCH_ROWS * Matrix::ROW_BYTES, 1024);
-constexpr int BLOCK_BYTES = TILE_CHANNELS * Matrix::ROW_BYTES;
-constexpr int WEIGHT_BLOCKS = CHANNEL_TILES * R * S * CHUNKS;
-constexpr bool WEIGHTS_STAY = CHANNEL_TILES == 1 && WEIGHT_SLOTS == WEIGHT_BLOCKS;
+constexpr int PATCH_BYTES = PANELS * Matrix::bytes(PATCH_ROWS);
 constexpr int PATCH_WARPS = 3;
+// If so, each block of a channel tile has its own slot, and is loaded again only for another channel tile.
+constexpr bool WEIGHTS_STAY = WEIGHT_SLOTS == TILE_BLOCKS;
 
 struct Shared {
     u8 patches[NUM_STAGES][PATCH_BYTES];
     u8 weights[WEIGHT_SLOTS][BLOCK_BYTES];
+    Inbox<CLUSTER - 1> inbox;
     Ring<NUM_STAGES> patch_ring;
     Ring<WEIGHT_SLOTS> weight_ring;
 };
@@ -33,20 +32,24 @@ static_assert(sizeof(Shared) <= SHARED_BYTES);
 
 DEVICE void load_patches(const Arguments &arguments, const Tiling &tiling, Shared &shared, int warp) {
     const Element *source = arguments.a();
+    const Epilogue epilogue(arguments);
     Cursor<NUM_STAGES> cursor;
-    for (u64 index = blockIdx.x; index < tiling.count; index += gridDim.x) {
+    for (u64 index = first_index(); index < tiling.count; index += index_step()) {
         const Tile tile = tiling.tile(index);
         Gather<PATCH_ROWS, PATCH_WARPS> rows(tiling.sequence, tile.run, warp);
-        if (index == blockIdx.x) {
+        if (index == first_index()) {
             wait_for_inputs();
+        } else {
+            rows.for_each_position<TILE_PIXELS>(
+                [&](const Position &at) { prefetch_sides(epilogue, tile, tiling.result_pixel(tile, at)); });
         }
         tile.for_each_segment([&](const Segment &segment, int first_chunk, int end_chunk) {
             rows.aim(tiling.source, segment.window(tile.phase));
 #pragma unroll 1
             for (int chunk = first_chunk; chunk < end_chunk; chunk++) {
                 shared.patch_ring.wait_until_empty(cursor);
-                rows.copy<CHUNK, SOURCE_CHANNELS, GROUP_SOURCES>(shared.patches[cursor.slot], source,
-                                                                 tile.group(), chunk);
+                rows.copy<PANEL_CHANNELS, PANELS, SOURCE_CHANNELS, GROUP_SOURCES>(
+                    shared.patches[cursor.slot], source, tile.group(), chunk);
                 barrier_arrive_after_copies(&shared.patch_ring.full[cursor.slot]);
                 cursor.advance();
             }
@@ -56,26 +59,42 @@ DEVICE void load_patches(const Arguments &arguments, const Tiling &tiling, Share
     wait_for_copies<0>();
 }
 
-DEVICE void load_block(Shared &shared, int slot, const u8 *packed, int block) {
-    copy_bulk(shared.weights[slot], packed + static_cast<i64>(block) * BLOCK_BYTES, BLOCK_BYTES,
-              &shared.weight_ring.full[slot]);
+DEVICE void load_block(Shared &shared, int slot, const u8 *packed, const Tile &tile, int block) {
+    const i64 offset = static_cast<i64>(tile.channel_tile * TILE_BLOCKS + block) * BLOCK_BYTES;
+    copy_bulk(shared.weights[slot], packed + offset, BLOCK_BYTES, &shared.weight_ring.full[slot]);
 }
 
-DEVICE void load_all_weights(Shared &shared, const u8 *packed) {
+DEVICE void wait_for_all_weights(Shared &shared, u32 parity) {
 #pragma unroll 1
-    for (int block = 0; block < WEIGHT_SLOTS; block++) {
-        load_block(shared, block, packed, block);
+    for (int slot = 0; slot < WEIGHT_SLOTS; slot++) {
+        barrier_wait(&shared.weight_ring.full[slot], parity);
     }
-    // A phase or a part reads only some of them, and no copy may outlive the block.
+}
+
+// The consumers hand all slots back at once, through the first.
+DEVICE void keep_weights(const Tiling &tiling, Shared &shared, const u8 *packed) {
+    int held = -1;
+    Cursor<1> loads;
+    for (u64 index = first_index(); index < tiling.count && (held < 0 || CHANNEL_TILES > 1);
+         index += index_step()) {
+        const Tile tile = tiling.tile(index);
+        if (tile.channel_tile != held) {
+            held = tile.channel_tile;
+            barrier_wait(&shared.weight_ring.empty[0], loads.parity ^ 1);
 #pragma unroll 1
-    for (int block = 0; block < WEIGHT_SLOTS; block++) {
-        barrier_wait(&shared.weight_ring.full[block], 0);
+            for (int block = 0; block < TILE_BLOCKS; block++) {
+                load_block(shared, block, packed, tile, block);
+            }
+            // A phase or a part reads only some of them, and no copy may outlive the block.
+            wait_for_all_weights(shared, loads.parity);
+            loads.advance();
+        }
     }
 }
 
 DEVICE void stream_weights(const Tiling &tiling, Shared &shared, const u8 *packed) {
     Cursor<WEIGHT_SLOTS> cursor;
-    for (u64 index = blockIdx.x; index < tiling.count; index += gridDim.x) {
+    for (u64 index = first_index(); index < tiling.count; index += index_step()) {
         const Tile tile = tiling.tile(index);
         tile.for_each_segment([&](const Segment &segment, int first_chunk, int end_chunk) {
 #pragma unroll 1
@@ -83,7 +102,7 @@ DEVICE void stream_weights(const Tiling &tiling, Shared &shared, const u8 *packe
 #pragma unroll 1
                 for (int step = 0; step < segment.taps; step++) {
                     shared.weight_ring.wait_until_empty(cursor);
-                    load_block(shared, cursor.slot, packed, tile.weight_block(segment, step, chunk));
+                    load_block(shared, cursor.slot, packed, tile, tile.weight_block(segment, step, chunk));
                     cursor.advance();
                 }
             }
@@ -93,8 +112,8 @@ DEVICE void stream_weights(const Tiling &tiling, Shared &shared, const u8 *packe
 
 // The ring holds only the first weights. The blocks share out the job of bringing the rest to the L2 cache.
 DEVICE void prefetch_weights(const u8 *packed) {
-    constexpr int MOST = lesser(WEIGHT_BLOCKS, (12 << 20) / BLOCK_BYTES);
-    for (u32 block = blockIdx.x + lane_index() * gridDim.x; block < MOST; block += 32 * gridDim.x) {
+    constexpr int MOST = lesser(CHANNEL_TILES * TILE_BLOCKS, (12 << 20) / BLOCK_BYTES);
+    for (u64 block = blockIdx.x + u64{gridDim.x} * lane_index(); block < MOST; block += u64{gridDim.x} * 32) {
         prefetch_bulk_to_l2(packed + block * BLOCK_BYTES, BLOCK_BYTES);
     }
 }
@@ -106,13 +125,12 @@ DEVICE void load_weights(const Arguments &arguments, const Tiling &tiling, Share
     } else if constexpr (!WEIGHTS_STAY) {
         prefetch_weights(packed);
     }
-    if (lane_index() != 0 || blockIdx.x >= tiling.count) {
-        return;
-    }
-    if constexpr (WEIGHTS_STAY) {
-        load_all_weights(shared, packed);
-    } else {
-        stream_weights(tiling, shared, packed);
+    if (lane_index() == 0) {
+        if constexpr (WEIGHTS_STAY) {
+            keep_weights(tiling, shared, packed);
+        } else {
+            stream_weights(tiling, shared, packed);
+        }
     }
 }
 
@@ -124,12 +142,23 @@ class Multiplier {
     Cursor<NUM_STAGES> patch;
     Cursor<WEIGHT_SLOTS> weights;
     int spent_patch = -1, spent_weights = -1;
+    int held_channel_tile = -1;
 
     DEVICE void release_spent() {
         shared.patch_ring.release(spent_patch);
         shared.weight_ring.release(spent_weights);
         spent_patch = -1;
         spent_weights = -1;
+    }
+
+    DEVICE void ask_for_weights(int channel_tile) {
+        if (held_channel_tile >= 0 && held_channel_tile != channel_tile) {
+            wait_for_all_weights(shared, weights.parity);
+            __syncwarp();
+            shared.weight_ring.release(0);
+            weights.parity ^= 1;
+        }
+        held_channel_tile = channel_tile;
     }
 
     DEVICE void run_step(Sums &sums, int step, int block) {
@@ -141,12 +170,16 @@ class Multiplier {
         shared.weight_ring.wait_until_full(weights);
         begin_products();
 #pragma unroll
-        for (int bytes = 0; bytes < Matrix::ROW_BYTES; bytes += 32) {
+        for (int channel = 0; channel < PANELS * PANEL_CHANNELS; channel += 16) {
+            const int panel = channel / PANEL_CHANNELS;
+            const int in_row = channel % PANEL_CHANNELS * 2;
 #pragma unroll
             for (int slab = 0; slab < SLABS; slab++) {
                 start_product<Element, false>(sums[slab],
-                                              Matrix::descriptor(a, slab * 64 * Matrix::ROW_BYTES + bytes),
-                                              Matrix::descriptor(b, bytes));
+                                              Matrix::descriptor(a, panel * (PATCH_BYTES / PANELS) +
+                                                                        slab * 64 * Matrix::ROW_BYTES +
+                                                                        in_row),
+                                              Matrix::descriptor(b, panel * (BLOCK_BYTES / PANELS) + in_row));
             }
         }
         commit_products();
@@ -165,6 +198,9 @@ class Multiplier {
     }
 
     DEVICE void run(const Tile &tile, Sums &sums) {
+        if constexpr (WEIGHTS_STAY && CHANNEL_TILES > 1) {
+            ask_for_weights(tile.channel_tile);
+        }
         tile.for_each_segment([&](const Segment &segment, int first_chunk, int end_chunk) {
 #pragma unroll 1
             for (int chunk = first_chunk; chunk < end_chunk; chunk++) {
@@ -185,31 +221,40 @@ class Multiplier {
 DEVICE void consume(const Arguments &arguments, const Tiling &tiling, Shared &shared, int warp) {
     const Epilogue epilogue(arguments);
     Multiplier multiplier(shared, warp);
-    if (blockIdx.x >= tiling.count) {
-        begin_layer();
+    Cursor<1> exchanges;
+    if (first_index() >= tiling.count) {
+        wait_for_inputs();
     }
-    for (u64 index = blockIdx.x; index < tiling.count; index += gridDim.x) {
+    for (u64 index = first_index(); index < tiling.count; index += index_step()) {
         const Tile tile = tiling.tile(index);
         Results results(tiling, tile, warp);
         Sums sums;
         clear(sums);
-        if (index == blockIdx.x) {
-            begin_layer();
+        if (index == first_index()) {
+            wait_for_inputs();
         }
         results.fetch_sides(epilogue);
         multiplier.run(tile, sums);
-        if (tiling.split == 1 || join_parts(arguments, tiling.split, tile, warp, sums)) {
+        shared.inbox.exchange(sums, warp, exchanges.parity, index + index_step() >= tiling.count);
+        exchanges.advance();
+        if (CLUSTER > 1 || tiling.split == 1 || join_parts(arguments, tiling.split, tile, warp, sums)) {
             results.store(epilogue, sums);
         }
     }
 }
 
-KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper(const Arguments arguments) {
+DEVICE void run_layer(const Arguments &arguments) {
+    // Starting a launch and setting it up takes longer than a small layer runs, so the next one starts now.
+    let_next_launch_start();
     Shared &shared = dynamic_shared<Shared>();
     const ConvSizes<int> sizes(arguments);
     shared.patch_ring.init(PATCH_WARPS * 32);
     shared.weight_ring.init(1);
+    shared.inbox.init();
     __syncthreads();
+    if constexpr (CLUSTER > 1) {
+        sync_cluster();
+    }
     const Tiling tiling(sizes, arguments.split);
     const int warp = warp_index();
     if (warp < CONSUMER_WARPS) {
@@ -225,46 +270,22 @@ KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper(const Arguments arguments) {
     }
 }
 
-constexpr int PACK_THREADS = 256;
-
-// The weights that multiply 8 source channels for one result channel. Both count from their group's first.
-DEVICE Vector<Element, VECTOR> gather_weights(const Element *w, int group, int result, int source, int tap) {
-    Vector<Element, VECTOR> weights = {};
-    if (result >= GROUP_RESULTS || source >= GROUP_SOURCES) {
-        return weights;
+// A variant has one of these two entries. Only the second is launched in clusters.
+KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper(const Arguments arguments) {
+    if constexpr (CLUSTER == 1) {
+        run_layer(arguments);
     }
-    const int k = group * GROUP_K + (PASS == FORWARD ? result : source);
-    const Element *first = w + filter_offset(k, PASS == FORWARD ? source : result, tap / S, tap % S);
-    constexpr i64 step = PASS == FORWARD ? filter_offset(0, 1, 0, 0) : filter_offset(1, 0, 0, 0);
-    if constexpr (step == 1) {
-        weights = *reinterpret_cast<const Vector<Element, VECTOR> *>(first);
-    } else {
-#pragma unroll
-        for (int i = 0; i < VECTOR; i++) {
-            weights.items[i] = first[i * step];
-        }
-    }
-    return weights;
 }
 
-// A thread packs 16 bytes. Neighbouring threads take whatever lies side by side in the filter.
-KERNEL(PACK_THREADS) conv_hopper_pack(const Arguments arguments) {
-    constexpr int BLOCK_VECTORS = BLOCK_BYTES / 16;
-    const Element *w = arguments.b();
-    u8 *packed = arguments.prepared<u8>();
-    begin_layer();
-    for (i64 i = static_cast<i64>(blockIdx.x) * PACK_THREADS + threadIdx.x;
-         i < i64{WEIGHT_BLOCKS} * BLOCK_VECTORS; i += static_cast<i64>(gridDim.x) * PACK_THREADS) {
-        const int block = i / BLOCK_VECTORS;
-        const int inner = i % BLOCK_VECTORS;
-        const int vector = (PASS == FORWARD ? inner : inner / 16) % Matrix::VECTORS;
-        const int channel =
-            PASS == FORWARD ? inner / Matrix::VECTORS : inner / (16 * Matrix::VECTORS) * 16 + inner % 16;
-        const int channel_tile = block / (CHUNKS * R * S);
-        u8 *to = packed + static_cast<i64>(block) * BLOCK_BYTES +
-                 Matrix::offset(column_of_channel(channel), vector);
-        *reinterpret_cast<Vector<Element, VECTOR> *>(to) = gather_weights(
-            w, channel_tile / GROUP_TILES, channel_tile % GROUP_TILES * TILE_CHANNELS + channel,
-            block % CHUNKS * CHUNK + vector * VECTOR, block / CHUNKS % (R * S));
+KERNEL(THREADS, BLOCKS_PER_UNIT)
+__cluster_dims__(CLUSTER, 1, 1) conv_hopper_cluster(const Arguments arguments) {
+    if constexpr (CLUSTER > 1) {
+        run_layer(arguments);
     }
+}
+
+KERNEL(PACK_THREADS) conv_hopper_pack(const Arguments arguments) {
+    const Element *w = arguments.b();
+    begin_layer();
+    pack_weights(w, arguments.prepared<u8>());
 }

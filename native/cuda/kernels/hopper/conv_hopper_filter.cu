@@ -21,7 +21,7 @@ constexpr int CHUNKS = ceil_div(GROUP_C, CHUNK);
 constexpr int PATCH_TILES = ceil_div(SEGMENTS * CHUNKS, TILE_PATCHES);
 constexpr int FILTER_TILES = ceil_div(GROUP_K, SLABS * 64);
 constexpr int TILES = GROUPS * FILTER_TILES * PATCH_TILES;
-constexpr int PATCH_BYTES = round_up((RUN + HALO) * Patch::ROW_BYTES, 1024);
+constexpr int PATCH_BYTES = Patch::bytes(RUN + HALO);
 
 // A consumer multiplies one slab by OWN_PATCHES patches: in one product if each has a single tap.
 constexpr int OWN_PATCHES = TILE_PATCHES * SLABS / CONSUMERS;
@@ -29,7 +29,7 @@ constexpr int PRODUCTS = PATCH_TAPS == 1 ? 1 : OWN_PATCHES;
 constexpr int WIDTH = OWN_PATCHES * PATCH_TAPS * CHUNK / PRODUCTS;
 constexpr int NEXT_COLUMNS_BYTES = PATCH_TAPS == 1 ? PATCH_BYTES : Across::SHIFT * Patch::ROW_BYTES;
 using Sums = float[PRODUCTS][WIDTH / 2];
-using Budget = Registers<PRODUCTS * WIDTH / 2>;
+using Budget = Registers<PRODUCTS * WIDTH / 2 + 64>;
 
 // Four sums of a thread: two neighbouring channels, for two filters that are 8 apart.
 using Four = Vector<float, 4>;
@@ -85,7 +85,7 @@ DEVICE void produce(const Arguments &arguments, const Work &work, Shared &shared
             for (int slab = 0; slab < SLABS; slab++) {
                 const int chunk = tile.first_slab + slab;
                 if (chunk * 64 < GROUP_K) {
-                    rows.copy<64, K, GROUP_K, RUN>(stage.slabs[slab], dy, tile.group, chunk);
+                    rows.copy<64, 1, K, GROUP_K, RUN>(stage.slabs[slab], dy, tile.group, chunk);
                 }
             }
 #pragma unroll
@@ -93,8 +93,8 @@ DEVICE void produce(const Arguments &arguments, const Work &work, Shared &shared
                 const Segment segment((tile.first_patch + i) / CHUNKS, 0);
                 if (segment.taps > 0) {
                     rows.aim(work.x, segment.window(0));
-                    rows.copy<CHUNK, C, GROUP_C>(stage.patches[i], x, tile.group,
-                                                 (tile.first_patch + i) % CHUNKS);
+                    rows.copy<CHUNK, 1, C, GROUP_C>(stage.patches[i], x, tile.group,
+                                                    (tile.first_patch + i) % CHUNKS);
                 }
             }
             barrier_arrive_after_copies(&shared.ring.full[cursor.slot]);

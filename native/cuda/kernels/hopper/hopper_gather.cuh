@@ -28,6 +28,17 @@ class Gather {
         }
     }
 
+    // Calls visit(position) for those of the first COUNT rows that this lane follows.
+    template <int COUNT, typename Visit>
+    DEVICE void for_each_position(Visit visit) const {
+#pragma unroll
+        for (int i = 0; i < OWN; i++) {
+            if (warp * 8 + row_of(i * 32 + lane_index()) < COUNT) {
+                visit(positions[i]);
+            }
+        }
+    }
+
     DEVICE void aim(const Images &images, const Window &window) {
 #pragma unroll
         for (int i = 0; i < OWN; i++) {
@@ -39,15 +50,16 @@ class Gather {
         }
     }
 
-    // Starts the copies of the first COUNT rows: of a group's channels, the WIDTH from `chunk` * WIDTH on.
-    template <int WIDTH, int CHANNELS, int GROUP_CHANNELS, int COUNT = ROWS>
+    // Starts the copies of the first COUNT rows, into PANELS matrices of WIDTH channels that follow each
+    // other.
+    // Together they are chunk number `chunk` of a group's channels.
+    template <int WIDTH, int PANELS, int CHANNELS, int GROUP_CHANNELS, int COUNT = ROWS>
     DEVICE void copy(u8 *matrix, const Element *tensor, int group, int chunk) const {
         using Layout = Swizzled<WIDTH>;
         constexpr int ROWS_PER_COPY = 32 / Layout::VECTORS;
         const int vector = lane_index() % Layout::VECTORS;
         const int lane_row = lane_index() / Layout::VECTORS;
-        const int channel = chunk * WIDTH + vector * VECTOR;
-        const int absent = GROUP_CHANNELS % WIDTH == 0 || channel < GROUP_CHANNELS ? 0 : -1;
+        const int channel = chunk * PANELS * WIDTH + vector * VECTOR;
         const Element *from = tensor + (group * GROUP_CHANNELS + channel);
 #pragma unroll
         for (int first = 0; row_of(first) < COUNT; first += ROWS_PER_COPY) {
@@ -56,10 +68,15 @@ class Gather {
             const int base_row = row_of(first / 8 * 8);
             const int own_row = warp * 8 + row_of(first % 8 + lane_row);
             const bool always = (WARPS - 1) * 8 + row_of(first + ROWS_PER_COPY - 1) < COUNT;
-            if (always || base_row + own_row < COUNT) {
-                copy_indexed_async<CHANNELS * 2>(matrix + Layout::offset(own_row, vector) +
-                                                     base_row * Layout::ROW_BYTES,
-                                                 from, pixel | absent);
+            u8 *to = matrix + Layout::offset(own_row, vector) + base_row * Layout::ROW_BYTES;
+#pragma unroll
+            for (int panel = 0; panel < PANELS; panel++) {
+                const bool whole = (panel + 1) * WIDTH <= (GROUP_CHANNELS - 1) % (PANELS * WIDTH) + 1;
+                const int absent = whole || channel + panel * WIDTH < GROUP_CHANNELS ? 0 : -1;
+                if (always || base_row + own_row < COUNT) {
+                    copy_indexed_async<CHANNELS * 2>(to + panel * Layout::bytes(COUNT), from + panel * WIDTH,
+                                                     pixel | absent);
+                }
             }
         }
     }

@@ -12,12 +12,13 @@ constexpr int THREADS = NUM_WARPS * 32;
 constexpr int CONSUMER_WARPS = NUM_WARPS - 4;
 constexpr int CONSUMERS = CONSUMER_WARPS / 4;
 
-// Where the sums would not fit in an even share of the registers, the loading warps give up part of theirs.
-template <int SUMS>
+// Where an even share of the registers is less than a consumer wants, the loading warps give up part of
+// theirs.
+template <int WANTED>
 struct Registers {
     static constexpr int EVEN = lesser(65536 / (THREADS * BLOCKS_PER_UNIT) / 8 * 8, 232);
-    static constexpr bool MOVED = SUMS + 64 > EVEN;
-    static constexpr int PRODUCER = 56;
+    static constexpr bool MOVED = WANTED > EVEN;
+    static constexpr int PRODUCER = BLOCKS_PER_UNIT > 2 ? 48 : 56;
     static constexpr int CONSUMER = MOVED ? (EVEN + (EVEN - PRODUCER) / CONSUMERS) / 8 * 8 : EVEN;
 
     DEVICE static void become_producer() {
@@ -94,6 +95,10 @@ template <int WIDTH>
 struct Swizzled {
     static constexpr int ROW_BYTES = WIDTH * 2;
     static constexpr int VECTORS = WIDTH / VECTOR;
+
+    DEVICE static constexpr int bytes(int rows) {
+        return round_up(rows * ROW_BYTES, 1024);
+    }
 
     DEVICE static constexpr int offset(int row, int vector) {
         const int plain = row * ROW_BYTES + vector * 16;

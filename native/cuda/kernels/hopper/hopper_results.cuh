@@ -1,55 +1,8 @@
-// From conv_hopper's sums to its results: joining the parts of a split tile, the chain, and the stores.
+// From conv_hopper's sums to its results: the chain, its sides, and the stores.
 #pragma once
 
-#include "hopper_tiles.cuh"
+#include "hopper_join.cuh"
 
-// Of each 32 columns of a product, a thread gets four pairs, 8 apart. The weights are packed in this order,
-// so that those pairs are 8 neighbouring channels: 16 bytes to store, with no trip through shared memory.
-DEVICE constexpr int column_of_channel(int channel) {
-    return channel / 32 * 32 + channel % 8 / 2 * 8 + channel % 32 / 8 * 2 + channel % 2;
-}
-
-// Leaves this warp's sums in the workspace. The warp that brings the last part of its rows adds up all parts,
-// always in their order, and gets true.
-DEVICE bool join_parts(const Arguments &arguments, int split, const Tile &tile, int warp, Sums &sums) {
-    constexpr int FOURS = TILE_CHANNELS / 8;
-    constexpr int WARP_FOURS = SLABS * FOURS * 32;
-    using Four = Vector<float, 4>;
-    const int owner =
-        ((tile.run * CHANNEL_TILES + tile.channel_tile) * PHASES + tile.phase) * CONSUMER_WARPS + warp;
-    Four *parts = arguments.workspace<Four>() + owner * split * WARP_FOURS + lane_index();
-#pragma unroll
-    for (int i = 0; i < SLABS * FOURS; i++) {
-        const float *own = &sums[i / FOURS][i % FOURS * 4];
-        parts[tile.part * WARP_FOURS + i * 32] = Four{{own[0], own[1], own[2], own[3]}};
-    }
-    __syncwarp();
-    u32 *counter = arguments.counters() + owner;
-    const int earlier = __shfl_sync(~0u, lane_index() == 0 ? count_arrival(counter) : 0, 0);
-    if (earlier != split - 1) {
-        return false;
-    }
-    __syncwarp();
-    if (lane_index() == 0) {
-        *counter = 0;
-    }
-    clear(sums);
-    constexpr int IN_FLIGHT = greater(16 / (SLABS * FOURS), 1);
-#pragma unroll IN_FLIGHT
-    for (int part = 0; part < split; part++) {
-#pragma unroll
-        for (int i = 0; i < SLABS * FOURS; i++) {
-            const Four four = parts[part * WARP_FOURS + i * 32];
-#pragma unroll
-            for (int j = 0; j < 4; j++) {
-                sums[i / FOURS][i % FOURS * 4 + j] += four.items[j];
-            }
-        }
-    }
-    return true;
-}
-
-// A batch is what a thread holds of one slab and 32 channels: 8 channels of two pixels.
 struct Batch {
     int pixels[2]; // -1 where there is none
     int channel;
@@ -125,17 +78,41 @@ struct RawSides {
     }
 };
 
+constexpr int BASE_REGISTERS = BATCHES * BATCH_SUMS + 48;
+using Budget = Registers<BASE_REGISTERS + BATCHES * RawSides::REGISTERS>;
+
+// The loading warps, being tiles ahead, ask for the sides of a tile's pixel to be in the L2 cache by its end.
+template <int SIDE, typename T>
+DEVICE void prefetch_side(const T *side, const Tile &tile, int pixel) {
+    if constexpr (RawSide<SIDE, T>::COUNT == 2) {
+        const int in_group = tile.channel_tile % GROUP_TILES * TILE_CHANNELS;
+        const T *first =
+            side + static_cast<i64>(pixel) * RESULT_CHANNELS + tile.group() * GROUP_RESULTS + in_group;
+#pragma unroll
+        for (int channel = 0; channel < TILE_CHANNELS; channel += 32) {
+            if (pixel >= 0 && in_group + channel < GROUP_RESULTS) {
+                prefetch_to_l2(first + channel);
+            }
+        }
+    }
+}
+
+DEVICE void prefetch_sides(const Epilogue &epilogue, const Tile &tile, int pixel) {
+    prefetch_side<0>(epilogue.side0, tile, pixel);
+    prefetch_side<1>(epilogue.side1, tile, pixel);
+    prefetch_side<2>(epilogue.side2, tile, pixel);
+    prefetch_side<3>(epilogue.side3, tile, pixel);
+}
+
 // One thread's share of a tile's results. As many sides as spare registers hold are fetched before the
 // products start, and the rest that far ahead of their use.
 class Results {
-    static constexpr int SLAB_BATCHES = TILE_CHANNELS / 32;
-    static constexpr int BATCHES = SLABS * SLAB_BATCHES;
-    static constexpr int SPARE_REGISTERS = Budget::CONSUMER - SLABS * TILE_CHANNELS / 2 - 48;
+    static constexpr int SPARE_REGISTERS = Budget::CONSUMER - BASE_REGISTERS;
     static constexpr int AHEAD =
         greater(lesser(SPARE_REGISTERS / greater(RawSides::REGISTERS, 1), BATCHES), 1);
 
     int pixels[SLABS][2];
-    int first_channel, channels_left;
+    int warp, first_channel, channels_left;
     RawSides sides[AHEAD];
 
     DEVICE Batch batch(int index) const {
@@ -143,15 +120,17 @@ class Results {
         const int step = index % SLAB_BATCHES * 32;
         return {{pixels[slab][0], pixels[slab][1]},
                 first_channel + step,
-                GROUP_RESULTS % TILE_CHANNELS == 0 || step < channels_left};
+                (GROUP_RESULTS % TILE_CHANNELS == 0 || step < channels_left) &&
+                    finisher(warp, index) == cluster_rank()};
     }
 
   public:
-    DEVICE Results(const Tiling &tiling, const Tile &tile, int warp) {
+    DEVICE Results(const Tiling &tiling, const Tile &tile, int own_warp) : warp(own_warp) {
         const int first_row = warp / 4 * SLABS * 64 + warp % 4 * 16 + lane_index() / 4;
 #pragma unroll
         for (int i = 0; i < SLABS * 2; i++) {
-            pixels[i / 2][i % 2] = tiling.result_pixel(tile, first_row + i / 2 * 64 + i % 2 * 8);
+            pixels[i / 2][i % 2] =
+                tiling.result_pixel(tile, tiling.sequence.at(tile.run, first_row + i / 2 * 64 + i % 2 * 8));
         }
         const int in_group = tile.channel_tile % GROUP_TILES * TILE_CHANNELS + lane_index() % 4 * VECTOR;
         first_channel = tile.group() * GROUP_RESULTS + in_group;
@@ -174,8 +153,8 @@ class Results {
                 float values[VECTOR];
 #pragma unroll
                 for (int i = 0; i < VECTOR; i++) {
-                    values[i] =
-                        sums[index / SLAB_BATCHES][index % SLAB_BATCHES * 16 + i / 2 * 4 + half * 2 + i % 2];
+                    values[i] = sums[index / SLAB_BATCHES]
+                                    [index % SLAB_BATCHES * BATCH_SUMS + i / 2 * 4 + half * 2 + i % 2];
                 }
                 if (own.has(half)) {
                     epilogue.store(values, sides[index % AHEAD].convert(half), own.offset(half));

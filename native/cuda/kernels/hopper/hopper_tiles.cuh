@@ -10,7 +10,7 @@ constexpr int RESULT_CHANNELS = PASS == FORWARD ? K : C;
 constexpr int GROUP_SOURCES = SOURCE_CHANNELS / GROUPS;
 constexpr int GROUP_RESULTS = RESULT_CHANNELS / GROUPS;
 
-constexpr int CHUNKS = ceil_div(GROUP_SOURCES, CHUNK);
+constexpr int CHUNKS = ceil_div(GROUP_SOURCES, PANELS *PANEL_CHANNELS);
 constexpr int PATCHES = SEGMENTS * CHUNKS;
 constexpr int GROUP_TILES = ceil_div(GROUP_RESULTS, TILE_CHANNELS);
 constexpr int CHANNEL_TILES = GROUPS * GROUP_TILES;
@@ -18,7 +18,29 @@ constexpr int CHANNEL_TILES = GROUPS * GROUP_TILES;
 // A consumer warpgroup owns SLABS slabs of 64 pixels.
 constexpr int SLABS = TILE_PIXELS / 64 / CONSUMERS;
 using Sums = float[SLABS][TILE_CHANNELS / 2];
-using Budget = Registers<SLABS * TILE_CHANNELS / 2>;
+
+// A batch is what a thread holds of one slab and 32 channels: 8 channels of two pixels.
+constexpr int SLAB_BATCHES = TILE_CHANNELS / 32;
+constexpr int BATCHES = SLABS * SLAB_BATCHES;
+constexpr int BATCH_SUMS = 16;
+
+// The weights of one tap and chunk are a block.
+using Matrix = Swizzled<PANEL_CHANNELS>;
+constexpr int BLOCK_BYTES = PANELS * Matrix::bytes(TILE_CHANNELS);
+constexpr int TILE_BLOCKS = R * S * CHUNKS;
+
+// The blocks of a cluster work on the same tiles.
+DEVICE u32 first_index() {
+    return blockIdx.x / CLUSTER;
+}
+
+DEVICE u32 index_step() {
+    return gridDim.x / CLUSTER;
+}
+
+DEVICE int cluster_rank() {
+    return blockIdx.x % CLUSTER;
+}
 
 struct Tile {
     u32 run;
@@ -42,9 +64,9 @@ struct Tile {
         }
     }
 
-    // Which block of the packed weights a step multiplies by.
+    // Which of the channel tile's blocks of weights a step multiplies by.
     DEVICE int weight_block(const Segment &segment, int step, int chunk) const {
-        return ((channel_tile * R + segment.r) * S + segment.s(step)) * CHUNKS + chunk;
+        return (segment.r * S + segment.s(step)) * CHUNKS + chunk;
     }
 };
 
@@ -60,21 +82,22 @@ struct Tiling {
           result_h(PASS == FORWARD ? sizes.p : sizes.h), result_w(PASS == FORWARD ? sizes.q : sizes.w),
           sequence(sizes.n, ceil_div(result_h, Down::PHASES), ceil_div(result_w, Across::PHASES)), split(1),
           count(static_cast<u64>(sequence.runs) * (CHANNEL_TILES * PHASES)) {
-        if (wanted_split > 1 && count > 0 && count <= MAX_PARTS) {
+        if (CLUSTER == 1 && wanted_split > 1 && count > 0 && count <= MAX_PARTS) {
             split = lesser(lesser(wanted_split, PATCHES), MAX_PARTS / static_cast<int>(count));
             count *= split;
         }
     }
 
     DEVICE Tile tile(u64 index) const {
-        Tile tile = {0, 0, 0, 0, 0, PATCHES};
+        Tile tile = {
+            0, 0, 0, 0, cluster_rank() * PATCHES / CLUSTER, (cluster_rank() + 1) * PATCHES / CLUSTER};
         u64 rest = index / PHASES;
         if constexpr (PHASES > 1) {
             // Phases differ in cost. Turning them makes each block meet them one after the other.
-            const u32 round = static_cast<u32>(rest * PHASES) / gridDim.x;
-            tile.phase = (index % PHASES + round % PHASES * (PHASES + 1 - gridDim.x % PHASES)) % PHASES;
+            const u32 round = static_cast<u32>(rest * PHASES) / index_step();
+            tile.phase = (index % PHASES + round % PHASES * (PHASES + 1 - index_step() % PHASES)) % PHASES;
         }
-        if (split > 1) {
+        if (CLUSTER == 1 && split > 1) {
             tile.part = static_cast<u32>(rest) % split;
             tile.first_patch = static_cast<u32>(tile.part * PATCHES) / split;
             tile.end_patch = static_cast<u32>((tile.part + 1) * PATCHES) / split;
@@ -85,9 +108,8 @@ struct Tiling {
         return tile;
     }
 
-    // The pixel of the result that is row `index` of the tile, or -1 if that row is a gap or past the end.
-    DEVICE int result_pixel(const Tile &tile, int index) const {
-        const Position at = sequence.at(tile.run, index);
+    // The pixel of the result at a position of the tile, or -1 in a gap and past the end.
+    DEVICE int result_pixel(const Tile &tile, const Position &at) const {
         const int row = at.row * Down::PHASES + Down::result_offset(tile.phase / Across::PHASES);
         const int column = at.column * Across::PHASES + Across::result_offset(tile.phase % Across::PHASES);
         const bool exists = at.image < source.count && row < result_h && column < result_w;
