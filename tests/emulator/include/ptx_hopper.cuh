@@ -124,7 +124,7 @@ inline Queue &queue() {
 // Reads `count` rows of a, or columns of b, from `first` on, into to[term][row or column].
 template <int MOST>
 void read_matrix(float (&to)[16][MOST], const Product &product, u64 descriptor, int first, int count) {
-    const u32 start = (descriptor & 0x3fff) * 16;
+    const u32 start = emulated::map_to_rank((descriptor & 0x3fff) * 16, emulated::cluster_rank());
     const u32 leading_bytes = (descriptor >> 16 & 0x3fff) * 16;
     const u32 stride_bytes = (descriptor >> 32 & 0x3fff) * 16;
     emulated::require(descriptor >> 62 != 0, "only swizzled matrices are emulated");

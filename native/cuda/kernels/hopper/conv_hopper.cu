@@ -166,7 +166,7 @@ class Multiplier {
             weights.slot = block;
         }
         const u32 a = own_rows + patch.slot * PATCH_BYTES + step * Across::SHIFT * Matrix::ROW_BYTES;
-        const u32 b = shared_address(shared.weights) + weights.slot * BLOCK_BYTES;
+        const u32 b = matrix_address(shared.weights) + weights.slot * BLOCK_BYTES;
         shared.weight_ring.wait_until_full(weights);
         begin_products();
 #pragma unroll
@@ -194,7 +194,7 @@ class Multiplier {
   public:
     DEVICE Multiplier(Shared &block_shared, int warp)
         : shared(block_shared),
-          own_rows(shared_address(block_shared.patches) + warp / 4 * SLABS * 64 * Matrix::ROW_BYTES) {
+          own_rows(matrix_address(block_shared.patches) + warp / 4 * SLABS * 64 * Matrix::ROW_BYTES) {
     }
 
     DEVICE void run(const Tile &tile, Sums &sums) {

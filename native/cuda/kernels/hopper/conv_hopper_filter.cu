@@ -130,8 +130,8 @@ DEVICE void store_four(const Epilogue &epilogue, const Tile &tile, int warp, int
 }
 
 DEVICE void multiply_stage(Sums &sums, const Stage &stage, int consumer) {
-    const u32 a = shared_address(stage.slabs[consumer % SLABS]);
-    const u32 b = shared_address(stage.patches[consumer / SLABS * OWN_PATCHES]);
+    const u32 a = matrix_address(stage.slabs[consumer % SLABS]);
+    const u32 b = matrix_address(stage.patches[consumer / SLABS * OWN_PATCHES]);
     begin_products();
 #pragma unroll
     for (int row = 0; row < RUN; row += 16) {

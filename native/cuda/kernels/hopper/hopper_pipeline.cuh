@@ -88,6 +88,11 @@ struct Ring {
     }
 };
 
+// A shared address without the block's rank in its cluster, for which a descriptor has no room.
+DEVICE u32 matrix_address(const void *shared) {
+    return shared_address(shared) & 0x3ffff;
+}
+
 // Rows of WIDTH elements (16, 32 or 64) in a buffer that is aligned to 1024 bytes, with the 16-byte vectors
 // swizzled as wgmma expects. The swizzle is a function of the address alone, so a matrix may start at any
 // row.
