@@ -145,16 +145,29 @@ as_status as_binary_scalar(as_array *out, const as_array *a, as_binary_op op, as
     return run_map(&call, &map);
 }
 
-as_status as_combine(as_array *out, double alpha, const as_array *a, double beta, const as_array *b,
-                     as_stream stream, as_error *error) {
+as_status as_combine_weighted(as_array *out, const as_array *weights, double alpha, const as_array *a,
+                              double beta, const as_array *b, as_stream stream, as_error *error) {
     as_call call;
     as_map_arguments map;
     AS_TRY(begin_binary(&call, &map, out, a, AS_ADD, stream, error));
     AS_TRY(check_input(&call, b, "b", out));
+    if (weights) {
+        AS_TRY(as_check_repeats(&call, weights, "weights", out));
+        if (as_dtype_is_complex(weights->dtype)) {
+            return as_fail(error, AS_WRONG_TYPE, "weights", "must be real, not %s",
+                           as_describe(weights).text);
+        }
+        map.weights = as_elements_of(weights);
+    }
     map.b = as_elements_of(b);
     map.alpha = alpha;
     map.beta = beta;
     return run_map(&call, &map);
+}
+
+as_status as_combine(as_array *out, double alpha, const as_array *a, double beta, const as_array *b,
+                     as_stream stream, as_error *error) {
+    return as_combine_weighted(out, NULL, alpha, a, beta, b, stream, error);
 }
 
 static as_status check_sum(const as_call *call, const as_array *out, const as_array *a, int32_t axis) {

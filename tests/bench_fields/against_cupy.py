@@ -17,7 +17,7 @@ from typing import Any
 import cupy as cp  # type: ignore[import-not-found]
 from cupyx.scipy.fft import get_fft_plan  # type: ignore[import-not-found]
 
-F32, NORMAL, MULTIPLY = 0, 0, 2
+F32, NORMAL = 0, 0
 PIXEL_ARCMIN = 1.0
 NOISE_RMS = 30.0
 TOLERANCE = 1e-5
@@ -94,8 +94,8 @@ class Anyshape:
     def step(self) -> Array:
         self.call("as_simulate", self.signal, self.covariance, None, None)
         self.call("as_random_fill", self.data, NORMAL, None, None)
-        self.call("as_combine", self.data, c_double(1), self.signal, c_double(NOISE_RMS), self.data, None)
-        self.call("as_binary", self.data, self.data, MULTIPLY, self.mask, None)
+        terms = (c_double(1), self.signal, c_double(NOISE_RMS), self.data)
+        self.call("as_combine_weighted", self.data, self.mask, *terms, None)
         self.call("as_filter", self.filtered, self.weights, self.data, None)
         return self.maps[2]
 

@@ -105,6 +105,11 @@ TEST(scalars_and_combinations_work_in_place) {
     CHECK_VALUES(a, VALUES(-2 + 2 * I, -8 * I), 0);
     CHECK_OK(as_combine(a, 0.5, a, -3, array_of(AS_F32, 0, NULL, VALUES(2)), NULL, &test_error));
     CHECK_VALUES(a, VALUES(-7 + I, -6 - 4 * I), 0);
+    as_array *b = array_of(AS_F32, SHAPE(2, 2), VALUES(1, 2, 3, 4));
+    CHECK_OK(
+        as_combine_weighted(b, array_of(AS_F16, SHAPE(2), VALUES(0, 0.5)), 1, b, 2, b, NULL, &test_error));
+    CHECK_VALUES(b, VALUES(0, 3, 0, 6), 0);
+    CHECK_STATUS(as_combine_weighted(a, a, 1, a, 1, a, NULL, &test_error), AS_WRONG_TYPE);
     release_all();
 }
 

@@ -61,10 +61,15 @@ static as_status map(const as_call *call, const as_map_arguments *arguments) {
     const as_map_arguments job = *arguments; /* a copy, which no store can change */
     int64_t a_place = 0;
     int64_t b_place = 0;
+    int64_t weight_place = 0;
     for (int64_t i = 0; i < job.out.count; i++) {
         as_number a = load_next(&job.a, &a_place);
         as_number b = load_next(&job.b, &b_place);
-        store(&job.out, i, job.op < AS_MAP_FIRST_HEAVY ? map_light(&job, a, b) : map_heavy(&job, a, b));
+        as_number result = job.op < AS_MAP_FIRST_HEAVY ? map_light(&job, a, b) : map_heavy(&job, a, b);
+        if (job.weights.data) {
+            result = number_scale(result, load_next(&job.weights, &weight_place).re);
+        }
+        store(&job.out, i, result);
     }
     return AS_OK;
 }

@@ -106,8 +106,8 @@ static int64_t blocks_for(int64_t count, int items_per_thread) {
 }
 
 static as_status map(const as_call *call, const as_map_arguments *job) {
-    bool is_wide =
-        as_dtype_is_wide(job->out.type) || as_dtype_is_wide(job->a.type) || as_dtype_is_wide(job->b.type);
+    bool is_wide = as_dtype_is_wide(job->out.type) || as_dtype_is_wide(job->a.type) ||
+                   as_dtype_is_wide(job->b.type) || as_dtype_is_wide(job->weights.type);
     if (job->op >= AS_MAP_FIRST_HEAVY) {
         return launch(call, is_wide ? WIDE_HEAVY_MAP : HEAVY_MAP, blocks_for(job->out.count, 1),
                       (as_launch){WITH(job)});

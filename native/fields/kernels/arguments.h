@@ -47,6 +47,7 @@ typedef enum as_map_op {
 
 typedef struct as_map_arguments {
     as_elements out, a, b;
+    as_elements weights; /* real factors for the result of a light operation; none if their `data` is NULL */
     as_map_op op;
     int is_complex; /* whether roots and powers of negative numbers exist */
     double alpha, beta;

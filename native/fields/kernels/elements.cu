@@ -97,12 +97,14 @@ DEVICE i64 first_item(int items_per_thread) {
 
 extern "C" __global__ void __launch_bounds__(THREADS) light_map(const as_map_arguments map) {
     const i64 first = first_item(AS_MAP_ITEMS);
-    as_number a[AS_MAP_ITEMS], b[AS_MAP_ITEMS];
+    as_number a[AS_MAP_ITEMS], b[AS_MAP_ITEMS], weights[AS_MAP_ITEMS];
     load_items(a, map.a, first);
     load_items(b, map.b, first);
+    load_items(weights, map.weights, first);
 #pragma unroll
     for (int i = 0; i < AS_MAP_ITEMS; i++) {
         a[i] = map_light(&map, a[i], b[i]);
+        a[i] = map.weights.data ? number_scale(a[i], weights[i].re) : a[i];
     }
     with_elements(map.out, [&](auto *elements) {
 #pragma unroll

@@ -72,8 +72,7 @@ static as_status observe(wiener *w, const wiener_options *options, as_error *err
     w->noise_rms = options->noise_rms > 0 ? options->noise_rms : w->signal_rms / 2;
     AS_TRY(draw_mask(w->mask, options->shape, error));
     AS_TRY(as_random_fill(w->data, AS_NORMAL, NULL, NULL, error));
-    AS_TRY(as_combine(w->data, 1, w->signal, w->noise_rms, w->data, NULL, error));
-    return as_binary(w->data, w->data, AS_MULTIPLY, w->mask, NULL, error);
+    return as_combine_weighted(w->data, w->mask, 1, w->signal, w->noise_rms, w->data, NULL, error);
 }
 
 /* A new diagonal like the covariance. `values` is lent. */

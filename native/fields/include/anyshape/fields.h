@@ -53,6 +53,9 @@ AS_API as_status as_binary_scalar(as_array *out, const as_array *a, as_binary_op
 /* alpha * a + beta * b, in one pass. */
 AS_API as_status as_combine(as_array *out, double alpha, const as_array *a, double beta, const as_array *b,
                             as_stream stream, as_error *error);
+/* The same times real `weights`, such as a mask, still in one pass. NULL: no weights. */
+AS_API as_status as_combine_weighted(as_array *out, const as_array *weights, double alpha, const as_array *a,
+                                     double beta, const as_array *b, as_stream stream, as_error *error);
 
 /* Reductions. They add in f64, in an order that is fixed for a device and size. */
 
