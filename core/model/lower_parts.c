@@ -175,8 +175,10 @@ void as_lower_gather(const as_call *call) {
     as_view chosen = as_input(call, 1);
     int32_t axis = as_axis(call, as_integer_attribute(call, "axis", 0), x.rank);
     as_list indices = as_input_list(call, 1, true);
-    if (chosen.rank > 1 || indices.count < 1 || (indices.count > MAX_GATHERED && !as_on_host(program, &x))) {
-        as_refuse(program, AS_UNSUPPORTED, "its indices must be one, or a list of up to %d", MAX_GATHERED);
+    if (x.rank - 1 + chosen.rank > AS_MAX_RANK || indices.count < 1 ||
+        (indices.count > MAX_GATHERED && !as_on_host(program, &x))) {
+        as_refuse(program, AS_UNSUPPORTED, "it needs from 1 to %d indices, and at most 6 dimensions",
+                  MAX_GATHERED);
     }
     as_view *parts = as_spend(program, 16 * (int64_t)indices.count)
                          ? as_program_allocate(program, indices.count, sizeof *parts)
@@ -192,5 +194,13 @@ void as_lower_gather(const as_call *call) {
         parts[i] = as_narrow(program, x, axis, index, program->one);
     }
     as_view result = indices.count == 1 ? parts[0] : join(program, parts, indices.count, axis);
-    as_give(call, 0, chosen.rank == 0 ? as_remove_axis(result, axis) : result);
+    as_view shape = as_remove_axis(result, axis);
+    for (int32_t d = 0; d < chosen.rank; d++) {
+        shape = as_insert_axis(program, shape, axis + d);
+        shape.dims[axis + d] = chosen.dims[d];
+    }
+    as_give(call, 0,
+            chosen.rank == 0   ? shape
+            : chosen.rank == 1 ? result
+                               : as_reshape(program, result, &shape));
 }

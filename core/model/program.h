@@ -105,6 +105,7 @@ typedef struct as_program {
     int32_t rule_count;
     int64_t **probes; /* for each expression, its values at AS_PROBE_COUNT sample sizes */
     int32_t probed_count;
+    int64_t swept_nodes;
     uint64_t valid_probes;           /* a bit for each sample that the rules so far allow */
     as_expr lengths[AS_MAX_LENGTHS]; /* the distinct dimensions so far */
     int32_t length_count;

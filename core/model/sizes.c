@@ -1,32 +1,25 @@
-/*
- * Size expressions while lowering.
- *
- * Exporters spell one size in many ways, and a layout is only kept if its sizes are seen to be equal. So
- * expressions are compared by their values at sample sizes. Samples prove nothing, so each equality that is
- * relied on becomes a rule: a size at which it fails is refused, never computed wrongly.
- */
+/* Size expressions and rules while lowering. */
 #include <inttypes.h>
 
-#include "core/base/hash.h"
 #include "core/base/integer.h"
-#include "core/model/program.h"
+#include "core/model/probes.h"
 
 enum {
-    MIN_VALID_PROBES = 8,
     RECENT_RULES = 512
 };
 
+static bool has_room(as_program *program) {
+    return program->exprs.count < AS_MAX_PROGRAM_EXPRS ||
+           as_refuse(program, AS_LIMIT_EXCEEDED, "a model may have at most %d size expressions",
+                     AS_MAX_PROGRAM_EXPRS);
+}
+
 as_expr as_size(as_program *program, int64_t value) {
-    return as_expr_constant(&program->exprs, value);
+    return has_room(program) ? as_expr_constant(&program->exprs, value) : program->one;
 }
 
 as_expr as_size_op(as_program *program, as_expr_op op, as_expr a, as_expr b) {
-    if (program->exprs.count >= AS_MAX_PROGRAM_EXPRS) {
-        as_refuse(program, AS_LIMIT_EXCEEDED, "a model may have at most %d size expressions",
-                  AS_MAX_PROGRAM_EXPRS);
-        return program->one;
-    }
-    return as_expr_binary(&program->exprs, op, a, b);
+    return has_room(program) ? as_expr_binary(&program->exprs, op, a, b) : program->one;
 }
 
 as_expr as_size_with(as_program *program, as_expr_op op, as_expr a, int64_t b) {
@@ -52,79 +45,6 @@ bool as_known(const as_program *program, as_expr expr, int64_t *value) {
 bool as_is(const as_program *program, as_expr expr, int64_t value) {
     int64_t known;
     return as_known(program, expr, &known) && known == value;
-}
-
-/* Sample 0 is typical. Then come one axis huge or 1, round sizes and their neighbours, and every octave. */
-static int64_t sample(int probe, int axis) {
-    uint64_t own = as_hash_word((uint64_t)probe, (uint64_t)axis);
-    if (probe == 0) {
-        return 1021 + 262 * axis;
-    }
-    if (probe <= 12) {
-        int64_t extreme = probe <= 6 ? (1 << 22) + (int64_t)(own % 4096) : 1;
-        return axis % 6 == probe % 6 ? extreme : 257 + (int64_t)(own % 256);
-    }
-    if (probe <= 21) {
-        int64_t round = axis % 3 == probe % 3 ? 4096 * 3 * 5 * 7 : 3840;
-        return round + (probe - 13) / 3 - 1;
-    }
-    int octave = probe <= 45 ? (probe - 22) / 2 : (int)(own >> 32 & 0xFFFF) % 12;
-    return ((int64_t)1 << octave) + (int64_t)(own % ((uint64_t)1 << octave));
-}
-
-static bool evaluate(as_expr_op op, int64_t a, int64_t b, int64_t *out) {
-    as_expr_node nodes[] = {{.value = a}, {.value = b}, {.op = op, .a = 0, .b = 1}};
-    int64_t values[3] = {0};
-    bool exact = as_exprs_evaluate(&(as_exprs){.nodes = nodes, .count = 3}, NULL, values);
-    *out = values[2];
-    return exact;
-}
-
-static void probe_next(as_program *program) {
-    const as_expr_node *node = &program->exprs.nodes[program->probed_count];
-    int64_t *values = as_program_allocate(program, AS_PROBE_COUNT, sizeof *values);
-    int64_t **slot = values ? AS_APPEND(&program->arena, program->probes, program->probed_count) : NULL;
-    if (!slot) {
-        as_out_of_memory(program);
-        return;
-    }
-    *slot = values;
-    for (int i = 0; i < AS_PROBE_COUNT; i++) {
-        if (node->op <= AS_EXPR_AXIS) {
-            values[i] = node->op == AS_EXPR_AXIS ? sample(i, (int)node->value) : node->value;
-        } else if (!evaluate(node->op, program->probes[node->a][i], program->probes[node->b][i],
-                             &values[i])) {
-            program->valid_probes &= ~((uint64_t)1 << i);
-        }
-    }
-}
-
-/* NULL after a fault. */
-static const int64_t *probes_of(as_program *program, as_expr expr) {
-    while (!as_failed(program) && program->probed_count <= expr) {
-        probe_next(program);
-    }
-    return as_failed(program) ? NULL : program->probes[expr];
-}
-
-int64_t as_typical(as_program *program, as_expr expr) {
-    const int64_t *values = probes_of(program, expr);
-    return values ? values[0] : 1;
-}
-
-static bool agree(as_program *program, as_expr a, as_expr b, uint64_t samples) {
-    const int64_t *left = probes_of(program, a);
-    const int64_t *right = probes_of(program, b);
-    samples &= program->valid_probes;
-    if (!left || !right || __builtin_popcountll(samples) < MIN_VALID_PROBES) {
-        return false;
-    }
-    for (int i = 0; i < AS_PROBE_COUNT; i++) {
-        if (samples >> i & 1 && left[i] != right[i]) {
-            return false;
-        }
-    }
-    return true;
 }
 
 static void add_rule(as_program *program, as_rule rule) {
@@ -159,21 +79,10 @@ void as_require_equal(as_program *program, as_expr wanted, as_expr found, const 
     add_rule(program, (as_rule){.text = text, .equal = true, .left = wanted, .right = found});
 }
 
-/* A bit for each sample at which a <= b. */
-static uint64_t samples_in_order(as_program *program, as_expr a, as_expr b) {
-    const int64_t *left = probes_of(program, a);
-    const int64_t *right = probes_of(program, b);
-    uint64_t samples = 0;
-    for (int i = 0; left && right && i < AS_PROBE_COUNT; i++) {
-        samples |= (uint64_t)(left[i] <= right[i]) << i;
-    }
-    return samples;
-}
-
 void as_require_at_least(as_program *program, as_expr found, as_expr least, const char *text) {
     add_rule(program, (as_rule){.text = text, .left = least, .right = found});
     if (!as_failed(program)) {
-        program->valid_probes &= samples_in_order(program, least, found);
+        program->valid_probes &= as_probes_in_order(program, least, found);
     }
 }
 
@@ -182,7 +91,7 @@ static void rely_on(as_program *program, as_expr a, as_expr b) {
 }
 
 bool as_same(as_program *program, as_expr a, as_expr b) {
-    if (a != b && !agree(program, a, b, ~(uint64_t)0)) {
+    if (a != b && !as_probes_agree(program, a, b, ~(uint64_t)0)) {
         return false;
     }
     rely_on(program, a, b);
@@ -194,11 +103,11 @@ static as_expr find_simplest(as_program *program, as_expr expr, uint64_t samples
         return expr;
     }
     as_expr constant = as_size(program, as_typical(program, expr));
-    if (agree(program, expr, constant, samples)) {
+    if (as_probes_agree(program, expr, constant, samples)) {
         return constant;
     }
     for (int32_t i = 0; i < program->length_count && program->lengths[i] != expr; i++) {
-        if (agree(program, expr, program->lengths[i], samples)) {
+        if (as_probes_agree(program, expr, program->lengths[i], samples)) {
             return program->lengths[i];
         }
     }
@@ -213,7 +122,7 @@ as_expr as_simplest(as_program *program, as_expr expr) {
 
 as_expr as_exact_quotient(as_program *program, as_expr a, as_expr b) {
     as_expr quotient = as_size_op(program, AS_EXPR_DIV, a, b);
-    return find_simplest(program, quotient, samples_in_order(program, program->one, b));
+    return find_simplest(program, quotient, as_probes_in_order(program, program->one, b));
 }
 
 void as_note_length(as_program *program, as_expr length) {

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-
 from workloads import Job, Size
 
 PRECISION_F16 = 2
@@ -46,8 +45,8 @@ class Port(ctypes.Structure):
 class Stats(ctypes.Structure):
     _fields_ = [
         ("struct_size", c_uint32),
-        *((name, c_uint64) for name in "calls patched unplanned fallback cudnn modules allocations".split()),
-        *((name, c_uint64) for name in "instantiations graphs arena_bytes".split()),
+        *((name, c_uint64) for name in ["calls", "patched", "unplanned", "fallback", "cudnn", "modules", "allocations"]),
+        *((name, c_uint64) for name in ["instantiations", "graphs", "arena_bytes"]),
         ("last_event", c_char * 256),
     ]
 

@@ -12,7 +12,6 @@ from ctypes import byref, c_void_p
 from pathlib import Path
 
 import numpy as np
-
 from library import Driver, Library, Range, Session
 from workloads import CHECKED_SIZES, Figures, Job, Size
 

@@ -4,11 +4,10 @@ import statistics
 import time
 from collections.abc import Callable
 
+import networks
 import numpy as np
 import torch
 from torch import Tensor, nn
-
-import networks
 from workloads import CHECKED_SIZES, Figures, Job, Size
 
 ROUNDS = 10

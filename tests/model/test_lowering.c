@@ -16,6 +16,7 @@ TEST(small_graphs_give_known_values) {
         {"y = Slice x -1 -9223372036854775807 2 -2", 4, {4, -2, 8, -6}},
         {"a,y = Split x axis=2 num_outputs=2", 4, {3, 4, 7, 8}},
         {"y = Gather x 3,0 axis=2", 4, {4, 1, 8, 5}},
+        {"i = Reshape 3,0,1,1 2,2; y = Gather x i axis=2", 8, {4, 1, -2, -2, 8, 5, -6, -6}},
         {"r = Relu x; y = Concat r x axis=2", 16, {1, 0, 3, 4, 1, -2, 3, 4, 5, 0, 7, 8, 5, -6, 7, 8}},
         {"y = Pad x 2,1 _ 2 mode=reflect", 14, {3, -2, 1, -2, 3, 4, 3, 7, -6, 5, -6, 7, 8, 7}},
         {"y = Pad x 1,-1 _ 2 mode=wrap", 8, {3, 1, -2, 3, 7, 5, -6, 7}},
@@ -183,6 +184,16 @@ TEST(no_possible_size_is_refused) {
         CHECK_INT(output.dims[0], n < 2 ? n : 2);
         CHECK_INT(output.dims[2], (kept + 511) / 512 * 512);
     }
+    as_network_destroy(network);
+}
+
+TEST(lengths_that_seldom_differ_stay_apart) {
+    as_network *network = sketch_at("input x 1,1,w; a = MaxPool x kernel_shape=400 strides=320; "
+                                    "y = MaxPool x kernel_shape=401 strides=320; output a; output y",
+                                    AS_PRECISION_F32);
+    as_port outputs[2];
+    CHECK_OK(as_network_ports(network, (int64_t[]){720}, NULL, outputs, &test_error));
+    CHECK(outputs[0].dims[2] == 2 && outputs[1].dims[2] == 1);
     as_network_destroy(network);
 }
 
