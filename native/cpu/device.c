@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/base/integer.h"
 #include "native/cpu/cpu_device.h"
 #include "native/cpu/simd/simd.h"
 #include "native/system/clock.h"
@@ -153,10 +154,40 @@ static void read_name(char name[128]) {
     }
 }
 
+static bool read_cache_fact(int index, const char *name, char *text, int bytes) {
+    char path[96];
+    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%d/%s", index, name);
+    FILE *file = fopen(path, "re");
+    bool found = file && fgets(text, bytes, file);
+    if (file) {
+        fclose(file);
+    }
+    return found;
+}
+
+/* The last-level caches that so many threads fill. sysconf counts the whole socket's, even in a small guest.
+ */
+static int64_t cache_bytes(int threads) {
+    char size[32];
+    char sharers[2560];
+    for (int index = 3; index >= 2; index--) {
+        if (read_cache_fact(index, "size", size, sizeof size) &&
+            read_cache_fact(index, "shared_cpu_map", sharers, sizeof sharers)) {
+            int64_t cpus = 0;
+            for (const char *digit = sharers; *digit; digit++) {
+                cpus += __builtin_popcountl(strtoul((char[]){*digit, '\0'}, NULL, 16));
+            }
+            int64_t caches = as_ceil_div(as_min(threads, as_usable_cpus()), as_max(cpus, 1));
+            return as_max(strtol(size, NULL, 10), 1) * 1024 * caches;
+        }
+    }
+    long reported = sysconf(_SC_LEVEL3_CACHE_SIZE);
+    return reported > 0 ? reported : 8 << 20;
+}
+
 static as_target describe_target(int threads) {
-    long cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
     as_target target = {.kind = AS_DEVICE_CPU, .arch = as_simd_best()->lanes * 32, .units = threads};
-    target.cache_bytes = cache_bytes > 0 ? cache_bytes : 8 << 20;
+    target.cache_bytes = cache_bytes(threads);
     target.bytes_per_us = 10e3 * (threads < 8 ? threads : 8);
     for (size_t i = 0; i < AS_COUNT(target.flops_per_us); i++) {
         target.flops_per_us[i] = 2500.0 * target.arch / 8 * threads; /* two multiply-add units at 2.5 GHz */
