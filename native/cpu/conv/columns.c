@@ -2,24 +2,41 @@
 
 #include "core/base/integer.h"
 
-as_columns as_columns_new(const as_cpu_tiling *tiling, const int32_t *offsets, as_tap_column *room,
-                          as_ahead *ahead) {
-    const as_cpu_axis *y = &tiling->y;
-    const as_cpu_axis *x = &tiling->x;
+/* Each chain of taps that are `apart` is cut into equal pieces. This lists those with `length` taps. */
+static void list_columns(as_slide *slide, as_tap_column *room, const as_cpu_tiling *tiling,
+                         const int32_t *offsets, int64_t pieces, int64_t length) {
+    int64_t taps = tiling->y.taps * tiling->x.taps;
     int64_t apart = as_cpu_column_step(tiling);
-    as_columns columns = {.folded = y->taps == 1};
-    columns.slide = (as_slide){.columns = room,
-                               .weight_step = y->reversed ? -apart : apart,
-                               .patch_pitch = columns.folded ? tiling->lanes : x->length,
-                               .ahead = ahead};
-    int64_t taps = y->taps * x->taps;
     for (int64_t top = 0; top < apart; top++) {
-        for (int64_t t = top; t < taps; t += AS_MAX_COLUMN_TAPS * apart) {
-            int64_t tap = y->reversed ? taps - 1 - t : t;
-            int64_t length = as_min(as_ceil_div(taps - t, apart), AS_MAX_COLUMN_TAPS);
-            room[columns.slide.column_count++] = (as_tap_column){offsets[tap], (int32_t)tap, (int32_t)length};
+        int64_t chain = as_ceil_div(taps - top, apart);
+        for (int64_t piece = 0; piece < pieces; piece++) {
+            int64_t first = chain * piece / pieces;
+            if (chain * (piece + 1) / pieces - first == length) {
+                int64_t tap = tiling->y.reversed ? taps - 1 - top - first * apart : top + first * apart;
+                room[slide->column_count++] = (as_tap_column){offsets[tap], (int32_t)tap};
+            }
         }
     }
+}
+
+as_columns as_columns_new(const as_cpu_tiling *tiling, const int32_t *offsets, as_tap_column *room,
+                          as_ahead *ahead) {
+    int64_t apart = as_cpu_column_step(tiling);
+    as_columns columns = {.folded = tiling->y.taps == 1};
+    if (apart == 0) {
+        return columns;
+    }
+    int64_t longest = as_ceil_div(tiling->y.taps * tiling->x.taps, apart);
+    int64_t pieces = as_ceil_div(longest, AS_MAX_COLUMN_TAPS);
+    as_slide *slide = &columns.slide;
+    *slide = (as_slide){.columns = room,
+                        .taps = as_ceil_div(longest, pieces),
+                        .weight_step = tiling->y.reversed ? -apart : apart,
+                        .patch_pitch = columns.folded ? tiling->lanes : tiling->x.length,
+                        .ahead = ahead};
+    list_columns(slide, room, tiling, offsets, pieces, slide->taps);
+    slide->full_columns = slide->column_count;
+    list_columns(slide, room, tiling, offsets, pieces, slide->taps - 1);
     return columns;
 }
 
@@ -32,7 +49,7 @@ static as_slide sized(const as_columns *columns, const as_cpu_tiling *tiling, co
 
 bool as_columns_suit(const as_columns *columns, const as_cpu_tiling *tiling, const as_region *region) {
     as_slide slide = sized(columns, tiling, region);
-    return slide.column_count > 0 && slide.height >= AS_MIN_SLIDE_ROWS && slide.width >= tiling->lanes;
+    return slide.column_count > 0 && slide.height >= AS_SLIDE_ROWS && slide.width >= tiling->lanes;
 }
 
 void as_columns_run(const as_columns *columns, const as_results *results, const as_region *region,

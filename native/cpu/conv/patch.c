@@ -78,27 +78,64 @@ static void fill_plane(const as_patch *patch, float *to, int64_t offset, as_step
     }
 }
 
+/* With a stride of 2, one pass over the input fills both planes. Returns false if the rows are not of that
+ * kind. */
+static bool unzip_planes(const as_patch *patch, float *to, int64_t offset, int64_t first_column,
+                         as_steps channels, as_steps rows) {
+    const as_cpu_tiling *t = patch->tiling;
+    const as_view *input = &patch->input;
+    as_inside columns = as_clip(first_column, 1, 2 * t->x.length, t->x.input);
+    if (t->x.planes != 2 || t->x.pick != 2 || t->x.tap_step != 1 || !t->planar || input->column_step != 1 ||
+        columns.count < 2 * t->lanes) {
+        return false;
+    }
+    for (int64_t channel = 0; channel < channels.count; channel++) {
+        float *planes[2];
+        for (int i = 0; i < 2; i++) {
+            planes[i] = to + channel * t->channel_pitch + (columns.skip + i) % 2 * t->y.length * t->x.length +
+                        (columns.skip + i) / 2;
+        }
+        int64_t first = offset + channel * channels.step + columns.start;
+        patch->simd->unzip(planes, t->x.length, as_cpu_element(input->data, input->dtype, first),
+                           input->dtype, rows, columns.count);
+    }
+    return true;
+}
+
+/* Fills the planes that take the same rows. */
+static void fill_planes(const as_patch *patch, float *to, int64_t offset, int64_t first_column,
+                        as_steps channels, as_steps rows) {
+    const as_cpu_tiling *t = patch->tiling;
+    const as_cpu_axis *x = &t->x;
+    int64_t column_step = patch->input.column_step;
+    if (unzip_planes(patch, to, offset, first_column, channels, rows)) {
+        return;
+    }
+    for (int64_t plane = 0; plane < x->planes; plane++) {
+        as_inside columns = as_clip(first_column + plane * x->tap_step, x->pick, x->length, x->input);
+        if (columns.count > 0) {
+            fill_plane(patch, to + (plane * t->y.length * x->length + columns.skip) * t->pixel_pitch,
+                       offset + columns.start * column_step, channels, rows,
+                       (as_steps){columns.count, x->pick * column_step});
+        }
+    }
+}
+
 void as_patch_fill(as_patch *patch, const as_region *region, int64_t first_channel, int64_t channels) {
     const as_cpu_tiling *t = patch->tiling;
     const as_cpu_axis *y = &t->y;
-    const as_cpu_axis *x = &t->x;
     const as_view *input = &patch->input;
+    int64_t offset = region->image * input->image_step + first_channel * input->channel_step;
     clear_margins(patch, region);
-    for (int64_t a = 0; a < y->planes; a++) {
-        as_inside rows = as_clip(first_read(y, region->y) + a * y->tap_step, y->pick, y->length, y->input);
-        for (int64_t b = 0; b < x->planes && rows.count > 0; b++) {
-            as_inside columns =
-                as_clip(first_read(x, region->x) + b * x->tap_step, x->pick, x->length, x->input);
-            if (columns.count <= 0) {
-                continue;
-            }
-            int64_t element = ((a * x->planes + b) * y->length + rows.skip) * x->length + columns.skip;
-            int64_t offset = region->image * input->image_step + first_channel * input->channel_step +
-                             rows.start * input->row_step + columns.start * input->column_step;
-            fill_plane(patch, patch->floats + element * t->pixel_pitch, offset,
-                       (as_steps){channels, input->channel_step},
-                       (as_steps){rows.count, y->pick * input->row_step},
-                       (as_steps){columns.count, x->pick * input->column_step});
+    for (int64_t plane = 0; plane < y->planes; plane++) {
+        as_inside rows =
+            as_clip(first_read(y, region->y) + plane * y->tap_step, y->pick, y->length, y->input);
+        if (rows.count > 0) {
+            int64_t first_row = plane * t->x.planes * y->length + rows.skip;
+            fill_planes(patch, patch->floats + first_row * t->x.length * t->pixel_pitch,
+                        offset + rows.start * input->row_step, first_read(&t->x, region->x),
+                        (as_steps){channels, input->channel_step},
+                        (as_steps){rows.count, y->pick * input->row_step});
         }
     }
 }

@@ -48,12 +48,30 @@ static void finish_interleaved(const as_results *results, const as_region *regio
                                int64_t offset, int64_t channel, as_cpu_edge rows) {
     const as_cpu_axis *x = &results->tiling->x;
     as_inside columns = as_clip(region->x * x->phases - x->pad, 1, region->width * x->phases, x->output);
-    as_simd_best()->gather(results->spare, x->phases, sums, AS_F32,
-                           (as_steps){(rows.count - 1) * x->length + region->width, 1},
-                           (as_steps){x->phases, results->phase_pitch});
-    rows.value_step *= x->phases;
-    as_cpu_finish_block(results->call, results->spare + columns.skip, offset + columns.start, channel, rows,
-                        (as_cpu_edge){columns.count, 1, 1, 0});
+    const as_simd *simd = as_simd_best();
+    as_cpu_edge across = {columns.count, 1, 1, 0};
+    offset += columns.start;
+    if (x->phases != 2 || columns.count < 2 * simd->lanes) {
+        simd->gather(results->spare, x->phases, sums, AS_F32,
+                     (as_steps){(rows.count - 1) * x->length + region->width, 1},
+                     (as_steps){x->phases, results->phase_pitch});
+        rows.value_step *= x->phases;
+        as_cpu_finish_block(results->call, results->spare + columns.skip, offset, channel, rows, across);
+        return;
+    }
+    const float *phases[2];
+    for (int i = 0; i < 2; i++) {
+        phases[i] = sums + (columns.skip + i) % 2 * results->phase_pitch + (columns.skip + i) / 2;
+    }
+    as_steps down = {rows.count, rows.value_step};
+    if (as_cpu_finish_is_plain(results->call->layer)) {
+        simd->zip(as_cpu_element(results->output.data, AS_F32, offset), rows.offset_step, phases, down,
+                  columns.count);
+    } else {
+        simd->zip(results->spare, columns.count, phases, down, columns.count);
+        rows.value_step = columns.count;
+        as_cpu_finish_block(results->call, results->spare, offset, channel, rows, across);
+    }
 }
 
 void as_results_finish(const as_results *results, const as_region *region, int64_t slot,

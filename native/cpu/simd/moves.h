@@ -5,6 +5,7 @@
 #include "core/base/integer.h"
 
 #define EVENS(q) 2 * (q), 2 * (q) + 2, 2 * (q) + 4, 2 * (q) + 6
+#define ODDS(q) 2 * (q) + 1, 2 * (q) + 3, 2 * (q) + 5, 2 * (q) + 7
 #define SKIP(i) ((i) + ((i) >= LANES))
 /* For a second vector that was loaded one element early. */
 #define EVENS_OVERLAPPED(q) SKIP(2 * (q)), SKIP(2 * (q) + 2), SKIP(2 * (q) + 4), SKIP(2 * (q) + 6)
@@ -91,16 +92,6 @@ INLINE void pick_evens(float *to, int64_t pitch, const void *from, as_dtype dtyp
     }
 }
 
-INLINE void interleave_two(float *to, const void *from, as_dtype dtype, int64_t distance, int64_t count) {
-    for (int64_t next = 0; next < count; next += LANES) {
-        int64_t i = as_min(next, count - LANES);
-        floats first = read_vector(from, dtype, i);
-        floats second = read_vector(from, dtype, distance + i);
-        store(to + 2 * i, SHUFFLE(first, second, ZIP_LOW));
-        store(to + 2 * i + LANES, SHUFFLE(first, second, ZIP_HIGH));
-    }
-}
-
 /* Four rows by one vector: the loads put each quad in its place, so no shuffle has to leave its quad. */
 INLINE void transpose_block(float *to, int64_t pitch, const void *from, as_dtype dtype, int64_t at,
                             int64_t step) {
@@ -176,8 +167,6 @@ INLINE void gather_as(float *to, int64_t pitch, const void *from, as_dtype dtype
         pick_evens(to, pitch, from, dtype, rows, columns.count);
     } else if (rows.step == 1 && rows.count >= 4 && long_rows) {
         transpose(to, pitch, from, dtype, rows.count, columns);
-    } else if (rows.step == 1 && rows.count >= LANES && columns.count == 2 && pitch == 2) {
-        interleave_two(to, from, dtype, columns.step, rows.count);
     } else {
         copy_elements(to, pitch, from, dtype, rows, columns);
     }
@@ -195,6 +184,53 @@ FUNCTION void gather(float *to, int64_t pitch, const void *from, as_dtype dtype,
         gather_as(to, pitch, from, AS_F16, rows, columns);
     } else {
         gather_as(to, pitch, from, AS_BF16, rows, columns);
+    }
+}
+
+INLINE void unzip_as(float *const to[2], int64_t pitch, const void *mixed, as_dtype dtype, as_steps rows,
+                     int64_t count) {
+    int64_t pairs = count / 2;
+    float *first = to[0];
+    float *second = to[1];
+    for (int64_t row = 0; row < rows.count; row++) {
+        for (int64_t next = 0; next < pairs; next += LANES) {
+            int64_t i = as_min(next, pairs - LANES);
+            floats low = read_vector(mixed, dtype, row * rows.step + 2 * i);
+            floats high = read_vector(mixed, dtype, row * rows.step + 2 * i + LANES);
+            store(first + row * pitch + i, SHUFFLE(low, high, EVENS));
+            store(second + row * pitch + i, SHUFFLE(low, high, ODDS));
+        }
+        if (count % 2) {
+            first[row * pitch + pairs] = read_one(mixed, dtype, row * rows.step + count - 1);
+        }
+    }
+}
+
+FUNCTION void unzip(float *const to[2], int64_t pitch, const void *mixed, as_dtype dtype, as_steps rows,
+                    int64_t count) {
+    if (dtype == AS_F32) {
+        unzip_as(to, pitch, mixed, AS_F32, rows, count);
+    } else {
+        unzip_as(to, pitch, mixed, dtype, rows, count);
+    }
+}
+
+FUNCTION void zip(float *mixed, int64_t pitch, const float *const from[2], as_steps rows, int64_t count) {
+    int64_t pairs = count / 2;
+    for (int64_t row = 0; row < rows.count; row++) {
+        const float *first = from[0] + row * rows.step;
+        const float *second = from[1] + row * rows.step;
+        float *line = mixed + row * pitch;
+        for (int64_t next = 0; next < pairs; next += LANES) {
+            int64_t i = as_min(next, pairs - LANES);
+            floats a = load(first + i);
+            floats b = load(second + i);
+            store(line + 2 * i, SHUFFLE(a, b, ZIP_LOW));
+            store(line + 2 * i + LANES, SHUFFLE(a, b, ZIP_HIGH));
+        }
+        if (count % 2) {
+            line[count - 1] = first[pairs];
+        }
     }
 }
 

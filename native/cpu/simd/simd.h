@@ -33,19 +33,20 @@ typedef struct as_product {
 
 enum {
     AS_MAX_COLUMN_TAPS = 7,
-    AS_MIN_SLIDE_ROWS = 7
+    AS_SLIDE_ROWS = 4
 };
 
 /* Taps whose places in the patch lie one below the other. */
 typedef struct as_tap_column {
-    int32_t offset, first_weight, taps;
+    int32_t offset, first_weight;
 } as_tap_column;
 
-/* One channel through one filter. It is at least a vector wide and AS_MIN_SLIDE_ROWS high. */
+/* One channel through one filter. It is at least a vector wide and AS_SLIDE_ROWS high. */
 typedef struct as_slide {
     const float *patch, *weights;
     const as_tap_column *columns;
-    int64_t column_count, weight_step;
+    int64_t column_count, full_columns; /* the full ones come first, and the others have one tap fewer */
+    int64_t taps, weight_step;
     int64_t height, width, patch_pitch, result_pitch;
     float *results;
     as_ahead *ahead;
@@ -68,6 +69,11 @@ typedef struct as_simd {
     /* to[i * pitch + j] = from[i * rows.step + j * columns.step], from f32, f16 or bf16. */
     void (*gather)(float *to, int64_t pitch, const void *from, as_dtype dtype, as_steps rows,
                    as_steps columns);
+    /* Both take rows.count rows of `count` elements, which are at least two vectors, and alternate in
+     * `mixed`. */
+    void (*unzip)(float *const to[2], int64_t pitch, const void *mixed, as_dtype dtype, as_steps rows,
+                  int64_t count);
+    void (*zip)(float *mixed, int64_t pitch, const float *const from[2], as_steps rows, int64_t count);
     void (*narrow)(uint16_t *to, as_dtype dtype, const float *from, int64_t count);
     /* One link of a chain that reads other links. `to` may be `a` or `b`. */
     void (*link)(const as_link *link, float *to, const float *a, const float *b, int64_t count);

@@ -5,5 +5,5 @@
 #include "native/cpu/simd/products.h"
 #include "native/cpu/simd/slide.h"
 
-const as_simd TABLE = {LANES,          gather,    narrow, apply_link, along_pixels,
-                       along_channels, depthwise, slide,  dots};
+const as_simd TABLE = {LANES,        gather,         unzip,     zip,   narrow, apply_link,
+                       along_pixels, along_channels, depthwise, slide, dots};
