@@ -40,12 +40,14 @@ static void pixels_variants(const as_layer *layer, const as_target *target, as_v
     int64_t inputs = as_cpu_even_block(shape.inputs, depth / shape.taps, 1);
     /* In NCHW, sums that are complete at once leave at once, so there are never many. */
     bool passes_through = inputs == shape.inputs && shape.geometry.layout == AS_NCHW;
-    for (int small = 0; small < 2; small++) {
-        int64_t outputs = as_cpu_even_block(shape.outputs, (256 >> 2 * small) / shape.phases, panel);
+    /* Regions come in several sizes. Small ones suit small planes, and then take several small groups. */
+    bool has_small_groups = shape.geometry.groups > 1 && few_results;
+    for (int size = 0; size < (has_small_groups ? 3 : 2); size++) {
+        int64_t outputs = as_cpu_even_block(shape.outputs, (size ? 64 : 256) / shape.phases, panel);
         int64_t held = (passes_through ? as_min(outputs, panel) : outputs) * shape.phases;
         int64_t staged = inputs * shape.geometry.stride_h * shape.geometry.stride_w / shape.phases;
-        int64_t pixels = as_clamp((64 << 10) / (held + 2 * staged) / 64 * 64, 384, 8192);
-        pixels = as_max(as_min(pixels, (512 << 10) / (outputs * shape.phases)) >> 2 * small, 32);
+        int64_t pixels = as_clamp((64 << 10) / (held + 2 * staged) / 64 * 64, 384, 4096);
+        pixels = as_max(as_min(pixels, (512 << 10) / (outputs * shape.phases)) >> 2 * size, 32);
         bool whole = inputs == shape.inputs && outputs == shape.outputs;
         as_cpu_add_variant(out, &shape, pixels, whole ? as_cpu_group_block(&shape, pixels) : 1, outputs,
                            inputs, panel);

@@ -35,8 +35,8 @@ static void dots_variants(const as_layer *layer, const as_target *target, as_var
     int64_t inputs = as_cpu_even_block(shape.inputs, as_min(most_inputs, 1024 / shape.taps), 1);
     int64_t outputs = as_cpu_even_block(shape.outputs, 32, 1);
     bool whole = inputs == shape.inputs && outputs == shape.outputs;
-    for (int64_t pixels = 512; pixels <= 2048; pixels *= 4) {
-        as_cpu_add_variant(out, &shape, pixels, whole ? as_cpu_group_block(&shape, 4 * pixels) : 1, outputs,
+    for (int64_t pixels = 1024; pixels <= 4096; pixels *= 4) {
+        as_cpu_add_variant(out, &shape, pixels, whole ? as_cpu_group_block(&shape, 2 * pixels) : 1, outputs,
                            inputs, 1);
     }
 }

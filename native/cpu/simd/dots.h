@@ -15,7 +15,8 @@ INLINE void add_dots(floats sums[][MAX_TAPS], int rows, int taps, const float *a
         held[i] = (floats)((masks)load(a + i * a_step) & wanted);
     }
     UNROLLED for (int t = 0; t < taps; t++) {
-        floats passing = (floats)((masks)load(patch + offsets[t]) & wanted);
+        floats passing =
+            (floats)((masks)(rows > 1 ? load_once(patch + offsets[t]) : load(patch + offsets[t])) & wanted);
         UNROLLED for (int i = 0; i < rows; i++) {
             sums[i][t] = multiply_add(held[i], passing, sums[i][t]);
         }

@@ -44,7 +44,7 @@ INLINE void add_outer_product(block sums, int rows, int vectors, const float *co
         held[i] = splat(scalars[i][at]);
     }
     UNROLLED for (int j = 0; j < vectors; j++) {
-        floats passing = load(line + j * LANES);
+        floats passing = rows > 1 ? load_once(line + j * LANES) : load(line + j * LANES);
         UNROLLED for (int i = 0; i < rows; i++) {
             sums[i][j] = multiply_add(held[i], passing, sums[i][j]);
         }

@@ -16,7 +16,7 @@ INLINE void add_tap_column(stacks sums, int taps, const float *const patches[2],
     int64_t at = column.offset;
     UNROLLED for (int y = 0; y < AS_SLIDE_ROWS + taps - 1; y++) {
         UNROLLED for (int side = 0; side < 2; side++) {
-            floats passing = load(patches[side] + at);
+            floats passing = load_once(patches[side] + at);
             UNROLLED for (int t = 0; t < taps; t++) {
                 if (y - t >= 0 && y - t < AS_SLIDE_ROWS) {
                     sums[side][y - t] = multiply_add(held[t], passing, sums[side][y - t]);

@@ -31,6 +31,15 @@ INLINE floats load(const float *from) {
     return value;
 }
 
+/* For a vector with several uses, which the compiler would otherwise be free to load again for each. */
+INLINE floats load_once(const float *from) {
+    floats value = load(from);
+#if LANES > 4 && !defined(__clang__)
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
 INLINE void store(float *to, floats value) {
     memcpy(to, &value, sizeof value);
 }
