@@ -82,8 +82,8 @@ static inline int32_t as_bucket_of(const int64_t *bounds, int32_t bound_count, i
     int32_t first = 0;
     while (bound_count > 0) {
         int32_t half = bound_count / 2;
-        bool above = value > bounds[first + half];
-        first += above ? bound_count - half : 0;
+        /* A mask, since sizes come in no order that a branch could be predicted by. */
+        first += -(int32_t)(value > bounds[first + half]) & (bound_count - half);
         bound_count = half;
     }
     return first;

@@ -9,16 +9,23 @@ enum {
     LINES_PER_ARENA = 64
 };
 
+static bool is_blank(as_span text) {
+    text = as_span_trim(text);
+    return text.at == text.end;
+}
+
 /* Takes the next line that is not blank off `text`, and counts the lines. Empty at the end. */
 static as_span next_line(as_span *text, uint32_t *line) {
-    as_span found = {text->end, text->end};
-    while (text->at < text->end && as_span_trim(found).at == as_span_trim(found).end) {
+    while (text->at < text->end) {
         const char *end = memchr(text->at, '\n', (size_t)(text->end - text->at));
-        found = (as_span){text->at, end ? end : text->end};
+        as_span found = {text->at, end ? end : text->end};
         text->at = end ? end + 1 : text->end;
         ++*line;
+        if (*found.at == '{' || !is_blank(found)) {
+            return found;
+        }
     }
-    return as_span_trim(found).at == as_span_trim(found).end ? (as_span){text->end, text->end} : found;
+    return *text;
 }
 
 static bool starts_with(as_span text, char first) {
@@ -57,8 +64,18 @@ static as_status put_value(as_trace_reader *reader, int32_t column, const as_jso
     return as_trace_put_fault(reader, column, as_span_of(""), "is not a number");
 }
 
+/* Most files spell a name just as it is kept. */
+static const as_trace_column *find_column(const as_trace *trace, const char *key) {
+    for (int32_t i = 0; i < trace->column_count; i++) {
+        if (key[0] == trace->columns[i].name[0] && strcmp(key, trace->columns[i].name) == 0) {
+            return &trace->columns[i];
+        }
+    }
+    return as_trace_find(trace, key);
+}
+
 static as_status read_member(as_trace_reader *reader, const as_json *member, uint32_t *seen) {
-    const as_trace_column *column = as_trace_find(reader->trace, member->key);
+    const as_trace_column *column = find_column(reader->trace, member->key);
     if (!column) {
         const char *wanted = as_span_find_name(as_span_of(member->key), reader->names, reader->name_count);
         return wanted ? as_trace_fail(reader, "%s is here, but not in the first row", wanted) : AS_OK;
