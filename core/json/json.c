@@ -102,6 +102,8 @@ static subject subject_of(const as_json *value) {
     } else if (value && value->parent && value->parent->key) {
         snprintf(name.text, sizeof name.text, "item %d of \"%.64s\"", (int)(value - value->parent->items),
                  value->parent->key);
+    } else if (value && value->parent) {
+        snprintf(name.text, sizeof name.text, "item %d", (int)(value - value->parent->items));
     }
     return name;
 }

@@ -246,7 +246,8 @@ as_status as_scan_number(as_scanner *scanner, as_json *out) {
     }
     exponent -= fraction_count;
     double value;
-    if (whole_count + fraction_count <= EXACT_DIGITS && digits <= (uint64_t)1 << 53 && abs(exponent) <= 22) {
+    if (whole_count + fraction_count <= EXACT_DIGITS && digits <= (uint64_t)1 << 53 && exponent >= -22 &&
+        exponent <= 22) {
         /* Both factors are exact, so the one rounding is right. */
         value = exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
     } else {

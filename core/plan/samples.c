@@ -169,7 +169,8 @@ static bool find_empty(sampler *s, uint32_t axes, int64_t *found) {
 /* Fills both samples for `axes`, though they may be equal; `count` is 0 if the bucket has none. */
 static void sample_bucket(sampler *s, uint32_t axes, as_interval span, as_group_samples *out) {
     int64_t least = as_max(span.low, as_axes_product(s->lows, axes));
-    if (least > 0 && find_largest(s, axes, span, 0, out->axes[0])) {
+    bool always_empty = as_axes_product(s->highs, axes) == 0;
+    if (!always_empty && find_largest(s, axes, span, 0, out->axes[0])) {
         int64_t largest = as_axes_product(out->axes[0], axes);
         as_interval lower_half = {span.low, least + (largest - least) / 2};
         out->count = AS_MAX_SAMPLES;

@@ -223,7 +223,7 @@ static as_status check_plan(as_query *query) {
 static void put_description(as_query *query) {
     const as_document *document = query->documents[0];
     as_label text;
-    if (document->kind == AS_DOCUMENT_PLAN) {
+    if (query->plan) {
         snprintf(text.text, sizeof text.text, "plan; layers: %d, groups: %d, devices: %d",
                  query->plan->network->layer_count, query->plan->group_count, query->plan->device_count);
     } else if (document->kind == AS_DOCUMENT_GROUPING) {
@@ -248,7 +248,7 @@ as_status as_query_check(as_query *query) {
     as_json_put_string(out, "kind", as_document_kind_name(document->kind));
     put_description(query);
     as_json_open_array(out, "warnings", AS_JSON_LINES);
-    if (document->kind == AS_DOCUMENT_PLAN) {
+    if (query->plan) {
         AS_TRY(check_plan(query));
     } else if (document->kind == AS_DOCUMENT_GROUPING) {
         AS_TRY(check_grouping(query, &document->grouping));

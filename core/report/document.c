@@ -77,10 +77,11 @@ static as_status refuse_kind(uint32_t found, uint32_t kinds, as_error *error) {
 
 /* Whether the first line is a whole row, as in JSON Lines. */
 static bool starts_with_row(as_span text) {
-    const char *end = memchr(text.at, '\n', (size_t)(text.end - text.at));
+    as_span line = as_span_take_line(&text);
     as_arena scratch = {0};
     const as_json *row;
-    bool found = end && as_json_parse(&scratch, text.at, (size_t)(end - text.at), &row, NULL) == AS_OK &&
+    bool found = text.at < text.end &&
+                 as_json_parse(&scratch, line.at, (size_t)(line.end - line.at), &row, NULL) == AS_OK &&
                  row->type == AS_JSON_OBJECT && !as_json_get(row, "format");
     as_arena_release(&scratch);
     return found;

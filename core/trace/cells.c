@@ -39,6 +39,17 @@ as_span as_span_trim(as_span span) {
     return span;
 }
 
+as_span as_span_take_line(as_span *text) {
+    const char *end = text->at;
+    while (end < text->end && *end != '\n' && *end != '\r') {
+        end++;
+    }
+    as_span line = {text->at, end};
+    bool two = text->end - end >= 2 && end[0] == '\r' && end[1] == '\n';
+    text->at = end + (end < text->end) + two;
+    return line;
+}
+
 /* The next character that is no space, in lower case; -1 at the end. */
 static int next_letter(as_span *span) {
     while (span->at < span->end && is_space(*span->at)) {

@@ -12,6 +12,8 @@ typedef struct as_span {
 
 as_span as_span_of(const char *text);
 as_span as_span_trim(as_span span);
+/* Takes a line off the text, and its LF, CRLF or CR, which is no part of the result. */
+as_span as_span_take_line(as_span *text);
 /* Equal but for case and spaces. */
 bool as_span_is_name(as_span span, const char *name);
 /* NULL if the text is a size, else why it is none. */

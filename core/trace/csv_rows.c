@@ -27,18 +27,15 @@ static as_status read_header(as_trace_reader *reader, as_csv *c, table *out) {
 /* Passes a comment, or the header again, as in files that were joined. */
 static bool pass_other_line(as_csv *c, const table *t) {
     size_t header_bytes = (size_t)(t->header.end - t->header.at);
-    const char *end = c->at;
     if (*c->at != '#' && *c->at != *t->header.at) {
         return false;
     }
-    while (end < c->end && *end != '\n' && *end != '\r') {
-        end++;
-    }
-    as_span line = as_span_trim((as_span){c->at, end});
-    bool comment = end - c->at >= 2 && c->at[0] == '#' && c->at[1] == ' ';
+    as_span whole = as_span_take_line(&(as_span){c->at, c->end});
+    as_span line = as_span_trim(whole);
+    bool comment = whole.end - whole.at >= 2 && whole.at[0] == '#' && whole.at[1] == ' ';
     if (comment ||
         ((size_t)(line.end - line.at) == header_bytes && memcmp(line.at, t->header.at, header_bytes) == 0)) {
-        c->at = end;
+        c->at = whole.end;
         return true;
     }
     return false;

@@ -17,9 +17,7 @@ static bool is_blank(as_span text) {
 /* Takes the next line that is not blank off `text`, and counts the lines. Empty at the end. */
 static as_span next_line(as_span *text, uint32_t *line) {
     while (text->at < text->end) {
-        const char *end = memchr(text->at, '\n', (size_t)(text->end - text->at));
-        as_span found = {text->at, end ? end : text->end};
-        text->at = end ? end + 1 : text->end;
+        as_span found = as_span_take_line(text);
         ++*line;
         if (*found.at == '{' || !is_blank(found)) {
             return found;

@@ -81,7 +81,8 @@ TEST(every_accepted_size_is_in_the_box_of_a_group_with_samples) {
     for (int round = 0; round < 300; round++) {
         check_context("round %d", round);
         as_network *network = test_chain_network(2, round % 3 == 0 ? 4 : 1);
-        as_interval ranges[3] = {{check_random(&state, 0, 2), check_random(&state, 2, 4)}};
+        as_interval ranges[3] = {{check_random(&state, 0, 2)}};
+        ranges[0].high = ranges[0].low + check_random(&state, 0, 3);
         for (int i = 1; i < 3; i++) {
             ranges[i].low = check_random(&state, 0, 12);
             ranges[i].high = ranges[i].low + check_random(&state, 8, 20);
@@ -163,7 +164,7 @@ TEST(a_file_reads_back_to_the_same_bytes_and_network) {
     as_updates updates;
     CHECK(loaded->network->fingerprint == rebuilt->fingerprint);
     CHECK_OK(as_updates_compile(&arena, rebuilt, loaded->update_plan, &updates, &test_error));
-    CHECK(memcmp(&loaded->network->layers[1].chain, &rebuilt->layers[1].chain, sizeof(as_chain)) == 0);
+    CHECK(as_layer_kernel_hash(&loaded->network->layers[1]) == as_layer_kernel_hash(&rebuilt->layers[1]));
     as_arena_release(&arena);
     as_network_free(rebuilt);
     as_text_release(&again);

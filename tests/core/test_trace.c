@@ -50,8 +50,9 @@ TEST(untidy_files_give_the_same_as_a_clean_one) {
         "# width,height\n640,480\n# a comment, this\n1000,0\n",
         "width,height\n640,480\nwidth,height\n1000,0\n",
         "{\"width\": 640, \"height\": 480}\n{\"height\": 0, \"width\": 1000}\n",
-        "\xEF\xBB\xBFmy calls\r\n{\" Width\": 640.0, \"HEIGHT\": \"480\", \"file\": [1]}\r\n\r\n"
-        "{\"width\": 1e3, \"height\": 0, \"more\": null}",
+        ("\xEF\xBB\xBFmy calls\r\n{\" Width\": 640.0, \"HEIGHT\": \"480\", \"file\": [1]}\r\n\r\n"
+         "{\"width\": 1e3, \"height\": 0, \"more\": null}"),
+        "{\"width\": 640, \"height\": 480}\r{\"height\": 0, \"width\": 1000}\r",
         "[\n {\"width\": 640, \"height\": 480},\n {\"width\": 1000, \"height\": 0}\n]\n",
     };
     for (size_t i = 0; i < AS_COUNT(files); i++) {

@@ -227,7 +227,7 @@ TEST(explain_names_the_launches_and_patches_of_a_session) {
     for (int round = 0; round < 24; round++) {
         open_subject(&s, round, &state);
         for (int pair = 0; pair < 16; pair++) {
-            int64_t calls[2][3];
+            int64_t calls[2][3] = {0};
             for (int32_t i = 0; i < s.network->axis_count; i++) {
                 bool batch = strcmp(s.network->axes[i], "batch") == 0;
                 calls[0][i] = batch ? check_random(&state, 0, 2) : check_random(&state, 3, 22);
