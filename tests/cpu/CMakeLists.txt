@@ -2,6 +2,10 @@ anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_pool.c anyshape_test_supp
 add_test(NAME ${target} COMMAND ${target})
 set_tests_properties(${target} PROPERTIES LABELS "cpu;threads")
 
+anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_tiling.c)
+add_test(NAME ${target} COMMAND ${target})
+set_tests_properties(${target} PROPERTIES LABELS cpu)
+
 # Once for each width of vector. One that the processor lacks is skipped.
 foreach(name chain families)
     anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.c anyshape_test_support)

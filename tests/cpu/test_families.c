@@ -1,5 +1,7 @@
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "core/base/integer.h"
 #include "tests/cpu/width.h"
@@ -67,6 +69,51 @@ TEST(backward_filter) {
     skip_unless_width_is_there();
     check_family("cpu_filter_outer", outer, AS_COUNT(outer));
     check_family("cpu_filter_dots", dots, AS_COUNT(dots));
+}
+
+static void run_choice(as_trial *trial, const as_variant *variant) {
+    as_runner runner;
+    CHECK_OK(as_trial_enter(trial, &(as_choice){*variant, {1, 1}, 0}, &runner, &test_error));
+    CHECK_OK(runner.run(runner.context, &test_error));
+}
+
+static void check_nan_stays_in_its_windows(as_trial *trial) {
+    as_choice plain;
+    const as_buffer *out = &trial->buffers[AS_OPERAND_OUT];
+    float *input = trial->operands[AS_OPERAND_A];
+    size_t inputs = trial->buffers[AS_OPERAND_A].bytes / sizeof(float);
+    input[0] = input[inputs / 2] = input[inputs - 1] = NAN;
+    CHECK(as_choose_by_role(trial->layer, trial->problem.target, AS_FAMILY_FALLBACK, &plain));
+    run_choice(trial, &plain.variant);
+    float *wanted = malloc(out->bytes);
+    CHECK(wanted);
+    memcpy(wanted, out->data, out->bytes);
+    static as_choices choices;
+    as_list_candidates(&trial->problem, trial->given, AS_MAX_LISTED_VARIANTS, &choices);
+    for (int32_t i = 0; i < choices.count; i++) {
+        run_choice(trial, &choices.items[i].variant);
+        for (size_t j = 0; j < out->bytes / sizeof(float); j++) {
+            CHECK(!isnan(((const float *)out->data)[j]) == !isnan(wanted[j]));
+        }
+    }
+    free(wanted);
+}
+
+TEST(a_nan_reaches_only_the_results_that_cover_it) {
+    static const char *const convs[] = {
+        "c=3 k=40 filter=3 stride=2 pad=1",      "c=5 k=5 groups=5 filter=5 stride=2 pad=2",
+        "layout=nhwc c=5 k=5 groups=5 filter=3", "pass=dgrad c=2 k=3 filter=5 stride=2x3",
+        "pass=wgrad c=5 k=5 groups=5 filter=3",  "pass=wgrad c=5 k=19 filter=3 stride=2"};
+    skip_unless_width_is_there();
+    for (size_t i = 0; i < AS_COUNT(convs); i++) {
+        as_network *network = conv_case_network(&(conv_case){.conv = convs[i]});
+        as_trial *trial;
+        CHECK_OK(as_trial_create(test_lab(), network, 0, (int64_t[]){2, 19, 43}, &(as_trial_options){0},
+                                 &trial, &test_error));
+        check_nan_stays_in_its_windows(trial);
+        as_trial_destroy(trial);
+        as_network_free(network);
+    }
 }
 
 typedef struct random_axis {

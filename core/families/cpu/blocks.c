@@ -31,6 +31,7 @@ int64_t as_cpu_even_block(int64_t count, int64_t most, int64_t multiple) {
 int64_t as_cpu_group_block(const as_cpu_shape *shape, int64_t pixels) {
     int64_t channels = shape->geometry.layout == AS_NHWC ? 16 : as_max(4096 / pixels, 1);
     int64_t groups = channels / as_max(shape->inputs, shape->outputs);
+    groups = as_min(groups, (256 << 10) / (shape->outputs * shape->phases * pixels));
     return as_clamp(as_min(groups, 1024 / shape->taps / shape->inputs), 1, shape->geometry.groups);
 }
 

@@ -33,7 +33,7 @@ static void pixels_variants(const as_layer *layer, const as_target *target, as_v
     /* Few results to a pixel leave room for a large region, which is then filled by fewer inputs at a time.
      */
     bool few_results = shape.outputs * shape.phases <= 16;
-    int64_t depth = few_results ? DEPTH / 8 : DEPTH;
+    int64_t depth = few_results ? DEPTH / 8 : shape.inputs * shape.taps > DEPTH ? DEPTH / 2 : DEPTH;
     if (few_results && shape.geometry.layout == AS_NHWC) {
         depth = as_min(8 * shape.taps, 4 * DEPTH);
     }
@@ -46,7 +46,7 @@ static void pixels_variants(const as_layer *layer, const as_target *target, as_v
         int64_t outputs = as_cpu_even_block(shape.outputs, (size ? 64 : 256) / shape.phases, panel);
         int64_t held = (passes_through ? as_min(outputs, panel) : outputs) * shape.phases;
         int64_t staged = inputs * shape.geometry.stride_h * shape.geometry.stride_w / shape.phases;
-        int64_t pixels = as_clamp((64 << 10) / (held + 2 * staged) / 64 * 64, 384, 4096);
+        int64_t pixels = as_clamp((64 << 10) / (held + 2 * staged) / 64 * 64, 512, 4096);
         pixels = as_max(as_min(pixels, (512 << 10) / (outputs * shape.phases)) >> 2 * size, 32);
         bool whole = inputs == shape.inputs && outputs == shape.outputs;
         as_cpu_add_variant(out, &shape, pixels, whole ? as_cpu_group_block(&shape, pixels) : 1, outputs,
@@ -64,7 +64,10 @@ static void channels_variants(const as_layer *layer, const as_target *target, as
     int64_t inputs = as_cpu_even_block(shape.inputs, DEPTH / shape.taps, shape.taps <= 18 ? 16 : 1);
     for (int small = 0; small < 2; small++) {
         int64_t outputs = as_cpu_even_block(shape.outputs, (256 >> 2 * small) / shape.phases, panel);
-        int64_t pixels = as_clamp((64 << 10) / (outputs * shape.phases), 6, small ? 96 : 240);
+        int64_t pixels = as_clamp((64 << 10) / (outputs * shape.phases), 6,
+                                  small           ? 96
+                                  : outputs <= 32 ? 720
+                                                  : 240);
         as_cpu_add_variant(out, &shape, pixels, 1, outputs, inputs, panel);
     }
 }
@@ -75,11 +78,12 @@ static void depthwise_variants(const as_layer *layer, const as_target *target, a
         return;
     }
     int64_t channels = shape.geometry.groups;
-    int64_t panel = as_cpu_channel_panel(&shape, channels);
+    int64_t panel = 2 * shape.lanes;
     for (int64_t most = 32; most <= 128; most *= 4) {
         int64_t outputs = as_cpu_even_block(channels, most, panel);
         if ((outputs + 2 * AS_CPU_MAX_LANES) * shape.taps <= AS_CPU_PATCH_FLOATS) {
-            as_cpu_add_variant(out, &shape, as_max(256 / shape.phases, 6), 1, outputs, 1, panel);
+            as_cpu_add_variant(out, &shape, as_max((outputs <= 16 ? 1024 : 256) / shape.phases, 6), 1,
+                               outputs, 1, panel);
         }
     }
 }

@@ -20,8 +20,8 @@ static void outer_variants(const as_layer *layer, const as_target *target, as_va
     int64_t panel = as_cpu_channel_panel(&shape, shape.outputs);
     for (int small = 0; small < 2; small++) {
         int64_t inputs = as_cpu_even_block(shape.inputs, as_min(576 / shape.taps, 256) >> small, 1);
-        as_cpu_add_variant(out, &shape, 256, 1, as_cpu_even_block(shape.outputs, 128 >> small, panel), inputs,
-                           panel);
+        int64_t most = as_min(128 >> small, (128 << 10) / (inputs * shape.taps));
+        as_cpu_add_variant(out, &shape, 256, 1, as_cpu_even_block(shape.outputs, most, panel), inputs, panel);
     }
 }
 
