@@ -95,7 +95,7 @@ as_view as_literal_view(as_program *program, const as_literal *literal, const ch
     as_program_buffer *buffer = as_buffer_of(program, &view);
     buffer->name = name;
     buffer->literal = *literal;
-    for (int64_t i = 0; integer && i < literal->count; i++) {
+    for (int64_t i = 0; buffer->numbers && i < literal->count; i++) {
         buffer->numbers[i] = (as_number){as_size(program, as_literal_integer(literal, i)), program->one};
     }
     return view;

@@ -246,6 +246,18 @@ static unsigned read_scales(const as_call *call, as_list list, bool by_sizes, as
     return axis_bits;
 }
 
+static bool are_powers_of_two(const as_program *program, const as_number *scales, unsigned axis_bits) {
+    for (int32_t d = 0; d < AS_MAX_RANK; d++) {
+        int64_t top;
+        if (axis_bits >> d & 1 &&
+            (scales[d].bottom != program->one || !as_known(program, scales[d].top, &top) ||
+             __builtin_popcountll((uint64_t)top) != 1)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void as_lower_resize(const as_call *call) {
     static const char *const modes[] = {"nearest", "linear", NULL};
     static const char *const coordinate_modes[] = {"half_pixel",
@@ -272,7 +284,7 @@ void as_lower_resize(const as_call *call) {
     as_expr lengths[AS_MAX_RANK];
     unsigned axis_bits =
         read_scales(call, by_sizes ? sizes : as_input_list(call, 2, false), by_sizes, scales, lengths);
-    bool as_pytorch = by_sizes && mode == ASYMMETRIC && rounded == DOWN;
+    bool as_pytorch = mode == ASYMMETRIC && rounded == DOWN && !are_powers_of_two(program, scales, axis_bits);
     while (axis_bits) {
         plane changed = next_plane(&axis_bits, lengths);
         as_program_step step = {.op = &as_resize};

@@ -21,8 +21,8 @@ enum {
 typedef struct element_type {
     int64_t code;
     as_dtype dtype;
-    size_t raw_bytes;
-    uint64_t field; /* that holds the elements if they are not raw */
+    uint32_t raw_bytes;
+    uint32_t field; /* that holds the elements if they are not raw */
     as_wire_type wire_type;
 } element_type;
 

@@ -165,7 +165,7 @@ static wave apply(vocoder *state, function kind, wave a, wave b, float number) {
         };
         add_node(state, node, y.name);
     }
-    for (int64_t i = 0; y.samples && i < y.channels * y.length; i++) {
+    for (int64_t i = 0; y.samples && a.samples && b.samples && i < y.channels * y.length; i++) {
         double value = a.samples[i];
         y.samples[i] = kind == SUM                   ? value + b.samples[i]
                        : kind == TANH                ? tanh(value)

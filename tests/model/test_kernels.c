@@ -9,11 +9,16 @@
 #include "core/operators/conv.h"
 #include "tests/model/sketch.h"
 #include "tests/support/conformance.h"
+#include "tests/support/targets.h"
+
+#ifdef AS_HAVE_CUDA
+#include "native/cuda/compiler.h"
+#endif
 
 typedef struct operator_case {
     const char *text;
     as_precision precision;
-    int64_t sizes[3][3]; /* the axes; rows of zeros are skipped */
+    int32_t sizes[3][3]; /* the axes; rows of zeros are skipped */
     bool gpu_only;       /* each compilation takes the emulator a second */
 } operator_case;
 
@@ -35,16 +40,48 @@ static void check_choice(as_trial *trial, const as_choice *choice) {
     CHECK_OK(as_trial_check(trial, &runner, NULL, &test_error));
 }
 
+static void list_variants(int32_t index, const as_layer *layer, const as_target *target, as_variants *out) {
+    const as_family *family = as_family_at(index);
+    out->count = 0;
+    if (!as_layer_is_conv(layer) || family == as_family_find("conv_vector")) {
+        as_family_variants(family, layer, target, out);
+    }
+}
+
+/* Where there is a compiler but no GPU, each variant must at least compile, and keep its arrays in registers.
+ */
+static void compile_variants(const as_layer *layer) {
+#ifdef AS_HAVE_CUDA
+    const char *version;
+    as_target target = test_cuda_target(80);
+    for (int32_t f = 0; f < as_family_count() && as_compiler_open(&version, NULL) == AS_OK; f++) {
+        as_variants variants;
+        list_variants(f, layer, &target, &variants);
+        for (int32_t v = 0; v < variants.count; v++) {
+            as_source source;
+            as_text cubin = {0};
+            as_text report = {0};
+            as_module_request request = {.layer = layer, .variant = &variants.items[v]};
+            CHECK_OK(as_source_for(&request, &target, &source, &test_error));
+            CHECK_OK(as_compile(&source, &cubin, &report, &test_error));
+            CHECK_CONTAINS(report.data, " 0 bytes stack frame, 0 bytes spill stores");
+            as_text_release(&source.config);
+            as_text_release(&cubin);
+            as_text_release(&report);
+        }
+    }
+#else
+    (void)layer;
+#endif
+}
+
 static void check_variants(const as_network *network, int32_t layer, const int64_t *axes) {
     as_trial *trial;
     CHECK_OK(as_trial_create(test_lab(), network, layer, axes, &(as_trial_options){.seed = 1}, &trial,
                              &test_error));
     for (int32_t f = 0; f < as_family_count(); f++) {
-        const as_family *family = as_family_at(f);
-        as_variants variants = {0};
-        if (!as_layer_is_conv(trial->layer) || family == as_family_find("conv_vector")) {
-            as_family_variants(family, trial->layer, trial->problem.target, &variants);
-        }
+        as_variants variants;
+        list_variants(f, trial->layer, trial->problem.target, &variants);
         for (int32_t v = 0; v < variants.count; v++) {
             check_choice(trial, &(as_choice){variants.items[v], {AS_MAX_GRID, 1}, 0});
             check_choice(trial, &(as_choice){variants.items[v], {2, 3}, 0});
@@ -57,14 +94,19 @@ static void check_case(const operator_case *test, as_device *cpu) {
     as_network *plain = sketch_at(test->text, F32);
     as_network *network = sketch_at(test->text, test->precision);
     for (size_t i = 0; i < AS_COUNT(test->sizes) && (test->sizes[i][0] || test->sizes[i][1]); i++) {
-        result want = run_network(plain, cpu, test->sizes[i], NULL);
-        result got = run_network(network, test_device(), test->sizes[i], NULL);
+        const int64_t axes[] = {test->sizes[i][0], test->sizes[i][1], test->sizes[i][2]};
+        result want = run_network(plain, cpu, axes, NULL);
+        result got = run_network(network, test_device(), axes, NULL);
         CHECK_NEAR(relative_error(&got, want.values), 0, 2 * as_precision_tolerance(test->precision));
         for (int32_t layer = 0; layer < network->layer_count; layer++) {
-            check_variants(network, layer, test->sizes[i]);
+            check_variants(network, layer, axes);
         }
         free(want.values);
         free(got.values);
+    }
+    bool compiles = !as_device_is_gpu(test_device()) && (!test->gpu_only || getenv("ANYSHAPE_ALL_VARIANTS"));
+    for (int32_t layer = 0; compiles && layer < network->layer_count; layer++) {
+        compile_variants(&network->layers[layer]);
     }
     as_network_destroy(plain);
     as_network_destroy(network);
@@ -149,6 +191,7 @@ TEST(products) {
          F16,
          {{33, 5, 130}},
          true},
+        {"input a m,k; input b n,k; t = Transpose b; y = MatMul a t; output y", F16, {{70, 45, 67}}, false},
         {"input x n,264; y = Gemm x ~264,10 ~10; output y", F16, {{1}, {3}}, false},
         {"input x n,7; y = Gemm x ~7,5; output y", F32, {{2}}, true},
     };

@@ -154,7 +154,7 @@ TEST(external_weights_come_only_from_inside_the_folder) {
 
 static as_status lower(const as_text *file, size_t bytes, uint64_t *fingerprint) {
     char *exact = malloc(bytes + !bytes); /* so that a sanitizer sees any read past the end */
-    CHECK(exact);
+    CHECK(exact && file->data);
     memcpy(exact, file->data, bytes);
     as_network *network;
     as_status status = as_onnx_network(exact, bytes, "model", NULL, AS_PRECISION_F16, &network, &test_error);

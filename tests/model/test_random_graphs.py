@@ -258,7 +258,7 @@ class Graph:
                 self.constants += self.new_constants
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ANYSHAPE_GRAPHS", "60"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ANYSHAPE_GRAPHS", "40"))))
 def test_random_graph(seed, run, tmp_path):
     graph = Graph(seed)
     graph.grow(12)

@@ -12,20 +12,27 @@ enum {
 static void matmul_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
     if (layer->op == &as_matmul) {
-        as_variants_add(out, (as_variant){.num_warps = MATMUL_WARPS});
+        as_variants_add(out, (as_variant){.num_warps = MATMUL_WARPS, .values = {16}});
+    }
+}
+
+static void mma_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)target;
+    as_dtype dtype = layer->dtypes[AS_OPERAND_A];
+    if (layer->op == &as_matmul && dtype != AS_F32 && layer->dtypes[AS_OPERAND_B] == dtype) {
+        as_variants_add(out, (as_variant){.num_warps = MATMUL_WARPS, .values = {32}});
     }
 }
 
 static void matmul_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                           as_recipe *out) {
-    (void)variant;
     (void)policy;
     const int64_t *sizes = problem->sizes;
     const int64_t counts[] = {as_size_product(sizes, 0, AS_MATMUL_BATCH_RANK),
                               as_ceil_div(sizes[AS_MATMUL_M], MATMUL_TILE),
                               as_ceil_div(sizes[AS_MATMUL_N], MATMUL_TILE)};
-    out->steps[out->step_count++] =
-        (as_step){.entry = "matmul", .tiles = as_size_product(counts, 0, 3), .threads = 32 * MATMUL_WARPS};
+    out->steps[out->step_count++] = (as_step){
+        .entry = variant->family->name, .tiles = as_size_product(counts, 0, 3), .threads = 32 * MATMUL_WARPS};
 }
 
 static double matmul_estimate_us(const as_problem *problem, const as_variant *variant,
@@ -33,14 +40,25 @@ static double matmul_estimate_us(const as_problem *problem, const as_variant *va
     int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
     double results = (double)tiles * MATMUL_TILE * MATMUL_TILE;
     double flops = 2 * results * (double)problem->sizes[AS_MATMUL_K];
-    return as_roofline_us(problem->target, AS_PRECISION_F32, 4 * results, 2.5 * flops, tiles, 2);
+    double slowdown = variant->family->role == AS_FAMILY_FALLBACK ? 2.5 : 0.8; /* fetching bounds the other */
+    return as_roofline_us(problem->target, AS_PRECISION_F32, 4 * results, slowdown * flops, tiles, 2);
 }
 
 const as_family as_family_matmul = {
     .name = "matmul",
     .device = AS_DEVICE_CUDA,
     .role = AS_FAMILY_FALLBACK,
+    .parameters = {"DEPTH"},
     .variants = matmul_variants,
+    .recipe = matmul_recipe,
+    .estimate_us = matmul_estimate_us,
+};
+
+const as_family as_family_matmul_mma = {
+    .name = "matmul_mma",
+    .device = AS_DEVICE_CUDA,
+    .parameters = {"DEPTH"},
+    .variants = mma_variants,
     .recipe = matmul_recipe,
     .estimate_us = matmul_estimate_us,
 };

@@ -1,17 +1,22 @@
-/* An element-wise program over strided operands, a run along the last loop at a time. */
+/* An element-wise program over strided operands, a run along one of the last two loops at a time. */
 #include "core/families/operators/cpu_operators.h"
 #include "native/cpu/kernel.h"
 
 as_cpu_kernel as_cpu_map;
+
+enum {
+    LAST = AS_MAX_RANK - 1,
+    SHORT_LOOP = 16
+};
 
 /* Where a run starts in an operand, and how far apart its elements are. */
 typedef struct strided {
     int64_t at, step;
 } strided;
 
-static strided locate(const int64_t *sizes, int slot, const int64_t *index) {
+static strided locate(const int64_t *sizes, int slot, const int64_t *index, int axis) {
     const int64_t *strides = &sizes[as_map_offset_at(slot) + 1];
-    strided run = {strides[-1], strides[AS_MAX_RANK - 1]};
+    strided run = {strides[-1], strides[axis]};
     for (int d = 0; d < AS_MAX_RANK; d++) {
         run.at += index[d] * strides[d];
     }
@@ -28,18 +33,18 @@ static void load(const as_cpu_call *call, as_operand operand, strided run, float
     }
 }
 
-static void map_run(const as_cpu_call *call, const int64_t *index, int64_t count) {
+static void map_run(const as_cpu_call *call, const int64_t *index, int axis, int64_t count) {
     const as_layer *layer = call->layer;
     float results[2][AS_CPU_RUN];
     float sides[AS_MAX_SIDES][AS_CPU_RUN];
-    load(call, AS_OPERAND_A, locate(call->sizes, AS_MAP_A, index), results[0], count);
+    load(call, AS_OPERAND_A, locate(call->sizes, AS_MAP_A, index, axis), results[0], count);
     for (int32_t i = 0; i < layer->chain.side_count; i++) {
-        load(call, AS_OPERAND_SIDE + i, locate(call->sizes, AS_MAP_SIDE + i, index), sides[i], count);
+        load(call, AS_OPERAND_SIDE + i, locate(call->sizes, AS_MAP_SIDE + i, index, axis), sides[i], count);
     }
     bool two = layer->operands[AS_OPERAND_OUT2] != AS_NONE;
     as_cpu_chain(&layer->chain, results[0], (const float *const[]){sides[0], sides[1], sides[2], sides[3]},
                  two ? results[1] : NULL, count);
-    strided out = locate(call->sizes, AS_MAP_OUT, index);
+    strided out = locate(call->sizes, AS_MAP_OUT, index, axis);
     for (int i = 0; i <= two; i++) {
         as_cpu_store(call->operands[AS_OPERAND_OUT + i], layer->dtypes[AS_OPERAND_OUT + i], out.at, out.step,
                      results[i], count);
@@ -49,18 +54,27 @@ static void map_run(const as_cpu_call *call, const int64_t *index, int64_t count
 void as_cpu_map(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
     (void)scratch;
     const int64_t *lengths = call->sizes;
-    const int last = AS_MAX_RANK - 1;
     int64_t stop = as_min(end * AS_CPU_RUN, as_size_product(lengths, 0, AS_MAX_RANK));
     int64_t at = first * AS_CPU_RUN;
-    int64_t index[AS_MAX_RANK] = {[AS_MAX_RANK - 1] = at};
+    int64_t index[AS_MAX_RANK] = {[LAST] = at};
     while (at < stop) {
-        for (int d = last; d > 0 && index[d] >= lengths[d]; d--) {
+        for (int d = LAST; d > 0 && index[d] >= lengths[d]; d--) {
             index[d - 1] += index[d] / lengths[d];
             index[d] %= lengths[d];
         }
-        int64_t count = as_min(as_min(lengths[last] - index[last], stop - at), AS_CPU_RUN);
-        map_run(call, index, count);
-        at += count;
-        index[last] += count;
+        int64_t rows =
+            as_min(as_min(lengths[LAST - 1] - index[LAST - 1], (stop - at) / lengths[LAST]), AS_CPU_RUN);
+        if (index[LAST] == 0 && lengths[LAST] < SHORT_LOOP && rows > lengths[LAST]) {
+            for (; index[LAST] < lengths[LAST]; index[LAST]++) {
+                map_run(call, index, LAST - 1, rows);
+            }
+            index[LAST - 1] += rows - 1;
+            at += rows * lengths[LAST];
+        } else {
+            int64_t count = as_min(as_min(lengths[LAST] - index[LAST], stop - at), AS_CPU_RUN);
+            map_run(call, index, LAST, count);
+            index[LAST] += count;
+            at += count;
+        }
     }
 }

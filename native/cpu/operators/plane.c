@@ -98,6 +98,18 @@ static taps find_taps(const run *at, int axis, bool padded) {
     return (taps){start + skipped * step, step, as_max(count, 0)};
 }
 
+static void keep_larger(float *restrict values, const float *tap, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = (tap[i] > values[i]) | (isnan(tap[i]) != 0) ? tap[i] : values[i];
+    }
+}
+
+static void add(float *restrict values, const float *tap, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] += tap[i];
+    }
+}
+
 static void pool_run(const run *at, float *restrict values) {
     as_pool_mode mode = (as_pool_mode)at->call->layer->attributes[AS_ATTRIBUTE_MODE];
     taps rows = find_taps(at, 0, false);
@@ -107,10 +119,7 @@ static void pool_run(const run *at, float *restrict values) {
     for (int64_t r = 0; r < rows.count; r++) {
         for (int64_t s = 0; s < columns.count; s++) {
             load(at, rows.first + r * rows.step, columns.first + s * columns.step, tap);
-            for (int64_t i = 0; i < at->count; i++) {
-                float larger = tap[i] > values[i] || isnan(tap[i]) ? tap[i] : values[i];
-                values[i] = mode == AS_POOL_MAX ? larger : values[i] + tap[i];
-            }
+            (mode == AS_POOL_MAX ? keep_larger : add)(values, tap, at->count);
         }
     }
     bool padded = mode == AS_POOL_MEAN_WITH_PADDING;
