@@ -5,6 +5,7 @@
  * number. Such rules concern one axis each, so a value is tried with the other axes at a size known to be
  * good. Features share no axis, so each bucket is searched once, and a group joins its buckets' results.
  */
+#include <assert.h>
 #include <string.h>
 
 #include "core/plan/internal.h"
@@ -115,6 +116,7 @@ static int32_t narrowest(const sampler *s, uint32_t axes) {
 static bool choose(search *q, uint32_t axes, as_interval span);
 
 static bool try_value(search *q, int32_t axis, int64_t value, uint32_t rest, as_interval span) {
+    assert(value > 0);
     q->steps++;
     if ((q->odd_axes >> axis & 1 && value % 2 == 0) || !accepts_value(q->sampler, axis, value)) {
         return false;
