@@ -82,7 +82,6 @@ typedef struct block {
         void *memory;
     } states[MAX_STATES];
     int alive, state_count;
-    bool resident, descends, awaited_inputs;
 
     unsigned char *dynamic_pages, *dynamic_shared;
     unsigned char *saved_static_shared; /* while another block has the module's */
@@ -90,6 +89,8 @@ typedef struct block {
     struct block *leader; /* the cluster's first block, which holds its barrier */
     int cluster_alive, cluster_missing;
     unsigned cluster_generation;
+
+    bool resident, descends, awaited_inputs;
 } block;
 
 typedef struct machine_state {

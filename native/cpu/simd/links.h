@@ -93,7 +93,7 @@ INLINE floats gelu(floats a) {
 /* Subtracts the nearest multiple of pi in three parts. Where that is too coarse, the C library takes over. */
 INLINE floats sine(floats a) {
     static const float taylor[] = {
-        1.F / 6227020800.F, -1.F / 39916800, 1.F / 362880, -1.F / 5040, 1.F / 120, -1.F / 6, 1};
+        1.F / 6227020800.F, -1.F / 39916800.F, 1.F / 362880, -1.F / 5040, 1.F / 120, -1.F / 6, 1};
     floats shifted = multiply_add(a, splat(0.318309886F), splat(ROUNDER));
     floats n = shifted - ROUNDER;
     floats rest = multiply_add(n, splat(-3.140625F), a);
