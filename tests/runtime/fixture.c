@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 device_spy spy;
 static const as_device_ops *real;
@@ -41,9 +42,16 @@ static as_status spy_graph_replay(as_device *device, as_device_graph *graph, as_
     return real->graph_replay(device, graph, stream, error);
 }
 
+static as_status spy_kernel(as_device *device, as_module *module, const char *entry, as_kernel **out,
+                            as_error *error) {
+    *out = NULL;
+    bool is_plain = strstr("conv_general conv_reference fill_random compare read_all", entry) != NULL;
+    return spy.drops_tuned_kernels && !is_plain ? AS_OK : real->kernel(device, module, entry, out, error);
+}
+
 static as_status spy_launch(as_device *device, const as_launch *launch, as_stream stream, as_error *error) {
     spy.launches++;
-    return real->launch(device, launch, stream, error);
+    return launch->kernel ? real->launch(device, launch, stream, error) : AS_OK;
 }
 
 static void install_spy(void) {
@@ -56,6 +64,7 @@ static void install_spy(void) {
         ops.graph_create = spy_graph_create;
         ops.graph_patch = spy_graph_patch;
         ops.graph_replay = spy_graph_replay;
+        ops.kernel = spy_kernel;
         ops.launch = spy_launch;
         test_device()->ops = &ops;
     }

@@ -1,0 +1,154 @@
+/* Every CUDA family compiles with NVRTC, which needs no GPU, for Hopper and for the oldest GPUs that it
+ * serves. */
+#include "tests/support/conformance.h"
+
+#ifdef AS_HAVE_CUDA
+#include "anyshape/model.h"
+#include "core/families/dense/cudnn_family.h"
+#include "core/operators/conv.h"
+#include "native/cli/conv_spec.h"
+#include "native/cpu/pool.h"
+#include "native/cuda/compiler.h"
+#include "tests/support/targets.h"
+
+enum {
+    MOST_JOBS = 256
+};
+
+typedef struct job {
+    as_source source;
+    as_error error;
+} job;
+
+static job jobs[MOST_JOBS];
+static int job_count;
+
+/* Between them, the families take these layers. A new family that takes none needs one more. */
+static const char *const shapes[] = {
+    "c=3 k=32 filter=3",
+    "c=32 k=3 filter=3",
+    "c=1 k=1 filter=1x5 stride=1x2",
+    "c=64 k=64 groups=64 filter=3",
+    "c=64 k=64 groups=16 filter=3",
+    "c=64 k=64 groups=64 filter=1x31 h=1",
+    "c=128 k=128 filter=3 pad=1",
+    "c=128 k=64",
+    "c=128 k=64 h=1 w=1",
+};
+
+static void add_job(const as_family *family, const as_network *network, const as_target *target,
+                    bool *found) {
+    for (int32_t i = 0; i < network->layer_count && !*found; i++) {
+        as_variants variants;
+        as_family_variants(family, &network->layers[i], target, &variants);
+        *found = variants.count > 0;
+        if (*found) {
+            CHECK(job_count < MOST_JOBS);
+            as_module_request request = {.layer = &network->layers[i], .variant = &variants.items[0]};
+            CHECK_OK(as_source_for(&request, target, &jobs[job_count++].source, &test_error));
+        }
+    }
+}
+
+/* One node of each operator that is not a convolution. */
+static as_network *other_operators(void) {
+    const as_attribute window = {"kernel_shape", (const int64_t[]){2, 2}, NULL, 2, NULL};
+    const as_attribute reflect = {"mode", .text = "reflect"};
+    const as_attribute linear = {"mode", .text = "linear"};
+    const struct {
+        const char *op, *inputs[3];
+        int32_t input_count;
+        const as_attribute *attribute;
+    } nodes[] = {
+        {"MaxPool", {"x"}, 1, &window},
+        {"GlobalAveragePool", {"x"}, 1},
+        {"Softmax", {"x"}, 1},
+        {"MatMul", {"x", "x"}, 2},
+        {"Pad", {"x", "pads"}, 2, &reflect},
+        {"Resize", {"x", "", "scales"}, 3, &linear},
+        {"InstanceNormalization", {"x", "ones", "ones"}, 3},
+        {"Transpose", {"x"}, 1},
+        {"Conv", {"x", "filter"}, 2},
+    };
+    static const float ones[32 * 32] = {1};
+    as_builder *builder;
+    as_network *network;
+    CHECK_OK(as_builder_create("operators", &builder, &test_error));
+    CHECK_OK(as_builder_add_input(
+        builder, "x", (as_dimension[]){{NULL, 1}, {NULL, 32}, {"side", 0}, {"side", 0}}, 4, &test_error));
+    CHECK_OK(as_builder_add_constant(builder, "pads", AS_I64, (int64_t[]){8}, 1,
+                                     (int64_t[]){0, 0, 1, 1, 0, 0, 1, 1}, &test_error));
+    CHECK_OK(as_builder_add_constant(builder, "scales", AS_F32, (int64_t[]){4}, 1, (float[]){1, 1, 2, 2},
+                                     &test_error));
+    CHECK_OK(as_builder_add_constant(builder, "ones", AS_F32, (int64_t[]){32}, 1, ones, &test_error));
+    CHECK_OK(
+        as_builder_add_constant(builder, "filter", AS_F32, (int64_t[]){32, 32, 1, 1}, 4, ones, &test_error));
+    for (size_t i = 0; i < AS_COUNT(nodes); i++) {
+        as_node node = {nodes[i].op,  NULL, nodes[i].inputs,    nodes[i].input_count,
+                        &nodes[i].op, 1,    nodes[i].attribute, nodes[i].attribute != NULL};
+        CHECK_OK(as_builder_add_node(builder, &node, &test_error));
+        CHECK_OK(as_builder_add_output(builder, nodes[i].op, &test_error));
+    }
+    CHECK_OK(as_network_from_builder(builder, NULL, &network, &test_error));
+    as_builder_destroy(builder);
+    return network;
+}
+
+static bool add_family(const as_family *family, const as_network *operators, int arch) {
+    as_target target = test_cuda_target(arch);
+    bool found = false;
+    add_job(family, operators, &target, &found);
+    for (size_t i = 0; i < AS_COUNT(shapes) * 3 * 4 * 2 && !found; i++) {
+        as_conv conv;
+        as_network *network;
+        CHECK_OK(cli_parse_conv(shapes[i / 24], &conv, &test_error));
+        cli_set_mode(&conv, (as_precision)(arch == 90 ? i % 4 : 3 - i % 4));
+        conv.layout = i / 4 % 2 ? (as_layout)!conv.layout : conv.layout;
+        conv.pass = (as_pass)(i / 8 % 3);
+        conv.allow_unrepeatable = true;
+        CHECK_OK(as_conv_network(&conv, &network, &test_error));
+        add_job(family, network, &target, &found);
+        as_network_free(network);
+    }
+    return found;
+}
+
+static void compile(void *context, int64_t first, int64_t end, int worker) {
+    (void)context, (void)worker;
+    for (int64_t i = first; i < end; i++) {
+        as_text cubin = {0};
+        as_compile(&jobs[i].source, &cubin, NULL, &jobs[i].error);
+        as_text_release(&cubin);
+        as_text_release(&jobs[i].source.config);
+    }
+}
+
+TEST(every_family_compiles) {
+    const char *version;
+    if (as_compiler_open(&version, &test_error) != AS_OK) {
+        check_skip(test_error.message);
+    }
+    as_network *operators = other_operators();
+    for (int32_t i = 0; i < as_family_count(); i++) {
+        const as_family *family = as_family_at(i);
+        if (family->device == AS_DEVICE_CUDA && family != &as_family_cudnn) {
+            check_context("%s", family->name);
+            CHECK(add_family(family, operators, 90));
+            add_family(family, operators, 80);
+        }
+    }
+    as_network_destroy(operators);
+    as_pool *pool;
+    CHECK_OK(as_pool_create(0, &pool, &test_error));
+    as_pool_run(pool, job_count, 1, compile, NULL);
+    as_pool_destroy(pool);
+    for (int i = 0; i < job_count; i++) {
+        check_context("sm_%d", jobs[i].source.arch);
+        CHECK_TEXT(jobs[i].error.message, "");
+    }
+}
+#else
+TEST(needs_cuda) {
+    check_skip("this build has no CUDA device");
+}
+#endif

@@ -1,0 +1,62 @@
+/* The disk cache of compiled kernels. Each device that a test opens stands for a new process. */
+#include <glob.h>
+
+#include "native/system/file.h"
+#include "tests/runtime/fixture.h"
+
+static int64_t compilations_with(const char *folder, const char *config) {
+    test_device(); /* skips the test, or chooses the emulator */
+    as_device_options options = AS_DEVICE_OPTIONS_INIT;
+    options.cache_folder = folder;
+    as_device *device;
+    as_kernel *kernel;
+    CHECK_OK(as_device_open("cuda", &options, &device, &test_error));
+    as_module_request request = {.source_name = AS_TABLE_WRITER, .config = config};
+    CHECK_OK(as_device_find_kernel(device, request, "write_table", &kernel, &test_error));
+    CHECK_OK(as_device_find_kernel(device, request, "write_table", &kernel, &test_error));
+    int64_t count = device->compilations;
+    as_device_close(device);
+    return count;
+}
+
+static const char config[] = "constexpr int WORDS = 2;\n";
+
+TEST(a_kernel_is_compiled_once_for_each_source) {
+    const char *folder = test_scratch_path("made/on/demand");
+    CHECK_INT(compilations_with(folder, config), 1);
+    CHECK_INT(compilations_with(folder, config), 0);
+    CHECK_INT(compilations_with(folder, "constexpr int WORDS = 3;\n"), 1);
+}
+
+TEST(a_damaged_file_costs_only_time) {
+    const char *folder = test_scratch_path("damaged");
+    CHECK_INT(compilations_with(folder, config), 1);
+    glob_t files;
+    CHECK_INT(glob(test_scratch_path("damaged/*"), 0, NULL, &files), 0);
+    CHECK_INT(files.gl_pathc, 1);
+    as_text file = {0};
+    CHECK_OK(as_file_read(files.gl_pathv[0], SIZE_MAX, &file, &test_error));
+    file.data[file.bytes / 2] ^= 1;
+    const size_t lengths[] = {file.bytes, 3};
+    for (size_t i = 0; i < AS_COUNT(lengths); i++) {
+        CHECK_OK(as_file_replace(files.gl_pathv[0], file.data, lengths[i], false, &test_error));
+        CHECK_INT(compilations_with(folder, config), 1);
+    }
+    CHECK_INT(compilations_with(folder, config), 0);
+    as_text_release(&file);
+    globfree(&files);
+}
+
+TEST(so_does_a_folder_that_cannot_be_written) {
+    CHECK_OK(as_file_replace(test_scratch_path("file"), "", 0, false, &test_error));
+    CHECK_INT(compilations_with(test_scratch_path("file/folder"), config), 1);
+    CHECK_INT(compilations_with("", config), 1);
+}
+
+TEST(a_source_that_does_not_compile_says_why) {
+    as_kernel *kernel;
+    as_module_request request = {.source_name = AS_TABLE_WRITER, .config = ""};
+    CHECK_STATUS(as_device_find_kernel(test_device(), request, "write_table", &kernel, &test_error),
+                 AS_COMPILE_ERROR);
+    CHECK_CONTAINS(test_error.message, "WORDS");
+}
