@@ -42,6 +42,8 @@ struct Epilogue {
 
     template <int COUNT>
     DEVICE void store(const float (&sums)[COUNT], const Sides<COUNT> &sides, i64 offset) const {
+        offset &=
+            -COUNT; // changes nothing, but without it the compiler may doubt the alignment and split accesses
         float first[COUNT], second[COUNT];
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
@@ -70,7 +72,7 @@ struct Epilogue {
     DEVICE static void fetch_side(float (&to)[COUNT], const T *side, i64 offset, int channel) {
         constexpr bool by_channel = CHANNEL_SIDES >> SIDE & 1;
         if constexpr (SIDE < SIDE_COUNT && (!by_channel || ALONG_CHANNELS)) {
-            load_floats(to, side + (by_channel ? channel : offset));
+            load_floats(to, side + ((by_channel ? channel : offset) & -COUNT));
         } else {
             const float value = SIDE < SIDE_COUNT ? to_float(side[channel]) : 0.0f;
 #pragma unroll
