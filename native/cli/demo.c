@@ -178,7 +178,7 @@ static as_status check_calls(demo *show, as_error *error) {
     for (int32_t i = 0; i < count; i++) {
         int32_t call = (i + 1) * show->calls / count - 1;
         int64_t axes[AS_MAX_AXES] = {0};
-        double relative;
+        double relative = 0;
         cli_trace_row(context, call, axes);
         show->axes = axes;
         as_status status =

@@ -25,6 +25,15 @@ typedef struct cli_peer {
                          cli_peer_result *out, as_error *error);
 } cli_peer;
 
+/*
+ * With --lock, benchmarks in several processes take turns on the device. A peer may give up the turn during
+ * long work on the host, with the lab's stream idle.
+ */
+void cli_take_turn(void);
+void cli_end_turn(void);
+as_status cli_open_turns(const char *path, as_error *error);
+
+/* NULL if the kind of device has none. */
 const cli_peer *cli_peer_for(const as_device *device);
 
 #endif

@@ -55,6 +55,8 @@ const cli_command cli_bench = {
         "  --variants N          the most to compile for a row (8)\n"
         "  --as-network          time rows as layers of a network: warm, with constant weights\n"
         "  --no-peer  --no-floor leave those out\n"
+        "  --lock FILE           take turns on the device with other benchmarks that name this file; cuDNN\n"
+        "                        takes seconds to set up a row, and several processes can do that at once\n"
         "  --compile-only        only fill the kernel cache\n\n"
         "The second form runs the trace's sizes through one session, tuning first unless there is a --plan.\n"
         "  --calls N             only the first N rows\n"
@@ -67,7 +69,8 @@ const cli_command cli_bench = {
     .options = CLI_DEVICE_OPTIONS CLI_MODEL_OPTIONS CLI_SIZES_OPTIONS
     "--layers= --conv== --name= --class= --pass= --mode= --layout= --max-batch= --host --candidates "
     "--variants= "
-    "--as-network --no-peer --no-floor --compile-only --plan= --accept-foreign-plan --calls= --bucketing=",
+    "--as-network --no-peer --no-floor --lock= --compile-only --plan= --accept-foreign-plan --calls= "
+    "--bucketing=",
     .takes_file = true,
     .run = run,
 };

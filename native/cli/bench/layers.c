@@ -40,6 +40,7 @@ static as_status measure_rows(bench *run, const bench_rows *rows, as_error *erro
     }
     for (int32_t i = 0; i < rows->count; i++) {
         bench_row *row = &rows->items[i];
+        cli_take_turn();
         AS_TRY(bench_measure_row(run, context->lab, row, true, error));
         if (!cli_flag(context, "--no-floor")) {
             AS_TRY(bench_set_floor(run, row, error));
@@ -47,6 +48,8 @@ static as_status measure_rows(bench *run, const bench_rows *rows, as_error *erro
         if (cli_flag(context, "--host")) {
             AS_TRY(measure_on_host(run, row, error));
         }
+        AS_TRY(as_device_finish(context->device, context->lab->stream, error));
+        cli_end_turn();
         failures += row->failures;
         if (context->json) {
             fprintf(stderr, "bench %d/%d: %s: %.1f us, peer %.1f us\n", i + 1, rows->count, row->name,
@@ -77,6 +80,9 @@ static as_status run_rows(bench *run, bench_rows *rows, as_error *error) {
     AS_TRY(bench_compile(run, rows, error));
     if (cli_flag(context, "--compile-only")) {
         return AS_OK;
+    }
+    if (cli_flag(context, "--lock")) {
+        AS_TRY(cli_open_turns(cli_value(context, "--lock", 0), error));
     }
     AS_TRY(open_peer(run, error));
     return measure_rows(run, rows, error);

@@ -106,12 +106,15 @@ static as_status measure(void *opaque, as_trial *trial, const as_rules *rules, b
                          cli_peer_result *out, as_error *error) {
     field all = {.state = opaque, .trial = trial};
     *out = (cli_peer_result){0};
+    AS_TRY(as_device_finish(trial->lab->device, trial->lab->stream, error));
+    cli_end_turn();
     AS_TRY(as_cudnn_list(all.state->cudnn, trial->layer, trial->sizes, &all.engines, error));
     all.engines.count = thorough ? all.engines.count : (int32_t)as_min(all.engines.count, QUICK_ENGINES);
     all.plans = (as_cudnn_plan **)calloc((size_t)all.engines.count + 1, sizeof(as_cudnn_plan *));
     as_status status = all.plans ? AS_OK : as_fail_memory(error);
     if (status == AS_OK) {
         as_pool_run(all.state->builders, all.engines.count, 1, build_plans, &all);
+        cli_take_turn();
         status = time_plans(&all, rules, out, error);
         for (int32_t i = 0; i < all.engines.count; i++) {
             as_cudnn_plan_destroy(all.plans[i]);
