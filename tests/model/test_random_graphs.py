@@ -238,9 +238,9 @@ class Graph:
             and all(0 < array.size <= MAX_ELEMENTS and 0.05 < np.abs(array).max() < 100 for array in arrays)
         )
 
-    def grow(self, count):
+    def grow(self, count, arithmetic):
         proposals = [name for name in dir(self) if name.startswith("add_")]
-        proposals += 2 * ["add_unary", "add_binary", "add_binary", "add_constant", "add_conv"]
+        proposals += arithmetic * ["add_unary", "add_binary", "add_binary", "add_constant"] + 2 * ["add_conv"]
         while len(self.values) <= count:
             self.new_nodes, self.new_constants = [], []
             x = self.random.choice(list(self.values)[-self.pick(1, 1, 4) :])
@@ -261,7 +261,7 @@ class Graph:
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ANYSHAPE_GRAPHS", "40"))))
 def test_random_graph(seed, run, tmp_path):
     graph = Graph(seed)
-    graph.grow(12)
+    graph.grow(*((12, 2) if seed % 4 else (50, 30)))  # long ones fill chains to their limits
     names = list(graph.values)
     outputs = list(dict.fromkeys([names[-1], names[-2], graph.random.choice(names[1:])]))
     x = floats("x", ["batch", graph.channels, "height", "width"])

@@ -100,7 +100,8 @@ static taps find_taps(const run *at, int axis, bool padded) {
 
 static void keep_larger(float *restrict values, const float *tap, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
-        values[i] = (tap[i] > values[i]) | (isnan(tap[i]) != 0) ? tap[i] : values[i];
+        int wins = (tap[i] > values[i]) | (isnan(tap[i]) != 0); /* with no branch, so that it vectorises */
+        values[i] = wins ? tap[i] : values[i];
     }
 }
 
