@@ -65,13 +65,18 @@ double as_cpu_copy_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t leng
     return 60 + (double)rows * (row + (transposes ? 0 : 6));
 }
 
+double as_cpu_run_slots(const as_cpu_tiling *tiling, int64_t rows) {
+    return 150 + (tiling->x.regions > 1 ? 40 * (double)rows : 0);
+}
+
 double as_cpu_patch_slots(const as_cpu_tiling *tiling) {
     int64_t planes = tiling->y.planes * tiling->x.planes;
     int64_t channels = tiling->patch_channels;
     int64_t columns = tiling->x.length;
     if (tiling->geometry.layout == AS_NCHW && tiling->planar) {
-        return (double)(planes * channels) *
-               as_cpu_copy_slots(tiling, tiling->y.length, columns, tiling->x.pick > 1);
+        double copies =
+            (double)planes * as_cpu_copy_slots(tiling, tiling->y.length, columns, tiling->x.pick > 1);
+        return (double)channels * (copies + as_cpu_run_slots(tiling, tiling->y.planes * tiling->y.length));
     }
     if (!tiling->planar && tiling->x.pick == 1 && tiling->pixel_pitch == tiling->groups * tiling->inputs) {
         return (double)(planes * tiling->y.length) * as_cpu_copy_slots(tiling, 1, columns * channels, false);

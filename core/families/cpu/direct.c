@@ -134,18 +134,29 @@ static double term_slots(const as_cpu_tiling *t) {
     return ((double)strips * as_cpu_block_slots(t, rows, vectors) / (double)vectors + 3) * (double)all;
 }
 
+static double finish_slots(const as_cpu_tiling *t) {
+    int64_t channels = t->group_block * t->output_block;
+    double phases = (double)(t->y.phases * t->x.phases);
+    if (t->geometry.layout == AS_NHWC) {
+        return phases * (double)t->y.extent * as_cpu_copy_slots(t, t->x.extent, channels, t->along_pixels);
+    }
+    double runs = (double)channels * as_cpu_run_slots(t, t->y.extent * t->y.phases);
+    if (t->along_pixels) {
+        return runs + phases * (double)channels * as_cpu_copy_slots(t, t->y.extent, t->x.extent, false);
+    }
+    /* Phases that are neighbours in memory are stored an element at a time. */
+    double scatter = t->x.phases > 1 ? 3 * (double)(channels * t->x.extent) : 0;
+    return runs +
+           phases * (double)t->y.extent * (as_cpu_copy_slots(t, channels, t->x.extent, true) + scatter);
+}
+
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
     (void)policy;
     as_cpu_tiling t = as_cpu_tiling_of(problem->layer, variant, problem->sizes);
-    int64_t phases = t.y.phases * t.x.phases;
-    int64_t channels = t.group_block * t.output_block;
-    bool channels_last = t.geometry.layout == AS_NHWC;
     /* Starting and storing a block of sums takes as long as about three terms. */
-    double terms = (double)(t.inputs * t.geometry.r * t.geometry.s + 3 * t.input_blocks * phases);
-    double finish = channels_last ? as_cpu_copy_slots(&t, t.x.extent, channels, t.along_pixels)
-                                  : as_cpu_copy_slots(&t, channels, t.x.extent, !t.along_pixels);
-    double slots = term_slots(&t) * terms * (double)t.group_block +
-                   as_cpu_patch_slots(&t) * (double)t.input_blocks + finish * (double)(t.y.extent * phases);
+    int64_t terms = t.inputs * t.geometry.r * t.geometry.s + 3 * t.input_blocks * t.y.phases * t.x.phases;
+    double slots = term_slots(&t) * (double)(terms * t.group_block) +
+                   as_cpu_patch_slots(&t) * (double)t.input_blocks + finish_slots(&t);
     return as_cpu_time_us(problem, &t, count_tiles(&t), slots);
 }
 

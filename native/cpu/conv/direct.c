@@ -147,12 +147,21 @@ static void slide_block(const worker *self, const tile *at) {
     }
 }
 
+/* With one input to one output, copying takes as long as multiplying, and the memory must be kept busy in
+ * both. */
+static bool is_mostly_copies(const as_cpu_tiling *t) {
+    return t->along_pixels && t->inputs == 1 && t->outputs == 1;
+}
+
 static void fetch_ahead(worker *self, const tile *at, int64_t input, const tile *next) {
     const as_cpu_tiling *t = &self->tiling;
     int64_t vectors = t->along_pixels
                           ? at->outputs * as_pixel_vectors(t, &at->region)
                           : as_ceil_div(at->outputs, t->lanes) * at->region.height * at->region.width;
     vectors *= at->groups * t->y.live * t->x.live;
+    if (is_mostly_copies(t)) {
+        vectors += vectors * (t->x.pick == 2 ? t->y.planes : 0) + (t->x.phases == 2 ? vectors / 2 : 0);
+    }
     bool is_last = input + t->input_block >= t->inputs;
     const tile *owner = is_last ? next : at;
     if (owner) {
@@ -160,8 +169,8 @@ static void fetch_ahead(worker *self, const tile *at, int64_t input, const tile 
         as_fetch_input(&self->ahead[0], &self->patch, &owner->region, channels.start, channels.count,
                        vectors);
     }
-    /* Columns store as they go, which would leave no time for the lines to arrive. */
-    owner = self->columns.slide.column_count > 0 ? next : at;
+    /* Such a tile stores from its start, which would leave no time for its own lines to arrive. */
+    owner = is_mostly_copies(t) ? next : at;
     if (is_last && owner) {
         as_fetch_output(&self->ahead[1], t, &self->results.output, &owner->region,
                         owner->group * t->outputs + owner->output, owner->groups * owner->outputs, vectors);
@@ -175,8 +184,8 @@ static void run_tile(worker *self, const tile *at, const tile *next) {
     }
     for (int64_t input = 0; input < t->inputs; input += t->input_block) {
         as_inside channels = patch_channels(t, at, input);
-        as_patch_fill(&self->patch, &at->region, channels.start, channels.count);
         fetch_ahead(self, at, input, next);
+        as_patch_fill(&self->patch, &at->region, channels.start, channels.count);
         if (as_columns_suit(&self->columns, t, &at->region)) {
             slide_block(self, at);
         } else {
@@ -190,8 +199,10 @@ void as_cpu_conv_direct(const as_cpu_call *call, int64_t first, int64_t end, voi
     const as_cpu_tiling *t = &self.tiling;
     as_cpu_scratch parts = as_cpu_scratch_of(t, call->variant);
     float *floats = scratch;
-    self.patch = as_patch_new(call, t, floats + parts.patch);
-    self.results = as_results_new(call, t, floats + parts.results, floats + parts.spare);
+    as_ahead idle[2] = {{0}};
+    as_ahead *during_copies = is_mostly_copies(t) ? self.ahead : idle;
+    self.patch = as_patch_new(call, t, floats + parts.patch, during_copies);
+    self.results = as_results_new(call, t, floats + parts.results, floats + parts.spare, during_copies);
     self.weights = call->prepared;
     self.padded_outputs = as_cpu_padded_outputs(t);
     self.pixels = (int32_t *)scratch + parts.rows;

@@ -185,7 +185,7 @@ void as_cpu_conv_filter(const as_cpu_call *call, int64_t first, int64_t end, voi
     const as_cpu_tiling *t = &self.tiling;
     as_cpu_scratch parts = as_cpu_scratch_of(t, call->variant);
     float *floats = scratch;
-    self.patch = as_patch_new(call, t, floats + parts.patch);
+    self.patch = as_patch_new(call, t, floats + parts.patch, self.ahead);
     self.dy = as_view_of(call->operands[AS_OPERAND_B], call->layer->dtypes[AS_OPERAND_B], t->geometry.layout,
                          t->geometry.k, t->y.output, t->x.output);
     self.sums = floats + parts.results;

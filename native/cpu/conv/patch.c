@@ -32,11 +32,11 @@ as_inside as_clip(int64_t start, int64_t step, int64_t count, int64_t length) {
     return (as_inside){skip, end - skip, start + skip * step};
 }
 
-as_patch as_patch_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats) {
+as_patch as_patch_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats, as_ahead *ahead) {
     const as_geometry *g = &tiling->geometry;
     as_view input = as_view_of(call->operands[AS_OPERAND_A], call->layer->dtypes[AS_OPERAND_A], g->layout,
                                g->pass == AS_BACKWARD_DATA ? g->k : g->c, tiling->y.input, tiling->x.input);
-    return (as_patch){tiling, as_simd_best(), input, floats, {-1}};
+    return (as_patch){tiling, as_simd_best(), input, floats, ahead, {-1}};
 }
 
 static int64_t first_read(const as_cpu_axis *axis, int64_t position) {
@@ -97,7 +97,7 @@ static bool unzip_planes(const as_patch *patch, float *to, int64_t offset, int64
         }
         int64_t first = offset + channel * channels.step + columns.start;
         patch->simd->unzip(planes, t->x.length, as_cpu_element(input->data, input->dtype, first),
-                           input->dtype, rows, columns.count);
+                           input->dtype, rows, columns.count, patch->ahead);
     }
     return true;
 }

@@ -40,10 +40,11 @@ typedef struct as_patch {
     const as_simd *simd;
     as_view input;
     float *floats;
+    as_ahead *ahead;    /* a pair that may advance during copies */
     int64_t margins[4]; /* of zeros, as they were left; the first is negative until there are any */
 } as_patch;
 
-as_patch as_patch_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats);
+as_patch as_patch_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats, as_ahead *ahead);
 void as_patch_fill(as_patch *patch, const as_region *region, int64_t first_channel, int64_t channels);
 
 /* Lists where each of the first taps_y by taps_x taps of each channel is. Returns the end of the list. */

@@ -6,13 +6,15 @@ static int64_t pixel_pitch(const as_cpu_tiling *tiling) {
     return tiling->along_pixels ? 1 : as_round_up(tiling->output_block, tiling->lanes);
 }
 
-as_results as_results_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *sums, float *spare) {
+as_results as_results_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *sums, float *spare,
+                          as_ahead *ahead) {
     const as_geometry *g = &tiling->geometry;
     const as_cpu_axis *y = &tiling->y;
     const as_cpu_axis *x = &tiling->x;
     as_view output = as_view_of(call->operands[AS_OPERAND_OUT], call->layer->dtypes[AS_OPERAND_OUT],
                                 g->layout, g->pass == AS_FORWARD ? g->k : g->c, y->output, x->output);
-    as_results results = {call, tiling, output, sums, spare, 1, y->extent * x->extent * pixel_pitch(tiling)};
+    as_results results = {call,  tiling, output, sums,
+                          spare, ahead,  1,      y->extent * x->extent * pixel_pitch(tiling)};
     if (tiling->along_pixels) {
         results.phase_pitch = (as_ceil_div(y->extent * x->length, AS_CPU_MAX_LANES) | 1) * AS_CPU_MAX_LANES;
         results.channel_pitch = y->phases * x->phases * results.phase_pitch;
@@ -66,9 +68,9 @@ static void finish_interleaved(const as_results *results, const as_region *regio
     as_steps down = {rows.count, rows.value_step};
     if (as_cpu_finish_is_plain(results->call->layer)) {
         simd->zip(as_cpu_element(results->output.data, AS_F32, offset), rows.offset_step, phases, down,
-                  columns.count);
+                  columns.count, results->ahead);
     } else {
-        simd->zip(results->spare, columns.count, phases, down, columns.count);
+        simd->zip(results->spare, columns.count, phases, down, columns.count, results->ahead);
         rows.value_step = columns.count;
         as_cpu_finish_block(results->call, results->spare, offset, channel, rows, across);
     }

@@ -188,11 +188,12 @@ FUNCTION void gather(float *to, int64_t pitch, const void *from, as_dtype dtype,
 }
 
 INLINE void unzip_as(float *const to[2], int64_t pitch, const void *mixed, as_dtype dtype, as_steps rows,
-                     int64_t count) {
+                     int64_t count, as_ahead *ahead) {
     int64_t pairs = count / 2;
     float *first = to[0];
     float *second = to[1];
     for (int64_t row = 0; row < rows.count; row++) {
+        as_ahead_advance(ahead, pairs / LANES);
         for (int64_t next = 0; next < pairs; next += LANES) {
             int64_t i = as_min(next, pairs - LANES);
             floats low = read_vector(mixed, dtype, row * rows.step + 2 * i);
@@ -207,20 +208,22 @@ INLINE void unzip_as(float *const to[2], int64_t pitch, const void *mixed, as_dt
 }
 
 FUNCTION void unzip(float *const to[2], int64_t pitch, const void *mixed, as_dtype dtype, as_steps rows,
-                    int64_t count) {
+                    int64_t count, as_ahead *ahead) {
     if (dtype == AS_F32) {
-        unzip_as(to, pitch, mixed, AS_F32, rows, count);
+        unzip_as(to, pitch, mixed, AS_F32, rows, count, ahead);
     } else {
-        unzip_as(to, pitch, mixed, dtype, rows, count);
+        unzip_as(to, pitch, mixed, dtype, rows, count, ahead);
     }
 }
 
-FUNCTION void zip(float *mixed, int64_t pitch, const float *const from[2], as_steps rows, int64_t count) {
+FUNCTION void zip(float *mixed, int64_t pitch, const float *const from[2], as_steps rows, int64_t count,
+                  as_ahead *ahead) {
     int64_t pairs = count / 2;
     for (int64_t row = 0; row < rows.count; row++) {
         const float *first = from[0] + row * rows.step;
         const float *second = from[1] + row * rows.step;
         float *line = mixed + row * pitch;
+        as_ahead_advance(ahead, pairs / LANES);
         for (int64_t next = 0; next < pairs; next += LANES) {
             int64_t i = as_min(next, pairs - LANES);
             floats a = load(first + i);

@@ -69,11 +69,14 @@ typedef struct as_simd {
     /* to[i * pitch + j] = from[i * rows.step + j * columns.step], from f32, f16 or bf16. */
     void (*gather)(float *to, int64_t pitch, const void *from, as_dtype dtype, as_steps rows,
                    as_steps columns);
-    /* Both take rows.count rows of `count` elements, which are at least two vectors, and alternate in
-     * `mixed`. */
+    /*
+     * Both take rows of `count` elements, at least two vectors, which alternate in `mixed`. The pair `ahead`
+     * advances by one for each two vectors.
+     */
     void (*unzip)(float *const to[2], int64_t pitch, const void *mixed, as_dtype dtype, as_steps rows,
-                  int64_t count);
-    void (*zip)(float *mixed, int64_t pitch, const float *const from[2], as_steps rows, int64_t count);
+                  int64_t count, as_ahead *ahead);
+    void (*zip)(float *mixed, int64_t pitch, const float *const from[2], as_steps rows, int64_t count,
+                as_ahead *ahead);
     void (*narrow)(uint16_t *to, as_dtype dtype, const float *from, int64_t count);
     /* One link of a chain that reads other links. `to` may be `a` or `b`. */
     void (*link)(const as_link *link, float *to, const float *a, const float *b, int64_t count);
