@@ -18,7 +18,7 @@ TEST(vectors_along_pixels) {
         {"pass=dgrad c=2 k=2 groups=2 filter=1x131 dilation=1x2 pad=0x70", {{1, 1, 400}, {1, 3, 300}}},
         {"mode=f16 c=2 k=2 groups=2 filter=1x37 stride=1x2", {{1, 1, 300}}},
         {"c=35 k=13 filter=3 pad=1", {{1, 21, 23}, {2, 1, 1}}},
-        {"c=300 k=70 residual=1", {{2, 3, 7}}, .in_network = true},
+        {"c=300 k=70 residual=1", {{2, 3, 7}, {19, 1, 1}}, .in_network = true},
         {"pass=dgrad c=2 k=3 filter=11 stride=4", {{1, 47, 71}}},
         {"pass=dgrad c=5 k=5 groups=5 filter=3 stride=2 pad=1 bias=1", {{2, 38, 35}}},
         {"pass=dgrad c=1 k=2 filter=1x512 stride=1x128 h=1", {{1, 1, 5000}}},
@@ -34,6 +34,7 @@ TEST(vectors_along_channels) {
     static const conv_case cases[] = {
         {"layout=nhwc filter_layout=nhwc c=35 k=24 filter=3 pad=1", {{1, 17, 16}, {2, 1, 1}}},
         {"layout=nhwc c=320 k=67 bias=1 residual=1 act=hard_swish", {{2, 3, 7}}, .in_network = true},
+        {"c=40 k=35 bias=1", {{9, 1, 1}, {2, 2, 1}}},
         {"layout=nhwc c=2 k=300", {{3, 10, 9}}},
         {"mode=f16 c=3 k=16 filter=7 stride=2 pad=3 bias=1 act=relu", {{1, 30, 41}}, .in_network = true},
         {"mode=bf16 pass=dgrad c=38 k=6 groups=2 filter=1x16 stride=1x8 pad=0x4 h=1", {{2, 1, 403}}},
@@ -43,10 +44,11 @@ TEST(vectors_along_channels) {
     check_family("cpu_channels", cases, AS_COUNT(cases));
 }
 
-TEST(depthwise_with_channels_last) {
+TEST(vectors_along_groups) {
     static const conv_case cases[] = {
         {"layout=nhwc c=139 k=139 groups=139 filter=3 pad=1 bias=1", {{1, 17, 19}, {2, 1, 1}}},
         {"mode=f16 c=24 k=24 groups=24 filter=5 stride=2 pad=2 act=relu6", {{1, 39, 40}}, .in_network = true},
+        {"c=37 k=37 groups=37 filter=3 stride=2 pad=1 bias=1", {{2, 14, 14}}},
         {"mode=bf16 pass=dgrad c=5 k=5 groups=5 filter=3 stride=2 pad=1", {{2, 22, 21}}},
     };
     skip_unless_width_is_there();
@@ -57,7 +59,7 @@ TEST(backward_filter) {
     static const conv_case outer[] = {
         {"pass=wgrad c=67 k=19 filter=3 pad=1", {{2, 5, 7}}},
         {"pass=wgrad c=2 k=131 stride=2", {{1, 40, 37}}},
-        {"pass=wgrad c=1 k=16", {{150, 2, 3}}},
+        {"pass=wgrad c=2 k=16", {{150, 2, 3}, {9, 1, 1}}},
         {"pass=wgrad mode=f16 c=6 k=48 groups=2 filter=3 stride=2 pad=1 beta=1", {{2, 33, 37}}},
     };
     static const conv_case dots[] = {

@@ -62,11 +62,11 @@ double as_cpu_block_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t vec
 double as_cpu_copy_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t length, bool transposes) {
     double vectors = (double)as_ceil_div(length, tiling->lanes);
     double row = length >= tiling->lanes ? vectors * (transposes ? 7 : 4) : (double)length * 2;
-    return 60 + (double)rows * (row + (transposes ? 0 : 6));
+    return 100 + (double)rows * (row + (transposes ? 0 : 6));
 }
 
 double as_cpu_run_slots(const as_cpu_tiling *tiling, int64_t rows) {
-    return 150 + (tiling->x.regions > 1 ? 40 * (double)rows : 0);
+    return tiling->x.regions > 1 ? 150 + 40 * (double)rows : tiling->y.regions > 1 ? 150 : 0;
 }
 
 double as_cpu_patch_slots(const as_cpu_tiling *tiling) {
@@ -77,6 +77,10 @@ double as_cpu_patch_slots(const as_cpu_tiling *tiling) {
         double copies =
             (double)planes * as_cpu_copy_slots(tiling, tiling->y.length, columns, tiling->x.pick > 1);
         return (double)channels * (copies + as_cpu_run_slots(tiling, tiling->y.planes * tiling->y.length));
+    }
+    if (tiling->geometry.layout == AS_NCHW) {
+        return (double)channels * as_cpu_run_slots(tiling, tiling->y.planes * tiling->y.length) +
+               (double)(planes * tiling->y.length) * as_cpu_copy_slots(tiling, columns, channels, true);
     }
     if (!tiling->planar && tiling->x.pick == 1 && tiling->pixel_pitch == tiling->groups * tiling->inputs) {
         return (double)(planes * tiling->y.length) * as_cpu_copy_slots(tiling, 1, columns * channels, false);

@@ -3,7 +3,7 @@
  * differ in what a vector holds:
  *   cpu_pixels      neighbouring pixels of one channel: for NCHW, and for few outputs in either layout
  *   cpu_channels    neighbouring outputs of one pixel: for NHWC, and for small planes in NCHW
- *   cpu_depthwise   neighbouring groups of one channel each, in NHWC
+ *   cpu_depthwise   neighbouring groups of one channel each: for NHWC, and for small planes in NCHW
  */
 #include "core/base/integer.h"
 #include "core/families/cpu/blocks.h"
@@ -16,16 +16,19 @@ static bool takes(const as_layer *layer, const as_target *target, as_cpu_shape *
     return as_cpu_shape_of(layer, target, shape) && shape->geometry.pass != AS_BACKWARD_FILTER;
 }
 
-static bool is_depthwise_nhwc(const as_cpu_shape *shape) {
+static bool is_depthwise(const as_cpu_shape *shape) {
     const as_geometry *g = &shape->geometry;
-    return g->layout == AS_NHWC && g->c == g->groups && g->k == g->groups && g->groups >= 4 &&
+    return g->c == g->groups && g->k == g->groups && g->groups >= 4 &&
            shape->taps * AS_CPU_MAX_LANES <= AS_CPU_PATCH_FLOATS / 8 && shape->phases <= 256;
 }
 
 static void pixels_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_cpu_shape shape;
-    if (!takes(layer, target, &shape) || is_depthwise_nhwc(&shape) ||
-        (shape.geometry.layout == AS_NHWC && shape.outputs >= 2 * shape.lanes && shape.phases <= 256)) {
+    if (!takes(layer, target, &shape)) {
+        return;
+    }
+    bool is_wide = shape.outputs >= 2 * shape.lanes && shape.phases <= 256;
+    if (shape.geometry.layout == AS_NHWC && (is_wide || is_depthwise(&shape))) {
         return;
     }
     int64_t panel = shape.outputs % 4 == 0 && shape.outputs % 6 != 0 && shape.outputs < 64 ? 4 : 6;
@@ -74,7 +77,7 @@ static void channels_variants(const as_layer *layer, const as_target *target, as
 
 static void depthwise_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_cpu_shape shape;
-    if (!takes(layer, target, &shape) || !is_depthwise_nhwc(&shape)) {
+    if (!takes(layer, target, &shape) || !is_depthwise(&shape)) {
         return;
     }
     int64_t channels = shape.geometry.groups;
@@ -142,7 +145,8 @@ static double finish_slots(const as_cpu_tiling *t) {
     }
     double runs = (double)channels * as_cpu_run_slots(t, t->y.extent * t->y.phases);
     if (t->along_pixels) {
-        return runs + phases * (double)channels * as_cpu_copy_slots(t, t->y.extent, t->x.extent, false);
+        double each = 150 + as_cpu_copy_slots(t, t->y.extent, t->x.extent, false);
+        return runs + phases * (double)channels * each;
     }
     /* Phases that are neighbours in memory are stored an element at a time. */
     double scatter = t->x.phases > 1 ? 3 * (double)(channels * t->x.extent) : 0;

@@ -42,7 +42,8 @@ static bool is_pointwise(const as_cpu_axis *axis) {
 static void join_rows(as_cpu_tiling *tiling) {
     if (is_pointwise(&tiling->y) && is_pointwise(&tiling->x)) {
         int64_t pixels = tiling->y.output * tiling->x.output;
-        if (tiling->geometry.layout == AS_NHWC) {
+        if (tiling->geometry.layout == AS_NHWC || pixels == 1) {
+            tiling->geometry.layout = AS_NHWC; /* for one pixel the layouts are the same */
             pixels *= tiling->images;
             tiling->images = 1;
         }
@@ -149,8 +150,8 @@ as_cpu_tiling as_cpu_tiling_of(const as_layer *layer, const as_variant *variant,
         .along_pixels = family == &as_family_cpu_pixels || family == &as_family_cpu_filter_dots,
         .depthwise = family == &as_family_cpu_depthwise,
     };
-    tiling.planar = tiling.along_pixels || (g.layout == AS_NCHW && !tiling.depthwise);
     join_rows(&tiling);
+    tiling.planar = tiling.along_pixels || (tiling.geometry.layout == AS_NCHW && !tiling.depthwise);
     cut_channels(&tiling, variant);
     /* A region of one position fits, since the variants bound the channels times the taps. */
     int64_t pixels = variant->values[AS_CPU_PIXELS];

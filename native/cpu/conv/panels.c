@@ -1,5 +1,7 @@
 #include "native/cpu/conv/panels.h"
 
+#include <string.h>
+
 #include "core/base/integer.h"
 #include "native/cpu/conv/patch.h"
 
@@ -32,56 +34,64 @@ int as_list_classes(const as_cpu_tiling *tiling, as_phase_class classes[AS_MAX_C
 
 typedef struct packer {
     as_cpu_tiling tiling;
+    const as_simd *simd;
     as_view filter; /* its images are k */
     int64_t output_step, input_step;
     int64_t first_input, end_input; /* the part of each panel that is being filled */
     float *to;
 } packer;
 
-/* `rows` has the offsets of the first `used` of the panel's `width` rows. */
-static void pack_panel(packer *self, const as_phase_class *phases, const int64_t *rows, int64_t used,
-                       int64_t width) {
+/* Fills `count` neighbouring rows of a panel, which are outputs of one phase from the filter's `element` on.
+ */
+static void pack_rows(const packer *self, const as_phase_class *phases, float *to, int64_t width,
+                      int64_t element, int64_t count) {
     const as_view *filter = &self->filter;
-    int64_t down = self->tiling.y.live * filter->row_step;
-    int64_t across = self->tiling.x.live * filter->column_step;
-    int64_t input_floats = phases->y.taps * phases->x.taps * width;
-    float *to = self->to + self->first_input * input_floats;
-    for (int64_t input = self->first_input; input < self->end_input; input++) {
-        for (int64_t u = 0; u < phases->y.taps; u++) {
-            for (int64_t v = 0; v < phases->x.taps; v++, to += width) {
-                int64_t at = input * self->input_step + u * down + v * across;
-                int64_t i = 0;
-                for (; i < used && filter->dtype == AS_F32; i++) {
-                    to[i] = ((const float *)filter->data)[at + rows[i]];
-                }
-                for (; i < width; i++) {
-                    to[i] = i < used ? (float)as_element_load(filter->data, filter->dtype, at + rows[i]) : 0;
-                }
-            }
-        }
+    as_steps loops[3] = {{self->end_input - self->first_input, self->input_step},
+                         {phases->y.taps, self->tiling.y.live * filter->row_step},
+                         {phases->x.taps, self->tiling.x.live * filter->column_step}};
+    int64_t taps = loops[1].count * loops[2].count;
+    as_steps outputs = {count, self->output_step};
+    element += self->first_input * self->input_step;
+    if (loops[0].step == taps && loops[1].step == loops[2].count && loops[2].step == 1) {
+        self->simd->gather(to, width, as_cpu_element(filter->data, filter->dtype, element), filter->dtype,
+                           (as_steps){loops[0].count * taps, 1}, outputs);
+        return;
     }
-    self->to += self->tiling.inputs * input_floats;
+    for (int64_t tap = 0; tap < taps; tap++) {
+        int64_t at = element + tap / loops[2].count * loops[1].step + tap % loops[2].count * loops[2].step;
+        self->simd->gather(to + tap * width, taps * width, as_cpu_element(filter->data, filter->dtype, at),
+                           filter->dtype, loops[0], outputs);
+    }
 }
 
 static void pack_class(packer *self, const as_phase_class *phases, int64_t first_element, int64_t outputs) {
     const as_cpu_tiling *t = &self->tiling;
+    int64_t taps = phases->y.taps * phases->x.taps;
     int64_t most = t->along_pixels ? t->panel : outputs;
     as_row row = as_first_row(phases);
-    for (int64_t left = phases->y.count * phases->x.count * outputs; left > 0; left -= most) {
-        int64_t rows[AS_CPU_MAX_VECTORS * AS_CPU_MAX_LANES];
+    for (int64_t left = phases->y.count * phases->x.count * outputs; left > 0 && taps > 0; left -= most) {
         int64_t used = as_min(left, most);
-        for (int64_t i = 0; i < used; i++) {
-            rows[i] = first_element + row.output * self->output_step + row.phase_y * self->filter.row_step +
-                      row.phase_x * self->filter.column_step;
+        int64_t width = t->along_pixels ? used : as_round_up(used, t->lanes);
+        float *to = self->to + self->first_input * taps * width;
+        if (width > used) {
+            memset(to, 0, (size_t)((self->end_input - self->first_input) * taps * width) * sizeof *to);
+        }
+        for (int64_t done = 0, count; done < used; done += count) {
+            count = as_min(used - done, outputs - row.output);
+            pack_rows(self, phases, to + done, width,
+                      first_element + row.output * self->output_step + row.phase_y * self->filter.row_step +
+                          row.phase_x * self->filter.column_step,
+                      count);
+            row.output += count - 1;
             as_next_row(&row, phases, outputs);
         }
-        pack_panel(self, phases, rows, used, t->along_pixels ? used : as_round_up(used, t->lanes));
+        self->to += t->inputs * taps * width;
     }
 }
 
 /* A few inputs at a time, so that the phases find their parts of the filter in the cache. */
 static void pack_run(packer *self, float *to, int64_t first_element, int64_t outputs) {
-    const int64_t inputs_at_once = 16;
+    const int64_t inputs_at_once = 32;
     as_phase_class classes[AS_MAX_CLASSES];
     int class_count = as_list_classes(&self->tiling, classes);
     for (int64_t input = 0; input < self->tiling.inputs; input += inputs_at_once) {
@@ -97,7 +107,7 @@ static void pack_run(packer *self, float *to, int64_t first_element, int64_t out
 void as_cpu_conv_pack(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
     (void)scratch;
     static const int64_t no_sizes[AS_CONV_SIZE_COUNT] = {0};
-    packer self = {.tiling = as_cpu_tiling_of(call->layer, call->variant, no_sizes)};
+    packer self = {.tiling = as_cpu_tiling_of(call->layer, call->variant, no_sizes), .simd = as_simd_best()};
     const as_cpu_tiling *t = &self.tiling;
     const as_geometry *g = &t->geometry;
     self.filter = as_view_of(call->operands[AS_OPERAND_B], call->layer->dtypes[AS_OPERAND_B],
