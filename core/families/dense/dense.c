@@ -14,11 +14,10 @@ enum {
     RESIDENT, /* blocks on a multiprocessor that the registers must allow */
     PADDED_C, /* the channels of one tap, with their padding */
     BLOCK_C,
-    WARPGROUPS, /* 1 to multiply by wgmma */
-    EARLY
+    WARPGROUPS /* 1 to multiply by wgmma */
 };
 #define PARAMETERS                                                                                           \
-    { "TILE_M", "TILE_N", "DEPTH", "WARPS_M", "RESIDENT", "PADDED_C", "BLOCK_C", "WARPGROUPS", "EARLY" }
+    { "TILE_M", "TILE_N", "DEPTH", "WARPS_M", "RESIDENT", "PADDED_C", "BLOCK_C", "WARPGROUPS" }
 
 /* Beyond these the kernels' 32-bit arithmetic would not hold. */
 enum {
@@ -91,22 +90,22 @@ typedef struct shape {
 } shape;
 
 static const shape shapes[] = {
-    {128, 256, 8, 1, WGMMA},     {256, 128, 8, 1, WGMMA},    {128, 128, 8, 1, WGMMA}, {128, 128, 4, 1, WGMMA},
-    {128, 128, 2, 2, FMA | MMA}, {128, 128, 2, 4, CROWDED},  {256, 64, 8, 1, WGMMA},  {128, 64, 4, 1, WGMMA},
-    {64, 64, 4, 1, WGMMA},       {256, 64, 4, 1, MMA},       {128, 64, 2, 2, ANY},    {64, 64, 2, 2, ANY},
-    {128, 32, 4, 1, WGMMA},      {256, 32, 4, 1, FMA | MMA}, {128, 32, 4, 1, ANY},    {64, 32, 2, 2, ANY},
-    {128, 16, 4, 1, ANY},
+    {128, 256, 8, 1, WGMMA}, {128, 128, 8, 1, WGMMA}, {128, 128, 4, 1, WGMMA},     {128, 64, 4, 1, WGMMA},
+    {64, 64, 4, 1, WGMMA},   {128, 32, 4, 1, WGMMA},  {128, 128, 2, 2, FMA | MMA}, {128, 128, 2, 4, CROWDED},
+    {256, 64, 4, 1, MMA},    {128, 64, 2, 2, ANY},    {64, 64, 2, 2, ANY},         {256, 32, 4, 1, MMA},
+    {128, 32, 4, 1, ANY},    {64, 32, 2, 2, ANY},     {128, 16, 4, 1, ANY},
 };
 
 static int64_t factor_bytes(const product *p, int64_t lines, int64_t depth, bool deep) {
     return deep ? lines * (depth * p->element_bytes + 16)
-                : depth * (lines + (p->tensor_cores ? 8 : 0)) * p->element_bytes;
+                : depth * (lines + (p->tensor_cores ? 8 : 4)) * p->element_bytes;
 }
 
 static int64_t shared_bytes(const product *p, const as_variant *variant) {
     const int32_t *v = variant->values;
     bool channels_last = p->g.layout == AS_NHWC;
-    int64_t stage = factor_bytes(p, v[TILE_M], v[DEPTH], channels_last != p->filter_pass) +
+    bool a_deep = p->filter_pass ? !channels_last : channels_last && p->tensor_cores;
+    int64_t stage = factor_bytes(p, v[TILE_M], v[DEPTH], a_deep) +
                     factor_bytes(p, v[TILE_N], v[DEPTH], p->filter_pass ? !channels_last : p->tensor_cores);
     if (v[WARPGROUPS]) {
         stage = as_round_up(stage - 16 * v[TILE_N], 1024);
@@ -119,7 +118,8 @@ static int64_t shared_bytes(const product *p, const as_variant *variant) {
 
 /* The bytes of one copy from a tensor with this many channels in a group. */
 static int64_t copy_bytes(const product *p, int64_t channels) {
-    return p->g.layout == AS_NHWC ? common_divisor(channels * p->element_bytes, 16) : p->element_bytes;
+    bool in_runs = p->g.layout == AS_NHWC && (p->tensor_cores || p->filter_pass);
+    return in_runs ? common_divisor(channels * p->element_bytes, 16) : p->element_bytes;
 }
 
 static int64_t narrowest_copy_bytes(const product *p) {
@@ -166,17 +166,17 @@ static void add_variant(const product *p, const as_target *target, shape tile, a
                           .values = {tile.tile_m, tile.tile_n, depth_for(p), tile.warps_m}};
     int32_t *v = variant.values;
     v[WARPGROUPS] = tile.uses == WGMMA;
-    v[EARLY] = p->tensor_cores;
     set_channel_order(p, v);
     /* The most stages that leave room for the blocks that the registers allow; then fewer blocks. */
     for (v[RESIDENT] = 2048 / (registers * warps); v[RESIDENT] > 0; v[RESIDENT]--) {
-        int32_t fewest = p->tensor_cores && v[RESIDENT] > 2 ? 3 : 2;
+        int32_t fewest = p->tensor_cores && !v[WARPGROUPS] && v[RESIDENT] > 2 ? 3 : 2;
         for (variant.num_stages = p->tensor_cores ? 4 : 3; variant.num_stages >= fewest;
              variant.num_stages--) {
             if ((shared_bytes(p, &variant) + 1024) * v[RESIDENT] <= target->shared_bytes + 1024) {
                 as_variants_add(out, variant);
-                if (!p->tensor_cores && !p->filter_pass && p->g.layout == AS_NHWC && tile.tile_n == 64) {
-                    v[EARLY] = 1;
+                /* What shared memory leaves is the L1 cache, through which narrow copies go. */
+                if (v[WARPGROUPS] && narrowest_copy_bytes(p) == 4) {
+                    variant.num_stages = v[RESIDENT] == 1 ? 3 : 2;
                     as_variants_add(out, variant);
                 }
                 return;
@@ -196,7 +196,7 @@ static int64_t widest_tile_n(const product *p) {
 
 static int use_for(const product *p, const as_target *target) {
     bool channels_last = p->g.layout == AS_NHWC;
-    if (channels_last && narrowest_copy_bytes(p) < 8) {
+    if (channels_last && (p->tensor_cores || p->filter_pass) && narrowest_copy_bytes(p) < 8) {
         return CROWDED;
     }
     /* wgmma wants the terms of its second factor side by side, which those of dy in NHWC are not. */
@@ -221,7 +221,9 @@ static void add_variants(const as_layer *layer, const as_target *target, bool fi
         shape tile = shapes[i];
         bool too_long = filter_pass && tile.tile_m > 64 && tile.tile_n > 16 &&
                         tile.tile_m * 2 > p.most_taps * p.in_channels * 3;
-        if (tile.uses & use && tile.tile_n <= widest && tile.tile_n >= as_min(widest, 64) && !too_long) {
+        /* A network's layers are often too small to fill the GPU with larger tiles. */
+        int64_t narrowest = as_min(widest, layer->from_table && tile.tile_m == 64 ? 32 : 64);
+        if (tile.uses & use && tile.tile_n <= widest && tile.tile_n >= narrowest && !too_long) {
             add_variant(&p, target, tile, out);
         }
     }
@@ -279,27 +281,39 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
 
 /* ---- The cost model ---- */
 
+/* The cycles for which a step's copies and reads occupy the L1 cache and shared memory, which are one unit.
+ */
+static double step_memory_cycles(const product *p, const as_variant *variant) {
+    const int32_t *v = variant->values;
+    double line_bytes = v[DEPTH] * (double)p->element_bytes;
+    double spread = 1; /* the pixels of one copy lie in more sectors */
+    if (p->g.layout == AS_NCHW && p->g.pass != AS_BACKWARD_DATA) {
+        spread = fmin(8, 0.6 + 0.4 * (double)p->g.stride_w);
+    }
+    double copies = spread * v[TILE_M] * line_bytes / 32 / (double)copy_bytes(p, p->in_channels);
+    if (p->filter_pass || !v[WARPGROUPS]) {
+        copies +=
+            v[TILE_N] * line_bytes / 32 / (double)(p->filter_pass ? copy_bytes(p, p->out_channels) : 16);
+    }
+    double warps_n = (double)variant->num_warps / v[WARPS_M];
+    double lines =
+        v[WARPGROUPS] ? v[TILE_M] * (1 + v[TILE_N] / 64.0) : v[TILE_M] * warps_n + v[TILE_N] * v[WARPS_M];
+    return lines * line_bytes / (p->tensor_cores ? 128 : 64) + (p->filter_pass ? 3 : 3.5) * copies;
+}
+
 static as_dense_pace pace_of(const product *p, const as_problem *problem, const as_variant *variant) {
     const as_target *target = problem->target;
     const int32_t *v = variant->values;
-    const double cycle_us = 1.0 / 1700;
     double rate = target->flops_per_us[problem->layer->precision] / target->units;
-    if (p->tensor_cores && target->arch >= 90 && !v[WARPGROUPS]) {
-        rate *= 0.65; /* mma.sync does not reach the rate of wgmma */
+    if (p->tensor_cores && target->arch >= 90) {
+        rate *= v[WARPGROUPS] ? 1.2 : 0.65; /* the nominal rate is that of a whole library call */
     }
     double math_us = 2.0 * v[TILE_M] * v[TILE_N] * v[DEPTH] / rate;
-    /* Shared memory moves 128 bytes a cycle, and a warp's copy takes about three cycles at any width. */
-    double warps_n = (double)variant->num_warps / v[WARPS_M];
-    double read_bytes = (v[TILE_M] * warps_n + v[TILE_N] * v[WARPS_M]) * v[DEPTH] * (double)p->element_bytes;
-    if (v[WARPGROUPS]) {
-        read_bytes = v[TILE_M] * (1 + v[TILE_N] / 64.0) * v[DEPTH] * (double)p->element_bytes;
-    }
-    double copies = v[TILE_M] / (double)copy_bytes(p, p->in_channels) +
-                    v[TILE_N] / (double)(p->filter_pass ? copy_bytes(p, p->out_channels) : 16);
-    copies *= v[DEPTH] * (double)p->element_bytes / 32;
-    double memory_us = (read_bytes / (p->tensor_cores ? 128 : 64) + 3 * copies) * cycle_us;
-    double step_us = fmax(math_us, memory_us) + 0.35 * fmin(math_us, memory_us);
-    return (as_dense_pace){step_us, 0.08 + 0.15 * step_us, v[TILE_M] * v[TILE_N] / 20000.0, v[RESIDENT]};
+    double memory_us = step_memory_cycles(p, variant) / 1750;
+    double step_us = fmax(math_us, memory_us) + (v[WARPGROUPS] ? 0.15 : 0.3) * fmin(math_us, memory_us);
+    double scatter = p->g.layout == AS_NCHW ? fmin(8, (double)p->phases_w) : 1;
+    return (as_dense_pace){step_us, 0.08 + 0.15 * step_us, scatter * v[TILE_M] * v[TILE_N] / 12000,
+                           v[RESIDENT]};
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {

@@ -50,6 +50,8 @@ static double compute_us(const as_target *target, const as_dense_work *work, con
     int64_t queue = as_ceil_div(work->tiles * parts, target->units);
     int64_t waves = queue / pace->resident;
     int64_t rest = queue % pace->resident;
+    /* Blocks that end together hand their multiprocessor several of the last. */
+    rest += waves > 0 && rest > 0;
     return (double)waves * fmax(alone_us, pace->resident * busy_us) +
            (rest ? fmax(alone_us, (double)rest * busy_us) : 0);
 }

@@ -59,7 +59,7 @@ static as_dense_pace pace_of(const as_problem *problem) {
     const as_target *target = problem->target;
     double math_us =
         2.0 * PLACES * NARROW * WIDE * DEPTH * target->units / target->flops_per_us[AS_PRECISION_F32];
-    double transforms = problem->layer->op == &as_conv_backward_filter ? 1.75 : 1.35;
+    double transforms = problem->layer->op == &as_conv_backward_filter ? 1.45 : 1.25;
     return (as_dense_pace){.step_us = transforms * math_us, .tile_us = 2, .resident = 1};
 }
 

@@ -15,7 +15,8 @@ constexpr int PHASES = Vertical::PHASES * Horizontal::PHASES;
 constexpr int TILES_N = ceil_div(OUT_CHANNELS, TILE_N);
 constexpr int TILES_PER_PIXELS = TILES_N * PHASES * GROUPS;
 
-using DataStage = Stage<CHANNELS_LAST, WEIGHTS_DEEP>;
+// The FMA units lose a tenth of their rate to register banks when a factor is deep, so theirs never is.
+using DataStage = Stage<CHANNELS_LAST && ON_TENSOR_CORES, WEIGHTS_DEEP>;
 using DataResults = Results<CHANNELS_LAST>;
 
 struct Shared {
@@ -74,9 +75,10 @@ class Factors {
     u32 &parities; // of each stage's barrier, from tile to tile
     const int first_r, first_s;
     const PhaseWindow window;
-    Gather<TILE_M, DEPTH, Source<ALL_IN>, PhaseWindow> pixels;
+    Gather<TILE_M, DEPTH, Source<ALL_IN>, PhaseWindow, !ON_TENSOR_CORES> pixels;
     const Element *const weights;
     const int lines;
+    const bool is_split;
 
     DEVICE void start_weights(int stage, int step) const {
         FactorB<WEIGHTS_DEEP> &part = shared.tile.stages[stage].b;
@@ -99,7 +101,7 @@ class Factors {
           pixels(problem.input, window, tile.group),
           weights(arguments.prepared<const Element>() +
                   weight_offset(tile.group, first_r, first_s, tile.first_channel, 0)),
-          lines(MATRIX_LINES - tile.first_channel) {
+          lines(MATRIX_LINES - tile.first_channel), is_split(problem.parts > 1) {
         pixels.move_to_pixels(problem.grid, tile.first_pixel);
     }
 
@@ -113,7 +115,9 @@ class Factors {
             start_weights(i, first + i);
         }
         wait_for_inputs();
-        if constexpr (EARLY) {
+        // A launch that starts early gets the places that this one left free, and so is spread unevenly.
+        // After a long sum that costs more than its latency.
+        if (ON_TENSOR_CORES || is_split || steps() <= 8) {
             let_next_launch_start();
         }
     }

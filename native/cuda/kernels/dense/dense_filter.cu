@@ -73,7 +73,7 @@ KERNEL(THREADS, RESIDENT) dense_filter(const Arguments arguments) {
     const PixelGrid grid(sizes.n, sizes.p, sizes.q);
     const int steps = ceil_div(grid.count, DEPTH);
     const int parts = part_count(arguments, TILES);
-    wait_for_inputs();
+    begin_layer();
     for (u32 item = blockIdx.x; item < static_cast<u32>(TILES * parts); item += gridDim.x) {
         Factors factors(shared, x, dy, grid, Tile(item % TILES));
         const int first = part_start(steps, item / TILES, parts);

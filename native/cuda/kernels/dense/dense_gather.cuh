@@ -84,11 +84,12 @@ DEVICE T load_or_zero(const T *from, bool exists) {
 
 // One thread's share of a part of PIXELS by COLUMNS: a few pixels by a few runs. A run is neighbouring
 // channels of one tap, so it needs one test of the bounds; in NHWC it is also one copy.
-template <int PIXELS, int COLUMNS, typename SourceType, typename WindowType>
+// If TURNED, an NHWC tensor is copied element by element into the layout that NCHW would give.
+template <int PIXELS, int COLUMNS, typename SourceType, typename WindowType, bool TURNED = false>
 class Gather {
     static constexpr bool PLAIN = WindowType::PLAIN;
     static constexpr int CHANNELS = SourceType::CHANNELS;
-    static constexpr int VECTOR = CHANNELS_LAST ? gcd(CHANNELS, CHUNK) : 1;
+    static constexpr int VECTOR = CHANNELS_LAST && !TURNED ? gcd(CHANNELS, CHUNK) : 1;
 
     // Neighbouring threads take neighbours in memory: columns in NHWC, pixels in NCHW.
     static constexpr int COLUMN_THREADS =
@@ -98,6 +99,8 @@ class Gather {
     static constexpr int OWN_COLUMNS = COLUMNS / COLUMN_THREADS;
     static constexpr int RUN = CHANNELS_LAST ? VECTOR : PLAIN ? OWN_COLUMNS : gcd(BLOCK_C, OWN_COLUMNS);
     static constexpr int OWN_RUNS = OWN_COLUMNS / RUN;
+    static constexpr int RUN_STEP = CHANNELS_LAST ? COLUMN_THREADS * RUN : RUN;
+    static constexpr bool ONE_TAP = PLAIN || BLOCK_C % COLUMNS == 0;
     static constexpr int COPIES = RUN / VECTOR;
     static constexpr bool WHOLE = CHANNELS % COLUMNS == 0 && (PLAIN || CHANNELS == PADDED_C);
     // cp.async moves 4 bytes at least. Single 16-bit elements wait in registers for a step instead.
@@ -129,12 +132,19 @@ class Gather {
     }
 
     DEVICE static int own_column(int j) {
-        return CHANNELS_LAST ? (threadIdx.x % COLUMN_THREADS + j * COLUMN_THREADS) * RUN
-                             : threadIdx.x / PIXEL_THREADS * OWN_COLUMNS + j * RUN;
+        return (CHANNELS_LAST ? threadIdx.x % COLUMN_THREADS * RUN
+                              : threadIdx.x / PIXEL_THREADS * OWN_COLUMNS) +
+               j * RUN_STEP;
     }
 
     DEVICE int plane() const {
         return source.height * source.width;
+    }
+
+    DEVICE const Element *address(const Pixel &pixel, const Run &run) const {
+        const u32 index = pixel.index + run.index;
+        return CHANNELS_LAST ? group_data + run.channel + static_cast<u64>(index) * SourceType::ALL
+                             : pixel.image + (static_cast<i64>(run.channel) * plane() + index);
     }
 
     // Calls visit(place in the part, address, whether it exists, place in `held`) for each copy.
@@ -152,14 +162,13 @@ class Gather {
                 const bool within = PLAIN ? pixel.row >= 0
                                           : inside(pixel.row + run.row, source.height) &
                                                 inside(pixel.column + run.column, source.width);
-                const u32 index = pixel.index + run.index;
+                // Within one tap, a pixel's runs lie at fixed distances from its first.
                 const Element *from =
-                    CHANNELS_LAST ? group_data + run.channel + static_cast<u64>(index) * SourceType::ALL
-                                  : pixel.image + (static_cast<i64>(run.channel) * plane() + index);
+                    ONE_TAP && CHANNELS_LAST ? address(pixel, runs[0]) + j * RUN_STEP : address(pixel, run);
 #pragma unroll
                 for (int e = 0; e < COPIES; e++) {
-                    Element *to = CHANNELS_LAST ? part.cell(own_pixel(i), own_column(j))
-                                                : part.cell(own_column(j) + e, own_pixel(i));
+                    Element *to = CHANNELS_LAST && !TURNED ? part.cell(own_pixel(i), own_column(j))
+                                                           : part.cell(own_column(j) + e, own_pixel(i));
                     const int channel = run.channel + (CHANNELS % RUN == 0 ? 0 : e);
                     visit(to, from + static_cast<i64>(e) * plane(), within & (WHOLE || channel < CHANNELS),
                           held[i][j * RUN + e]);
@@ -213,7 +222,6 @@ class Gather {
             if constexpr (PLAIN) {
                 runs[j] = {0, 0, 0, first + own_column(j)};
             } else {
-                constexpr bool ONE_TAP = BLOCK_C % COLUMNS == 0;
                 const Tap tap = window.tap(first + (ONE_TAP ? 0 : own_column(j)));
                 const int row = tap.row * window.down.STEP;
                 const int column = tap.column * window.across.STEP;

@@ -53,9 +53,7 @@ DEVICE void sum_tile(TileMemory<Stage<A_DEEP, B_DEEP>, ResultsType> &memory, Fac
         writing = reading;
         reading = reading == AHEAD ? 0 : reading + 1;
     }
-    if constexpr (!EARLY) {
-        let_next_launch_start();
-    }
+    let_next_launch_start();
     __syncthreads();
     sums.write(memory.results);
     __syncthreads();

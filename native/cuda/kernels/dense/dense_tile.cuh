@@ -1,7 +1,7 @@
 // What the dense kernels share: a block sums a TILE_M by TILE_N tile of a matrix product, DEPTH terms a step.
 //
-// Each factor's part lies in shared memory the way it lies in global memory, so that it can be copied
-// without passing through registers, and the arithmetic reads either way round.
+// A factor's part is copied to shared memory without passing through registers. As a rule it lies there the
+// way it lies in global memory, and the arithmetic reads either way round.
 #pragma once
 
 #include "dense_results.cuh"
@@ -19,7 +19,7 @@ struct alignas(SWIZZLED ? 1024 : 16) Factor {
     static constexpr bool DEEP = IS_DEEP;
     static constexpr int ROWS = DEEP ? LENGTH : DEPTH;
     static constexpr int WIDTH = DEEP ? DEPTH : LENGTH;
-    static constexpr int PITCH = WIDTH + (SWIZZLED ? 0 : DEEP ? CHUNK : ON_TENSOR_CORES ? 8 : 0);
+    static constexpr int PITCH = WIDTH + (SWIZZLED ? 0 : DEEP ? CHUNK : ON_TENSOR_CORES ? 8 : 4);
     static_assert(!SWIZZLED || (DEEP && (WIDTH == 4 * CHUNK || WIDTH == 8 * CHUNK)));
 
     Element rows[ROWS][PITCH];
