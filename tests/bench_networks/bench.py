@@ -6,6 +6,7 @@ The exit status is 1 if a stage fails or a figure that was measured misses its b
 """
 
 import argparse
+import faulthandler
 import importlib
 import json
 import subprocess
@@ -108,6 +109,7 @@ def main() -> int:
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:
+        faulthandler.enable()
         run_stage(options, WORKLOADS[options.networks[0]], options.stages[0])
         return 0
     passed = True
@@ -115,7 +117,11 @@ def main() -> int:
         for stage in (stage for stage in STAGES if stage in options.stages):
             print(f"{name}: {stage}", file=sys.stderr, flush=True)
             command = [sys.executable, *sys.argv, "--child", "--networks", name, "--stages", stage]
-            passed = subprocess.run(command, check=False).returncode == 0 and passed
+            if status := subprocess.run(command, check=False).returncode:
+                ending = f"signal {-status}" if status < 0 else f"status {status}"
+                print(f"{name}: {stage} ended with {ending}, so later stages are left out", file=sys.stderr)
+                passed = False
+                break
         passed = report(WORKLOADS[name], options.work / name) and passed
     return int(not passed)
 

@@ -149,7 +149,7 @@ def create(workload: Workload) -> nn.Module:
 
 
 def example(workload: Workload) -> Tensor:
-    return torch.randn(workload.shape((64,) * len(workload.axes)))
+    return torch.randn(workload.shape((64, 64) if len(workload.axes) == 2 else (8,)))
 
 
 def calibrate(model: nn.Module, x: Tensor) -> None:
@@ -170,6 +170,7 @@ def calibrate(model: nn.Module, x: Tensor) -> None:
 
 def export(workload: Workload, folder: Path) -> None:
     torch.manual_seed(0)
+    torch.set_num_threads(1)
     model = create(workload)
     x = example(workload)
     calibrate(model, x)
