@@ -279,7 +279,9 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
     as_dense_add_steps(&work, policy->split, step, out);
 }
 
-/* ---- The cost model ---- */
+/* ---- The cost model, fitted on an H100 ---- */
+
+#define CYCLES_PER_US 1750.0
 
 /* The cycles for which a step's copies and reads occupy the L1 cache and shared memory, which are one unit.
  */
@@ -309,8 +311,11 @@ static as_dense_pace pace_of(const product *p, const as_problem *problem, const 
         rate *= v[WARPGROUPS] ? 1.2 : 0.65; /* the nominal rate is that of a whole library call */
     }
     double math_us = 2.0 * v[TILE_M] * v[TILE_N] * v[DEPTH] / rate;
-    double memory_us = step_memory_cycles(p, variant) / 1750;
+    double memory_us = step_memory_cycles(p, variant) / CYCLES_PER_US;
     double step_us = fmax(math_us, memory_us) + (v[WARPGROUPS] ? 0.15 : 0.3) * fmin(math_us, memory_us);
+    /* The L2 cache gives a multiprocessor about 38 bytes a cycle. */
+    step_us =
+        fmax(step_us, (double)((v[TILE_M] + v[TILE_N]) * v[DEPTH] * p->element_bytes) / 38 / CYCLES_PER_US);
     double scatter = p->g.layout == AS_NCHW ? fmin(8, (double)p->phases_w) : 1;
     return (as_dense_pace){step_us, 0.08 + 0.15 * step_us, scatter * v[TILE_M] * v[TILE_N] / 12000,
                            v[RESIDENT]};
