@@ -42,11 +42,14 @@ static as_status find_kernel(as_device *device, const as_atomic_call *call, cons
         [AS_I32] = "int",   [AS_U32] = "u32", [AS_I64] = "i64",   [AS_U64] = "u64",
     };
     const as_lanes *lanes = &call->lanes;
-    char config[128];
+    /* A reduction is unrolled, so one for every operation would take seconds to compile. */
+    int reduce_op = call->kind == AS_CALL_REDUCE ? (int)call->op : 0;
+    char config[160];
     (void)snprintf(config, sizeof config,
-                   "using Cell = %s;\nusing Index = %s;\nconstexpr bool BY_ADDRESS = %d, MASKED = %d;\n",
+                   "using Cell = %s;\nusing Index = %s;\nconstexpr bool BY_ADDRESS = %d, MASKED = %d;\n"
+                   "constexpr int REDUCE_OP = %d;\n",
                    types[call->dtype], types[lanes->addresses ? AS_U64 : lanes->index_dtype],
-                   lanes->addresses != NULL, lanes->mask != NULL);
+                   lanes->addresses != NULL, lanes->mask != NULL, reduce_op);
     as_module_request request = {.source_name = kernels[call->kind].source, .config = config};
     return as_device_find_kernel(device, request, entry, out, error);
 }

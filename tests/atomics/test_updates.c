@@ -281,7 +281,10 @@ static void check_reduce(pair p, int64_t count, int64_t length, bool by_address)
 TEST(every_pair_reduces_into_few_and_many_cells) {
     for (int i = 0; i < PAIRS; i++) {
         pair p = pair_at(i);
-        if (is_listed(p) && p.op != AS_ATOMIC_XCHG) {
+        /* Each pair is compiled apart, so the emulator leaves out those whose twin differs only in its sign.
+         */
+        bool has_twin = p.op <= AS_ATOMIC_XOR && (p.dtype == AS_I32 || p.dtype == AS_U64);
+        if (is_listed(p) && p.op != AS_ATOMIC_XCHG && !(has_twin && test_device_is_emulated())) {
             check_reduce(p, 4099, 15, false);
             check_reduce(p, 1500, 300, false);
             check_reduce(p, 700, 1000, false);

@@ -1,7 +1,7 @@
 // The argument of the kernels behind anyshape/atomics.h, and how a lane finds its cell.
 //
-// native/atomics/cuda_calls.c writes "config.cuh": the types Cell and Index, and the flags BY_ADDRESS and
-// MASKED.
+// native/atomics/cuda_calls.c writes "config.cuh": the types Cell and Index, REDUCE_OP, and the flags
+// BY_ADDRESS and MASKED.
 #pragma once
 
 #include "atomic_cell.cuh"

@@ -55,10 +55,15 @@ DEVICE void update_cell(T *cell, Wide<T> value) {
     }
 }
 
-// Combines the values of the warp's threads that have the same key. True in the lowest of them, which gets
-// the result. Each links to the next of its kind, and the links double in length with every round.
+// May combine the values of the warp's threads that have the same key. True in those that are left with a
+// value. Each links to the next of its kind, and the links double in length with every round.
 template <int OP, typename Key, typename T>
 DEVICE bool combine_in_warp(Key key, bool takes_part, T &value) {
+    // Matching is slow, so it waits for a sign of crowding: neighbours with the same key.
+    const bool as_neighbour = __shfl_xor_sync(WHOLE_WARP, key, 1) == key;
+    if (!__any_sync(WHOLE_WARP, takes_part && as_neighbour)) {
+        return takes_part;
+    }
     const u32 thread = threadIdx.x % 32;
     const u32 peers = __match_any_sync(WHOLE_WARP, key);
     int next = takes_part ? __ffs(peers & ~1u << thread) - 1 : -1;
@@ -122,12 +127,8 @@ DEVICE void reduce_in_shared(const Call &call) {
     for_each_value<T>(call, [&](u64 index, Sum value) {
         const u32 cell = static_cast<u32>(index);
         bool updates = index != NO_CELL;
-        // Matching is slow, so it waits for a sign of crowding: neighbours with the same cell.
         if (copies < 32) {
-            const bool as_neighbour = __shfl_xor_sync(WHOLE_WARP, cell, 1) == cell;
-            if (__any_sync(WHOLE_WARP, updates && as_neighbour)) {
-                updates = combine_in_warp<OP>(cell, updates, value);
-            }
+            updates = combine_in_warp<OP>(cell, updates, value);
         }
         if (updates) {
             update_cell<OP>(sums + cell * copies + (threadIdx.x & (copies - 1)), value);
@@ -157,13 +158,13 @@ DEVICE void reduce_in_global(const Call &call) {
 }
 
 KERNEL(THREADS, 1) atomic_reduce_few(const Call call) {
-    dispatch(call.op, [&](auto operation) {
+    dispatch(REDUCE_OP, [&](auto operation) {
         reduce_in_shared<operation.OP, typename decltype(operation)::Type>(call);
     });
 }
 
 KERNEL(THREADS, 1) atomic_reduce_many(const Call call) {
-    dispatch(call.op, [&](auto operation) {
+    dispatch(REDUCE_OP, [&](auto operation) {
         reduce_in_global<operation.OP, typename decltype(operation)::Type>(call);
     });
 }
