@@ -225,7 +225,7 @@ static void shrink_tile(const as_grouped_layer *layer, const as_target *target, 
                         as_grouped_shape *shape) {
     as_grouped_block block = measure(layer, wanted, shape);
     while (is_crowded(block) || block.shared_bytes > block.stages * ROOMY_SHARED_BYTES) {
-        bool too_large = block.shared_bytes > target->shared_bytes / 2;
+        bool too_large = block.shared_bytes / block.stages > target->shared_bytes / 3;
         as_grouped_shape smaller = *shape;
         if (shape->tile_groups > groups_filling(layer, shape, too_large ? 32 : 64)) {
             smaller.tile_groups = as_grouped_tile_groups(layer, shape->tile_groups / 2, shape->thread_groups);
@@ -284,7 +284,9 @@ static void add_variants(const as_layer *conv, const as_target *target, bool fil
     } else if (layer.one_row) {
         add_wishes(&layer, target, plane_row_wishes, AS_COUNT(plane_row_wishes), out);
     } else {
-        add_wishes(&layer, target, plane_wishes, AS_COUNT(plane_wishes), out);
+        /* Two stages only pay there in the pass that writes little. */
+        size_t first = filter ? 0 : 1;
+        add_wishes(&layer, target, plane_wishes + first, AS_COUNT(plane_wishes) - first, out);
     }
 }
 

@@ -9,7 +9,8 @@
 #include "core/operators/conv.h"
 
 enum {
-    SUM_THREADS = 256, /* of grouped_sum_parts, whose tiles have 32 elements */
+    SUM_THREADS = 256, /* these two as in grouped_parts.cuh */
+    SUM_BATCH = 32,
     SECTOR_BYTES = 32,
 
     MAX_RESIDENT_THREADS = 1536,
@@ -147,6 +148,7 @@ as_grouped_work as_grouped_work_of(const as_problem *problem, const as_variant *
     const int64_t *source = sizes + (layer->pass == AS_BACKWARD_DATA ? AS_CONV_P : AS_CONV_H);
     const int64_t *target = sizes + (layer->pass == AS_BACKWARD_DATA ? AS_CONV_H : AS_CONV_P);
     work.group_tiles = as_max(as_ceil_div(layer->groups, work.shape.tile_groups), 1);
+    work.column_tiles = pieces(target[1], work.shape.tile[1], work.shape.lattice[1]);
     work.pixel_tiles = sizes[AS_CONV_N];
     work.patches = (double)sizes[AS_CONV_N];
     work.filter_elements = (int64_t)layer->groups * layer->group_sources * layer->group_targets;
@@ -206,43 +208,77 @@ void as_grouped_recipe(const as_problem *problem, const as_variant *variant, con
         .shared_bytes = (int32_t)shared_bytes,
     };
     if (splits) {
-        out->steps[out->step_count++] = (as_step){.entry = "grouped_sum_parts",
-                                                  .tiles = as_ceil_div(work.filter_elements, 32),
-                                                  .threads = SUM_THREADS};
+        out->steps[out->step_count++] = (as_step){
+            .entry = "grouped_sum_parts",
+            .tiles = as_ceil_div(work.filter_elements,
+                                 work.shape.atomic || policy->split <= SUM_BATCH ? SUM_THREADS : 32),
+            .threads = SUM_THREADS};
         int64_t filter_bytes = work.filter_elements * (int64_t)sizeof(float);
         out->workspace_bytes = work.shape.atomic ? 0 : policy->split * filter_bytes;
         out->counter_bytes = work.shape.atomic ? filter_bytes : 0;
     }
 }
 
+static double box_elements(const as_grouped_work *work) {
+    const as_grouped_shape *shape = &work->shape;
+    return shape->tile_groups * ((double)shape->box[0] * shape->box[1] * work->layer.group_sources +
+                                 (double)shape->tile[0] * shape->tile[1] * work->layer.group_targets);
+}
+
+/* The bytes that would take as long at the nominal rate. */
+static double effective_bytes(const as_grouped_work *work, double tiles, bool loops) {
+    const as_grouped_layer *layer = &work->layer;
+    /* Halos come from the cache, and boxes that hang over the border keep fewer bytes in flight. */
+    double box_bytes = tiles * box_elements(work) * layer->element_bytes;
+    double bytes = 0.85 * work->tensor_bytes + 0.2 * fmax(box_bytes, work->tensor_bytes);
+    /* Short runs waste requests, and in NCHW they also share their first and last sectors with other tiles.
+     */
+    double run = layer->channels_last ? work->shape.tile_groups * layer->group_targets : work->shape.tile[1];
+    double runs_in_sector = SECTOR_BYTES / (run * layer->element_bytes);
+    if (layer->channels_last ? work->group_tiles > 1 : work->column_tiles > 1) {
+        bytes *= 1 + (layer->channels_last ? 0.2 : 0.5) * runs_in_sector * fmin(runs_in_sector, 1);
+    }
+    /* Blocks that loop drift apart, and no longer write neighbouring lines together. */
+    return loops && layer->pass != AS_BACKWARD_FILTER ? 1.06 * bytes : bytes;
+}
+
+static double sum_parts_us(const as_target *target, const as_grouped_work *work, const as_policy *policy) {
+    const double part_us = 0.01;
+    double bytes = 3 * sizeof(float) * (double)policy->split * (double)work->filter_elements;
+    return 2 + part_us * (double)policy->split + bytes / target->bytes_per_us;
+}
+
 double as_grouped_estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                               double patch_instructions) {
-    const double issue_efficiency = 0.85;
     const double tile_latency_us = 1;
+    const double thread_weight_us = 0.08;
     as_grouped_work work = as_grouped_work_of(problem, variant);
-    const as_grouped_shape *shape = &work.shape;
-    bool splits = work.layer.pass == AS_BACKWARD_FILTER;
+    const as_grouped_layer *layer = &work.layer;
+    double threads = 32.0 * variant->num_warps;
     double jobs = (double)(work.group_tiles * work.tap_parts);
     double tiles = jobs * (double)work.pixel_tiles;
     int64_t blocks = blocks_of(&work, policy);
+    double at_once = (double)as_clamp(blocks, 1, (int64_t)problem->target->units * work.shape.resident);
 
+    /* Each block reads its weights, or in the other pass adds up its threads' sums of them. */
+    double weights = (double)work.filter_elements / jobs;
     /* Moving the boxes costs a few instructions for each access, and every thread finds its place anew. */
-    double box_elements =
-        (double)shape->tile_groups * ((double)shape->box[0] * shape->box[1] * work.layer.group_sources +
-                                      (double)shape->tile[0] * shape->tile[1] * work.layer.group_targets);
-    double accesses = work.layer.channels_last ? box_elements * work.layer.element_bytes / 16 : box_elements;
-    double instructions =
-        jobs * work.patches * patch_instructions + tiles * (6 * accesses + 200.0 * 32 * variant->num_warps);
-    /* Halos come from the cache, and boxes that hang over the border keep fewer bytes in flight. */
-    double box_bytes = tiles * box_elements * work.layer.element_bytes;
-    double bytes = 0.85 * work.tensor_bytes + 0.2 * fmax(box_bytes, work.tensor_bytes);
-    double us = as_roofline_us(problem->target, AS_PRECISION_F32, bytes, 2 * instructions / issue_efficiency,
-                               blocks, shape->resident);
-    double rounds =
-        tiles / fmax(1, (double)as_min(blocks, (int64_t)problem->target->units * shape->resident));
-    us = fmax(us, 2 + rounds * tile_latency_us);
-    if (splits) {
-        us += 2 + 8 * (double)policy->split * (double)work.filter_elements / problem->target->bytes_per_us;
+    double accesses = box_elements(&work) * (layer->channels_last ? layer->element_bytes / 16.0 : 1);
+    double instructions = jobs * work.patches * patch_instructions + tiles * (6 * accesses + 200 * threads) +
+                          (double)blocks * 20 * weights;
+    /* A multiprocessor needs about eight warps to issue all the time. */
+    double warps = at_once * variant->num_warps / fmin(at_once, problem->target->units);
+    double issue_efficiency = 0.85 * fmin(1, 0.5 + 0.0625 * warps);
+    double us = as_roofline_us(problem->target, AS_PRECISION_F32,
+                               effective_bytes(&work, tiles, (double)blocks < tiles),
+                               2 * instructions / issue_efficiency, blocks, work.shape.resident);
+    /* With one stage, a block that loops has nothing in flight while it works. */
+    bool stalls = variant->num_stages == 1 && (double)blocks < tiles;
+    us = fmax(stalls ? 1.06 * us : us, 2 + tiles / at_once * tile_latency_us);
+    if (layer->pass == AS_BACKWARD_FILTER) {
+        return us + sum_parts_us(problem->target, &work, policy);
     }
-    return us;
+    /* Constant weights are read while the layer before ends. */
+    bool constant = problem->layer->constant_operands >> AS_OPERAND_B & 1;
+    return us + (constant ? 0.5 : 1) * thread_weight_us * weights / threads;
 }

@@ -72,7 +72,7 @@ void as_grouped_add_atomic_variant(const as_layer *layer, as_variants *out);
 typedef struct as_grouped_work {
     as_grouped_layer layer;
     as_grouped_shape shape;
-    int64_t group_tiles, pixel_tiles;
+    int64_t group_tiles, column_tiles, pixel_tiles;
     int64_t tap_parts; /* blocks that share out a filter's taps, in the backward-filter pass */
     int64_t filter_elements;
     double patches;      /* in one group, those that hold a target pixel */

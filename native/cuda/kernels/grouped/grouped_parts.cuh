@@ -14,7 +14,7 @@ constexpr int COLUMN_PARTS = ceil_div(S, TAPS_W);
 constexpr int TAP_PARTS = ceil_div(R, TAPS_H) * COLUMN_PARTS;
 
 // As in core/families/grouped/tiling.c.
-constexpr int SUM_WARPS = 8;
+constexpr int SUM_THREADS = 256;
 constexpr int SUM_BATCH = 32; // loads in flight, since the time of this launch is all latency
 
 DEVICE float *atomic_totals(const Arguments &arguments) {
@@ -77,40 +77,46 @@ struct Job {
     }
 };
 
-// A block takes 32 elements, and each of its warps every SUM_WARPS-th part.
-KERNEL(SUM_WARPS * 32, 3) grouped_sum_parts(const Arguments arguments) {
-    __shared__ float warp_sums[SUM_WARPS][32];
-    const Epilogue epilogue(arguments);
-    const u32 warp = threadIdx.x / 32;
-    const u32 lane = threadIdx.x % 32;
-    const u32 parts = ATOMIC ? 1 : arguments.split;
-    begin_layer();
-    for (i64 first = i64{blockIdx.x} * 32; first < FILTER_ELEMENTS; first += i64{gridDim.x} * 32) {
-        const i64 offset = lesser(first + lane, FILTER_ELEMENTS - 1);
-        float *partial = (ATOMIC ? atomic_totals(arguments) : arguments.workspace<float>()) + offset;
-        float sum = 0;
+DEVICE float sum_of_parts(const float *partial, u32 first, u32 step, u32 parts) {
+    float sum = 0;
 #pragma unroll 1
-        for (u32 batch = warp; batch < parts; batch += SUM_BATCH * SUM_WARPS) {
-            float terms[SUM_BATCH];
+    for (u32 batch = first; batch < parts; batch += SUM_BATCH * step) {
+        float terms[SUM_BATCH];
 #pragma unroll
-            for (int i = 0; i < SUM_BATCH; i++) {
-                const u32 part = batch + i * SUM_WARPS;
-                terms[i] = part < parts ? partial[static_cast<i64>(part) * FILTER_ELEMENTS] : 0.0f;
-            }
-#pragma unroll
-            for (int i = 0; i < SUM_BATCH; i++) {
-                sum += terms[i];
-            }
+        for (int i = 0; i < SUM_BATCH; i++) {
+            const u32 part = batch + i * step;
+            terms[i] = part < parts ? partial[static_cast<i64>(part) * FILTER_ELEMENTS] : 0.0f;
         }
-        warp_sums[warp][lane] = sum;
+#pragma unroll
+        for (int i = 0; i < SUM_BATCH; i++) {
+            sum += terms[i];
+        }
+    }
+    return sum;
+}
+
+// With few parts, a thread takes an element. With more, a block takes 32, and its warps share out the parts.
+KERNEL(SUM_THREADS, 3) grouped_sum_parts(const Arguments arguments) {
+    __shared__ float sums[SUM_THREADS];
+    const Epilogue epilogue(arguments);
+    const u32 parts = ATOMIC ? 1 : arguments.split;
+    const u32 width = parts <= SUM_BATCH ? SUM_THREADS : 32;
+    float *partial = ATOMIC ? atomic_totals(arguments) : arguments.workspace<float>();
+    begin_layer();
+    for (i64 first = i64{blockIdx.x} * width; first < FILTER_ELEMENTS; first += i64{gridDim.x} * width) {
+        const i64 offset = first + threadIdx.x % width;
+        const bool exists = offset < FILTER_ELEMENTS;
+        sums[threadIdx.x] =
+            exists ? sum_of_parts(partial + offset, threadIdx.x / width, SUM_THREADS / width, parts) : 0.0f;
         __syncthreads();
-        if (warp == 0 && first + lane < FILTER_ELEMENTS) {
-            for (int other = 1; other < SUM_WARPS; other++) {
-                sum += warp_sums[other][lane];
+        if (exists && threadIdx.x < width) {
+            float sum = 0;
+            for (u32 i = threadIdx.x; i < SUM_THREADS; i += width) {
+                sum += sums[i];
             }
             epilogue.finish_one(sum, offset, 0);
             if constexpr (ATOMIC) {
-                *partial = 0;
+                partial[offset] = 0;
             }
         }
         __syncthreads();
