@@ -10,7 +10,8 @@
 #include "native/device/utilities.h"
 
 enum {
-    CHUNK = 1 << 15
+    CHUNK = 1 << 15,
+    BATCH = 256
 };
 
 static void write_table(as_pool *pool, const as_launch *launch) {
@@ -19,14 +20,21 @@ static void write_table(as_pool *pool, const as_launch *launch) {
     memcpy(head->table, head + 1, (size_t)head->count * sizeof(uint64_t));
 }
 
+static float random_value(const as_fill_random *fill, int64_t index) {
+    int32_t bits = (int32_t)(as_mix(fill->seed + (uint64_t)index * 0x9E3779B97F4A7C15u) >> 40);
+    return fill->scale == 0 ? (float)(bits % 5 - 2) : (float)(bits - (1 << 23)) * 0x1p-23f * fill->scale;
+}
+
 static void fill_part(void *context, int64_t first, int64_t end, int worker) {
     (void)worker;
-    const as_fill_random *fill = context;
-    for (int64_t i = first; i < end; i++) {
-        int32_t bits = (int32_t)(as_mix(fill->seed + (uint64_t)i * 0x9E3779B97F4A7C15u) >> 40);
-        float value =
-            fill->scale == 0 ? (float)(bits % 5 - 2) : (float)(bits - (1 << 23)) * 0x1p-23f * fill->scale;
-        as_element_store(fill->data, (as_dtype)fill->dtype, i, value);
+    const as_fill_random fill = *(const as_fill_random *)context;
+    float values[BATCH];
+    for (; first < end; first += BATCH) {
+        int64_t count = as_min(BATCH, end - first);
+        for (int64_t i = 0; i < count; i++) {
+            values[i] = random_value(&fill, first + i);
+        }
+        as_cpu_store(fill.data, (as_dtype)fill.dtype, first, 1, values, count);
     }
 }
 
