@@ -47,6 +47,4 @@ target_include_directories(anyshape PUBLIC
 set_target_properties(anyshape PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 add_subdirectory(cli)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fields/CMakeLists.txt)
-    add_subdirectory(fields)
-endif()
+add_subdirectory(fields)

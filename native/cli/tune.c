@@ -150,7 +150,7 @@ const cli_command cli_tune = {
         "device.\n\n" CLI_SIZES_HELP "  --output FILE         the plan (plan.json)\n"
         "  --fresh               replace that file instead of carrying it on\n"
         "  --budget SECONDS      stop after about this long, the most promising candidates first\n"
-        "  --variants N          the most to compile for a layer and group (8)\n"
+        "  --variants N          the most to compile for a layer and group (8, or 5 in a network)\n"
         "  --shard I/N           do part I, from 0, of N; `anyshape-plan merge` joins the parts\n"
         "  --cudnn               let cuDNN's engines compete, for a single convolution\n"
         "  --max-workspace MB    the most that a candidate may use (a quarter of the device)\n" CLI_MODEL_HELP

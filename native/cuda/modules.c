@@ -1,8 +1,9 @@
 /* The CUDA device's modules: found in memory, else on disk, else compiled. */
-#include <stdatomic.h>
+
 #include <stdlib.h>
 #include <string.h>
 
+#include "native/atomics/lane.h"
 #include "native/cpu/pool.h"
 #include "native/cuda/cache.h"
 #include "native/cuda/compiler.h"
@@ -25,7 +26,7 @@ typedef struct load_batch {
     as_cuda_device *cuda;
     load_job *jobs;
     size_t count;
-    atomic_size_t next;
+    int64_t next;
 } load_batch;
 
 static as_module *find_loaded(as_cuda_device *cuda, const uint64_t key[2]) {
@@ -64,7 +65,7 @@ static as_status add_module(as_cuda_device *cuda, load_job *job, const as_text *
 static void run_job(as_cuda_device *cuda, load_job *job) {
     as_text cubin = {0};
     if (!as_cache_read(&cuda->cache_folder, job->source.key, &cubin)) {
-        cuda->base.compilations++;
+        as_lane_add(&cuda->base.compilations, 1, AS_ORDER_RELAXED);
         if (as_compile(&job->source, &cubin, NULL, &job->request->error) == AS_OK) {
             as_cache_write(&cuda->cache_folder, job->source.key, &cubin);
         }
@@ -82,7 +83,7 @@ static bool needs_running(const load_job *job) {
 /* Jobs differ widely in length, so each thread takes one at a time. */
 static void *work(void *context) {
     load_batch *batch = context;
-    for (size_t i = batch->next++; i < batch->count; i = batch->next++) {
+    for (size_t i; (i = (size_t)as_lane_add(&batch->next, 1, AS_ORDER_RELAXED)) < batch->count;) {
         if (needs_running(&batch->jobs[i])) {
             run_job(batch->cuda, &batch->jobs[i]);
         }

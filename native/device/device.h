@@ -89,8 +89,8 @@ struct as_device {
     as_identity identity;
     int32_t ordinal; /* the N of "cuda:N" */
     int64_t memory_bytes;
-    _Atomic int64_t compilations; /* modules that were in no cache */
-    struct as_memory_pool *pool;  /* see native/memory/memory.h */
+    int64_t compilations;        /* modules that were in no cache; a counter of native/atomics/lane.h */
+    struct as_memory_pool *pool; /* see native/memory/memory.h */
 };
 
 /* Each fills in all but the pool. */

@@ -114,7 +114,7 @@ typedef struct as_tune_options {
     uint32_t struct_size;
     uint32_t budget_ms;           /* 0: no limit. The most promising candidates of every group go first. */
     uint64_t max_workspace_bytes; /* 0: a quarter of the device's memory */
-    uint32_t max_variants;        /* the most to compile for a layer and group, by the cost model. 0: 8. */
+    uint32_t max_variants;        /* the most to compile for a layer and group. 0: 8, or 5 in a network. */
     uint32_t shard, shard_count;  /* tune only part `shard`, from 0, of so many. A count of 0: all. */
     bool use_cudnn;               /* let cuDNN's engines compete, for a single convolution */
     const char *checkpoint_path;  /* if not NULL, the plan is saved there every few seconds and at the end */

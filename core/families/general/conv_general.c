@@ -52,7 +52,8 @@ static void reference_recipe(const as_problem *problem, const as_variant *varian
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
-    const double loads_slow_down = 24;
+    /* Each product has its own loads and indices, and on the CPU is a scalar in float64. */
+    const double loads_slow_down = problem->target->kind == AS_DEVICE_CPU ? 600 : 24;
     double flops = problem->layer->op->flops(problem->layer, problem->sizes);
     double bytes = 16 * (double)as_conv_output_elements(problem->layer, problem->sizes);
     int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;

@@ -27,7 +27,7 @@ static as_status run(cli *context, as_error *error) {
     if (!context->plan) {
         as_tune_options options = AS_TUNE_OPTIONS_INIT;
         int64_t timed;
-        options.max_variants = (uint32_t)variants;
+        options.max_variants = cli_flag(context, "--variants") ? (uint32_t)variants : 0;
         AS_TRY(cli_new_plan(context, &context->plan, error));
         AS_TRY(cli_tune_plan(context, options, &timed, error));
     }

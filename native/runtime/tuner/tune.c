@@ -9,7 +9,8 @@
 #include "native/runtime/tuner/tuner.h"
 
 enum {
-    DEFAULT_MAX_VARIANTS = 8,
+    VARIANTS_ALONE = 8,
+    VARIANTS_IN_NETWORK = 5, /* compiling is most of the time that a network takes to tune */
     COMPILATIONS_PER_CPU = 16,
     CHECKPOINT_US = 5000000
 };
@@ -124,10 +125,13 @@ static as_status equip(as_tuner *tuner, as_error *error) {
 static as_status tune(as_tuner *tuner, as_error *error) {
     job_list jobs;
     AS_TRY(list_jobs(tuner, &jobs, error));
+    if (tuner->options.checkpoint_path) { /* a path that cannot be written should not wait to say so */
+        AS_TRY(as_plan_save(tuner->plan, tuner->options.checkpoint_path, error));
+    }
     /* Under a budget every job gets its most promising variant before any gets a second. */
-    int32_t most =
-        (int32_t)as_min(tuner->options.max_variants ? tuner->options.max_variants : DEFAULT_MAX_VARIANTS,
-                        AS_MAX_LISTED_VARIANTS);
+    uint32_t usual = tuner->network->layer_count > 1 ? VARIANTS_IN_NETWORK : VARIANTS_ALONE;
+    int32_t most = (int32_t)as_min(tuner->options.max_variants ? tuner->options.max_variants : usual,
+                                   AS_MAX_LISTED_VARIANTS);
     const int32_t passes[] = {1, (int32_t)as_min(3, most), most};
     size_t first_pass = tuner->options.budget_ms ? 0 : AS_COUNT(passes) - 1;
     tuner->progress.total = jobs.count * (int64_t)(AS_COUNT(passes) - first_pass);
