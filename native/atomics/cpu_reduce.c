@@ -7,6 +7,7 @@
  * Accumulators have the cells' type, or f32 for the 16-bit ones.
  */
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "core/base/error.h"
 #include "core/base/integer.h"
@@ -16,6 +17,7 @@ enum {
     MAX_PRIVATE_BYTES = 8 << 20, /* of one thread */
     LANES_PER_PRIVATE_CELL = 2,  /* with fewer, clearing and flushing cost more than they save */
     PRIVATE_GAP_BYTES = 128,     /* two cache lines, which some processors fetch together */
+    HUGE_PAGE_BYTES = 2 << 20,
     CACHE_BITS = 8,
     CACHE_ENTRIES = 1 << CACHE_BITS
 };
@@ -166,6 +168,19 @@ typedef struct reduce_tasks {
 
 static const reduce_tasks tasks_by_pair[AS_ATOMIC_OP_COUNT][AS_ATOMIC_DTYPE_COUNT] = {AS_REDUCE_PAIRS(ROW)};
 
+/* Random accesses to megabytes of small pages would mostly wait for the TLB. */
+static void *allocate_sums(size_t bytes) {
+    if (bytes < HUGE_PAGE_BYTES) {
+        return malloc(bytes);
+    }
+    size_t whole_bytes = (size_t)as_round_up((int64_t)bytes, HUGE_PAGE_BYTES);
+    void *sums = aligned_alloc(HUGE_PAGE_BYTES, whole_bytes);
+    if (sums) {
+        (void)madvise(sums, whole_bytes, MADV_HUGEPAGE);
+    }
+    return sums;
+}
+
 /* Leaves job->sums NULL where they would not pay, or cannot be had. */
 static void make_private_sums(as_pool *pool, reduce_job *job) {
     const as_lanes *lanes = &job->call->lanes;
@@ -179,7 +194,7 @@ static void make_private_sums(as_pool *pool, reduce_job *job) {
     if (count * LANES_PER_PRIVATE_CELL > (int64_t)lanes->count) {
         return;
     }
-    char *sums = job->sums = malloc((size_t)count * bytes);
+    char *sums = job->sums = allocate_sums((size_t)count * bytes);
     uint64_t start = identity(job->call->op, job->call->dtype);
     for (int64_t i = 0; sums && i < count; i++) {
         as_lane_put(sums, i, bytes, start);
