@@ -12,6 +12,7 @@ TEST(forward_is_right_around_its_tiles) {
     static const conv_case cases[] = {
         {"pass=fwd mode=f16 c=128 k=248 filter=3 pad=1 bias=1 residual=1 act=relu",
          {{2, 7, 9}, {1, 1, 255}, {1, 1, 256}, {1, 1, 257}, {3, 5, 1}}},
+        {"pass=fwd mode=f16 c=64 k=128 filter=1x5 pad=0x2 h=1 residual=1", {{1, 1, 900}}, .in_network = true},
         {"pass=fwd mode=bf16 c=72 k=24 bias=1 act=hard_swish",
          {{1, 9, 7}, {1, 8, 8}, {1, 5, 13}, {1, 1, 1}, {2, 19, 17}},
          .in_network = true},

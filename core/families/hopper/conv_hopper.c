@@ -14,7 +14,7 @@ enum {
     PATCH_TAPS,
     WEIGHT_SLOTS,
     BLOCKS_PER_UNIT,
-    CLUSTER,
+    TEAMS,
     MAX_PARTS
 };
 
@@ -28,29 +28,28 @@ enum {
 };
 
 typedef struct shape {
-    int16_t pixels, channels, consumers, blocks_per_unit, cluster;
+    int16_t pixels, channels, consumers, teams, blocks_per_unit;
 } shape;
 
 static const shape shapes[] = {
-    /* For rate. */
+    /* Two warpgroups share a tile, which loads least. */
     {128, 256, 2, 1, 1},
     {128, 192, 2, 1, 1},
     {256, 128, 2, 1, 1},
     {256, 96, 2, 1, 1},
-    {256, 64, 2, 1, 1},
-    /* These leave room for another tile, or for the next launch. */
-    {128, 128, 1, 2, 1},
-    {128, 96, 1, 2, 1},
-    {128, 64, 1, 2, 1},
-    {256, 32, 1, 2, 1},
-    {64, 128, 1, 2, 1},
-    {64, 96, 1, 2, 1},
-    {128, 32, 1, 3, 1},
-    {64, 64, 1, 3, 1},
-    {64, 32, 1, 3, 1},
-    /* For long sums with few results. */
-    {64, 128, 1, 2, 3},
-    {64, 64, 1, 2, 3},
+    /* Two take turns, which hides the stores and has room to keep many weights. */
+    {128, 128, 2, 2, 1},
+    {128, 96, 2, 2, 1},
+    {128, 64, 2, 2, 1},
+    {64, 128, 2, 2, 1},
+    /* These leave room for another block, or for the next launch. */
+    {128, 128, 1, 1, 2},
+    {128, 64, 1, 1, 2},
+    {64, 128, 1, 1, 2},
+    {64, 96, 1, 1, 2},
+    {128, 32, 1, 1, 3},
+    {64, 64, 1, 1, 3},
+    {64, 32, 1, 1, 3},
 };
 
 /* What follows from a layer and a variant, whatever the sizes. */
@@ -59,13 +58,13 @@ typedef struct layout {
     as_taps taps;
     int64_t sources, results; /* channels in a group */
     int64_t chunks, channel_tiles, tile_blocks;
-    int64_t patch_bytes, block_bytes, inbox_bytes;
+    int64_t patch_bytes, block_bytes;
 } layout;
 
 static layout layout_of(const as_layer *layer, const int32_t *values) {
     layout l = {.g = as_layer_geometry(layer)};
     int64_t row_bytes = values[PANEL_CHANNELS] * 2;
-    int64_t warp_batches = values[TILE_PIXELS] * values[TILE_CHANNELS] / 512;
+
     l.taps = as_hopper_taps(&l.g, values[PATCH_TAPS]);
     l.sources = (l.g.pass == AS_FORWARD ? l.g.c : l.g.k) / l.g.groups;
     l.results = (l.g.pass == AS_FORWARD ? l.g.k : l.g.c) / l.g.groups;
@@ -74,7 +73,6 @@ static layout layout_of(const as_layer *layer, const int32_t *values) {
     l.tile_blocks = l.g.r * l.g.s * l.chunks;
     l.patch_bytes = values[PANELS] * as_round_up((values[TILE_PIXELS] + l.taps.halo) * row_bytes, 1024);
     l.block_bytes = values[PANELS] * values[TILE_CHANNELS] * row_bytes;
-    l.inbox_bytes = as_ceil_div(warp_batches, values[CLUSTER]) * (values[CLUSTER] - 1) * 2048;
     return l;
 }
 
@@ -95,11 +93,10 @@ static int32_t panels_for(const shape *s, int64_t sources, int64_t panel_channel
  */
 static bool size_rings(const layout *l, const as_target *target, as_variant *variant) {
     int32_t *values = variant->values;
-    int64_t budget = as_hopper_buffer_bytes(target, values[BLOCKS_PER_UNIT]) - l->inbox_bytes;
+    int64_t budget = as_hopper_buffer_bytes(target, values[BLOCKS_PER_UNIT]);
     int64_t slots = l->tile_blocks;
     int64_t stages = (budget - slots * l->block_bytes) / l->patch_bytes;
-    bool keeps =
-        slots <= MAX_WEIGHT_SLOTS && stages >= (l->taps.patch_taps > 2 ? 2 : 3) && values[CLUSTER] == 1;
+    bool keeps = slots <= MAX_WEIGHT_SLOTS && stages >= (l->taps.patch_taps > 2 ? 2 : 3);
     if (!keeps) {
         int64_t stage_bytes = l->patch_bytes + l->taps.patch_taps * l->block_bytes;
         stages = as_clamp((budget + stage_bytes / 2) / stage_bytes, 2, MAX_STAGES);
@@ -119,9 +116,8 @@ static bool shape_suits(const shape *s, const layout *l) {
     }
     bool wastes = 3 * padded > 4 * as_round_up(l->results, 32);
     bool narrow = s->pixels >= 4 * s->channels && l->results > s->channels;
-    bool long_sum =
-        l->g.r * l->g.s * l->sources >= 640 * l->taps.phases && l->taps.segments * l->chunks >= s->cluster;
-    return !wastes && !narrow && (s->cluster == 1 || long_sum);
+    bool short_sum = l->g.r * l->g.s * l->sources < 256 * l->taps.phases;
+    return !wastes && !narrow && !(s->teams > 1 && short_sum);
 }
 
 static void add_variant(const as_layer *layer, const as_target *target, const shape *s, int32_t patch_taps,
@@ -134,10 +130,10 @@ static void add_variant(const as_layer *layer, const as_target *target, const sh
         .values = {[TILE_PIXELS] = s->pixels,
                    [TILE_CHANNELS] = s->channels,
                    [PANEL_CHANNELS] = panel_channels,
-                   [PANELS] = s->cluster > 1 ? 1 : panels_for(s, sources, panel_channels),
+                   [PANELS] = panels_for(s, sources, panel_channels),
                    [PATCH_TAPS] = patch_taps,
                    [BLOCKS_PER_UNIT] = s->blocks_per_unit,
-                   [CLUSTER] = s->cluster,
+                   [TEAMS] = s->teams,
                    [MAX_PARTS] = PART_LIMIT},
     };
     layout l = layout_of(layer, variant.values);
@@ -177,11 +173,8 @@ static int64_t tile_count(const as_problem *problem, const as_variant *variant, 
 }
 
 /* As in the kernel's Tiling. */
-static int64_t actual_split(const as_variant *variant, const layout *l, int64_t tiles, int64_t split) {
-    int64_t most = variant->values[CLUSTER] > 1
-                       ? 1
-                       : as_min(l->taps.segments * l->chunks, PART_LIMIT / as_max(tiles, 1));
-    return as_max(as_min(split, most), 1);
+static int64_t actual_split(const layout *l, int64_t tiles, int64_t split) {
+    return as_max(as_min(as_min(split, l->taps.segments * l->chunks), PART_LIMIT / as_max(tiles, 1)), 1);
 }
 
 static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
@@ -189,7 +182,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
     const int32_t *values = variant->values;
     layout l = layout_of(problem->layer, values);
     int64_t tiles = tile_count(problem, variant, &l);
-    bool clustered = values[CLUSTER] > 1;
+    int64_t buffer_bytes = variant->num_stages * l.patch_bytes + values[WEIGHT_SLOTS] * l.block_bytes;
     out->prepared_bytes = l.channel_tiles * l.tile_blocks * l.block_bytes;
     out->prepared_format =
         (uint64_t)(values[TILE_CHANNELS] << 16 | values[PANEL_CHANNELS] << 8 | values[PANELS]);
@@ -199,19 +192,17 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
                                               .whole_grid = true,
                                               .prepares = true};
     out->steps[out->step_count++] = (as_step){
-        .entry = clustered ? "conv_hopper_cluster" : "conv_hopper",
+        .entry = "conv_hopper",
         /* The whole target: an even spread over fewer blocks would leave multiprocessors unevenly filled. */
-        .tiles = as_min(tiles * actual_split(variant, &l, tiles, policy->split), policy->grid_target),
+        .tiles = as_min(tiles * actual_split(&l, tiles, policy->split), policy->grid_target),
         .threads = variant->num_warps * 32,
-        .shared_bytes = (int32_t)(variant->num_stages * l.patch_bytes + values[WEIGHT_SLOTS] * l.block_bytes +
-                                  l.inbox_bytes + AS_HOPPER_BARRIER_BYTES),
-        .cluster = clustered ? values[CLUSTER] : 0,
+        .shared_bytes = as_hopper_shared_bytes(problem->target, policy, buffer_bytes),
     };
     out->needs = (as_needs){.alignment_bytes = 16, .index = AS_INDEX_32_PIXELS};
-    if (policy->split > 1 && !clustered) {
+    if (policy->split > 1) {
         int64_t parts = as_min(as_min(tiles, PART_LIMIT) * policy->split, PART_LIMIT);
         out->workspace_bytes = parts * values[TILE_PIXELS] * values[TILE_CHANNELS] * 4;
-        out->counter_bytes = PART_LIMIT / 2 * (variant->num_warps - 4) * 4;
+        out->counter_bytes = PART_LIMIT / 2 * (variant->num_warps - 4) / values[TEAMS] * 4;
     }
 }
 
@@ -224,34 +215,42 @@ static double result_bytes(const as_layer *layer) {
     return bytes;
 }
 
-/* The cycles of the busiest multiprocessor: the slower of products and loads, and what they do not hide. */
+/* The cycles of a part's products or of its loads, whichever take longer. Weights that stay count once in
+ * `turns`. */
+static double sum_cycles(const as_variant *variant, const layout *l, int64_t split, double turns,
+                         double link_bytes_per_cycle) {
+    const int32_t *values = variant->values;
+    double patches = (double)as_ceil_div(l->taps.segments * l->chunks, split);
+    double steps = (double)l->tile_blocks / (double)(l->taps.phases * l->taps.segments * l->chunks) * patches;
+    double weight_loads = values[WEIGHT_SLOTS] == l->tile_blocks ? steps / turns : steps;
+    double loaded = fmin(patches, steps) * (double)l->patch_bytes + weight_loads * (double)l->block_bytes;
+    double products = steps * values[TILE_PIXELS] * values[PANELS] * values[PANEL_CHANNELS] / (64 * 16);
+    double tensor_cores = products * values[TILE_CHANNELS] / 2;
+    double shared_memory = (products * (64 + values[TILE_CHANNELS]) * 32 + 0.6 * loaded) / 128;
+    return fmax(fmax(tensor_cores, shared_memory), loaded / link_bytes_per_cycle);
+}
+
+/* The cycles of the busiest multiprocessor. */
 static double busiest_cycles(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                              const layout *l) {
     const int32_t *values = variant->values;
-    int64_t units = problem->target->units;
-    int64_t tiles = tile_count(problem, variant, l);
-    int64_t split = actual_split(variant, l, tiles, policy->split);
-    int64_t parts = split * values[CLUSTER];
-    double turns = (double)as_max(as_ceil_div(tiles * parts, units), 1);
-    int64_t blocks = as_min(tiles * parts, policy->grid_target * values[CLUSTER]);
-    double together = (double)as_clamp(as_ceil_div(blocks, units), 1, values[BLOCKS_PER_UNIT]);
-    double link_bytes_per_cycle = as_hopper_link_bytes_per_cycle(problem->target, tiles * parts);
+    int64_t tiles = as_max(tile_count(problem, variant, l), 1);
+    int64_t split = actual_split(l, tiles, policy->split);
+    double turns = as_hopper_turns(problem, policy, tiles * split, values[BLOCKS_PER_UNIT]);
+    double block_turns = (double)as_ceil_div(tiles * split, policy->grid_target);
+    double link_bytes_per_cycle = as_hopper_link_bytes_per_cycle(problem->target, tiles * split);
+    double sum = sum_cycles(variant, l, split, block_turns, link_bytes_per_cycle);
 
-    double patches = (double)as_ceil_div(l->taps.segments * l->chunks, parts);
-    double steps = (double)l->tile_blocks / (double)(l->taps.phases * l->taps.segments * l->chunks) * patches;
-    int64_t products = values[TILE_PIXELS] / 64 * values[PANELS] * values[PANEL_CHANNELS] / 16;
-    double multiply =
-        steps * fmax((double)(products * product_cycles(values[TILE_CHANNELS])), STEP_CYCLES / together);
-    double weight_loads = values[WEIGHT_SLOTS] == l->tile_blocks ? steps * together / turns : steps;
-    double loaded = fmin(patches, steps) * (double)l->patch_bytes + weight_loads * (double)l->block_bytes;
     double results = values[TILE_PIXELS] * values[TILE_CHANNELS];
-    double store = 300 + results * result_bytes(problem->layer) / 24 / (double)parts;
     double spill = split > 1 ? results * 4 / 24 : 0;
-
-    double main = fmax(multiply, loaded / link_bytes_per_cycle);
-    double hidden = together > 1 ? 0.8 * fmin(main, store + spill) * (turns - 1) : 0;
-    double join = split > 1 ? 2500 + (double)split * (200 + spill / 2) : parts > 1 ? 900 : 0;
-    return turns * (main + store + spill) - hidden + join;
+    double store = 300 + results * result_bytes(problem->layer) / 24 / (double)split + spill;
+    bool overlaps = values[TEAMS] > 1 || policy->grid_target > problem->target->units;
+    double hidden = overlaps ? 0.8 * fmin(sum, store) * (turns - 1) : 0;
+    double join = split > 1 ? 2500 + (double)split * (200 + spill / 2) : 0;
+    /* A block sets up while the launch before it runs, if there is room for both. */
+    bool starts_early =
+        policy->grid_target > problem->target->units && 2 * tiles * split <= policy->grid_target;
+    return turns * (sum + store) - hidden + join + (starts_early ? 0 : 1500);
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
@@ -265,43 +264,45 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     double busy_us = busiest_cycles(problem, variant, policy, &l) / as_hopper_cycles_per_us(problem->target);
     bool packs = !(layer->constant_operands >> AS_OPERAND_B & 1);
     double pack_us = packs ? 1.5 + 2 * weight_bytes / problem->target->bytes_per_us : 0;
-    return (packs ? 4 : 1.5) + pack_us + fmax(busy_us, memory_us) + 0.15 * fmin(busy_us, memory_us);
+    return (packs ? 3.5 : 1.3) + pack_us + fmax(busy_us, memory_us) + 0.15 * fmin(busy_us, memory_us);
 }
 
 /* Where it can, it is a multiple of a run's tiles, so that each block keeps to one channel tile. */
 static int64_t grid_for(const as_problem *problem, const as_variant *variant, const layout *l,
                         int64_t blocks_per_unit) {
-    int64_t grid = as_max(problem->target->units * blocks_per_unit / variant->values[CLUSTER], 1);
+    int64_t grid = problem->target->units * blocks_per_unit;
     int64_t run_tiles = l->channel_tiles * l->taps.phases;
     bool keeps_weights = variant->values[WEIGHT_SLOTS] == l->tile_blocks && l->channel_tiles > 1;
     return keeps_weights && run_tiles <= grid ? grid - grid % run_tiles : grid;
 }
 
-/* A full device; room left for the next launch; a block for each tile; and the splits that may pay. */
+/* As many blocks as fit, or a multiprocessor for each; and the splits that may pay. */
 static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
     layout l = layout_of(problem->layer, variant->values);
     int64_t tiles = tile_count(problem, variant, &l);
-    int32_t blocks_per_unit = variant->values[BLOCKS_PER_UNIT];
-    as_policy policy = {grid_for(problem, variant, &l, blocks_per_unit), 1};
-    as_policies_add(out, policy.grid_target, 1);
-    if (blocks_per_unit > 1 && tiles > grid_for(problem, variant, &l, blocks_per_unit - 1)) {
-        as_policies_add(out, grid_for(problem, variant, &l, blocks_per_unit - 1), 1);
+    int64_t full = grid_for(problem, variant, &l, variant->values[BLOCKS_PER_UNIT]);
+    int64_t apart = grid_for(problem, variant, &l, 1);
+    as_policy policy = {full, 1};
+    as_policies_add(out, full, 1);
+    if (tiles <= apart) {
+        as_policies_add(out, apart, 1);
     }
-    if (blocks_per_unit > 1 && tiles > policy.grid_target) {
-        as_policies_add(out, AS_MAX_GRID / variant->values[CLUSTER], 1);
+    as_shortlist shortlist = as_shortlist_below(busiest_cycles(problem, variant, &policy, &l));
+    for (policy.split = 2; policy.split <= actual_split(&l, tiles, 32); policy.split++) {
+        policy.grid_target = tiles * policy.split <= apart ? apart : full;
+        as_shortlist_offer(&shortlist, policy, busiest_cycles(problem, variant, &policy, &l));
     }
-    as_shortlist shortlist = as_shortlist_below(1.1 * busiest_cycles(problem, variant, &policy, &l));
-    for (policy.split = 2; policy.split <= actual_split(variant, &l, tiles, 32); policy.split++) {
-        as_shortlist_offer(&shortlist, policy.split, busiest_cycles(problem, variant, &policy, &l));
+    as_shortlist_add_to(&shortlist, out);
+    for (int32_t i = out->count - 1; i >= 0; i--) {
+        as_policies_add(out, full, out->items[i].split);
     }
-    as_shortlist_add_to(&shortlist, policy.grid_target, out);
 }
 
 const as_family as_family_conv_hopper = {
     .name = "conv_hopper",
     .device = AS_DEVICE_CUDA,
     .parameters = {"TILE_PIXELS", "TILE_CHANNELS", "PANEL_CHANNELS", "PANELS", "PATCH_TAPS", "WEIGHT_SLOTS",
-                   "BLOCKS_PER_UNIT", "CLUSTER", "MAX_PARTS"},
+                   "BLOCKS_PER_UNIT", "TEAMS", "MAX_PARTS"},
     .variants = variants,
     .policies = policies,
     .recipe = recipe,

@@ -105,7 +105,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
         .entry = "conv_hopper_filter",
         .tiles = l.tiles * split,
         .threads = variant->num_warps * 32,
-        .shared_bytes = (int32_t)(variant->num_stages * l.stage_bytes + AS_HOPPER_BARRIER_BYTES),
+        .shared_bytes = as_hopper_shared_bytes(problem->target, policy, variant->num_stages * l.stage_bytes),
     };
     out->needs = (as_needs){.alignment_bytes = 16, .index = AS_INDEX_32_PIXELS};
     if (split > 1) {
@@ -156,10 +156,10 @@ static void policies(const as_problem *problem, const as_variant *variant, as_po
         int64_t split = as_clamp(quarters * units / 4 / l.tiles, least, most);
         if (split != policy.split) {
             policy.split = split;
-            as_shortlist_offer(&shortlist, split, estimate_us(problem, variant, &policy));
+            as_shortlist_offer(&shortlist, policy, estimate_us(problem, variant, &policy));
         }
     }
-    as_shortlist_add_to(&shortlist, policy.grid_target, out);
+    as_shortlist_add_to(&shortlist, out);
 }
 
 const as_family as_family_conv_hopper_filter = {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/base/integer.h"
 #include "core/operators/conv.h"
 
 double as_hopper_cycles_per_us(const as_target *target) {
@@ -14,6 +15,20 @@ double as_hopper_link_bytes_per_cycle(const as_target *target, int64_t blocks) {
     const double alone = 60;
     const double among_all = 46;
     return alone + (among_all - alone) * fmin(1, (double)blocks / target->units);
+}
+
+/* Blocks go where the launch before them left room, so those with most parts may meet on one multiprocessor.
+ */
+double as_hopper_turns(const as_problem *problem, const as_policy *policy, int64_t parts,
+                       int64_t blocks_per_unit) {
+    int64_t units = problem->target->units;
+    int64_t even = as_ceil_div(parts, units);
+    if (policy->grid_target <= units) {
+        return (double)as_ceil_div(parts, policy->grid_target);
+    }
+    int64_t worst = as_min(even + 1, blocks_per_unit * as_ceil_div(parts, policy->grid_target));
+    double chance = problem->layer->from_table ? 0.4 : 0.8;
+    return (double)even + (3 * parts > units ? chance * (double)as_max(worst - even, 0) : 0);
 }
 
 double as_hopper_x_elements(const as_problem *problem) {
@@ -32,18 +47,18 @@ as_shortlist as_shortlist_below(double cost) {
     return (as_shortlist){.costs = {cost, cost}};
 }
 
-void as_shortlist_offer(as_shortlist *shortlist, int64_t split, double cost) {
+void as_shortlist_offer(as_shortlist *shortlist, as_policy policy, double cost) {
     int worse = shortlist->costs[1] > shortlist->costs[0];
     if (cost < shortlist->costs[worse]) {
         shortlist->costs[worse] = cost;
-        shortlist->splits[worse] = split;
+        shortlist->policies[worse] = policy;
     }
 }
 
-void as_shortlist_add_to(const as_shortlist *shortlist, int64_t grid_target, as_policies *out) {
+void as_shortlist_add_to(const as_shortlist *shortlist, as_policies *out) {
     for (int i = 0; i < 2; i++) {
-        if (shortlist->splits[i] > 0) {
-            as_policies_add(out, grid_target, shortlist->splits[i]);
+        if (shortlist->policies[i].split > 0) {
+            as_policies_add(out, shortlist->policies[i].grid_target, shortlist->policies[i].split);
         }
     }
 }

@@ -9,17 +9,21 @@ double as_hopper_cycles_per_us(const as_target *target);
 /* What one multiprocessor gets from the L2 cache while `blocks` blocks are at work. */
 double as_hopper_link_bytes_per_cycle(const as_target *target, int64_t blocks);
 
+/* How many of the parts the busiest multiprocessor is likely to get. */
+double as_hopper_turns(const as_problem *problem, const as_policy *policy, int64_t parts,
+                       int64_t blocks_per_unit);
+
 double as_hopper_x_elements(const as_problem *problem);
 double as_hopper_y_elements(const as_problem *problem);
 
-/* The two cheapest splits that were offered. */
+/* The two cheapest policies that were offered. */
 typedef struct as_shortlist {
-    int64_t splits[2]; /* 0: none yet */
+    as_policy policies[2]; /* with a split of 0 until there is one */
     double costs[2];
 } as_shortlist;
 
 as_shortlist as_shortlist_below(double cost);
-void as_shortlist_offer(as_shortlist *shortlist, int64_t split, double cost);
-void as_shortlist_add_to(const as_shortlist *shortlist, int64_t grid_target, as_policies *out);
+void as_shortlist_offer(as_shortlist *shortlist, as_policy policy, double cost);
+void as_shortlist_add_to(const as_shortlist *shortlist, as_policies *out);
 
 #endif

@@ -33,6 +33,9 @@ bool as_hopper_gap_is_long(const as_geometry *g, int64_t patch_taps);
 int64_t as_hopper_runs(int64_t lines, int64_t columns, int64_t halo, int64_t run);
 /* The shared memory for buffers, if that many blocks are to share a multiprocessor. */
 int64_t as_hopper_buffer_bytes(const as_target *target, int64_t blocks_per_unit);
+/* What a block with these buffers asks for. If there is a multiprocessor for each, it is enough to keep them
+ * apart. */
+int32_t as_hopper_shared_bytes(const as_target *target, const as_policy *policy, int64_t buffer_bytes);
 /* Of 16, 32 and 64 channels, the width of a row in shared memory that suits this many. */
 int32_t as_hopper_chunk(int64_t channels);
 #endif

@@ -7,30 +7,21 @@
 #include "ptx.cuh"
 
 struct alignas(8) Barrier {
-    u8 arrivals, missing;
-    u16 parity; // of the phase that is going on
-    int missing_bytes;
-
-    void count(int arrived, int bytes) {
-        emulated::require(parity < 2, "an mbarrier is used before it is initialised");
-        emulated::require(arrived <= missing, "an mbarrier has too many arrivals");
-        missing -= arrived;
-        missing_bytes -= bytes;
-        if (missing == 0 && missing_bytes == 0) {
-            missing = arrivals;
-            parity ^= 1;
-        }
-        emulated::host().progress();
-    }
+    u16 arrivals, missing;
+    u32 parity; // of the phase that is going on
 };
 
 DEVICE void barrier_init(Barrier *barrier, int arrivals) {
-    emulated::require(arrivals > 0 && arrivals < 256, "the twin's mbarriers count from 1 to 255 arrivals");
-    *barrier = {static_cast<u8>(arrivals), static_cast<u8>(arrivals), 0, 0};
+    *barrier = {static_cast<u16>(arrivals), static_cast<u16>(arrivals), 0};
 }
 
 DEVICE void barrier_arrive(Barrier *barrier) {
-    barrier->count(1, 0);
+    emulated::require(barrier->parity < 2, "an mbarrier is used before it is initialised");
+    if (--barrier->missing == 0) {
+        barrier->missing = barrier->arrivals;
+        barrier->parity ^= 1;
+    }
+    emulated::host().progress();
 }
 
 DEVICE void barrier_arrive_after_copies(Barrier *barrier) {
@@ -55,28 +46,6 @@ DEVICE void copy_bulk(void *shared, const void *global, int bytes, Barrier *barr
                       "a bulk copy is misaligned");
     __builtin_memcpy(emulated::shared_pointer(address, bytes), global, bytes);
     barrier_arrive(barrier);
-}
-
-DEVICE void barrier_expect(Barrier *barrier, int bytes) {
-    barrier->count(1, -bytes);
-}
-
-DEVICE u32 address_in_block(const void *shared, int rank) {
-    return emulated::map_to_rank(shared_address(shared), rank);
-}
-
-DEVICE void send_to_block(int rank, void *shared, const float *four, Barrier *barrier) {
-    __builtin_memcpy(emulated::shared_pointer(address_in_block(shared, rank), 16), four, 16);
-    emulated::shared_pointer<Barrier>(address_in_block(barrier, rank))->count(0, 16);
-}
-
-DEVICE void barrier_arrive_in_block(int rank, Barrier *barrier) {
-    barrier_arrive(emulated::shared_pointer<Barrier>(address_in_block(barrier, rank)));
-}
-
-DEVICE void sync_cluster() {
-    emulated::cluster_arrive();
-    emulated::cluster_wait();
 }
 
 DEVICE void prefetch_bulk_to_l2(const void *global, int bytes) {
@@ -124,7 +93,7 @@ inline Queue &queue() {
 // Reads `count` rows of a, or columns of b, from `first` on, into to[term][row or column].
 template <int MOST>
 void read_matrix(float (&to)[16][MOST], const Product &product, u64 descriptor, int first, int count) {
-    const u32 start = emulated::map_to_rank((descriptor & 0x3fff) * 16, emulated::cluster_rank());
+    const u32 start = (descriptor & 0x3fff) * 16;
     const u32 leading_bytes = (descriptor >> 16 & 0x3fff) * 16;
     const u32 stride_bytes = (descriptor >> 32 & 0x3fff) * 16;
     emulated::require(descriptor >> 62 != 0, "only swizzled matrices are emulated");

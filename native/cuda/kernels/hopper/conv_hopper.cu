@@ -21,12 +21,22 @@ constexpr int PATCH_WARPS = 3;
 // If so, each block of a channel tile has its own slot, and is loaded again only for another channel tile.
 constexpr bool WEIGHTS_STAY = WEIGHT_SLOTS == TILE_BLOCKS;
 
+// How far the consumers have got in the rings.
+struct Progress {
+    Cursor<NUM_STAGES> patch;
+    Cursor<WEIGHT_SLOTS> weights;
+    int held_channel_tile = -1;
+};
+
 struct Shared {
     u8 patches[NUM_STAGES][PATCH_BYTES];
     u8 weights[WEIGHT_SLOTS][BLOCK_BYTES];
-    Inbox<CLUSTER - 1> inbox;
+
     Ring<NUM_STAGES> patch_ring;
     Ring<WEIGHT_SLOTS> weight_ring;
+    // Two teams take turns at the tensor cores: one multiplies while the other stores its results.
+    Barrier turns[TEAMS];
+    Progress handed[TEAMS];
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES);
 
@@ -34,10 +44,10 @@ DEVICE void load_patches(const Arguments &arguments, const Tiling &tiling, Share
     const Element *source = arguments.a();
     const Epilogue epilogue(arguments);
     Cursor<NUM_STAGES> cursor;
-    for (u64 index = first_index(); index < tiling.count; index += index_step()) {
+    for (u64 index = blockIdx.x; index < tiling.count; index += gridDim.x) {
         const Tile tile = tiling.tile(index);
         Gather<PATCH_ROWS, PATCH_WARPS> rows(tiling.sequence, tile.run, warp);
-        if (index == first_index()) {
+        if (index == blockIdx.x) {
             wait_for_inputs();
         } else {
             rows.for_each_position<TILE_PIXELS>(
@@ -75,8 +85,8 @@ DEVICE void wait_for_all_weights(Shared &shared, u32 parity) {
 DEVICE void keep_weights(const Tiling &tiling, Shared &shared, const u8 *packed) {
     int held = -1;
     Cursor<1> loads;
-    for (u64 index = first_index(); index < tiling.count && (held < 0 || CHANNEL_TILES > 1);
-         index += index_step()) {
+    for (u64 index = blockIdx.x; index < tiling.count && (held < 0 || CHANNEL_TILES > 1);
+         index += gridDim.x) {
         const Tile tile = tiling.tile(index);
         if (tile.channel_tile != held) {
             held = tile.channel_tile;
@@ -94,7 +104,7 @@ DEVICE void keep_weights(const Tiling &tiling, Shared &shared, const u8 *packed)
 
 DEVICE void stream_weights(const Tiling &tiling, Shared &shared, const u8 *packed) {
     Cursor<WEIGHT_SLOTS> cursor;
-    for (u64 index = first_index(); index < tiling.count; index += index_step()) {
+    for (u64 index = blockIdx.x; index < tiling.count; index += gridDim.x) {
         const Tile tile = tiling.tile(index);
         tile.for_each_segment([&](const Segment &segment, int first_chunk, int end_chunk) {
 #pragma unroll 1
@@ -120,6 +130,7 @@ DEVICE void prefetch_weights(const u8 *packed) {
 
 DEVICE void load_weights(const Arguments &arguments, const Tiling &tiling, Shared &shared) {
     const u8 *packed = arguments.prepared<const u8>();
+    fence_async_proxy(); // for the new barriers
     if constexpr (!B_IS_CONSTANT) {
         wait_for_inputs();
     } else if constexpr (!WEIGHTS_STAY) {
@@ -138,11 +149,11 @@ DEVICE void load_weights(const Arguments &arguments, const Tiling &tiling, Share
 // to its producer one step late.
 class Multiplier {
     Shared &shared;
+    int team;
     u32 own_rows;
-    Cursor<NUM_STAGES> patch;
-    Cursor<WEIGHT_SLOTS> weights;
+    Progress at;
+    Cursor<1> turn;
     int spent_patch = -1, spent_weights = -1;
-    int held_channel_tile = -1;
 
     DEVICE void release_spent() {
         shared.patch_ring.release(spent_patch);
@@ -151,23 +162,43 @@ class Multiplier {
         spent_weights = -1;
     }
 
+    DEVICE void take_turn() {
+        barrier_wait(&shared.turns[team], turn.parity);
+        turn.advance();
+        const Progress &handed = shared.handed[team];
+        at.patch.slot = uniform(handed.patch.slot);
+        at.patch.parity = uniform(handed.patch.parity);
+        at.weights.slot = uniform(handed.weights.slot);
+        at.weights.parity = uniform(handed.weights.parity);
+        at.held_channel_tile = uniform(handed.held_channel_tile);
+    }
+
+    DEVICE void hand_over() {
+        if (threadIdx.x % (TEAM_WARPS * 32) == 0) {
+            shared.handed[TEAMS - 1 - team] = at;
+        }
+        if (lane_index() == 0) {
+            barrier_arrive(&shared.turns[TEAMS - 1 - team]);
+        }
+    }
+
     DEVICE void ask_for_weights(int channel_tile) {
-        if (held_channel_tile >= 0 && held_channel_tile != channel_tile) {
-            wait_for_all_weights(shared, weights.parity);
+        if (at.held_channel_tile >= 0 && at.held_channel_tile != channel_tile) {
+            wait_for_all_weights(shared, at.weights.parity);
             __syncwarp();
             shared.weight_ring.release(0);
-            weights.parity ^= 1;
+            at.weights.parity ^= 1;
         }
-        held_channel_tile = channel_tile;
+        at.held_channel_tile = channel_tile;
     }
 
     DEVICE void run_step(Sums &sums, int step, int block) {
         if constexpr (WEIGHTS_STAY) {
-            weights.slot = block;
+            at.weights.slot = block;
         }
-        const u32 a = own_rows + patch.slot * PATCH_BYTES + step * Across::SHIFT * Matrix::ROW_BYTES;
-        const u32 b = matrix_address(shared.weights) + weights.slot * BLOCK_BYTES;
-        shared.weight_ring.wait_until_full(weights);
+        const u32 a = own_rows + at.patch.slot * PATCH_BYTES + step * Across::SHIFT * Matrix::ROW_BYTES;
+        const u32 b = shared_address(shared.weights) + at.weights.slot * BLOCK_BYTES;
+        shared.weight_ring.wait_until_full(at.weights);
         begin_products();
 #pragma unroll
         for (int channel = 0; channel < PANELS * PANEL_CHANNELS; channel += 16) {
@@ -186,80 +217,88 @@ class Multiplier {
         wait_for_products<1>();
         release_spent();
         if constexpr (!WEIGHTS_STAY) {
-            spent_weights = weights.slot;
-            weights.advance();
+            spent_weights = at.weights.slot;
+            at.weights.advance();
         }
     }
 
   public:
-    DEVICE Multiplier(Shared &block_shared, int warp)
-        : shared(block_shared),
-          own_rows(matrix_address(block_shared.patches) + warp / 4 * SLABS * 64 * Matrix::ROW_BYTES) {
+    DEVICE Multiplier(Shared &block_shared, int own_team, int warp)
+        : shared(block_shared), team(own_team),
+          own_rows(shared_address(block_shared.patches) + warp / 4 * SLABS * 64 * Matrix::ROW_BYTES) {
     }
 
-    DEVICE void run(const Tile &tile, Sums &sums) {
+    // If the next tile may replace the weights, it must not start before this one's products have ended.
+    DEVICE void run(const Tile &tile, Sums &sums, bool is_first, bool next_may_replace_weights) {
+        if (TEAMS > 1 && !is_first) {
+            take_turn();
+        }
         if constexpr (WEIGHTS_STAY && CHANNEL_TILES > 1) {
             ask_for_weights(tile.channel_tile);
         }
         tile.for_each_segment([&](const Segment &segment, int first_chunk, int end_chunk) {
 #pragma unroll 1
             for (int chunk = first_chunk; chunk < end_chunk; chunk++) {
-                shared.patch_ring.wait_until_full(patch);
+                shared.patch_ring.wait_until_full(at.patch);
 #pragma unroll 1
                 for (int step = 0; step < segment.taps; step++) {
                     run_step(sums, step, tile.weight_block(segment, step, chunk));
                 }
-                spent_patch = patch.slot;
-                patch.advance();
+                spent_patch = at.patch.slot;
+                at.patch.advance();
             }
         });
+        if (TEAMS > 1 && !next_may_replace_weights) {
+            hand_over();
+        }
         wait_for_sums(sums);
         release_spent();
+        if (TEAMS > 1 && next_may_replace_weights) {
+            hand_over();
+        }
     }
 };
 
-DEVICE void consume(const Arguments &arguments, const Tiling &tiling, Shared &shared, int warp) {
+DEVICE void consume(const Arguments &arguments, const Tiling &tiling, Shared &shared, int team, int warp) {
     const Epilogue epilogue(arguments);
-    Multiplier multiplier(shared, warp);
-    Cursor<1> exchanges;
-    if (first_index() >= tiling.count) {
-        wait_for_inputs();
+    const bool weights_change =
+        WEIGHTS_STAY && CHANNEL_TILES > 1 && (tiling.split > 1 || gridDim.x % (CHANNEL_TILES * PHASES) != 0);
+    const u64 first = blockIdx.x + team * gridDim.x;
+    Multiplier multiplier(shared, team, warp);
+    if (first >= tiling.count) {
+        begin_layer();
     }
-    for (u64 index = first_index(); index < tiling.count; index += index_step()) {
+    for (u64 index = first; index < tiling.count; index += TEAMS * gridDim.x) {
         const Tile tile = tiling.tile(index);
         Results results(tiling, tile, warp);
         Sums sums;
         clear(sums);
-        if (index == first_index()) {
-            wait_for_inputs();
+        if (index == first) {
+            begin_layer();
         }
         results.fetch_sides(epilogue);
-        multiplier.run(tile, sums);
-        shared.inbox.exchange(sums, warp, exchanges.parity, index + index_step() >= tiling.count);
-        exchanges.advance();
-        if (CLUSTER > 1 || tiling.split == 1 || join_parts(arguments, tiling.split, tile, warp, sums)) {
+        multiplier.run(tile, sums, index == blockIdx.x, weights_change);
+        if (tiling.split == 1 || join_parts(arguments, tiling.split, tile, warp, sums)) {
             results.store(epilogue, sums);
         }
     }
 }
 
-DEVICE void run_layer(const Arguments &arguments) {
-    // Starting a launch and setting it up takes longer than a small layer runs, so the next one starts now.
-    let_next_launch_start();
+KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper(const Arguments arguments) {
     Shared &shared = dynamic_shared<Shared>();
     const ConvSizes<int> sizes(arguments);
-    shared.patch_ring.init(PATCH_WARPS * 32);
-    shared.weight_ring.init(1);
-    shared.inbox.init();
-    __syncthreads();
-    if constexpr (CLUSTER > 1) {
-        sync_cluster();
+    if (TEAMS > 1 && threadIdx.x < TEAMS) {
+        barrier_init(&shared.turns[threadIdx.x], TEAM_WARPS);
     }
+    shared.patch_ring.init(PATCH_WARPS * 32, TEAM_WARPS);
+    shared.weight_ring.init(1, TEAM_WARPS);
+    __syncthreads();
     const Tiling tiling(sizes, arguments.split);
     const int warp = warp_index();
     if (warp < CONSUMER_WARPS) {
         Budget::become_consumer();
-        consume(arguments, tiling, shared, warp);
+        consume(arguments, tiling, shared, TEAMS > 1 ? warp / TEAM_WARPS : 0,
+                TEAMS > 1 ? warp % TEAM_WARPS : warp);
     } else {
         Budget::become_producer();
         if (warp < CONSUMER_WARPS + PATCH_WARPS) {
@@ -267,20 +306,6 @@ DEVICE void run_layer(const Arguments &arguments) {
         } else {
             load_weights(arguments, tiling, shared);
         }
-    }
-}
-
-// A variant has one of these two entries. Only the second is launched in clusters.
-KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper(const Arguments arguments) {
-    if constexpr (CLUSTER == 1) {
-        run_layer(arguments);
-    }
-}
-
-KERNEL(THREADS, BLOCKS_PER_UNIT)
-__cluster_dims__(CLUSTER, 1, 1) conv_hopper_cluster(const Arguments arguments) {
-    if constexpr (CLUSTER > 1) {
-        run_layer(arguments);
     }
 }
 

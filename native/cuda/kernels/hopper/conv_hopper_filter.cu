@@ -130,8 +130,8 @@ DEVICE void store_four(const Epilogue &epilogue, const Tile &tile, int warp, int
 }
 
 DEVICE void multiply_stage(Sums &sums, const Stage &stage, int consumer) {
-    const u32 a = matrix_address(stage.slabs[consumer % SLABS]);
-    const u32 b = matrix_address(stage.patches[consumer / SLABS * OWN_PATCHES]);
+    const u32 a = shared_address(stage.slabs[consumer % SLABS]);
+    const u32 b = shared_address(stage.patches[consumer / SLABS * OWN_PATCHES]);
     begin_products();
 #pragma unroll
     for (int row = 0; row < RUN; row += 16) {
@@ -188,7 +188,7 @@ DEVICE void consume(const Arguments &arguments, const Work &work, Shared &shared
 KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper_filter(const Arguments arguments) {
     Shared &shared = dynamic_shared<Shared>();
     const ConvSizes<int> sizes(arguments);
-    shared.ring.init(PRODUCER_WARPS * 32);
+    shared.ring.init(PRODUCER_WARPS * 32, CONSUMER_WARPS);
     __syncthreads();
     const Work work(sizes, arguments.split);
     const int warp = warp_index();

@@ -38,9 +38,13 @@ DEVICE int lane_index() {
     return threadIdx.x % 32;
 }
 
-// The shuffle lets the compiler keep what follows from it in uniform registers, where wgmma wants it.
+// For a value that the whole warp has: lets the compiler keep it in uniform registers, where wgmma wants it.
+DEVICE int uniform(int value) {
+    return __shfl_sync(~0u, value, 0);
+}
+
 DEVICE int warp_index() {
-    return __shfl_sync(~0u, static_cast<int>(threadIdx.x / 32), 0);
+    return uniform(threadIdx.x / 32);
 }
 
 // A place in a ring, as each role counts it for itself.
@@ -57,18 +61,17 @@ struct Cursor {
     }
 };
 
-// The barriers of SLOTS buffers that producers fill and all consumer warps read.
+// The barriers of SLOTS buffers that producers fill and consumer warps read.
 template <int SLOTS>
 struct Ring {
     Barrier full[SLOTS], empty[SLOTS];
 
     // The whole block calls it, and then meets at __syncthreads().
-    DEVICE void init(int producer_arrivals) {
+    DEVICE void init(int producer_arrivals, int reading_warps) {
         static_assert(SLOTS <= THREADS);
         if (threadIdx.x < SLOTS) {
             barrier_init(&full[threadIdx.x], producer_arrivals);
-            barrier_init(&empty[threadIdx.x], CONSUMER_WARPS);
-            fence_async_proxy();
+            barrier_init(&empty[threadIdx.x], reading_warps);
         }
     }
 
@@ -87,11 +90,6 @@ struct Ring {
         }
     }
 };
-
-// A shared address without the block's rank in its cluster, for which a descriptor has no room.
-DEVICE u32 matrix_address(const void *shared) {
-    return shared_address(shared) & 0x3ffff;
-}
 
 // Rows of WIDTH elements (16, 32 or 64) in a buffer that is aligned to 1024 bytes, with the 16-byte vectors
 // swizzled as wgmma expects. The swizzle is a function of the address alone, so a matrix may start at any

@@ -112,7 +112,7 @@ class Results {
         greater(lesser(SPARE_REGISTERS / greater(RawSides::REGISTERS, 1), BATCHES), 1);
 
     int pixels[SLABS][2];
-    int warp, first_channel, channels_left;
+    int first_channel, channels_left;
     RawSides sides[AHEAD];
 
     DEVICE Batch batch(int index) const {
@@ -120,12 +120,11 @@ class Results {
         const int step = index % SLAB_BATCHES * 32;
         return {{pixels[slab][0], pixels[slab][1]},
                 first_channel + step,
-                (GROUP_RESULTS % TILE_CHANNELS == 0 || step < channels_left) &&
-                    finisher(warp, index) == cluster_rank()};
+                GROUP_RESULTS % TILE_CHANNELS == 0 || step < channels_left};
     }
 
   public:
-    DEVICE Results(const Tiling &tiling, const Tile &tile, int own_warp) : warp(own_warp) {
+    DEVICE Results(const Tiling &tiling, const Tile &tile, int warp) {
         const int first_row = warp / 4 * SLABS * 64 + warp % 4 * 16 + lane_index() / 4;
 #pragma unroll
         for (int i = 0; i < SLABS * 2; i++) {

@@ -15,8 +15,9 @@ constexpr int PATCHES = SEGMENTS * CHUNKS;
 constexpr int GROUP_TILES = ceil_div(GROUP_RESULTS, TILE_CHANNELS);
 constexpr int CHANNEL_TILES = GROUPS * GROUP_TILES;
 
-// A consumer warpgroup owns SLABS slabs of 64 pixels.
-constexpr int SLABS = TILE_PIXELS / 64 / CONSUMERS;
+// A team of consumer warpgroups does a tile, each of them SLABS slabs of 64 pixels.
+constexpr int TEAM_WARPS = CONSUMER_WARPS / TEAMS;
+constexpr int SLABS = TILE_PIXELS / 16 / TEAM_WARPS;
 using Sums = float[SLABS][TILE_CHANNELS / 2];
 
 // A batch is what a thread holds of one slab and 32 channels: 8 channels of two pixels.
@@ -28,19 +29,6 @@ constexpr int BATCH_SUMS = 16;
 using Matrix = Swizzled<PANEL_CHANNELS>;
 constexpr int BLOCK_BYTES = PANELS * Matrix::bytes(TILE_CHANNELS);
 constexpr int TILE_BLOCKS = R * S * CHUNKS;
-
-// The blocks of a cluster work on the same tiles.
-DEVICE u32 first_index() {
-    return blockIdx.x / CLUSTER;
-}
-
-DEVICE u32 index_step() {
-    return gridDim.x / CLUSTER;
-}
-
-DEVICE int cluster_rank() {
-    return blockIdx.x % CLUSTER;
-}
 
 struct Tile {
     u32 run;
@@ -82,22 +70,21 @@ struct Tiling {
           result_h(PASS == FORWARD ? sizes.p : sizes.h), result_w(PASS == FORWARD ? sizes.q : sizes.w),
           sequence(sizes.n, ceil_div(result_h, Down::PHASES), ceil_div(result_w, Across::PHASES)), split(1),
           count(static_cast<u64>(sequence.runs) * (CHANNEL_TILES * PHASES)) {
-        if (CLUSTER == 1 && wanted_split > 1 && count > 0 && count <= MAX_PARTS) {
+        if (wanted_split > 1 && count > 0 && count <= MAX_PARTS) {
             split = lesser(lesser(wanted_split, PATCHES), MAX_PARTS / static_cast<int>(count));
             count *= split;
         }
     }
 
     DEVICE Tile tile(u64 index) const {
-        Tile tile = {
-            0, 0, 0, 0, cluster_rank() * PATCHES / CLUSTER, (cluster_rank() + 1) * PATCHES / CLUSTER};
+        Tile tile = {0, 0, 0, 0, 0, PATCHES};
         u64 rest = index / PHASES;
         if constexpr (PHASES > 1) {
             // Phases differ in cost. Turning them makes each block meet them one after the other.
-            const u32 round = static_cast<u32>(rest * PHASES) / index_step();
-            tile.phase = (index % PHASES + round % PHASES * (PHASES + 1 - index_step() % PHASES)) % PHASES;
+            const u32 round = static_cast<u32>(rest * PHASES) / gridDim.x;
+            tile.phase = (index % PHASES + round % PHASES * (PHASES + 1 - gridDim.x % PHASES)) % PHASES;
         }
-        if (CLUSTER == 1 && split > 1) {
+        if (split > 1) {
             tile.part = static_cast<u32>(rest) % split;
             tile.first_patch = static_cast<u32>(tile.part * PATCHES) / split;
             tile.end_patch = static_cast<u32>((tile.part + 1) * PATCHES) / split;

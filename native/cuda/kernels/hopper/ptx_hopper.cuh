@@ -60,42 +60,6 @@ DEVICE void copy_bulk(void *shared, const void *global, int bytes, Barrier *barr
         : "memory");
 }
 
-// One arrival, which also makes the phase wait for that many bytes from send_to_block.
-DEVICE void barrier_expect(Barrier *barrier, int bytes) {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(barrier)),
-                 "r"(bytes)
-                 : "memory");
-}
-
-// The address of the same place in the shared memory of another block of the cluster.
-DEVICE u32 address_in_block(const void *shared, int rank) {
-    u32 address;
-    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(shared_address(shared)), "r"(rank));
-    return address;
-}
-
-// Stores four floats in that block, and counts their 16 bytes at its barrier.
-DEVICE void send_to_block(int rank, void *shared, const float *four, Barrier *barrier) {
-    asm volatile(
-        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, [%5];" ::
-            "r"(address_in_block(shared, rank)),
-        "f"(four[0]), "f"(four[1]), "f"(four[2]), "f"(four[3]), "r"(address_in_block(barrier, rank))
-        : "memory");
-}
-
-DEVICE void barrier_arrive_in_block(int rank, Barrier *barrier) {
-    asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(address_in_block(barrier, rank))
-                 : "memory");
-}
-
-// A __syncthreads() for the cluster, after which its blocks may use each other's new barriers.
-DEVICE void sync_cluster() {
-    asm volatile("fence.mbarrier_init.release.cluster;\n"
-                 "barrier.cluster.arrive.relaxed.aligned;\n"
-                 "barrier.cluster.wait.aligned;" ::
-                     : "memory");
-}
-
 DEVICE void prefetch_bulk_to_l2(const void *global, int bytes) {
     asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(bytes));
 }
