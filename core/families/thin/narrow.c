@@ -87,7 +87,7 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
     if (thin->across.span > 16 || thin->sources == 1) {
         warps = 8;
     }
-    stages = as_min(stages, thin->sources / depth / slices);
+    stages = as_thin_gcd(stages, thin->sources / depth / slices);
     as_variant variant = as_thin_variant(thin, warps, stages, rows, warps * 32 / slices);
     variant.values[SLICES] = (int32_t)slices;
     variant.values[VECTOR] = (int32_t)as_thin_vector(thin, depth, 8);
@@ -95,7 +95,7 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
     variant.values[PREFETCH] = (int32_t)(thin->channels_last ? 0 : prefetch);
     if (products <= MAX_PRODUCTS && slots <= AS_THIN_MAX_SLOTS) {
         add(out, variant, thin, target, false, depth * stages * slices,
-            rows * row_sums(thin) + 2 * depth * slots + 36);
+            rows * row_sums(thin) + 2 * depth * slots + 24);
     }
 }
 
@@ -112,16 +112,18 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
     add_fma(out, &thin, target, as_max(rows * 3 / 4, 1), 16, 0, 4, 1, 1);
     add_fma(out, &thin, target, as_max(rows / 2, 1), 24, 0, 4, 1, 1);
     add_fma(out, &thin, target, rows, 12, 6, 4, 1, 1);
-    if (row_sums(&thin) == 9 && thin.sources == 32) {
-        add_fma(out, &thin, target, 8, 20, 0, 4, 1, 1);
-        add_fma(out, &thin, target, 6, 16, 8, 4, 1, 1);
-        add_fma(out, &thin, target, 6, 16, 0, 4, 2, 1);
-        add_fma(out, &thin, target, 8, 12, 6, 4, 2, 1);
-        add_fma(out, &thin, target, 4, 24, 0, 4, 2, 1);
-        add_fma(out, &thin, target, 4, 12, 0, 4, 1, 1);
-        add_fma(out, &thin, target, 4, 12, 8, 4, 1, 1);
-        add_fma(out, &thin, target, 6, 16, 0, 8, 1, 1);
-        add_fma(out, &thin, target, 6, 16, 0, 2, 1, 1);
+    if (row_sums(&thin) == 9 && thin.sources == 32 && thin.element_bytes == 4 && !thin.channels_last) {
+        static const int8_t tries[][6] = {
+            {8, 12, 6, 4, 2, 1},  {8, 12, 3, 4, 2, 1},  {8, 12, 12, 4, 2, 1}, {7, 12, 6, 4, 2, 1},  {7, 12, 0, 4, 2, 1},
+            {7, 18, 3, 4, 2, 1},  {9, 12, 6, 4, 2, 1},  {12, 14, 6, 4, 2, 1}, {12, 14, 3, 4, 1, 1}, {10, 12, 6, 4, 2, 1},
+            {8, 20, 3, 4, 2, 1},  {8, 20, 0, 4, 2, 1},  {8, 12, 4, 8, 2, 2},  {8, 12, 4, 4, 2, 2},  {8, 12, 6, 2, 2, 1},
+            {6, 8, 6, 4, 2, 1},   {6, 16, 3, 4, 2, 1},  {5, 8, 6, 4, 2, 1},   {5, 14, 3, 4, 2, 1},  {4, 24, 0, 4, 2, 1},
+            {4, 24, 2, 4, 2, 1},  {4, 12, 4, 4, 2, 1},  {4, 6, 6, 4, 4, 1},   {6, 8, 6, 4, 4, 1},   {7, 12, 6, 4, 4, 1},
+        };
+        for (size_t i = 0; i < AS_COUNT(tries); i++) {
+            const int8_t *t = tries[i];
+            add_fma(out, &thin, target, t[0], t[1], t[2], t[3], t[4], t[5]);
+        }
     }
     if (thin.sources >= MANY_CHANNELS && thin.sources % 8 == 0) {
         add_fma(out, &thin, target, as_max(rows / 2, 1), 12, 0, 8, 1, thin.across.span > 4 ? 4 : 8);

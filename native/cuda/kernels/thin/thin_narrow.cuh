@@ -99,7 +99,7 @@ struct NarrowLayer {
                            i64 offset) const {
 #pragma unroll
         for (int channel = 0; channel < TARGET_CHANNELS; channel++) {
-            float sum = 0;
+            float sum = Across::MIN_TAPS > 0 ? -0.0f : 0.0f; // adding to -0 takes no instruction
 #pragma unroll
             for (int j = 0; j < Across::MAX_TAPS; j++) {
                 if (Across::has_tap(phase, j)) {

@@ -12,6 +12,7 @@ static_assert(!CHUNKED || HELD_CHANNELS % (DEPTH * SLICES * NUM_STAGES) == 0,
               "weights change between turns of the loop");
 
 constexpr int STEPS = SOURCE_CHANNELS / (DEPTH * SLICES);
+static_assert(STEPS % NUM_STAGES == 0, "see narrow.c");
 constexpr int PADDED_SUMS = round_up(SUMS, 4);
 
 // The first of the thread's channels in a step.
@@ -120,62 +121,42 @@ struct Step {
     }
 };
 
-// Asks L2 for a warp's source, PREFETCH channels ahead: each lane for one sector of one row.
+// Asks L2 for a warp's source, PREFETCH steps ahead: each lane for a part of one row.
 struct Prefetcher {
+    static constexpr int ROW_LANES = ROWS > 8 ? 2 : 4;
+
     const Element *first;
     bool present;
 
     DEVICE Prefetcher(const NarrowLayer &layer, const NarrowTile &tile) {
-        const int slot = threadIdx.x % 32 / 4;
-        const SourceColumn column = layer.source_column(tile, threadIdx.x / 32 * 32 + threadIdx.x % 4 * 8);
+        const int slot = threadIdx.x % 32 / ROW_LANES;
+        const int place = threadIdx.x % COLUMNS / 32 * 32 + threadIdx.x % ROW_LANES * (32 / ROW_LANES);
+        const SourceColumn column = layer.source_column(tile, place);
         first = column.top + layer.ribbon.source.distance(0, Window::row(slot));
         present = PREFETCH > 0 && slot < ROWS && column.has(slot);
     }
 
-    DEVICE void request(const Shape<SOURCE_CHANNELS> &shape, int channel) const {
-        if (present && channel < SOURCE_CHANNELS) {
-            prefetch_to_l2(shape.channel(first, channel));
+    DEVICE void request(const Shape<SOURCE_CHANNELS> &shape, int step) const {
+#pragma unroll
+        for (int i = 0; i < DEPTH; i++) {
+            if (present && step < STEPS) {
+                prefetch_to_l2(shape.channel(first, channel_of(step) + i));
+            }
         }
     }
 };
 
-DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<1> &held,
-                       const NarrowLayer &layer, const NarrowTile &tile) {
+// The last step is loaded twice: behind a branch, the compiler would put loads off until their use.
+DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<1> &held, const NarrowLayer &layer,
+                       const NarrowTile &tile) {
+    const Shape<SOURCE_CHANNELS> &shape = layer.ribbon.source;
     const SourceColumn column = layer.source_column(tile, threadIdx.x % COLUMNS);
     const Prefetcher prefetcher(layer, tile);
-    if constexpr (NUM_STAGES == 1) {
-        Step next;
-        next.load(column, layer.ribbon.source, 0);
-#pragma unroll
-        for (int channel = DEPTH; channel < PREFETCH; channel++) {
-            prefetcher.request(layer.ribbon.source, channel);
-        }
-        held.need(weights, layer, tile.phase_index, 0);
-#pragma unroll 1
-        for (int step = 0; step < STEPS; step++) {
-            if (CHUNKED) {
-                held.need(weights, layer, tile.phase_index, step * DEPTH * SLICES);
-            }
-            const Step now = next;
-            if (STEPS > 1) {
-                next.load(column, layer.ribbon.source, lesser(step + 1, STEPS - 1));
-            }
-#pragma unroll
-            for (int i = 0; i < DEPTH; i++) {
-                prefetcher.request(layer.ribbon.source, step * DEPTH + PREFETCH + i);
-            }
-            now.multiply(sums, weights, tile, step);
-        }
-        return;
-    }
     Step steps[NUM_STAGES];
+    steps[0].load(column, shape, 0);
 #pragma unroll
-    for (int step = 0; step < NUM_STAGES - 1; step++) {
-        steps[step].load(column, layer.ribbon.source, step);
-    }
-#pragma unroll
-    for (int channel = DEPTH; channel < PREFETCH; channel++) {
-        prefetcher.request(layer.ribbon.source, channel);
+    for (int step = 1; step < PREFETCH; step++) {
+        prefetcher.request(shape, step);
     }
     held.need(weights, layer, tile.phase_index, 0);
 #pragma unroll 1
@@ -185,19 +166,12 @@ DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<
         }
 #pragma unroll
         for (int stage = 0; stage < NUM_STAGES; stage++) {
-            // The last step is loaded again: behind a branch, the compiler would put loads off until their
-            // use.
-            const int ahead = lesser(first + stage + NUM_STAGES - 1, STEPS - 1);
-            if (STEPS > NUM_STAGES || stage == 0) {
-                steps[(stage + NUM_STAGES - 1) % NUM_STAGES].load(column, layer.ribbon.source, ahead);
+            const Step now = steps[stage];
+            if (STEPS > 1) {
+                steps[(stage + 1) % NUM_STAGES].load(column, shape, lesser(first + stage + 1, STEPS - 1));
             }
-#pragma unroll
-            for (int i = 0; i < DEPTH; i++) {
-                prefetcher.request(layer.ribbon.source, (first + stage) * DEPTH + PREFETCH + i);
-            }
-            if (STEPS % NUM_STAGES == 0 || first + stage < STEPS) {
-                steps[stage].multiply(sums, weights, tile, first + stage);
-            }
+            prefetcher.request(shape, first + stage + PREFETCH);
+            now.multiply(sums, weights, tile, first + stage);
         }
     }
 }
