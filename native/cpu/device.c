@@ -165,7 +165,8 @@ static bool read_cache_fact(int index, const char *name, char *text, int bytes) 
     return found;
 }
 
-/* The last-level caches that so many threads fill. sysconf counts the whole socket's, even in a small guest.
+/*
+ * The last-level caches that so many threads fill. sysconf counts the whole socket's, even in a small guest.
  */
 static int64_t cache_bytes(int threads) {
     char size[32];

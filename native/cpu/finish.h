@@ -5,7 +5,8 @@
 #include "core/base/dtype.h"
 #include "native/cpu/kernel.h"
 
-/* One side of the rectangle: what a step along it does to the place of the sum, the offset and the channel.
+/*
+ * One side of the rectangle: what a step along it does to the place of the sum, the offset and the channel.
  */
 typedef struct as_cpu_edge {
     int64_t count, value_step, offset_step, channel_step;

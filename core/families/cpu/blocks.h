@@ -29,7 +29,8 @@ void as_cpu_add_variant(as_variants *out, const as_cpu_shape *shape, int64_t pix
 /* Costs are in slots: the time of one multiply-add of vectors at the nominal rate. */
 double as_cpu_block_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t vectors); /* for each term */
 double as_cpu_copy_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t length, bool transposes);
-/* Of starting to stream one channel's rows in NCHW, which are one run if the region is as wide as the plane.
+/*
+ * Of starting to stream one channel's rows in NCHW, which are one run if the region is as wide as the plane.
  */
 double as_cpu_run_slots(const as_cpu_tiling *tiling, int64_t rows);
 double as_cpu_patch_slots(const as_cpu_tiling *tiling);

@@ -33,7 +33,8 @@ static void pixels_variants(const as_layer *layer, const as_target *target, as_v
     }
     int64_t panel = shape.outputs % 4 == 0 && shape.outputs % 6 != 0 && shape.outputs < 64 ? 4 : 6;
     panel = shape.phases > 1024 ? 1 : panel;
-    /* Few results to a pixel leave room for a large region, which is then filled by fewer inputs at a time.
+    /*
+     * Few results to a pixel leave room for a large region, which is then filled by fewer inputs at a time.
      */
     bool few_results = shape.outputs * shape.phases <= 16;
     int64_t depth = few_results ? DEPTH / 8 : shape.inputs * shape.taps > DEPTH ? DEPTH / 2 : DEPTH;

@@ -117,7 +117,8 @@ static as_status open_peer(as_device *device, void **out, const char **version, 
     return AS_OK;
 }
 
-/* `shape` is outer by channels by rows by columns. Several groups split the outer axis. NULL is any layout.
+/*
+ * `shape` is outer by channels by rows by columns. Several groups split the outer axis. NULL is any layout.
  */
 static as_status describe(const attempt *self, const int64_t shape[4], int64_t groups,
                           const as_layout *layout, onednn_layout **out, as_error *error) {

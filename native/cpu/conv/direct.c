@@ -147,8 +147,10 @@ static void slide_block(const worker *self, const tile *at) {
     }
 }
 
-/* With one input to one output, copying takes as long as multiplying, and the memory must be kept busy in
- * both. */
+/*
+ * With one input to one output, copying takes as long as multiplying, and the memory must be kept busy in
+ * both.
+ */
 static bool is_mostly_copies(const as_cpu_tiling *t) {
     return t->along_pixels && t->inputs == 1 && t->outputs == 1;
 }

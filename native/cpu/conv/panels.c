@@ -41,7 +41,8 @@ typedef struct packer {
     float *to;
 } packer;
 
-/* Fills `count` neighbouring rows of a panel, which are outputs of one phase from the filter's `element` on.
+/*
+ * Fills `count` neighbouring rows of a panel, which are outputs of one phase from the filter's `element` on.
  */
 static void pack_rows(const packer *self, const as_phase_class *phases, float *to, int64_t width,
                       int64_t element, int64_t count) {

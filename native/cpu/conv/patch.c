@@ -78,8 +78,10 @@ static void fill_plane(const as_patch *patch, float *to, int64_t offset, as_step
     }
 }
 
-/* With a stride of 2, one pass over the input fills both planes. Returns false if the rows are not of that
- * kind. */
+/*
+ * With a stride of 2, one pass over the input fills both planes. Returns false if the rows are not of that
+ * kind.
+ */
 static bool unzip_planes(const as_patch *patch, float *to, int64_t offset, int64_t first_column,
                          as_steps channels, as_steps rows) {
     const as_cpu_tiling *t = patch->tiling;

@@ -1,4 +1,5 @@
-/* Reading a tile's part of a tensor: into the patch of core/families/cpu/tiling.h, or ahead into the cache.
+/*
+ * Reading a tile's part of a tensor: into the patch of core/families/cpu/tiling.h, or ahead into the cache.
  */
 #ifndef AS_CPU_CONV_PATCH_H
 #define AS_CPU_CONV_PATCH_H

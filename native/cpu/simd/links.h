@@ -35,8 +35,10 @@ INLINE floats power_of_two(masks exponent) {
     return (floats)(((words)exponent + 127) << 23);
 }
 
-/* Gives f, where exp(a) = 2^exponent * (1 + f). The first part of ln 2 has so few bits that n times it is
- * exact. */
+/*
+ * Gives f, where exp(a) = 2^exponent * (1 + f). The first part of ln 2 has so few bits that n times it is
+ * exact.
+ */
 INLINE floats split_exponential(floats a, masks *exponent) {
     static const float taylor[] = {1.F / 5040, 1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 1.F / 2, 1};
     floats shifted = multiply_add(a, splat(1.44269504F), splat(ROUNDER));
