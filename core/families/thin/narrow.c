@@ -64,11 +64,8 @@ static void add(as_variants *out, as_variant variant, const as_thin *thin, const
         v[HELD_PHASES] = (int32_t)(room >= channels * thin->down.phases ? thin->down.phases : 1);
     }
     v[HELD_CHANNELS] = (int32_t)(room >= channels ? channels : as_max(room / granule, 1) * granule);
-    v[JOIN_ROWS] = v[AS_THIN_ROWS];
-    int64_t most_rows = PARTIAL_BYTES * variant.num_warps * 32 / partial_row_bytes(thin, &variant);
-    while (v[JOIN_ROWS] > 1 && (v[JOIN_ROWS] > most_rows || v[AS_THIN_ROWS] % v[JOIN_ROWS] != 0)) {
-        v[JOIN_ROWS]--;
-    }
+    int64_t most_rows = as_max(PARTIAL_BYTES * variant.num_warps * 32 / partial_row_bytes(thin, &variant), 1);
+    v[JOIN_ROWS] = (int32_t)as_ceil_div(v[AS_THIN_ROWS], as_ceil_div(v[AS_THIN_ROWS], most_rows));
     if (thin->across.span <= v[AS_THIN_COLUMNS] * 3 / 4) {
         as_thin_add(out, variant, target, registers, shared_bytes(thin, &variant, mma));
     }

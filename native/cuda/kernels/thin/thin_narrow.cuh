@@ -9,12 +9,12 @@
 // Parameters:
 //   HELD_CHANNELS  the source channels whose weights are in shared memory at once
 //   SLICES         a block's warps form so many slices, which take turns at the steps through the channels
-//   JOIN_ROWS      the rows whose sums are in shared memory at once; it divides ROWS
+//   JOIN_ROWS      the rows whose sums are in shared memory at once
 #pragma once
 
 #include "thin_geometry.cuh"
 
-static_assert(Across::STEP == 1 && Across::HALO < COLUMNS && ROWS % JOIN_ROWS == 0, "see narrow.c");
+static_assert(Across::STEP == 1 && Across::HALO < COLUMNS, "see narrow.c");
 
 constexpr int SUMS = S * TARGET_CHANNELS;
 constexpr int USEFUL_COLUMNS = COLUMNS - Across::HALO;
@@ -77,7 +77,7 @@ struct NarrowLayer {
             const i64 offset = ribbon.target.offset(cell.image, 0, row, column);
 #pragma unroll(SLICES == 1 ? JOIN_ROWS : 1)
             for (int i = 0; i < JOIN_ROWS; i++) {
-                if (row + i * Down::PHASES < ribbon.target.rows) {
+                if (first_row + i < ROWS && row + i * Down::PHASES < ribbon.target.rows) {
                     join_pixel(partials[i], phase, position,
                                offset + ribbon.target.distance(0, i * Down::PHASES));
                 }

@@ -188,7 +188,7 @@ KERNEL(THREADS, RESIDENT) thin_narrow_fma(const Arguments arguments) {
         for (int first_row = 0; first_row < ROWS; first_row += JOIN_ROWS) {
             __syncthreads();
 #pragma unroll
-            for (int i = 0; i < JOIN_ROWS * SUMS; i++) {
+            for (int i = 0; i < lesser(JOIN_ROWS, ROWS - first_row) * SUMS; i++) {
                 shared.partials[i / SUMS][i % SUMS][threadIdx.x] = sums[first_row + i / SUMS][i % SUMS];
             }
             __syncthreads();

@@ -151,7 +151,7 @@ KERNEL(THREADS, RESIDENT) thin_narrow_mma(const Arguments arguments) {
         for (int first_row = 0; first_row < ROWS; first_row += JOIN_ROWS) {
             __syncthreads();
 #pragma unroll
-            for (int i = 0; i < JOIN_ROWS; i++) {
+            for (int i = 0; i < lesser(JOIN_ROWS, ROWS - first_row); i++) {
                 put_row(shared.partials[i], sums[first_row + i], place);
             }
             __syncthreads();
