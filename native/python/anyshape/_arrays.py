@@ -1,0 +1,159 @@
+"""What a session needs to know about each library's arrays. None is imported before its arrays are met."""
+
+import functools
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from ._handles import Shape
+from ._library import Error
+
+DTYPE_NAMES = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
+_DLPACK_CPU = 1
+
+
+@functools.cache
+def dtype_name(dtype: object) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+class Library(ABC):
+    @abstractmethod
+    def device(self, array: Any) -> str:
+        """Such as "cpu" or "cuda:0"."""
+
+    @abstractmethod
+    def packed(self, array: Any) -> Any:
+        """The array itself if it is in C order with no gaps, else such a copy."""
+
+    @abstractmethod
+    def pointer(self, array: Any) -> int: ...
+
+    @abstractmethod
+    def empty(self, like: Any, shape: Shape) -> Any: ...
+
+    def is_writable(self, array: Any) -> bool:
+        return True
+
+    def stream(self, array: Any) -> int:
+        """The caller's current stream on the array's device."""
+        return 0
+
+    def is_capturing(self, array: Any) -> bool:
+        return False
+
+
+class NumPy(Library):
+    def __init__(self) -> None:
+        self._numpy = sys.modules["numpy"]
+
+    def device(self, array: Any) -> str:
+        return "cpu"
+
+    def packed(self, array: Any) -> Any:
+        flags = array.flags
+        return array if flags.c_contiguous and flags.aligned else array.copy()
+
+    def pointer(self, array: Any) -> int:
+        address: int = array.ctypes.data
+        return address
+
+    def empty(self, like: Any, shape: Shape) -> Any:
+        return self._numpy.empty(shape, like.dtype)
+
+    def is_writable(self, array: Any) -> bool:
+        return bool(array.flags.writeable)
+
+
+class CuPy(Library):
+    def __init__(self) -> None:
+        self._cupy = sys.modules["cupy"]
+
+    def device(self, array: Any) -> str:
+        return f"cuda:{array.data.device_id}"
+
+    def packed(self, array: Any) -> Any:
+        return array if array.flags.c_contiguous else array.copy(order="C")
+
+    def pointer(self, array: Any) -> int:
+        address: int = array.data.ptr
+        return address
+
+    def empty(self, like: Any, shape: Shape) -> Any:
+        with like.device:
+            return self._cupy.empty(shape, like.dtype)
+
+    def stream(self, array: Any) -> int:
+        handle: int = self._cupy.cuda.get_current_stream(array.data.device_id).ptr
+        return handle
+
+    def is_capturing(self, array: Any) -> bool:
+        stream = self._cupy.cuda.get_current_stream(array.data.device_id)
+        return bool(stream.ptr and stream.is_capturing())
+
+
+class Torch(Library):
+    def __init__(self) -> None:
+        self._torch = torch = sys.modules["torch"]
+        self._name: Callable[[object], str] = functools.cache(str)
+        # The public way makes a Stream object on each call.
+        self._current_stream: Callable[[int], int] = getattr(
+            torch._C, "_cuda_getCurrentRawStream", lambda index: torch.cuda.current_stream(index).cuda_stream
+        )
+
+    def device(self, array: Any) -> str:
+        return self._name(array.device)
+
+    def packed(self, array: Any) -> Any:
+        return array.resolve_neg().contiguous() if array.is_neg() else array.contiguous()
+
+    def pointer(self, array: Any) -> int:
+        address: int = array.data_ptr()
+        return address
+
+    def empty(self, like: Any, shape: Shape) -> Any:
+        return like.new_empty(shape)
+
+    def is_writable(self, array: Any) -> bool:
+        return not array.requires_grad
+
+    def stream(self, array: Any) -> int:
+        return self._current_stream(array.get_device()) if array.is_cuda else 0
+
+    def is_capturing(self, array: Any) -> bool:
+        return bool(array.is_cuda and self._torch.cuda.is_current_stream_capturing())
+
+
+@functools.cache
+def _instance(library: type[Library]) -> Library:
+    return library()
+
+
+@functools.cache
+def library_of(array_type: type) -> Library | None:
+    for module, name, library in (
+        ("torch", "Tensor", Torch),
+        ("numpy", "ndarray", NumPy),
+        ("cupy", "ndarray", CuPy),
+    ):
+        if module in sys.modules and issubclass(array_type, getattr(sys.modules[module], name)):
+            return _instance(library)
+    return None
+
+
+def adopt(array: Any, name: str) -> Any:
+    """Views another library's array, by DLPack, as NumPy's on the host and CuPy's or PyTorch's on a GPU."""
+    if library_of(type(array)):  # type: ignore[arg-type]
+        return array
+    if not hasattr(array, "__dlpack_device__"):
+        raise Error("wrong_type", name, f'the input "{name}" is a {type(array).__name__}, not an array')
+    if array.__dlpack_device__()[0] == _DLPACK_CPU:
+        import numpy
+
+        return numpy.from_dlpack(array)
+    try:
+        from cupy import from_dlpack
+    except ImportError:
+        from torch import from_dlpack
+    return from_dlpack(array)

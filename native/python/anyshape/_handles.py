@@ -1,0 +1,191 @@
+"""Devices, networks and plans: the C library's handles, each destroyed with the last reference to it."""
+
+import functools
+import json
+import os
+import weakref
+from collections.abc import Mapping, Sequence
+from ctypes import byref, c_int64, c_void_p
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from ._library import (
+    ANY,
+    Error,
+    as_buckets,
+    as_free_axis,
+    as_model_options,
+    as_port,
+    as_range,
+    c,
+    c_string,
+    call,
+    create,
+    text,
+    whole,
+)
+
+FilePath = str | os.PathLike[str]
+Shape = tuple[int, ...]
+Ranges = Mapping[str, tuple[int, int]]
+Buckets = Mapping[str, Sequence[int]]
+Precision = Literal["f32", "tf32", "f16", "bf16"]  # in the order of as_precision
+
+
+def precision_code(precision: Precision) -> int:
+    names = get_args(Precision)
+    if precision not in names:
+        raise Error("invalid_argument", "precision", f"the precision is {precision!r}; use one of {names}")
+    return names.index(precision)
+
+
+def _destroy(function: Any, handle: c_void_p, process: int, _needed: tuple[object, ...]) -> None:
+    # A forked child has its parent's handles, but not the threads and the GPU that they stand for.
+    if os.getpid() == process:
+        function(handle)
+
+
+def own(owner: object, handle: c_void_p, destroy: Any, *needed: object) -> None:
+    """Destroys the handle with its owner, and keeps what it needs until then."""
+    # At exit other threads may still be calling, and the system frees everything.
+    weakref.finalize(owner, _destroy, destroy, handle, os.getpid(), needed).atexit = False
+
+
+class Device:
+    """Stays open for the life of the process, so that its compiled kernels do."""
+
+    def __init__(self, name: str) -> None:
+        self.handle = create(c.as_device_open, c_string(name), None)
+        self.model = text(c.as_device_name(self.handle))
+
+
+open_device = functools.cache(Device)
+os.register_at_fork(after_in_child=open_device.cache_clear)
+
+
+def device_name(device: object) -> str:
+    """The one spelling, "cpu" or "cuda:N", of a name or a torch.device."""
+    name = str(device)
+    if name == "auto":
+        try:
+            open_device("cuda:0")
+        except Error as error:
+            if error.code != "unavailable":
+                raise
+            return "cpu"
+    return "cuda:0" if name in ("auto", "cuda") else name
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or output. `dtype` is "f32", "f16" or "bf16"; a length that changes is None."""
+
+    name: str
+    dtype: str
+    shape: tuple[int | None, ...]
+
+
+@dataclass(frozen=True)
+class Stats:
+    """A session's counts since it was created; as_session_stats in anyshape.h defines them."""
+
+    calls: int
+    patched_nodes: int
+    unplanned_calls: int
+    fallback_calls: int
+    modules_loaded: int
+    allocations: int
+    instantiations: int
+    graphs: int
+    arena_bytes: int
+    last_event: str
+
+
+def _describe(port: as_port) -> Port:
+    shape = tuple(None if length == ANY else length for length in port.dims[: port.rank])
+    return Port(text(port.name), text(c.as_dtype_name(port.dtype)), shape)
+
+
+class Network:
+    """An ONNX model, read and fused. Sessions of one Network share its weights on each device.
+
+    `free_axes` names dimensions that the file has fixed: {"height": ("image", 2)}.
+    """
+
+    def __init__(
+        self,
+        path: FilePath,
+        precision: Precision = "f32",
+        free_axes: Mapping[str, tuple[str, int]] | None = None,
+    ) -> None:
+        axes = [
+            as_free_axis(c_string(port), whole(dimension, name, 32), c_string(name))
+            for name, (port, dimension) in (free_axes or {}).items()
+        ]
+        options = as_model_options(
+            precision=precision_code(precision),
+            free_axes=(as_free_axis * len(axes))(*axes),
+            free_axis_count=len(axes),
+        )
+        self._handle = handle = create(c.as_network_from_onnx, c_string(path), byref(options))
+        own(self, handle, c.as_network_destroy)
+        inputs = (as_port * c.as_network_input_count(handle))()
+        outputs = (as_port * c.as_network_output_count(handle))()
+        call(c.as_network_ports, handle, None, inputs, outputs)
+        self.precision = precision
+        self.inputs = tuple(map(_describe, inputs))
+        self.outputs = tuple(map(_describe, outputs))
+        self.axes = tuple(
+            text(c.as_network_axis_name(handle, axis)) for axis in range(c.as_network_axis_count(handle))
+        )
+
+
+def as_network(model: Network | FilePath, precision: Precision | None, default: Precision = "f32") -> Network:
+    if not isinstance(model, Network):
+        return Network(model, precision or default)
+    if precision not in (None, model.precision):
+        raise Error("invalid_argument", "precision", f"the network's precision is already {model.precision}")
+    return model
+
+
+class Plan:
+    """The kernels that won for each layer and group of sizes. It comes from `tune` or `Plan.load`."""
+
+    def __init__(self, handle: c_void_p, precision: Precision) -> None:
+        self._handle = handle
+        self.precision = precision
+        own(self, handle, c.as_plan_destroy)
+
+    @staticmethod
+    def load(path: FilePath) -> "Plan":
+        plan = Plan(create(c.as_plan_load, c_string(path)), "f32")
+        plan.precision = read_plan(path)["network"]["precision"]
+        return plan
+
+    def save(self, path: FilePath) -> None:
+        """Replaces the file by rename, so a failure leaves the earlier one whole."""
+        call(c.as_plan_save, self._handle, c_string(path))
+
+
+def read_plan(path: FilePath) -> Any:
+    return json.loads(Path(path).read_bytes())
+
+
+def untuned_plan(network: Network, ranges: Ranges, buckets: Buckets) -> Plan:
+    spans = [
+        as_range(c_string(axis), whole(low, axis), whole(high, axis)) for axis, (low, high) in ranges.items()
+    ]
+    cuts = [
+        as_buckets(c_string(axis), (c_int64 * len(bounds))(*(whole(b, axis) for b in bounds)), len(bounds))
+        for axis, bounds in buckets.items()
+    ]
+    handle = create(
+        c.as_plan_create,
+        network._handle,
+        (as_range * len(spans))(*spans),
+        len(spans),
+        (as_buckets * len(cuts))(*cuts),
+        len(cuts),
+    )
+    return Plan(handle, network.precision)

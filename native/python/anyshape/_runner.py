@@ -1,0 +1,152 @@
+"""A C session, with the buffers that make a call cheap. It takes bare pointers, and trusts them."""
+
+import os
+import struct
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from ctypes import byref, c_int64, c_void_p, sizeof
+from dataclasses import fields
+from typing import Any, Generic, TypeVar
+
+from ._handles import FilePath, Plan, Shape, Stats, open_device, own
+from ._library import (
+    MAX_RANK,
+    Error,
+    as_error,
+    as_port,
+    as_session_options,
+    as_session_stats,
+    c,
+    c_string,
+    call,
+    create,
+    exception,
+    text,
+)
+
+Key = TypeVar("Key")
+
+
+def _dims_reader(ranks: Sequence[int]) -> struct.Struct:
+    """Reads the dims of an array of as_port in one step, far faster than ctypes does field by field."""
+    before = as_port.dims.offset
+    return struct.Struct("".join(f"{before}x{rank}q{sizeof(as_port) - before - 8 * rank}x" for rank in ranks))
+
+
+class Runner:
+    """Threads take turns. `network_owner` is whatever keeps the network's handle alive."""
+
+    def __init__(
+        self,
+        network: c_void_p,
+        network_owner: object,
+        device: str,
+        plan: Plan | None = None,
+        options: as_session_options | None = None,
+    ) -> None:
+        self._handle = create(
+            c.as_session_create,
+            network,
+            open_device(device).handle,
+            plan._handle if plan else None,
+            byref(options) if options else None,
+        )
+        own(self, self._handle, c.as_session_destroy, network_owner, plan)
+        self._network = network
+        self._lock = threading.Lock()
+        self._error = as_error()
+        self._error_pointer = byref(self._error)
+
+        input_count = c.as_network_input_count(network)
+        output_count = c.as_network_output_count(network)
+        self._ports = (as_port * (input_count + output_count))()
+        self._output_ports = byref(self._ports, input_count * sizeof(as_port))
+        call(c.as_network_ports, network, None, self._ports, self._output_ports)
+        self._read_dims = _dims_reader([port.rank for port in self._ports]).unpack_from
+
+        # One buffer holds a call's axes, then its inputs' pointers, then its outputs'.
+        self._axis_count = c.as_network_axis_count(network)
+        self._words = (c_int64 * (self._axis_count + input_count + output_count))()
+        self._inputs = byref(self._words, 8 * self._axis_count)
+        self._outputs = byref(self._words, 8 * (self._axis_count + input_count))
+        self._write_words = struct.Struct(f"{self._axis_count}q{input_count + output_count}Q").pack_into
+        self._pack_axes = struct.Struct(f"{self._axis_count}q").pack
+        self._stream = c_void_p()
+
+    def find_axes(self, input_shapes: Sequence[Shape]) -> Shape:
+        """Takes a shape for each input."""
+        with self._lock:
+            for port, shape in zip(self._ports, input_shapes, strict=False):
+                port.rank = len(shape)
+                port.dims = shape[:MAX_RANK]
+            if c.as_network_find_axes(self._network, self._ports, self._words, self._error_pointer):
+                raise exception(self._error)
+            return tuple(self._words[: self._axis_count])
+
+    def dims(self, axes: Shape) -> Shape:
+        """The shapes of all inputs and then all outputs, end to end."""
+        packed = self._pack_axes(*axes)
+        with self._lock:
+            if c.as_network_ports(
+                self._network, packed, self._ports, self._output_ports, self._error_pointer
+            ):
+                raise exception(self._error)
+            return self._read_dims(self._ports)
+
+    def run(self, axes: Shape, pointers: Sequence[int], stream: int) -> None:
+        with self._lock:
+            self._write_words(self._words, 0, *axes, *pointers)
+            self._stream.value = stream
+            if c.as_session_run(
+                self._handle, self._words, self._inputs, self._outputs, self._stream, self._error_pointer
+            ):
+                raise exception(self._error)
+
+    def stats(self) -> Stats:
+        stats = as_session_stats()
+        with self._lock:
+            c.as_session_get_stats(self._handle, byref(stats))
+        values = {field.name: getattr(stats, field.name) for field in fields(Stats)}
+        return Stats(**{**values, "last_event": text(stats.last_event)})
+
+    def save_trace(self, path: FilePath) -> None:
+        with self._lock:
+            call(c.as_session_save_trace, self._handle, c_string(path))
+
+
+class Runners(Generic[Key]):
+    """Runners that are made on first use, once however many threads ask, and again in a forked child."""
+
+    def __init__(self) -> None:
+        self.made: dict[Key, Runner] = {}
+        self._lock = threading.Lock()
+        _all_runners.add(self)
+
+    def make(self, key: Key, new: Callable[[Key], Runner], is_capturing: bool = False) -> Runner:
+        with self._lock:
+            if key not in self.made:
+                if is_capturing:
+                    raise Error(
+                        "unsupported",
+                        "stream",
+                        "a session cannot be set up while the stream is being captured; "
+                        "make the same call once before the capture",
+                    )
+                self.made[key] = new(key)
+            return self.made[key]
+
+    def forget(self) -> None:
+        self.made.clear()
+        self._lock = threading.Lock()
+
+
+_all_runners: "weakref.WeakSet[Runners[Any]]" = weakref.WeakSet()
+
+
+def _forget_all() -> None:
+    for runners in _all_runners:
+        runners.forget()
+
+
+os.register_at_fork(after_in_child=_forget_all)

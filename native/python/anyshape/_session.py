@@ -1,0 +1,155 @@
+"""Running a network on the caller's arrays."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from ._arrays import DTYPE_NAMES, Library, adopt, dtype_name, library_of
+from ._handles import FilePath, Network, Plan, Port, Precision, Shape, Stats, as_network, device_name
+from ._library import Error, as_session_options
+from ._runner import Runner, Runners
+
+
+class Session:
+    """Runs a network at any size: `y = session(x)`. Threads may share one, and take turns.
+
+    `model` is an ONNX file or a Network, and `plan` a plan file or a Plan. Without a plan, the cost model
+    chooses kernels, which are compiled at the first call of each class of sizes. The precision is the plan's,
+    else f32. With a `device`, all is set up at once; without, at the first call, on its arrays' device.
+    The other options are those of as_session_options, where 0 selects the default.
+    """
+
+    def __init__(
+        self,
+        model: Network | FilePath,
+        plan: Plan | FilePath | None = None,
+        *,
+        device: object = None,
+        precision: Precision | None = None,
+        max_graphs: int = 0,
+        max_arena_bytes: int = 0,
+        accept_foreign_plan: bool = False,
+        max_trace_rows: int = 0,
+    ) -> None:
+        self.plan = plan if plan is None or isinstance(plan, Plan) else Plan.load(plan)
+        self.network = network = as_network(model, precision, self.plan.precision if self.plan else "f32")
+        self.device = None if device is None else device_name(device)
+        options = as_session_options(
+            max_graphs=max_graphs,
+            max_arena_bytes=max_arena_bytes,
+            accept_foreign_plan=bool(accept_foreign_plan),
+            max_trace_rows=max_trace_rows,
+        )
+        self._new_runner = functools.partial(
+            Runner, network._handle, network, plan=self.plan, options=options
+        )
+        self._runners = Runners[str]()
+        self._last_sizes: tuple[list[Shape] | None, Shape, list[Shape]] = (None, (), [])
+        if self.device:
+            self._runner()
+
+    def __call__(self, *inputs: Any, out: Any = None, **named_inputs: Any) -> Any:
+        """Queues one call on the current stream of the inputs' library, and returns arrays of that library.
+
+        Several outputs come as a tuple. They are new arrays unless `out` gives them. Only inputs that are
+        not contiguous are copied. No gradient is recorded.
+        """
+        ports = self.network.inputs
+        if named_inputs or len(inputs) != len(ports) or not inputs:
+            inputs = self._in_order(inputs, named_inputs)
+        first = inputs[0]
+        library = library_of(type(first))  # type: ignore[arg-type]
+        if library is None:
+            return self(*(adopt(x, port.name) for x, port in zip(inputs, ports, strict=True)), out=out)
+        device = library.device(first)
+        runner = self._runners.made.get(device) or self._first_runner(device, library.is_capturing(first))
+
+        arrays = []
+        shapes = []
+        for array, port in zip(inputs, ports, strict=False):
+            _check(array, port, library, device)
+            arrays.append(library.packed(array))
+            shapes.append(array.shape)
+        known_shapes, axes, output_shapes = self._last_sizes
+        if shapes != known_shapes:
+            axes, output_shapes = self._sizes(runner, shapes)
+            self._last_sizes = shapes, axes, output_shapes
+
+        if out is None:
+            outputs = [library.empty(first, shape) for shape in output_shapes]
+        else:
+            outputs = self._given_outputs(out, output_shapes, library, device)
+        runner.run(axes, [*map(library.pointer, arrays + outputs)], library.stream(first))
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def output_shapes(self, *input_shapes: Sequence[int]) -> list[Shape]:
+        """Without running anything."""
+        return self._sizes(self._runner(), [tuple(shape) for shape in self._in_order(input_shapes, {})])[1]
+
+    def stats(self) -> Stats:
+        return self._runner().stats()
+
+    def save_trace(self, path: FilePath) -> None:
+        """Writes the sizes of the first `max_trace_rows` calls as CSV, which tuning takes as a trace."""
+        self._runner().save_trace(path)
+
+    def _runner(self) -> Runner:
+        if self.device is None:
+            raise Error("invalid_argument", "device", "the session has no device yet: name one, or call it")
+        return self._runners.make(self.device, self._new_runner)
+
+    def _first_runner(self, device: str, is_capturing: bool) -> Runner:
+        if self.device not in (None, device):
+            raise Error(
+                "invalid_argument", "device", f"the inputs are on {device}, the session on {self.device}"
+            )
+        runner = self._runners.make(device, self._new_runner, is_capturing)
+        self.device = device
+        return runner
+
+    def _in_order(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+        names = [port.name for port in self.network.inputs]
+        rest = names[len(inputs) :]
+        if not names:
+            raise Error("unsupported", "inputs", "the network has no inputs, which say what arrays to return")
+        if len(inputs) > len(names) or set(named) != set(rest):
+            given = f"{len(inputs)} by position" + (f" and {list(named)} by name" if named else "")
+            raise Error("invalid_argument", "inputs", f"the inputs are {names}; the call gives {given}")
+        return (*inputs, *(named[name] for name in rest))
+
+    def _sizes(self, runner: Runner, input_shapes: list[Shape]) -> tuple[Shape, list[Shape]]:
+        axes = runner.find_axes(input_shapes)
+        dims = runner.dims(axes)
+        start = sum(map(len, input_shapes))
+        shapes = []
+        for port in self.network.outputs:
+            shapes.append(dims[start : start + len(port.shape)])
+            start += len(port.shape)
+        return axes, shapes
+
+    def _given_outputs(self, out: Any, shapes: list[Shape], library: Library, device: str) -> list[Any]:
+        outputs = list(out) if isinstance(out, tuple | list) else [out]
+        if len(outputs) != len(shapes):
+            raise Error("invalid_argument", "out", f"out has {len(outputs)} arrays, not {len(shapes)}")
+        for array, port, shape in zip(outputs, self.network.outputs, shapes, strict=True):
+            _check(array, port, library, device)
+            if array.shape != shape:
+                _refuse("invalid_size", port, f"has the shape {tuple(array.shape)}; it must have {shape}")
+            if library.packed(array) is not array or not library.is_writable(array):
+                _refuse("invalid_argument", port, "must be contiguous and writable, and need no gradient")
+        return outputs
+
+
+def _refuse(code: str, port: Port, fault: str) -> NoReturn:
+    raise Error(code, port.name, f'"{port.name}" {fault}')
+
+
+def _check(array: Any, port: Port, library: Library, device: str) -> None:
+    if library_of(type(array)) is not library:  # type: ignore[arg-type]
+        _refuse("wrong_type", port, f"is a {type(array).__name__}; all arrays must be of the first's library")
+    if dtype_name(array.dtype) != DTYPE_NAMES[port.dtype]:
+        _refuse(
+            "wrong_type", port, f"holds {dtype_name(array.dtype)}; it must hold {DTYPE_NAMES[port.dtype]}"
+        )
+    if library.device(array) != device:
+        _refuse("invalid_argument", port, f"is on {library.device(array)}; it must be on {device}")
