@@ -7,7 +7,7 @@
 constexpr int THREADS = 32 * NUM_WARPS;
 constexpr int ITEMS = ceil_div(ROWS * COLUMNS, THREADS);
 
-KERNEL(THREADS) map_transpose(const Arguments arguments) {
+KERNEL(THREADS, 3) map_transpose(const Arguments arguments) {
     __shared__ float turned[COLUMNS][ROWS | 1];
     const Map<int, u32> map(arguments);
     const int rows = map.lengths[4];
