@@ -71,6 +71,8 @@ static as_network *other_operators(void) {
         {"Conv", {"x", "filter"}, 2},
     };
     static const float ones[32 * 32] = {1};
+    as_model_options options = AS_MODEL_OPTIONS_INIT;
+    options.precision = AS_PRECISION_F16;
     as_builder *builder;
     as_network *network;
     CHECK_OK(as_builder_create("operators", &builder, &test_error));
@@ -89,7 +91,7 @@ static as_network *other_operators(void) {
         CHECK_OK(as_builder_add_node(builder, &node, &test_error));
         CHECK_OK(as_builder_add_output(builder, nodes[i].op, &test_error));
     }
-    CHECK_OK(as_network_from_builder(builder, NULL, &network, &test_error));
+    CHECK_OK(as_network_from_builder(builder, &options, &network, &test_error));
     as_builder_destroy(builder);
     return network;
 }
