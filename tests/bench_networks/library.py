@@ -45,7 +45,10 @@ class Port(ctypes.Structure):
 class Stats(ctypes.Structure):
     _fields_ = [
         ("struct_size", c_uint32),
-        *((name, c_uint64) for name in ["calls", "patched", "unplanned", "fallback", "cudnn", "modules", "allocations"]),
+        *(
+            (name, c_uint64)
+            for name in ["calls", "patched", "unplanned", "fallback", "cudnn", "modules", "allocations"]
+        ),
         *((name, c_uint64) for name in ["instantiations", "graphs", "arena_bytes"]),
         ("last_event", c_char * 256),
     ]

@@ -96,7 +96,9 @@ MOBILENET_BLOCKS = [
 
 def mobilenetv3() -> nn.Module:
     inputs = [16] + [row[2] for row in MOBILENET_BLOCKS]
-    blocks = [InvertedResidual(channels, row) for channels, row in zip(inputs, MOBILENET_BLOCKS)]
+    blocks = [
+        InvertedResidual(channels, row) for channels, row in zip(inputs, MOBILENET_BLOCKS, strict=False)
+    ]
     return nn.Sequential(
         conv(3, 16, 3, 2), nn.Hardswish(inplace=True), *blocks, conv(160, 960, 1), nn.Hardswish(inplace=True)
     )
@@ -137,7 +139,7 @@ class UpsamplingStage(nn.Module):
 
 def hifigan() -> nn.Module:
     widths = pairwise([512, 256, 128, 64, 32])
-    stages = [UpsamplingStage(*pair, rate) for pair, rate in zip(widths, (8, 8, 2, 2))]
+    stages = [UpsamplingStage(*pair, rate) for pair, rate in zip(widths, (8, 8, 2, 2), strict=False)]
     return nn.Sequential(
         nn.Conv1d(80, 512, 7, padding=3), *stages, nn.LeakyReLU(), nn.Conv1d(32, 1, 7, padding=3), nn.Tanh()
     )

@@ -26,7 +26,7 @@ def tune(job: Job) -> Figures:
     library = Library(job)
     start = time.perf_counter()
     network = library.load_network(job.folder / "model.onnx")
-    ranges = [Range(axis.encode(), *span) for axis, span in zip(job.workload.axes, job.ranges)]
+    ranges = [Range(axis.encode(), *span) for axis, span in zip(job.workload.axes, job.ranges, strict=True)]
     plan = library.create("as_plan_create", network, (Range * len(ranges))(*ranges), len(ranges), None, 0)
     library.call("as_tune", plan, network, library.device, None)
     library.call("as_plan_save", plan, bytes(job.folder / "plan.json"))
@@ -77,7 +77,7 @@ def speed(job: Job) -> Figures:
     outputs = [output_for(session, size) for size in job.sizes]
     calls = [
         session.arguments(size, library.upload(job.workload.data(size)), y)
-        for size, y in zip(job.sizes, outputs)
+        for size, y in zip(job.sizes, outputs, strict=True)
     ]
     warm_up(session, job)
     first_pass = time_calls_ms(library, calls)
@@ -100,7 +100,7 @@ def resident_bytes() -> int:
 
 
 def memory(job: Job) -> Figures:
-    """What grows from the first 100 calls to the end, by which most sizes have been seen for the first time."""
+    """What grows after the first 100 calls, while most sizes are seen for the first time."""
     library = Library(job)
     driver = Driver()
     session = Session(library, job.folder)

@@ -58,7 +58,7 @@ class Job:
 
     @property
     def ranges(self) -> list[tuple[int, int]]:
-        return [(min(values), max(values)) for values in zip(*self.trace)]
+        return [(min(values), max(values)) for values in zip(*self.trace, strict=True)]
 
     @property
     def largest(self) -> Size:

@@ -8,7 +8,7 @@ import os
 
 import pytest
 import torch
-from conftest import assert_close
+from model_runs import assert_close, run
 from torch import nn
 from torch.nn import functional as F
 
@@ -249,12 +249,12 @@ def export(model, x, path, exporter):
     if exporter == "script":
         options = {"dynamic_axes": {"x": names}, "opset_version": 17, "dynamo": False}
     else:
-        options = {"dynamic_shapes": ({axis: torch.export.Dim.DYNAMIC for axis in names},), "verbose": False}
+        options = {"dynamic_shapes": (dict.fromkeys(names, torch.export.Dim.DYNAMIC),), "verbose": False}
     torch.onnx.export(model, (x,), path, input_names=["x"], output_names=["y"], **options)
 
 
 @pytest.mark.parametrize(("name", "exporter"), exports())
-def test_export(name, exporter, run, tmp_path):
+def test_export(name, exporter, tmp_path):
     function, parts, shapes = CASES[name]
     torch.manual_seed(0)
     model = Net(function, parts()).eval()

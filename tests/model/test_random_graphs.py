@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from conftest import assert_close
+from model_runs import assert_close, run
 from onnx import TensorProto, helper, numpy_helper
 
 # No free length is 1 or equals another in all of them, so equal shapes here are equal at every size.
@@ -62,10 +62,10 @@ class Graph:
 
     def lengths(self, x):
         """For each axis, its lengths at the three sizes."""
-        return list(zip(*(array.shape for array in self.values[x])))
+        return list(zip(*(array.shape for array in self.values[x]), strict=False))
 
     def fixed(self, x):
-        """A length that does not change, or None. One that is 1 may hide a free axis, which is never broadcast."""
+        """For each axis, its length if that does not change, else None."""
         return [axis[0] if len(set(axis)) == 1 else None for axis in self.lengths(x)]
 
     def axis(self, x):
@@ -85,7 +85,7 @@ class Graph:
 
     def add_binary(self, x):
         def broadcasts(a, b):
-            return all(i == j or (1, 1, 1) in (i, j) for i, j in zip(a[::-1], b[::-1]))
+            return all(i == j or (1, 1, 1) in (i, j) for i, j in zip(a[::-1], b[::-1], strict=False))
 
         pair = [x, self.like(x, broadcasts)]
         self.random.shuffle(pair)
@@ -230,7 +230,7 @@ class Graph:
         ]
 
     def is_usable(self, arrays, x):
-        lengths = list(zip(*(array.shape for array in arrays)))
+        lengths = list(zip(*(array.shape for array in arrays), strict=False))
         hides_an_axis = any(1 in axis and max(axis) > 1 for axis in lengths)
         return (
             0 < len(lengths) <= max(len(self.fixed(x)), 5)
@@ -250,7 +250,7 @@ class Graph:
             try:
                 result = getattr(self, proposal)(x)
                 arrays = self.evaluate(result)
-            except Exception:  # noqa: BLE001, S112 (the proposal does not suit this value)
+            except Exception:
                 continue
             if self.is_usable(arrays, x):
                 self.values[result] = arrays
@@ -259,7 +259,7 @@ class Graph:
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ANYSHAPE_GRAPHS", "40"))))
-def test_random_graph(seed, run, tmp_path):
+def test_random_graph(seed, tmp_path):
     graph = Graph(seed)
     graph.grow(*((12, 2) if seed % 4 else (50, 30)))  # long ones fill chains to their limits
     names = list(graph.values)
@@ -270,5 +270,5 @@ def test_random_graph(seed, run, tmp_path):
         results = run(
             tmp_path / "model.onnx", {"x": graph.values["x"][index]}, outputs, "--precision", precision
         )
-        for name, got in zip(outputs, results):
+        for name, got in zip(outputs, results, strict=False):
             assert_close(got, graph.values[name][index], tolerance)
