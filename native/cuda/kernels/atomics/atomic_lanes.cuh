@@ -56,7 +56,9 @@ struct Call {
 
     template <typename T>
     DEVICE T *cell(u64 index, u64 bytes = sizeof(T)) const {
-        return global_pointer<T>(BY_ADDRESS ? index : base + index * bytes);
+        // Indexing a pointer keeps it known as global, which a sum of integers does not.
+        return BY_ADDRESS ? global_pointer<T>(index)
+                          : reinterpret_cast<T *>(global_pointer<u8>(base) + index * bytes);
     }
 
     // visit(lane, cell) gets null for a lane that must touch no cell.
