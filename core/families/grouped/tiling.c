@@ -252,6 +252,7 @@ double as_grouped_estimate_us(const as_problem *problem, const as_variant *varia
                               double patch_instructions) {
     const double tile_latency_us = 1;
     const double thread_weight_us = 0.08;
+    const double thread_instruction_us = 0.0006;
     as_grouped_work work = as_grouped_work_of(problem, variant);
     const as_grouped_layer *layer = &work.layer;
     double threads = 32.0 * variant->num_warps;
@@ -280,5 +281,9 @@ double as_grouped_estimate_us(const as_problem *problem, const as_variant *varia
     }
     /* Constant weights are read while the layer before ends. */
     bool constant = problem->layer->constant_operands >> AS_OPERAND_B & 1;
-    return us + (constant ? 0.5 : 1) * thread_weight_us * weights / threads;
+    us += (constant ? 0.5 : 1) * thread_weight_us * weights / threads;
+    /* The last tile has nothing to hide behind, which favours small patches in small layers. */
+    double tile_patches =
+        (double)work.shape.tile[0] * work.shape.tile[1] / (work.shape.patch[0] * work.shape.patch[1]);
+    return us + thread_instruction_us * tile_patches * patch_instructions / threads;
 }
