@@ -132,9 +132,9 @@ static void list_options(const as_source *source, option_list *options) {
     options->items[options->count++] = options->arch;
     options->items[options->count++] = "--std=c++17";
     options->items[options->count++] = "--device-as-default-execution-space";
-    if (major_version >= 13) {
+    if (major_version > 12 || minor_version >= 9) {
         options->items[options->count++] = "--minimal";  /* skips built-in headers that no kernel uses */
-        options->items[options->count++] = "--no-cache"; /* ours is enough */
+        options->items[options->count++] = "--no-cache"; /* which would also start the driver */
     }
 }
 

@@ -1,5 +1,6 @@
 /* The CUDA device's modules: found in memory, else on disk, else compiled. */
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 #include "native/cuda/cache.h"
 #include "native/cuda/compiler.h"
 #include "native/cuda/cuda_device.h"
+#include "native/system/isolate.h"
 
 struct as_module {
     as_module *next;
@@ -62,11 +64,26 @@ static as_status add_module(as_cuda_device *cuda, load_job *job, const as_text *
     return AS_OK;
 }
 
+static as_status compile(const void *source, as_text *cubin, as_error *error) {
+    return as_compile(source, cubin, NULL, error);
+}
+
+/* NVRTC has been seen to crash, and to loop for ever, on valid source. That must cost only the one kernel. */
+static as_status compile_safely(const as_source *source, as_text *cubin, as_error *error) {
+    const int cpu_seconds = 40; /* a kernel takes about one */
+    if (secure_getenv("ANYSHAPE_NO_FORK")) {
+        return compile(source, cubin, error);
+    }
+    char title[128];
+    snprintf(title, sizeof title, "compiling %s, NVRTC", source->name);
+    return as_isolate(compile, source, cpu_seconds, AS_COMPILE_ERROR, title, cubin, error);
+}
+
 static void run_job(as_cuda_device *cuda, load_job *job) {
     as_text cubin = {0};
     if (!as_cache_read(&cuda->cache_folder, job->source.key, &cubin)) {
         as_lane_add(&cuda->base.compilations, 1, AS_ORDER_RELAXED);
-        if (as_compile(&job->source, &cubin, NULL, &job->request->error) == AS_OK) {
+        if (compile_safely(&job->source, &cubin, &job->request->error) == AS_OK) {
             as_cache_write(&cuda->cache_folder, job->source.key, &cubin);
         }
     }

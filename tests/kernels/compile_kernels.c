@@ -71,12 +71,12 @@ static bool compile(const as_problem *problem, const as_variant *variant, const 
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2) {
+    if (argc < 2 || !argv) {
         fprintf(stderr, "usage: compile_kernels CONV [BATCH HEIGHT WIDTH] [--family NAME] [--arch 80] "
                         "[--first N] [--network] [--keep FOLDER]\n");
         return 2;
     }
-    const char *version;
+    const char *version = NULL;
     CHECK_OK(as_compiler_open(&version, &test_error));
     as_network *network =
         conv_case_network(&(conv_case){argv[1], .in_network = option(argc, argv, "--network", NULL) != NULL});

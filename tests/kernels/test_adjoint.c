@@ -113,6 +113,7 @@ TEST(the_three_passes_are_adjoint) {
     for (int i = 0; i < count; i++) {
         cases[i] = draw((uint64_t)i);
         for (int pass = 0; pass < 3; pass++) {
+            CHECK(cases[i].networks[pass]);
             const as_layer *layer = &cases[i].networks[pass]->layers[0];
             int64_t values[256];
             int64_t sizes[AS_MAX_SIZES];

@@ -154,7 +154,7 @@ TEST(a_wrong_candidate_is_recorded_and_never_wins) {
 }
 
 TEST(a_candidate_that_lacks_memory_is_recorded) {
-    fixture setup = fixture_open("pass=wgrad c=3 k=8 filter=3");
+    fixture setup = fixture_open("pass=wgrad c=32 k=64 filter=3");
     as_tune_options options = watched(&(watcher){0}, 1);
     options.max_workspace_bytes = 1;
     CHECK_OK(as_tune(setup.plan, setup.network, test_device(), &options, &test_error));
