@@ -43,7 +43,7 @@ static const shape shapes[] = {
     {128, 64, 2, 2, 1},
     {64, 128, 2, 2, 1},
     /* These leave room for another block, or for the next launch. */
-    {128, 128, 1, 1, 2},
+
     {128, 64, 1, 1, 2},
     {64, 128, 1, 1, 2},
     {64, 96, 1, 1, 2},
@@ -223,11 +223,14 @@ static double sum_cycles(const as_variant *variant, const layout *l, int64_t spl
     double patches = (double)as_ceil_div(l->taps.segments * l->chunks, split);
     double steps = (double)l->tile_blocks / (double)(l->taps.phases * l->taps.segments * l->chunks) * patches;
     double weight_loads = values[WEIGHT_SLOTS] == l->tile_blocks ? steps / turns : steps;
-    double loaded = fmin(patches, steps) * (double)l->patch_bytes + weight_loads * (double)l->block_bytes;
+    double gathered = fmin(patches, steps) * (double)l->patch_bytes;
+    double copied = weight_loads * (double)l->block_bytes;
     double products = steps * values[TILE_PIXELS] * values[PANELS] * values[PANEL_CHANNELS] / (64 * 16);
     double tensor_cores = products * values[TILE_CHANNELS] / 2;
-    double shared_memory = (products * (64 + values[TILE_CHANNELS]) * 32 + 0.6 * loaded) / 128;
-    return fmax(fmax(tensor_cores, shared_memory), loaded / link_bytes_per_cycle);
+    double shared_memory = (products * (64 + values[TILE_CHANNELS]) * 32 + 0.4 * (gathered + copied)) / 128;
+    /* Bulk copies of weights that many blocks want at once come about twice as fast as patches. */
+    double link = (gathered + copied / 2) / link_bytes_per_cycle;
+    return fmax(fmax(tensor_cores, shared_memory), link);
 }
 
 /* The cycles of the busiest multiprocessor. */
@@ -250,7 +253,7 @@ static double busiest_cycles(const as_problem *problem, const as_variant *varian
     /* A block sets up while the launch before it runs, if there is room for both. */
     bool starts_early =
         policy->grid_target > problem->target->units && 2 * tiles * split <= policy->grid_target;
-    return turns * (sum + store) - hidden + join + (starts_early ? 0 : 1500);
+    return turns * (sum + store) - hidden + join + (starts_early ? 0 : 1000);
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
@@ -284,7 +287,8 @@ static void policies(const as_problem *problem, const as_variant *variant, as_po
     int64_t apart = grid_for(problem, variant, &l, 1);
     as_policy policy = {full, 1};
     as_policies_add(out, full, 1);
-    if (tiles <= apart) {
+    /* In a network the room that they leave for the next layer is worth as much. */
+    if (tiles <= apart && !problem->layer->from_table) {
         as_policies_add(out, apart, 1);
     }
     as_shortlist shortlist = as_shortlist_below(busiest_cycles(problem, variant, &policy, &l));

@@ -12,8 +12,8 @@ double as_hopper_cycles_per_us(const as_target *target) {
 }
 
 double as_hopper_link_bytes_per_cycle(const as_target *target, int64_t blocks) {
-    const double alone = 60;
-    const double among_all = 46;
+    const double alone = 52;
+    const double among_all = 38;
     return alone + (among_all - alone) * fmin(1, (double)blocks / target->units);
 }
 
@@ -27,7 +27,7 @@ double as_hopper_turns(const as_problem *problem, const as_policy *policy, int64
         return (double)as_ceil_div(parts, policy->grid_target);
     }
     int64_t worst = as_min(even + 1, blocks_per_unit * as_ceil_div(parts, policy->grid_target));
-    double chance = problem->layer->from_table ? 0.4 : 0.8;
+    double chance = problem->layer->from_table ? 0.15 : 0.8;
     return (double)even + (3 * parts > units ? chance * (double)as_max(worst - even, 0) : 0);
 }
 

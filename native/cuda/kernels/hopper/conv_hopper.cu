@@ -9,8 +9,9 @@
 //
 // Why it is fast. Each tap multiplies the same patch from another row on, so sources cross the L2 cache once
 // for each filter row, not for each tap. Three warps gather patches and one hands weights to the TMA engine,
-// both running ahead into the next tile, while the consumers only issue products. Weights that fit stay in
-// shared memory, and constant ones arrive while the launch before is still running.
+// both running ahead into the next tile, while the consumers only issue products; with two TEAMS, one stores
+// a tile while the other multiplies the next. Weights that fit stay in shared memory, and constant ones
+// arrive while the launch before is still running.
 #include "hopper_gather.cuh"
 #include "hopper_pack.cuh"
 #include "hopper_results.cuh"

@@ -25,15 +25,9 @@ DEVICE void barrier_arrive_after_copies(Barrier *barrier) {
 
 // Waits until the last phase with this parity has ended. On a new barrier, parity 1 passes at once.
 DEVICE void barrier_wait(Barrier *barrier, u32 parity) {
-    asm volatile("{ .reg .pred passed, late; .reg .u64 start, now;\n"
-                 "mbarrier.try_wait.parity.shared::cta.b64 passed, [%0], %1;\n"
-                 "@passed bra done;\n"
-                 "mov.u64 start, %%clock64;\n"
-                 "again: mov.u64 now, %%clock64; sub.u64 now, now, start; setp.gt.u64 late, now, 2000000000; "
-                 "@late trap;\n"
-                 "mbarrier.try_wait.parity.shared::cta.b64 passed, [%0], %1;\n"
-                 "@!passed bra again;\n"
-                 "done: }" ::"r"(shared_address(barrier)),
+    asm volatile("{ .reg .pred passed;\n"
+                 "again: mbarrier.try_wait.parity.shared::cta.b64 passed, [%0], %1;\n"
+                 "@!passed bra again; }" ::"r"(shared_address(barrier)),
                  "r"(parity)
                  : "memory");
 }
