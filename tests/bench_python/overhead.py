@@ -60,7 +60,7 @@ def report(name: str, whole_us: float, bare_us: float) -> None:
 def time_session(name: str, model: Path, inputs: Sequence[Any], finish: Callable[[], None]) -> None:
     session = anyshape.Session(model)
     outputs = [session(x) for x in inputs]
-    assert all((y == 6).all() for y in outputs)
+    assert all(set(y.tolist()[0][0]) == {6} for y in outputs)
     bare = [bare_call(session._runner(), x.shape[2:], [x], y) for x, y in zip(inputs, outputs, strict=True)]
     report(name, host_us(session, [(x,) for x in inputs], finish), host_us(c.as_session_run, bare, finish))
 

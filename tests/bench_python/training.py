@@ -100,13 +100,15 @@ def modules_loaded() -> int:
     return sum(runner.stats().modules_loaded for runner in passes.runners.made.values())
 
 
-def warm_up(trainer: Trainer, contender: Contender, sizes: list[Size]) -> float:
+def warm_up(trainer: Trainer, contender: Contender, sizes: list[Size], seconds: float) -> float:
     """Gives the seconds that it took. It leaves the weights as they are."""
     start = time.perf_counter()
     torch.backends.cudnn.enabled = contender.cudnn and not contender.swapped
     with anyshape.compiling_in_parallel() if contender.swapped else contextlib.nullcontext():
         for size in sizes:
             trainer.backward(trainer.images(size))
+            if not contender.swapped and time.perf_counter() - start > seconds:
+                break
     trainer.finish()
     torch.backends.cudnn.enabled = contender.cudnn
     return time.perf_counter() - start
@@ -126,7 +128,7 @@ def measure(name: str, original: nn.Module, options: argparse.Namespace) -> None
     contender = CONTENDERS[name]
     timed, warm = read_sizes(options.trace, options.sizes)
     trainer = Trainer(original, contender, options.batch, options.device)
-    print(f"{name}: warm-up {warm_up(trainer, contender, warm):.1f} s", flush=True)
+    print(f"{name}: warm-up {warm_up(trainer, contender, warm, options.seconds):.1f} s", flush=True)
     if contender.swapped:
         peer = Trainer(original, CONTENDERS["no-cudnn-nchw"], options.batch, options.device)
         print(f"  {check(trainer, peer, warm[-1])}", flush=True)
@@ -148,7 +150,7 @@ def measure(name: str, original: nn.Module, options: argparse.Namespace) -> None
     )
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("trace", type=Path, help="a CSV file with the columns height and width")
     parser.add_argument("--sizes", type=int, default=100)
@@ -156,7 +158,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--seconds", type=float, default=60, help="a contender stops after so long")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
-    options = parser.parse_args(arguments)
+    options = parser.parse_args()
     torch.manual_seed(0)
     original = torchvision.models.mobilenet_v3_large(dropout=0).to(options.device)
     for name in options.only:

@@ -117,9 +117,13 @@ def test_second_derivatives(name):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_forward_mode_is_refused_and_not_dropped():
+def test_other_ways_to_differentiate_are_refused_and_not_dropped():
     x, w, _ = operands(CASES["dense"])
-    with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError):
+    with pytest.raises(RuntimeError, match="functorch"):
+        torch.func.grad(lambda x: anyshape.conv2d(x, w).sum())(x)
+    with pytest.raises(anyshape.Error, match="forward-mode"):
+        torch.func.jvp(lambda x: anyshape.conv2d(x, w), (x,), (x,))
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(anyshape.Error, match="forward-mode"):
         anyshape.conv2d(torch.autograd.forward_ad.make_dual(x, x), w)
 
 
@@ -154,6 +158,7 @@ def test_opcheck(kind, a, b, size, device):
         (lambda x, w, b: anyshape.conv2d(x, w, padding=(1, 1, 1)), "padding is"),
         (lambda x, w, b: anyshape.conv2d(x, w, stride=2, padding="same"), "no stride"),
         (lambda x, w, b: anyshape.conv2d(x, w, groups=3), "groups"),
+        (lambda x, w, b: anyshape.conv2d(x, w, groups=0), "groups is 0"),
         (lambda x, w, b: anyshape.conv_transpose2d(x, w[:8], output_padding=1), "output_padding"),
         (lambda x, w, b: anyshape.conv_transpose2d(x, w[:8], padding=9), "height"),
     ],

@@ -49,7 +49,8 @@ def _destroy(function: Any, handle: c_void_p, process: int, _needed: tuple[objec
 def own(owner: object, handle: c_void_p, destroy: Any, *needed: object) -> None:
     """Destroys the handle with its owner, and keeps what it needs until then."""
     # At exit other threads may still be calling, and the system frees everything.
-    weakref.finalize(owner, _destroy, destroy, handle, os.getpid(), needed).atexit = False
+    finalizer: Any = weakref.finalize(owner, _destroy, destroy, handle, os.getpid(), needed)
+    finalizer.atexit = False
 
 
 class Device:

@@ -54,44 +54,49 @@ class Runner:
         )
         own(self, self._handle, c.as_session_destroy, network_owner, plan)
         self._network = network
-        self._lock = threading.Lock()
-        self._error = as_error()
-        self._error_pointer = byref(self._error)
 
+        # Asking for sizes has a lock of its own, so that it does not wait for a call that is compiling.
+        self._ports_lock = threading.Lock()
+        self._ports_error = as_error()
+        self._ports_error_pointer = byref(self._ports_error)
         input_count = c.as_network_input_count(network)
         output_count = c.as_network_output_count(network)
         self._ports = (as_port * (input_count + output_count))()
         self._output_ports = byref(self._ports, input_count * sizeof(as_port))
         call(c.as_network_ports, network, None, self._ports, self._output_ports)
         self._read_dims = _dims_reader([port.rank for port in self._ports]).unpack_from
-
-        # One buffer holds a call's axes, then its inputs' pointers, then its outputs'.
         self._axis_count = c.as_network_axis_count(network)
+        self._axes = (c_int64 * self._axis_count)()
+        self._write_axes = struct.Struct(f"{self._axis_count}q").pack_into
+
+        self._lock = threading.Lock()
+        self._error = as_error()
+        self._error_pointer = byref(self._error)
+        # One buffer holds a call's axes, then its inputs' pointers, then its outputs'.
         self._words = (c_int64 * (self._axis_count + input_count + output_count))()
         self._inputs = byref(self._words, 8 * self._axis_count)
         self._outputs = byref(self._words, 8 * (self._axis_count + input_count))
         self._write_words = struct.Struct(f"{self._axis_count}q{input_count + output_count}Q").pack_into
-        self._pack_axes = struct.Struct(f"{self._axis_count}q").pack
         self._stream = c_void_p()
 
     def find_axes(self, input_shapes: Sequence[Shape]) -> Shape:
         """Takes a shape for each input."""
-        with self._lock:
+        with self._ports_lock:
             for port, shape in zip(self._ports, input_shapes, strict=False):
                 port.rank = len(shape)
                 port.dims = shape[:MAX_RANK]
-            if c.as_network_find_axes(self._network, self._ports, self._words, self._error_pointer):
-                raise exception(self._error)
-            return tuple(self._words[: self._axis_count])
+            if c.as_network_find_axes(self._network, self._ports, self._axes, self._ports_error_pointer):
+                raise exception(self._ports_error)
+            return tuple(self._axes[:])
 
     def dims(self, axes: Shape) -> Shape:
         """The shapes of all inputs and then all outputs, end to end."""
-        packed = self._pack_axes(*axes)
-        with self._lock:
+        with self._ports_lock:
+            self._write_axes(self._axes, 0, *axes)
             if c.as_network_ports(
-                self._network, packed, self._ports, self._output_ports, self._error_pointer
+                self._network, self._axes, self._ports, self._output_ports, self._ports_error_pointer
             ):
-                raise exception(self._error)
+                raise exception(self._ports_error)
             return self._read_dims(self._ports)
 
     def run(self, axes: Shape, pointers: Sequence[int], stream: int) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._library import Error
 from .passes import BACKWARD_DATA, BACKWARD_FILTER, FORWARD, Window, layout, run_pass
 
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter)
@@ -56,12 +57,13 @@ def _fake(a: Tensor, b: Tensor, _bias: Tensor | None, kind: int, size: Sequence[
 def _remember(ctx: Any, a: Tensor, b: Tensor, bias: Tensor | None, kind: int, window: Window) -> None:
     """An operand's values are needed only for the other's gradient."""
     ctx.save_for_backward(a if b.requires_grad else None, b if a.requires_grad else None)
-    ctx.call = kind, window, a.shape[2:], b.shape[2:], bias is not None and bias.requires_grad
+    ctx.call = kind, window, a.shape, b.shape, bias is not None and bias.requires_grad
 
 
 def _gradients(ctx: Any, g: Tensor) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
     a, b = ctx.saved_tensors
-    kind, window, a_size, b_size, bias_needs_gradient = ctx.call
+    kind, window, a_shape, b_shape, bias_needs_gradient = ctx.call
+    a_size, b_size = a_shape[2:], b_shape[2:]
     g = g.contiguous(memory_format=layout(window))
     da = db = None
     if b is not None:
@@ -108,6 +110,10 @@ class _Direct(torch.autograd.Function):
         return *_gradients(ctx, g), None, None, None
 
 
+# Function.apply first prepares for torch.func, whose calls go to the dispatcher instead.
+_record_and_run = super(torch.autograd.Function, _Direct).apply  # type: ignore[attr-defined]
+
+
 def _needs_dispatcher(a: Tensor, b: Tensor, bias: Tensor | None) -> bool:
     """Whether something traces or intercepts operators, or the tensors have no memory of their own."""
     return bool(
@@ -126,14 +132,15 @@ def convolve(
     kind: int, a: Tensor, b: Tensor, bias: Tensor | None, size: Sequence[int], window: Window
 ) -> Tensor:
     out: Tensor
+    if torch.autograd.forward_ad._current_level >= 0:
+        # PyTorch would give a custom operator's result a tangent of zero.
+        raise Error("unsupported", "", "anyshape's convolutions have no forward-mode derivative")
     if _needs_dispatcher(a, b, bias):
         out = convolution(a, b, bias, kind, size or (0, 0), *window)
-    elif torch.autograd.forward_ad._current_level >= 0 or (
-        torch.is_grad_enabled()
-        and (a.requires_grad or b.requires_grad or (bias is not None and bias.requires_grad))
+    elif torch.is_grad_enabled() and (
+        a.requires_grad or b.requires_grad or (bias is not None and bias.requires_grad)
     ):
-        # In forward-mode differentiation this refuses, where a bare call would drop the tangent.
-        out = _Direct.apply(a, b, bias, kind, size, window)  # type: ignore[no-untyped-call]
+        out = _record_and_run(a, b, bias, kind, size, window)
     else:
         out = run_pass(kind, a, b, bias, size, window)
     return out

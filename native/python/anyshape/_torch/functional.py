@@ -24,6 +24,12 @@ def _pair(value: Size, name: str, rank: int, least: int) -> tuple[int, int]:
     raise Error("invalid_argument", name, f"{name} is {value}; give 1 or {rank} integers of at least {least}")
 
 
+def _groups(groups: int) -> int:
+    if groups < 1:
+        raise Error("invalid_argument", "groups", f"groups is {groups}; it must be at least 1")
+    return operator.index(groups)
+
+
 def _autocast(tensor: Tensor, dtype: torch.dtype) -> Tensor:
     return tensor.to(dtype) if tensor.is_floating_point() and tensor.dtype is not torch.float64 else tensor
 
@@ -89,7 +95,7 @@ def _conv(
     else:
         sides = 2 * _pair(padding, "padding", rank, 0)
     channels_last = rank == 2 and (_is_channels_last(x) or _is_channels_last(w))
-    window = Window(stride, sides, dilation, operator.index(groups), channels_last)
+    window = Window(stride, sides, dilation, _groups(groups), channels_last)
     return _result(convolve(FORWARD, x, w, bias, (), window), input, rank)
 
 
@@ -121,7 +127,7 @@ def _conv_transpose(
         # A whole stride of it would make room for a window that the input does not have.
         after.append(before[i] - extra // stride[i] * stride[i])
     channels_last = rank == 2 and (_is_channels_last(x) or _is_channels_last(w))
-    window = Window(stride, (*before, *after), dilation, operator.index(groups), channels_last)
+    window = Window(stride, (*before, *after), dilation, _groups(groups), channels_last)
     return _result(convolve(BACKWARD_DATA, x, w, bias, size, window), input, rank)
 
 

@@ -1,0 +1,72 @@
+"""pip installs the package from a wheel and from a git URL, and a script outside the checkout then runs.
+
+Nothing is downloaded: the build backend and NumPy are those of the Python that runs the tests.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx.parser
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
+OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
+UNOPTIMISED = "--config-settings=cmake.define.CMAKE_C_FLAGS_RELEASE=-O0"  # builds several times sooner
+MODEL = """<ir_version: 8, opset_import: ["" : 17]>
+    ramp (float[1, 1, frames] x) => (float[1, 1, n] y) <float[1, 1, 3] w = {1, 2, 3}> { y = Conv(x, w) }"""
+SCRIPT = """
+import sys, numpy, anyshape
+anyshape.tune("model.onnx", {"frames": (4, 40)}, "plan.json", device="cpu")
+session = anyshape.Session("model.onnx", plan="plan.json")
+assert "torch" not in sys.modules
+print(anyshape.__file__, session(numpy.arange(5, dtype="f").reshape(1, 1, 5)).tolist())
+"""
+
+
+def run(command, folder, **settings):
+    inherited = {
+        key: value for key, value in os.environ.items() if key not in ("ANYSHAPE_LIBRARY", "PYTHONPATH")
+    }
+    return subprocess.check_output(command, cwd=folder, env=inherited | settings, text=True)
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as a commit, so that changes are tested before they are committed."""
+    folder = tmp_path_factory.mktemp("repository")
+    for name in run(["git", "ls-files", "--cached", "--others", "--exclude-standard"], ROOT).splitlines():
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (
+        ["init", "--quiet"],
+        ["add", "."],
+        ["commit", "--quiet", "--no-gpg-sign", "-m", "Snapshot"],
+    ):
+        run(git + command, folder)
+    return folder
+
+
+def install_and_use(source, folder):
+    target = folder / "installed"
+    run([*PIP, "install", *OFFLINE, UNOPTIMISED, "--target", target, source], folder)
+    onnx.save(onnx.parser.parse_model(MODEL), folder / "model.onnx")
+    printed = run([sys.executable, "-c", SCRIPT], folder, PYTHONPATH=str(target))
+    assert printed == f"{target}/anyshape/__init__.py [[[8.0, 14.0, 20.0]]]\n"
+    assert (target / "anyshape/py.typed").exists()
+    assert "cpu" in run([target / "bin/anyshape", "devices"], folder)
+
+
+def test_from_a_wheel(repository, tmp_path):
+    run([*PIP, "wheel", *OFFLINE, UNOPTIMISED, repository], tmp_path)
+    (wheel,) = tmp_path.glob("anyshape-*-py3-none-linux_*.whl")
+    install_and_use(wheel, tmp_path)
+
+
+def test_from_a_git_url(repository, tmp_path):
+    install_and_use(f"git+{repository.as_uri()}", tmp_path)
