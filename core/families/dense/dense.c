@@ -167,18 +167,13 @@ static void add_variant(const product *p, const as_target *target, shape tile, a
     int32_t *v = variant.values;
     v[WARPGROUPS] = tile.uses == WGMMA;
     set_channel_order(p, v);
+    int32_t most_stages = p->tensor_cores && !v[WARPGROUPS] ? 4 : 3;
     /* The most stages that leave room for the blocks that the registers allow; then fewer blocks. */
     for (v[RESIDENT] = 2048 / (registers * warps); v[RESIDENT] > 0; v[RESIDENT]--) {
         int32_t fewest = p->tensor_cores && !v[WARPGROUPS] && v[RESIDENT] > 2 ? 3 : 2;
-        for (variant.num_stages = p->tensor_cores ? 4 : 3; variant.num_stages >= fewest;
-             variant.num_stages--) {
+        for (variant.num_stages = most_stages; variant.num_stages >= fewest; variant.num_stages--) {
             if ((shared_bytes(p, &variant) + 1024) * v[RESIDENT] <= target->shared_bytes + 1024) {
                 as_variants_add(out, variant);
-                /* What shared memory leaves is the L1 cache, through which narrow copies go. */
-                if (v[WARPGROUPS] && narrowest_copy_bytes(p) == 4) {
-                    variant.num_stages = v[RESIDENT] == 1 ? 3 : 2;
-                    as_variants_add(out, variant);
-                }
                 return;
             }
         }
@@ -199,9 +194,12 @@ static int use_for(const product *p, const as_target *target) {
     if (channels_last && (p->tensor_cores || p->filter_pass) && narrowest_copy_bytes(p) < 8) {
         return CROWDED;
     }
-    /* wgmma wants the terms of its second factor side by side, which those of dy in NHWC are not. */
-    if (p->tensor_cores && target->arch == 90 && !(p->filter_pass && channels_last) &&
-        widest_tile_n(p) >= 32) {
+    /*
+     * wgmma wants the terms of its second factor side by side, which those of dy in NHWC are not. The rest of
+     * 16-bit NHWC is better served by the hopper families.
+     */
+    bool suits_wgmma = !channels_last || (!p->filter_pass && p->element_bytes == 4);
+    if (p->tensor_cores && target->arch == 90 && suits_wgmma && widest_tile_n(p) >= 32) {
         return WGMMA;
     }
     return narrowest_copy_bytes(p) < 4 ? CROWDED : p->tensor_cores ? MMA : FMA;
@@ -221,9 +219,7 @@ static void add_variants(const as_layer *layer, const as_target *target, bool fi
         shape tile = shapes[i];
         bool too_long = filter_pass && tile.tile_m > 64 && tile.tile_n > 16 &&
                         tile.tile_m * 2 > p.most_taps * p.in_channels * 3;
-        /* A network's layers are often too small to fill the GPU with larger tiles. */
-        int64_t narrowest = as_min(widest, layer->from_table && tile.tile_m == 64 ? 32 : 64);
-        if (tile.uses & use && tile.tile_n <= widest && tile.tile_n >= narrowest && !too_long) {
+        if (tile.uses & use && tile.tile_n <= widest && tile.tile_n >= as_min(widest, 64) && !too_long) {
             add_variant(&p, target, tile, out);
         }
     }

@@ -79,7 +79,11 @@ struct Source {
 
 template <typename T>
 DEVICE T load_or_zero(const T *from, bool exists) {
-    return {exists ? from->bits : u16{0}};
+    if constexpr (same_type<T, float>) {
+        return exists ? *from : 0.0f;
+    } else {
+        return {exists ? from->bits : u16{0}};
+    }
 }
 
 // One thread's share of a part of PIXELS by COLUMNS: a few pixels by a few runs. A run is neighbouring
@@ -104,7 +108,8 @@ class Gather {
     static constexpr int COPIES = RUN / VECTOR;
     static constexpr bool WHOLE = CHANNELS % COLUMNS == 0 && (PLAIN || CHANNELS == PADDED_C);
     // cp.async moves 4 bytes at least. Single 16-bit elements wait in registers for a step instead.
-    static constexpr bool HELD = VECTOR * sizeof(Element) < 4;
+    static constexpr int BYTES = VECTOR * sizeof(Element);
+    static constexpr bool HELD = BYTES < 4;
     static constexpr int NOWHERE = -(1 << 30);
     static_assert(COLUMNS % COLUMN_THREADS == 0);
 
@@ -177,17 +182,18 @@ class Gather {
         }
     }
 
-    // For a tensor that is aligned only to its element.
+    DEVICE bool is_misaligned() const {
+        return VECTOR > 1 && reinterpret_cast<u64>(source.data) % BYTES != 0;
+    }
+
     template <typename Part>
     DEVICE void copy_singly(Part &part) {
-#pragma unroll 1
+        // NVRTC 13.0 crashes if it has to spill registers around a loop inside a loop of wgmma.
+        constexpr int UNROLL = WARPGROUPS ? VECTOR : 1;
+#pragma unroll UNROLL
         for (int e = 0; e < VECTOR; e++) {
             for_each_copy(part, [e](Element *to, const auto *from, bool exists, Element &) {
-                if constexpr (sizeof(Element) == 4) {
-                    copy_async<4>(to + e, from + e, exists);
-                } else {
-                    to[e] = load_or_zero(from + e, exists);
-                }
+                to[e] = load_or_zero(from + e, exists);
             });
         }
     }
@@ -233,9 +239,7 @@ class Gather {
 
     template <typename Part>
     DEVICE void start(Part &part) {
-        constexpr int BYTES = VECTOR * sizeof(Element);
-        if (VECTOR > 1 && reinterpret_cast<u64>(source.data) % BYTES != 0) {
-            copy_singly(part);
+        if (is_misaligned()) {
             return;
         }
         for_each_copy(part, [](Element *to, const auto *from, bool exists, Element &waiting) {
@@ -252,6 +256,8 @@ class Gather {
     DEVICE void land(Part &part) {
         if constexpr (HELD) {
             for_each_copy(part, [](Element *to, const Element *, bool, Element &waiting) { *to = waiting; });
+        } else if (is_misaligned()) {
+            copy_singly(part);
         }
     }
 };
