@@ -70,7 +70,9 @@ static as_status find_tensor(const emitter *state, int32_t index, int32_t *out) 
         as_view whole = {index, 1, {buffer->elements}, {program->one}, program->zero};
         return add_constant(state, &whole, AS_F32, NULL, out);
     }
-    if (buffer->tensor == AS_NONE && buffer->kind != AS_BUFFER_COUNTER) {
+    if (buffer->replaces != AS_NONE) {
+        buffer->tensor = program->buffers[buffer->replaces].tensor;
+    } else if (buffer->tensor == AS_NONE && buffer->kind != AS_BUFFER_COUNTER) {
         AS_TRY(add_buffer(state, buffer));
     }
     *out = buffer->tensor;
@@ -234,6 +236,7 @@ as_status as_emit(as_program *program, as_fusion *const *fusions, as_network *ne
     for (int32_t i = 0; i < program->output_count; i++) {
         AS_TRY(add_buffer(&state, &program->buffers[program->outputs[i]]));
     }
+    as_reuse_residuals(program, fusions);
     AS_TRY(add_layers(&state));
     for (int32_t i = 0; i < program->rule_count; i++) {
         AS_TRY(as_network_add_rule(network, &program->rules[i], error));

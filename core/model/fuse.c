@@ -86,7 +86,7 @@ static void rank_steps(fuser *state, int32_t *buffer_depths) {
 
 /* The length that a layer's AS_SIDE_CHANNEL sides have. */
 static as_expr channels_of(as_program *program, const as_program_step *step) {
-    if (step->op == &as_conv_forward || step->op == &as_conv_backward_data) {
+    if (as_step_is_conv(step)) {
         as_geometry geometry = as_step_geometry(step);
         return as_size(program, geometry.pass == AS_FORWARD ? geometry.k : geometry.c);
     }

@@ -69,6 +69,7 @@ as_view as_new_buffer(as_program *program, as_buffer_kind kind, as_dtype dtype, 
         .elements = as_span(program, shape, 0, shape->rank),
         .writer = AS_NONE,
         .use = AS_NONE,
+        .replaces = AS_NONE,
         .tensor = AS_NONE,
     };
     for (int32_t d = 0; d < shape->rank; d++) {

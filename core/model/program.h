@@ -4,6 +4,7 @@
  *   lower.c, lower_*.c   turn each node into views, steps or constants, and choose layouts
  *   simplify.c           drops dead steps, folds scales into filters, and stores fewer activations
  *   fuse.c               gathers pointwise steps into the chain of an earlier step
+ *   reuse.c              finds the residuals that can be overwritten
  *   emit*.c              write the layers and their weights
  *
  * The first fault stays in the program. After one, every function is still safe and gives a placeholder.
@@ -59,8 +60,9 @@ typedef struct as_program_buffer {
     int32_t writer;     /* the last step that writes it */
     int32_t use;        /* the last use of it */
     int32_t use_count;
-    int32_t tensor; /* in the network, once emitted */
-    as_view packed; /* of a constant: the view that `tensor` holds */
+    int32_t replaces; /* a buffer whose tensor it takes over, or AS_NONE */
+    int32_t tensor;   /* in the network, once emitted */
+    as_view packed;   /* of a constant: the view that `tensor` holds */
 } as_program_buffer;
 
 /* The steps that read a buffer, as a list. */
@@ -272,6 +274,7 @@ as_view as_real(as_program *program, as_view view);
 /* The passes after lowering. */
 
 void as_simplify(as_program *program);
+bool as_step_is_conv(const as_program_step *step);
 as_geometry as_step_geometry(const as_program_step *step);
 
 /* A layer in the making. Views of `sides` have the dimensions of the host's `out`, if that is a map. */
@@ -288,6 +291,8 @@ void as_lay_out_map(as_program *program, const as_fusion *fusion, as_layer *laye
 /* Writes a walk's elements, times the scale of `conv` unless that is NULL. False if one is too large. */
 bool as_pack_constant(const as_literal *literal, as_walk walk, const as_program_step *conv, as_dtype dtype,
                       void *data);
+/* Lets convolutions write over a residual that nothing needs after them: sets their results' `replaces`. */
+void as_reuse_residuals(as_program *program, as_fusion *const *fusions);
 as_status as_emit(as_program *program, as_fusion *const *fusions, as_network *network, as_error *error);
 
 #endif

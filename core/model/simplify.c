@@ -26,7 +26,7 @@ static void find_live_steps(as_program *program) {
     }
 }
 
-static bool is_conv(const as_program_step *step) {
+bool as_step_is_conv(const as_program_step *step) {
     return step->op == &as_conv_forward || step->op == &as_conv_backward_data;
 }
 
@@ -207,7 +207,7 @@ void as_simplify(as_program *program) {
     find_live_steps(program);
     for (int32_t i = 0; i < program->step_count && !as_failed(program); i++) {
         as_program_step *step = &program->steps[i];
-        if (step->live && is_conv(step)) {
+        if (step->live && as_step_is_conv(step)) {
             program->node = step->node;
             fold_followers(program, i);
         }

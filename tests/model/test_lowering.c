@@ -102,6 +102,24 @@ TEST(layers_are_few) {
     }
 }
 
+TEST(a_residual_is_overwritten_only_after_its_last_reader) {
+    static const char *const endings[] = {"y = Conv r ~8,8,1",
+                                          "d = Conv a ~8,8,1; e = Conv r ~8,8,1; y = Add d e"};
+    for (int i = 0; i < 2; i++) {
+        as_text text = {0};
+        as_text_print(&text,
+                      "input x n,8,w; a = Conv x ~8,8,1; b = Conv a ~8,8,1; c = Conv b ~8,8,1; r = Add c a; "
+                      "%s; output y",
+                      endings[i]);
+        as_network *network = sketch_at(text.data, AS_PRECISION_F16);
+        const as_layer *sum = &network->layers[3];
+        CHECK_TEXT(sum->fused, "Conv+Add");
+        CHECK_INT(sum->operands[AS_OPERAND_OUT] == sum->operands[AS_OPERAND_SIDE], i == 0);
+        as_network_destroy(network);
+        as_text_release(&text);
+    }
+}
+
 TEST(ports_and_filters_have_the_precisions_type_and_biases_f32) {
     as_network *network =
         sketch_at("input x n,h,w,4; m = MatMul x ~4,4; y = Add m ~4; output y", AS_PRECISION_BF16);
