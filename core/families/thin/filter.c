@@ -188,7 +188,7 @@ static void mma_variants(const as_layer *layer, const as_target *target, as_vari
     if (!describe(layer, &thin) || thin.element_bytes != 2) {
         return;
     }
-    add_mma(out, &thin, target, piece_variant(&thin, 8, 1, 8, 64, true));
+
     add_mma(out, &thin, target, piece_variant(&thin, 8, 2, 8, 32, true));
     add_mma(out, &thin, target, piece_variant(&thin, 4, 1, 8, 32, true));
     add_mma(out, &thin, target,
@@ -246,7 +246,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     bool overlapped = variant->num_stages > 1 && thin.element_bytes == 4;
     as_thin_work work = {
         .tiles = count_slabs(&thin, variant) * policy->split,
-        .instructions = pieces * instructions + 8 * variant->values[SUMS],
+        .instructions = 0.8 * pieces * instructions + 8 * variant->values[SUMS],
         .waits = overlapped ? 1 : 2 * pieces,
         .traffic = 1.2,
     };

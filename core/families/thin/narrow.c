@@ -71,62 +71,65 @@ static void add(as_variants *out, as_variant variant, const as_thin *thin, const
     }
 }
 
-/* A step has up to `loads` loads of an element, and in NHWC whole sectors where it can. */
-static void add_fma(as_variants *out, const as_thin *thin, const as_target *target, int64_t rows,
-                    int64_t loads, int64_t prefetch, int64_t warps, int64_t stages, int64_t slices) {
-    int64_t slots = as_thin_slots(thin, rows);
-    int64_t products = rows * thin->down.max_taps * row_sums(thin);
+/* A step loads up to `loads` elements, and in NHWC whole sectors where it can. */
+static int64_t fma_depth(const as_thin *thin, int64_t rows, int64_t loads, int64_t slices) {
+    int64_t most = as_min((thin->channels_last ? 32 : loads) / as_thin_slots(thin, rows),
+                          MAX_PRODUCTS / (2 * rows * thin->down.max_taps * row_sums(thin)));
     int64_t depth = as_thin_gcd(thin->sources / slices, 8);
-    while (depth > 1 &&
-           (2 * depth * products > MAX_PRODUCTS || depth * slots > (thin->channels_last ? 32 : loads))) {
+    while (depth > as_max(most, 1)) {
         depth /= 2;
     }
-    if (thin->across.span > 16 || thin->sources == 1) {
-        warps = 8;
-    }
-    stages = as_thin_gcd(stages, thin->sources / depth / slices);
+    return depth;
+}
+
+static void add_fma(as_variants *out, const as_thin *thin, const as_target *target, int64_t rows,
+                    int64_t loads, int64_t prefetch, int64_t slices, int pf) {
+    int64_t slots = as_thin_slots(thin, rows);
+    int64_t products = rows * thin->down.max_taps * row_sums(thin);
+    int64_t depth = fma_depth(thin, rows, loads, slices);
+    int64_t warps = thin->across.span > 16 || thin->sources == 1 || slices > 1 ? 8 : 4;
+    /* Where phases differ in their taps the loop branches, and two stages would wait for each other's loads.
+     */
+    bool branches = thin->down.max_taps * thin->down.phases != thin->down.taps;
+    int64_t stages =
+        branches || 2 * products > MAX_PRODUCTS ? 1 : as_thin_gcd(thin->sources / depth / slices, 2);
     as_variant variant = as_thin_variant(thin, warps, stages, rows, warps * 32 / slices);
     variant.values[SLICES] = (int32_t)slices;
     variant.values[VECTOR] = (int32_t)as_thin_vector(thin, depth, 8);
     variant.values[DEPTH] = (int32_t)depth;
-    variant.values[PREFETCH] = (int32_t)(thin->channels_last ? 0 : prefetch);
+    variant.values[PREFETCH] = (int32_t)(thin->channels_last || branches ? 0 : prefetch);
+    variant.values[PREFETCH + 1] = variant.values[PREFETCH] ? pf : 1;
     if (products <= MAX_PRODUCTS && slots <= AS_THIN_MAX_SLOTS) {
         add(out, variant, thin, target, false, depth * stages * slices,
-            rows * row_sums(thin) + 2 * depth * slots + 24);
+            rows * row_sums(thin) + 2 * depth * slots + (branches ? 36 : 24));
     }
 }
 
+/* A tile runs long, so an uneven last wave costs much. Several heights let the tuner avoid one. */
 static void fma_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_thin thin;
     if (!describe(layer, &thin) || row_sums(&thin) > MAX_SUMS) {
         return;
     }
-    int64_t rows = as_clamp(100 / row_sums(&thin), 1, thin.channels_last || thin.stacked ? 4 : 8);
-    add_fma(out, &thin, target, rows, 12, 0, 4, 1, 1);
+    int64_t rows = as_clamp(100 / row_sums(&thin), 1, thin.channels_last || thin.stacked ? 4 : 9);
+    int64_t half = as_max(rows / 2, 1);
+    add_fma(out, &thin, target, rows, 12, 6, 1, 2);
     if (as_thin_suits_tensor_cores(&thin)) {
         return;
     }
-    add_fma(out, &thin, target, as_max(rows * 3 / 4, 1), 16, 0, 4, 1, 1);
-    add_fma(out, &thin, target, as_max(rows / 2, 1), 24, 0, 4, 1, 1);
-    add_fma(out, &thin, target, rows, 12, 6, 4, 1, 1);
-    if (row_sums(&thin) == 9 && thin.sources == 32 && thin.element_bytes == 4 && !thin.channels_last) {
-        static const int8_t tries[][6] = {
-            {8, 12, 6, 4, 2, 1},  {8, 12, 3, 4, 2, 1},  {8, 12, 12, 4, 2, 1}, {7, 12, 6, 4, 2, 1},  {7, 12, 0, 4, 2, 1},
-            {7, 18, 3, 4, 2, 1},  {9, 12, 6, 4, 2, 1},  {12, 14, 6, 4, 2, 1}, {12, 14, 3, 4, 1, 1}, {10, 12, 6, 4, 2, 1},
-            {8, 20, 3, 4, 2, 1},  {8, 20, 0, 4, 2, 1},  {8, 12, 4, 8, 2, 2},  {8, 12, 4, 4, 2, 2},  {8, 12, 6, 2, 2, 1},
-            {6, 8, 6, 4, 2, 1},   {6, 16, 3, 4, 2, 1},  {5, 8, 6, 4, 2, 1},   {5, 14, 3, 4, 2, 1},  {4, 24, 0, 4, 2, 1},
-            {4, 24, 2, 4, 2, 1},  {4, 12, 4, 4, 2, 1},  {4, 6, 6, 4, 4, 1},   {6, 8, 6, 4, 4, 1},   {7, 12, 6, 4, 4, 1},
-        };
-        for (size_t i = 0; i < AS_COUNT(tries); i++) {
-            const int8_t *t = tries[i];
-            add_fma(out, &thin, target, t[0], t[1], t[2], t[3], t[4], t[5]);
-        }
+    add_fma(out, &thin, target, rows, 12, 4, 1, 1);
+    add_fma(out, &thin, target, thin.stacked ? 1 : as_max(rows - 1, 1), 12, 4, 1, 1);
+    add_fma(out, &thin, target, half, 24, 0, 1, 1);
+    if (row_sums(&thin) == 9 && thin.sources <= 64 && thin.down.phases == 1 && !thin.channels_last) {
+        add_fma(out, &thin, target, rows, 12, 6, 1, 1);
+        add_fma(out, &thin, target, rows, 12, 2, 1, 1);
+        add_fma(out, &thin, target, rows, 12, 3, 1, 2);
+        add_fma(out, &thin, target, rows, 12, 4, 1, 2);
+        add_fma(out, &thin, target, rows, 12, 0, 1, 1);
+        add_fma(out, &thin, target, half, 24, 2, 1, 1);
     }
     if (thin.sources >= MANY_CHANNELS && thin.sources % 8 == 0) {
-        add_fma(out, &thin, target, as_max(rows / 2, 1), 12, 0, 8, 1, thin.across.span > 4 ? 4 : 8);
-    }
-    if (thin.channels_last || thin.stacked) {
-        add_fma(out, &thin, target, 1, 8, 0, 4, 1, 1);
+        add_fma(out, &thin, target, half, 12, 0, thin.across.span > 4 ? 4 : 8, 1);
     }
 }
 
@@ -206,9 +209,9 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 const as_family as_family_thin_narrow_fma = {
     .name = "thin_narrow_fma",
     .device = AS_DEVICE_CUDA,
-    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "SLICES", "JOIN_ROWS", "VECTOR", "DEPTH", "PREFETCH"},
+    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "SLICES", "JOIN_ROWS", "VECTOR", "DEPTH", "PREFETCH",
+                   "PF"},
     .variants = fma_variants,
-    .policies = as_thin_policies,
     .recipe = recipe,
     .estimate_us = estimate_us,
 };

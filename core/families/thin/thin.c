@@ -150,11 +150,16 @@ double as_thin_estimate_us(const as_problem *problem, const as_variant *variant,
                             (double)g.k * (double)sizes[AS_CONV_P] * (double)sizes[AS_CONV_Q];
     double bytes =
         (double)sizes[AS_CONV_N] * image_elements * (double)as_thin_of(problem->layer).element_bytes;
-    int64_t blocks = as_clamp(policy->grid_target, 1, as_max(work.tiles, 1));
-    double instructions = (double)work.tiles * work.instructions + (double)blocks * work.fill_instructions;
-    double busy_us = as_roofline_us(problem->target, AS_PRECISION_F32, bytes * work.traffic,
-                                    2 * instructions * variant->num_warps * 32, work.tiles, resident);
-    int64_t waves = as_ceil_div(work.tiles, as_min(blocks, (int64_t)problem->target->units * resident));
-    double chain_us = (double)waves * (work.waits * wait_us + work.instructions * lone_instruction_us);
+    int64_t units = problem->target->units;
+    int64_t turns = as_max(as_ceil_div(work.tiles, policy->grid_target), 1);
+    int64_t blocks = as_max(as_ceil_div(work.tiles, turns), 1);
+    double block_instructions = (double)turns * work.instructions + work.fill_instructions;
+    /* Blocks that take several tiles stay in step, and so wait for memory at the same time. */
+    double traffic = work.traffic * (turns > 1 ? 1.08 : 1);
+    double flops = 2 * (double)blocks * block_instructions * variant->num_warps * 32;
+    double busy_us =
+        as_roofline_us(problem->target, AS_PRECISION_F32, bytes * traffic, flops, blocks, resident);
+    double block_us = (double)turns * work.waits * wait_us + block_instructions * lone_instruction_us;
+    double chain_us = (double)as_ceil_div(blocks, units * resident) * block_us;
     return fmax(busy_us, chain_us) + 0.2 * fmin(busy_us, chain_us);
 }

@@ -176,7 +176,8 @@ static double fma_estimate_us(const as_problem *problem, const as_variant *varia
             v[HELD_BLOCKS] * (loads + v[CHANNEL_BLOCK] * (taps * (rows + 0.6) + rows * store)) + 100,
         .fill_instructions = (double)fma_shared_bytes(&thin, variant) / 64,
         .waits = (double)thin.sources,
-        .traffic = 1.15 * (double)thin.across.phases,
+        .traffic =
+            (1.15 + 0.05 * (double)as_min(count_slabs(&thin, variant) - 1, 8)) * (double)thin.across.phases,
     };
     return as_thin_estimate_us(problem, variant, policy, work);
 }
@@ -194,7 +195,7 @@ static double mma_estimate_us(const as_problem *problem, const as_variant *varia
         .instructions = fragments * (steps * (32 + v[CHANNEL_BLOCK]) + store) + 10 * patch + 100,
         .fill_instructions = (double)mma_block_bytes(&thin, v[CHANNEL_BLOCK]) * v[HELD_BLOCKS] * 4 / threads,
         .waits = 1 + patch / 48,
-        .traffic = 1.15,
+        .traffic = thin.channels_last ? 1.15 : 3, /* in NCHW a store fills half a sector */
     };
     return as_thin_estimate_us(problem, variant, policy, work);
 }

@@ -15,6 +15,8 @@ constexpr int STEPS = SOURCE_CHANNELS / (DEPTH * SLICES);
 static_assert(STEPS % NUM_STAGES == 0, "see narrow.c");
 constexpr int PADDED_SUMS = round_up(SUMS, 4);
 
+constexpr int PF_STEPS = PF == 1 ? NUM_STAGES : 1;
+
 // The first of the thread's channels in a step.
 DEVICE int channel_of(int step) {
     return (step * SLICES + (SLICES == 1 ? 0 : threadIdx.x / COLUMNS)) * DEPTH;
@@ -121,41 +123,39 @@ struct Step {
     }
 };
 
-// Asks L2 for a warp's source, PREFETCH steps ahead: each lane for a part of one row.
+// Asks L2 for a warp's source, PREFETCH steps ahead, in one instruction for each turn of the loop. A request
+// brings a whole line and costs L2 as much as a load, so each row of each channel gets one lane only.
 struct Prefetcher {
-    static constexpr int ROW_LANES = ROWS > 8 ? 2 : 4;
-
     const Element *first;
     bool present;
 
     DEVICE Prefetcher(const NarrowLayer &layer, const NarrowTile &tile) {
-        const int slot = threadIdx.x % 32 / ROW_LANES;
-        const int place = threadIdx.x % COLUMNS / 32 * 32 + threadIdx.x % ROW_LANES * (32 / ROW_LANES);
-        const SourceColumn column = layer.source_column(tile, place);
-        first = column.top + layer.ribbon.source.distance(0, Window::row(slot));
-        present = PREFETCH > 0 && slot < ROWS && column.has(slot);
+        const int slot = threadIdx.x % 32 / PF % ROWS;
+        const int channel = threadIdx.x % 32 / PF / ROWS;
+        const SourceColumn column = layer.source_column(tile, threadIdx.x % COLUMNS / 32 * 32 +
+                                                                  (PF == 1 ? 16 : threadIdx.x % 2 * 16));
+        first = column.top + layer.ribbon.source.distance(channel_of(channel / DEPTH) + channel % DEPTH,
+                                                          Window::row(slot));
+        present = PREFETCH > 0 && channel < DEPTH * PF_STEPS && column.has(slot);
     }
 
     DEVICE void request(const Shape<SOURCE_CHANNELS> &shape, int step) const {
-#pragma unroll
-        for (int i = 0; i < DEPTH; i++) {
-            if (present && step < STEPS) {
-                prefetch_to_l2(shape.channel(first, channel_of(step) + i));
-            }
+        if (present && step < STEPS) {
+            prefetch_to_l2(shape.channel(first, step * DEPTH * SLICES));
         }
     }
 };
 
 // The last step is loaded twice: behind a branch, the compiler would put loads off until their use.
-DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<1> &held, const NarrowLayer &layer,
-                       const NarrowTile &tile) {
+DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<1> &held,
+                       const NarrowLayer &layer, const NarrowTile &tile) {
     const Shape<SOURCE_CHANNELS> &shape = layer.ribbon.source;
     const SourceColumn column = layer.source_column(tile, threadIdx.x % COLUMNS);
     const Prefetcher prefetcher(layer, tile);
     Step steps[NUM_STAGES];
     steps[0].load(column, shape, 0);
 #pragma unroll
-    for (int step = 1; step < PREFETCH; step++) {
+    for (int step = PF_STEPS; step < PREFETCH; step += PF_STEPS) {
         prefetcher.request(shape, step);
     }
     held.need(weights, layer, tile.phase_index, 0);
@@ -170,7 +170,9 @@ DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<
             if (STEPS > 1) {
                 steps[(stage + 1) % NUM_STAGES].load(column, shape, lesser(first + stage + 1, STEPS - 1));
             }
-            prefetcher.request(shape, first + stage + PREFETCH);
+            if (stage % PF_STEPS == 0) {
+                prefetcher.request(shape, first + stage + PREFETCH);
+            }
             now.multiply(sums, weights, tile, first + stage);
         }
     }
