@@ -1,4 +1,4 @@
-// Builds the package into js/dist, and the command as build/bin/anyshape-plan.
+// Builds the package into js/dist, the inspector into js/dist/web, and the command as build/bin/anyshape-plan.
 import { spawnSync } from "node:child_process";
 import { chmodSync, copyFileSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { fileURLToPath } from "node:url";
@@ -20,6 +20,7 @@ if (!existsSync("build/wasm/build.ninja")) {
 run("cmake", "--build", "build/wasm");
 run(process.execPath, "node_modules/typescript/bin/tsc", "-p", "js");
 copyFileSync("build/wasm/bin/anyshape.wasm", "js/dist/anyshape.wasm");
+run(process.execPath, "node_modules/vite/bin/vite.js", "build", "web", "--logLevel", "warn");
 chmodSync("js/dist/cli/main.js", 0o755);
 mkdirSync("build/bin", { recursive: true });
 rmSync("build/bin/anyshape-plan", { force: true });

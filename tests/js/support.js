@@ -83,8 +83,11 @@ function message(...fields) {
 }
 
 /** An ONNX model: an unpadded 3x3 convolution from 3 channels to 8, then a Relu. */
-export function modelBytes() {
-  const dims = [1, 3, "height", "width"].map((dim) => [1, message([typeof dim === "number" ? 1 : 2, dim])]);
+export function modelBytes(batch = 1) {
+  const dims = [batch, 3, "height", "width"].map((dim) => [
+    1,
+    message([typeof dim === "number" ? 1 : 2, dim]),
+  ]);
   const weights = Array.from({ length: 8 * 3 * 3 * 3 * 4 }, () => 0);
   const graph = message(
     [1, message([1, "x"], [1, "w"], [2, "sum"], [3, "stem"], [4, "Conv"])],

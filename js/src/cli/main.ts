@@ -12,6 +12,7 @@ import { printable, table } from "./format.js";
 import { groups } from "./groups.js";
 import { merge } from "./merge.js";
 import { updates } from "./updates.js";
+import { view } from "./view.js";
 
 const COMMANDS = new Map<string, Command>([
   ["check", check],
@@ -21,6 +22,7 @@ const COMMANDS = new Map<string, Command>([
   ["advise", advise],
   ["diff", diff],
   ["merge", merge],
+  ["view", view],
 ]);
 
 const COMMON_OPTIONS: Record<string, Option> = {

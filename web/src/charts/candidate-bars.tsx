@@ -1,0 +1,84 @@
+/** Every candidate of a layer in a group, the fastest first, and why each loser lost. */
+import type { Candidate } from "anyshape";
+import { signed, time } from "../format.js";
+import { CHARACTER_PX } from "./chart.js";
+
+const LINE_PX = 14;
+const BAR_PX = 9;
+const FIGURES_PX = 190;
+/** One very slow candidate must not flatten the rest, so bars end at this multiple of the best time. */
+const MAX_RATIO = 5;
+
+export function rank(candidates: readonly Candidate[]): Candidate[] {
+  return candidates.toSorted((a, b) => (a.us ?? Number.MAX_VALUE) - (b.us ?? Number.MAX_VALUE));
+}
+
+export function verdict(candidate: Candidate, bestUs: number): string {
+  if (candidate.us === null) {
+    return `failed: ${candidate.failure}`;
+  }
+  const loss = `${signed(100 * (candidate.us / bestUs - 1))} ${candidate.within_noise ? "within noise" : "slower"}`;
+  return candidate.wins ? "wins" : loss;
+}
+
+function wrap(text: string, widthPx: number): string[] {
+  const room = Math.max(Math.floor(widthPx / CHARACTER_PX), 8);
+  return text.match(new RegExp(`\\S.{0,${room - 1}}(?=\\s|$)|\\S{${room}}`, "gs")) ?? [];
+}
+
+export function CandidateBars({ width, candidates }: { width: number; candidates: readonly Candidate[] }) {
+  const ranked = rank(candidates);
+  const bestUs = ranked[0]?.us ?? 1;
+  const topUs = Math.min(ranked.findLast(({ us }) => us !== null)?.us ?? 1, MAX_RATIO * bestUs);
+  const plotPx = width - FIGURES_PX;
+  const at = (us: number) => Math.min(Math.max(us / topUs, 0), 1) * plotPx;
+  let bottom = 0;
+  const rows = ranked.map((candidate, index) => {
+    const { us, spread_us, wins, family, offered } = candidate;
+    const label = wrap(
+      `${candidate.label}${offered || family === "cudnn" ? "" : " (no longer offered)"}`,
+      width,
+    );
+    const lines = us === null ? [...label, ...wrap(verdict(candidate, bestUs), width)] : label;
+    const top = bottom;
+    const barY = lines.length * LINE_PX + 2;
+    bottom += barY + (us === null ? 4 : BAR_PX + 7);
+    return (
+      <g key={index} class="candidate" transform={`translate(0 ${top})`}>
+        {lines.map((line, row) => (
+          <text
+            key={row}
+            y={(row + 1) * LINE_PX - 3}
+            class={row >= label.length ? "bad" : wins ? "" : "soft"}
+          >
+            {line}
+          </text>
+        ))}
+        {us !== null && (
+          <g transform={`translate(0 ${barY})`}>
+            <title>{`At the samples: ${candidate.sample_us.map(time).join(", ")}. Spread: ${time(spread_us)}.`}</title>
+            <rect
+              class={wins ? "winner" : family === "cudnn" ? "peer" : "loser"}
+              width={at(us)}
+              height={BAR_PX}
+              rx={2}
+            />
+            <path class="whisker" d={`M${at(us - spread_us / 2)} ${BAR_PX / 2}H${at(us + spread_us / 2)}`} />
+            {us > topUs && <path class="break" d={`M${plotPx - 14} -1l-4 11m9 -11l-4 11`} />}
+            <text class={wins ? "end strong" : "end"} x={plotPx + 62} y={BAR_PX}>
+              {time(us)}
+            </text>
+            <text class={wins ? "good strong" : "soft"} x={plotPx + 70} y={BAR_PX}>
+              {verdict(candidate, bestUs)}
+            </text>
+          </g>
+        )}
+      </g>
+    );
+  });
+  return (
+    <svg width={width} height={bottom} role="img" aria-label={`Times of ${ranked.length} candidates`}>
+      {rows}
+    </svg>
+  );
+}

@@ -1,0 +1,84 @@
+/** The network from its first layer to its last, each as wide as its share of the time. */
+import type { ExplainedLayer } from "anyshape";
+import { percent, time } from "../format.js";
+import { clip, colourAt, legend } from "./chart.js";
+
+const STRIP_PX = 34;
+
+/** Of the kernel families, in an order that no change of size disturbs. */
+export type FamilyColours = (family: string) => string;
+
+export function familyColours(): FamilyColours {
+  const seen: string[] = [];
+  return (family) => colourAt(seen.includes(family) ? seen.indexOf(family) : seen.push(family) - 1);
+}
+
+interface TimeStripProps {
+  width: number;
+  layers: readonly ExplainedLayer[];
+  colourOf: FamilyColours;
+  selected: number | null;
+  onSelect(layer: number): void;
+}
+
+export function TimeStrip({ width, layers, colourOf, selected, onSelect }: TimeStripProps) {
+  const shares = new Map<string, number>();
+  let end = 1;
+  const spans = layers.map((layer, index) => {
+    const span = { layer, index, x: end, width: layer.share * (width - 2) };
+    shares.set(layer.family, (shares.get(layer.family) ?? 0) + layer.share);
+    end += span.width;
+    return span;
+  });
+  const items = [...shares]
+    .sort((a, b) => b[1] - a[1])
+    .map(([family, share]) => ({ label: `${family} ${percent(share)}`, fill: colourOf(family) }));
+  const key = legend(items, width, STRIP_PX + 12);
+  const chosen = spans[selected ?? -1];
+  const spanAt = (event: MouseEvent) => {
+    const x = event.clientX - (event.currentTarget as Element).getBoundingClientRect().left;
+    return spans.findLast((span) => span.x <= x);
+  };
+  // One path for each family, as a thousand elements would be slow to repaint during a drag.
+  const outline = (family: string) =>
+    spans
+      .filter((span) => span.layer.family === family)
+      .map(
+        ({ x, width }) =>
+          `M${x.toFixed(1)} 2h${(width > 3 ? width - 1 : width).toFixed(2)}v${STRIP_PX}H${x.toFixed(1)}z`,
+      )
+      .join("");
+  const name = (event: MouseEvent) => {
+    const layer = spanAt(event)?.layer;
+    const title = (event.currentTarget as Element).querySelector("title") as Element;
+    title.textContent = layer ? `${layer.name}: ${time(layer.us)}, ${percent(layer.share)}` : "";
+  };
+  return (
+    <svg width={width} height={key.bottom} role="img" aria-label="Each layer's share of the time">
+      <g class="pointer" onPointerDown={(event) => onSelect(spanAt(event)?.index ?? 0)} onPointerMove={name}>
+        <title />
+        {[...shares.keys()].map((family) => (
+          <path key={family} d={outline(family)} style={{ fill: colourOf(family) }} />
+        ))}
+        {spans
+          .filter((span) => span.width > 56)
+          .map(({ layer, index, x, width }) => (
+            <text key={index} x={x + 6} y={STRIP_PX / 2 + 6}>
+              {clip(layer.name, width - 12)}
+            </text>
+          ))}
+      </g>
+      {chosen && (
+        <rect
+          class="chosen"
+          x={chosen.x}
+          y={1}
+          width={Math.max(chosen.width - 1, 1)}
+          height={STRIP_PX + 2}
+          rx={2}
+        />
+      )}
+      {key.marks}
+    </svg>
+  );
+}

@@ -1,0 +1,229 @@
+/** What the page may ask of the core. It runs in the worker, and knows open files by number. */
+import {
+  type Anyshape,
+  AnyshapeError,
+  type DeviceOption,
+  type Explanation,
+  type Groups,
+  type JsonValue,
+  type Kind,
+  type Opened,
+  type Plan,
+  type PlanOptions,
+  type PlanSummary,
+  type ResolvedUpdates,
+  type Sizes,
+  type TraceSummary,
+  type Warning,
+} from "anyshape";
+
+export interface PlanFile {
+  kind: "plan";
+  id: number;
+  name: string;
+  summary: PlanSummary;
+  /** Two sizes to start from. The network accepts them, unless no group has a sample. */
+  start: { sizes: Sizes; from: Sizes };
+  /** The ONNX model that it was made from. */
+  modelId?: number;
+}
+
+export interface TraceFile {
+  kind: "trace";
+  id: number;
+  name: string;
+  summary: TraceSummary;
+}
+
+export type OpenedFile = PlanFile | TraceFile | { kind: "draft"; name: string; text: string };
+
+export interface Call {
+  explanation: Explanation;
+  /** Why the network refuses the size that was asked for, if the nearest one is explained instead. */
+  refusal: string | null;
+}
+
+export type Review = { description: string; warnings: Warning[] } & (
+  | { kind: "grouping"; groups: Groups }
+  | { kind: "update_plan"; records: ResolvedUpdates }
+);
+
+/** Among the reachable groups: past the middle, which in a grid would be at an edge. */
+const START_PLACE = 0.65;
+const MAX_SNAP_DISTANCE = 64;
+const MODEL_BATCH = { min: 1, max: 1 };
+const MODEL_RANGE = { min: 64, max: 1024 };
+
+/** The result, or the core's reason for refusing. */
+function attempt<Result>(work: () => Result): Result | AnyshapeError {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof AnyshapeError) {
+      return error;
+    }
+    throw error;
+  }
+}
+
+function startOf(plan: Plan, summary: PlanSummary): PlanFile["start"] {
+  const reachable = plan.groupMap().filter((group) => group.samples.length > 0);
+  const largest = Object.fromEntries(Object.entries(summary.ranges).map(([axis, { max }]) => [axis, max]));
+  const [from = largest, sizes = from] = reachable[Math.floor(START_PLACE * reachable.length)]?.samples ?? [];
+  return { sizes, from };
+}
+
+/** Walks from `accepted` to as near `wanted` as the network allows, an axis at a time. Null if not near. */
+function nearestAccepted(plan: Plan, wanted: Sizes, accepted: Sizes, options: DeviceOption): Sizes | null {
+  const offsets = Array.from({ length: 2 * MAX_SNAP_DISTANCE + 1 }, (_, i) => (i % 2 ? (i + 1) / 2 : -i / 2));
+  const isAccepted = (sizes: Sizes) => !(attempt(() => plan.explain(sizes, options)) instanceof Error);
+  let nearest: Sizes | undefined = accepted;
+  for (const [axis, size] of Object.entries(wanted)) {
+    nearest = offsets.map((offset): Sizes => ({ ...nearest, [axis]: size + offset })).find(isAccepted);
+    if (!nearest) {
+      return null;
+    }
+  }
+  return nearest;
+}
+
+export class Service {
+  readonly #anyshape: Anyshape;
+  readonly #files = new Map<number, Opened>();
+  #nextId = 1;
+
+  constructor(anyshape: Anyshape) {
+    this.#anyshape = anyshape;
+  }
+
+  async open(data: Blob, name: string, kinds?: Kind[]): Promise<OpenedFile> {
+    const file = this.#anyshape.open(await data.arrayBuffer(), name, kinds);
+    if (file.kind === "plan") {
+      return this.#keepPlan(file);
+    }
+    if (file.kind === "trace") {
+      return { kind: "trace", name, summary: file.summary(), id: this.#keep(file) };
+    }
+    if (file.kind === "model") {
+      const guess = (axis: string) => [axis, /^(n$|batch)/i.test(axis) ? MODEL_BATCH : MODEL_RANGE];
+      const plan = file.plan({ ranges: Object.fromEntries(file.summary().axes.map(guess)) });
+      return { ...this.#keepPlan(plan), modelId: this.#keep(file) };
+    }
+    return { kind: "draft", name, text: await data.text() };
+  }
+
+  close(ids: number[]): void {
+    for (const id of ids) {
+      this.#files.delete(id);
+    }
+  }
+
+  planModel(modelId: number, options: PlanOptions): PlanFile {
+    return { ...this.#keepPlan(this.#get(modelId, "model").plan(options)), modelId };
+  }
+
+  /** Where the network refuses a size, as it may all but multiples of 32, the nearest stands in. */
+  explain(id: number, device: number, sizes: Sizes, from: Sizes, accepted: Sizes): Call {
+    const plan = this.#get(id, "plan");
+    const exact = attempt(() => plan.explain(sizes, { device, from }));
+    if (!(exact instanceof AnyshapeError)) {
+      return { explanation: exact, refusal: null };
+    }
+    const alone = attempt(() => plan.explain(sizes, { device }));
+    const nearest = alone instanceof Error ? nearestAccepted(plan, sizes, accepted, { device }) : sizes;
+    if (!nearest) {
+      throw alone;
+    }
+    const before = nearestAccepted(plan, from, accepted, { device }) ?? undefined;
+    return {
+      explanation: plan.explain(nearest, { device, from: before }),
+      refusal: alone instanceof Error ? alone.message : null,
+    };
+  }
+
+  groupMap(id: number, device: number, layer?: number) {
+    return this.#get(id, "plan").groupMap({ device, layer });
+  }
+
+  candidates(id: number, device: number, layer: number, group: number) {
+    return this.#get(id, "plan").candidates(layer, group, { device });
+  }
+
+  warnings(id: number, device: number, traceId?: number): Warning[] {
+    const plan = this.#get(id, "plan");
+    const trace = traceId === undefined ? undefined : this.#get(traceId, "trace");
+    const result = attempt(() => plan.check({ device, trace }));
+    // A trace of other axes says nothing about the plan. The bucket map tells why.
+    return (result instanceof Error ? plan.check({ device }) : result).warnings;
+  }
+
+  coverage(id: number, traceId: number) {
+    return this.#get(id, "plan").coverage(this.#get(traceId, "trace"));
+  }
+
+  diff(id: number, laterId: number) {
+    return this.#get(id, "plan").diff(this.#get(laterId, "plan"));
+  }
+
+  planText(id: number): string {
+    return this.#get(id, "plan").text();
+  }
+
+  payloadOf(id: number) {
+    return this.#get(id, "plan").groups().grouping;
+  }
+
+  histogram(id: number, axis: string, maxBins: number) {
+    return this.#get(id, "trace").histogram(axis, maxBins);
+  }
+
+  score(id: number, axis: string, bounds: (number | bigint)[]) {
+    return this.#get(id, "trace").score(axis, bounds);
+  }
+
+  advise(id: number, axis: string, buckets: number) {
+    return this.#get(id, "trace").advise({ axes: [axis], buckets });
+  }
+
+  /** Validates and resolves the editor's text. `inputs`, if any, stand in for an update plan's own. */
+  review(text: string, inputs: string): Review {
+    const file = this.#anyshape.open(text, "", ["grouping", "update_plan"]);
+    const { description, warnings } = file.check();
+    return file.kind === "grouping"
+      ? { kind: file.kind, description, warnings, groups: file.groups() }
+      : { kind: file.kind, description, warnings, records: file.resolve(this.#list(inputs)) };
+  }
+
+  /** The group, in the editor's payload, of a value for each feature. */
+  groupOf(text: string, values: string) {
+    return this.#anyshape.open(text, "", ["grouping"]).groupOf(this.#list(values) as number[]);
+  }
+
+  /** From JSON values between commas. Its faults have no place in the editor's text. */
+  #list(text: string): JsonValue[] | undefined {
+    const items = attempt(() => this.#anyshape.parseJson(`[${text}]`) as JsonValue[]);
+    if (items instanceof AnyshapeError) {
+      const message = `"${text}" is no list of values: ${items.message}`;
+      throw new AnyshapeError({ code: "invalid_argument", path: "", message });
+    }
+    return items.length > 0 ? items : undefined;
+  }
+
+  #keep(file: Opened): number {
+    this.#files.set(this.#nextId, file);
+    return this.#nextId++;
+  }
+
+  #keepPlan(plan: Plan): PlanFile {
+    const summary = plan.summary();
+    return { kind: "plan", name: plan.name, summary, start: startOf(plan, summary), id: this.#keep(plan) };
+  }
+
+  #get<K extends Kind>(id: number, kind: K): Opened<K> {
+    const file = this.#files.get(id);
+    if (file?.kind !== kind) {
+      throw new Error(`the ${kind} has been closed`);
+    }
+    return file as Opened<K>;
+  }
+}

@@ -1,0 +1,83 @@
+/** CodeMirror, set up for JSON. It is loaded only when the editor is first shown. */
+import { json } from "@codemirror/lang-json";
+import { HighlightStyle, syntaxHighlighting, syntaxTree } from "@codemirror/language";
+import { type Diagnostic, lintGutter, setDiagnostics } from "@codemirror/lint";
+import type { EditorState } from "@codemirror/state";
+import { tags } from "@lezer/highlight";
+import { basicSetup, EditorView } from "codemirror";
+import type { Fault } from "../core/client.js";
+
+const COLOURS = HighlightStyle.define([
+  { tag: tags.propertyName, color: "var(--text)" },
+  { tag: tags.string, color: "var(--accent)" },
+  { tag: [tags.number, tags.bool, tags.null], color: "var(--violet)" },
+  { tag: tags.punctuation, color: "var(--soft)" },
+]);
+
+const THEME = EditorView.theme({
+  "&": { height: "100%" },
+  ".cm-scroller": { fontFamily: "var(--mono)", fontSize: "12.5px", lineHeight: "1.55" },
+  ".cm-cursor": { borderColor: "var(--text)" },
+  ".cm-gutters, .cm-panels, .cm-tooltip": {
+    background: "var(--surface)",
+    color: "var(--soft)",
+    borderColor: "var(--line)",
+  },
+  ".cm-activeLine, .cm-activeLineGutter": { background: "var(--wash)" },
+  ".cm-selectionBackground": { background: "var(--selection) !important" },
+});
+
+/** The token at the core's place. The core counts columns in code points, and CodeMirror in UTF-16 units. */
+function diagnose(state: EditorState, { line = 1, column = 1, message }: Fault): Diagnostic {
+  const { from: start, text, to: end } = state.doc.line(Math.min(line, state.doc.lines));
+  const from =
+    start +
+    Array.from(text)
+      .slice(0, column - 1)
+      .join("").length;
+  const token = syntaxTree(state).resolveInner(from, 1);
+  const to = Math.min(token.from === from ? Math.max(token.to, from + 1) : from + 1, end);
+  return { from, to, severity: "error", message };
+}
+
+export class CodeEditor {
+  readonly #view: EditorView;
+
+  constructor(parent: Element, onEdit: (text: string) => void) {
+    const extensions = [
+      basicSetup,
+      json(),
+      lintGutter(),
+      THEME,
+      syntaxHighlighting(COLOURS),
+      EditorView.lineWrapping,
+      EditorView.contentAttributes.of({ "aria-label": "JSON" }),
+      EditorView.updateListener.of((update) => update.docChanged && onEdit(update.state.doc.toString())),
+    ];
+    this.#view = new EditorView({ parent, extensions });
+  }
+
+  setText(text: string): void {
+    const { doc } = this.#view.state;
+    if (text !== doc.toString()) {
+      this.#view.dispatch({ changes: { from: 0, to: doc.length, insert: text } });
+    }
+  }
+
+  mark(fault: Fault | undefined): void {
+    const { state } = this.#view;
+    this.#view.dispatch(setDiagnostics(state, fault?.line ? [diagnose(state, fault)] : []));
+  }
+
+  goTo(fault: Fault): void {
+    this.#view.dispatch({
+      selection: { anchor: diagnose(this.#view.state, fault).from },
+      scrollIntoView: true,
+    });
+    this.#view.focus();
+  }
+
+  destroy(): void {
+    this.#view.destroy();
+  }
+}

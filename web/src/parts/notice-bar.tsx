@@ -1,0 +1,64 @@
+import { useEffect } from "preact/hooks";
+import { isBusy } from "../core/client.js";
+import { notice, task } from "../state/notice.js";
+import { describeFault } from "./card.js";
+
+const INFO_MS = 8000;
+
+export function NoticeBar() {
+  const shown = notice.value;
+  const dismiss = () => {
+    notice.value = null;
+  };
+  useEffect(() => {
+    const timer = shown?.tone === "info" && !shown.text ? setTimeout(dismiss, INFO_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [shown]);
+  if (!shown) {
+    return null;
+  }
+  const act = () => {
+    dismiss();
+    shown.action?.run();
+  };
+  return (
+    <div class={`notice ${shown.tone}`} role={shown.tone === "error" ? "alert" : "status"}>
+      <div>
+        <strong>{shown.title}</strong>
+        {shown.fault && <p>{describeFault(shown.fault)}</p>}
+        {shown.excerpt && (
+          <pre>
+            {shown.excerpt[0]}
+            <mark>{shown.excerpt[1] || " "}</mark>
+          </pre>
+        )}
+        {shown.text && (
+          <input
+            readOnly
+            aria-label="Text to copy"
+            value={shown.text}
+            onFocus={(event) => event.currentTarget.select()}
+          />
+        )}
+        {shown.action && (
+          <button type="button" onClick={act}>
+            {shown.action.label}
+          </button>
+        )}
+      </div>
+      <button type="button" class="quiet" aria-label="Dismiss" onClick={dismiss}>
+        ×
+      </button>
+    </div>
+  );
+}
+
+/** The style sheet holds it back for a moment, so that quick answers do not make it flicker. */
+export function Progress() {
+  const name = task.value ?? (isBusy.value ? "Working" : null);
+  return name ? (
+    <div class="progress" role="progressbar" aria-label={name}>
+      <span class="progress-name">{name}…</span>
+    </div>
+  ) : null;
+}

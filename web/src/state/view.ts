@@ -1,0 +1,96 @@
+/** All that the user has chosen, apart from files, and its form in a link. */
+import { signal } from "@preact/signals";
+import type { Sizes } from "anyshape";
+
+export const TABS = ["layers", "groups", "buckets", "compare", "editor"] as const;
+export const COLOURINGS = ["winner", "cudnn", "time"] as const;
+export type Tab = (typeof TABS)[number];
+export type Colouring = (typeof COLOURINGS)[number];
+
+export interface View {
+  tab: Tab;
+  device: number;
+  /** Of this call and of the one before. Axes that are left out are at the plan's starting sizes. */
+  sizes: Sizes;
+  from: Sizes;
+  /** Null: the whole network. */
+  layer: number | null;
+  /** Null: the group of `sizes`. */
+  group: number | null;
+  colour: Colouring;
+  filter: string;
+  /** By table: a column's key, after a minus for falling order. */
+  sort: Record<string, string>;
+  /** The axis whose bounds are being edited, and the edited bounds by axis. */
+  axis: string;
+  bounds: Record<string, number[]>;
+}
+
+export const FIRST_VIEW: View = {
+  tab: "layers",
+  device: 0,
+  sizes: {},
+  from: {},
+  layer: null,
+  group: null,
+  colour: "winner",
+  filter: "",
+  sort: {},
+  axis: "",
+  bounds: {},
+};
+
+export const view = signal(FIRST_VIEW);
+
+export function changeView(changes: Partial<View>): void {
+  view.value = { ...view.value, ...changes };
+}
+
+/** Leaves out what is as in the first view. A record becomes keys such as "sizes.height". */
+export function writeView(chosen: View, params: URLSearchParams): void {
+  for (const [key, value] of Object.entries(chosen)) {
+    if (typeof value === "object" && value !== null) {
+      for (const [name, member] of Object.entries(value)) {
+        params.set(`${key}.${name}`, String(member));
+      }
+    } else if (value !== FIRST_VIEW[key as keyof View]) {
+      params.set(key, String(value));
+    }
+  }
+}
+
+export function parseCount(text: string | null): number | null {
+  return /^\d{1,15}$/.test(text?.trim() ?? "") ? Number(text) : null;
+}
+
+export function parseCounts(text: string): number[] | null {
+  const counts = text
+    .split(/[\s,]+/)
+    .filter(Boolean)
+    .map(parseCount);
+  return counts.length > 0 && counts.every((count) => count !== null) ? counts : null;
+}
+
+/** What is malformed is left as in the first view. */
+export function readView(params: URLSearchParams): View {
+  function record<Member>(key: string, parse: (text: string) => Member | null): Record<string, Member> {
+    const entries = [...params].flatMap(([name, text]) => {
+      const member = name.startsWith(`${key}.`) ? parse(text) : null;
+      return member === null ? [] : [[name.slice(key.length + 1), member] as const];
+    });
+    return Object.fromEntries(entries);
+  }
+  return {
+    tab: TABS.find((tab) => tab === params.get("tab")) ?? FIRST_VIEW.tab,
+    device: parseCount(params.get("device")) ?? 0,
+    sizes: record("sizes", parseCount),
+    from: record("from", parseCount),
+    layer: parseCount(params.get("layer")),
+    group: parseCount(params.get("group")),
+    colour: COLOURINGS.find((colour) => colour === params.get("colour")) ?? FIRST_VIEW.colour,
+    filter: params.get("filter") ?? "",
+    sort: record("sort", String),
+    axis: params.get("axis") ?? "",
+    bounds: record("bounds", parseCounts),
+  };
+}

@@ -1,0 +1,120 @@
+import { useEffect } from "preact/hooks";
+import { Empty } from "../parts/card.js";
+import { ExampleMenu, OpenButton } from "../parts/controls.js";
+import { NoticeBar, Progress } from "../parts/notice-bar.js";
+import { files, openExample } from "../state/files.js";
+import { share } from "../state/link.js";
+import { task } from "../state/notice.js";
+import { changeView, TABS, type Tab, view } from "../state/view.js";
+import { BucketsView } from "./buckets.js";
+import { CompareView } from "./compare.js";
+import { EditorView } from "./editor.js";
+import { PlanBar } from "./plan-bar.js";
+import { PlanPage } from "./plan-page.js";
+
+const TAB_NAMES: Record<Tab, string> = {
+  layers: "Layers",
+  groups: "Groups",
+  buckets: "Buckets",
+  compare: "Compare",
+  editor: "Editor",
+};
+
+function toggleTheme(): void {
+  const { dataset } = document.documentElement;
+  const isDark = dataset.theme
+    ? dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
+  dataset.theme = isDark ? "light" : "dark";
+}
+
+function Tabs() {
+  const current = view.value.tab;
+  function move(event: KeyboardEvent) {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const tab = step && TABS.at((TABS.indexOf(current) + step) % TABS.length);
+    if (tab) {
+      changeView({ tab });
+      document.getElementById(`tab-${tab}`)?.focus();
+    }
+  }
+  return (
+    <div class="tabs" role="tablist" aria-label="Views" onKeyDown={move}>
+      {TABS.map((tab) => (
+        <button
+          key={tab}
+          id={`tab-${tab}`}
+          type="button"
+          role="tab"
+          aria-selected={tab === current}
+          tabIndex={tab === current ? 0 : -1}
+          onClick={() => changeView({ tab })}
+        >
+          {TAB_NAMES[tab]}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+function Content() {
+  const { plan, later, trace } = files.value;
+  const { tab, device } = view.value;
+  if (tab === "editor") {
+    return <EditorView plan={plan} />;
+  }
+  if (!plan) {
+    return task.value ? null : (
+      <Empty title="No plan is open">
+        <p>Drop, paste or open a plan or an ONNX model. It stays in this browser.</p>
+      </Empty>
+    );
+  }
+  // The keys drop what was answered about other files.
+  if (tab === "buckets") {
+    return <BucketsView key={`${plan.id} ${trace?.id}`} plan={plan} trace={trace} />;
+  }
+  if (tab === "compare") {
+    return <CompareView key={`${plan.id} ${later?.id}`} plan={plan} later={later} />;
+  }
+  return <PlanPage key={`${plan.id} ${device}`} plan={plan} />;
+}
+
+export function App() {
+  const { plan } = files.value;
+  useEffect(() => {
+    document.title = [plan?.name, "anyshape inspector"].filter(Boolean).join(" · ");
+  }, [plan]);
+  return (
+    <>
+      <header class="top">
+        <span class="brand">
+          <img src="icon.svg" alt="" width={20} height={20} />
+          anyshape <span>inspector</span>
+        </span>
+        <Tabs />
+        <div class="actions">
+          <ExampleMenu label="Examples" onPick={openExample} />
+          <button type="button" onClick={share}>
+            Share
+          </button>
+          <OpenButton>Open…</OpenButton>
+          <button
+            type="button"
+            class="quiet theme"
+            aria-label="Switch between light and dark"
+            onClick={toggleTheme}
+          />
+        </div>
+      </header>
+      <Progress />
+      <NoticeBar />
+      <main>
+        {plan && view.value.tab !== "editor" && <PlanBar key={plan.id} plan={plan} />}
+        <div role="tabpanel" aria-labelledby={`tab-${view.value.tab}`}>
+          <Content />
+        </div>
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,55 @@
+/** What is open, and the hardware that it was timed on. */
+import type { Device } from "anyshape";
+import type { PlanFile } from "../core/service.js";
+import { counted } from "../format.js";
+import { Choice } from "../parts/controls.js";
+import { changeFiles, files, type Source } from "../state/files.js";
+import { changeView, view } from "../state/view.js";
+
+/** A link may name a device that the plan lacks. */
+export const deviceIndex = ({ summary }: PlanFile) =>
+  view.value.device < summary.devices.length ? view.value.device : 0;
+
+function describeSoftware({ driver, compiler, cudnn }: Device): string {
+  const versions = Object.entries({ driver, compiler, cuDNN: cudnn }).filter(([, version]) => version);
+  return versions.map((pair) => pair.join(": ")).join(", ");
+}
+
+export function PlanBar({ plan }: { plan: PlanFile & Source }) {
+  const { devices, layers, group_count, precision } = plan.summary;
+  const { trace } = files.value;
+  const device = devices[deviceIndex(plan)];
+  const facts = [precision, counted(layers.length, "layer"), counted(group_count, "group")];
+  return (
+    <div class="plan-bar">
+      <h1>{plan.name}</h1>
+      {plan.origin === "example" && <span class="chip">example</span>}
+      {devices.length > 1 ? (
+        <Choice
+          label="Tuned on"
+          value={deviceIndex(plan)}
+          options={devices.map(({ name }, index) => [index, name] as const)}
+          onChange={(index) => changeView({ device: index })}
+        />
+      ) : (
+        <span class={device ? "chip accent" : "chip warm"} title={device && describeSoftware(device)}>
+          {device ? `Tuned on ${device.name}` : "Not tuned: the cost model's estimates for an H100"}
+        </span>
+      )}
+      <span class="note">{facts.join(" · ")}</span>
+      {trace && (
+        <span class="chip last">
+          {trace.name} · {counted(trace.summary.calls, "call")}
+          <button
+            type="button"
+            class="quiet"
+            aria-label="Close the trace"
+            onClick={() => changeFiles({ trace: null })}
+          >
+            ×
+          </button>
+        </span>
+      )}
+    </div>
+  );
+}
