@@ -9,6 +9,7 @@ from torch.nn import functional
 from torch.overrides import get_testing_overrides
 
 import anyshape
+from anyshape._handles import precision_code
 from anyshape._torch import passes
 
 TOLERANCES = {torch.float32: 1e-5, torch.float16: 1e-3, torch.bfloat16: 1e-2}
@@ -219,6 +220,16 @@ def test_autocast(device):
     y.sum().backward()
     assert (y.dtype, model.weight.grad.dtype) == (torch.bfloat16, torch.float32)
     assert_close(y, functional.conv2d(x, model.weight, model.bias, padding=1), 1e-2)
+
+
+def test_tf32_follows_pytorchs_setting(cuda):
+    x, w, _ = operands(CASES["dense"], cuda)
+    passes.runners.forget()
+    for allowed, precision in (False, "f32"), (True, "tf32"):
+        with torch.backends.cudnn.flags(enabled=False, allow_tf32=allowed):
+            y = anyshape.conv2d(x, w, padding=1)
+        assert list(passes.runners.made)[-1].precision == precision_code(precision)
+        assert_close(y, functional.conv2d(x.double(), w.double(), padding=1), 1e-3)
 
 
 def test_torch_compile_takes_it_whole():

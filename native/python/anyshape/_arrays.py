@@ -130,8 +130,7 @@ def _instance(library: type[Library]) -> Library:
     return library()
 
 
-@functools.cache
-def library_of(array_type: type) -> Library | None:
+def _find_library(array_type: type) -> Library | None:
     for module, name, library in (
         ("torch", "Tensor", Torch),
         ("numpy", "ndarray", NumPy),
@@ -142,9 +141,12 @@ def library_of(array_type: type) -> Library | None:
     return None
 
 
+library_of: Callable[[type], Library | None] = functools.cache(_find_library)
+
+
 def adopt(array: Any, name: str) -> Any:
     """Views another library's array, by DLPack, as NumPy's on the host and CuPy's or PyTorch's on a GPU."""
-    if library_of(type(array)):  # type: ignore[arg-type]
+    if library_of(type(array)):
         return array
     if not hasattr(array, "__dlpack_device__"):
         raise Error("wrong_type", name, f'the input "{name}" is a {type(array).__name__}, not an array')
@@ -155,5 +157,5 @@ def adopt(array: Any, name: str) -> Any:
     try:
         from cupy import from_dlpack
     except ImportError:
-        from torch import from_dlpack
+        from torch.utils.dlpack import from_dlpack
     return from_dlpack(array)

@@ -58,7 +58,7 @@ class Session:
         if named_inputs or len(inputs) != len(ports) or not inputs:
             inputs = self._in_order(inputs, named_inputs)
         first = inputs[0]
-        library = library_of(type(first))  # type: ignore[arg-type]
+        library = library_of(type(first))
         if library is None:
             return self(*(adopt(x, port.name) for x, port in zip(inputs, ports, strict=True)), out=out)
         device = library.device(first)
@@ -145,7 +145,7 @@ def _refuse(code: str, port: Port, fault: str) -> NoReturn:
 
 
 def _check(array: Any, port: Port, library: Library, device: str) -> None:
-    if library_of(type(array)) is not library:  # type: ignore[arg-type]
+    if library_of(type(array)) is not library:
         _refuse("wrong_type", port, f"is a {type(array).__name__}; all arrays must be of the first's library")
     if dtype_name(array.dtype) != DTYPE_NAMES[port.dtype]:
         _refuse(

@@ -4,7 +4,7 @@ Each of a convolution's three passes has the other two as its gradients, so one 
 can be differentiated any number of times.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -111,7 +111,7 @@ class _Direct(torch.autograd.Function):
 
 
 # Function.apply first prepares for torch.func, whose calls go to the dispatcher instead.
-_record_and_run = super(torch.autograd.Function, _Direct).apply  # type: ignore[attr-defined]
+_record_and_run: Callable[..., Tensor] = super(torch.autograd.Function, _Direct).apply
 
 
 def _needs_dispatcher(a: Tensor, b: Tensor, bias: Tensor | None) -> bool:
