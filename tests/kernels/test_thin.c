@@ -3,7 +3,7 @@
 
 TEST(many_channels_to_few_by_fma) {
     static const conv_case cases[] = {
-        {"pass=dgrad c=3 k=10 filter=3", {{1, 7, 123}, {1, 8, 124}, {1, 9, 125}, {3, 17, 5}}},
+        {"pass=dgrad c=3 k=10 filter=3", {{1, 8, 123}, {1, 9, 124}, {1, 10, 125}, {3, 17, 5}}},
         {"pass=dgrad c=2 k=7 filter=7x5 stride=2x3 dilation=1x2 pad=3x4 bias=1 act=relu",
          {{2, 19, 200}, {1, 1, 1}}},
         {"pass=dgrad mode=bf16 layout=nchw c=1 k=5 filter=3x4 stride=4x2 dilation=2 pad=-1x5 beta=2",
@@ -19,7 +19,8 @@ TEST(many_channels_to_few_by_fma) {
 
 TEST(many_channels_to_few_on_tensor_cores) {
     static const conv_case cases[] = {
-        {"pass=dgrad mode=f16 c=3 k=32 filter=3", {{1, 3, 123}, {1, 4, 124}, {1, 5, 125}, {3, 9, 5}}},
+        {"pass=dgrad mode=f16 c=3 k=32 filter=3",
+         {{1, 3, 59}, {1, 4, 60}, {1, 5, 61}, {1, 3, 123}, {1, 4, 124}, {1, 3, 125}, {3, 9, 5}}},
         {"pass=dgrad mode=bf16 c=3 k=40 filter=7 stride=2 pad=3 bias=1", {{2, 11, 61}, {1, 1, 1}}},
         {"pass=dgrad mode=bf16 layout=nchw c=2 k=11 filter=2x5 stride=3x2 dilation=1x3 pad=1 beta=1",
          {{2, 14, 45}}},
@@ -64,16 +65,20 @@ TEST(filter_gradient_by_fma) {
         {"pass=wgrad layout=nhwc c=19 k=2 filter=3x2 dilation=2x3 pad=2x1 beta=1", {{2, 9, 40}, {1, 1, 2}}},
         {"pass=wgrad mode=bf16 layout=nchw c=30 k=3 filter=2x5 stride=3x2 pad=-1x2 alpha=0.5", {{2, 14, 21}}},
         {"pass=wgrad c=1 k=5 h=1 filter=1x27 stride=1x2 pad=0x2", {{9, 1, 257}}},
+        /* At a small split, long enough for sums to move to the workspace on the way. */
+        {"pass=wgrad c=3 k=64 filter=7 stride=2 pad=3", {{8, 225, 227}}, .gpu_only = true},
     };
     check_family("thin_filter_fma", cases, AS_COUNT(cases));
 }
 
 TEST(filter_gradient_on_tensor_cores) {
     static const conv_case cases[] = {
-        {"pass=wgrad mode=f16 c=3 k=32 filter=3", {{1, 9, 63}, {1, 10, 64}, {1, 11, 65}, {3, 5, 5}}},
+        {"pass=wgrad mode=f16 c=3 k=32 filter=3",
+         {{1, 9, 31}, {1, 10, 32}, {1, 11, 33}, {1, 5, 63}, {1, 6, 64}, {1, 7, 65}, {3, 5, 5}}},
         {"pass=wgrad mode=bf16 c=3 k=88 filter=7 stride=2 pad=3 beta=1", {{2, 17, 21}, {1, 1, 1}}},
         {"pass=wgrad mode=bf16 layout=nchw c=21 k=2 filter=3x2 dilation=2x3 pad=2x1", {{2, 9, 40}}},
         {"pass=wgrad mode=f16 c=1 k=5 h=1 filter=1x27 stride=1x2 pad=0x2", {{9, 1, 257}}},
+        {"pass=wgrad mode=bf16 c=3 k=64 filter=7 stride=2 pad=3", {{32, 225, 227}}, .gpu_only = true},
     };
     check_family("thin_filter_mma", cases, AS_COUNT(cases));
 }

@@ -55,6 +55,11 @@ static int64_t shared_bytes(const as_thin *thin, const as_variant *variant, bool
     return as_max(variant->num_stages * stage_bytes, GATHERED_SUMS * variant->num_warps * 32 * 4);
 }
 
+/* The filter columns of an FMA role. */
+static int64_t role_taps(const as_thin *thin) {
+    return thin->across.taps <= 24 ? thin->across.taps : 12;
+}
+
 /* A variant for pieces of `rows` by `columns` cells, or of fewer rows if the window is high. */
 static as_variant piece_variant(const as_thin *thin, int64_t warps, int64_t stages, int64_t rows,
                                 int64_t columns, bool mma) {
@@ -62,7 +67,11 @@ static as_variant piece_variant(const as_thin *thin, int64_t warps, int64_t stag
         rows /= 2;
     }
     as_variant variant = as_thin_variant(thin, warps, stages, rows, columns);
-    variant.values[PATCH_PITCH] = (int32_t)as_thin_patch_pitch(thin, columns, mma ? 2 : 4);
+    /* The last role may reach past the filter. Its sums there are dropped, but it must read inside the patch.
+     */
+    int64_t spare_taps = mma ? 0 : as_round_up(thin->across.taps, role_taps(thin)) - thin->across.taps;
+    int64_t spare_columns = as_ceil_div(spare_taps * thin->across.gap, thin->across.step);
+    variant.values[PATCH_PITCH] = (int32_t)as_thin_patch_pitch(thin, columns + spare_columns, mma ? 2 : 4);
     return variant;
 }
 
@@ -91,7 +100,7 @@ static bool set_roles(as_variant *variant, const as_thin *thin, int64_t targets,
                       int64_t slabs) {
     int32_t *v = variant->values;
     int64_t threads = variant->num_warps * 32;
-    int64_t taps = thin->across.taps <= 24 ? thin->across.taps : 12;
+    int64_t taps = role_taps(thin);
     int64_t target_roles = as_ceil_div(thin->targets, slabs * targets);
     int64_t other_roles = target_roles * as_ceil_div(thin->across.taps, taps);
     int64_t most_sources = as_min(threads / other_roles * lines / thin->down.taps, 2 * AS_THIN_CHANNELS);
@@ -147,7 +156,6 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
         return;
     }
     add_fma(out, &thin, target, piece_variant(&thin, 4, 2, 4, columns, false), 3);
-
     add_fma(out, &thin, target, piece_variant(&thin, 8, 1, 4, 2 * columns, false), 2);
     add_fma(out, &thin, target, piece_variant(&thin, 12, 2, 8, columns, false), 1);
     if (thin.stacked || out->count == 0) {
@@ -188,7 +196,6 @@ static void mma_variants(const as_layer *layer, const as_target *target, as_vari
     if (!describe(layer, &thin) || thin.element_bytes != 2) {
         return;
     }
-
     add_mma(out, &thin, target, piece_variant(&thin, 8, 2, 8, 32, true));
     add_mma(out, &thin, target, piece_variant(&thin, 4, 1, 8, 32, true));
     add_mma(out, &thin, target,

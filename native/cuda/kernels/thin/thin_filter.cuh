@@ -11,7 +11,7 @@
 //   ROLES, TEAMS                their product is at most THREADS
 //   SUMS                        of a role
 //
-// An Engine has the type Stage, with fill(layer, slab, origin); multiply(sums, stage); and
+// An Engine has the type Stage, a FilterStage; multiply(sums, stage); and
 // place(role, sum), the WeightPlace of a sum within its slab.
 #pragma once
 
@@ -103,6 +103,17 @@ struct Planes {
             }
         };
         layer.for_target_columns<1, ceil_div(24, ROWS)>(slab, origin, visit);
+    }
+};
+
+template <typename Target, typename Source>
+struct FilterStage {
+    Target target;
+    Source source;
+
+    DEVICE void fill(const FilterLayer &layer, const Slab &slab, const PatchRibbon::Origin &origin) {
+        target.fill(layer, slab, origin);
+        source.fill(layer.source, layer.ribbon, origin, slab.first_source);
     }
 };
 

@@ -16,18 +16,13 @@ static_assert(ROLES == LINE_ROLES * TAP_ROLES * TARGET_ROLES &&
                   PATCH_PITCH % 4 == 0,
               "see filter.c");
 
+static_assert((COLUMNS - 1) * Across::STEP + (TAP_ROLES * ROLE_TAPS - 1) * Across::GAP < PATCH_PITCH,
+              "every role reads inside the patch");
+
 struct Engine {
     using Source = Patch<float, SLAB_SOURCES>;
 
-    struct Stage {
-        Planes<float> target;
-        Source source;
-
-        DEVICE void fill(const FilterLayer &layer, const Slab &slab, const PatchRibbon::Origin &origin) {
-            target.fill(layer, slab, origin);
-            source.fill(layer.source, layer.ribbon, origin, slab.first_source);
-        }
-    };
+    using Stage = FilterStage<Planes<float>, Source>;
 
     int first_target;
     int line_offsets[ROLE_LINES];

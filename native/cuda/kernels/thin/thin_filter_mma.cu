@@ -50,15 +50,7 @@ struct Target<1> : Planes<Element> {
 struct Engine {
     using Source = Patch<Element, SLAB_SOURCES>;
 
-    struct Stage {
-        Target<VECTOR> target;
-        Source source;
-
-        DEVICE void fill(const FilterLayer &layer, const Slab &slab, const PatchRibbon::Origin &origin) {
-            target.fill(layer, slab, origin);
-            source.fill(layer.source, layer.ribbon, origin, slab.first_source);
-        }
-    };
+    using Stage = FilterStage<Target<VECTOR>, Source>;
 
     int tap_offsets[TAP_TILES];
 
