@@ -13,6 +13,11 @@ TEST(forward_in_each_type_and_layout) {
         {"mode=bf16 filter_layout=nchw c=14 k=18 groups=2 filter=5 pad=2", {{2, 7, 10}}},
         {"mode=tf32 c=96 k=256 filter=3 pad=1", {{1, 1, 127}, {2, 8, 8}, {3, 17, 19}}, .gpu_only = true},
         {"mode=tf32 layout=nhwc c=72 k=250 filter=3 stride=2", {{3, 17, 19}}, .gpu_only = true},
+        /* Its wgmma variants spill registers, which once crashed the compiler. */
+        {"mode=tf32 layout=nhwc c=256 k=64 bias=1 residual=1 act=relu",
+         {{1, 17, 19}},
+         .in_network = true,
+         .gpu_only = true},
         {"mode=f16 layout=nchw c=64 k=128 filter=3 pad=1 bias=1", {{3, 17, 19}}, .gpu_only = true},
     };
     check_family("dense_data", cases, AS_COUNT(cases));

@@ -180,7 +180,7 @@ static void add_variant(const product *p, const as_target *target, shape tile, a
     }
 }
 
-/* The widest tile whose padding costs at most a quarter more than that of the narrowest. */
+/* The widest tile whose padding costs at most a third more than that of the narrowest. */
 static int64_t widest_tile_n(const product *p) {
     int64_t width = p->tensor_cores ? 256 : 128;
     while (width > 16 && as_round_up(p->out_channels, width) * 3 > as_round_up(p->out_channels, 16) * 4) {
