@@ -22,9 +22,8 @@ enum {
     PACK_THREADS = 256,
     MAX_STAGES = 8,
     MAX_WEIGHT_SLOTS = 48,
-    STEP_CYCLES =
-        190,         /* a consumer needs about this long for a step's barriers, however short its products */
-    PART_LIMIT = 528 /* a split stops at this many parts in all, which bounds the workspace */
+    STEP_CYCLES = 190, /* a step's barriers take about this long, however short its products */
+    PART_LIMIT = 528   /* a split stops at this many parts in all, which bounds the workspace */
 };
 
 typedef struct shape {
@@ -43,7 +42,6 @@ static const shape shapes[] = {
     {128, 64, 2, 2, 1},
     {64, 128, 2, 2, 1},
     /* These leave room for another block, or for the next launch. */
-
     {128, 64, 1, 1, 2},
     {64, 128, 1, 1, 2},
     {64, 96, 1, 1, 2},
@@ -64,7 +62,6 @@ typedef struct layout {
 static layout layout_of(const as_layer *layer, const int32_t *values) {
     layout l = {.g = as_layer_geometry(layer)};
     int64_t row_bytes = values[PANEL_CHANNELS] * 2;
-
     l.taps = as_hopper_taps(&l.g, values[PATCH_TAPS]);
     l.sources = (l.g.pass == AS_FORWARD ? l.g.c : l.g.k) / l.g.groups;
     l.results = (l.g.pass == AS_FORWARD ? l.g.k : l.g.c) / l.g.groups;
@@ -89,8 +86,7 @@ static int32_t panels_for(const shape *s, int64_t sources, int64_t panel_channel
     return (int32_t)(all % panels != 0 && all % (panels + 1) == 0 ? panels + 1 : panels);
 }
 
-/* Keeps a channel tile's weights if they leave room for patches; otherwise both rings look equally far ahead.
- */
+/* Keeps a tile's weights if they leave room for patches; otherwise both rings look equally far ahead. */
 static bool size_rings(const layout *l, const as_target *target, as_variant *variant) {
     int32_t *values = variant->values;
     int64_t budget = as_hopper_buffer_bytes(target, values[BLOCKS_PER_UNIT]);

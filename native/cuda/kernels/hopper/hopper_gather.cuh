@@ -5,7 +5,7 @@
 #include "hopper_taps.cuh"
 
 // WARPS warps take turns at 8 of the ROWS rows. Each lane works out the pixels of a few of its warp's rows
-// and tells the lanes that copy them, so that a copy of 512 bytes costs a warp four instructions.
+// and tells the lanes that copy them, so that a copy of 512 bytes costs a warp four or five instructions.
 template <int ROWS, int WARPS>
 class Gather {
     static constexpr int OWN = ceil_div(ROWS, WARPS * 32);

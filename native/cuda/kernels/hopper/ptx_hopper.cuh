@@ -32,8 +32,7 @@ DEVICE void barrier_wait(Barrier *barrier, u32 parity) {
                  : "memory");
 }
 
-// As copy_async<16> from `base` + `index` * STRIDE_BYTES, or zeros if `index` is negative, in three
-// instructions.
+// As copy_async<16> from `base` + `index` * STRIDE_BYTES, or zeros if `index` is negative.
 template <int STRIDE_BYTES>
 DEVICE void copy_indexed_async(void *shared, const void *base, int index) {
     asm volatile("{ .reg .pred absent; .reg .u64 from;\n"
