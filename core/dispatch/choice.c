@@ -76,8 +76,8 @@ static void insert_policies(const as_problem *problem, const as_variant *variant
 }
 
 /* Each variant with its best policy. */
-static void rank_variants(const as_problem *problem, as_needs given, as_choice *items, int32_t *count,
-                          int32_t capacity) {
+static void rank_variants(const as_problem *problem, as_needs given, const as_variants *barred,
+                          as_choice *items, int32_t *count, int32_t capacity) {
     *count = 0;
     for (int32_t f = 0; f < as_family_count(); f++) {
         const as_family *family = as_family_at(f);
@@ -87,7 +87,7 @@ static void rank_variants(const as_problem *problem, as_needs given, as_choice *
             as_choice best;
             int32_t found = 0;
             insert_policies(problem, &variants.items[v], given, &best, &found, 1);
-            if (found) {
+            if (found && !(barred && as_variants_have(barred, &best.variant))) {
                 insert_sorted(items, count, capacity, &best);
             }
         }
@@ -106,7 +106,7 @@ static bool leads_family(const as_choice *ranked, int32_t index) {
 void as_list_candidates(const as_problem *problem, as_needs given, int32_t max_variants, as_choices *out) {
     as_choice ranked[2 * AS_MAX_LISTED_VARIANTS];
     int32_t count;
-    rank_variants(problem, given, ranked, &count, AS_COUNT(ranked));
+    rank_variants(problem, given, NULL, ranked, &count, AS_COUNT(ranked));
     int64_t places = as_clamp(max_variants, 1, AS_MAX_LISTED_VARIANTS);
     out->count = 0;
     for (int leaders = 1; leaders >= 0; leaders--) {
@@ -122,10 +122,10 @@ void as_list_candidates(const as_problem *problem, as_needs given, int32_t max_v
     }
 }
 
-as_choice as_choose_by_model(const as_problem *problem, as_needs given) {
+as_choice as_choose_by_model(const as_problem *problem, as_needs given, const as_variants *barred) {
     as_choice best = {0};
     int32_t count;
-    rank_variants(problem, given, &best, &count, 1);
+    rank_variants(problem, given, barred, &best, &count, 1);
     return best;
 }
 

@@ -37,7 +37,8 @@ static inline bool as_needs_are_met(as_needs needs, as_needs given) {
  */
 void as_list_candidates(const as_problem *problem, as_needs given, int32_t max_variants, as_choices *out);
 
-as_choice as_choose_by_model(const as_problem *problem, as_needs given);
+/* `barred` may be NULL. The choice has no family if the target has no kernel for the layer. */
+as_choice as_choose_by_model(const as_problem *problem, as_needs given, const as_variants *barred);
 
 /* The first variant of the family with this role; false if the layer's operator has none on the target. */
 bool as_choose_by_role(const as_layer *layer, const as_target *target, as_family_role role, as_choice *out);

@@ -10,12 +10,7 @@ static bool is_offered(const as_problem *problem, const as_choice *choice) {
     }
     as_variants variants;
     as_family_variants(family, problem->layer, problem->target, &variants);
-    for (int32_t i = 0; i < variants.count; i++) {
-        if (as_variant_equal(&variants.items[i], &choice->variant)) {
-            return true;
-        }
-    }
-    return false;
+    return as_variants_have(&variants, &choice->variant);
 }
 
 bool as_choose_by_plan(const as_plan_device *section, const as_tuning *tuning, const as_problem *problem,

@@ -49,8 +49,10 @@ static void choose(const as_dispatch *dispatch, const as_extent *extent, bool al
     scheduled->from_plan =
         as_choose_by_plan(dispatch->options.section, tuning_of(dispatch, index, schedule->group), &problem,
                           given, &scheduled->choice);
-    if (!scheduled->from_plan) {
-        scheduled->choice = as_choose_by_model(&problem, given);
+    const as_variants *barred = dispatch->options.barred;
+    if (!scheduled->from_plan || (barred && as_variants_have(barred, &scheduled->choice.variant))) {
+        scheduled->from_plan = false;
+        scheduled->choice = as_choose_by_model(&problem, given, barred);
     }
 }
 
@@ -298,6 +300,16 @@ as_status as_dispatch_route(as_dispatch *dispatch, const int64_t *axes, int32_t 
     *out = (as_route){falls_back ? schedule->unaligned : schedule,
                       schedule->is_tuned ? NULL : "their group is not fully tuned", falls_back, true};
     return AS_OK;
+}
+
+void as_dispatch_forget(as_dispatch *dispatch, const as_schedule *schedule) {
+    for (int size = 0; size < AS_SIZE_CLASSES; size++) {
+        for (int width = 0; width <= AS_INDEX_32_TENSOR; width++) {
+            as_schedule **pair = dispatch->unplanned[size][width];
+            pair[0] = pair[0] == schedule ? NULL : pair[0];
+            pair[1] = pair[1] == schedule ? NULL : pair[1];
+        }
+    }
 }
 
 as_status as_dispatch_grow(const as_dispatch *dispatch, const as_route *route, int64_t max_bytes,

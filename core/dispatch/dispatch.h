@@ -27,6 +27,8 @@ typedef struct as_dispatch_options {
     as_target target;
     int32_t max_graphs; /* 0: AS_DEFAULT_MAX_GRAPHS */
     as_branching branching;
+    const as_variants
+        *barred; /* may be NULL: variants never to choose, as they did not compile. It may grow. */
 } as_dispatch_options;
 
 typedef struct as_dispatch {
@@ -76,6 +78,9 @@ void as_dispatch_free(as_dispatch *dispatch); /* accepts NULL */
  */
 as_status as_dispatch_route(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
                             as_route *out, as_error *error);
+
+/* Makes the next call of an unplanned schedule's class choose afresh. */
+void as_dispatch_forget(as_dispatch *dispatch, const as_schedule *schedule);
 
 /*
  * A placement that also has room for the call just routed, and for somewhat larger ones unless that would

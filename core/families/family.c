@@ -38,13 +38,17 @@ bool as_variant_equal(const as_variant *a, const as_variant *b) {
            memcmp(a->values, b->values, sizeof a->values) == 0;
 }
 
-void as_variants_add(as_variants *variants, as_variant variant) {
+bool as_variants_have(const as_variants *variants, const as_variant *variant) {
     for (int32_t i = 0; i < variants->count; i++) {
-        if (as_variant_equal(&variants->items[i], &variant)) {
-            return;
+        if (as_variant_equal(&variants->items[i], variant)) {
+            return true;
         }
     }
-    if (variants->count < AS_MAX_VARIANTS) {
+    return false;
+}
+
+void as_variants_add(as_variants *variants, as_variant variant) {
+    if (variants->count < AS_MAX_VARIANTS && !as_variants_have(variants, &variant)) {
         variants->items[variants->count++] = variant;
     }
 }

@@ -143,6 +143,7 @@ int32_t as_family_count(void);
 const as_family *as_family_at(int32_t index);
 const as_family *as_family_find(const char *name); /* NULL if there is none */
 
+bool as_variants_have(const as_variants *variants, const as_variant *variant);
 /* Both ignore a duplicate, and anything past the list's capacity. The caller of `variants` sets `family`. */
 void as_variants_add(as_variants *variants, as_variant variant);
 void as_policies_add(as_policies *policies, int64_t grid_target, int64_t split);

@@ -120,7 +120,7 @@ TEST(the_three_passes_are_adjoint) {
             CHECK_OK(as_network_evaluate(cases[i].networks[pass], cases[i].axes, values, &test_error));
             as_layer_sizes(layer, values, sizes);
             as_choice choice = as_choose_by_model(&(as_problem){layer, target, sizes},
-                                                  (as_needs){AS_VECTOR_BYTES, AS_INDEX_32_TENSOR});
+                                                  (as_needs){AS_VECTOR_BYTES, AS_INDEX_32_TENSOR}, NULL);
             as_preload_add(&preload, layer, &choice.variant);
         }
     }

@@ -9,7 +9,18 @@ static const as_device_ops *real;
 
 static void spy_load(as_device *device, as_module_request *requests, size_t count) {
     spy.loads++;
-    real->load(device, requests, count);
+    if (!spy.tuned_kernels_fail_to_compile) {
+        real->load(device, requests, count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!requests[i].variant || requests[i].variant->family->role != AS_FAMILY_TUNED) {
+            real->load(device, &requests[i], 1);
+        } else {
+            requests[i].module = NULL;
+            as_error_set(&requests[i].error, AS_COMPILE_ERROR, "spy", "the compiler crashed");
+        }
+    }
 }
 
 static as_status spy_allocate(as_device *device, size_t bytes, void **out, as_error *error) {

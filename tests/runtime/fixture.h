@@ -36,6 +36,7 @@ typedef struct device_spy {
     int64_t loads, allocations, instantiations, patches, replays, launches;
     int64_t patches_until_refusal; /* if above 0, counts down, and the patch that reaches 0 is refused */
     bool refuses_graphs;
+    bool tuned_kernels_fail_to_compile;
     bool drops_tuned_kernels; /* their launches do nothing */
 
 } device_spy;

@@ -121,6 +121,18 @@ TEST(without_a_plan_the_cost_model_chooses) {
     fixture_close(&setup);
 }
 
+TEST(kernels_that_do_not_compile_are_passed_over) {
+    fixture setup = fixture_open(THIN_LAYER);
+    fixture_tune(&setup);
+    spy.tuned_kernels_fail_to_compile = true;
+    fixture_start(&setup, NULL);
+    fixture_check(&setup, 3, 24, 40);
+    as_session_destroy(setup.session);
+    CHECK_OK(as_session_create(setup.network, test_device(), NULL, NULL, &setup.session, &test_error));
+    fixture_check(&setup, 3, 40, 70);
+    fixture_close(&setup);
+}
+
 TEST(pointers_aligned_only_to_their_elements) {
     fixture setup = fixture_ready("pass=fwd mode=f16 c=16 k=16 filter=3 pad=1");
     const int64_t axes[] = {2, 6, 11};

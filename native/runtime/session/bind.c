@@ -73,6 +73,12 @@ as_status as_session_bind(as_session *session, int32_t first, int32_t end, as_er
     }
     session->device->ops->load(session->device, requests, count);
     session->stats.modules_loaded += count;
+    for (size_t i = 0; i < count; i++) {
+        if (requests[i].error.status == AS_COMPILE_ERROR &&
+            requests[i].variant->family->role == AS_FAMILY_TUNED) {
+            as_variants_add(&session->barred, *requests[i].variant);
+        }
+    }
     as_status status = AS_OK;
     for (int32_t id = first; id < end && status == AS_OK; id++) {
         status = bind_schedule(session, schedules[id], requests + (size_t)(id - first) * layer_count,

@@ -31,8 +31,12 @@ static as_status load_table_writer(as_session *session, as_error *error) {
 }
 
 static as_status decide(as_session *session, const as_plan *plan, as_branching branching, as_error *error) {
-    as_dispatch_options options = {plan, NULL, session->device->target,
-                                   (int32_t)as_min(session->options.max_graphs, MAX_GRAPHS), branching};
+    as_dispatch_options options = {plan,
+                                   NULL,
+                                   session->device->target,
+                                   (int32_t)as_min(session->options.max_graphs, MAX_GRAPHS),
+                                   branching,
+                                   &session->barred};
     if (plan) {
         AS_TRY(as_plan_match_network(plan, session->network, error));
         AS_TRY(as_plan_match_device(plan, session->device, session->options.accept_foreign_plan,
@@ -94,20 +98,25 @@ as_status as_session_open(as_network *network, as_device *device, const as_plan 
     }
     as_session_options merged = AS_SESSION_OPTIONS_INIT;
     AS_TRY(as_options_merge(&merged, options, "as_session_options", error));
-    as_session *session = calloc(1, sizeof *session);
-    if (!session) {
-        return as_fail_memory(error);
-    }
-    session->network = network;
-    session->device = device;
-    session->options = merged;
-    as_status status = set_up(session, plan, branching, error);
-    if (status != AS_OK) {
+    as_variants barred = {0};
+    for (;;) {
+        as_session *session = calloc(1, sizeof *session);
+        if (!session) {
+            return as_fail_memory(error);
+        }
+        *session = (as_session){.network = network, .device = device, .options = merged, .barred = barred};
+        as_status status = set_up(session, plan, branching, error);
+        if (status == AS_OK) {
+            *out = session;
+            return AS_OK;
+        }
+        bool may_choose_again = session->barred.count > barred.count;
+        barred = session->barred;
         as_session_destroy(session);
-        return status;
+        if (!may_choose_again) {
+            return status;
+        }
     }
-    *out = session;
-    return AS_OK;
 }
 
 as_status as_session_create(as_network *network, as_device *device, const as_plan *plan,

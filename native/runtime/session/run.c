@@ -124,6 +124,19 @@ static void account(as_session *session, const as_route *route, const int64_t *a
     }
 }
 
+static as_status run_route(as_session *session, const as_route *route, const int64_t *axes, as_stream stream,
+                           as_error *error) {
+    for (int32_t port = 0; port < as_first_size_input(session->network); port++) {
+        AS_TRY(check_pointer(session, port, error));
+    }
+    bool runs = has_results(session);
+    if (runs) {
+        AS_TRY(submit(session, route, stream, error));
+    }
+    account(session, runs ? route : &(as_route){0}, axes);
+    return AS_OK;
+}
+
 as_status as_session_run(as_session *session, const int64_t *axes, const void *const *inputs,
                          void *const *outputs, as_stream stream, as_error *error) {
     const as_network *network = session->network;
@@ -134,17 +147,15 @@ as_status as_session_run(as_session *session, const int64_t *axes, const void *c
     if (missing) {
         return as_fail(error, AS_INVALID_ARGUMENT, missing, "%s is NULL", missing);
     }
-    as_route route;
-    AS_TRY(
-        as_dispatch_route(session->dispatch, axes, take_pointers(session, inputs, outputs), &route, error));
-    for (int32_t port = 0; port < as_first_size_input(network); port++) {
-        AS_TRY(check_pointer(session, port, error));
+    int32_t alignment_bytes = take_pointers(session, inputs, outputs);
+    for (;;) {
+        int32_t barred = session->barred.count;
+        as_route route;
+        AS_TRY(as_dispatch_route(session->dispatch, axes, alignment_bytes, &route, error));
+        as_status status = run_route(session, &route, axes, stream, error);
+        if (session->barred.count == barred) {
+            return status;
+        }
+        as_dispatch_forget(session->dispatch, route.schedule);
     }
-    if (has_results(session)) {
-        AS_TRY(submit(session, &route, stream, error));
-    } else {
-        route = (as_route){0};
-    }
-    account(session, &route, axes);
-    return AS_OK;
 }

@@ -37,6 +37,7 @@ struct as_session {
     as_stream stream;    /* for setting up and tearing down */
     as_event *last_call; /* orders calls, which share the arena, across streams */
 
+    as_variants barred;   /* those that did not compile */
     as_binding *bindings; /* by schedule id */
     int32_t binding_count;
     as_session_graph *graphs;
@@ -73,7 +74,7 @@ as_status as_session_open(as_network *network, as_device *device, const as_plan 
 /* bind.c */
 bool as_session_is_bound(const as_session *session, const as_schedule *schedule);
 /* Loads the kernels of the schedules from id `first` up to `end`, in one batch, and prepares their weights.
- */
+ * Tuned variants that do not compile are added to the barred, and the caller may then choose again. */
 as_status as_session_bind(as_session *session, int32_t first, int32_t end, as_error *error);
 /* Resolves the update plan into the table's words. */
 void as_session_fill_table(as_session *session);
