@@ -66,7 +66,7 @@ need_cuda_headers() {
 }
 
 need_test_tools() {
-    need_packages g++ git python3 pkg-config chromium libfftw3-dev liblapacke-dev
+    need_packages g++ binutils git python3 pkg-config chromium libfftw3-dev liblapacke-dev
     need_conda "$tools/python" "${python_packages[@]}"
 }
 
