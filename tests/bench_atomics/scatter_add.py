@@ -50,9 +50,7 @@ class Error(ctypes.Structure):
 
 
 class Device:
-    def __init__(
-        self, library: str, name: str, address_of: Callable[[Any], int]
-    ) -> None:
+    def __init__(self, library: str, name: str, address_of: Callable[[Any], int]) -> None:
         self.library = ctypes.CDLL(library)
         self.handle = ctypes.c_void_p()
         self.address_of = address_of
@@ -154,9 +152,7 @@ def on_cuda(library: str, lanes: int) -> None:
         end.synchronize()
         return float(start.elapsed_time(end)) * 1e3
 
-    def index_add(
-        cells: torch.Tensor, indices: torch.Tensor, values: torch.Tensor
-    ) -> None:
+    def index_add(cells: torch.Tensor, indices: torch.Tensor, values: torch.Tensor) -> None:
         cells.index_add_(0, indices, values)
 
     print(f"The peer is index_add_ of PyTorch {torch.__version__}; {lanes} lanes")
@@ -178,14 +174,10 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("device", choices=["cpu", "cuda"])
-    parser.add_argument(
-        "--lanes-log2", type=int, default=26, choices=range(16, 28), metavar="16..27"
-    )
+    parser.add_argument("--lanes-log2", type=int, default=26, choices=range(16, 28), metavar="16..27")
     parser.add_argument("--library", default="build/lib/libanyshape.so")
     arguments = parser.parse_args()
-    (on_cpu if arguments.device == "cpu" else on_cuda)(
-        arguments.library, 1 << arguments.lanes_log2
-    )
+    (on_cpu if arguments.device == "cpu" else on_cuda)(arguments.library, 1 << arguments.lanes_log2)
 
 
 if __name__ == "__main__":
