@@ -9,9 +9,8 @@ enum {
     SLICES,
     JOIN_ROWS,
     VECTOR,
-    DEPTH,               /* thin_narrow_fma */
-    HELD_PHASES = DEPTH, /* thin_narrow_mma */
-    PREFETCH
+    DEPTH,              /* thin_narrow_fma */
+    HELD_PHASES = DEPTH /* thin_narrow_mma */
 };
 
 enum {
@@ -83,7 +82,7 @@ static int64_t fma_depth(const as_thin *thin, int64_t rows, int64_t loads, int64
 }
 
 static void add_fma(as_variants *out, const as_thin *thin, const as_target *target, int64_t rows,
-                    int64_t loads, int64_t prefetch, int64_t slices, int pf) {
+                    int64_t loads, int64_t slices) {
     int64_t slots = as_thin_slots(thin, rows);
     int64_t products = rows * thin->down.max_taps * row_sums(thin);
     int64_t depth = fma_depth(thin, rows, loads, slices);
@@ -97,8 +96,6 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
     variant.values[SLICES] = (int32_t)slices;
     variant.values[VECTOR] = (int32_t)as_thin_vector(thin, depth, 8);
     variant.values[DEPTH] = (int32_t)depth;
-    variant.values[PREFETCH] = (int32_t)(thin->channels_last || branches ? 0 : prefetch);
-    variant.values[PREFETCH + 1] = variant.values[PREFETCH] ? pf : 1;
     if (products <= MAX_PRODUCTS && slots <= AS_THIN_MAX_SLOTS) {
         add(out, variant, thin, target, false, depth * stages * slices,
             rows * row_sums(thin) + 2 * depth * slots + (branches ? 36 : 24));
@@ -113,23 +110,14 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
     }
     int64_t rows = as_clamp(100 / row_sums(&thin), 1, thin.channels_last || thin.stacked ? 4 : 9);
     int64_t half = as_max(rows / 2, 1);
-    add_fma(out, &thin, target, rows, 12, 6, 1, 2);
+    add_fma(out, &thin, target, rows, 12, 1);
     if (as_thin_suits_tensor_cores(&thin)) {
         return;
     }
-    add_fma(out, &thin, target, rows, 12, 4, 1, 1);
-    add_fma(out, &thin, target, thin.stacked ? 1 : as_max(rows - 1, 1), 12, 4, 1, 1);
-    add_fma(out, &thin, target, half, 24, 0, 1, 1);
-    if (row_sums(&thin) == 9 && thin.sources <= 64 && thin.down.phases == 1 && !thin.channels_last) {
-        add_fma(out, &thin, target, rows, 12, 6, 1, 1);
-        add_fma(out, &thin, target, rows, 12, 2, 1, 1);
-        add_fma(out, &thin, target, rows, 12, 3, 1, 2);
-        add_fma(out, &thin, target, rows, 12, 4, 1, 2);
-        add_fma(out, &thin, target, rows, 12, 0, 1, 1);
-        add_fma(out, &thin, target, half, 24, 2, 1, 1);
-    }
+    add_fma(out, &thin, target, thin.stacked ? 1 : as_max(rows - 1, 1), 12, 1);
+    add_fma(out, &thin, target, half, 24, 1);
     if (thin.sources >= MANY_CHANNELS && thin.sources % 8 == 0) {
-        add_fma(out, &thin, target, half, 12, 0, thin.across.span > 4 ? 4 : 8, 1);
+        add_fma(out, &thin, target, half, 12, thin.across.span > 4 ? 4 : 8);
     }
 }
 
@@ -209,8 +197,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 const as_family as_family_thin_narrow_fma = {
     .name = "thin_narrow_fma",
     .device = AS_DEVICE_CUDA,
-    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "SLICES", "JOIN_ROWS", "VECTOR", "DEPTH", "PREFETCH",
-                   "PF"},
+    .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "SLICES", "JOIN_ROWS", "VECTOR", "DEPTH"},
     .variants = fma_variants,
     .recipe = recipe,
     .estimate_us = estimate_us,

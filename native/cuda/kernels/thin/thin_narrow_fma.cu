@@ -1,8 +1,9 @@
 // From many channels to few, by FMA: any type and layout, at its best in f32 NCHW. See thin_narrow.cuh.
 //
 // A thread owns one source column. A warp's loads are whole lines whatever the width, each value feeds up to
-// SUMS * Down::MAX_TAPS products, and each weight, broadcast from shared memory, feeds ROWS. Loads run
-// NUM_STAGES - 1 steps ahead of the products, and the loop over channels has no barrier.
+// SUMS * Down::MAX_TAPS products, and each weight, broadcast from shared memory, feeds ROWS. Loads run one
+// step ahead of the products, and the loop over channels has no barrier. With NUM_STAGES 2, two sets of
+// registers take turns; with 1, a step is copied out of the way of the next.
 //
 // Parameters: DEPTH, the channels of a step, and VECTOR, those of one load. Both divide the source's.
 #include "thin_narrow.cuh"
@@ -14,8 +15,6 @@ static_assert(!CHUNKED || HELD_CHANNELS % (DEPTH * SLICES * NUM_STAGES) == 0,
 constexpr int STEPS = SOURCE_CHANNELS / (DEPTH * SLICES);
 static_assert(STEPS % NUM_STAGES == 0, "see narrow.c");
 constexpr int PADDED_SUMS = round_up(SUMS, 4);
-
-constexpr int PF_STEPS = PF == 1 ? NUM_STAGES : 1;
 
 // The first of the thread's channels in a step.
 DEVICE int channel_of(int step) {
@@ -123,41 +122,13 @@ struct Step {
     }
 };
 
-// Asks L2 for a warp's source, PREFETCH steps ahead, in one instruction for each turn of the loop. A request
-// brings a whole line and costs L2 as much as a load, so each row of each channel gets one lane only.
-struct Prefetcher {
-    const Element *first;
-    bool present;
-
-    DEVICE Prefetcher(const NarrowLayer &layer, const NarrowTile &tile) {
-        const int slot = threadIdx.x % 32 / PF % ROWS;
-        const int channel = threadIdx.x % 32 / PF / ROWS;
-        const SourceColumn column = layer.source_column(tile, threadIdx.x % COLUMNS / 32 * 32 +
-                                                                  (PF == 1 ? 16 : threadIdx.x % 2 * 16));
-        first = column.top + layer.ribbon.source.distance(channel_of(channel / DEPTH) + channel % DEPTH,
-                                                          Window::row(slot));
-        present = PREFETCH > 0 && channel < DEPTH * PF_STEPS && column.has(slot);
-    }
-
-    DEVICE void request(const Shape<SOURCE_CHANNELS> &shape, int step) const {
-        if (present && step < STEPS) {
-            prefetch_to_l2(shape.channel(first, step * DEPTH * SLICES));
-        }
-    }
-};
-
 // The last step is loaded twice: behind a branch, the compiler would put loads off until their use.
 DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<1> &held,
                        const NarrowLayer &layer, const NarrowTile &tile) {
     const Shape<SOURCE_CHANNELS> &shape = layer.ribbon.source;
     const SourceColumn column = layer.source_column(tile, threadIdx.x % COLUMNS);
-    const Prefetcher prefetcher(layer, tile);
     Step steps[NUM_STAGES];
     steps[0].load(column, shape, 0);
-#pragma unroll
-    for (int step = PF_STEPS; step < PREFETCH; step += PF_STEPS) {
-        prefetcher.request(shape, step);
-    }
     held.need(weights, layer, tile.phase_index, 0);
 #pragma unroll 1
     for (int first = 0; first < STEPS; first += NUM_STAGES) {
@@ -169,9 +140,6 @@ DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<
             const Step now = steps[stage];
             if (STEPS > 1) {
                 steps[(stage + 1) % NUM_STAGES].load(column, shape, lesser(first + stage + 1, STEPS - 1));
-            }
-            if (stage % PF_STEPS == 0) {
-                prefetcher.request(shape, first + stage + PREFETCH);
             }
             now.multiply(sums, weights, tile, first + stage);
         }
