@@ -4,15 +4,17 @@ set -euo pipefail
 build=$1
 shift
 
-# Bare buffers are allocations of their own, so that the checker knows where each tensor ends.
-export ANYSHAPE_TEST_DEVICE=cuda ANYSHAPE_REQUIRE_GPU=1 ANYSHAPE_BARE_BUFFERS=1
+export ANYSHAPE_TEST_DEVICE=cuda ANYSHAPE_REQUIRE_GPU=1
 
+# Under ANYSHAPE_SANITIZER each tensor is an allocation of its own, so that the checker knows where it ends.
+# racecheck reports races inside cuSPARSE's kernels, which are not ours to judge.
 check() {
-    local log
-    if log=$(compute-sanitizer --tool "$2" --error-exitcode 1 --report-api-errors no "$1/tests/$3" 2>&1); then
+    local log options=(--tool "$2" --error-exitcode 1 --report-api-errors no)
+    [ "$2" = memcheck ] || options+=(--kernel-name-exclude kernel_substring=cusparse)
+    if log=$(ANYSHAPE_SANITIZER=$2 compute-sanitizer "${options[@]}" "$1/tests/$3" 2>&1); then
         echo "clean: $2 $3"
     else
-        printf 'FAILED: %s %s\n%s\n' "$2" "$3" "$(head -n 60 <<<"$log")"
+        printf 'FAILED: %s %s\n%s\n' "$2" "$3" "$(grep -v 'Host Frame' <<<"$log" | head -n 40)"
         return 1
     fi
 }
@@ -22,6 +24,6 @@ if [ $# = 0 ]; then
     mapfile -t programs < <(ctest --test-dir "$build" --show-only --label-regex gpu | sed -n 's/.*: \(.*\)\.cuda$/\1/p')
     set -- "${programs[@]}"
 fi
-for tool in memcheck racecheck; do
-    printf "$tool %s\n" "$@"
+for program; do
+    printf '%s\n' "memcheck $program" "racecheck $program"
 done | xargs --max-lines=1 --max-procs="$(nproc)" bash -c 'check "$@"' check "$build"

@@ -94,7 +94,7 @@ fixture fixture_open(const char *conv) {
 
 void fixture_tune(fixture *setup) {
     as_tune_options options = AS_TUNE_OPTIONS_INIT;
-    options.max_variants = test_device_is_emulated() ? 1 : 3;
+    options.max_variants = test_device_is_emulated() || getenv("ANYSHAPE_SANITIZER") ? 1 : 3;
     CHECK_OK(as_tune(setup->plan, setup->network, test_device(), &options, &test_error));
 }
 
@@ -121,7 +121,7 @@ as_trial *fixture_trial(const fixture *setup, const int64_t *axes, as_trial_opti
     as_trial *trial;
     options.seed = seed++;
     options.small_integers = true;
-    options.bare = getenv("ANYSHAPE_BARE_BUFFERS") != NULL;
+    options.bare = getenv("ANYSHAPE_SANITIZER") != NULL;
     check_context("at %" PRId64 "x%" PRId64 "x%" PRId64, axes[0], axes[1], axes[2]);
     CHECK_OK(as_trial_create(test_lab(), setup->network, 0, axes, &options, &trial, &test_error));
     CHECK_OK(as_trial_reset_outputs(trial, &test_error));

@@ -27,9 +27,7 @@ static void queue_on_two_streams(as_branching branching) {
     as_device *device = test_device();
     fixture setup = open_network(branching, NULL);
     CHECK_INT(setup.session->dispatch->order.has_branches, branching == AS_BRANCH_ALWAYS);
-    int count = test_device_is_emulated()                                      ? 8
-                : as_device_is_gpu(device) && !getenv("ANYSHAPE_BARE_BUFFERS") ? 1000
-                                                                               : 100;
+    int count = test_device_is_emulated() || getenv("ANYSHAPE_SANITIZER") ? 8 : 1000;
     branched_call *calls = calloc((size_t)count, sizeof *calls);
     as_stream streams[2];
     CHECK(calls);

@@ -1,4 +1,6 @@
 /* A session of one convolution, call by call. */
+#include <stdlib.h>
+
 #include "tests/runtime/fixture.h"
 
 static void check_nothing_was_set_up(const fixture *setup) {
@@ -60,7 +62,7 @@ TEST(pointers_change_on_every_call) {
 
 TEST(many_calls_queue_without_waiting) {
     fixture setup = fixture_ready(THIN_LAYER);
-    queue_calls(&setup, test_device_is_emulated() ? 20 : 200, true);
+    queue_calls(&setup, test_device_is_emulated() || getenv("ANYSHAPE_SANITIZER") ? 20 : 200, true);
     fixture_close(&setup);
 }
 

@@ -101,7 +101,7 @@ static void check_variant(const conv_case *test, as_trial *trial, const as_varia
     }
     uint64_t bits = check_choice(test, trial, &choice);
     if (trial->options.small_integers) {
-        for (int32_t i = 1; i < policies.count && !test_device_is_emulated(); i++) {
+        for (int32_t i = 1; i < policies.count && !test_device_is_emulated() && !trial->options.bare; i++) {
             check_choice(test, trial, &(as_choice){*variant, policies.items[i], 0});
         }
         check_choice(test, trial, &(as_choice){*variant, {3, choice.policy.split == 3 ? 7 : 3}, 0});
@@ -113,7 +113,7 @@ static void check_variant(const conv_case *test, as_trial *trial, const as_varia
 
 static void check_size(const conv_case *test, const as_network *network, const int64_t size[3],
                        const as_variants *variants, bool thorough) {
-    bool bare = getenv("ANYSHAPE_BARE_BUFFERS") != NULL;
+    bool bare = getenv("ANYSHAPE_SANITIZER") != NULL;
     int64_t axes[3];
     int32_t axis_count = 0;
     for (int i = 0; i < 3; i++) {
@@ -135,7 +135,9 @@ static void check_size(const conv_case *test, const as_network *network, const i
 }
 
 static bool is_skipped(const conv_case *test) {
-    return test->gpu_only && test_device_is_emulated();
+    const char *sanitizer = getenv("ANYSHAPE_SANITIZER");
+    return test->gpu_only &&
+           (test_device_is_emulated() || (sanitizer && strcmp(sanitizer, "racecheck") == 0));
 }
 
 static void list_variants(const as_family *family, const as_layer *layer, size_t case_index,

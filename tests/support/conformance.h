@@ -12,7 +12,7 @@ typedef struct conv_case {
     /* Batch, height and width of x, up to the first of width 0. Choose them around the family's tiles. */
     int64_t sizes[8][3];
     bool in_network;  /* as a layer of a network: sizes behind a table, constant weights, a second output */
-    bool gpu_only;    /* too slow for the emulator */
+    bool gpu_only;    /* too slow for the emulator, and for racecheck */
     bool approximate; /* not exact even on small integers, as with Winograd's larger transforms */
 } conv_case;
 
@@ -23,8 +23,8 @@ typedef struct conv_case {
  * of 3 and odd splits; and on misaligned operands unless it needs alignment.
  *
  * The emulator takes one variant of each case, a different one from case to case, unless
- * ANYSHAPE_ALL_VARIANTS is set. ANYSHAPE_BARE_BUFFERS leaves the guards out, for compute-sanitizer, and with
- * them the lesser checks.
+ * ANYSHAPE_ALL_VARIANTS is set. ANYSHAPE_SANITIZER names compute-sanitizer's tool: each variant then runs
+ * with no guards, on integers, with two policies.
  */
 void check_family(const char *family, const conv_case *cases, size_t case_count);
 

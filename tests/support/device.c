@@ -30,6 +30,10 @@ as_device *test_device(void) {
         check_skip(test_error.message);
     }
     CHECK_OK(status);
+    if (getenv("ANYSHAPE_SANITIZER")) {
+        device->target.cache_bytes =
+            1 << 16; /* emptying the real cache before each timing would take minutes */
+    }
     atexit(close_device);
     return device;
 }
