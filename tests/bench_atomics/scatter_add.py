@@ -87,9 +87,7 @@ def compare(
     indices_into: Callable[[int], Any],
 ) -> None:
     """`library` is numpy or torch."""
-    print(
-        f"{'cells':>16} {'ours, us':>10} {'peer, us':>10} {'peer/ours':>9} {'reading, us':>11} {'ours/reading':>12}"
-    )
+    print("           cells   ours, us   peer, us peer/ours reading, us ours/reading")
     for count, crowded in CASES:
         indices = indices_into(count)
         if crowded:
@@ -112,9 +110,8 @@ def compare(
         )
         name = f"{count}{', crowded' if crowded else ''}"
         read_us = index_us + value_us
-        print(
-            f"{name:>16} {own_us:10.0f} {peer_us:10.0f} {peer_us / own_us:9.2f} {read_us:11.0f} {own_us / read_us:12.2f}"
-        )
+        beside_peer = f"{own_us:10.0f} {peer_us:10.0f} {peer_us / own_us:9.2f}"
+        print(f"{name:>16} {beside_peer} {read_us:11.0f} {own_us / read_us:12.2f}")
 
 
 def on_cpu(library: str, lanes: int) -> None:
