@@ -17,6 +17,8 @@ enum {
 
 enum {
     JOIN_THREADS = 256,
+    /* Taps overlap in a patch, but compute-sanitizer takes an operand to be packed. This holds the widest. */
+    TAIL_BYTES = 256 * 16 * 2,
     MAX_STAGES = 8,
     MAX_TILE_PATCHES = 4,
     /* Tensor cores round their sums toward zero. Parts of at most this many pixels keep that harmless. */
@@ -72,7 +74,7 @@ static void add_variant(const as_layer *layer, const as_target *target, const sh
                    [RUN] = 128,
                    [BLOCKS_PER_UNIT] = consumers == 1 ? 2 : 1},
     };
-    int64_t budget = as_hopper_buffer_bytes(target, variant.values[BLOCKS_PER_UNIT]);
+    int64_t budget = as_hopper_buffer_bytes(target, variant.values[BLOCKS_PER_UNIT]) - TAIL_BYTES;
     if (budget / layout_of(layer, variant.values).stage_bytes < 4) {
         variant.values[RUN] = 64;
     }
@@ -105,7 +107,8 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
         .entry = "conv_hopper_filter",
         .tiles = l.tiles * split,
         .threads = variant->num_warps * 32,
-        .shared_bytes = as_hopper_shared_bytes(problem->target, policy, variant->num_stages * l.stage_bytes),
+        .shared_bytes =
+            as_hopper_shared_bytes(problem->target, policy, variant->num_stages * l.stage_bytes + TAIL_BYTES),
     };
     out->needs = (as_needs){.alignment_bytes = 16, .index = AS_INDEX_32_PIXELS};
     if (split > 1) {

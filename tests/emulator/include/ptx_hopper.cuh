@@ -123,6 +123,9 @@ inline float add_towards_zero(float a, float b) {
 inline void run_product(Queue *const *lanes, int item) {
     using Eight = float __attribute__((vector_size(32), aligned(4)));
     const Product &product = lanes[0]->items[item];
+    // compute-sanitizer wants each operand inside shared memory also if it were packed.
+    emulated::shared_pointer((product.a & 0x3fff) * 16, 64 * 16 * 2);
+    emulated::shared_pointer((product.b & 0x3fff) * 16, product.width * 16 * 2);
     float a[16][16];
     float b[16][256];
     read_matrix(a, product, product.a, emulated::thread() / 32 % 4 * 16, 16);
