@@ -11,6 +11,7 @@ import importlib
 import json
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -93,7 +94,10 @@ def run_stage(options: argparse.Namespace, workload: Workload, stage: str) -> No
     trace = read_trace(workload, options.traces) if stage != "export" else []
     cache = None if options.usual_cache else folder / "cache"
     job = Job(workload, folder, trace, options.sizes, options.device, options.library, cache)
-    path.write_text(json.dumps(getattr(importlib.import_module(STAGES[stage]), stage)(job)))
+    start = time.perf_counter()
+    figures = json.dumps(getattr(importlib.import_module(STAGES[stage]), stage)(job))
+    path.write_text(figures)
+    print(f"  {figures} after {time.perf_counter() - start:.0f} s", file=sys.stderr, flush=True)
 
 
 def main() -> int:
