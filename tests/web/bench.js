@@ -26,7 +26,8 @@ function record(name, times, target = "") {
 
 /** In the page: the time from the next `event` until every text is there, and the frame with them is drawn. */
 function watch([event, texts]) {
-  window.watched = new Promise((resolve) => {
+  window.watched = new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`the page never showed ${texts}`)), 30_000);
     const begin = () => {
       const start = performance.now();
       const observer = new MutationObserver(() => {
@@ -69,6 +70,7 @@ async function benchSizes(page, tab) {
 }
 
 async function benchTrace(page) {
+  await showTab(page, "Buckets");
   const lines = Array.from({ length: TRACE_ROWS }, () => `${between(4, 512)},${between(4, 512)}\n`);
   const path = file("long.csv", `height,width\n${lines.join("")}`);
   await page.evaluate(() => {

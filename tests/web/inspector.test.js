@@ -73,7 +73,7 @@ test("files are dropped, picked or pasted, and known by their content", async (p
   await type(page, "Most height", 77);
   assert.match(await textOf(page, "Call"), /height 3–77/);
   await setSizes(page, { height: 50, width: 70 });
-  assert.match(await textOf(page, "Layers"), /stem Conv\+Relu 1×48×68×8/);
+  assert.match(await textOf(page, "Layers"), /stem .* Conv\+Relu 1×48×68×8/);
   await setSizes(page, { height: 1 });
   assert.match(await textOf(page, "Call"), /Showing height=3 width=70, the nearest that the network accepts/);
 });
@@ -87,14 +87,17 @@ test("layers sort, filter, scroll and select", async (page) => {
   const [slowest] = slowestFirst;
   const output = slowest.operands.find(({ written }) => written).dims.join("×");
   const grids = slowest.launches.map(({ grid }) => grid).join(", ");
-  assert.deepEqual(first.slice(1, 6), [
-    slowest.name,
-    slowest.fused || slowest.op,
-    output,
-    slowest.label,
-    grids,
-  ]);
-  assert.equal(first.at(-1), `${(100 * slowest.share).toFixed(1)}%`);
+  assert.deepEqual(
+    [first[1], ...first.slice(3, 8)],
+    [
+      slowest.name,
+      `${(100 * slowest.share).toFixed(1)}%`,
+      slowest.fused || slowest.op,
+      output,
+      slowest.label,
+      grids,
+    ],
+  );
 
   await page.getByRole("grid", { name: "Layers" }).press("End");
   assert.match(await textOf(page, "Layer"), new RegExp(`^Layer ${slowestFirst.at(-1).name} `));
@@ -164,7 +167,7 @@ test("the map marks states, carries a trace, and opens a group's candidates", as
   const text = await textOf(page, "Candidates");
   const winner = candidates.find(({ wins }) => wins);
   assert.equal(await page.locator(".candidate").count(), candidates.length);
-  assert.ok((await page.locator(".candidate").first().textContent()).startsWith(winner.label.slice(0, 60)));
+  assert.ok((await page.locator(".candidate").first().textContent()).startsWith(`${winner.label}\n`));
   assert.match(text, /wins .*\+[\d.]+% slower .*failed: a made-up failure/);
   assert.equal(
     await card(page, "Roofline").locator("circle").count(),

@@ -1,7 +1,8 @@
 /** A trace's calls by size, under bucket bounds that can be dragged. */
 import type { Histogram, Score } from "anyshape";
 import { compact, percent, whole } from "../format.js";
-import { Axes, CHARACTER_PX, linearScale } from "./chart.js";
+import { Axes, linearScale } from "./chart.js";
+import { textPx } from "./text.js";
 
 const HEIGHT_PX = 290;
 const TOP_PX = 62;
@@ -101,7 +102,7 @@ export function BoundsHistogram({
       {bounds.map((bound, index) => {
         const isCrowded = index + 1 < bounds.length && (edges[index + 2] ?? 0) - at(bound) < 44;
         const text = isCrowded ? "" : compact(bound);
-        const halfPx = (text.length * CHARACTER_PX) / 2 + 6;
+        const halfPx = textPx(text) / 2 + 6;
         return (
           <g
             key={index}

@@ -1,12 +1,14 @@
 /** A plan's groups: a strip for one feature and a grid for two. Further features are held at the selection. */
 import type { Coverage, Feature, GroupState } from "anyshape";
 import { compact, counted, percent, time } from "../format.js";
-import { CHARACTER_PX, clip, legend } from "./chart.js";
+import { legend } from "./chart.js";
 import type { Palette } from "./map-colours.js";
+import { clip, textPx } from "./text.js";
 
 /** Of one feature at a time. The window follows the selection. */
 const MAX_SHOWN_BUCKETS = 32;
 const MIN_CELL_PX = 34;
+const MIN_STRIP_CELL_PX = 54;
 const HATCH = "url(#hatch)";
 const MOVES: Record<string, [feature: number, step: number]> = {
   ArrowLeft: [0, -1],
@@ -46,9 +48,11 @@ function Cell({ group, width, height, palette, load }: CellProps) {
   const { state } = group;
   const paint = state === "unreachable" ? null : palette.paint(group);
   const status = state === "tuned" ? time(group.us) : state;
-  const fits = (text: string) => text.length * CHARACTER_PX <= width - 8;
+  const fits = (text: string) => textPx(text) <= width - 8;
   const isTall = height >= 60;
-  const lines = [paint?.text ?? "", status].filter((text) => text && fits(text));
+  const lines = [paint?.text ?? "", fits(status) ? status : status.replace(/\.\d+ µs/, " µs")].filter(
+    (text) => text && fits(text),
+  );
   const title = [
     `Group ${group.group_id}: ${group.label}`,
     status,
@@ -135,8 +139,8 @@ export function BucketMap({
   const columns = shownBuckets(across, selected.bucket_indices[0]);
   const rows = shownBuckets(up, selected.bucket_indices[1]).reverse();
   const [left, top] = up ? [52, 20] : [0, 0];
-  const cellWidth = Math.max((width - left) / columns.length, up ? MIN_CELL_PX : 2 * MIN_CELL_PX);
-  const cellHeight = up ? Math.min(Math.max(360 / rows.length, 30), 68) : 76;
+  const cellWidth = Math.max((width - left) / columns.length, up ? MIN_CELL_PX : MIN_STRIP_CELL_PX);
+  const cellHeight = up ? Math.min(Math.max(330 / rows.length, 30), 68) : 76;
   const bottom = top + rows.length * cellHeight;
   const right = Math.floor(left + columns.length * cellWidth);
   const cells = groups.filter(({ bucket_indices: [x = 0, y = 0, ...others] }) => {

@@ -1,7 +1,7 @@
 /** Every candidate of a layer in a group, the fastest first, and why each loser lost. */
 import type { Candidate } from "anyshape";
 import { signed, time } from "../format.js";
-import { CHARACTER_PX } from "./chart.js";
+import { distinguish, wrap } from "./text.js";
 
 const LINE_PX = 14;
 const BAR_PX = 9;
@@ -13,7 +13,7 @@ export function rank(candidates: readonly Candidate[]): Candidate[] {
   return candidates.toSorted((a, b) => (a.us ?? Number.MAX_VALUE) - (b.us ?? Number.MAX_VALUE));
 }
 
-export function verdict(candidate: Candidate, bestUs: number): string {
+function verdict(candidate: Candidate, bestUs: number): string {
   if (candidate.us === null) {
     return `failed: ${candidate.failure}`;
   }
@@ -21,9 +21,10 @@ export function verdict(candidate: Candidate, bestUs: number): string {
   return candidate.wins ? "wins" : loss;
 }
 
-function wrap(text: string, widthPx: number): string[] {
-  const room = Math.max(Math.floor(widthPx / CHARACTER_PX), 8);
-  return text.match(new RegExp(`\\S.{0,${room - 1}}(?=\\s|$)|\\S{${room}}`, "gs")) ?? [];
+function describe({ label, us, sample_us, spread_us }: Candidate): string {
+  return us === null
+    ? label
+    : `${label}\nAt the samples: ${sample_us.map(time).join(", ")}. Spread: ${time(spread_us)}.`;
 }
 
 export function CandidateBars({ width, candidates }: { width: number; candidates: readonly Candidate[] }) {
@@ -32,19 +33,21 @@ export function CandidateBars({ width, candidates }: { width: number; candidates
   const topUs = Math.min(ranked.findLast(({ us }) => us !== null)?.us ?? 1, MAX_RATIO * bestUs);
   const plotPx = width - FIGURES_PX;
   const at = (us: number) => Math.min(Math.max(us / topUs, 0), 1) * plotPx;
+  const names = distinguish(ranked.map(({ label }) => label));
   let bottom = 0;
   const rows = ranked.map((candidate, index) => {
     const { us, spread_us, wins, family, offered } = candidate;
     const label = wrap(
-      `${candidate.label}${offered || family === "cudnn" ? "" : " (no longer offered)"}`,
+      `${names[index]}${offered || family === "cudnn" ? "" : " (no longer offered)"}`,
       width,
     );
     const lines = us === null ? [...label, ...wrap(verdict(candidate, bestUs), width)] : label;
     const top = bottom;
     const barY = lines.length * LINE_PX + 2;
-    bottom += barY + (us === null ? 4 : BAR_PX + 7);
+    bottom += barY + (us === null ? 4 : BAR_PX + 9);
     return (
       <g key={index} class="candidate" transform={`translate(0 ${top})`}>
+        <title>{describe(candidate)}</title>
         {lines.map((line, row) => (
           <text
             key={row}
@@ -56,7 +59,6 @@ export function CandidateBars({ width, candidates }: { width: number; candidates
         ))}
         {us !== null && (
           <g transform={`translate(0 ${barY})`}>
-            <title>{`At the samples: ${candidate.sample_us.map(time).join(", ")}. Spread: ${time(spread_us)}.`}</title>
             <rect
               class={wins ? "winner" : family === "cudnn" ? "peer" : "loser"}
               width={at(us)}

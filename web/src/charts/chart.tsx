@@ -3,10 +3,9 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { downloadSvg } from "../export.js";
 import { Card } from "../parts/card.js";
+import { clip, textPx } from "./text.js";
 
-/** A generous mean for the charts' 11-pixel text. */
-export const CHARACTER_PX = 6.2;
-export const LEGEND_ROW_PX = 20;
+const LEGEND_ROW_PX = 20;
 const COLOUR_COUNT = 8;
 
 export function useWidth() {
@@ -57,11 +56,6 @@ export function Chart({ title, note, tools, draw, children }: ChartProps) {
   );
 }
 
-export function clip(text: string, widthPx: number): string {
-  const room = Math.max(Math.floor(widthPx / CHARACTER_PX), 2);
-  return text.length <= room ? text : `${text.slice(0, room - 1)}…`;
-}
-
 /** Past the colours that can be told apart comes grey. */
 export const colourAt = (index: number) =>
   index >= 0 && index < COLOUR_COUNT ? `var(--c${index})` : "var(--other)";
@@ -69,24 +63,26 @@ export const colourAt = (index: number) =>
 export interface LegendItem {
   label: string;
   fill: string;
+  /** The tooltip, where it says more than the label. */
+  detail?: string;
 }
 
 /** Lays the items out in rows. */
 export function legend(items: readonly LegendItem[], width: number, top: number) {
   let x = 0;
   let row = 0;
-  const marks = items.map(({ label, fill }) => {
+  const marks = items.map(({ label, fill, detail }) => {
     const text = clip(label, width - 18);
-    const itemWidth = 16 + text.length * CHARACTER_PX;
+    const itemWidth = 16 + textPx(text);
     if (x > 0 && x + itemWidth > width) {
       x = 0;
       row++;
     }
     const place = `translate(${x} ${top + row * LEGEND_ROW_PX})`;
-    x += itemWidth + 12;
+    x += itemWidth + 16;
     return (
       <g key={label} transform={place}>
-        <title>{label}</title>
+        <title>{detail ?? label}</title>
         <rect class="key" x={0.5} width={11} height={11} rx={2} style={{ fill }} />
         <text x={16} y={9.5} class="soft">
           {text}

@@ -3,6 +3,7 @@ import type { GroupState } from "anyshape";
 import { time } from "../format.js";
 import type { Colouring } from "../state/view.js";
 import { colourAt, type LegendItem } from "./chart.js";
+import { distinguish } from "./text.js";
 
 export interface Palette {
   /** Null where the group lacks what is shown. */
@@ -27,11 +28,16 @@ function byWinner(groups: readonly GroupState[]): Palette {
     const index = named.indexOf(label);
     return { fill: mix(colourAt(index), 0.6), text: index < 0 ? "other" : String.fromCharCode(65 + index) };
   };
+  const brief = distinguish(named);
   const others = counts.size - named.length;
   return {
     paint: ({ winner }) => winner && keyOf(winner.label),
     legend: [
-      ...named.map((label) => ({ label: `${keyOf(label).text}: ${label}`, fill: keyOf(label).fill })),
+      ...named.map((label, index) => ({
+        label: `${keyOf(label).text}: ${brief[index]}`,
+        detail: label,
+        fill: keyOf(label).fill,
+      })),
       ...(others > 0 ? [{ label: `${others} other winners`, fill: keyOf("").fill }] : []),
     ],
   };

@@ -1,6 +1,6 @@
 /** A layer's candidates under the device's nominal rates of memory and arithmetic. */
 import type { Candidates } from "anyshape";
-import { metric, short, time } from "../format.js";
+import { compact, metric, short, time } from "../format.js";
 import { rank } from "./candidate-bars.js";
 import { Axes, logScale } from "./chart.js";
 
@@ -22,13 +22,10 @@ export function Roofline({ width, work, flopsPerUs, bytesPerUs }: RooflineProps)
   const intensity = work.flops / work.bytes;
   const ridge = peak / bandwidth;
   const best = points[0]?.rate ?? peak;
-  const x = logScale(Math.min(intensity, ridge / 5) / 2, Math.max(intensity, ridge * 2) * 2, [
-    44,
-    width - 16,
-  ]);
+  const x = logScale(Math.min(intensity, ridge / 5) / 2, Math.max(intensity, ridge) * 2, [44, width - 16]);
   const least = x.ticks[0] ?? 1;
   const low = Math.min(points.at(-1)?.rate ?? peak, least * bandwidth);
-  const y = logScale(low, Math.max(peak, best) * 1.5, [HEIGHT_PX - 34, 22]);
+  const y = logScale(low, Math.max(peak, best), [HEIGHT_PX - 34, 22]);
   const roof = `M${x.at(least)} ${y.at(least * bandwidth)}L${x.at(ridge)} ${y.at(peak)}H${x.range[1]}`;
   const slope = Math.atan2(y.at(peak) - y.at(least * bandwidth), x.at(ridge) - x.at(least));
   const pointX = x.at(intensity);
@@ -46,7 +43,7 @@ export function Roofline({ width, work, flopsPerUs, bytesPerUs }: RooflineProps)
         y={y}
         xTitle="FLOP per byte"
         yTitle="FLOP/s"
-        xText={short}
+        xText={(tick) => (tick < 1 ? short(tick) : compact(tick))}
         yText={(tick) => metric(tick, "")}
       />
       <path class="roof" d={roof} />

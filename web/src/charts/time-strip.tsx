@@ -1,15 +1,25 @@
 /** The network from its first layer to its last, each as wide as its share of the time. */
 import type { ExplainedLayer } from "anyshape";
 import { percent, time } from "../format.js";
-import { clip, colourAt, legend } from "./chart.js";
+import { colourAt, legend } from "./chart.js";
+import { clip } from "./text.js";
 
 const STRIP_PX = 34;
 
-/** Of the kernel families, in an order that no change of size disturbs. */
 export type FamilyColours = (family: string) => string;
 
-export function familyColours(): FamilyColours {
-  const seen: string[] = [];
+/** Each kernel family's share of the time, the largest first. */
+function familyShares(layers: readonly ExplainedLayer[]): Map<string, number> {
+  const shares = new Map<string, number>();
+  for (const { family, share } of layers) {
+    shares.set(family, (shares.get(family) ?? 0) + share);
+  }
+  return new Map([...shares].sort((a, b) => b[1] - a[1]));
+}
+
+/** A family keeps its colour when the size changes. New ones get the next. */
+export function familyColours(firstLayers: readonly ExplainedLayer[]): FamilyColours {
+  const seen = [...familyShares(firstLayers).keys()];
   return (family) => colourAt(seen.includes(family) ? seen.indexOf(family) : seen.push(family) - 1);
 }
 
@@ -22,17 +32,18 @@ interface TimeStripProps {
 }
 
 export function TimeStrip({ width, layers, colourOf, selected, onSelect }: TimeStripProps) {
-  const shares = new Map<string, number>();
+  const shares = familyShares(layers);
   let end = 1;
   const spans = layers.map((layer, index) => {
     const span = { layer, index, x: end, width: layer.share * (width - 2) };
-    shares.set(layer.family, (shares.get(layer.family) ?? 0) + layer.share);
+
     end += span.width;
     return span;
   });
-  const items = [...shares]
-    .sort((a, b) => b[1] - a[1])
-    .map(([family, share]) => ({ label: `${family} ${percent(share)}`, fill: colourOf(family) }));
+  const items = [...shares].map(([family, share]) => ({
+    label: `${family} ${percent(share)}`,
+    fill: colourOf(family),
+  }));
   const key = legend(items, width, STRIP_PX + 12);
   const chosen = spans[selected ?? -1];
   const spanAt = (event: MouseEvent) => {

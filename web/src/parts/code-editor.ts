@@ -50,7 +50,7 @@ export class CodeEditor {
       lintGutter(),
       THEME,
       syntaxHighlighting(COLOURS),
-      EditorView.lineWrapping,
+
       EditorView.contentAttributes.of({ "aria-label": "JSON" }),
       EditorView.updateListener.of((update) => update.docChanged && onEdit(update.state.doc.toString())),
     ];

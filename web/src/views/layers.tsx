@@ -49,6 +49,8 @@ function columnsOf(colourOf: FamilyColours, topShare: number): Column<Row>[] {
   return [
     { key: "index", title: "#", width: 42, numeric: true, value: (row) => row.index },
     { key: "layer", title: "Layer", width: 176, value: (row) => row.name },
+    { key: "us", title: "Time", width: 88, numeric: true, value: (row) => row.us, show: us },
+    { key: "share", title: "Share", width: 84, numeric: true, value: (row) => row.share, show: share },
     { key: "fused", title: "Fused", width: 116, value: (row) => row.fused || row.op },
     { key: "output", title: "Output", width: 114, value: outputOf },
     { key: "kernel", title: "Kernel", width: 186, value: (row) => row.label, show: kernel },
@@ -59,8 +61,6 @@ function columnsOf(colourOf: FamilyColours, topShare: number): Column<Row>[] {
       value: (row) => row.launches.map(({ grid }) => grid).join(", ") || null,
     },
     { key: "patched", title: "Patched", width: 66, value: (row) => (row.isPatched ? "yes" : null) },
-    { key: "us", title: "Time", width: 88, numeric: true, value: (row) => row.us, show: us },
-    { key: "share", title: "Share", width: 84, numeric: true, value: (row) => row.share, show: share },
   ];
 }
 
@@ -100,7 +100,7 @@ export function slowestLayer({ layers }: Explanation): number {
 
 export function LayersView({ plan, explanation, layer }: CallViewProps) {
   const { filter } = view.value;
-  const [colourOf] = useState(familyColours);
+  const [colourOf] = useState(() => familyColours(explanation.layers));
   const [firstSlowest] = useState(() => slowestLayer(explanation));
   const all = useMemo(() => rowsOf(explanation), [explanation]);
   const rows = useMemo(() => (filter ? all.filter((row) => matches(row, filter)) : all), [all, filter]);
