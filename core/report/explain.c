@@ -93,6 +93,14 @@ static as_status make_call(as_query *query, fresh_session *session, as_routed_ca
     return AS_OK;
 }
 
+static void put_dims(as_json_writer *out, const char *key, const as_tensor *tensor, const int64_t *values) {
+    as_json_open_array(out, key, AS_JSON_INLINE);
+    for (int32_t d = 0; d < tensor->rank; d++) {
+        as_json_put_integer(out, NULL, values[tensor->dims[d]]);
+    }
+    as_json_close(out);
+}
+
 static void put_operands(as_json_writer *out, const as_network *network, const as_layer *layer,
                          const int64_t *values) {
     as_json_open_array(out, "operands", AS_JSON_INLINE);
@@ -106,11 +114,7 @@ static void put_operands(as_json_writer *out, const as_network *network, const a
         as_json_put_string(out, "tensor", tensor->name);
         as_json_put_string(out, "kind", as_tensor_kind_name(tensor->kind));
         as_json_put_boolean(out, "written", slot == AS_OPERAND_OUT || slot == AS_OPERAND_OUT2);
-        as_json_open_array(out, "dims", AS_JSON_INLINE);
-        for (int32_t d = 0; d < tensor->rank; d++) {
-            as_json_put_integer(out, NULL, values[tensor->dims[d]]);
-        }
-        as_json_close(out);
+        put_dims(out, "dims", tensor, values);
         as_json_close(out);
     }
     as_json_close(out);
@@ -191,25 +195,32 @@ static void put_ranking(const as_query *query, int32_t layer, int32_t group) {
     }
 }
 
-static void put_layer(const as_query *query, const as_dispatch *dispatch, const as_routed_call *call,
-                      int32_t index, double total_us, int32_t *node) {
-    const as_network *network = dispatch->network;
-    const as_layer *layer = &network->layers[index];
+static void put_kernel(const as_query *query, const as_dispatch *dispatch, const as_routed_call *call,
+                       int32_t index, double total_us) {
     const as_schedule *schedule = call->route.schedule;
     const as_scheduled_layer *scheduled = &schedule->layers[index];
     as_json_writer *out = query->out;
-    int64_t sizes[AS_MAX_SIZES];
-    as_layer_sizes(layer, call->values, sizes);
     double us = layer_us(query, dispatch, call, index);
-    as_json_open_object(out, NULL, AS_JSON_INLINE);
-    as_json_put_string(out, "name", layer->name);
-    as_json_put_string(out, "op", layer->op->name);
-    as_json_put_string(out, "fused", layer->fused);
     as_json_put_string(out, "family", scheduled->choice.variant.family->name);
     as_json_put_string(out, "label", as_choice_label(&scheduled->choice).text);
     as_json_put_boolean(out, "measured", scheduled->from_plan || schedule->prefers_cudnn);
     as_json_put_rounded(out, "us", us, 3);
     as_json_put_rounded(out, "share", total_us > 0 ? us / total_us : 0, 6);
+}
+
+static void put_layer(const as_query *query, const as_dispatch *dispatch, const as_routed_call *call,
+                      const char *key, int32_t index, double total_us, int32_t *node) {
+    const as_network *network = dispatch->network;
+    const as_layer *layer = &network->layers[index];
+    const as_schedule *schedule = call->route.schedule;
+    as_json_writer *out = query->out;
+    int64_t sizes[AS_MAX_SIZES];
+    as_layer_sizes(layer, call->values, sizes);
+    as_json_open_object(out, key, AS_JSON_INLINE);
+    as_json_put_string(out, "name", layer->name);
+    as_json_put_string(out, "op", layer->op->name);
+    as_json_put_string(out, "fused", layer->fused);
+    put_kernel(query, dispatch, call, index, total_us);
     as_json_put_rounded(out, "flops", as_layer_flops(layer, call->values), 0);
     as_json_put_rounded(out, "bytes", as_layer_bytes(network, layer, call->values), 0);
     put_ranking(query, index, schedule->group);
@@ -219,14 +230,63 @@ static void put_layer(const as_query *query, const as_dispatch *dispatch, const 
     as_json_close(out);
 }
 
-static void put_call(const as_query *query, const as_dispatch *dispatch, const as_routed_call *call) {
+/* `node` is as for put_launches. */
+static void put_layer_outline(const as_query *query, const as_dispatch *dispatch, const as_routed_call *call,
+                              int32_t index, double total_us, int32_t *node) {
+    const as_network *network = dispatch->network;
+    const as_schedule *schedule = call->route.schedule;
+    const as_tensor *output = &network->tensors[network->layers[index].operands[AS_OPERAND_OUT]];
+    as_json_writer *out = query->out;
+    as_json_open_object(out, NULL, AS_JSON_INLINE);
+    put_kernel(query, dispatch, call, index, total_us);
+    as_json_open_array(out, "grids", AS_JSON_INLINE);
+    for (; !call->is_empty && *node < schedule->node_count && schedule->nodes[*node].layer == index;
+         ++*node) {
+        as_json_put_integer(out, NULL,
+                            as_node_grid(network, &dispatch->options.target, schedule, *node, call->values));
+    }
+    as_json_close(out);
+    put_dims(out, "output", output, call->values);
+    as_json_close(out);
+}
+
+/* Every layer in brief, and one in full. */
+static as_status put_outline(as_query *query, const as_dispatch *dispatch, const as_routed_call *call,
+                             int32_t slowest, double total_us) {
+    int32_t count = dispatch->network->layer_count;
+    int32_t focus;
+    AS_TRY(as_request_int32(query, "layer", 0, count - 1, slowest, &focus));
+    int32_t node = count > 1;
+    int32_t focus_node = 0;
+    as_json_open_array(query->out, "layers", AS_JSON_LINES);
+    for (int32_t i = 0; i < count; i++) {
+        focus_node = i == focus ? node : focus_node;
+        put_layer_outline(query, dispatch, call, i, total_us, &node);
+    }
+    as_json_close(query->out);
+    if (focus != AS_NONE) {
+        as_json_put_integer(query->out, "focus_layer", focus);
+        put_layer(query, dispatch, call, "focus", focus, total_us, &focus_node);
+    }
+    return AS_OK;
+}
+
+static as_status put_call(as_query *query, const as_dispatch *dispatch, const as_routed_call *call,
+                          bool is_outline) {
     const as_network *network = dispatch->network;
     const as_schedule *schedule = call->route.schedule;
     as_json_writer *out = query->out;
     int32_t group = as_plan_group(query->plan, call->axes);
     double total_us = 0;
+    double slowest_us = -1;
+    int32_t slowest = AS_NONE;
     for (int32_t i = 0; i < network->layer_count; i++) {
-        total_us += layer_us(query, dispatch, call, i);
+        double us = layer_us(query, dispatch, call, i);
+        total_us += us;
+        if (us > slowest_us) {
+            slowest_us = us;
+            slowest = i;
+        }
     }
     as_json_put_string(out, "device", query->device ? query->device->identity.name : NULL);
     as_put_sizes(out, "sizes", network, call->axes);
@@ -240,15 +300,19 @@ static void put_call(const as_query *query, const as_dispatch *dispatch, const a
     as_json_put_integer(out, "node_count", call->is_empty ? 0 : schedule->node_count);
     as_json_put_integer(out, "arena_bytes", dispatch->placement.total_bytes);
     as_json_put_rounded(out, "us", total_us, 3);
+    if (is_outline) {
+        return put_outline(query, dispatch, call, slowest, total_us);
+    }
     as_json_open_array(out, "layers", AS_JSON_LINES);
     int32_t node = network->layer_count > 1;
     for (int32_t i = 0; i < network->layer_count; i++) {
-        put_layer(query, dispatch, call, i, total_us, &node);
+        put_layer(query, dispatch, call, NULL, i, total_us, &node);
     }
     as_json_close(out);
+    return AS_OK;
 }
 
-static as_status explain(as_query *query, fresh_session *session) {
+static as_status explain(as_query *query, fresh_session *session, bool is_outline) {
     bool has_from = !as_json_is_absent(as_json_get(query->request, "from"));
     as_routed_call from = {0};
     as_routed_call to = {0};
@@ -258,7 +322,7 @@ static as_status explain(as_query *query, fresh_session *session) {
     AS_TRY(has_from ? make_call(query, session, &from) : AS_OK);
     AS_TRY(make_call(query, session, &to));
     as_json_open_object(query->out, NULL, AS_JSON_LINES);
-    put_call(query, &session->dispatch, &to);
+    AS_TRY(put_call(query, &session->dispatch, &to, is_outline));
     if (has_from) {
         as_put_transition(query->out, "from", &session->dispatch, &from, &to);
     } else {
@@ -268,9 +332,17 @@ static as_status explain(as_query *query, fresh_session *session) {
     return AS_OK;
 }
 
-as_status as_query_explain(as_query *query) {
+static as_status explain_afresh(as_query *query, bool is_outline) {
     fresh_session session = {0};
-    as_status status = explain(query, &session);
+    as_status status = explain(query, &session, is_outline);
     end_session(&session);
     return status;
+}
+
+as_status as_query_explain(as_query *query) {
+    return explain_afresh(query, false);
+}
+
+as_status as_query_outline(as_query *query) {
+    return explain_afresh(query, true);
 }

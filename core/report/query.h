@@ -43,6 +43,7 @@ as_status as_query_model_plan(as_query *query);
 as_status as_query_group_map(as_query *query);
 as_status as_query_candidates(as_query *query);
 as_status as_query_explain(as_query *query);
+as_status as_query_outline(as_query *query);
 as_status as_query_check(as_query *query);
 as_status as_query_coverage(as_query *query);
 as_status as_query_diff(as_query *query);

@@ -211,6 +211,20 @@ export interface Explanation {
   from: Transition | null;
 }
 
+export interface LayerOutline extends Pick<ExplainedLayer, "family" | "label" | "measured" | "us" | "share"> {
+  /** Of its launches. */
+  grids: number[];
+  /** In the order of memory. */
+  output: number[];
+}
+
+/** An explanation with every layer in brief. Unless the network has no layers, one is also given in full. */
+export interface Outline extends Omit<Explanation, "layers"> {
+  layers: LayerOutline[];
+  focus_layer?: number;
+  focus?: ExplainedLayer;
+}
+
 export interface Warning {
   code:
     | "unreachable_groups"

@@ -5,6 +5,7 @@ import type {
   Diff,
   Explanation,
   GroupState,
+  Outline,
   PlanSummary,
 } from "./answers.js";
 import { KINDS } from "./core.js";
@@ -59,6 +60,12 @@ export class Plan extends Grouped {
   explain(sizes: SizesGiven, options: ExplainOptions = {}): Explanation {
     const { device, from, alignmentBytes } = options;
     return this.ask({ query: "explain", sizes, from, device, alignment_bytes: alignmentBytes });
+  }
+
+  /** As `explain`, but quicker for a large network: only `layer`, by default the slowest, is given in full. */
+  outline(sizes: SizesGiven, options: ExplainOptions & { layer?: number | undefined } = {}): Outline {
+    const { device, from, alignmentBytes, layer } = options;
+    return this.ask({ query: "outline", sizes, from, device, layer, alignment_bytes: alignmentBytes });
   }
 
   /** How the trace's calls fall on the groups. `sizes` is for axes that it has no column of. */

@@ -289,3 +289,23 @@ test("a model gives its fused layers, and an untuned plan", () => {
   assert.deepEqual(answer.layers.at(-1).operands.find((operand) => operand.written).dims, [1, 8, 48, 28]);
   assert.throws(() => model.plan({ ranges: { height: range } }), { path: "width" });
 });
+
+test("an outline is the explanation in brief, with one layer in full", () => {
+  const chain = anyshape.openPlan(planText({ layers: 12 }));
+  const [sizes, from] = [{ height: 300, width: 77 }, { height: 20 }];
+  const { layers, ...call } = chain.explain(sizes, { from });
+  const brief = layers.map(({ family, label, measured, us, share, launches, operands }) => {
+    const output = operands.find(({ written }) => written).dims;
+    return { family, label, measured, us, share, grids: launches.map(({ grid }) => grid), output };
+  });
+  for (const [layer, focus] of layers.entries()) {
+    assert.deepEqual(chain.outline(sizes, { from, layer }), {
+      ...call,
+      layers: brief,
+      focus_layer: layer,
+      focus,
+    });
+  }
+  assert.equal(chain.outline(sizes).focus.us, Math.max(...layers.map(({ us }) => us)));
+  assert.throws(() => chain.outline(sizes, { layer: 12 }), { code: "invalid_argument" });
+});

@@ -56,7 +56,12 @@ test("questions about plans", () => {
       [{ query: "diff", fail_over_percent: 2.5 }, plan, other],
       [{ query: "merge" }, plan, other],
       ...list(12, 12, () => [
-        { query: "explain", sizes: sizes(), from: sizes(), alignment_bytes: pick([4, 256]) },
+        {
+          query: pick(["explain", "outline"]),
+          sizes: sizes(),
+          from: sizes(),
+          alignment_bytes: pick([4, 256]),
+        },
         plan,
       ]),
     );

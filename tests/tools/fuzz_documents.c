@@ -35,6 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
         {"{\"query\": \"groups\"}", 1},
         {"{\"query\": \"group_map\"}", 1},
         {"{\"query\": \"candidates\"}", 1},
+        {"{\"query\": \"outline\", \"sizes\": {\"height\": 9, \"width\": 16}}", 1},
         {"{\"query\": \"updates\"}", 1},
         {"{\"query\": \"advise\", \"buckets\": 3}", 1},
         {"{\"query\": \"histogram\", \"axis\": \"height*width\", \"max_bins\": 2}", 1},

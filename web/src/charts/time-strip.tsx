@@ -1,5 +1,5 @@
 /** The network from its first layer to its last, each as wide as its share of the time. */
-import type { ExplainedLayer } from "anyshape";
+import type { LayerOutline } from "anyshape";
 import { percent, time } from "../format.js";
 import { colourAt, legend } from "./chart.js";
 import { clip } from "./text.js";
@@ -9,7 +9,7 @@ const STRIP_PX = 34;
 export type FamilyColours = (family: string) => string;
 
 /** Each kernel family's share of the time, the largest first. */
-function familyShares(layers: readonly ExplainedLayer[]): Map<string, number> {
+function familyShares(layers: readonly LayerOutline[]): Map<string, number> {
   const shares = new Map<string, number>();
   for (const { family, share } of layers) {
     shares.set(family, (shares.get(family) ?? 0) + share);
@@ -18,14 +18,14 @@ function familyShares(layers: readonly ExplainedLayer[]): Map<string, number> {
 }
 
 /** A family keeps its colour when the size changes. New ones get the next. */
-export function familyColours(firstLayers: readonly ExplainedLayer[]): FamilyColours {
+export function familyColours(firstLayers: readonly LayerOutline[]): FamilyColours {
   const seen = [...familyShares(firstLayers).keys()];
   return (family) => colourAt(seen.includes(family) ? seen.indexOf(family) : seen.push(family) - 1);
 }
 
 interface TimeStripProps {
   width: number;
-  layers: readonly ExplainedLayer[];
+  layers: readonly (LayerOutline & { name: string })[];
   colourOf: FamilyColours;
   selected: number | null;
   onSelect(layer: number): void;

@@ -2,12 +2,13 @@
 import {
   type Anyshape,
   AnyshapeError,
+  type Candidates,
   type DeviceOption,
-  type Explanation,
   type Groups,
   type JsonValue,
   type Kind,
   type Opened,
+  type Outline,
   type Plan,
   type PlanOptions,
   type PlanSummary,
@@ -22,8 +23,8 @@ export interface PlanFile {
   id: number;
   name: string;
   summary: PlanSummary;
-  /** Two sizes to start from. The network accepts them, unless no group has a sample. */
-  start: { sizes: Sizes; from: Sizes };
+  /** Two sizes to start from, and the slowest layer there. They are accepted unless no group has a sample. */
+  start: { sizes: Sizes; from: Sizes; layer: number | undefined };
   /** The ONNX model that it was made from. */
   modelId?: number;
 }
@@ -37,8 +38,21 @@ export interface TraceFile {
 
 export type OpenedFile = PlanFile | TraceFile | { kind: "draft"; name: string; text: string };
 
+export interface CallQuestion {
+  device: number;
+  sizes: Sizes;
+  from: Sizes;
+  /** Sizes that the network is known to accept. */
+  accepted: Sizes;
+  /** Whose candidates are wanted. By default the slowest layer's, in the call's group. */
+  layer: number | undefined;
+  group: number | undefined;
+}
+
+/** All that a change of size alters, in one answer so that it takes one repaint. */
 export interface Call {
-  explanation: Explanation;
+  explanation: Outline;
+  work: Candidates | undefined;
   /** Why the network refuses the size that was asked for, if the nearest one is explained instead. */
   refusal: string | null;
 }
@@ -69,14 +83,15 @@ function attempt<Result>(work: () => Result): Result | AnyshapeError {
 function startOf(plan: Plan, summary: PlanSummary): PlanFile["start"] {
   const reachable = plan.groupMap().filter((group) => group.samples.length > 0);
   const largest = Object.fromEntries(Object.entries(summary.ranges).map(([axis, { max }]) => [axis, max]));
-  const [from = largest, sizes = from] = reachable[Math.floor(START_PLACE * reachable.length)]?.samples ?? [];
-  return { sizes, from };
+  const group = reachable[Math.floor(START_PLACE * reachable.length)];
+  const [from = largest, sizes = from] = group?.samples ?? [];
+  return { sizes, from, layer: group?.winner_layer ?? undefined };
 }
 
 /** Walks from `accepted` to as near `wanted` as the network allows, an axis at a time. Null if not near. */
 function nearestAccepted(plan: Plan, wanted: Sizes, accepted: Sizes, options: DeviceOption): Sizes | null {
   const offsets = Array.from({ length: 2 * MAX_SNAP_DISTANCE + 1 }, (_, i) => (i % 2 ? (i + 1) / 2 : -i / 2));
-  const isAccepted = (sizes: Sizes) => !(attempt(() => plan.explain(sizes, options)) instanceof Error);
+  const isAccepted = (sizes: Sizes) => !(attempt(() => plan.outline(sizes, options)) instanceof Error);
   let nearest: Sizes | undefined = accepted;
   for (const [axis, size] of Object.entries(wanted)) {
     nearest = offsets.map((offset): Sizes => ({ ...nearest, [axis]: size + offset })).find(isAccepted);
@@ -85,6 +100,27 @@ function nearestAccepted(plan: Plan, wanted: Sizes, accepted: Sizes, options: De
     }
   }
   return nearest;
+}
+
+/** Where the network refuses a size, as it may all but multiples of 32, the nearest stands in. */
+function outlineNearest(
+  plan: Plan,
+  { device, sizes, from, accepted, layer }: CallQuestion,
+): Omit<Call, "work"> {
+  const exact = attempt(() => plan.outline(sizes, { device, from, layer }));
+  if (!(exact instanceof AnyshapeError)) {
+    return { explanation: exact, refusal: null };
+  }
+  const alone = attempt(() => plan.outline(sizes, { device }));
+  const nearest = alone instanceof Error ? nearestAccepted(plan, sizes, accepted, { device }) : sizes;
+  if (!nearest) {
+    throw alone;
+  }
+  const before = nearestAccepted(plan, from, accepted, { device }) ?? undefined;
+  return {
+    explanation: plan.outline(nearest, { device, from: before, layer }),
+    refusal: alone instanceof Error ? alone.message : null,
+  };
 }
 
 export class Service {
@@ -122,31 +158,20 @@ export class Service {
     return { ...this.#keepPlan(this.#get(modelId, "model").plan(options)), modelId };
   }
 
-  /** Where the network refuses a size, as it may all but multiples of 32, the nearest stands in. */
-  explain(id: number, device: number, sizes: Sizes, from: Sizes, accepted: Sizes): Call {
+  call(id: number, question: CallQuestion): Call {
     const plan = this.#get(id, "plan");
-    const exact = attempt(() => plan.explain(sizes, { device, from }));
-    if (!(exact instanceof AnyshapeError)) {
-      return { explanation: exact, refusal: null };
-    }
-    const alone = attempt(() => plan.explain(sizes, { device }));
-    const nearest = alone instanceof Error ? nearestAccepted(plan, sizes, accepted, { device }) : sizes;
-    if (!nearest) {
-      throw alone;
-    }
-    const before = nearestAccepted(plan, from, accepted, { device }) ?? undefined;
+    const { explanation, refusal } = outlineNearest(plan, question);
+    const { device, group = explanation.group_id } = question;
+    const layer = explanation.focus_layer;
     return {
-      explanation: plan.explain(nearest, { device, from: before }),
-      refusal: alone instanceof Error ? alone.message : null,
+      explanation,
+      refusal,
+      work: layer === undefined ? undefined : plan.candidates(layer, group, { device }),
     };
   }
 
   groupMap(id: number, device: number, layer?: number) {
     return this.#get(id, "plan").groupMap({ device, layer });
-  }
-
-  candidates(id: number, device: number, layer: number, group: number) {
-    return this.#get(id, "plan").candidates(layer, group, { device });
   }
 
   warnings(id: number, device: number, traceId?: number): Warning[] {

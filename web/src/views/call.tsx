@@ -1,5 +1,5 @@
 /** The size of a call, what the session does with it, and what it patches after the call before. */
-import type { Explanation, Patch, Range, Sizes, Transition } from "anyshape";
+import type { Outline, Patch, Range, Sizes, Transition } from "anyshape";
 import { useRef, useState } from "preact/hooks";
 import type { Call, PlanFile } from "../core/service.js";
 import type { Answer } from "../core/use-answer.js";
@@ -9,7 +9,7 @@ import { changeView, parseCount } from "../state/view.js";
 
 const MAX_SHOWN_PATCHES = 20;
 const MAX_SHOWN_CHANGES = 6;
-const MODES: Record<Explanation["runs"], string> = {
+const MODES: Record<Outline["runs"], string> = {
   graph: "one graph",
   launches: "separate launches",
   cudnn: "a cuDNN engine",
@@ -126,8 +126,8 @@ function PatchItem({ patch, name }: { patch: Patch; name: string }) {
   );
 }
 
-export function TransitionCard({ explanation }: { explanation: Explanation }) {
-  const { from, layers, sizes, node_count } = explanation;
+export function TransitionCard({ plan, explanation }: { plan: PlanFile; explanation: Outline }) {
+  const { from, sizes, node_count } = explanation;
   if (!from) {
     return null;
   }
@@ -147,7 +147,7 @@ export function TransitionCard({ explanation }: { explanation: Explanation }) {
             <PatchItem
               key={patch.node}
               patch={patch}
-              name={layers[patch.layer ?? -1]?.name ?? "the table of sizes"}
+              name={plan.summary.layers[patch.layer ?? -1]?.name ?? "the table of sizes"}
             />
           ))}
           {hidden > 0 && <li class="note">and {counted(hidden, "node")} more, marked among the layers</li>}

@@ -4,9 +4,8 @@ import { CandidateBars } from "../charts/candidate-bars.js";
 import { Chart } from "../charts/chart.js";
 import { Roofline } from "../charts/roofline.js";
 import type { PlanFile } from "../core/service.js";
-import { useAnswer } from "../core/use-answer.js";
 import { assignments, byteSize, metric, percent, time } from "../format.js";
-import { Facts, FaultNote } from "../parts/card.js";
+import { Facts } from "../parts/card.js";
 import { deviceIndex } from "./plan-bar.js";
 
 function RooflineCard({ plan, work }: { plan: PlanFile; work: Candidates }) {
@@ -35,11 +34,7 @@ function RooflineCard({ plan, work }: { plan: PlanFile; work: Candidates }) {
   );
 }
 
-export function CandidatesPanel({ plan, layer, group }: { plan: PlanFile; layer: number; group: number }) {
-  const { value: work, fault } = useAnswer("candidates", [plan.id, deviceIndex(plan), layer, group]);
-  if (!work || fault) {
-    return <FaultNote fault={fault} />;
-  }
+export function CandidatesPanel({ plan, work }: { plan: PlanFile; work: Candidates }) {
   const { candidates, samples } = work;
   const reason =
     samples.length === 0 ? "No size within the plan's ranges falls in this group" : "Nothing was timed here";

@@ -12,7 +12,7 @@ import { type Column, Table } from "../parts/table.js";
 import { files } from "../state/files.js";
 import { type Colouring, changeView, view } from "../state/view.js";
 import { CandidatesPanel } from "./candidates.js";
-import { type CallViewProps, slowestLayer } from "./layers.js";
+import type { CallViewProps } from "./layers.js";
 import { deviceIndex } from "./plan-bar.js";
 
 const COLOURING_NAMES: [Colouring, string][] = [
@@ -79,11 +79,11 @@ function describeCoverage({ calls, outside_calls, open_calls }: Coverage): strin
   return `Of the trace's ${counted(calls, "call")}, ${whole(outside_calls)} are outside the ranges and ${whole(open_calls)} in an open bucket.`;
 }
 
-export function GroupsView({ plan, explanation, layer }: CallViewProps) {
+export function GroupsView({ plan, call: { explanation, work }, layer }: CallViewProps) {
   const { features, layers } = plan.summary;
   const { colour, group } = view.value;
   const { trace } = files.value;
-  const map = useAnswer("groupMap", [plan.id, deviceIndex(plan), layer ?? undefined]);
+  const map = useAnswer("groupMap", [plan.id, deviceIndex(plan), layer]);
   const covered = useAnswer("coverage", trace && [plan.id, trace.id]);
   const coverage = covered.fault ? undefined : covered.value;
   const groups = map.value ?? [];
@@ -96,7 +96,7 @@ export function GroupsView({ plan, explanation, layer }: CallViewProps) {
     return (
       <Choice
         label="Layer"
-        value={layer}
+        value={layer ?? null}
         options={options}
         onChange={(index) => changeView({ layer: index })}
       />
@@ -128,7 +128,7 @@ export function GroupsView({ plan, explanation, layer }: CallViewProps) {
   const hasCudnn = groups.some(speedup);
   const notes = [
     colour === "winner" &&
-      layer === null &&
+      layer === undefined &&
       layers.length > 1 &&
       "A group's winner is that of its slowest layer.",
     colour === "cudnn" &&
@@ -146,13 +146,7 @@ export function GroupsView({ plan, explanation, layer }: CallViewProps) {
       >
         <p class="note">{notes.filter(Boolean).join(" ")}</p>
       </Chart>
-      {layers.length > 0 && (
-        <CandidatesPanel
-          plan={plan}
-          layer={layer ?? selected.winner_layer ?? slowestLayer(explanation)}
-          group={selected.group_id}
-        />
-      )}
+      {work && <CandidatesPanel plan={plan} work={work} />}
       <Table
         title="Groups"
         note={layers[layer ?? -1]?.name}

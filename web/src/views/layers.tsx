@@ -1,9 +1,9 @@
 /** The network's layers at one size. */
-import type { ExplainedLayer, Explanation } from "anyshape";
+import type { ExplainedLayer, LayerOutline, LayerSummary, Outline } from "anyshape";
 import { useMemo, useState } from "preact/hooks";
 import { Chart } from "../charts/chart.js";
 import { type FamilyColours, familyColours, TimeStrip } from "../charts/time-strip.js";
-import type { PlanFile } from "../core/service.js";
+import type { Call, PlanFile } from "../core/service.js";
 import { assignments, byteSize, counted, percent, shape, time, whole } from "../format.js";
 import { Card, Facts } from "../parts/card.js";
 import { type Column, Table } from "../parts/table.js";
@@ -12,25 +12,29 @@ import { CandidatesPanel } from "./candidates.js";
 
 export interface CallViewProps {
   plan: PlanFile;
-  explanation: Explanation;
-  /** The user's choice, if there is one. */
-  layer: number | null;
+  call: Call;
+  layer: number | undefined;
 }
 
-interface Row extends ExplainedLayer {
+interface Row extends LayerOutline, LayerSummary {
   index: number;
   isPatched: boolean;
 }
 
-const outputOf = ({ operands }: Row) => shape(operands.find(({ written }) => written)?.dims ?? []);
+const outputOf = ({ output }: Row) => shape(output);
 
-function rowsOf({ layers, from, runs }: Explanation): Row[] {
+/** Only a single convolution runs on cuDNN, so its layer is the one in focus. */
+function rowsOf(plan: PlanFile, { layers, from, runs, focus }: Outline): Row[] {
   const patched = new Set(from?.patches.map(({ layer }) => layer));
-  return layers.map((layer, index) => {
-    const engine = runs === "cudnn" && layer.winner;
-    const kernel = engine ? { family: engine.family, label: engine.label, launches: [] } : {};
-    return { ...layer, ...kernel, index, isPatched: patched.has(index) };
-  });
+  const engine = runs === "cudnn" && focus?.winner;
+  const kernel = engine ? { family: engine.family, label: engine.label, grids: [] } : {};
+  return plan.summary.layers.map((layer, index) => ({
+    ...layer,
+    ...(layers[index] as LayerOutline),
+    ...kernel,
+    index,
+    isPatched: patched.has(index),
+  }));
 }
 
 function columnsOf(colourOf: FamilyColours, topShare: number): Column<Row>[] {
@@ -58,7 +62,7 @@ function columnsOf(colourOf: FamilyColours, topShare: number): Column<Row>[] {
       key: "grid",
       title: "Grid",
       width: 66,
-      value: (row) => row.launches.map(({ grid }) => grid).join(", ") || null,
+      value: (row) => row.grids.join(", ") || null,
     },
     { key: "patched", title: "Patched", width: 66, value: (row) => (row.isPatched ? "yes" : null) },
   ];
@@ -72,18 +76,18 @@ function matches(row: Row, filter: string): boolean {
     .every((word) => text.includes(word));
 }
 
-function LayerCard({ plan, row }: { plan: PlanFile; row: Row }) {
-  const operands = row.operands.map(({ key, dims }) => `${key} ${shape(dims)}`);
-  const launches = row.launches.map(({ node, kernel, grid, threads, tiles, shared_bytes }) => {
+function LayerCard({ row, layer }: { row: Row; layer: ExplainedLayer }) {
+  const operands = layer.operands.map(({ key, dims }) => `${key} ${shape(dims)}`);
+  const launches = layer.launches.map(({ node, kernel, grid, threads, tiles, shared_bytes }) => {
     const block = threads > 0 ? ` of ${threads} threads, ${byteSize(shared_bytes)} shared` : "";
     return `node ${node}: ${kernel}, ${counted(grid, "block")}${block}, for ${counted(tiles, "tile")}`;
   });
   const facts: [string, string][] = [
     ["Operands", operands.join(" · ")],
     ["Kernel", row.label],
-    ["Launches", launches.join("\n")],
-    ["Each call sets", assignments(row.updates)],
-    ["Attributes", assignments(plan.summary.layers[row.index]?.attributes ?? {})],
+    [row.family === layer.family ? "Launches" : "If cuDNN refuses", launches.join("\n")],
+    ["Each call sets", assignments(layer.updates)],
+    ["Attributes", assignments(row.attributes)],
   ];
   return (
     <Card title="Layer" note={`${row.name} · ${row.op}`}>
@@ -94,17 +98,14 @@ function LayerCard({ plan, row }: { plan: PlanFile; row: Row }) {
   );
 }
 
-export function slowestLayer({ layers }: Explanation): number {
-  return layers.reduce((slowest, { us }, index) => (us > (layers[slowest]?.us ?? 0) ? index : slowest), 0);
-}
-
-export function LayersView({ plan, explanation, layer }: CallViewProps) {
+export function LayersView({ plan, call: { explanation, work } }: CallViewProps) {
   const { filter } = view.value;
   const [colourOf] = useState(() => familyColours(explanation.layers));
-  const [firstSlowest] = useState(() => slowestLayer(explanation));
-  const all = useMemo(() => rowsOf(explanation), [explanation]);
+  const all = useMemo(() => rowsOf(plan, explanation), [explanation]);
   const rows = useMemo(() => (filter ? all.filter((row) => matches(row, filter)) : all), [all, filter]);
-  const selected = all[layer ?? firstSlowest];
+  const focused = all[explanation.focus_layer ?? -1];
+  // The highlight does not wait for the core, so that arrow keys can repeat.
+  const selected = all[view.value.layer ?? -1] ?? focused;
   const select = (index: number) => changeView({ layer: index });
   const search = (
     <input
@@ -142,14 +143,14 @@ export function LayersView({ plan, explanation, layer }: CallViewProps) {
         title="Layers"
         note={filter ? shown : `at ${assignments(explanation.sizes)}`}
         tools={search}
-        columns={columnsOf(colourOf, all[slowestLayer(explanation)]?.share || 1)}
+        columns={columnsOf(colourOf, all.reduce((top, { share }) => Math.max(top, share), 0) || 1)}
         rows={rows}
         visibleRows={8}
         selected={selected}
         onSelect={(row) => select(row.index)}
       />
-      {selected && <CandidatesPanel plan={plan} layer={selected.index} group={explanation.group_id} />}
-      {selected && <LayerCard plan={plan} row={selected} />}
+      {work && <CandidatesPanel plan={plan} work={work} />}
+      {focused && explanation.focus && <LayerCard row={focused} layer={explanation.focus} />}
     </>
   );
 }

@@ -17,6 +17,8 @@ function complete(given: Sizes, defaults: Sizes): Sizes {
   return Object.fromEntries(Object.entries(defaults).map(([axis, size]) => [axis, sizes.get(axis) ?? size]));
 }
 
+const below = (index: number | null, count: number) => (index !== null && index < count ? index : undefined);
+
 function Warnings({ plan }: { plan: PlanFile }) {
   const warnings = useAnswer("warnings", [plan.id, deviceIndex(plan), files.value.trace?.id]).value ?? [];
   return warnings.length > 0 ? (
@@ -34,21 +36,21 @@ export function PlanPage({ plan }: { plan: PlanFile }) {
   const { start, summary } = plan;
   const sizes = complete(view.value.sizes, start.sizes);
   const from = complete(view.value.from, start.from);
-  const call = useAnswer("explain", [plan.id, deviceIndex(plan), sizes, from, start.sizes]);
+  const isMap = view.value.tab === "groups";
+  const layer = below(view.value.layer, summary.layers.length) ?? (isMap ? undefined : start.layer);
+  const group = isMap ? below(view.value.group, summary.group_count) : undefined;
+  const question = { device: deviceIndex(plan), sizes, from, accepted: start.sizes, layer, group };
+  const call = useAnswer("call", [plan.id, question]);
   const explanation = call.value?.explanation;
-  const chosen = view.value.layer;
-  const layer = chosen !== null && chosen < summary.layers.length ? chosen : null;
-  const View = view.value.tab === "groups" ? GroupsView : LayersView;
+  const View = isMap ? GroupsView : LayersView;
   return (
     <div class={call.fault ? "plan-page stale" : "plan-page"}>
       <div class="stack size">
         <CallCard plan={plan} sizes={sizes} call={call} />
       </div>
-      <div class="stack middle">
-        {explanation && <View plan={plan} explanation={explanation} layer={layer} />}
-      </div>
+      <div class="stack middle">{call.value && <View plan={plan} call={call.value} layer={layer} />}</div>
       <div class="stack rest">
-        {explanation && <TransitionCard explanation={explanation} />}
+        {explanation && <TransitionCard plan={plan} explanation={explanation} />}
         {plan.modelId === undefined ? <Warnings plan={plan} /> : <ModelForm modelId={plan.modelId} />}
       </div>
     </div>
