@@ -9,7 +9,8 @@ const SHORT = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 export const whole = (value: Integer) => WHOLE.format(value);
 export const short = (value: number) => SHORT.format(value);
 export const counted = (count: number, noun: string) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
+export const percent = (share: number) =>
+  share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
 export const signed = (value: number) => `${value > 0 ? "+" : ""}${value.toFixed(1)}%`;
 export const shape = (dims: readonly unknown[]) => dims.join("×") || "scalar";
 

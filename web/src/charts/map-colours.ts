@@ -48,13 +48,14 @@ export const speedup = ({ own_us, cudnn_us }: GroupState) => (own_us && cudnn_us
 
 function byCudnn(): Palette {
   const fillOf = (ratio: number) =>
-    mix(ratio > 1 ? "var(--c0)" : "var(--c1)", 0.75 * Math.min(Math.abs(Math.log2(ratio)) / 2, 1) ** 0.7);
+    mix(ratio > 1 ? "var(--c0)" : "var(--c1)", 0.75 * Math.min(Math.abs(Math.log2(ratio)) / 4, 1) ** 0.6);
   const steps = {
     "cuDNN 4× faster": 0.25,
     "cuDNN 1.5×": 1 / 1.5,
     even: 1,
     "anyshape 1.5×": 1.5,
-    "anyshape 4× faster": 4,
+    "4×": 4,
+    "16× faster": 16,
   };
   return {
     paint(group) {

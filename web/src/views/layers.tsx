@@ -45,7 +45,7 @@ function columnsOf(colourOf: FamilyColours, topShare: number): Column<Row>[] {
     </>
   );
   const share = (row: Row) => (
-    <span class="meter" style={{ "--fill": percent(row.share / topShare) }}>
+    <span class="meter" style={{ "--fill": `${(100 * row.share) / topShare}%` }}>
       {percent(row.share)}
     </span>
   );
