@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type Cell, downloadCsv } from "../export.js";
 import { NONE } from "../format.js";
-import { changeView, view } from "../state/view.js";
+import { changeView, choices } from "../state/view.js";
 import { Card } from "./card.js";
 
 export interface Column<Row> {
@@ -53,7 +53,7 @@ function Heading<Row>({ column, table, order }: { column: Column<Row>; table: st
   const cycle = numeric ? [`-${key}`, key, ""] : [key, `-${key}`, ""];
   const sort = () =>
     changeView({
-      sort: { ...view.value.sort, [table]: cycle[(cycle.indexOf(order) + 1) % cycle.length] ?? "" },
+      sort: { ...choices.sort.value, [table]: cycle[(cycle.indexOf(order) + 1) % cycle.length] ?? "" },
     });
   const direction = order === key ? "ascending" : order === `-${key}` ? "descending" : undefined;
   return (
@@ -84,7 +84,7 @@ function Cells<Row>({ row, columns }: { row: Row; columns: readonly Column<Row>[
 export function Table<Row>(props: TableProps<Row>) {
   const { title, columns, selected, onSelect, visibleRows = 10 } = props;
   const name = title.toLowerCase().replaceAll(" ", "-");
-  const order = view.value.sort[name] ?? "";
+  const order = choices.sort.value[name] ?? "";
   const rows = useMemo(() => sortRows(props.rows, columns, order), [props.rows, order]);
   const place = selected === undefined ? -1 : rows.indexOf(selected);
   const scroller = useRef<HTMLDivElement>(null);

@@ -1,5 +1,5 @@
 /** All that the user has chosen, apart from files, and its form in a link. */
-import { signal } from "@preact/signals";
+import { computed, type ReadonlySignal, signal } from "@preact/signals";
 import type { Sizes } from "anyshape";
 
 export const TABS = ["layers", "groups", "buckets", "compare", "editor"] as const;
@@ -41,6 +41,11 @@ export const FIRST_VIEW: View = {
 };
 
 export const view = signal(FIRST_VIEW);
+
+/** Each choice on its own. Components read these, so that a drag does not redraw what it leaves alone. */
+export const choices = Object.fromEntries(
+  Object.keys(FIRST_VIEW).map((key) => [key, computed(() => view.value[key as keyof View])]),
+) as { [Key in keyof View]: ReadonlySignal<View[Key]> };
 
 export function changeView(changes: Partial<View>): void {
   view.value = { ...view.value, ...changes };

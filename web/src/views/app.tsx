@@ -5,7 +5,7 @@ import { NoticeBar, Progress } from "../parts/notice-bar.js";
 import { files, openExample } from "../state/files.js";
 import { share } from "../state/link.js";
 import { task } from "../state/notice.js";
-import { changeView, TABS, type Tab, view } from "../state/view.js";
+import { changeView, choices, TABS, type Tab } from "../state/view.js";
 import { BucketsView } from "./buckets.js";
 import { CompareView } from "./compare.js";
 import { EditorView } from "./editor.js";
@@ -29,7 +29,7 @@ function toggleTheme(): void {
 }
 
 function Tabs() {
-  const current = view.value.tab;
+  const current = choices.tab.value;
   function move(event: KeyboardEvent) {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     const tab = step && TABS.at((TABS.indexOf(current) + step) % TABS.length);
@@ -59,7 +59,8 @@ function Tabs() {
 
 function Content() {
   const { plan, later, trace } = files.value;
-  const { tab, device } = view.value;
+  const tab = choices.tab.value;
+  const device = choices.device.value;
   if (tab === "editor") {
     return <EditorView plan={plan} />;
   }
@@ -110,8 +111,8 @@ export function App() {
       <Progress />
       <NoticeBar />
       <main>
-        {plan && view.value.tab !== "editor" && <PlanBar key={plan.id} plan={plan} />}
-        <div role="tabpanel" aria-labelledby={`tab-${view.value.tab}`}>
+        {plan && choices.tab.value !== "editor" && <PlanBar key={plan.id} plan={plan} />}
+        <div role="tabpanel" aria-labelledby={`tab-${choices.tab.value}`}>
           <Content />
         </div>
       </main>

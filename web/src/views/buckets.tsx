@@ -10,7 +10,7 @@ import { Empty, FaultNote } from "../parts/card.js";
 import { Choice, OpenButton } from "../parts/controls.js";
 import { type Column, Table } from "../parts/table.js";
 import { openSyntheticTrace } from "../state/files.js";
-import { changeView, parseCount, parseCounts, view } from "../state/view.js";
+import { changeView, choices, parseCount, parseCounts } from "../state/view.js";
 import { TuneCommand } from "./tune-command.js";
 
 const MAX_BINS = 2048;
@@ -104,11 +104,12 @@ function AxisEditor({
   const histogram = useAnswer("histogram", [trace.id, axis, MAX_BINS]);
   const advice = useAnswer("advise", [trace.id, axis, buckets]);
   const advised = advice.value?.axes[0];
-  const edits = new Map(Object.entries(view.value.bounds));
+  const edits = new Map(Object.entries(choices.bounds.value));
   const bounds = edits.get(axis) ?? planned ?? advised?.bounds.map(Number);
   const yours = useAnswer("score", bounds ? [trace.id, axis, bounds] : null);
   const plans = useAnswer("score", planned ? [trace.id, axis, planned] : null);
-  const setBounds = (changed: number[]) => changeView({ bounds: { ...view.value.bounds, [axis]: changed } });
+  const setBounds = (changed: number[]) =>
+    changeView({ bounds: { ...choices.bounds.value, [axis]: changed } });
   const take = (score: Score) => setBounds(score.bounds.map(Number));
   const scores = {
     Yours: yours.value,
@@ -191,6 +192,6 @@ export function BucketsView({ plan, trace }: { plan: PlanFile; trace: TraceFile 
     );
   }
   const axes = axesOf(plan, trace);
-  const axis = axes.find((name) => name === view.value.axis) ?? axes[0] ?? "";
+  const axis = axes.find((name) => name === choices.axis.value) ?? axes[0] ?? "";
   return <AxisEditor key={axis} plan={plan} trace={trace} axes={axes} axis={axis} />;
 }

@@ -7,7 +7,7 @@ import { assignments, byteSize, counted, time, whole } from "../format.js";
 import { Card, Facts, FaultNote } from "../parts/card.js";
 import { changeView, parseCount } from "../state/view.js";
 
-const MAX_SHOWN_PATCHES = 20;
+const MAX_SHOWN_PATCHES = 8;
 const MAX_SHOWN_CHANGES = 6;
 const MODES: Record<Outline["runs"], string> = {
   graph: "one graph",
@@ -127,12 +127,13 @@ function PatchItem({ patch, name }: { patch: Patch; name: string }) {
 }
 
 export function TransitionCard({ plan, explanation }: { plan: PlanFile; explanation: Outline }) {
+  const [limit, setLimit] = useState(MAX_SHOWN_PATCHES);
   const { from, sizes, node_count } = explanation;
   if (!from) {
     return null;
   }
   const moved = Object.entries(from.sizes).filter(([axis, size]) => size !== sizes[axis]);
-  const hidden = from.patches.length - MAX_SHOWN_PATCHES;
+  const hidden = from.patches.length - limit;
   const note = moved.length > 0 ? assignments(Object.fromEntries(moved)) : "the same size";
   return (
     <Card title="From the size before" note={note}>
@@ -143,14 +144,20 @@ export function TransitionCard({ plan, explanation }: { plan: PlanFile; explanat
       {from.action !== "patch" && <p class="note sentence">{from.reason}.</p>}
       {from.patches.length > 0 && (
         <ul class="patches">
-          {from.patches.slice(0, MAX_SHOWN_PATCHES).map((patch) => (
+          {from.patches.slice(0, limit).map((patch) => (
             <PatchItem
               key={patch.node}
               patch={patch}
               name={plan.summary.layers[patch.layer ?? -1]?.name ?? "the table of sizes"}
             />
           ))}
-          {hidden > 0 && <li class="note">and {counted(hidden, "node")} more, marked among the layers</li>}
+          {hidden > 0 && (
+            <li>
+              <button type="button" class="link" onClick={() => setLimit(Number.POSITIVE_INFINITY)}>
+                {counted(hidden, "more node")}
+              </button>
+            </li>
+          )}
         </ul>
       )}
     </Card>

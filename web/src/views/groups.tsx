@@ -10,7 +10,7 @@ import { FaultNote } from "../parts/card.js";
 import { Choice } from "../parts/controls.js";
 import { type Column, Table } from "../parts/table.js";
 import { files } from "../state/files.js";
-import { type Colouring, changeView, view } from "../state/view.js";
+import { type Colouring, changeView, choices } from "../state/view.js";
 import { CandidatesPanel } from "./candidates.js";
 import type { CallViewProps } from "./layers.js";
 import { deviceIndex } from "./plan-bar.js";
@@ -81,7 +81,8 @@ function describeCoverage({ calls, outside_calls, open_calls }: Coverage): strin
 
 export function GroupsView({ plan, call: { explanation, work }, layer }: CallViewProps) {
   const { features, layers } = plan.summary;
-  const { colour, group } = view.value;
+  const colour = choices.colour.value;
+  const group = choices.group.value;
   const { trace } = files.value;
   const map = useAnswer("groupMap", [plan.id, deviceIndex(plan), layer]);
   const covered = useAnswer("coverage", trace && [plan.id, trace.id]);

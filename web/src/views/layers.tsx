@@ -7,7 +7,7 @@ import type { Call, PlanFile } from "../core/service.js";
 import { assignments, byteSize, counted, percent, shape, time, whole } from "../format.js";
 import { Card, Facts } from "../parts/card.js";
 import { type Column, Table } from "../parts/table.js";
-import { changeView, view } from "../state/view.js";
+import { changeView, choices } from "../state/view.js";
 import { CandidatesPanel } from "./candidates.js";
 
 export interface CallViewProps {
@@ -99,13 +99,13 @@ function LayerCard({ row, layer }: { row: Row; layer: ExplainedLayer }) {
 }
 
 export function LayersView({ plan, call: { explanation, work } }: CallViewProps) {
-  const { filter } = view.value;
+  const filter = choices.filter.value;
   const [colourOf] = useState(() => familyColours(explanation.layers));
   const all = useMemo(() => rowsOf(plan, explanation), [explanation]);
   const rows = useMemo(() => (filter ? all.filter((row) => matches(row, filter)) : all), [all, filter]);
   const focused = all[explanation.focus_layer ?? -1];
   // The highlight does not wait for the core, so that arrow keys can repeat.
-  const selected = all[view.value.layer ?? -1] ?? focused;
+  const selected = all[choices.layer.value ?? -1] ?? focused;
   const select = (index: number) => changeView({ layer: index });
   const search = (
     <input

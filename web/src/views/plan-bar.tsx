@@ -4,11 +4,11 @@ import type { PlanFile } from "../core/service.js";
 import { counted } from "../format.js";
 import { Choice } from "../parts/controls.js";
 import { changeFiles, files, type Source } from "../state/files.js";
-import { changeView, view } from "../state/view.js";
+import { changeView, choices } from "../state/view.js";
 
 /** A link may name a device that the plan lacks. */
 export const deviceIndex = ({ summary }: PlanFile) =>
-  view.value.device < summary.devices.length ? view.value.device : 0;
+  choices.device.value < summary.devices.length ? choices.device.value : 0;
 
 function describeSoftware({ driver, compiler, cudnn }: Device): string {
   const versions = Object.entries({ driver, compiler, cuDNN: cudnn }).filter(([, version]) => version);

@@ -4,7 +4,7 @@ import type { PlanFile } from "../core/service.js";
 import { useAnswer } from "../core/use-answer.js";
 import { Card } from "../parts/card.js";
 import { files } from "../state/files.js";
-import { view } from "../state/view.js";
+import { choices } from "../state/view.js";
 import { CallCard, TransitionCard } from "./call.js";
 import { GroupsView } from "./groups.js";
 import { LayersView } from "./layers.js";
@@ -34,11 +34,11 @@ function Warnings({ plan }: { plan: PlanFile }) {
 
 export function PlanPage({ plan }: { plan: PlanFile }) {
   const { start, summary } = plan;
-  const sizes = complete(view.value.sizes, start.sizes);
-  const from = complete(view.value.from, start.from);
-  const isMap = view.value.tab === "groups";
-  const layer = below(view.value.layer, summary.layers.length) ?? (isMap ? undefined : start.layer);
-  const group = isMap ? below(view.value.group, summary.group_count) : undefined;
+  const sizes = complete(choices.sizes.value, start.sizes);
+  const from = complete(choices.from.value, start.from);
+  const isMap = choices.tab.value === "groups";
+  const layer = below(choices.layer.value, summary.layers.length) ?? (isMap ? undefined : start.layer);
+  const group = isMap ? below(choices.group.value, summary.group_count) : undefined;
   const question = { device: deviceIndex(plan), sizes, from, accepted: start.sizes, layer, group };
   const call = useAnswer("call", [plan.id, question]);
   const explanation = call.value?.explanation;
@@ -51,7 +51,9 @@ export function PlanPage({ plan }: { plan: PlanFile }) {
       <div class="stack middle">{call.value && <View plan={plan} call={call.value} layer={layer} />}</div>
       <div class="stack rest">
         {explanation && <TransitionCard plan={plan} explanation={explanation} />}
-        {plan.modelId === undefined ? <Warnings plan={plan} /> : <ModelForm modelId={plan.modelId} />}
+        {plan.modelId !== undefined && <ModelForm modelId={plan.modelId} />}
+        {/* After the first call, which checking a large plan would hold up. */}
+        {plan.modelId === undefined && explanation && <Warnings plan={plan} />}
       </div>
     </div>
   );
