@@ -7,9 +7,10 @@ shift
 export ANYSHAPE_TEST_DEVICE=cuda ANYSHAPE_REQUIRE_GPU=1
 
 # Under ANYSHAPE_SANITIZER each tensor is an allocation of its own, so that the checker knows where it ends.
-# racecheck reports races inside cuSPARSE's kernels, which are not ours to judge.
+# The slow reference is checked in one program only. racecheck reports races inside cuSPARSE's own kernels.
 check() {
     local log options=(--tool "$2" --error-exitcode 1 --report-api-errors no)
+    [ "$3" = kernels_general ] || options+=(--kernel-name-exclude kernel_name=conv_reference)
     [ "$2" = memcheck ] || options+=(--kernel-name-exclude kernel_substring=cusparse)
     if log=$(ANYSHAPE_SANITIZER=$2 compute-sanitizer "${options[@]}" "$1/tests/$3" 2>&1); then
         echo "clean: $2 $3"
@@ -26,4 +27,4 @@ if [ $# = 0 ]; then
 fi
 for program; do
     printf '%s\n' "memcheck $program" "racecheck $program"
-done | xargs --max-lines=1 --max-procs="$(nproc)" bash -c 'check "$@"' check "$build"
+done | xargs --max-lines=1 --max-procs=4 bash -c 'check "$@"' check "$build"

@@ -92,9 +92,36 @@ fixture fixture_open(const char *conv) {
     return setup;
 }
 
+/* Makes the cost model's choices the winners, without the thousands of launches that timing takes. */
+static void record_estimates(const fixture *setup) {
+    const as_device *device = test_device();
+    const as_network *network = setup->network;
+    as_plan_device *section;
+    int64_t *values = calloc((size_t)network->exprs.count, sizeof *values);
+    CHECK(values);
+    CHECK_OK(as_plan_device_for(setup->plan, &device->identity, &device->target, &section, &test_error));
+    for (int32_t group = 0; group < setup->plan->group_count; group++) {
+        const as_group_samples *samples = &setup->plan->samples[group];
+        for (int32_t i = 0; i < network->layer_count && samples->count > 0; i++) {
+            int64_t sizes[AS_MAX_SIZES];
+            CHECK_OK(as_network_evaluate(network, samples->axes[0], values, &test_error));
+            as_layer_sizes(&network->layers[i], values, sizes);
+            as_choice choice = as_choose_by_model(&(as_problem){&network->layers[i], &device->target, sizes},
+                                                  (as_needs){AS_VECTOR_BYTES, AS_INDEX_32_TENSOR}, NULL);
+            CHECK_OK(as_plan_record(setup->plan, section, i, group, &choice.variant, &choice.policy,
+                                    &(as_timing){.us = 1, .sample_us = {1}}, &test_error));
+        }
+    }
+    free(values);
+}
+
 void fixture_tune(fixture *setup) {
+    if (getenv("ANYSHAPE_SANITIZER")) {
+        record_estimates(setup);
+        return;
+    }
     as_tune_options options = AS_TUNE_OPTIONS_INIT;
-    options.max_variants = test_device_is_emulated() || getenv("ANYSHAPE_SANITIZER") ? 1 : 3;
+    options.max_variants = test_device_is_emulated() ? 1 : 3;
     CHECK_OK(as_tune(setup->plan, setup->network, test_device(), &options, &test_error));
 }
 

@@ -6,13 +6,15 @@
 #include "core/base/integer.h"
 #include "native/memory/memory.h"
 
-static uint32_t utility_blocks(const as_lab *lab) {
-    return (uint32_t)as_min(AS_UTILITY_BLOCKS, 8 * lab->device->target.units);
+static uint32_t utility_blocks(const as_lab *lab, int64_t elements) {
+    int64_t most = as_min(AS_UTILITY_BLOCKS, 8 * lab->device->target.units);
+    return (uint32_t)as_clamp(as_ceil_div(elements, 16 * AS_UTILITY_THREADS), 1, most);
 }
 
-static as_status launch_utility(as_lab *lab, as_kernel *kernel, const void *argument, size_t bytes,
-                                as_error *error) {
-    as_launch launch = {kernel, utility_blocks(lab), AS_UTILITY_THREADS, 0, argument, (uint32_t)bytes, false};
+static as_status launch_utility(as_lab *lab, as_kernel *kernel, int64_t elements, const void *argument,
+                                size_t bytes, as_error *error) {
+    as_launch launch = {
+        kernel, utility_blocks(lab, elements), AS_UTILITY_THREADS, 0, argument, (uint32_t)bytes, false};
     return lab->device->ops->launch(lab->device, &launch, lab->stream, error);
 }
 
@@ -60,18 +62,19 @@ void as_lab_destroy(as_lab *lab) {
 }
 
 as_status as_lab_fill(as_lab *lab, const as_fill_random *fill, as_error *error) {
-    return launch_utility(lab, lab->fill_random, fill, sizeof *fill, error);
+    return launch_utility(lab, lab->fill_random, fill->count, fill, sizeof *fill, error);
 }
 
 as_status as_lab_compare(as_lab *lab, const as_compare *compare, as_difference *out, as_error *error) {
     as_compare argument = *compare;
     as_difference parts[AS_UTILITY_BLOCKS];
+    uint32_t blocks = utility_blocks(lab, compare->count);
     argument.results = lab->differences;
-    AS_TRY(launch_utility(lab, lab->compare, &argument, sizeof argument, error));
-    AS_TRY(as_device_download(lab->device, parts, lab->differences, utility_blocks(lab) * sizeof *parts,
-                              lab->stream, error));
+    AS_TRY(launch_utility(lab, lab->compare, compare->count, &argument, sizeof argument, error));
+    AS_TRY(
+        as_device_download(lab->device, parts, lab->differences, blocks * sizeof *parts, lab->stream, error));
     *out = (as_difference){0};
-    for (uint32_t i = 0; i < utility_blocks(lab); i++) {
+    for (uint32_t i = 0; i < blocks; i++) {
         out->squares += parts[i].squares;
         out->reference_squares += parts[i].reference_squares;
         out->largest_at = parts[i].largest > out->largest ? parts[i].largest_at : out->largest_at;
@@ -92,7 +95,7 @@ static as_status evict(as_lab *lab, as_error *error) {
         AS_TRY(as_memory_allocate(device, (size_t)buffer->bytes, lab->stream, (void **)&buffer->data, error));
         AS_TRY(device->ops->fill(device, buffer->data, 0, (size_t)buffer->bytes, lab->stream, error));
     }
-    return launch_utility(lab, lab->read_all, buffer, sizeof *buffer, error);
+    return launch_utility(lab, lab->read_all, buffer->bytes, buffer, sizeof *buffer, error);
 }
 
 static as_status time_repeats(as_lab *lab, const as_runner *runner, bool cold, int64_t count, double *us,
