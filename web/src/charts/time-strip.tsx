@@ -50,15 +50,14 @@ export function TimeStrip({ width, layers, colourOf, selected, onSelect }: TimeS
     const x = event.clientX - (event.currentTarget as Element).getBoundingClientRect().left;
     return spans.findLast((span) => span.x <= x);
   };
-  // One path for each family, as a thousand elements would be slow to repaint during a drag.
-  const outline = (family: string) =>
-    spans
-      .filter((span) => span.layer.family === family)
-      .map(
-        ({ x, width }) =>
-          `M${x.toFixed(1)} 2h${(width > 3 ? width - 1 : width).toFixed(2)}v${STRIP_PX}H${x.toFixed(1)}z`,
-      )
-      .join("");
+  // One path for each family, on whole pixels, as a thousand elements would be slow to repaint during a drag.
+  const outlines = new Map<string, string>();
+  for (const span of spans) {
+    const [left, right] = [Math.round(span.x), Math.round(span.x + span.width)];
+    const gap = Number(right - left > 3);
+    const box = right > left ? `M${left} 2H${right - gap}v${STRIP_PX}H${left}z` : "";
+    outlines.set(span.layer.family, (outlines.get(span.layer.family) ?? "") + box);
+  }
   const name = (event: MouseEvent) => {
     const layer = spanAt(event)?.layer;
     const title = (event.currentTarget as Element).querySelector("title") as Element;
@@ -68,8 +67,8 @@ export function TimeStrip({ width, layers, colourOf, selected, onSelect }: TimeS
     <svg width={width} height={key.bottom} role="img" aria-label="Each layer's share of the time">
       <g class="pointer" onPointerDown={(event) => onSelect(spanAt(event)?.index ?? 0)} onPointerMove={name}>
         <title />
-        {[...shares.keys()].map((family) => (
-          <path key={family} d={outline(family)} style={{ fill: colourOf(family) }} />
+        {[...outlines].map(([family, outline]) => (
+          <path key={family} d={outline} shape-rendering="crispEdges" style={{ fill: colourOf(family) }} />
         ))}
         {spans
           .filter((span) => span.width > 56)

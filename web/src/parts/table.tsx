@@ -32,7 +32,7 @@ interface TableProps<Row> {
 
 /** As in the style sheet. */
 const ROW_PX = 28;
-const SPARE_ROWS = 4;
+const SPARE_ROWS = 2;
 const collator = new Intl.Collator("en", { numeric: true });
 
 /** Empty cells come last, whichever way it goes. */

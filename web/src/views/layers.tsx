@@ -16,7 +16,7 @@ export interface CallViewProps {
   layer: number | undefined;
 }
 
-interface Row extends LayerOutline, LayerSummary {
+interface Row extends LayerOutline, Omit<LayerSummary, "precision" | "twin"> {
   index: number;
   isPatched: boolean;
 }
@@ -28,13 +28,27 @@ function rowsOf(plan: PlanFile, { layers, from, runs, focus }: Outline): Row[] {
   const patched = new Set(from?.patches.map(({ layer }) => layer));
   const engine = runs === "cudnn" && focus?.winner;
   const kernel = engine ? { family: engine.family, label: engine.label, grids: [] } : {};
-  return plan.summary.layers.map((layer, index) => ({
-    ...layer,
-    ...(layers[index] as LayerOutline),
-    ...kernel,
-    index,
-    isPatched: patched.has(index),
-  }));
+  // Field by field, as this runs for every layer at each step of a drag.
+  return plan.summary.layers.map(({ name, op, fused, attributes }, index) => {
+    const { family, label, measured, us, share, grids, output } = layers[index] as LayerOutline;
+    const isPatched = patched.has(index);
+    return {
+      index,
+      name,
+      op,
+      fused,
+      attributes,
+      family,
+      label,
+      measured,
+      us,
+      share,
+      grids,
+      output,
+      isPatched,
+      ...kernel,
+    };
+  });
 }
 
 function columnsOf(colourOf: FamilyColours, topShare: number): Column<Row>[] {
