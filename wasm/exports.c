@@ -4,7 +4,11 @@
 
 #include "core/report/report.h"
 
+#ifdef __wasm__
 #define EXPORT(name) __attribute__((export_name(#name))) name
+#else /* for linters, which read this file as the host's */
+#define EXPORT(name) name
+#endif
 
 void *EXPORT(allocate)(size_t bytes);
 void EXPORT(release)(void *memory);

@@ -71,10 +71,14 @@ static bool compile(const as_problem *problem, const as_variant *variant, const 
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2 || !argv) {
+    if (argc < 2) {
         fprintf(stderr, "usage: compile_kernels CONV [BATCH HEIGHT WIDTH] [--family NAME] [--arch 80] "
                         "[--first N] [--network] [--keep FOLDER]\n");
         return 2;
+    }
+    int64_t given[3] = {64, 64, 64};
+    for (int i = 0; i < 3 && argc > 4 && argv[2][0] != '-'; i++) {
+        given[i] = strtoll(argv[2 + i], NULL, 10);
     }
     const char *version = NULL;
     CHECK_OK(as_compiler_open(&version, &test_error));
@@ -83,7 +87,7 @@ int main(int argc, char **argv) {
     const as_layer *layer = &network->layers[0];
     int64_t axes[3];
     for (int i = 0, count = 0; i < 3; i++) {
-        axes[count] = argc > 4 && argv[2][0] != '-' ? strtoll(argv[2 + i], NULL, 10) : 64;
+        axes[count] = given[i];
         count += !(layer->fixed_mask >> i & 1);
     }
     int64_t values[256];

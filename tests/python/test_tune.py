@@ -38,7 +38,11 @@ def test_a_finished_plan_is_not_timed_again(ramp, tmp_path):
     assert not any(event.timed for event in second)
 
 
-def test_ctrl_c_stops_tuning_and_keeps_what_was_measured(ramp, tmp_path):
+def test_ctrl_c_stops_tuning_and_keeps_what_was_measured(ramp, tmp_path, request):
+    # A job in the background starts with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     def interrupt(event):
         if event.done:
             signal.raise_signal(signal.SIGINT)
