@@ -12,6 +12,9 @@ typedef struct bench_row {
 
     as_network *network; /* in which those sizes are axes, as they are for users */
     int64_t axes[3];
+    int64_t sizes[AS_MAX_SIZES]; /* of its layer, at those axes */
+    as_index_width index;
+    double bytes, flops;
 
     double own_us, error, floor_us, host_us;
     char kernel[256];
@@ -41,7 +44,7 @@ as_status bench_list_rows(cli *context, bench_rows *out, as_error *error);
 
 /* measure_row.c */
 as_status bench_open_row(const cli *context, bench_row *row, as_error *error);
-as_status bench_compile(bench *run, const bench_rows *rows, as_error *error);
+void bench_compile(bench *run, const bench_rows *rows);
 /* Our kernels, and the peer's if there is one. */
 as_status bench_measure_row(bench *run, as_lab *lab, bench_row *row, bool thorough, as_error *error);
 /* Times all candidates at the trial's size, and gives the best, timed afresh. Its time is 0 if none works. */

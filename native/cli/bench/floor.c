@@ -35,16 +35,6 @@ static as_status time_copy(large_copy *copy, double *bytes_per_us, as_error *err
     return AS_OK;
 }
 
-static double row_flops(const bench_row *row, double *bytes) {
-    const as_layer *layer = &row->network->layers[0];
-    int64_t values[256];
-    int64_t sizes[AS_MAX_SIZES];
-    as_network_evaluate(row->network, row->axes, values, NULL);
-    as_layer_sizes(layer, values, sizes);
-    *bytes = as_layer_bytes(row->network, layer, values);
-    return layer->op->flops(layer, sizes);
-}
-
 static as_status measure_flop_rate(bench *run, as_precision precision, as_error *error) {
     bool gpu = as_device_is_gpu(run->context->device);
     bench_row product = {.name = "the matrix product", .conv = AS_CONV_INIT};
@@ -57,13 +47,14 @@ static as_status measure_flop_rate(bench *run, as_precision precision, as_error 
     bench quiet = *run;
     quiet.shows_candidates = false;
     as_status status = bench_open_row(run->context, &product, error);
-    status = status == AS_OK ? bench_compile(&quiet, &(bench_rows){&product, 1}, error) : status;
-    status = status == AS_OK ? bench_measure_row(&quiet, run->context->lab, &product, false, error) : status;
     if (status == AS_OK) {
-        double bytes;
+        bench_compile(&quiet, &(bench_rows){&product, 1});
+        status = bench_measure_row(&quiet, run->context->lab, &product, false, error);
+    }
+    if (status == AS_OK) {
         double us =
             product.peer.us > 0 && product.peer.us < product.own_us ? product.peer.us : product.own_us;
-        run->flops_per_us[precision] = row_flops(&product, &bytes) / us;
+        run->flops_per_us[precision] = product.flops / us;
     }
     as_network_destroy(product.network);
     return status;
@@ -81,8 +72,6 @@ as_status bench_set_floor(bench *run, bench_row *row, as_error *error) {
     if (run->flops_per_us[precision] == 0) {
         AS_TRY(measure_flop_rate(run, precision, error));
     }
-    double bytes;
-    double flops = row_flops(row, &bytes);
-    row->floor_us = fmax(bytes / run->bytes_per_us, flops / run->flops_per_us[precision]);
+    row->floor_us = fmax(row->bytes / run->bytes_per_us, row->flops / run->flops_per_us[precision]);
     return AS_OK;
 }

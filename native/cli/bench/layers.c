@@ -77,7 +77,7 @@ static as_status run_rows(bench *run, bench_rows *rows, as_error *error) {
         AS_TRY(bench_open_row(context, &rows->items[i], error));
     }
     AS_TRY(as_lab_create(context->device, &context->lab, error));
-    AS_TRY(bench_compile(run, rows, error));
+    bench_compile(run, rows);
     if (cli_flag(context, "--compile-only")) {
         return AS_OK;
     }

@@ -12,6 +12,17 @@ enum {
     MAX_CONV_EXPRS = 256
 };
 
+static as_status evaluate_row(bench_row *row, as_error *error) {
+    const as_layer *layer = &row->network->layers[0];
+    int64_t values[MAX_CONV_EXPRS];
+    AS_TRY(as_network_evaluate(row->network, row->axes, values, error));
+    as_layer_sizes(layer, values, row->sizes);
+    row->index = as_layer_index_width(row->network, layer, values);
+    row->bytes = as_layer_bytes(row->network, layer, values);
+    row->flops = layer->op->flops(layer, row->sizes);
+    return AS_OK;
+}
+
 as_status bench_open_row(const cli *context, bench_row *row, as_error *error) {
     as_conv conv = row->conv;
     bool one_dimensional = conv.height == 1 && conv.filter[0] == 1;
@@ -22,7 +33,7 @@ as_status bench_open_row(const cli *context, bench_row *row, as_error *error) {
     conv.height = one_dimensional ? 1 : AS_ANY;
     as_status status = as_network_from_conv(&conv, &row->network, error);
     if (status == AS_OK) {
-        status = as_network_ports(row->network, row->axes, NULL, NULL, error);
+        status = evaluate_row(row, error);
     }
     if (status != AS_OK) {
         return as_fail(error, status, row->name, "%s: %s", row->name, error->message);
@@ -36,20 +47,14 @@ as_status bench_open_row(const cli *context, bench_row *row, as_error *error) {
     return AS_OK;
 }
 
-as_status bench_compile(bench *run, const bench_rows *rows, as_error *error) {
+void bench_compile(bench *run, const bench_rows *rows) {
     as_device *device = run->context->device;
     as_preload preload = {0};
-    as_status status = AS_OK;
-    for (int32_t i = 0; i < rows->count && status == AS_OK; i++) {
-        const as_network *network = rows->items[i].network;
-        const as_layer *layer = &network->layers[0];
-        int64_t values[MAX_CONV_EXPRS];
-        int64_t sizes[AS_MAX_SIZES];
-        status = as_network_evaluate(network, rows->items[i].axes, values, error);
-        as_layer_sizes(layer, values, sizes);
-        as_needs given = {AS_VECTOR_BYTES, as_layer_index_width(network, layer, values)};
-        as_list_candidates(&(as_problem){layer, &device->target, sizes}, given, run->max_variants,
-                           run->choices);
+    for (int32_t i = 0; i < rows->count; i++) {
+        const bench_row *row = &rows->items[i];
+        const as_layer *layer = &row->network->layers[0];
+        as_list_candidates(&(as_problem){layer, &device->target, row->sizes},
+                           (as_needs){AS_VECTOR_BYTES, row->index}, run->max_variants, run->choices);
         for (int32_t c = 0; c < run->choices->count; c++) {
             as_preload_add(&preload, layer, &run->choices->items[c].variant);
         }
@@ -65,7 +70,6 @@ as_status bench_compile(bench *run, const bench_rows *rows, as_error *error) {
         fprintf(stderr, "compiled %" PRId64 " of them in %.1f s\n", (int64_t)device->compilations,
                 (as_clock_us() - start_us) / 1e6);
     }
-    return status;
 }
 
 as_rules bench_rules(const as_trial *trial) {

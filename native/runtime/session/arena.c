@@ -6,10 +6,10 @@
 
 static as_status allocate(as_session *session, const as_placement *placement, as_stream stream, void **out,
                           as_error *error) {
-    uint64_t cap = session->options.max_arena_bytes;
-    if (cap > 0 && (uint64_t)placement->total_bytes > cap) {
+    int64_t cap = as_session_arena_cap(session);
+    if (placement->total_bytes > cap) {
         return as_fail(error, AS_LIMIT_EXCEEDED, "max_arena_bytes",
-                       "the arena would need %" PRId64 " bytes, and its cap is %" PRIu64,
+                       "the arena would need %" PRId64 " bytes, and its cap is %" PRId64,
                        placement->total_bytes, cap);
     }
     if (session->arena_captured && !as_arena_grow(&session->host, (void *)&session->retired_arenas,
