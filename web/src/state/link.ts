@@ -173,13 +173,13 @@ async function openServed(): Promise<void> {
   }
 }
 
-const paramsOfAddress = () => new URLSearchParams(location.hash.slice(1));
+const paramsOf = (address: string) => new URLSearchParams(new URL(address).hash.slice(1));
 
 /** Opens what the server and the address name, and from then on keeps the address up to date. */
 export async function start(): Promise<void> {
   await runTask("Starting", async () => {
     await openServed();
-    await restore(paramsOfAddress());
+    await restore(paramsOf(location.href));
   });
   effect(() => {
     const params = describe();
@@ -189,8 +189,9 @@ export async function start(): Promise<void> {
     const timer = setTimeout(() => history.replaceState(null, "", addressOf(params)), ADDRESS_DELAY_MS);
     return () => clearTimeout(timer);
   });
-  addEventListener("hashchange", () => {
-    const params = paramsOfAddress();
+  addEventListener("hashchange", (event) => {
+    // Not location's own: the timer above may have written over it since the change.
+    const params = paramsOf(event.newURL);
     notice.value = null;
     if (params.has("plan")) {
       changeFiles({ plan: null, later: null, trace: null });
