@@ -1,0 +1,25 @@
+# Each fuzz_NAME.c is a libFuzzer target, whose inputs are kept in corpus/NAME. run.sh builds and runs them with
+# clang. Every other build gives them replay.c as their main, and makes a test of each.
+add_library(anyshape_fuzz_support STATIC questions.c)
+target_link_libraries(anyshape_fuzz_support PUBLIC anyshape_core)
+
+file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source IN LISTS sources)
+    cmake_path(GET source STEM target)
+    string(REGEX REPLACE "^fuzz_" "" name ${target})
+    add_executable(${target} ${source})
+    set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    if(ANYSHAPE_SANITIZE MATCHES fuzzer)
+        target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+    else()
+        target_sources(${target} PRIVATE replay.c)
+        target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+        add_test(NAME ${target} COMMAND ${target} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
+        set_tests_properties(${target} PROPERTIES LABELS fuzz)
+    endif()
+    target_link_libraries(${target} PRIVATE anyshape_fuzz_support)
+    # The other targets need only the core, which builds much sooner.
+    if(name MATCHES "^(onnx|npy)")
+        target_link_libraries(${target} PRIVATE anyshape_commands)
+    endif()
+endforeach()
