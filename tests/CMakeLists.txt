@@ -4,8 +4,15 @@ add_library(anyshape_check STATIC support/check.c support/check_main.c)
 target_compile_options(anyshape_check PUBLIC -Wno-missing-field-initializers)
 target_link_libraries(anyshape_check PUBLIC anyshape_core)
 
+# A program that links this has its allocations counted, and may refuse them.
+add_library(anyshape_allocations OBJECT support/allocations.c)
+target_link_libraries(anyshape_allocations PUBLIC anyshape_core)
+set(wrapped malloc calloc realloc aligned_alloc posix_memalign free as_arena_allocate as_arena_string as_arena_grow)
+list(TRANSFORM wrapped PREPEND -Wl,--wrap=)
+target_link_options(anyshape_allocations INTERFACE ${wrapped})
+
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
-list(FILTER support EXCLUDE REGEX "/check(_main)?\\.c$")
+list(FILTER support EXCLUDE REGEX "/(allocations|check|check_main)\\.c$")
 add_library(anyshape_test_support STATIC ${support})
 target_link_libraries(anyshape_test_support PUBLIC anyshape_commands anyshape_check)
 target_compile_definitions(anyshape_test_support PRIVATE

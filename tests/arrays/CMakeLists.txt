@@ -1,5 +1,5 @@
 # tests/fields uses the same helpers, but against the shared libraries.
-add_library(anyshape_array_helpers OBJECT helpers.c spy.c)
+add_library(anyshape_array_helpers OBJECT helpers.c)
 target_include_directories(anyshape_array_helpers PRIVATE
     $<TARGET_PROPERTY:anyshape_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(anyshape_array_helpers PRIVATE anyshape_core)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "tests/arrays/helpers.h"
-#include "tests/arrays/spy.h"
+#include "tests/support/spy.h"
 
 /* 3 by 4, with an empty column:  1 . . 4 / . . 3 5 / 2 . . . */
 static const int64_t column_offsets[] = {0, 2, 2, 3, 5};
@@ -124,8 +124,8 @@ TEST(a_failed_move_leaves_the_source_whole_and_nothing_behind) {
     for (; !result; allowed++) {
         as_device_reclaim(test_device());
         spy_start();
-        spy.allocations_allowed = allowed;
-        spy.allocations_refused = 2;
+        spy.refuse_allocations.after = allowed;
+        spy.refuse_allocations.times = 2;
         if (as_bundle_move(survey, test_device(), AS_NARROW_TO_32, NULL, &result, &test_error) != AS_OK) {
             CHECK(test_error.status == AS_OUT_OF_MEMORY && test_error.path[0] == '/' && !result);
             CHECK_INT(memory_stats().used_bytes, used_bytes);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tests/arrays/helpers.h"
-#include "tests/arrays/spy.h"
+#include "tests/support/spy.h"
 
 #define MIB ((size_t)1 << 20)
 
@@ -163,9 +163,9 @@ TEST(rounding_up_never_causes_a_failure) {
 TEST(a_refusal_of_the_system_is_tried_once_more) {
     start_empty(0);
     spy_start();
-    spy.allocations_refused = 1;
+    spy.refuse_allocations.times = 1;
     give(take(1000, NULL), NULL);
-    spy.allocations_refused = 2;
+    spy.refuse_allocations = (refusal){.times = 2};
     void *memory = NULL;
     CHECK_STATUS(as_device_allocate(test_device(), MIB, NULL, &memory, &test_error), AS_OUT_OF_MEMORY);
     CHECK_CONTAINS(test_error.message, "1048576 bytes");

@@ -3,7 +3,7 @@
 
 #include "anyshape/fields.h"
 #include "tests/arrays/helpers.h"
-#include "tests/arrays/spy.h"
+#include "tests/support/spy.h"
 
 static as_bundle *constant_diagonal(double value, int64_t nx, int64_t ny) {
     as_array *values = blank_array(AS_F32, SHAPE(nx, ny / 2 + 1));
@@ -94,12 +94,12 @@ TEST(a_filter_in_place_survives_any_one_failure) {
         }
         as_device_reclaim(test_device());
         spy_start();
-        spy.events_allowed = spy.allocations_allowed = trial / 2;
-        spy.events_refused = trial % 2;
-        spy.allocations_refused = trial % 2 ? 0 : 2;
+        spy.refuse_events.after = spy.refuse_allocations.after = trial / 2;
+        spy.refuse_events.times = trial % 2;
+        spy.refuse_allocations.times = trial % 2 ? 0 : 2;
         CHECK_OK(as_filter(map, diagonal, map, NULL, &test_error));
         spy_stop();
-        CHECK(trial >= 2 || spy.events_refused + spy.allocations_refused == 0);
+        CHECK(trial >= 2 || spy.refuse_events.refused + spy.refuse_allocations.refused == 2 - trial % 2);
         CHECK_VALUES(map, want, 1e-5);
     }
     release_all();

@@ -2,7 +2,7 @@
 
 #include "anyshape/fields.h"
 #include "tests/arrays/helpers.h"
-#include "tests/arrays/spy.h"
+#include "tests/support/spy.h"
 
 #define KINDS 4
 
@@ -137,7 +137,7 @@ TEST(seeding_retries_after_reclaiming) {
     as_device_reclaim(test_device());
     uint64_t reclaims = memory_stats().reclaims;
     spy_start();
-    spy.events_refused = 1;
+    spy.refuse_events.times = 1;
     CHECK_OK(as_random_fill(second, AS_NORMAL, seeded(test_device(), 5, 0), NULL, &test_error));
     spy_stop();
     CHECK_VALUES(second, values_of(first), 0);

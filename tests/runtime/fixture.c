@@ -2,90 +2,11 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-
-device_spy spy;
-static const as_device_ops *real;
-
-static void spy_load(as_device *device, as_module_request *requests, size_t count) {
-    spy.loads++;
-    if (!spy.tuned_kernels_fail_to_compile) {
-        real->load(device, requests, count);
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (!requests[i].variant || requests[i].variant->family->role != AS_FAMILY_TUNED) {
-            real->load(device, &requests[i], 1);
-        } else {
-            requests[i].module = NULL;
-            as_error_set(&requests[i].error, AS_COMPILE_ERROR, "spy", "the compiler crashed");
-        }
-    }
-}
-
-static as_status spy_allocate(as_device *device, size_t bytes, void **out, as_error *error) {
-    spy.allocations++;
-    return real->allocate(device, bytes, out, error);
-}
-
-static as_status spy_graph_create(as_device *device, const as_launch *launches, int32_t launch_count,
-                                  const as_edge *edges, int32_t edge_count, as_device_graph **out,
-                                  as_error *error) {
-    spy.instantiations++;
-    if (spy.refuses_graphs) {
-        return as_fail(error, AS_DEVICE_ERROR, "spy", "the graph was refused");
-    }
-    return real->graph_create(device, launches, launch_count, edges, edge_count, out, error);
-}
-
-static as_status spy_graph_patch(as_device *device, as_device_graph *graph, int32_t node,
-                                 const as_launch *launch, as_error *error) {
-    spy.patches++;
-    if (spy.patches_until_refusal > 0 && --spy.patches_until_refusal == 0) {
-        return as_fail(error, AS_DEVICE_ERROR, "spy", "the patch was refused");
-    }
-    return real->graph_patch(device, graph, node, launch, error);
-}
-
-static as_status spy_graph_replay(as_device *device, as_device_graph *graph, as_stream stream,
-                                  as_error *error) {
-    spy.replays++;
-    return real->graph_replay(device, graph, stream, error);
-}
-
-static as_status spy_kernel(as_device *device, as_module *module, const char *entry, as_kernel **out,
-                            as_error *error) {
-    *out = NULL;
-    bool is_plain = strstr("conv_general conv_reference fill_random compare read_all", entry) != NULL;
-    return spy.drops_tuned_kernels && !is_plain ? AS_OK : real->kernel(device, module, entry, out, error);
-}
-
-static as_status spy_launch(as_device *device, const as_launch *launch, as_stream stream, as_error *error) {
-    spy.launches++;
-    return launch->kernel ? real->launch(device, launch, stream, error) : AS_OK;
-}
-
-static void install_spy(void) {
-    static as_device_ops ops;
-    if (!real) {
-        real = test_device()->ops;
-        ops = *real;
-        ops.load = spy_load;
-        ops.allocate = spy_allocate;
-        ops.graph_create = spy_graph_create;
-        ops.graph_patch = spy_graph_patch;
-        ops.graph_replay = spy_graph_replay;
-        ops.kernel = spy_kernel;
-        ops.launch = spy_launch;
-        test_device()->ops = &ops;
-    }
-    spy = (device_spy){0};
-}
 
 fixture fixture_open(const char *conv) {
     static const as_range ranges[] = {{"batch", 0, 3}, {"height", 3, 24}, {"width", 3, 40}};
     static const int64_t bounds[] = {8, 20};
-    install_spy();
+    spy_start();
     fixture setup = {.network = conv_case_network(&(conv_case){conv})};
     CHECK_OK(as_plan_create(setup.network, ranges, 3, &(as_buckets){"width", bounds, 2}, 1, &setup.plan,
                             &test_error));

@@ -4,6 +4,7 @@
 
 #include "native/runtime/trial/measure.h"
 #include "tests/support/conformance.h"
+#include "tests/support/spy.h"
 
 /* A convolution with the axes batch (0 to 3), height (3 to 24) and width (3 to 40), bucketed by width at 8
  * and 20. */
@@ -15,6 +16,7 @@ typedef struct fixture {
 
 #define THIN_LAYER "pass=dgrad c=3 k=8 filter=3"
 
+/* Also starts the spy. */
 fixture fixture_open(const char *conv);
 /* Tuned, and with a session. */
 fixture fixture_ready(const char *conv);
@@ -30,18 +32,6 @@ void check_output(as_trial *trial);
 as_status run_trial(const fixture *setup, const as_trial *trial, const int64_t *axes, as_stream stream);
 
 as_session_stats stats_of(const as_session *session);
-
-/* The device's calls, as counted by a layer that fixture_open puts before it. A test may make some fail. */
-typedef struct device_spy {
-    int64_t loads, allocations, instantiations, patches, replays, launches;
-    int64_t patches_until_refusal; /* if above 0, counts down, and the patch that reaches 0 is refused */
-    bool refuses_graphs;
-    bool tuned_kernels_fail_to_compile;
-    bool drops_tuned_kernels; /* their launches do nothing */
-
-} device_spy;
-
-extern device_spy spy;
 
 /*
  * Two branches of two convolutions each, and their sum, from "x" (1 by 4 by height by width) to "y".

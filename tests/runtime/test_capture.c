@@ -34,7 +34,7 @@ TEST(captured_calls_become_the_callers_graph) {
     for (int i = 0; i < 3; i++) {
         trials[i] = fixture_trial(&setup, sizes[i], (as_trial_options){0});
     }
-    spy = (device_spy){0};
+    spy = (spy_state){0};
     begin_capture();
     CHECK_OK(run_trial(&setup, trials[0], sizes[0], test_lab()->stream));
     CHECK_STATUS(run_trial(&setup, trials[2], sizes[2], test_lab()->stream), AS_UNSUPPORTED);

@@ -16,13 +16,13 @@ TEST(two_sizes_alternate_on_one_graph) {
                            fixture_trial(&setup, sizes[1], (as_trial_options){0})};
     for (int call = 0; call < 6; call++) {
         CHECK_OK(as_trial_reset_outputs(trials[call % 2], &test_error));
-        spy = (device_spy){0};
+        spy = (spy_state){0};
         CHECK_OK(run_trial(&setup, trials[call % 2], sizes[call % 2], test_lab()->stream));
         CHECK_INT(spy.replays, 1);
         CHECK_INT(spy.loads + spy.allocations + spy.instantiations + spy.launches, 0);
         check_output(trials[call % 2]);
     }
-    spy = (device_spy){0};
+    spy = (spy_state){0};
     CHECK_OK(run_trial(&setup, trials[1], sizes[1], test_lab()->stream));
     CHECK_INT(spy.patches, 0);
     check_nothing_was_set_up(&setup);
@@ -206,21 +206,21 @@ TEST(a_refused_update_runs_nothing_and_the_session_goes_on) {
     as_trial *trial = fixture_trial(&setup, axes, (as_trial_options){0});
     CHECK_OK(run_trial(&setup, earlier, before, test_lab()->stream));
 
-    spy = (device_spy){.patches_until_refusal = 2, .refuses_graphs = true};
-    CHECK_STATUS(run_trial(&setup, trial, axes, test_lab()->stream), AS_DEVICE_ERROR);
-    CHECK_INT(spy.patches, 2);
+    spy = (spy_state){.refuse_patches = {.after = 1, .times = 1}, .refuse_graphs.times = 1};
+    CHECK_STATUS(run_trial(&setup, trial, axes, test_lab()->stream), AS_OUT_OF_MEMORY);
+    CHECK_INT(spy.patches, 1);
     CHECK_INT(spy.replays + spy.launches, 0);
     CHECK_INT(stats_of(setup.session).calls, 1);
 
     /* The first node took the refused call's words, so going back must patch it again. */
-    spy = (device_spy){0};
+    spy = (spy_state){0};
     CHECK_OK(as_trial_reset_outputs(earlier, &test_error));
     CHECK_OK(run_trial(&setup, earlier, before, test_lab()->stream));
     CHECK_INT(spy.patches, 1);
     check_output(earlier);
 
     /* Where the device allows it, a rebuild takes the place of a refused patch. */
-    spy = (device_spy){.patches_until_refusal = 1};
+    spy = (spy_state){.refuse_patches.times = 1};
     CHECK_OK(run_trial(&setup, trial, axes, test_lab()->stream));
     check_output(trial);
     CHECK_INT(stats_of(setup.session).instantiations, 1);
