@@ -166,7 +166,8 @@ class Multiplier {
     DEVICE void take_turn() {
         barrier_wait(&shared.turns[team], turn.parity);
         turn.advance();
-        const Progress &handed = shared.handed[team];
+        // Only lane 0 reads, as only its arrival in hand_over() orders a read before the next write.
+        const Progress handed = lane_index() == 0 ? shared.handed[team] : Progress{};
         at.patch.slot = uniform(handed.patch.slot);
         at.patch.parity = uniform(handed.patch.parity);
         at.weights.slot = uniform(handed.weights.slot);
