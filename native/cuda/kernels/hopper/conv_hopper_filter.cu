@@ -105,26 +105,56 @@ DEVICE void produce(const Arguments &arguments, const Work &work, Shared &shared
     wait_for_copies<0>();
 }
 
-// Stores a consumer thread's four number `index`, as far as it lies within the filter.
-DEVICE void store_four(const Epilogue &epilogue, const Tile &tile, int warp, int index, const Four &four) {
-    const int column = index * 8;
+// Stores the COUNT channels from a consumer's `column` on, which `fours` hold two by two, as far as they lie
+// within the filter.
+template <int COUNT>
+DEVICE void store_channels(const Epilogue &epilogue, const Tile &tile, int warp, int column,
+                           const Four *fours) {
     const int patch = tile.first_patch + warp / 4 / SLABS * OWN_PATCHES + column / (PATCH_TAPS * CHUNK);
     const Segment segment(patch / CHUNKS, 0);
     const int step = column / CHUNK % PATCH_TAPS;
-    const int c = patch % CHUNKS * CHUNK + column % CHUNK + lane_index() % 4 * 2;
+    const int c = patch % CHUNKS * CHUNK + column % CHUNK;
     const int first_k = (tile.first_slab + warp / 4 % SLABS) * 64 + warp % 4 * 16 + lane_index() / 4;
 #pragma unroll
     for (int half = 0; half < 2; half++) {
         const int k = first_k + half * 8;
         if (step < segment.taps && c < GROUP_C && k < GROUP_K) {
-            const float pair[2] = {four.items[half * 2], four.items[half * 2 + 1]};
+            float sums[COUNT];
+#pragma unroll
+            for (int i = 0; i < COUNT; i++) {
+                sums[i] = fours[i / 2].items[half * 2 + i % 2];
+            }
             const i64 offset = filter_offset(tile.group * GROUP_K + k, c, segment.r, segment.s(step));
             if constexpr (filter_offset(0, 1, 0, 0) == 1) {
-                epilogue.finish<true>(pair, offset, 0);
+                epilogue.finish<true>(sums, offset, 0);
             } else {
-                epilogue.finish_one(pair[0], offset, 0);
-                epilogue.finish_one(pair[1], offset + filter_offset(0, 1, 0, 0), 0);
+#pragma unroll
+                for (int i = 0; i < COUNT; i++) {
+                    epilogue.finish_one(sums[i], offset + i * filter_offset(0, 1, 0, 0), 0);
+                }
             }
+        }
+    }
+}
+
+// Stores a consumer thread's four number `index`.
+DEVICE void store_four(const Epilogue &epilogue, const Tile &tile, int warp, int index, const Four &four) {
+    store_channels<2>(epilogue, tile, warp, index * 8 + lane_index() % 4 * 2, &four);
+}
+
+// Among four neighbouring lanes, lane i ends with fours[i] of each.
+DEVICE void transpose(Four (&fours)[4]) {
+#pragma unroll
+    for (int distance = 1; distance <= 2; distance *= 2) {
+        const bool upper = lane_index() & distance;
+#pragma unroll
+        for (int i = 0; i < 8; i++) {
+            const int first = i / 4 * (3 - distance);
+            float &low = fours[first].items[i % 4];
+            float &high = fours[first + distance].items[i % 4];
+            const float taken = __shfl_xor_sync(~0u, upper ? low : high, distance);
+            low = upper ? taken : low;
+            high = upper ? high : taken;
         }
     }
 }
@@ -150,6 +180,17 @@ DEVICE Four four_of(const Sums &sums, int index) {
     return {{first[0], first[1], first[2], first[3]}};
 }
 
+// Lanes first trade their sums, so that each stores 8 neighbours at once and no sector is written in halves.
+DEVICE void store_tile(const Epilogue &epilogue, const Tile &tile, int warp, const Sums &sums) {
+    static_assert(CHUNK % 32 == 0);
+#pragma unroll
+    for (int i = 0; i < THREAD_FOURS; i += 4) {
+        Four fours[4] = {four_of(sums, i), four_of(sums, i + 1), four_of(sums, i + 2), four_of(sums, i + 3)};
+        transpose(fours);
+        store_channels<8>(epilogue, tile, warp, i * 8 + lane_index() % 4 * 8, fours);
+    }
+}
+
 DEVICE void consume(const Arguments &arguments, const Work &work, Shared &shared, int warp) {
     const Epilogue epilogue(arguments);
     Cursor<NUM_STAGES> cursor;
@@ -170,10 +211,7 @@ DEVICE void consume(const Arguments &arguments, const Work &work, Shared &shared
         wait_for_sums(sums);
         shared.ring.release(spent);
         if (work.split == 1) {
-#pragma unroll
-            for (int i = 0; i < THREAD_FOURS; i++) {
-                store_four(epilogue, Tile(index), warp, i, four_of(sums, i));
-            }
+            store_tile(epilogue, Tile(index), warp, sums);
         } else {
             Four *part =
                 arguments.workspace<Four>() + index * TILE_FOURS + warp * THREAD_FOURS * 32 + lane_index();
