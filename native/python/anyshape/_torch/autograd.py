@@ -9,6 +9,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C import _are_functorch_transforms_active, _get_tracing_state, _len_torch_dispatch_stack
+from torch.autograd import forward_ad
+from torch.compiler import is_compiling
 
 from .._library import Error
 from .passes import BACKWARD_DATA, BACKWARD_FILTER, FORWARD, Window, layout, run_pass
@@ -117,14 +120,14 @@ _record_and_run: Callable[..., Tensor] = super(torch.autograd.Function, _Direct)
 def _needs_dispatcher(a: Tensor, b: Tensor, bias: Tensor | None) -> bool:
     """Whether something traces or intercepts operators, or the tensors have no memory of their own."""
     return bool(
-        torch.compiler.is_compiling()
+        is_compiling()
         or type(a) not in _PLAIN_TYPES
         or type(b) not in _PLAIN_TYPES
         or (bias is not None and type(bias) not in _PLAIN_TYPES)
         or a.is_meta
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._get_tracing_state()
+        or _len_torch_dispatch_stack()
+        or _are_functorch_transforms_active()
+        or _get_tracing_state()
     )
 
 
@@ -132,7 +135,7 @@ def convolve(
     kind: int, a: Tensor, b: Tensor, bias: Tensor | None, size: Sequence[int], window: Window
 ) -> Tensor:
     out: Tensor
-    if torch.autograd.forward_ad._current_level >= 0:
+    if forward_ad._current_level >= 0:
         # PyTorch would give a custom operator's result a tangent of zero.
         raise Error("unsupported", "", "anyshape's convolutions have no forward-mode derivative")
     if _needs_dispatcher(a, b, bias):

@@ -1,7 +1,9 @@
 """Convolutions with the signatures of torch.nn.functional's."""
 
+import functools
 import operator
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -58,23 +60,47 @@ def _result(y: Tensor, input: Tensor, rank: int) -> Tensor:
     return y if input.ndim == rank + 2 else y.squeeze(0)
 
 
-def _is_channels_last(tensor: Tensor) -> bool:
+def _is_channels_last(x: Tensor, w: Tensor) -> bool:
     """Where both layouts are the same bytes, as with one pixel, the strides still tell which is meant."""
-    _, channel, _, column = tensor.stride()
-    return channel == 1 and column > 1
+    _, x_channel, _, x_column = x.stride()
+    _, w_channel, _, w_column = w.stride()
+    return (x_channel == 1 and x_column > 1) or (w_channel == 1 and w_column > 1)
 
 
-def _named_padding(
-    name: str, w: Tensor, stride: tuple[int, int], dilation: tuple[int, int]
-) -> tuple[int, ...]:
+def _named_padding(name: str, w: Tensor, window: Window) -> tuple[int, ...]:
     if name == "valid":
         return 0, 0, 0, 0
-    if name != "same" or stride != (1, 1):
+    if name != "same" or window.stride != (1, 1):
         raise Error(
             "invalid_argument", "padding", f'padding is "{name}"; use "valid", or "same" with no stride'
         )
-    rows, columns = dilation[0] * (w.shape[2] - 1), dilation[1] * (w.shape[3] - 1)
+    rows, columns = window.dilation[0] * (w.shape[2] - 1), window.dilation[1] * (w.shape[3] - 1)
     return rows // 2, columns // 2, rows - rows // 2, columns - columns // 2
+
+
+def _read_window(
+    rank: int, stride: Size, padding: Size, dilation: Size, groups: int, channels_last: bool
+) -> Window:
+    return Window(
+        _pair(stride, "stride", rank, 1),
+        2 * _pair(padding, "padding", rank, 0),
+        _pair(dilation, "dilation", rank, 1),
+        _groups(groups),
+        channels_last,
+    )
+
+
+_known_window = functools.lru_cache(maxsize=1024, typed=True)(_read_window)
+
+
+def _window(*options: Any) -> Window:
+    """As _read_window. torch.compile cannot trace the cache, and a list cannot be its key."""
+    if not torch.compiler.is_compiling():
+        try:
+            return _known_window(*options)
+        except TypeError:
+            pass
+    return _read_window(*options)
 
 
 def _conv(
@@ -88,14 +114,12 @@ def _conv(
     groups: int,
 ) -> Tensor:
     x, w, bias = _operands(input, weight, bias, rank)
-    stride = _pair(stride, "stride", rank, 1)
-    dilation = _pair(dilation, "dilation", rank, 1)
+    channels_last = rank == 2 and _is_channels_last(x, w)
     if isinstance(padding, str):
-        sides = _named_padding(padding, w, stride, dilation)
+        window = _window(rank, stride, 0, dilation, groups, channels_last)
+        window = Window(window.stride, _named_padding(padding, w, window), *window[2:])
     else:
-        sides = 2 * _pair(padding, "padding", rank, 0)
-    channels_last = rank == 2 and (_is_channels_last(x) or _is_channels_last(w))
-    window = Window(stride, sides, dilation, _groups(groups), channels_last)
+        window = _window(rank, stride, padding, dilation, groups, channels_last)
     return _result(convolve(FORWARD, x, w, bias, (), window), input, rank)
 
 
@@ -111,9 +135,8 @@ def _conv_transpose(
     dilation: Size,
 ) -> Tensor:
     x, w, bias = _operands(input, weight, bias, rank)
-    stride = _pair(stride, "stride", rank, 1)
-    dilation = _pair(dilation, "dilation", rank, 1)
-    before = _pair(padding, "padding", rank, 0)
+    window = _window(rank, stride, padding, dilation, groups, rank == 2 and _is_channels_last(x, w))
+    stride, dilation, before = window.stride, window.dilation, window.padding[:2]
     size, after = [], []
     for i, extra in enumerate(_pair(output_padding, "output_padding", rank, 0)):
         if extra >= max(stride[i], dilation[i]):
@@ -126,8 +149,7 @@ def _conv_transpose(
         size.append((x.shape[2 + i] - 1) * stride[i] + span - 2 * before[i] + extra)
         # A whole stride of it would make room for a window that the input does not have.
         after.append(before[i] - extra // stride[i] * stride[i])
-    channels_last = rank == 2 and (_is_channels_last(x) or _is_channels_last(w))
-    window = Window(stride, (*before, *after), dilation, _groups(groups), channels_last)
+    window = Window(stride, (*before, *after), *window[2:])
     return _result(convolve(BACKWARD_DATA, x, w, bias, size, window), input, rank)
 
 

@@ -87,38 +87,51 @@ runners = Runners[_Problem]()
 
 def _precision(a: Tensor) -> int:
     if a.dtype is torch.float32:
-        conv_settings = torch.backends.cudnn.conv  # type: ignore[attr-defined]
-        return _TF32 if a.is_cuda and conv_settings.fp32_precision == "tf32" else _F32
+        # As torch.backends.cudnn.conv.fp32_precision, at a third of its cost.
+        return _TF32 if a.is_cuda and torch._C._get_fp32_precision_getter("cuda", "conv") == "tf32" else _F32
     if a.dtype not in _HALVES:
         raise Error("unsupported", "input", f"the input holds {a.dtype}; use float32, float16 or bfloat16")
     return _HALVES[a.dtype]
 
 
-def _check_alike(a: Tensor, other: Tensor) -> None:
-    if other.dtype is not a.dtype or other.device != a.device:
-        raise Error(
-            "wrong_type",
-            "",
-            f"one operand is {a.dtype} on {a.device}, another {other.dtype} on {other.device}",
-        )
+def _unlike(a: Tensor, other: Tensor) -> Error:
+    return Error(
+        "wrong_type", "", f"one operand is {a.dtype} on {a.device}, another {other.dtype} on {other.device}"
+    )
+
+
+def _misshapen(operands: Sequence[Tensor | None], dims: Shape, window: Window) -> Error:
+    shapes = [tuple(operand.shape) for operand in operands if operand is not None]
+    wanted = [dims[:4], dims[4:8]]
+    if window.channels_last:
+        wanted = [(n, channels, height, width) for n, height, width, channels in wanted]
+    wanted = [*wanted, dims[8:-4]][: len(shapes)]
+    return Error("invalid_size", "", f"the operands have the shapes {shapes}; they must have {wanted}")
 
 
 def _prepare(
     kind: int, a: Tensor, b: Tensor, bias: Tensor | None, size: Sequence[int], window: Window
-) -> tuple[Runner, Shape, Shape]:
-    """Checks the operands against the sizes that the library derives. Gives the axes and result's shape."""
-    if a.ndim != 4 or b.ndim != 4:
-        raise Error("invalid_size", "", f"the operands have {a.ndim} and {b.ndim} dimensions, not 4")
-    _check_alike(a, b)
-    if bias is not None:
-        _check_alike(a, bias)
-    n, ac, ah, aw = a.shape
-    bn, bc, bh, bw = b.shape
+) -> tuple[Runner, Shape, Tensor]:
+    """Checks the operands against the sizes that the library derives. Gives the axes and an empty result."""
+    try:
+        n, ac, ah, aw = a.shape
+        bn, bc, bh, bw = b.shape
+    except ValueError:
+        message = f"the operands have {a.ndim} and {b.ndim} dimensions, not 4"
+        raise Error("invalid_size", "", message) from None
+    dtype, device = a.dtype, a.device
+    if b.dtype is not dtype or b.device != device:
+        raise _unlike(a, b)
+    if bias is not None and (bias.dtype is not dtype or bias.device != device):
+        raise _unlike(a, bias)
     height, width = size if kind == BACKWARD_DATA else (ah, aw)
     filter_shape = (bc, ac // window.groups, *size) if kind == BACKWARD_FILTER else (bn, bc, bh, bw)
     is_one_row = height == 1 and filter_shape[2] == 1
-    problem = _Problem(kind, window, filter_shape, bias is not None, is_one_row, _precision(a), a.device)
-    runner = runners.made.get(problem) or runners.make(problem, _new_runner, _torch.is_capturing(a))
+    # A plain tuple is quicker to make than a _Problem, and finds the same entry.
+    problem: Any = kind, window, filter_shape, bias is not None, is_one_row, _precision(a), device
+    runner = runners.made.get(problem) or runners.make(
+        _Problem(*problem), _new_runner, _torch.is_capturing(a)
+    )
 
     axes = (n, width) if is_one_row else (n, height, width)
     try:
@@ -127,39 +140,38 @@ def _prepare(
         raise Error("invalid_size", "size", f"the size {tuple(size)} is past 64 bits") from None
     given = (n, ah, aw, ac, bn, bh, bw, bc) if window.channels_last else (n, ac, ah, aw, bn, bc, bh, bw)
     if dims[:-4] != (given if bias is None else (*given, *bias.shape)):
-        shapes = [tuple(operand.shape) for operand in (a, b, bias) if operand is not None]
-        wanted = [_shape(dims[:4], window), _shape(dims[4:8], window), dims[8:-4]][: len(shapes)]
-        raise Error("invalid_size", "", f"the operands have the shapes {shapes}; they must have {wanted}")
-    return runner, axes, _shape(dims[-4:], window)
-
-
-def _shape(dims: Shape, window: Window) -> Shape:
-    """From the order of memory to PyTorch's."""
-    return (dims[0], dims[3], dims[1], dims[2]) if window.channels_last else dims
+        raise _misshapen((a, b, bias), dims, window)
+    d0, d1, d2, d3 = dims[-4:]
+    if window.channels_last:
+        return runner, axes, a.new_empty_strided((d0, d3, d1, d2), (d1 * d2 * d3, 1, d2 * d3, d3))
+    return runner, axes, a.new_empty_strided((d0, d1, d2, d3), (d1 * d2 * d3, d2 * d3, d3, 1))
 
 
 def layout(window: Window) -> torch.memory_format:
     return torch.channels_last if window.channels_last else torch.contiguous_format
 
 
-def _packed(operand: Tensor, memory_format: torch.memory_format) -> Tensor:
-    return (operand.resolve_neg() if operand.is_neg() else operand).contiguous(memory_format=memory_format)
+def _packed(operand: Tensor, channels_last: bool) -> Tensor:
+    if operand.is_neg():
+        operand = operand.resolve_neg()
+    return operand.contiguous(memory_format=torch.channels_last) if channels_last else operand.contiguous()
 
 
 def run_pass(
     kind: int, a: Tensor, b: Tensor, bias: Tensor | None, size: Sequence[int], window: Window
 ) -> Tensor:
     """`size` is the height and width of the result in a backward pass, which its operands do not settle."""
-    runner, axes, shape = _prepare(kind, a, b, bias, size, window)
-    memory_format = layout(window)
-    out = torch.empty(shape, dtype=a.dtype, device=a.device, memory_format=memory_format)
-    tensors = [_packed(a, memory_format), _packed(b, memory_format), out]
+    runner, axes, out = _prepare(kind, a, b, bias, size, window)
+    a, b = _packed(a, window.channels_last), _packed(b, window.channels_last)
     if bias is not None:
-        tensors.insert(2, _packed(bias, torch.contiguous_format))
+        bias = _packed(bias, False)
     if _background and a.numel() and not _torch.is_capturing(a):
-        _background[0].warm_up(runner, axes, tensors)
-        return out.copy_(by_pytorch(kind, a, b, bias, shape, window))
-    runner.run(axes, [*map(Tensor.data_ptr, tensors)], _torch.stream(a))
+        _background[0].warm_up(runner, axes, [a, b, out] if bias is None else [a, b, bias, out])
+        return out.copy_(by_pytorch(kind, a, b, bias, out.shape, window))
+    if bias is None:
+        runner.run(axes, (a.data_ptr(), b.data_ptr(), out.data_ptr()), _torch.stream(a))
+    else:
+        runner.run(axes, (a.data_ptr(), b.data_ptr(), bias.data_ptr(), out.data_ptr()), _torch.stream(a))
     return out
 
 
