@@ -78,6 +78,15 @@ bool as_plan_in_ranges(const as_plan *plan, const int64_t *axes) {
     return true;
 }
 
+bool as_plan_has_one_size(const as_plan *plan) {
+    for (int32_t i = 0; i < plan->network->axis_count; i++) {
+        if (plan->ranges[i].low != plan->ranges[i].high) {
+            return false;
+        }
+    }
+    return true;
+}
+
 as_interval as_plan_feature_span(const as_plan *plan, int32_t group, int32_t feature) {
     const as_feature *features = plan->grouping->features;
     for (int32_t f = 0; f < feature; f++) {

@@ -148,6 +148,7 @@ static inline as_interval as_bucket_span(const as_feature *feature, int32_t buck
 /* The group of a call. Never fails: a product past 64 bits is in the open bucket. */
 int32_t as_plan_group(const as_plan *plan, const int64_t *axes);
 bool as_plan_in_ranges(const as_plan *plan, const int64_t *axes);
+bool as_plan_has_one_size(const as_plan *plan);
 /*
  * Fills box[network->axis_count] with intervals that enclose the group's sizes within the ranges; false if it
  * is plain that there are none. For a product feature the box's top corner lies far outside the group.

@@ -9,7 +9,9 @@ typedef struct cli_peer_result {
     double error;
     char engine[96];
     int32_t tried, inaccurate; /* engines that ran, and those of them that missed the tolerance */
-    double plan_us; /* of the fastest that a plan may name, with repeatable bits waived; 0 if none */
+    /* Of the fastest that a plan may name, with repeatable bits waived, if it is for this one size and if its
+     * sizes vary. 0 if none. */
+    double plan_us, varying_plan_us;
 } cli_peer_result;
 
 typedef struct cli_peer {

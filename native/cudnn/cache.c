@@ -18,6 +18,7 @@ struct as_cudnn_cache {
     const as_layer *layer;
     uint64_t uses;
     int32_t capacity;
+    entry pinned;
     entry entries[];
 };
 
@@ -40,9 +41,13 @@ as_status as_cudnn_cache_create(as_cudnn *cudnn, const as_layer *layer, int32_t 
 }
 
 void as_cudnn_cache_destroy(as_cudnn_cache *cache) {
-    for (int32_t i = 0; cache && i < cache->capacity; i++) {
+    if (!cache) {
+        return;
+    }
+    for (int32_t i = 0; i < cache->capacity; i++) {
         as_cudnn_plan_destroy(cache->entries[i].plan);
     }
+    as_cudnn_plan_destroy(cache->pinned.plan);
     free(cache);
 }
 
@@ -53,7 +58,10 @@ static bool matches(const entry *item, const int64_t *sizes, const as_cudnn_conf
 
 as_status as_cudnn_cache_find(as_cudnn_cache *cache, const int64_t *sizes, const as_cudnn_config *config,
                               const as_cudnn_plan **out, as_error *error) {
-    *out = NULL;
+    *out = matches(&cache->pinned, sizes, config) ? cache->pinned.plan : NULL;
+    if (*out) {
+        return AS_OK;
+    }
     entry *oldest = cache->entries;
     for (entry *item = cache->entries; item < cache->entries + cache->capacity; item++) {
         if (matches(item, sizes, config)) {
@@ -75,4 +83,13 @@ as_status as_cudnn_cache_find(as_cudnn_cache *cache, const int64_t *sizes, const
         *out = plan;
     }
     return status;
+}
+
+void as_cudnn_cache_pin(as_cudnn_cache *cache, const int64_t *sizes, const as_cudnn_config *config) {
+    entry *pinned = &cache->pinned;
+    if (!pinned->last_use) {
+        *pinned = (entry){.config = *config, .last_use = ++cache->uses};
+        memcpy(pinned->sizes, sizes, sizeof pinned->sizes);
+        (void)as_cudnn_plan_create(cache->cudnn, cache->layer, sizes, config, &pinned->plan, NULL);
+    }
 }

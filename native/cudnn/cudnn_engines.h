@@ -66,10 +66,13 @@ as_status as_cudnn_cache_create(as_cudnn *cudnn, const as_layer *layer, int32_t 
 void as_cudnn_cache_destroy(as_cudnn_cache *cache);
 /*
  * Finds the plan or builds it in place of the oldest; a refusal is remembered too. The plan is the cache's,
- * and lasts until the next call. Configs that are AS_CUDNN_COMPILES are refused: a session does not compile,
- * and such a plan owns kernels that may still be queued when its turn comes to go.
+ * and lasts until the next call. Configs that are AS_CUDNN_COMPILES are refused, unless pinned: a call does
+ * not compile, and such a plan owns kernels that may still be queued when its turn comes to go.
  */
 as_status as_cudnn_cache_find(as_cudnn_cache *cache, const int64_t *sizes, const as_cudnn_config *config,
                               const as_cudnn_plan **out, as_error *error);
+
+/* Builds one plan that stays as long as the cache, even if it compiles. Only the first call counts. */
+void as_cudnn_cache_pin(as_cudnn_cache *cache, const int64_t *sizes, const as_cudnn_config *config);
 
 #endif

@@ -1,27 +1,47 @@
 /* cuDNN's engines as candidates, and as a session's winners. */
+#include <stdlib.h>
+
+#include "native/cudnn/cudnn_engines.h"
 #include "tests/runtime/fixture.h"
 
-/* Tunes with the engines, and makes the first that works the winner of group 1. */
-static fixture open_with_engine(void) {
-    fixture setup = fixture_open("pass=fwd mode=f16 c=16 k=16 filter=3 pad=1");
-    as_tune_options options = AS_TUNE_OPTIONS_INIT;
-    options.max_variants = 1;
-    options.use_cudnn = true;
-    as_status status = as_tune(setup.plan, setup.network, test_device(), &options, &test_error);
+static const char conv[] = "pass=fwd mode=f16 c=64 k=64 filter=3 pad=1";
+
+static as_cudnn *open_cudnn(void) {
+    as_cudnn *cudnn;
+    CHECK_OK(test_device()->ops->bind(test_device(), &test_error));
+    as_status status = as_cudnn_open(&cudnn, &test_error);
     if (status == AS_UNAVAILABLE) {
         check_skip(test_error.message);
     }
     CHECK_OK(status);
-    as_plan_device *section = &setup.plan->devices[0];
+    return cudnn;
+}
+
+static void make_winner(const fixture *setup, int32_t group, const as_variant *engine) {
+    as_timing fastest = {.us = 0.001, .sample_us = {0.001, 0.001}};
+    CHECK_OK(as_plan_record(setup->plan, &setup->plan->devices[0], 0, group, engine,
+                            &(as_policy){AS_MAX_GRID, 1}, &fastest, &test_error));
+}
+
+/* Tunes group 1 with the engines, and makes the first that works its winner. */
+static fixture open_with_engine(void) {
+    as_cudnn_close(open_cudnn());
+    fixture setup = fixture_open(conv);
+    fixture_tune(&setup);
+    as_tune_options options = AS_TUNE_OPTIONS_INIT;
+    options.max_variants = 1;
+    options.use_cudnn = true;
+    options.shard = 1;
+    options.shard_count = 3;
+    CHECK_OK(as_tune(setup.plan, setup.network, test_device(), &options, &test_error));
+    const as_plan_device *section = &setup.plan->devices[0];
     const as_tuning *tuning = as_plan_tuning(setup.plan, section, 0, 1);
     for (int32_t i = 0; i < tuning->timing_count; i++) {
         const as_timing *timing = &tuning->timings[i];
         as_variant variant;
         CHECK(as_plan_variant_bind(&section->variants[timing->variant], &variant));
         if (variant.family == &as_family_cudnn && !timing->failure) {
-            as_timing fastest = {.us = 0.001, .sample_us = {0.001, 0.001}};
-            CHECK_OK(as_plan_record(setup.plan, section, 0, 1, &variant, &(as_policy){AS_MAX_GRID, 1},
-                                    &fastest, &test_error));
+            make_winner(&setup, 1, &variant);
             return setup;
         }
     }
@@ -48,4 +68,42 @@ TEST(an_engine_that_won_runs_new_sizes_and_ours_stand_in) {
     fixture_start(&setup, NULL);
     CHECK_INT(cudnn_calls_after(&setup, 13, false), 0);
     fixture_close(&setup);
+}
+
+static as_variant engine_that_compiles(as_cudnn *cudnn, const as_trial *trial) {
+    as_cudnn_choices engines;
+    as_cudnn_plan *plan = NULL;
+    as_cudnn_config config = {0};
+    CHECK_OK(as_cudnn_list(cudnn, trial->layer, trial->sizes, &engines, &test_error));
+    for (int32_t i = 0; i < engines.count && !plan; i++) {
+        config = engines.items[i].config;
+        if ((engines.items[i].flags & (AS_CUDNN_COMPILES | AS_CUDNN_NONDETERMINISTIC)) == AS_CUDNN_COMPILES) {
+            (void)as_cudnn_plan_create(cudnn, trial->layer, trial->sizes, &config, &plan, NULL);
+        }
+    }
+    free(engines.items);
+    if (!plan) {
+        check_skip("this cuDNN has no engine that compiles for the layer");
+    }
+    as_cudnn_plan_destroy(plan);
+    return as_cudnn_config_variant(&config);
+}
+
+TEST(an_engine_that_compiles_runs_only_the_one_size_of_a_plan) {
+    static const as_range ranges[] = {{"batch", 2, 2}, {"height", 11, 11}, {"width", 13, 13}};
+    as_cudnn *cudnn = open_cudnn();
+    fixture setup = {.network = conv_case_network(&(conv_case){conv})};
+    CHECK_OK(as_plan_create(setup.network, ranges, 3, NULL, 0, &setup.plan, &test_error));
+    fixture_tune(&setup);
+    as_trial *trial = fixture_trial(&setup, (int64_t[]){2, 11, 13}, (as_trial_options){0});
+    as_variant engine = engine_that_compiles(cudnn, trial);
+    as_trial_destroy(trial);
+    make_winner(&setup, as_plan_group(setup.plan, (int64_t[]){2, 11, 13}), &engine);
+    setup.plan->devices[0].identity.cudnn = as_cudnn_version(cudnn);
+    fixture_start(&setup, NULL);
+    CHECK_INT(cudnn_calls_after(&setup, 13, false), 1);
+    CHECK_INT(cudnn_calls_after(&setup, 12, false), 1);
+    CHECK_INT(cudnn_calls_after(&setup, 13, false), 2);
+    fixture_close(&setup);
+    as_cudnn_close(cudnn);
 }

@@ -63,7 +63,7 @@ static void build_plans(void *context, int64_t first, int64_t end, int worker) {
 static as_status time_plans(const field *all, const as_rules *final, cli_peer_result *out, as_error *error) {
     enum {
         OF_ALL,
-        OF_PLANNABLE
+        OF_READY_MADE
     };
     int32_t best[2] = {AS_NONE, AS_NONE};
     double best_us[2] = {0, 0};
@@ -71,7 +71,7 @@ static as_status time_plans(const field *all, const as_rules *final, cli_peer_re
     rules.stopwatch.repeats = 5;
     as_result result;
     for (int32_t i = 0; i < all->engines.count; i++) {
-        rules.stopwatch.give_up_us = 1.3 * best_us[OF_PLANNABLE];
+        rules.stopwatch.give_up_us = 1.3 * best_us[OF_READY_MADE];
         as_status status = all->plans[i] ? as_measure_cudnn(all->trial, all->plans[i], &rules, &result, error)
                                          : AS_UNSUPPORTED;
         if (!as_lab_survived(all->trial->lab, status)) {
@@ -79,7 +79,7 @@ static as_status time_plans(const field *all, const as_rules *final, cli_peer_re
         }
         out->tried += status == AS_OK || status == AS_WRONG_RESULT;
         out->inaccurate += status == AS_WRONG_RESULT;
-        for (int kind = OF_ALL; kind <= OF_PLANNABLE && status == AS_OK; kind++) {
+        for (int kind = OF_ALL; kind <= OF_READY_MADE && status == AS_OK; kind++) {
             bool eligible = kind == OF_ALL || !(as_cudnn_plan_flags(all->plans[i]) & AS_CUDNN_COMPILES);
             if (eligible && (best[kind] == AS_NONE || result.time.us < best_us[kind])) {
                 best[kind] = i;
@@ -90,15 +90,15 @@ static as_status time_plans(const field *all, const as_rules *final, cli_peer_re
     /* The least of many noisy times flatters the winner, so it is timed afresh. */
     if (best[OF_ALL] != AS_NONE) {
         AS_TRY(as_measure_cudnn(all->trial, all->plans[best[OF_ALL]], final, &result, error));
-        out->us = result.time.us;
+        out->us = out->plan_us = result.time.us;
         out->error = result.verdict.error;
         snprintf(out->engine, sizeof out->engine, "engine %d",
                  all->engines.items[best[OF_ALL]].config.engine);
     }
-    if (best[OF_PLANNABLE] != AS_NONE && best[OF_PLANNABLE] != best[OF_ALL]) {
-        AS_TRY(as_measure_cudnn(all->trial, all->plans[best[OF_PLANNABLE]], final, &result, error));
+    if (best[OF_READY_MADE] != AS_NONE && best[OF_READY_MADE] != best[OF_ALL]) {
+        AS_TRY(as_measure_cudnn(all->trial, all->plans[best[OF_READY_MADE]], final, &result, error));
     }
-    out->plan_us = best[OF_PLANNABLE] != AS_NONE ? result.time.us : 0;
+    out->varying_plan_us = best[OF_READY_MADE] != AS_NONE ? result.time.us : 0;
     return AS_OK;
 }
 

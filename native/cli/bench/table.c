@@ -36,9 +36,8 @@ static summary summarise(const bench_rows *rows, int32_t first) {
     return sum;
 }
 
-static double winner_us(const bench_row *row) {
-    return row->peer.plan_us > 0 && (row->own_us == 0 || row->peer.plan_us < row->own_us) ? row->peer.plan_us
-                                                                                          : row->own_us;
+static double winner_us(const bench_row *row, double engine_us) {
+    return engine_us > 0 && (row->own_us == 0 || engine_us < row->own_us) ? engine_us : row->own_us;
 }
 
 static double images_per_second(const bench_row *row, double us) {
@@ -110,7 +109,8 @@ static void put_row(as_json_writer *out, const bench_row *row) {
     as_json_open_object(out, NULL, AS_JSON_INLINE);
     as_json_put_string(out, "name", row->name);
     put_kind(out, row);
-    put_measured(out, "us", winner_us(row), 2);
+    put_measured(out, "us", winner_us(row, row->peer.plan_us), 2);
+    put_measured(out, "varying_us", winner_us(row, row->peer.varying_plan_us), 2);
     put_measured(out, "own_us", row->own_us, 2);
     put_measured(out, "peer_us", row->peer.us, 2);
     put_measured(out, "floor_us", row->floor_us, 2);

@@ -63,3 +63,6 @@ as_status as_cudnn_cache_find(as_cudnn_cache *cache, const int64_t *sizes, const
     *out = NULL;
     return absent(error);
 }
+
+void as_cudnn_cache_pin(as_cudnn_cache *cache, const int64_t *sizes, const as_cudnn_config *config) {
+}

@@ -39,6 +39,14 @@ static bool open_library(as_session *session) {
                                  NULL) == AS_OK;
 }
 
+/* With only one size, even an engine that compiles for it costs a call nothing. */
+static void pin_plan(const as_session *session, const as_schedule *schedule) {
+    int64_t sizes[AS_MAX_SIZES];
+    as_layer_sizes(&session->network->layers[0], session->dispatch->values, sizes);
+    as_cudnn_config config = as_cudnn_variant_config(&schedule->cudnn);
+    as_cudnn_cache_pin(session->cudnn->plans, sizes, &config);
+}
+
 void as_session_open_cudnn(as_session *session) {
     as_dispatch *dispatch = session->dispatch;
     for (int32_t i = 0; i < dispatch->schedule_count && as_device_is_gpu(session->device); i++) {
@@ -50,11 +58,14 @@ void as_session_open_cudnn(as_session *session) {
             as_session_close_cudnn(session);
             return;
         }
-        /* A quarter more than at the group's largest sample, as other shapes of the group need about as much.
-         */
+
         as_network_evaluate(session->network, dispatch->options.plan->samples[schedule->group].axes[0],
                             dispatch->values, NULL);
+        if (as_plan_has_one_size(dispatch->options.plan)) {
+            pin_plan(session, schedule);
+        }
         const as_cudnn_plan *plan = find_plan(session, schedule);
+        /* A quarter more than at the group's largest sample, as its other shapes need about as much. */
         int64_t *capacity = &dispatch->placement.capacities[as_scratch_slot(session->network, 0)];
         *capacity = as_max(*capacity, plan ? as_cudnn_plan_workspace_bytes(plan) / 4 * 5 + 4 : 0);
     }

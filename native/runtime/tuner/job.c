@@ -43,29 +43,21 @@ as_status as_job_list(as_tuner *tuner, as_job job, int32_t max_variants, as_erro
     return AS_OK;
 }
 
-static bool sizes_vary(const as_plan *plan) {
-    for (int32_t i = 0; i < plan->network->axis_count; i++) {
-        if (plan->ranges[i].low != plan->ranges[i].high) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* An engine's plan is built anew for each size, so where sizes vary that time counts against it. */
 static as_status measure_engine(const contest *run, as_trial *trial, const as_variant *engine, as_result *out,
                                 as_error *error) {
     as_cudnn_config config = as_cudnn_variant_config(engine);
     as_cudnn_plan *plan = NULL;
     double build_us = 0;
-    for (int attempt = 0; attempt < 2; attempt++) { /* the first also loads the engine's code */
+    bool sizes_vary = !as_plan_has_one_size(run->tuner->plan);
+    for (int attempt = 0; attempt <= sizes_vary; attempt++) { /* the first also loads the engine's code */
         as_cudnn_plan_destroy(plan);
         double start_us = as_clock_us();
         AS_TRY(as_cudnn_plan_create(run->tuner->cudnn, trial->layer, trial->sizes, &config, &plan, error));
         build_us = as_clock_us() - start_us;
     }
     as_status status = as_measure_cudnn(trial, plan, &run->rules, out, error);
-    out->time.us += sizes_vary(run->tuner->plan) ? build_us : 0;
+    out->time.us += sizes_vary ? build_us : 0;
     as_cudnn_plan_destroy(plan);
     return status;
 }
@@ -124,7 +116,8 @@ static as_status make_trials(contest *run, as_error *error) {
 static as_status compete_engines(contest *run, as_error *error) {
     as_tuner *tuner = run->tuner;
     const as_layer *layer = &tuner->network->layers[run->job.layer];
-    uint32_t barred = AS_CUDNN_COMPILES | (layer->allow_unrepeatable ? 0 : AS_CUDNN_NONDETERMINISTIC);
+    uint32_t barred = (as_plan_has_one_size(tuner->plan) ? 0 : AS_CUDNN_COMPILES) |
+                      (layer->allow_unrepeatable ? 0 : AS_CUDNN_NONDETERMINISTIC);
     int64_t sizes[AS_MAX_SIZES];
     as_layer_sizes(layer, tuner->values, sizes);
     as_cudnn_choices engines;
