@@ -1,0 +1,140 @@
+"""Dependencies point one way, as docs/architecture.md says, and the core does nothing but compute."""
+
+import graphlib
+import os
+import re
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PUBLIC = ("core/include/", "native/include/", "native/fields/include/")
+C_LIBRARY = r"(assert|ctype|float|inttypes|limits|math|std(align|arg|bool|def|int|io|lib)|string)\.h$"
+NVIDIA = r"(cuda|nvrtc|cudnn|cufft|curand|cublas|cusolver|cusparse)"
+NO_OPTIONAL = r"(?!fftw|lapack)"
+LIBRARY = r"core/|native/(?!cli/|fields/)"
+DEVICE = r"core/|native/(?!cli/|fields/|runtime/)"
+
+# A file takes the first row that it is in: the project's files that it may name, and the names from outside.
+RULES = [
+    ("core/include/", "core/include/", C_LIBRARY),
+    ("native/include/", "(core|native)/include/", C_LIBRARY),
+    ("native/fields/include/", "|".join(PUBLIC), C_LIBRARY),
+    ("core/", "core/", C_LIBRARY),
+    ("wasm/", "core/", f"{C_LIBRARY}|emscripten"),
+    ("native/cli/", "core/|native/(?!fields/)", f"{NO_OPTIONAL}(?!{NVIDIA})"),
+    ("native/fields/", "core/|native/(?!cli/|runtime/)", ""),
+    (("native/cuda/", "native/cudnn/"), DEVICE, NO_OPTIONAL),
+    ("native/cpu/", DEVICE, f"{NO_OPTIONAL}(?!{NVIDIA})"),
+    ("native/", LIBRARY, f"{NO_OPTIONAL}(?!{NVIDIA})"),
+    ("js/src/cli/", "js/src/", "node:"),
+    ("js/src/", "js/src/(?!cli/)", "$"),
+    ("web/src/", "web/", "(?!node:)"),
+]
+
+# Functions of the C library that touch no file, thread, clock or hidden state, and what compilers add.
+PURE = re.compile(
+    r"as_\w+|(m|c|re)alloc|free|qsort|bsearch|v?snprintf|l?l?abs|mem(chr|cmp|cpy|move|set)|bcmp"
+    r"|str(r?chr|n?cmp|c?spn|len|pbrk|str|to(d|u?ll?))|__ctype_b_loc"
+    r"|(ceil|copysign|cos|erf|exp2?|expm1|fabs|floor|fmax|fmin|fmod|frexp|ldexp|log2?|nearbyint|pow|rint)f?"
+    r"|(l?l?round|sin|sqrt|tanh|trunc)f?"
+    r"|__assert_fail|__stack_chk_\w+|__(mem\w+|v?snprintf)_chk|__\w+[dt]i[23]|_GLOBAL_OFFSET_TABLE_"
+)
+
+
+def names_in(root, file):
+    """What a source includes or imports, as pairs of a path or name and whether it is the project's."""
+    text = (root / file).read_text()
+    if file.endswith((".ts", ".tsx")):
+        for name in re.findall(r"""(?:\bfrom |\bimport[ (])"([^"]+)\"""", text):
+            is_relative = name.startswith(".")
+            yield os.path.normpath(Path(file).parent / name) if is_relative else name, is_relative
+        return
+    for name in re.findall(r'^\s*#\s*include\s*[<"]([^>"]+)', text, re.MULTILINE):
+        places = (Path(folder, name) for folder in (Path(file).parent, "", *PUBLIC))
+        found = [os.path.normpath(place) for place in places if (root / place).is_file()]
+        yield (found[0], True) if found else (name, False)
+
+
+def sources(root, folder):
+    files = (path for path in (root / folder).rglob("*") if re.fullmatch(r"\.(c|h|def|tsx?)", path.suffix))
+    return sorted(str(path.relative_to(root)) for path in files)
+
+
+def forbidden_names(root):
+    faults = []
+    for folder in "core", "native", "wasm", "js/src", "web/src":
+        for file in sources(root, folder):
+            _, inside, outside = next(rule for rule in RULES if file.startswith(rule[0]))
+            for name, is_ours in names_in(root, file):
+                if not re.match(inside if is_ours else outside, name):
+                    faults.append(f"{file} -> {name}")
+    return faults
+
+
+def core_cycle(root):
+    order = graphlib.TopologicalSorter()
+    for file in sources(root, "core"):
+        used = {name.split("/")[1] for name, is_ours in names_in(root, file) if is_ours}
+        order.add(file.split("/")[1], *used - {file.split("/")[1]})
+    try:
+        order.prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return []
+
+
+def impure_symbols(objects):
+    """What object files call that is not pure, and their variables that can be written."""
+    table = subprocess.check_output(["nm", "--format=sysv", objects], text=True)
+    rows = [[cell.strip() for cell in line.split("|")] for line in table.splitlines() if "|" in line]
+    assert rows
+    return {
+        name
+        for name, *_, section in rows
+        if (section == "*UND*" and not PURE.fullmatch(name))
+        or re.match(r"\.t?bss|\.t?data(?!\.rel\.ro)|\*COM\*", section)
+    }
+
+
+def test_each_folder_names_only_what_it_may():
+    assert forbidden_names(ROOT) == []
+
+
+def test_the_folders_of_the_core_form_no_cycle():
+    assert core_cycle(ROOT) == []
+
+
+def test_the_core_has_no_files_threads_clock_or_mutable_globals():
+    assert impure_symbols(ROOT / "build/lib/libanyshape_core.a") == set()
+
+
+def test_the_core_links_without_the_rest(tmp_path):
+    whole = ["-Wl,--whole-archive", ROOT / "build/lib/libanyshape_core.a", "-Wl,--no-whole-archive"]
+    subprocess.run(
+        ["cc", "-shared", "-Wl,--no-undefined", *whole, "-lm", "-o", tmp_path / "core"], check=True
+    )
+
+
+def test_planted_faults_are_found(tmp_path):
+    files = {
+        "core/a/a.h": '#include "core/b/b.h"\n#include <time.h>',
+        "core/b/b.h": '#include "../a/a.h"',
+        "native/cli/cli.h": '#include "core/a/a.h"',
+        "native/api/api.c": '#include "native/cli/cli.h"\n#include <cuda.h>\n#include <pthread.h>',
+        "js/src/index.ts": 'import { readFile } from "node:fs";',
+        "web/src/main.tsx": 'import "../../js/src/core.js";\nimport { load } from "anyshape";',
+        "impure.c": "long time(void *);\nstatic int calls;\nlong as_now(void) { return time(0) + calls++; }",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert forbidden_names(tmp_path) == [
+        "core/a/a.h -> time.h",
+        "native/api/api.c -> native/cli/cli.h",
+        "native/api/api.c -> cuda.h",
+        "js/src/index.ts -> node:fs",
+        "web/src/main.tsx -> js/src/core.js",
+    ]
+    assert set(core_cycle(tmp_path)) == {"a", "b"}
+    subprocess.run(["cc", "-c", "impure.c"], cwd=tmp_path, check=True)
+    assert impure_symbols(tmp_path / "impure.o") == {"time", "calls"}
