@@ -61,7 +61,7 @@ test("the reader and the schema need the same keys", () => {
 });
 
 test("a plan of version 1 still opens", () => {
-  const text = readFileSync(join(ROOT, "tests/tools/version1.plan.json"), "utf8");
+  const text = readFileSync(join(ROOT, "tests/compat/v1/files/conv.plan.json"), "utf8");
   assert.ok(isValid(JSON.parse(text)));
   assert.equal(anyshape.openPlan(text).explain({ height: 9, width: 16 }).group_id, 1);
 });

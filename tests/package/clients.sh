@@ -2,7 +2,7 @@
 # usage: clients.sh BUILD_FOLDER LIBRARY_SUBFOLDER
 # Installs the build, moves the installed tree, and uses it from empty folders outside the checkout.
 set -euxo pipefail
-client=$(cd "$(dirname "$0")/client" && pwd)
+fixtures=$(cd "$(dirname "$0")/../compat/v1" && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 prefix=$scratch/moved
@@ -12,20 +12,19 @@ mv "$scratch/installed" "$prefix"
 "$prefix/bin/anyshape" devices
 ldd "$prefix/bin/anyshape-wiener" | grep "libanyshape_fields.* => $prefix/"
 
-cp -r "$client" "$scratch/by-cmake"
-cd "$scratch/by-cmake"
+mkdir "$scratch/user"
+cd "$scratch/user"
+cp "$fixtures"/c/* "$fixtures"/files/* .
 "$CMAKE" -S . -B build -DCMAKE_PREFIX_PATH="$prefix"
 "$CMAKE" --build build
-build/convolve
-build/fields
+for client in session model arrays atomics fields; do
+    "build/$client"
+done
 
-mkdir "$scratch/by-pkg-config"
-cd "$scratch/by-pkg-config"
-cp "$client"/*.c .
 export PKG_CONFIG_PATH=$prefix/$2/pkgconfig
-for pair in convolve:anyshape fields:anyshape_fields; do
+for pair in session:anyshape fields:anyshape_fields; do
     read -ra flags <<<"$(pkg-config --cflags --libs "${pair#*:}")"
-    "${CC:=cc}" "${pair%:*}.c" "${flags[@]}" -o client
+    "${CC:=cc}" "${pair%:*}.c" "${flags[@]}" -lm -o client
     LD_LIBRARY_PATH=$prefix/$2 ./client
 done
 

@@ -4,15 +4,11 @@ Nothing is downloaded: the build backend and NumPy are those of the Python that 
 """
 
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import onnx.parser
-import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
 UNOPTIMISED = "--config-settings=cmake.define.CMAKE_C_FLAGS_RELEASE=-O0"  # builds several times sooner
@@ -32,24 +28,6 @@ def run(command, folder, **settings):
         key: value for key, value in os.environ.items() if key not in ("ANYSHAPE_LIBRARY", "PYTHONPATH")
     }
     return subprocess.check_output(command, cwd=folder, env=inherited | settings, text=True)
-
-
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    """The working tree as a commit, so that changes are tested before they are committed."""
-    folder = tmp_path_factory.mktemp("repository")
-    for name in run(["git", "ls-files", "--cached", "--others", "--exclude-standard"], ROOT).splitlines():
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for command in (
-        ["init", "--quiet"],
-        ["add", "."],
-        ["commit", "--quiet", "--no-gpg-sign", "-m", "Snapshot"],
-    ):
-        run(git + command, folder)
-    return folder
 
 
 def install_and_use(source, folder):
