@@ -3,6 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+bool as_holds_integers(const as_call *call, int32_t index) {
+    return as_has_input(call, index) &&
+           (call->inputs[index].counts ||
+            as_buffer_of(call->program, &call->inputs[index].view)->dtype == AS_I64);
+}
+
 void as_give(const as_call *call, int32_t output, as_view view) {
     call->outputs[output] = (as_value){.defined = true, .view = view, .origin = view};
 }

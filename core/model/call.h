@@ -6,7 +6,7 @@
 
 typedef struct as_value {
     bool defined;
-    bool counts; /* to ONNX it holds integers, though the device may hold them as floats */
+    bool counts; /* to ONNX it holds integers or booleans, though they are held as floats */
     as_view view;
     as_view origin; /* the same elements in the same sequence, before any Reshape */
 } as_value;
@@ -31,6 +31,8 @@ static inline bool as_has_input(const as_call *call, int32_t index) {
 static inline as_view as_input(const as_call *call, int32_t index) {
     return call->inputs[index].view;
 }
+/* Integers or booleans, on the host or on the device. */
+bool as_holds_integers(const as_call *call, int32_t index);
 void as_give(const as_call *call, int32_t output, as_view view);
 
 const as_graph_attribute *as_find_attribute(const as_call *call, const char *name);
@@ -87,6 +89,8 @@ as_expr as_window_count(as_program *program, const as_window *window, int axis);
 
 /* Does the node on the host if its inputs are sizes. `op` is an as_link_op. False if they are not. */
 bool as_lower_on_sizes(const as_call *call, as_link_op op);
+/* Whether the host can hold the node's result: its inputs are there, and broadcast to a small fixed shape. */
+bool as_inputs_are_sizes(const as_call *call);
 
 enum {
     AS_SIZE_FLOOR = AS_LINK_OP_COUNT,
@@ -102,7 +106,7 @@ enum {
     AS_SIZE_WHERE
 };
 
-#define AS_NODE(op, lower, variant, inputs) void as_lower_##lower(const as_call *call);
+#define AS_NODE(op, lower, ...) void as_lower_##lower(const as_call *call);
 #include "core/model/nodes.def"
 #undef AS_NODE
 

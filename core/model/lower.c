@@ -17,11 +17,12 @@ typedef struct node_kind {
     const char *op;
     void (*lower)(const as_call *call);
     int variant;
-    int32_t required_inputs;
+    int32_t required_inputs, most_inputs;
+    const char *attributes; /* their names, with spaces between */
 } node_kind;
 
 static const node_kind node_kinds[] = {
-#define AS_NODE(op, lower, variant, inputs) {#op, as_lower_##lower, variant, inputs},
+#define AS_NODE(op, lower, ...) {#op, as_lower_##lower, __VA_ARGS__},
 #include "core/model/nodes.def"
 #undef AS_NODE
 };
@@ -91,31 +92,62 @@ static as_name_state fetch_inputs(lowering *state, const as_call *call, const no
         }
         worst = found == AS_NAME_LOST ? found : worst;
     }
-    for (int32_t i = 0; i < kind->required_inputs && worst == AS_NAME_DEFINED; i++) {
+    return worst;
+}
+
+static bool has_word(const char *words, const char *word) {
+    size_t bytes = strlen(word);
+    while (*words) {
+        size_t length = strcspn(words, " ");
+        if (length == bytes && memcmp(words, word, bytes) == 0) {
+            return true;
+        }
+        words += length + (words[length] == ' ');
+    }
+    return false;
+}
+
+/* To pass over an input or attribute, such as a misspelt one, would compute another function in silence. */
+static void check_form(const as_call *call, const node_kind *kind) {
+    const as_graph_node *node = call->node;
+    bool is_list = kind->most_inputs == AS_MAX_NODES && kind->lower != as_lower_if;
+    for (int32_t i = 0; i < kind->required_inputs; i++) {
         if (!as_has_input(call, i)) {
             as_refuse(call->program, AS_INVALID_MODEL, "it needs %d input%s", kind->required_inputs,
                       kind->required_inputs == 1 ? "" : "s");
         }
     }
+    for (int32_t i = 0; is_list && i < node->input_count; i++) {
+        if (!as_has_input(call, i)) {
+            as_refuse(call->program, AS_INVALID_MODEL, "input %d is left out", i);
+        }
+    }
+    if (node->input_count > kind->most_inputs) {
+        as_refuse(call->program, AS_INVALID_MODEL, "it has %d inputs; the most is %d", node->input_count,
+                  kind->most_inputs);
+    }
     if (node->output_count == 0) {
         as_refuse(call->program, AS_INVALID_MODEL, "it has no output");
     }
-    return worst;
+    for (int32_t i = 0; i < node->attribute_count && !as_failed(call->program); i++) {
+        const char *name = node->attributes[i].name;
+        if (!has_word(kind->attributes, name)) {
+            as_refuse(call->program, AS_INVALID_MODEL, "it has no attribute \"%.100s\"; it has %s", name,
+                      *kind->attributes ? kind->attributes : "none");
+        } else if (as_find_attribute(call, name) != &node->attributes[i]) {
+            as_refuse(call->program, AS_INVALID_MODEL, "the attribute \"%s\" is given twice", name);
+        }
+    }
 }
 
-static bool holds_integers(const as_call *call, int32_t index) {
-    return as_has_input(call, index) &&
-           (call->inputs[index].counts ||
-            as_buffer_of(call->program, &call->inputs[index].view)->dtype == AS_I64);
-}
-
+/* Most operators give the type of their first input. The others set `counts` themselves. */
 static void note_integers(const as_call *call, const node_kind *kind) {
     bool keeps_type = kind->lower != as_lower_cast && kind->lower != as_lower_constant_of_shape &&
-                      kind->lower != as_lower_if;
+                      kind->lower != as_lower_if && kind->lower != as_lower_logic;
     for (int32_t i = 0; keeps_type && i < call->node->output_count; i++) {
         as_value *value = &call->outputs[i];
-        value->counts = holds_integers(call, call->variant == AS_SIZE_WHERE) &&
-                        as_buffer_of(call->program, &value->view)->dtype != AS_I64;
+        value->counts =
+            as_holds_integers(call, 0) && as_buffer_of(call->program, &value->view)->dtype != AS_I64;
     }
 }
 
@@ -154,6 +186,9 @@ static void lower_node(lowering *state, const as_graph_node *node) {
     } else if (outcome == AS_NAME_DEFINED) {
         outcome = fetch_inputs(state, &call, kind);
     }
+    if (kind && outcome == AS_NAME_DEFINED) {
+        check_form(&call, kind);
+    }
     if (kind && outcome == AS_NAME_DEFINED && !as_failed(program)) {
         kind->lower(&call);
         note_integers(&call, kind);
@@ -168,9 +203,10 @@ static void lower_node(lowering *state, const as_graph_node *node) {
 }
 
 /* The layer that makes a result writes it straight to the caller's memory, if it has the right layout. */
-static void add_output(as_program *program, as_view view, const char *name) {
+static void add_output(as_program *program, const as_value *value, const char *name) {
+    as_view view = value->view;
     const as_program_buffer *buffer = as_buffer_of(program, &view);
-    if (buffer->dtype == AS_I64) {
+    if (buffer->dtype == AS_I64 || value->counts) {
         as_refuse(program, AS_UNSUPPORTED, "the output \"%.100s\" holds integers", name);
     }
     if (buffer->kind != AS_BUFFER_INTERNAL || buffer->dtype != program->dtype ||
@@ -206,7 +242,7 @@ static void lower_output(lowering *state, const char *name) {
     if (found == AS_NAME_UNDEFINED) {
         as_refuse(program, AS_INVALID_MODEL, "nothing makes it");
     } else if (found == AS_NAME_DEFINED) {
-        add_output(program, value.view, name);
+        add_output(program, &value, name);
     }
 }
 

@@ -104,6 +104,13 @@ void as_lower_swish(const as_call *call) {
     as_give(call, 0, as_binary(program, AS_LINK_MUL, x, unary(program, AS_LINK_SIGMOID, scaled)));
 }
 
+void as_lower_mish(const as_call *call) {
+    as_program *program = call->program;
+    as_view x = as_input(call, 0);
+    as_view gate = unary(program, AS_LINK_TANH, unary(program, AS_LINK_SOFTPLUS, x));
+    as_give(call, 0, as_binary(program, AS_LINK_MUL, x, gate));
+}
+
 void as_lower_batch_norm(const as_call *call) {
     as_program *program = call->program;
     as_view x = as_input(call, 0);

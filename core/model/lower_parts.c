@@ -160,9 +160,6 @@ void as_lower_concat(const as_call *call) {
     as_view *parts = as_program_allocate(program, count, sizeof *parts);
     for (int32_t i = 0; parts && i < count; i++) {
         parts[i] = as_input(call, i);
-        if (!as_has_input(call, i)) {
-            as_refuse(program, AS_INVALID_MODEL, "input %d is left out", i);
-        }
     }
     if (parts && !as_failed(program)) {
         as_give(call, 0, count == 1 ? parts[0] : join(program, parts, count, axis));

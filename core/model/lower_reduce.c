@@ -100,6 +100,14 @@ void as_lower_reduce(const as_call *call) {
                  axis_bits);
 }
 
+void as_lower_reduce_min(const as_call *call) {
+    as_program *program = call->program;
+    const as_link negate = {.op = AS_LINK_NEG};
+    unsigned axis_bits = read_reduced_axes(call);
+    as_view largest = reduce(program, as_unary(program, negate, as_input(call, 0)), axis_bits, AS_REDUCE_MAX);
+    give_reduced(call, as_unary(program, negate, largest), axis_bits);
+}
+
 /* In f32, and with no tensor of squares, which could overflow in f16. */
 static as_view mean_square(as_program *program, as_view x, unsigned axis_bits) {
     return reduce(program, x, axis_bits, AS_REDUCE_VARIANCE);
@@ -142,12 +150,28 @@ static as_view normalize(as_program *program, as_view x, unsigned axis_bits, as_
     return step.out;
 }
 
-void as_lower_softmax(const as_call *call) {
-    as_view x = as_input(call, 0);
+static unsigned read_softmax_axes(const as_call *call) {
+    int32_t rank = as_input(call, 0).rank;
     bool flattens = call->program->opset < 13;
-    int32_t axis = as_axis(call, as_integer_attribute(call, "axis", flattens ? 1 : -1), x.rank);
-    unsigned axis_bits = flattens ? axes_from(axis, x.rank) : 1u << axis;
-    as_give(call, 0, normalize(call->program, x, axis_bits, AS_NORMALIZE_SOFTMAX, 0));
+    int32_t axis = as_axis(call, as_integer_attribute(call, "axis", flattens ? 1 : -1), rank);
+    return flattens ? axes_from(axis, rank) : 1u << axis;
+}
+
+void as_lower_softmax(const as_call *call) {
+    as_give(call, 0,
+            normalize(call->program, as_input(call, 0), read_softmax_axes(call), AS_NORMALIZE_SOFTMAX, 0));
+}
+
+/* The logarithm of a softmax would be minus infinity wherever that underflows. */
+void as_lower_log_softmax(const as_call *call) {
+    as_program *program = call->program;
+    as_view x = as_input(call, 0);
+    unsigned axis_bits = read_softmax_axes(call);
+    as_view shifted = as_binary(program, AS_LINK_SUB, x, reduce(program, x, axis_bits, AS_REDUCE_MAX));
+    as_view sum =
+        reduce(program, as_unary(program, (as_link){.op = AS_LINK_EXP}, shifted), axis_bits, AS_REDUCE_SUM);
+    as_give(call, 0,
+            as_binary(program, AS_LINK_SUB, shifted, as_unary(program, (as_link){.op = AS_LINK_LOG}, sum)));
 }
 
 static float read_epsilon(const as_call *call) {

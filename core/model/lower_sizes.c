@@ -174,7 +174,8 @@ static as_view apply(const as_call *call, int op, const as_view *inputs, int32_t
     bool integer = true;
     for (int32_t i = 0; i < count; i++) {
         as_broadcast_shape(program, &shape, &inputs[i]);
-        integer = integer && (is_integer(program, &inputs[i]) || (op == AS_LINK_POW && i == 1));
+        bool decides_type = !(op == AS_LINK_POW && i == 1) && !(op == AS_SIZE_WHERE && i == 0);
+        integer = integer && (is_integer(program, &inputs[i]) || !decides_type);
     }
     bool compares = op >= AS_SIZE_EQUAL && op < AS_SIZE_WHERE;
     as_view out = as_new_sizes(program, integer || compares ? AS_I64 : AS_F32, &shape);
@@ -233,18 +234,30 @@ bool as_lower_on_sizes(const as_call *call, as_link_op op) {
     return true;
 }
 
-void as_lower_sizes_only(const as_call *call) {
-    int op = call->variant;
-    int32_t count = op == AS_SIZE_WHERE ? 3 : op >= AS_SIZE_FLOOR && op <= AS_SIZE_NOT ? 1 : 2;
-    as_view inputs[3];
-    for (int32_t i = 0; i < count; i++) {
-        inputs[i] = as_input(call, i);
-        if (!as_on_host(call->program, &inputs[i])) {
-            as_refuse(call->program, AS_UNSUPPORTED, "it works on sizes and constants only");
-            return;
+bool as_inputs_are_sizes(const as_call *call) {
+    as_view shape = as_input(call, 0);
+    as_walk walk;
+    for (int32_t i = 0; i < call->node->input_count; i++) {
+        if (!as_walk_start(call->program, &call->inputs[i].view, &walk)) {
+            return false;
         }
+        as_broadcast_shape(call->program, &shape, &call->inputs[i].view);
     }
-    as_give(call, 0, apply(call, op, inputs, count));
+    int64_t count;
+    return as_known(call->program, as_span(call->program, &shape, 0, shape.rank), &count) &&
+           count <= AS_MAX_SIZE_ELEMENTS;
+}
+
+void as_lower_sizes_only(const as_call *call) {
+    as_view inputs[3] = {{0}};
+    if (!as_inputs_are_sizes(call)) {
+        as_refuse(call->program, AS_UNSUPPORTED, "it works on sizes and small constants only");
+        return;
+    }
+    for (int32_t i = 0; i < call->node->input_count; i++) {
+        inputs[i] = as_input(call, i);
+    }
+    as_give(call, 0, apply(call, call->variant, inputs, call->node->input_count));
 }
 
 static as_view list_view(as_program *program, const as_expr *items, int32_t count) {
@@ -357,21 +370,32 @@ void as_lower_range(const as_call *call) {
     as_give(call, 0, as_binary(program, AS_LINK_ADD, steps, as_input(call, 0)));
 }
 
+/* Integers that are held as floats stay so. */
+static void cast_counts(const as_call *call, bool to_bool) {
+    as_program *program = call->program;
+    as_view x = as_input(call, 0);
+    as_give(call, 0, to_bool ? as_binary(program, AS_LINK_MASK, x, as_scalar(program, 1)) : x);
+    call->outputs[0].counts = true;
+}
+
 /* Between float types a cast does nothing: the precision decides the type of all data. */
 void as_lower_cast(const as_call *call) {
     as_program *program = call->program;
     as_view x = as_input(call, 0);
-    int64_t type = call->variant ? (is_integer(program, &call->inputs[1].view) ? 7 : 1)
-                                 : as_integer_attribute(call, "to", 0);
+    int64_t type = call->variant ? (as_holds_integers(call, 1) ? 7 : 1) : as_integer_attribute(call, "to", 0);
     bool to_real = type == 1 || type == 10 || type == 11 || type == 16;
     bool to_integer = type == 6 || type == 7 || type == TYPE_BOOL;
     if (to_real ? !is_integer(program, &x) : to_integer && type != TYPE_BOOL && is_integer(program, &x)) {
         as_give(call, 0, x);
         return;
     }
+    if (to_integer && (call->inputs[0].counts || (type == TYPE_BOOL && !as_inputs_are_sizes(call)))) {
+        cast_counts(call, type == TYPE_BOOL);
+        return;
+    }
     if ((!to_real && !to_integer) || !as_on_host(program, &x)) {
         as_refuse(program, AS_UNSUPPORTED,
-                  "data can only be cast to a float type, and sizes also to i32, i64 and bool");
+                  "data can only be cast to a float type or bool, and sizes also to i32 and i64");
         return;
     }
     if (to_real && !as_worth_folding(program, &x, 0)) {

@@ -4,15 +4,15 @@
 
 const char *as_link_op_name(as_link_op op) {
     static const char *const names[AS_LINK_OP_COUNT] = {
-        "value", "side",         "constant",   "add",     "sub",      "mul",        "div",
-        "pow",   "min",          "max",        "prelu",   "neg",      "sqrt",       "exp",
-        "sin",   "erf",          "tanh",       "sigmoid", "relu",     "leaky_relu", "elu",
-        "clip",  "hard_sigmoid", "hard_swish", "gelu",    "gelu_tanh"};
+        "value", "side",      "constant", "add",        "sub",  "mul",   "div",          "pow",
+        "min",   "max",       "prelu",    "neg",        "sqrt", "exp",   "sin",          "erf",
+        "tanh",  "sigmoid",   "relu",     "leaky_relu", "elu",  "clip",  "hard_sigmoid", "hard_swish",
+        "gelu",  "gelu_tanh", "log",      "softplus",   "less", "equal", "mask"};
     return names[op];
 }
 
 int as_link_op_arity(as_link_op op) {
-    return op < AS_LINK_ADD ? 0 : op <= AS_LINK_PRELU ? 2 : 1;
+    return op < AS_LINK_ADD ? 0 : op <= AS_LINK_PRELU || op >= AS_LINK_LESS ? 2 : 1;
 }
 
 int32_t as_chain_append(as_chain *chain, as_link link) {
@@ -48,6 +48,12 @@ static double apply_binary(as_link_op op, double a, double b) {
         return a < b || isnan(a) ? a : b;
     case AS_LINK_MAX:
         return a > b || isnan(a) ? a : b;
+    case AS_LINK_LESS:
+        return a < b;
+    case AS_LINK_EQUAL:
+        return a == b;
+    case AS_LINK_MASK:
+        return a != 0 ? b : 0;
     default:
         return a < 0 ? a * b : a;
     }
@@ -61,6 +67,10 @@ static double apply_unary(const as_link *link, double a) {
         return sqrt(a);
     case AS_LINK_EXP:
         return exp(a);
+    case AS_LINK_LOG:
+        return log(a);
+    case AS_LINK_SOFTPLUS:
+        return (a < 0 ? 0 : a) + log1p(exp(-fabs(a)));
     case AS_LINK_SIN:
         return sin(a);
     case AS_LINK_ERF:

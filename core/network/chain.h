@@ -13,6 +13,7 @@ enum {
     AS_MAX_SIDES = 4
 };
 
+/* Their numbers are part of a network's fingerprint, which plans hold, so new ones go last. */
 typedef enum as_link_op {
     AS_LINK_VALUE,    /* the layer's own result, such as a convolution's sum */
     AS_LINK_SIDE,     /* the matching element of side operand number a */
@@ -25,7 +26,7 @@ typedef enum as_link_op {
     AS_LINK_MIN, /* MIN, MAX, RELU and CLIP pass NaN on */
     AS_LINK_MAX,
     AS_LINK_PRELU, /* a < 0 ? a * b : a */
-    AS_LINK_NEG,   /* from here on, of link a */
+    AS_LINK_NEG,   /* from here to AS_LINK_SOFTPLUS, of link a */
     AS_LINK_SQRT,
     AS_LINK_EXP,
     AS_LINK_SIN,
@@ -40,6 +41,11 @@ typedef enum as_link_op {
     AS_LINK_HARD_SWISH,
     AS_LINK_GELU,
     AS_LINK_GELU_TANH,
+    AS_LINK_LOG,
+    AS_LINK_SOFTPLUS,
+    AS_LINK_LESS,  /* from here on, of links a and b: 1 or 0 */
+    AS_LINK_EQUAL, /* 1 or 0 */
+    AS_LINK_MASK,  /* a != 0 ? b : 0, even if b is not finite */
     AS_LINK_OP_COUNT
 } as_link_op;
 

@@ -79,7 +79,7 @@ static void run_links(const as_simd *simd, const as_chain *chain, batch *work, c
             simd->gather(to, count, &link->x, AS_F32, one_row, (as_steps){count, 0});
         } else {
             to = last && i == chain->link_count - 1 ? last : to;
-            int32_t b = link->op <= AS_LINK_PRELU ? link->b : link->a;
+            int32_t b = as_link_op_arity(link->op) == 2 ? link->b : link->a;
             simd->link(link, to, work->links[link->a], work->links[b], count);
         }
         work->links[i] = to;

@@ -131,6 +131,8 @@ TEST(maps) {
          F16,
          {{2, 23, 27}, {0, 1, 1}},
          false},
+        {"input x n,h,w,8; s = Softplus x; l = Log s; c = LessOrEqual x #0.0; y = Where c l s; output y", F32,
+         IMAGE_SIZES, false},
         {"input x n,h,w,70; y = Transpose x perm=0,3,1,2; output y", F32, IMAGE_SIZES, true},
         {"input x n,h,w,2; y = Transpose x perm=0,3,1,2; output y", AS_PRECISION_BF16, {{2, 33, 35}}, true},
         {"input x n,h,w,8; s = Slice x -1 -999 1 -2; y = Concat s x axis=1; output y", F32, IMAGE_SIZES,

@@ -35,6 +35,23 @@ TEST(small_graphs_give_known_values) {
         {"f = Reshape 1.0,2.0,3.0,4.0 2,1,2; y = ConvTranspose x f strides=2 pads=1,5", 2, {22, -20}},
         {"f = Reshape 1.0,0.0,0.0,1.0 1,2,2; p = Pad x 1,0 _ 2; y = Conv p f", 4, {5, -5, 5, 11}},
         {"f = Reshape 1.0,0.0,0.0,1.0,0.0,0.0 1,2,3; y = Conv x f strides=2 auto_pad=SAME_LOWER", 2, {0, -8}},
+        {"y = ReduceMin x 2", 2, {-2, -6}},
+        {"m = ReduceMin x 2; y = Softplus m", 2, {0.126928011, 0.002475685}},
+        {"m = ReduceMin x 2; y = Mish m", 2, {-0.252501483, -0.014854080}},
+        {"m = ReduceMax x 2; y = Log m", 2, {1.386294361, 2.079441542}},
+        {"m = ReduceMax x 2; b = Mul m #50.0; y = LogSoftmax b axis=1", 2, {-200, 0}},
+        {"m = ReduceMax x 2; y = LogSoftmax m axis=1", 2, {-4.018149928, -0.018149928}},
+        /* What is not chosen may be NaN. */
+        {"g = Greater x #3.0; s = Sub x #4.0; r = Sqrt s; q = Mul r r; y = Where g q x",
+         8,
+         {1, -2, 3, 0, 1, -6, 3, 4}},
+        {"a = GreaterOrEqual x #3.0; b = LessOrEqual x #5.0; c = And a b; y = Cast c to=1",
+         8,
+         {0, 0, 1, 1, 1, 0, 0, 0}},
+        {"a = Less x #3.0; b = Equal x #1.0; c = Xor a b; n = Not c; y = Cast n to=1",
+         8,
+         {1, 0, 1, 1, 1, 0, 1, 1}},
+        {"r = Relu x; b = Cast r to=9; y = Cast b to=1", 8, {1, 0, 1, 1, 1, 0, 1, 1}},
         /* Integer division rounds towards 0, and the float nearest to 0.7 times 10 rounds to 7. */
         {"s = Size x; a = Sub #1 s; q = Div a #2; f = Cast q to=1; r = ReduceMax x; y = Mul r f", 1, {-24}},
         {"s = Size x; a = Add s #2; f = Cast a to=1; m = Mul f #0.7; y = Floor m", 1, {7}},
@@ -145,6 +162,12 @@ TEST(faulty_graphs_say_where_and_why) {
          "Add \"y\": it reads \"later\", which nothing before it makes"},
         {"y = Relu x; y = Tanh x", AS_INVALID_MODEL, "\"y\" already has a value"},
         {"y = Add x", AS_INVALID_MODEL, "it needs 2 inputs"},
+        {"y = Sub x x x", AS_INVALID_MODEL, "it has 3 inputs; the most is 2"},
+        {"y = Sum x _ x", AS_INVALID_MODEL, "input 1 is left out"},
+        {"y = Conv x ~8,4,3,3 stride=2,2", AS_INVALID_MODEL,
+         "it has no attribute \"stride\"; it has auto_pad "},
+        {"y = Softmax x axis=1 axis=2", AS_INVALID_MODEL, "\"axis\" is given twice"},
+        {"y = Less x #0.0", AS_UNSUPPORTED, "the output \"y\" holds integers"},
         {"z = Relu x", AS_INVALID_MODEL, "Output \"y\": nothing makes it"},
         {"y = Transpose x perm=0,1,1,2", AS_INVALID_MODEL, "axis 1 is named twice"},
         {"y = Softmax x axis=4", AS_INVALID_MODEL, "there is no axis 4 in 4 dimensions"},
@@ -157,7 +180,8 @@ TEST(faulty_graphs_say_where_and_why) {
          "e = Floor x; y = Sum b c i",
          AS_UNSUPPORTED,
          "the model has 5 unsupported nodes: LSTM at \"a\", \"c\"; Resize at \"b\" (its mode is \"cubic\"); "
-         "Floor at \"e\" (it works on sizes and constants only); MaxPool at \"d\" (only its first output can "
+         "Floor at \"e\" (it works on sizes and small constants only); MaxPool at \"d\" (only its first "
+         "output can "
          "be used)"},
     };
     as_model_options options = AS_MODEL_OPTIONS_INIT;

@@ -1,4 +1,5 @@
 /* The operations of core/network/chain.h on vectors, each within a few units in the last place. */
+#include <float.h>
 #include <math.h>
 
 #include "core/base/error.h"
@@ -123,6 +124,31 @@ INLINE masks is_nan(floats a) {
     return (masks)magnitude(a) > 0x7f800000;
 }
 
+/* log((1 + s) / (1 - s)), for s of at most 1/3 either way. */
+INLINE floats logarithm_of_ratio(floats s) {
+    static const float taylor[] = {2.F / 13, 2.F / 11, 2.F / 9, 2.F / 7, 2.F / 5, 2.F / 3, 2};
+    return s * POLYNOMIAL(s * s, taylor);
+}
+
+/* Splits a into a power of two and a factor from 0.75 to 1.5. The C library takes all but normal numbers. */
+INLINE floats logarithm(floats a) {
+    masks exponent = (masks)((words)a - (words)splat(0.75F)) >> 23;
+    floats factor = (floats)((words)a - ((words)exponent << 23));
+    floats n = (floats)((words)splat(ROUNDER) + (words)exponent) - ROUNDER;
+    floats result = multiply_add(n, splat(0.693147181F), logarithm_of_ratio((factor - 1) / (factor + 1)));
+    for (int i = 0; i < LANES; i++) {
+        if (!(a[i] >= FLT_MIN && a[i] <= FLT_MAX)) {
+            result[i] = logf(a[i]);
+        }
+    }
+    return result;
+}
+
+INLINE floats softplus(floats a) {
+    floats small = exponential(-magnitude(a));
+    return choose(a < 0, splat(0), a) + logarithm_of_ratio(small / (2 + small));
+}
+
 #define EACH(result)                                                                                         \
     for (int64_t i = 0; i < count; i += LANES) {                                                             \
         floats a = load(first + i);                                                                          \
@@ -183,6 +209,16 @@ FUNCTION void apply_to_vectors(const as_link *link, float *to, const float *firs
         EACH(gelu(a));
     case AS_LINK_GELU_TANH:
         EACH(a * sigmoid(1.59576912F * (a + 0.044715F * a * a * a)));
+    case AS_LINK_LOG:
+        EACH(logarithm(a));
+    case AS_LINK_SOFTPLUS:
+        EACH(softplus(a));
+    case AS_LINK_LESS:
+        EACH(choose(a < b, splat(1), splat(0)));
+    case AS_LINK_EQUAL:
+        EACH(choose(a == b, splat(1), splat(0)));
+    case AS_LINK_MASK:
+        EACH(choose(a != 0, b, splat(0)));
     default:
         break;
     }

@@ -81,5 +81,20 @@ LINK(gelu) {
 LINK(gelu_tanh) {
     return Real(0.5) * a * (1 + tanh(Real(0.7978845608028654) * (a + Real(0.044715) * a * a * a)));
 }
+LINK(log) {
+    return log(a);
+}
+LINK(softplus) {
+    return (a < 0 ? 0 : a) + log1p(exp(a < 0 ? a : -a));
+}
+LINK(less) {
+    return a < b ? 1 : 0;
+}
+LINK(equal) {
+    return a == b ? 1 : 0;
+}
+LINK(mask) {
+    return a != 0 ? b : 0;
+}
 
 #undef LINK
