@@ -54,7 +54,7 @@ as_array as_view(const as_call *call, as_dtype dtype, int64_t count, void *data)
 
 /*
  * Returns the status of `attempt`, which is made again after reclaiming if it may have run out of memory.
- * NVIDIA's libraries often report that as an internal error.
+ * NVIDIA's libraries often report that as an internal error. A failed attempt must leave its inputs intact.
  */
 #define AS_RETURN_RETRYING(call, attempt)                                                                    \
     do {                                                                                                     \

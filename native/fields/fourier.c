@@ -132,7 +132,21 @@ static as_status apply_factors(const as_call *call, const filter *job, const as_
     return call->backend->filter_columns(call, forward->batch, forward->nx, &columns);
 }
 
-static as_status filter_once(const as_call *call, const filter *job) {
+static as_status multiply_modes_once(const as_call *call, const filter *job, const as_transform *forward,
+                                     as_array *planes) {
+    AS_TRY(call->backend->transform(call, forward));
+    return apply_factors(call, job, forward, planes);
+}
+
+static as_status multiply_modes(const as_call *call, const filter *job, const as_transform *forward,
+                                as_array *planes) {
+    AS_RETURN_RETRYING(call, multiply_modes_once(call, job, forward, planes));
+}
+
+static as_status run_filter(const as_call *call, const filter *job) {
+    if (job->out->count == 0) {
+        return AS_OK;
+    }
     as_transform forward = forward_of(job->maps, NULL);
     forward.row_pitch = fused_row_pitch(call, job, &forward);
     int64_t dims[] = {forward.batch, forward.nx, forward.row_pitch ? forward.row_pitch : forward.ny / 2 + 1};
@@ -143,22 +157,13 @@ static as_status filter_once(const as_call *call, const filter *job) {
     as_transform inverse = inverse_of(job->out, planes->data);
     inverse.row_pitch = forward.row_pitch;
 
-    as_status status = call->backend->transform(call, &forward);
+    as_status status = multiply_modes(call, job, &forward, planes);
     if (status == AS_OK) {
-        status = apply_factors(call, job, &forward, planes);
-    }
-    if (status == AS_OK) {
+        /* This is not tried again: it overwrites the planes, and the maps too if they are `out`. */
         status = call->backend->transform(call, &inverse);
     }
     as_array_release(planes, call->stream);
     return status;
-}
-
-static as_status run_filter(const as_call *call, const filter *job) {
-    if (job->out->count == 0) {
-        return AS_OK;
-    }
-    AS_RETURN_RETRYING(call, filter_once(call, job));
 }
 
 /* Checks `out` and the diagonal, and gives its values. */

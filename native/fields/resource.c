@@ -58,8 +58,8 @@ static void put_idle(as_context *context, as_resource *resource) {
     as_resources_trim(context, AS_MAX_IDLE_RESOURCES);
 }
 
-static as_status create(const as_call *call, const as_resource_kind *kind, as_resource_key key,
-                        const void *job, as_resource **out) {
+static as_status create_once(const as_call *call, const as_resource_kind *kind, as_resource_key key,
+                             const void *job, as_resource **out) {
     as_resource *resource = calloc(1, sizeof *resource);
     if (!resource) {
         return as_fail_memory(call->error);
@@ -79,6 +79,11 @@ static as_status create(const as_call *call, const as_resource_kind *kind, as_re
     return AS_OK;
 }
 
+static as_status create(const as_call *call, const as_resource_kind *kind, as_resource_key key,
+                        const void *job, as_resource **out) {
+    AS_RETURN_RETRYING(call, create_once(call, kind, key, job, out));
+}
+
 as_status as_resource_use(const as_call *call, const as_resource_kind *kind, as_resource_key key,
                           as_resource_action *action, const void *job) {
     as_device *device = call->device;
@@ -93,14 +98,13 @@ as_status as_resource_use(const as_call *call, const as_resource_kind *kind, as_
     if (status == AS_OK) {
         status = action(call, resource, job);
     }
-    if (status == AS_OK) {
-        status = device->ops->event_record(device, resource->used, call->stream, call->error);
-    }
-    if (status == AS_OK) {
+    if (status == AS_OK && device->ops->event_record(device, resource->used, call->stream, NULL) == AS_OK) {
         put_idle(call->context, resource);
-    } else {
-        device->ops->stream_finish(device, call->stream, NULL);
-        destroy(device, resource);
+        return AS_OK;
     }
-    return status;
+    /* If only the event failed, the work is queued all the same, and the call succeeds if that does. */
+    as_status finished =
+        device->ops->stream_finish(device, call->stream, status == AS_OK ? call->error : NULL);
+    destroy(device, resource);
+    return status == AS_OK ? finished : status;
 }

@@ -83,24 +83,27 @@ TEST(a_capped_pool_recovers_or_names_the_size) {
     release_all();
 }
 
+/* A second try must not filter what the first has already written. */
 TEST(a_filter_in_place_survives_any_one_failure) {
+    refusal *faults[] = {&spy.refuse_events, &spy.refuse_allocations, &spy.refuse_records};
     as_bundle *diagonal = constant_diagonal(-1, 30, 20);
-    for (int trial = 0; trial < 12; trial++) {
-        check_context("trial %d", trial);
-        as_array *map = random_array(AS_F32, SHAPE(30, 20));
-        double complex *want = values_of(map);
-        for (int i = 0; i < 600; i++) {
-            want[i] = -want[i];
+    for (size_t kind = 0; kind < AS_COUNT(faults); kind++) {
+        for (int turn = 0; turn < 6; turn++) {
+            check_context("fault %zu, turn %d", kind, turn);
+            as_array *map = random_array(AS_F32, SHAPE(30, 20));
+            double complex *want = values_of(map);
+            for (int i = 0; i < 600; i++) {
+                want[i] = -want[i];
+            }
+            as_device_reclaim(test_device());
+            spy_start();
+            faults[kind]->after = turn;
+            faults[kind]->times = 1;
+            CHECK_OK(as_filter(map, diagonal, map, NULL, &test_error));
+            spy_stop();
+            CHECK(turn > 0 || faults[kind]->refused == 1);
+            CHECK_VALUES(map, want, 1e-5);
         }
-        as_device_reclaim(test_device());
-        spy_start();
-        spy.refuse_events.after = spy.refuse_allocations.after = trial / 2;
-        spy.refuse_events.times = trial % 2;
-        spy.refuse_allocations.times = trial % 2 ? 0 : 2;
-        CHECK_OK(as_filter(map, diagonal, map, NULL, &test_error));
-        spy_stop();
-        CHECK(trial >= 2 || spy.refuse_events.refused + spy.refuse_allocations.refused == 2 - trial % 2);
-        CHECK_VALUES(map, want, 1e-5);
     }
     release_all();
 }
