@@ -22,7 +22,7 @@ static void close_device(as_device *device) {
     as_cpu_device *cpu = (as_cpu_device *)device;
     as_pool_destroy(cpu->threads);
     as_cpu_unload_all(cpu);
-    free(cpu->scratch);
+    device->ops->release(device, cpu->scratch);
     free(cpu);
 }
 

@@ -72,7 +72,7 @@ static as_status reserve_scratch(as_cpu_device *cpu, size_t bytes, as_error *err
     void *scratch;
     bytes = (size_t)as_round_up((int64_t)bytes, 256);
     AS_TRY(cpu->base.ops->allocate(&cpu->base, bytes * (size_t)cpu->base.target.units, &scratch, error));
-    free(cpu->scratch);
+    cpu->base.ops->release(&cpu->base, cpu->scratch);
     cpu->scratch = scratch;
     cpu->scratch_bytes = bytes;
     return AS_OK;
