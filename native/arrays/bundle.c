@@ -6,6 +6,7 @@
 #include "core/base/dtype.h"
 #include "native/arrays/array.h"
 
+#define MAX_RECORD_MEMBERS 4096
 #define MAX_GRID_PIXELS ((int64_t)1 << 24)
 /* Within these, a pixel's area and every multipole are normal numbers in f32. */
 #define MIN_PIXEL_ARCMIN 1e-12
@@ -78,6 +79,10 @@ as_status as_record_create(const as_member *members, int32_t count, as_bundle **
     *out = NULL;
     if (count < 0) {
         return as_fail(error, AS_INVALID_ARGUMENT, "count", "is negative: %d", count);
+    }
+    if (count > MAX_RECORD_MEMBERS) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, "count", "a record has at most %d members, not %d",
+                       MAX_RECORD_MEMBERS, count);
     }
     for (int32_t i = 0; i < count; i++) {
         AS_REQUIRE(members, error);

@@ -10,6 +10,8 @@
 /* Past this many elements, only so many are shown at each end of each axis. */
 #define MAX_WHOLE_COUNT 1000
 #define EDGE_COUNT 3
+/* A shared member is listed wherever it is held, so a few small bundles can make any number of lines. */
+#define MAX_DESCRIPTION_BYTES ((size_t)16 << 20)
 
 size_t as_array_describe(const as_array *array, char *text, size_t capacity) {
     char dims[AS_MAX_RANK * 24] = "";
@@ -123,7 +125,7 @@ static void describe_bundle(as_text *text, const as_bundle *bundle, int indent) 
                       bundle->has_gpu_array ? "rows" : "columns");
     }
     as_text_print(text, "\n");
-    for (int32_t i = 0; i < bundle->count && !text->failed; i++) {
+    for (int32_t i = 0; i < bundle->count && !text->failed && text->bytes <= MAX_DESCRIPTION_BYTES; i++) {
         const as_member *member = &bundle->members[i];
         as_text_print(text, "%*s%s: ", indent + 2, "", member->name);
         if (member->array) {
@@ -140,5 +142,10 @@ as_status as_bundle_describe(const as_bundle *bundle, char **out, as_error *erro
     AS_REQUIRE(bundle, error);
     as_text text = {0};
     describe_bundle(&text, bundle, 0);
-    return hand_over(&text, AS_OK, out, error);
+    as_status status = AS_OK;
+    if (text.bytes > MAX_DESCRIPTION_BYTES) {
+        status = as_fail(error, AS_LIMIT_EXCEEDED, "bundle", "a description has at most %zu MiB",
+                         MAX_DESCRIPTION_BYTES >> 20);
+    }
+    return hand_over(&text, status, out, error);
 }

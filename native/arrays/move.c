@@ -6,13 +6,8 @@
 #include <string.h>
 
 #include "core/base/arena.h"
+#include "core/plan/map.h"
 #include "native/arrays/array.h"
-
-/* A source and what it became. The mover holds a reference to the result until it ends. */
-typedef struct moved {
-    const void *source;
-    as_member result;
-} moved;
 
 typedef struct mover {
     as_device *device;
@@ -21,8 +16,9 @@ typedef struct mover {
     as_device *stream_owner; /* NULL until a GPU is met */
     as_error *error;
     as_arena arena;
-    moved *done;
+    as_member *done; /* the mover holds a reference to each until it ends */
     size_t done_count;
+    as_map places; /* in `done`, by the address of the source */
 } mover;
 
 static as_stream stream_for(mover *m, as_device *device) {
@@ -147,17 +143,18 @@ static as_status move_bundle(mover *m, as_bundle *source, as_bundle **out) {
 
 /* The result is lent until the mover ends. */
 static as_status move_member(mover *m, as_member source, as_member *out) {
-    const void *identity = source.array ? (const void *)source.array : source.bundle;
-    for (size_t i = 0; i < m->done_count; i++) {
-        if (m->done[i].source == identity) {
-            *out = m->done[i].result;
-            return AS_OK;
-        }
+    uint64_t address = source.array ? (uintptr_t)source.array : (uintptr_t)source.bundle;
+    int32_t place = as_map_get(&m->places, address);
+    if (place >= 0) {
+        *out = m->done[place];
+        return AS_OK;
     }
-    if (!as_arena_grow(&m->arena, &m->done, m->done_count, sizeof *m->done)) {
+    if (!as_map_reserve(&m->arena, &m->places, 1) ||
+        !as_arena_grow(&m->arena, &m->done, m->done_count, sizeof *m->done)) {
         return as_fail_memory(m->error);
     }
-    size_t index = m->done_count++; /* moving a bundle adds more, and may move the list */
+    place = (int32_t)m->done_count++; /* moving a bundle adds more, and may move the list */
+    as_map_put(&m->places, address, place);
     *out = (as_member){0};
     as_status status = AS_OK;
     if (!source.array) {
@@ -168,7 +165,7 @@ static as_status move_member(mover *m, as_member source, as_member *out) {
     } else {
         status = copy_array(m, source.array, &out->array);
     }
-    m->done[index] = (moved){identity, *out};
+    m->done[place] = *out;
     return status;
 }
 
@@ -191,8 +188,8 @@ static as_status move(as_member source, as_device *device, as_move_precision pre
         out->bundle = as_bundle_retain(result.bundle);
     }
     for (size_t i = 0; i < m.done_count; i++) {
-        as_array_release(m.done[i].result.array, target_stream);
-        as_bundle_release(m.done[i].result.bundle, target_stream);
+        as_array_release(m.done[i].array, target_stream);
+        as_bundle_release(m.done[i].bundle, target_stream);
     }
     as_arena_release(&m.arena);
     return status;

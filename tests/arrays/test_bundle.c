@@ -191,6 +191,12 @@ TEST(bad_records_are_refused) {
     CHECK_STATUS(as_record_create(&(as_member){"a", NULL, deep}, 1, &record, &test_error), AS_LIMIT_EXCEEDED);
     /* 2^63 paths lead to the array, so this ends only if each bundle moves once. */
     CHECK(moved(deep, host_device(), AS_KEEP_PRECISION) != deep);
+    char *text = NULL;
+    CHECK_STATUS(as_bundle_describe(deep, &text, &test_error), AS_LIMIT_EXCEEDED);
+    CHECK_CONTAINS(test_error.message, "at most 16 MiB");
+    CHECK_STATUS(as_record_create(scratch(4097, sizeof(as_member)), 4097, &record, &test_error),
+                 AS_LIMIT_EXCEEDED);
+    CHECK_CONTAINS(test_error.message, "at most 4096 members");
     release_all();
 }
 

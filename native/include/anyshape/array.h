@@ -69,7 +69,7 @@ typedef struct as_member {
     as_bundle *bundle;
 } as_member;
 
-/* Copies the names, and retains the members, which may be on any devices. Bundles nest 64 deep. */
+/* Copies the names, and retains up to 4096 members, which may be on any devices. Bundles nest 64 deep. */
 AS_API as_status as_record_create(const as_member *members, int32_t count, as_bundle **out, as_error *error);
 
 /* A patch of flat sky. Maps on it are [nx][ny], and their Fourier half planes are [nx][ny/2 + 1]. */
