@@ -6,7 +6,7 @@ option(ANYSHAPE_LAPACKE "QR and least squares on the CPU, if LAPACKE is found" O
 file(GLOB sources CONFIGURE_DEPENDS *.c cpu/*.c)
 add_library(anyshape_fields_objects OBJECT ${sources} ../system/file.c ../system/library.c)
 target_include_directories(anyshape_fields_objects PUBLIC include)
-target_compile_definitions(anyshape_fields_objects PUBLIC _GNU_SOURCE)
+target_compile_definitions(anyshape_fields_objects PUBLIC _GNU_SOURCE PRIVATE AS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(anyshape_fields_objects PUBLIC anyshape anyshape_core Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(anyshape_fields SHARED)

@@ -6,7 +6,13 @@
 #include "native/fields/backend.h"
 #include "native/fields/resource.h"
 
+/* This library reads the main one's private structs. Every call comes here before it reaches the device. */
 static as_status create_context(as_device *device, void **out, as_error *error) {
+    if (strcmp(as_version(), AS_VERSION) != 0) {
+        return as_fail(error, AS_UNAVAILABLE, "anyshape_fields",
+                       "libanyshape_fields " AS_VERSION " needs libanyshape of the same version, not %s",
+                       as_version());
+    }
     as_context *context = calloc(1, sizeof *context);
     if (!context) {
         return as_fail_memory(error);
@@ -48,20 +54,20 @@ as_status as_call_begin(as_call *call, const as_array *first, const char *name, 
     if (!first) {
         return as_fail(error, AS_INVALID_ARGUMENT, name, "must not be NULL");
     }
-    as_device *device = first->device;
+    as_device *device = as_array_device(first);
     *call = (as_call){.device = device, .stream = stream, .error = error, .backend = &as_cpu_backend};
 #ifdef AS_HAVE_CUDA
     if (as_device_is_gpu(device)) {
         call->backend = &as_cuda_backend;
     }
 #endif
+    AS_TRY(as_context_get(device, &call->context, error));
     bool capturing = false;
     AS_TRY(device->ops->stream_is_capturing(device, stream, &capturing, error));
     if (capturing) {
         return as_fail(error, AS_UNSUPPORTED, "stream", "operations on fields cannot be captured in a graph");
     }
-    AS_TRY(as_call_check(call, first, name));
-    return as_context_get(device, &call->context, error);
+    return as_call_check(call, first, name);
 }
 
 as_status as_call_check(const as_call *call, const as_array *array, const char *name) {

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "anyshape/fields.h"
+#include "core/base/integer.h"
 #include "native/arrays/array.h"
 #include "native/system/file.h"
 
@@ -21,7 +22,7 @@ typedef struct reader {
     as_error *error;
     uint32_t line;
     int64_t count;
-    double *multipoles, *powers; /* with room for a row on every line */
+    double *multipoles, *powers; /* with room for all the rows that the text can hold */
 } reader;
 
 #define fail_on_line(r, format, ...)                                                                         \
@@ -113,9 +114,10 @@ static as_status parse(const char *path, as_text *file, as_spectrum *out, as_err
     for (size_t i = 0; i < file->bytes; i++) {
         lines += file->data[i] == '\n' || file->data[i] == '\r';
     }
+    size_t rows = (size_t)as_min((int64_t)lines, (int64_t)(file->bytes / strlen("1 1\n")) + 1);
     reader r = {.path = path, .c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0), .error = error};
-    r.multipoles = malloc(lines * sizeof(double));
-    r.powers = malloc(lines * sizeof(double));
+    r.multipoles = malloc(rows * sizeof(double));
+    r.powers = malloc(rows * sizeof(double));
     as_status status =
         r.c_locale && r.multipoles && r.powers ? read_lines(&r, file->data) : as_fail_memory(error);
     *out = (as_spectrum){r.count, r.multipoles, r.powers};

@@ -37,6 +37,10 @@ if(AS_HAVE_CUDA IN_LIST built_with)
     anyshape_device_test(${target} DEVICES emulated cuda LABELS fields)
 endif()
 
+anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_version.c anyshape_fields)
+add_test(NAME ${target} COMMAND ${target})
+set_tests_properties(${target} PROPERTIES LABELS fields)
+
 add_test(NAME fields_links COMMAND ${CMAKE_COMMAND}
     -DMAIN=$<TARGET_FILE:anyshape> -DFIELDS=$<TARGET_FILE:anyshape_fields> -DOBJDUMP=${CMAKE_OBJDUMP}
     -P ${CMAKE_CURRENT_SOURCE_DIR}/links.cmake)
