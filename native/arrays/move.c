@@ -145,7 +145,7 @@ static as_status move_bundle(mover *m, as_bundle *source, as_bundle **out) {
 static as_status move_member(mover *m, as_member source, as_member *out) {
     uint64_t address = source.array ? (uintptr_t)source.array : (uintptr_t)source.bundle;
     int32_t place = as_map_get(&m->places, address);
-    if (place >= 0) {
+    if (place >= 0 && (size_t)place < m->done_count) {
         *out = m->done[place];
         return AS_OK;
     }
