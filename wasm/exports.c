@@ -1,5 +1,4 @@
-/* The module's exports: core/report/report.h, for a caller that can only pass numbers. js/src/core.ts is
- * that. */
+/* The module's exports: core/report/report.h for js/src/core.ts, which can only pass numbers. */
 #include <stdlib.h>
 
 #include "core/report/report.h"

@@ -33,8 +33,8 @@ static const as_static_axis *find_static(const as_grouping *grouping, const char
     return NULL;
 }
 
-static const as_json *origin_of_item(const as_feature *feature, const char *key, int32_t index) {
-    const as_json *list = as_json_get(feature->origin, key);
+/* `list` is NULL in a grouping that was not read from a file. */
+static const as_json *item_of(const as_json *list, int32_t index) {
     return list ? &list->items[index] : NULL;
 }
 
@@ -43,9 +43,10 @@ static as_status check_axes_named_once(const as_grouping *grouping, as_error *er
     as_names seen = {seen_items, 0};
     for (int32_t f = 0; f < grouping->feature_count; f++) {
         const as_feature *feature = &grouping->features[f];
+        const as_json *list = as_json_get(feature->origin, "axis_names");
         for (int32_t i = 0; i < feature->axis_names.count; i++) {
             const char *name = feature->axis_names.items[i];
-            const as_json *at = origin_of_item(feature, "axis_names", i);
+            const as_json *at = item_of(list, i);
             if (as_names_find(&seen, name) >= 0) {
                 return refuse(error, at, "the axis \"%s\" is named twice; it may be in one feature only",
                               name);
@@ -61,12 +62,12 @@ static as_status check_axes_named_once(const as_grouping *grouping, as_error *er
 }
 
 static as_status check_bounds(const as_feature *feature, as_error *error) {
+    const as_json *list = as_json_get(feature->origin, "buckets");
     if (feature->bound_count < 1) {
-        return refuse(error, as_json_get(feature->origin, "buckets"),
-                      "the feature \"%s\" has no bounds; it needs at least one", feature->name);
+        return refuse(error, list, "the feature \"%s\" has no bounds; it needs at least one", feature->name);
     }
     for (int32_t i = 0; i < feature->bound_count; i++) {
-        const as_json *at = origin_of_item(feature, "buckets", i);
+        const as_json *at = item_of(list, i);
         int64_t bound = feature->bounds[i];
         if (bound < 1) {
             return refuse(error, at, "bound %" PRId64 " of \"%s\" must be at least 1", bound, feature->name);
@@ -81,11 +82,12 @@ static as_status check_bounds(const as_feature *feature, as_error *error) {
 }
 
 static as_status find_product(as_grouping *grouping, as_feature *feature, formula *out, as_error *error) {
+    const as_json *list = as_json_get(feature->origin, "axis_names");
     const char *symbolic = NULL;
     for (int32_t i = 0; i < feature->axis_names.count; i++) {
         const char *name = feature->axis_names.items[i];
         const as_static_axis *axis = find_static(grouping, name);
-        const as_json *at = origin_of_item(feature, "axis_names", i);
+        const as_json *at = item_of(list, i);
         if (axis && axis->value < 1) {
             return refuse(error, at, "the static factor \"%s\" is %" PRId64 "; it must be at least 1", name,
                           axis->value);
@@ -169,11 +171,10 @@ static as_status finish_feature(as_arena *arena, as_grouping *grouping, as_featu
     }
     for (int32_t bucket = 0; bucket <= feature->bound_count; bucket++) {
         if (!represent(feature, rule, bucket, &feature->representatives[bucket])) {
-            return refuse(
-                error, origin_of_item(feature, "buckets", feature->bound_count - 1),
-                "the representative of the open bucket of \"%s\", twice its last bound, is past signed "
-                "64 bits",
-                feature->name);
+            return refuse(error, item_of(as_json_get(feature->origin, "buckets"), feature->bound_count - 1),
+                          "the representative of the open bucket of \"%s\", twice its last bound, "
+                          "is past signed 64 bits",
+                          feature->name);
         }
     }
     return AS_OK;

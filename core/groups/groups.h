@@ -33,8 +33,7 @@ typedef struct as_feature {
     const as_json *origin; /* where it was read, for messages; may be NULL */
 
     /* as_grouping_finish sets the rest. */
-    int32_t
-        free_axis; /* the axis that follows the bucket, as an index into axis_names of the grouping, or -1 */
+    int32_t free_axis; /* of the grouping's axis_names, the one that follows the bucket; or -1 */
     as_representative *representatives; /* by bucket */
 } as_feature;
 

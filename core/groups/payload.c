@@ -73,10 +73,7 @@ static as_status read_statics(as_arena *arena, const as_json *json, as_grouping 
     if (!as_json_is(values, AS_JSON_OBJECT)) {
         AS_TRY(as_json_need(json, "axis_static_values", AS_JSON_ARRAY, &values, error));
     }
-    if (values->count > AS_MAX_GROUPING_NAMES) {
-        return as_json_fail(error, AS_LIMIT_EXCEEDED, values, "there are %d static values; the limit is %d",
-                            values->count, AS_MAX_GROUPING_NAMES);
-    }
+    AS_TRY(as_json_need_count(values, AS_MAX_GROUPING_NAMES, error));
     out->statics = AS_NEW(arena, as_static_axis, (size_t)values->count);
     if (!out->statics) {
         return as_fail_memory(error);
@@ -105,6 +102,7 @@ static as_status collect_axes(as_arena *arena, as_grouping *grouping, as_error *
 as_status as_grouping_read(as_arena *arena, const as_json *json, as_grouping *out, as_error *error) {
     const as_json *meta = as_json_get(json, "meta");
     *out = (as_grouping){.bare = !meta && !as_json_get(json, "axis_static_values")};
+    AS_TRY(as_json_need_short_strings(json, error));
     if (out->bare) {
         AS_TRY(read_payload(arena, json, out, error));
         AS_TRY(collect_axes(arena, out, error));

@@ -66,9 +66,10 @@ static as_decimal shortest(double value, bool single) {
     if (exponent <= 0 && exponent >= -20 && magnitude < exact_limit) {
         return place_point(signbit(value), digits, -exponent);
     }
-    as_decimal result = place_point(signbit(value), digits, 0);
+    int decimals = (int)strlen(place_point(false, digits, 0).text) - 1;
+    as_decimal result = place_point(signbit(value), digits, decimals);
     size_t length = strlen(result.text);
-    snprintf(result.text + length, sizeof result.text - length, "e%d", exponent);
+    snprintf(result.text + length, sizeof result.text - length, "e%d", exponent + decimals);
     return result;
 }
 

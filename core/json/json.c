@@ -194,12 +194,35 @@ as_status as_json_need_number(const as_json *at, const char *key, double low, do
     return AS_OK;
 }
 
+as_status as_json_need_count(const as_json *value, int32_t max_count, as_error *error) {
+    if (value->count > max_count) {
+        return as_json_fail(error, AS_LIMIT_EXCEEDED, value, "%s has %d items; the limit is %d",
+                            subject_of(value).text, value->count, max_count);
+    }
+    return AS_OK;
+}
+
 as_status as_json_need_array(const as_json *at, const char *key, int32_t max_count, const as_json **out,
                              as_error *error) {
     AS_TRY(as_json_need(at, key, AS_JSON_ARRAY, out, error));
-    if ((*out)->count > max_count) {
-        return as_json_fail(error, AS_LIMIT_EXCEEDED, *out, "%s has %d items; the limit is %d",
-                            subject_of(*out).text, (*out)->count, max_count);
+    return as_json_need_count(*out, max_count, error);
+}
+
+static bool is_long(const char *text) {
+    return text && strlen(text) > AS_JSON_MAX_NAME_BYTES;
+}
+
+as_status as_json_need_short_strings(const as_json *value, as_error *error) {
+    if (is_long(value->key) || (value->type == AS_JSON_STRING && is_long(value->string))) {
+        return as_json_fail(error, AS_LIMIT_EXCEEDED, value,
+                            "a key or a string may have at most %d bytes here", AS_JSON_MAX_NAME_BYTES);
+    }
+    for (int32_t i = 0; i < value->count; i++) {
+        const as_json *item = &value->items[i];
+        /* Most of a plan is numbers in lists, which are not worth a call. */
+        if (item->key || item->type >= AS_JSON_STRING) {
+            AS_TRY(as_json_need_short_strings(item, error));
+        }
     }
     return AS_OK;
 }

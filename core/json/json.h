@@ -14,7 +14,9 @@
 enum {
     AS_JSON_MAX_BYTES = 1 << 28,
     AS_JSON_MAX_VALUES = 1 << 25,
-    AS_JSON_MAX_DEPTH = 256
+    AS_JSON_MAX_DEPTH = 256,
+    AS_JSON_MAX_INTEGER_DIGITS = 4096, /* as turning one into a JavaScript bigint is not linear */
+    AS_JSON_MAX_NAME_BYTES = 1 << 14   /* see as_json_need_short_strings */
 };
 
 typedef enum as_json_type {
@@ -42,6 +44,9 @@ typedef struct as_json {
         struct as_json *items; /* of an array or an object */
     };
 } as_json;
+
+/* AS_LIMIT_EXCEEDED if as_json_parse would refuse the text for its bytes or its values. */
+as_status as_json_check_size(const char *text, size_t bytes, as_error *error);
 
 /* The tree lives in `arena`, and does not point into `text`. */
 as_status as_json_parse(as_arena *arena, const char *text, size_t bytes, const as_json **out,
@@ -81,9 +86,16 @@ as_status as_json_need_int32(const as_json *at, const char *key, int32_t low, in
                              as_error *error);
 as_status as_json_need_number(const as_json *at, const char *key, double low, double high, double *out,
                               as_error *error);
-/* An array of at most `max_count` items, else AS_LIMIT_EXCEEDED. */
+/* Both give AS_LIMIT_EXCEEDED past `max_count` items. The first also counts the members of an object. */
+as_status as_json_need_count(const as_json *value, int32_t max_count, as_error *error);
 as_status as_json_need_array(const as_json *at, const char *key, int32_t max_count, const as_json **out,
                              as_error *error);
+
+/*
+ * AS_LIMIT_EXCEEDED if a key or a string in the tree passes AS_JSON_MAX_NAME_BYTES. It is for documents whose
+ * names are compared and printed many times each.
+ */
+as_status as_json_need_short_strings(const as_json *value, as_error *error);
 
 /* A deep copy that keeps its lines and columns. Its paths start at its own key. NULL if memory runs out. */
 const as_json *as_json_copy(as_arena *arena, const as_json *value);

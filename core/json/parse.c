@@ -14,7 +14,7 @@ typedef struct parser {
     as_scanner scanner;
     as_json *stack;
     int32_t stack_count, stack_capacity;
-    int32_t value_count, depth;
+    int32_t depth;
     as_json first_stack[FIRST_STACK_COUNT];
 } parser;
 
@@ -182,9 +182,6 @@ static inline as_status parse_value(parser *p, as_json *out) {
     unsigned char token = next_token(scanner);
     out->line = scanner->line;
     out->column = as_scanner_column(scanner);
-    if (++p->value_count > AS_JSON_MAX_VALUES) {
-        return as_scanner_fail(scanner, AS_LIMIT_EXCEEDED, "a JSON text may hold at most 2^25 values");
-    }
     if ((unsigned)(token - '0') < 10 || token == '-') {
         return as_scan_number(scanner, out);
     }
@@ -212,13 +209,44 @@ static as_status parse_text(parser *p, as_json *root) {
     return AS_OK;
 }
 
-as_status as_json_parse(as_arena *arena, const char *text, size_t bytes, const as_json **out,
-                        as_error *error) {
-    *out = NULL;
+/* From its opening quote to just after its closing one, or to the end. */
+static size_t pass_string(const char *text, size_t bytes, size_t at) {
+    for (at++; at < bytes && text[at] != '"'; at++) {
+        at += text[at] == '\\';
+    }
+    return at + 1;
+}
+
+/* Exact for valid JSON. It comes before the tree, so that refusing a text takes no memory. */
+static size_t count_values(const char *text, size_t bytes) {
+    size_t count = 1;
+    bool has_just_opened = false;
+    for (size_t at = 0; at < bytes; at = text[at] == '"' ? pass_string(text, bytes, at) : at + 1) {
+        char byte = text[at];
+        if ((unsigned char)byte > ' ') {
+            count += byte == ',' || (has_just_opened && byte != ']' && byte != '}');
+            has_just_opened = byte == '[' || byte == '{';
+        }
+    }
+    return count;
+}
+
+as_status as_json_check_size(const char *text, size_t bytes, as_error *error) {
     if (bytes > AS_JSON_MAX_BYTES) {
         return as_fail(error, AS_LIMIT_EXCEEDED, "", "a JSON text may have at most %d MiB",
                        AS_JSON_MAX_BYTES >> 20);
     }
+    /* A value and its comma take two bytes at least. */
+    if (bytes / 2 >= AS_JSON_MAX_VALUES && count_values(text, bytes) > AS_JSON_MAX_VALUES) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, "", "a JSON text may hold at most 2^25 values");
+    }
+    return AS_OK;
+}
+
+as_status as_json_parse(as_arena *arena, const char *text, size_t bytes, const as_json **out,
+                        as_error *error) {
+    *out = NULL;
+    AS_TRY(as_json_check_size(text, bytes, error));
     as_json *root = AS_NEW(arena, as_json, 1);
     if (!root) {
         return as_fail_memory(error);
@@ -230,7 +258,7 @@ as_status as_json_parse(as_arena *arena, const char *text, size_t bytes, const a
         .at = start, .end = first + bytes, .line_start = start, .line = 1, .arena = arena, .error = error};
     p.stack = p.first_stack;
     p.stack_capacity = FIRST_STACK_COUNT;
-    p.stack_count = p.value_count = p.depth = 0;
+    p.stack_count = p.depth = 0;
     as_status status = parse_text(&p, root);
     if (p.stack != p.first_stack) {
         free(p.stack);

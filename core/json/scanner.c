@@ -180,8 +180,7 @@ static as_status scan_exponent(as_scanner *scanner, int32_t *out) {
     return scanner->at > start ? AS_OK : as_scanner_expected(scanner, "a digit of the exponent");
 }
 
-/* The digits from `at` to `end`, times ten to `exponent`. strtod gets no point, as that follows the locale.
- */
+/* The digits up to `end`, times ten to `exponent`. strtod gets no point, as that follows the locale. */
 static double convert_long(const unsigned char *at, const unsigned char *end, int32_t exponent) {
     char text[DECIDING_DIGITS + 32];
     int length = 0;
@@ -208,6 +207,10 @@ static as_status finish_integer(as_scanner *scanner, const unsigned char *start,
         out->type = AS_JSON_INTEGER;
         out->integer = (int64_t)(negative ? 0 - digits : digits);
         return AS_OK;
+    }
+    if (digit_count > AS_JSON_MAX_INTEGER_DIGITS) {
+        scanner->at = start;
+        return as_scanner_fail(scanner, AS_LIMIT_EXCEEDED, "an integer may have at most 4096 digits");
     }
     out->type = AS_JSON_BIG_INTEGER;
     out->string = as_arena_string(scanner->arena, (const char *)start, (size_t)(scanner->at - start));

@@ -8,7 +8,20 @@
 #include "core/json/utf8.h"
 
 static void append(as_json_writer *writer, const char *text) {
-    as_text_append(writer->text, text, strlen(text));
+    if (!as_json_is_full(writer)) {
+        as_text_append(writer->text, text, strlen(text));
+    }
+}
+
+as_status as_json_finish(const as_json_writer *writer, const char *what, as_error *error) {
+    if (writer->text->failed) {
+        return as_fail_memory(error);
+    }
+    if (as_json_is_full(writer)) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, "", "%s would pass %d MiB, the limit of a JSON text", what,
+                       AS_JSON_MAX_BYTES >> 20);
+    }
+    return AS_OK;
 }
 
 /* Writes one character that is not plain ASCII, and gives its length. */
@@ -41,6 +54,9 @@ static size_t append_special(as_text *text, const unsigned char *at, size_t avai
 }
 
 static void append_string(as_json_writer *writer, const char *value) {
+    if (as_json_is_full(writer)) {
+        return;
+    }
     const unsigned char *at = (const unsigned char *)value;
     const unsigned char *end = at + strlen(value);
     append(writer, "\"");
@@ -106,7 +122,7 @@ void as_json_close(as_json_writer *writer) {
     if (lined && writer->has_items) {
         break_line(writer, writer->depth);
     }
-    as_text_append(writer->text, &writer->closers[writer->depth], 1);
+    append(writer, (char[]){writer->closers[writer->depth], '\0'});
     writer->has_items = true;
     if (writer->depth == 0) {
         append(writer, "\n");
@@ -193,7 +209,7 @@ void as_json_put_value(as_json_writer *writer, const char *key, const as_json *v
     case AS_JSON_ARRAY:
     case AS_JSON_OBJECT:
         open_container(writer, key, AS_JSON_INLINE, value->type == AS_JSON_OBJECT);
-        for (int32_t i = 0; i < value->count; i++) {
+        for (int32_t i = 0; i < value->count && !as_json_is_full(writer); i++) {
             as_json_put_value(writer, value->items[i].key, &value->items[i]);
         }
         as_json_close(writer);

@@ -1,6 +1,6 @@
 /*
  * Writes JSON to an as_text: the same bytes on every platform and in every locale.
- * `key` names the member inside an object, and is NULL elsewhere. Check text->failed once at the end.
+ * `key` names the member inside an object, and is NULL elsewhere. Call as_json_finish once at the end.
  */
 #ifndef AS_JSON_WRITER_H
 #define AS_JSON_WRITER_H
@@ -21,6 +21,17 @@ typedef struct as_json_writer {
     bool has_items;      /* the innermost one */
     char closers[2 * AS_JSON_MAX_DEPTH];
 } as_json_writer;
+
+/*
+ * A short file can name one long thing many times, and so ask for an answer of any length. So once the text
+ * is longer than the reader would take, the writer drops what it is given.
+ */
+static inline bool as_json_is_full(const as_json_writer *writer) {
+    return writer->text->failed || writer->text->bytes > AS_JSON_MAX_BYTES;
+}
+
+/* Fails if memory ran out or the text is too long. `what` is for the message: "the plan". */
+as_status as_json_finish(const as_json_writer *writer, const char *what, as_error *error);
 
 void as_json_open_object(as_json_writer *writer, const char *key, as_json_layout layout);
 void as_json_open_array(as_json_writer *writer, const char *key, as_json_layout layout);

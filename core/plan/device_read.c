@@ -13,6 +13,13 @@ enum {
 
 #define refuse(error, at, ...) as_json_fail(error, AS_UNSUPPORTED_PLAN, at, __VA_ARGS__)
 
+typedef struct section_reader {
+    as_plan *plan;
+    as_plan_device *device;
+    as_arena scratch;
+    as_map candidates; /* of the tuning at hand */
+} section_reader;
+
 static as_status read_identity(const as_json *json, as_identity *out, as_error *error) {
     AS_TRY(as_json_need_string(json, "name", &out->name, error));
     AS_TRY(as_json_need_string(json, "driver", &out->driver, error));
@@ -71,19 +78,16 @@ static as_status check_id(const as_json *json, const char *key, int32_t position
     return AS_OK;
 }
 
-static as_status read_variant(as_plan *plan, as_plan_device *device, const as_json *json, as_error *error) {
+static as_status read_variant(section_reader *reader, const as_json *json, as_error *error) {
     as_named_integer room[AS_MAX_PARAMETERS];
     as_plan_variant variant = {.kwargs = room};
     const as_json *kwargs;
     const as_json *extra;
-    int32_t position = device->variant_count;
+    int32_t position = reader->device->variant_count;
     int32_t id;
     AS_TRY(check_id(json, "variant_id", position, error));
     AS_TRY(as_json_need(json, "constexpr_kwargs", AS_JSON_OBJECT, &kwargs, error));
-    if (kwargs->count > AS_MAX_PARAMETERS) {
-        return as_json_fail(error, AS_LIMIT_EXCEEDED, kwargs, "a variant may have at most %d constants",
-                            AS_MAX_PARAMETERS);
-    }
+    AS_TRY(as_json_need_count(kwargs, AS_MAX_PARAMETERS, error));
     for (int32_t i = 0; i < kwargs->count; i++) {
         int64_t value;
         AS_TRY(as_json_need_integer(&kwargs->items[i], NULL, INT64_MIN, INT64_MAX, &value, error));
@@ -93,7 +97,7 @@ static as_status read_variant(as_plan *plan, as_plan_device *device, const as_js
     AS_TRY(as_json_need_int32(json, "num_stages", 0, 1024, &variant.num_stages, error));
     AS_TRY(read_sole(json, "extra_compile_kwargs", "family", &extra, error));
     AS_TRY(as_json_need_string(extra, "family", &variant.family, error));
-    AS_TRY(as_plan_add_variant(plan, device, &variant, &id, error));
+    AS_TRY(as_plan_add_variant(reader->plan, reader->device, &variant, &id, error));
     return id == position ? AS_OK : refuse(error, json, "variant %d repeats variant %d", position, id);
 }
 
@@ -115,18 +119,18 @@ static as_status read_rule(const as_json *policy, as_error *error) {
     return as_json_is_absent(sub) ? AS_OK : as_json_need_int32(sub, NULL, 1, 1, &block_sub, error);
 }
 
-static as_status read_policy(as_plan *plan, as_plan_device *device, const as_json *json, as_error *error) {
+static as_status read_policy(section_reader *reader, const as_json *json, as_error *error) {
     as_plan_policy policy;
     const as_json *blocks;
-    int32_t position = device->policy_count;
+    int32_t position = reader->device->policy_count;
     int32_t id;
     AS_TRY(check_id(json, "policy_id", position, error));
-    AS_TRY(as_json_need_int32(json, "group_id", 0, plan->group_count - 1, &policy.group, error));
+    AS_TRY(as_json_need_int32(json, "group_id", 0, reader->plan->group_count - 1, &policy.group, error));
     AS_TRY(read_sole(json, "static_blocks", "SPLIT", &blocks, error));
     AS_TRY(as_json_need_integer(blocks, "SPLIT", 1, AS_MAX_SPLIT, &policy.policy.split, error));
     AS_TRY(read_rule(json, error));
     AS_TRY(as_json_need_integer(json, "grid_target", 1, AS_MAX_GRID, &policy.policy.grid_target, error));
-    AS_TRY(as_plan_add_policy(plan, device, policy, &id, error));
+    AS_TRY(as_plan_add_policy(reader->plan, reader->device, policy, &id, error));
     return id == position ? AS_OK : refuse(error, json, "policy %d repeats policy %d", position, id);
 }
 
@@ -141,8 +145,9 @@ static as_status read_times(const as_json *row, as_timing *out, as_error *error)
     return AS_OK;
 }
 
-static as_status read_candidate(as_plan *plan, const as_plan_device *device, const as_json *row,
-                                as_tuning *tuning, as_error *error) {
+static as_status read_candidate(section_reader *reader, const as_json *row, as_tuning *tuning,
+                                as_error *error) {
+    const as_plan_device *device = reader->device;
     as_timing timing = {0};
     AS_TRY(as_json_need(row, NULL, AS_JSON_ARRAY, &row, error));
     bool failed = row->count == ROW_US + 1 && row->items[ROW_US].type == AS_JSON_STRING;
@@ -157,18 +162,16 @@ static as_status read_candidate(as_plan *plan, const as_plan_device *device, con
         return refuse(error, &row->items[1], "policy %d is for group %d, not %d", timing.policy,
                       device->policies[timing.policy].group, tuning->group);
     }
-    if (as_tuning_find(tuning, timing.variant, timing.policy)) {
+    if (as_map_get(&reader->candidates, as_timing_key(&timing)) != AS_NONE) {
         return refuse(error, row, "variant %d with policy %d is listed twice", timing.variant, timing.policy);
     }
     if (failed) {
-        const char *reason = row->items[ROW_US].string;
-        timing.failure = as_arena_string(&plan->arena, reason, strlen(reason));
-        AS_TRY(timing.failure ? AS_OK : as_fail_memory(error));
+        timing.failure = row->items[ROW_US].string;
     } else {
         AS_TRY(read_times(row, &timing, error));
     }
-    tuning->timings[tuning->timing_count++] = timing;
-    return AS_OK;
+    as_map_put(&reader->candidates, as_timing_key(&timing), tuning->timing_count);
+    return as_tuning_append(reader->plan, tuning, &timing, error);
 }
 
 /* The file names the winner for its readers' sake, but the times decide. */
@@ -193,7 +196,8 @@ static as_status check_winner(const as_json *json, const as_tuning *tuning, as_e
     return AS_OK;
 }
 
-static as_status read_tuning(as_plan *plan, as_plan_device *device, const as_json *json, as_error *error) {
+static as_status read_tuning(section_reader *reader, const as_json *json, as_error *error) {
+    as_plan *plan = reader->plan;
     const as_network *network = plan->network;
     const as_json *rows;
     int32_t layer;
@@ -202,28 +206,27 @@ static as_status read_tuning(as_plan *plan, as_plan_device *device, const as_jso
     AS_TRY(as_json_need_int32(json, "layer", 0, network->layer_count - 1, &layer, error));
     AS_TRY(as_json_need_int32(json, "group_id", 0, plan->group_count - 1, &group, error));
     AS_TRY(as_json_need_array(json, "candidates", AS_MAX_TIMINGS, &rows, error));
-    AS_TRY(as_plan_add_tuning(plan, device, network->layers[layer].twin, group, &tuning, error));
+    AS_TRY(as_plan_add_tuning(plan, reader->device, network->layers[layer].twin, group, &tuning, error));
     if (tuning->timings) {
         return refuse(error, json, "layer \"%s\", or one identical to it, has timings for group %d already",
                       network->layers[layer].name, group);
     }
     tuning->timings = AS_NEW(&plan->arena, as_timing, (size_t)rows->count);
-    if (!tuning->timings) {
+    as_map_clear(&reader->candidates);
+    if (!tuning->timings || !as_map_reserve(&reader->scratch, &reader->candidates, (uint32_t)rows->count)) {
         return as_fail_memory(error);
     }
     tuning->timing_capacity = rows->count;
     for (int32_t i = 0; i < rows->count; i++) {
-        AS_TRY(read_candidate(plan, device, &rows->items[i], tuning, error));
+        AS_TRY(read_candidate(reader, &rows->items[i], tuning, error));
     }
-    tuning->winner = as_tuning_best(tuning, AS_NONE);
     return check_winner(json, tuning, error);
 }
 
-static as_status read_group_timing(as_plan *plan, as_plan_device *device, const as_json *json,
-                                   as_error *error) {
+static as_status read_group_timing(section_reader *reader, const as_json *json, as_error *error) {
     int32_t group;
-    AS_TRY(as_json_need_int32(json, "group_id", 0, plan->group_count - 1, &group, error));
-    as_group_timing *timing = &device->group_timings[group];
+    AS_TRY(as_json_need_int32(json, "group_id", 0, reader->plan->group_count - 1, &group, error));
+    as_group_timing *timing = &reader->device->group_timings[group];
     if (timing->serial_us > 0 || timing->parallel_us > 0) {
         return refuse(error, json, "group %d is listed twice", group);
     }
@@ -231,29 +234,35 @@ static as_status read_group_timing(as_plan *plan, as_plan_device *device, const 
     return as_json_need_number(json, "parallel_us", 0, AS_MAX_TIME_US, &timing->parallel_us, error);
 }
 
-as_status as_plan_read_device(as_plan *plan, const as_json *json, as_error *error) {
+static as_status read_lists(section_reader *reader, const as_json *json, as_error *error) {
     static const struct {
         const char *key;
-        as_status (*read)(as_plan *plan, as_plan_device *device, const as_json *json, as_error *error);
+        as_status (*read)(section_reader *reader, const as_json *json, as_error *error);
     } parts[] = {{"variants", read_variant},
                  {"policies", read_policy},
                  {"tunings", read_tuning},
                  {"group_timings", read_group_timing}};
+    for (size_t p = 0; p < AS_COUNT(parts); p++) {
+        const as_json *list;
+        AS_TRY(as_json_need(json, parts[p].key, AS_JSON_ARRAY, &list, error));
+        for (int32_t i = 0; i < list->count; i++) {
+            AS_TRY(parts[p].read(reader, &list->items[i], error));
+        }
+    }
+    return AS_OK;
+}
+
+as_status as_plan_read_device(as_plan *plan, const as_json *json, as_error *error) {
     as_identity identity;
     as_target target = {0};
-    as_plan_device *device;
+    section_reader reader = {.plan = plan};
     AS_TRY(read_identity(json, &identity, error));
     AS_TRY(read_target(json, &target, error));
     if (as_plan_find_device(plan, identity.name, &target)) {
         return refuse(error, json, "the device \"%s\" has a section already", identity.name);
     }
-    AS_TRY(as_plan_device_for(plan, &identity, &target, &device, error));
-    for (size_t p = 0; p < AS_COUNT(parts); p++) {
-        const as_json *list;
-        AS_TRY(as_json_need(json, parts[p].key, AS_JSON_ARRAY, &list, error));
-        for (int32_t i = 0; i < list->count; i++) {
-            AS_TRY(parts[p].read(plan, device, &list->items[i], error));
-        }
-    }
-    return AS_OK;
+    AS_TRY(as_plan_device_for(plan, &identity, &target, &reader.device, error));
+    as_status status = read_lists(&reader, json, error);
+    as_arena_release(&reader.scratch);
+    return status;
 }

@@ -8,7 +8,10 @@
 #define AS_MAX_TIME_US 1e12
 
 enum {
-    AS_MAX_TIMINGS = 4096 /* of one layer in one group */
+    AS_MAX_TIMINGS = 4096, /* of one layer in one group */
+    /* A short file can ask for any product of these, and sessions and tools do work for each pair. */
+    AS_MAX_LAYERS_BY_GROUPS = 1 << 20,
+    AS_MAX_PARTS_BY_GROUPS = 1 << 25 /* tensors, expressions and rules */
 };
 
 const char *as_tensor_kind_name(as_tensor_kind kind);
@@ -40,6 +43,10 @@ static inline uint64_t as_tuning_key(int32_t layer, int32_t group) {
     return (uint64_t)layer << 32 | (uint32_t)group;
 }
 
+static inline uint64_t as_timing_key(const as_timing *timing) {
+    return (uint64_t)timing->variant << 32 | (uint32_t)timing->policy;
+}
+
 static inline int32_t as_timing_sample_count(const as_timing *timing) {
     int32_t count = AS_MAX_SAMPLES;
     while (count > 0 && timing->sample_us[count - 1] == 0) {
@@ -60,9 +67,7 @@ as_status as_plan_add_policy(as_plan *plan, as_plan_device *device, as_plan_poli
 /* The tuning of a layer that is its own twin, which is added without timings if absent. */
 as_status as_plan_add_tuning(as_plan *plan, as_plan_device *device, int32_t layer, int32_t group,
                              as_tuning **out, as_error *error);
-/* Adds or replaces the timing with these ids. */
-as_status as_tuning_put(as_plan *plan, as_tuning *tuning, const as_timing *timing, as_error *error);
-/* The timing with these ids, or NULL. */
-as_timing *as_tuning_find(const as_tuning *tuning, int32_t variant, int32_t policy);
+/* Adds a copy of a timing whose ids the tuning lacks, and keeps the winner up to date. */
+as_status as_tuning_append(as_plan *plan, as_tuning *tuning, const as_timing *timing, as_error *error);
 
 #endif

@@ -10,6 +10,8 @@ typedef struct merger {
     as_plan *plan;
     const as_named_plan *parts;
     const as_named_plan *part; /* the one being added */
+    as_arena scratch;
+    as_map candidates; /* of the tuning at hand */
     as_error *error;
 } merger;
 
@@ -109,16 +111,29 @@ static const as_named_plan *find_holder(const merger *m, const as_plan_device *l
     return m->parts;
 }
 
-static as_status add_tuning(const merger *m, as_plan_device *to, const as_plan_device *from,
+static as_status index_candidates(merger *m, const as_tuning *tuning) {
+    as_map_clear(&m->candidates);
+    if (!as_map_reserve(&m->scratch, &m->candidates, (uint32_t)tuning->timing_count)) {
+        return as_fail_memory(m->error);
+    }
+    for (int32_t i = 0; i < tuning->timing_count; i++) {
+        as_map_put(&m->candidates, as_timing_key(&tuning->timings[i]), i);
+    }
+    return AS_OK;
+}
+
+static as_status add_tuning(merger *m, as_plan_device *to, const as_plan_device *from,
                             const as_tuning *source) {
     as_tuning *tuning;
     AS_TRY(as_plan_add_tuning(m->plan, to, source->layer, source->group, &tuning, m->error));
+    AS_TRY(index_candidates(m, tuning));
     for (int32_t i = 0; i < source->timing_count; i++) {
         as_timing timing = source->timings[i];
         const as_plan_variant *variant = &from->variants[timing.variant];
         AS_TRY(as_plan_add_variant(m->plan, to, variant, &timing.variant, m->error));
         AS_TRY(as_plan_add_policy(m->plan, to, from->policies[timing.policy], &timing.policy, m->error));
-        const as_timing *known = as_tuning_find(tuning, timing.variant, timing.policy);
+        int32_t index = as_map_get(&m->candidates, as_timing_key(&timing));
+        const as_timing *known = index == AS_NONE ? NULL : &tuning->timings[index];
         if (known && !same_result(known, &timing)) {
             return conflict(
                 m, find_holder(m, from, source->layer, source->group), "/devices",
@@ -126,7 +141,7 @@ static as_status add_tuning(const merger *m, as_plan_device *to, const as_plan_d
                 variant->family, m->plan->network->layers[source->layer].name, source->group,
                 from->identity.name, describe_result(known).text, describe_result(&timing).text);
         }
-        AS_TRY(known ? AS_OK : as_tuning_put(m->plan, tuning, &timing, m->error));
+        AS_TRY(known ? AS_OK : as_tuning_append(m->plan, tuning, &timing, m->error));
     }
     return AS_OK;
 }
@@ -147,18 +162,31 @@ static as_status add_group_timings(const merger *m, as_plan_device *to, const as
     return AS_OK;
 }
 
-static as_status add_device(const merger *m, const as_plan_device *from) {
-    as_plan_device *to;
-    for (const as_named_plan *other = m->parts; other < m->part; other++) {
+/* The merged section has all that the earlier parts say, so they are searched only to name one in a conflict.
+ */
+static as_status check_device(const merger *m, const as_plan_device *merged, const as_plan_device *from) {
+    as_status status = check_identity(m, m->parts, merged, from);
+    for (const as_named_plan *other = m->parts; status == AS_CONFLICT && other < m->part; other++) {
         const as_plan_device *known = as_plan_find_device(other->plan, from->identity.name, &from->target);
         AS_TRY(known ? check_identity(m, other, known, from) : AS_OK);
     }
+    return status;
+}
+
+static bool fill_if_empty(as_plan *plan, const char **field, const char *value) {
+    const char *filled = **field || !*value ? *field : as_arena_string(&plan->arena, value, strlen(value));
+    *field = filled ? filled : *field;
+    return filled != NULL;
+}
+
+static as_status add_device(merger *m, const as_plan_device *from) {
+    as_plan_device *to;
     AS_TRY(as_plan_device_for(m->plan, &from->identity, &from->target, &to, m->error));
-    if (!*to->identity.cudnn) {
-        const char *cudnn =
-            as_arena_string(&m->plan->arena, from->identity.cudnn, strlen(from->identity.cudnn));
-        AS_TRY(cudnn ? AS_OK : as_fail_memory(m->error));
-        to->identity.cudnn = cudnn;
+    AS_TRY(check_device(m, to, from));
+    if (!fill_if_empty(m->plan, &to->identity.driver, from->identity.driver) ||
+        !fill_if_empty(m->plan, &to->identity.compiler, from->identity.compiler) ||
+        !fill_if_empty(m->plan, &to->identity.cudnn, from->identity.cudnn)) {
+        return as_fail_memory(m->error);
     }
     for (int32_t i = 0; i < from->tuning_count; i++) {
         AS_TRY(add_tuning(m, to, from, &from->tunings[i]));
@@ -188,7 +216,9 @@ as_status as_plans_merge(const as_named_plan *parts, int32_t part_count, as_plan
     }
     as_text_release(&text);
     if (status == AS_OK) {
-        status = add_parts(&(merger){.plan = *out, .parts = parts, .error = error}, part_count);
+        merger m = {.plan = *out, .parts = parts, .error = error};
+        status = add_parts(&m, part_count);
+        as_arena_release(&m.scratch);
     }
     if (status != AS_OK) {
         as_plan_free(*out);

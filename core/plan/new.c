@@ -13,8 +13,13 @@ static as_status copy_network(const as_network *network, as_network **out, as_er
     as_arena scratch = {0};
     const as_json *json = NULL;
     as_network_write(network, &writer, NULL);
-    as_status status =
-        text.failed ? as_fail_memory(error) : as_json_parse(&scratch, text.data, text.bytes, &json, error);
+    as_status status = as_json_finish(&writer, "the network", error);
+    if (status == AS_OK) {
+        status = as_json_parse(&scratch, text.data, text.bytes, &json, error);
+    }
+    if (status == AS_OK) {
+        status = as_json_need_short_strings(json, error);
+    }
     if (status == AS_OK) {
         status = as_network_read(json, out, error);
     }

@@ -28,6 +28,25 @@ static uint32_t axes_named(const as_plan *plan, const char *name) {
     return 0;
 }
 
+static as_status check_size(const as_network *network, const as_grouping *grouping, as_error *error) {
+    int64_t groups = grouping->group_count;
+    int32_t parts = network->tensor_count + network->exprs.count + network->rule_count;
+    const as_json *at = as_json_get(grouping->origin, "group_features");
+    if (groups * network->layer_count > AS_MAX_LAYERS_BY_GROUPS) {
+        return as_json_fail(error, AS_LIMIT_EXCEEDED, at,
+                            "%d groups times %d layers is above the limit of 2^20; use fewer buckets",
+                            grouping->group_count, network->layer_count);
+    }
+    if (groups * parts > AS_MAX_PARTS_BY_GROUPS) {
+        return as_json_fail(
+            error, AS_LIMIT_EXCEEDED, at,
+            "%d groups times %d tensors, expressions and rules is above the limit of 2^25; use "
+            "fewer buckets",
+            grouping->group_count, parts);
+    }
+    return AS_OK;
+}
+
 as_status as_plan_finish(as_plan *plan, as_error *error) {
     const as_grouping *grouping = plan->grouping;
     uint32_t used = 0;
@@ -57,6 +76,7 @@ as_status as_plan_finish(as_plan *plan, as_error *error) {
             plan->feature_axes[f] |= axes;
         }
     }
+    AS_TRY(check_size(plan->network, grouping, error));
     plan->group_count = grouping->group_count;
     return as_plan_find_samples(plan, error);
 }

@@ -3,10 +3,11 @@
 #define AS_PLAN_PLAN_H
 
 #include "core/base/integer.h"
+#include "core/base/map.h"
 #include "core/base/text.h"
 #include "core/families/family.h"
 #include "core/groups/groups.h"
-#include "core/plan/map.h"
+#include "core/plan/identity.h"
 
 enum {
     AS_PLAN_VERSION = 1,
@@ -64,15 +65,6 @@ typedef struct as_group_timing {
     double parallel_us; /* with independent branches side by side, as they then run if this is lower */
 } as_group_timing;
 
-/* What the timings were measured on. No string is NULL; one that does not apply is empty. */
-typedef struct as_identity {
-    const char *name;     /* "NVIDIA H100 80GB HBM3" */
-    const char *driver;   /* "13.0" */
-    const char *compiler; /* "NVRTC 13.0" */
-    const char *cudnn;    /* "9.19.0"; cuDNN's engines are the variants of the family "cudnn" */
-    const char *kernels;  /* hashes of their source: "family=hash family=hash" */
-} as_identity;
-
 typedef struct as_plan_device {
     as_identity identity;
     as_target target;
@@ -103,8 +95,8 @@ typedef struct as_plan {
     as_derived_axis derived[AS_MAX_AXES];
     int32_t derived_count;
     as_grouping *grouping; /* over the network's axes, then the derived ones */
-    uint32_t
-        feature_axes[AS_MAX_AXES]; /* by feature, a bit for each axis in its product; they are disjoint */
+    /* By feature, a bit for each axis in its product. They are disjoint. */
+    uint32_t feature_axes[AS_MAX_FEATURES];
     int32_t group_count;
     as_group_samples *samples;  /* by group; computed from the ranges and the grouping */
     const as_json *update_plan; /* see core/plan/records.h */
@@ -124,7 +116,7 @@ as_status as_plan_new(const as_network *network, const as_interval *ranges, cons
 as_status as_plan_read(const char *json, size_t json_bytes, as_plan **out, as_error *error);
 /* The same from a parsed file, into which the plan does not point. */
 as_status as_plan_from_json(const as_json *root, as_plan **out, as_error *error);
-/* Appends the file. Its bytes do not depend on the order in which devices, layers and groups were filled. */
+/* Fills an empty `out`. Its bytes do not depend on the order in which devices, layers and groups came. */
 as_status as_plan_write(const as_plan *plan, as_text *out, as_error *error);
 void as_plan_free(as_plan *plan); /* accepts NULL */
 
@@ -162,8 +154,6 @@ const as_plan_device *as_plan_find_device(const as_plan *plan, const char *name,
 /* The same, but added (with copies of the strings) if absent. One that is there keeps its identity. */
 as_status as_plan_device_for(as_plan *plan, const as_identity *identity, const as_target *target,
                              as_plan_device **out, as_error *error);
-/* Appends the names of the families whose kernels differ between the two, with commas. */
-void as_list_changed_kernels(const as_identity *a, const as_identity *b, as_text *out);
 /* Drops a section's timings and gives it a new identity, for when they no longer hold. */
 as_status as_plan_device_reset(as_plan *plan, as_plan_device *device, const as_identity *identity,
                                const as_target *target, as_error *error);
@@ -181,8 +171,7 @@ as_status as_plan_record(as_plan *plan, as_plan_device *device, int32_t layer, i
                          const as_variant *variant, const as_policy *policy, const as_timing *timing,
                          as_error *error);
 
-/* The index of the lowest time but for the timing `except`, which may be AS_NONE; AS_NONE if there is none.
- */
+/* The index of the lowest time, leaving out `except` unless that is AS_NONE. AS_NONE if there is none. */
 int32_t as_tuning_best(const as_tuning *tuning, int32_t except);
 
 /* Finds the family and orders the values; false if they are unknown. They may still not be on offer. */

@@ -19,8 +19,7 @@ static as_status check_format(const as_json *root, as_error *error) {
     if (version > AS_PLAN_VERSION) {
         return as_json_fail(error, AS_UNSUPPORTED_PLAN, as_json_get(root, "version"),
                             "the plan has version %" PRId64
-                            ", and this anyshape reads up to version %d: upgrade "
-                            "it, or tune again",
+                            ", and this anyshape reads up to version %d: upgrade it, or tune again",
                             version, AS_PLAN_VERSION);
     }
     return AS_OK;
@@ -64,10 +63,7 @@ static as_status read_derived_axis(as_plan *plan, const as_json *json, as_error 
 static as_status read_derived_axes(as_plan *plan, const as_json *root, as_error *error) {
     const as_json *list;
     AS_TRY(as_json_need(root, "derived_axes", AS_JSON_OBJECT, &list, error));
-    if (list->count > AS_MAX_AXES) {
-        return as_json_fail(error, AS_LIMIT_EXCEEDED, list, "a plan may have at most %d derived axes",
-                            AS_MAX_AXES);
-    }
+    AS_TRY(as_json_need_count(list, AS_MAX_AXES, error));
     for (int32_t i = 0; i < list->count; i++) {
         AS_TRY(read_derived_axis(plan, &list->items[i], error));
     }
@@ -105,6 +101,7 @@ static as_status read_plan(as_plan *plan, const as_json *root, as_error *error) 
     const as_json *network;
     const as_json *devices;
     AS_TRY(check_format(root, error));
+    AS_TRY(as_json_need_short_strings(root, error));
     AS_TRY(as_json_need(root, "network", AS_JSON_OBJECT, &network, error));
     AS_TRY(as_network_read(network, &plan->network, error));
     AS_TRY(read_ranges(plan, root, error));

@@ -13,7 +13,8 @@
 enum {
     MAX_PERIOD = 1024,   /* how far to look for a value that the network accepts */
     MAX_STEPS = 1 << 16, /* of the search in one bucket */
-    MAX_WORK = 1 << 29   /* expressions evaluated for the whole plan */
+    MAX_WORK = 1 << 28,  /* expressions evaluated for the whole plan */
+    WORK_OF_A_TRY = 16   /* what trying a size costs beside them */
 };
 
 typedef struct sampler {
@@ -39,7 +40,7 @@ typedef struct search {
 
 static bool accepts(sampler *s, const int64_t *axes) {
     const as_network *network = s->plan->network;
-    s->work += network->exprs.count + network->rule_count + network->distinct_shape_count;
+    s->work += WORK_OF_A_TRY + network->exprs.count + network->rule_count + network->distinct_shape_count;
     return s->work <= MAX_WORK && as_network_evaluate(network, axes, s->values, NULL) == AS_OK;
 }
 
@@ -271,7 +272,7 @@ as_status as_plan_find_samples(as_plan *plan, as_error *error) {
     as_arena_release(&scratch);
     if (status == AS_OK && s.work > MAX_WORK) {
         return as_fail(error, AS_LIMIT_EXCEEDED, "/grouping",
-                       "finding sizes for %d groups takes more than 2^29 steps; use fewer or wider buckets",
+                       "finding sizes for %d groups takes more than 2^28 steps; use fewer or wider buckets",
                        plan->group_count);
     }
     return status;

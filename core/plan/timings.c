@@ -6,10 +6,6 @@
 #include "core/base/hash.h"
 #include "core/plan/internal.h"
 
-enum {
-    MAX_LISTED_FAMILIES = 256
-};
-
 static bool copy_string(as_plan *plan, const char **text) {
     const char *source = *text ? *text : "";
     *text = as_arena_string(&plan->arena, source, strlen(source));
@@ -25,35 +21,6 @@ const as_plan_device *as_plan_find_device(const as_plan *plan, const char *name,
         }
     }
     return NULL;
-}
-
-/* Whether a word of the list starts with these bytes, and if `whole`, ends with them too. */
-static bool has_word(const char *list, const char *word, size_t bytes, bool whole) {
-    for (const char *at = list; *at; at += strcspn(at, " "), at += *at == ' ') {
-        if (strncmp(at, word, bytes) == 0 && (!whole || at[bytes] == ' ' || !at[bytes])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-void as_list_changed_kernels(const as_identity *a, const as_identity *b, as_text *out) {
-    const char *separator = "";
-    for (int side = 0; side < 2; side++) {
-        const char *other = side ? a->kernels : b->kernels;
-        const char *at = side ? b->kernels : a->kernels;
-        for (int words = 0; *at && words < MAX_LISTED_FAMILIES; words++) {
-            size_t bytes = strcspn(at, " ");
-            size_t name_bytes = strcspn(at, "= ");
-            /* A family that both have is named once, from the first side. */
-            bool by_name = side && name_bytes < bytes;
-            if (!has_word(other, at, by_name ? name_bytes + 1 : bytes, !by_name)) {
-                as_text_print(out, "%s%.*s", separator, (int)name_bytes, at);
-                separator = ", ";
-            }
-            at += bytes + (at[bytes] == ' ');
-        }
-    }
 }
 
 as_status as_plan_device_reset(as_plan *plan, as_plan_device *device, const as_identity *identity,
@@ -105,26 +72,24 @@ int as_plan_variant_compare(const as_plan_variant *a, const as_plan_variant *b) 
     return order ? order : compare_integers(a->num_stages, b->num_stages);
 }
 
-/* Gives the variant's id, or AS_NONE and the key under which it would go. */
-static int32_t find_variant(const as_plan_device *device, const as_plan_variant *variant, uint64_t *key) {
-    *key =
+static uint64_t variant_key(const as_plan_variant *variant) {
+    uint64_t key =
         as_hash_string((uint64_t)variant->num_warps << 32 | (uint32_t)variant->num_stages, variant->family);
     for (int32_t i = 0; i < variant->kwarg_count; i++) {
-        *key =
-            as_hash_word(as_hash_string(*key, variant->kwargs[i].name), (uint64_t)variant->kwargs[i].value);
+        key = as_hash_word(as_hash_string(key, variant->kwargs[i].name), (uint64_t)variant->kwargs[i].value);
     }
-    for (;; ++*key) {
-        int32_t id = as_map_get(&device->variant_map, *key);
-        if (id == AS_NONE || as_plan_variant_compare(&device->variants[id], variant) == 0) {
-            return id;
-        }
-    }
+    return key;
 }
 
 as_status as_plan_add_variant(as_plan *plan, as_plan_device *device, const as_plan_variant *variant,
                               int32_t *out, as_error *error) {
-    uint64_t key;
-    *out = find_variant(device, variant, &key);
+    uint64_t key = variant_key(variant);
+    *out = as_map_get(&device->variant_map, key);
+    if (*out != AS_NONE && as_plan_variant_compare(&device->variants[*out], variant) != 0) {
+        /* That takes design, and a file full of such variants would take quadratic time to tell apart. */
+        return as_fail(error, AS_UNSUPPORTED_PLAN, "/devices",
+                       "a variant of %s has the 64-bit hash of variant %d", variant->family, *out);
+    }
     if (*out != AS_NONE) {
         return AS_OK;
     }
@@ -198,7 +163,7 @@ as_status as_plan_add_tuning(as_plan *plan, as_plan_device *device, int32_t laye
     return AS_OK;
 }
 
-as_timing *as_tuning_find(const as_tuning *tuning, int32_t variant, int32_t policy) {
+static as_timing *find_timing(const as_tuning *tuning, int32_t variant, int32_t policy) {
     for (int32_t i = 0; i < tuning->timing_count; i++) {
         if (tuning->timings[i].variant == variant && tuning->timings[i].policy == policy) {
             return &tuning->timings[i];
@@ -239,17 +204,29 @@ static as_status make_room(as_plan *plan, as_tuning *tuning, as_error *error) {
     return AS_OK;
 }
 
-as_status as_tuning_put(as_plan *plan, as_tuning *tuning, const as_timing *timing, as_error *error) {
+as_status as_tuning_append(as_plan *plan, as_tuning *tuning, const as_timing *timing, as_error *error) {
     as_timing copy = *timing;
     if (copy.failure && !copy_string(plan, &copy.failure)) {
         return as_fail_memory(error);
     }
-    as_timing *slot = as_tuning_find(tuning, copy.variant, copy.policy);
-    if (!slot) {
-        AS_TRY(make_room(plan, tuning, error));
-        slot = &tuning->timings[tuning->timing_count++];
+    AS_TRY(make_room(plan, tuning, error));
+    if (!copy.failure && (tuning->winner == AS_NONE || copy.us < tuning->timings[tuning->winner].us)) {
+        tuning->winner = tuning->timing_count;
     }
-    *slot = copy;
+    tuning->timings[tuning->timing_count++] = copy;
+    return AS_OK;
+}
+
+/* Adds or replaces the timing with these ids. */
+static as_status put_timing(as_plan *plan, as_tuning *tuning, as_timing timing, as_error *error) {
+    as_timing *known = find_timing(tuning, timing.variant, timing.policy);
+    if (!known) {
+        return as_tuning_append(plan, tuning, &timing, error);
+    }
+    if (timing.failure && !copy_string(plan, &timing.failure)) {
+        return as_fail_memory(error);
+    }
+    *known = timing;
     tuning->winner = as_tuning_best(tuning, AS_NONE);
     return AS_OK;
 }
@@ -280,9 +257,8 @@ const as_timing *as_plan_timing(const as_plan *plan, const as_plan_device *devic
     }
     as_named_integer kwargs[AS_MAX_PARAMETERS];
     as_plan_variant named = name_variant(variant, kwargs);
-    uint64_t key;
-    return as_tuning_find(tuning, find_variant(device, &named, &key),
-                          as_map_get(&device->policy_map, as_policy_key(&(as_plan_policy){group, *policy})));
+    return find_timing(tuning, as_map_get(&device->variant_map, variant_key(&named)),
+                       as_map_get(&device->policy_map, as_policy_key(&(as_plan_policy){group, *policy})));
 }
 
 /* False if it is no time. */
@@ -312,7 +288,7 @@ as_status as_plan_record(as_plan *plan, as_plan_device *device, int32_t layer, i
     AS_TRY(as_plan_add_variant(plan, device, &named, &kept.variant, error));
     AS_TRY(as_plan_add_policy(plan, device, (as_plan_policy){group, *policy}, &kept.policy, error));
     AS_TRY(as_plan_add_tuning(plan, device, plan->network->layers[layer].twin, group, &tuning, error));
-    return as_tuning_put(plan, tuning, &kept, error);
+    return put_timing(plan, tuning, kept, error);
 }
 
 bool as_plan_variant_bind(const as_plan_variant *stored, as_variant *out) {

@@ -252,7 +252,6 @@ static void write_derived_axes(const as_plan *plan, as_json_writer *writer) {
 
 as_status as_plan_write(const as_plan *plan, as_text *out, as_error *error) {
     as_json_writer writer = {.text = out};
-    size_t start_bytes = out->bytes;
     as_json_open_object(&writer, NULL, AS_JSON_LINES);
     as_json_put_string(&writer, "format", AS_PLAN_FORMAT);
     as_json_put_integer(&writer, "version", AS_PLAN_VERSION);
@@ -267,12 +266,7 @@ as_status as_plan_write(const as_plan *plan, as_text *out, as_error *error) {
     as_json_close(&writer);
     bool written = write_devices(plan, &writer);
     as_json_close(&writer);
-    if (!written || out->failed) {
-        return as_fail_memory(error);
-    }
-    if (out->bytes - start_bytes > AS_JSON_MAX_BYTES) {
-        return as_fail(error, AS_LIMIT_EXCEEDED, "", "the plan would pass %d MiB, and could not be read back",
-                       AS_JSON_MAX_BYTES >> 20);
-    }
-    return AS_OK;
+    AS_TRY(written ? as_json_finish(&writer, "the plan", error) : as_fail_memory(error));
+    /* A plan that cannot be read back must not replace one that can. */
+    return as_json_check_size(out->data, out->bytes, error);
 }

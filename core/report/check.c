@@ -90,8 +90,7 @@ static as_status check_grouping(as_query *query, const as_grouping *grouping) {
     if (grouping->guessed) {
         warn(query, "unknown_static_values", path, &(finding){.count = 1},
              "the product \"%s\" is valid only if all of its axes but one are static, and a bare payload "
-             "does not "
-             "say which are",
+             "does not say which are",
              grouping->guessed->name);
     }
     for (int32_t f = 0; f < grouping->feature_count; f++) {

@@ -57,11 +57,8 @@ bool as_timing_is_offered(const as_plan_device *device, const as_layer *layer, c
     }
     as_variants offered;
     as_family_variants(variant.family, layer, &device->target, &offered);
-    bool found = variant.family == &as_family_cudnn;
-    for (int32_t i = 0; !found && i < offered.count; i++) {
-        found = as_variant_equal(&offered.items[i], &variant);
-    }
-    return found && variant.family->role != AS_FAMILY_REFERENCE;
+    return variant.family == &as_family_cudnn ||
+           (variant.family->role != AS_FAMILY_REFERENCE && as_variants_have(&offered, &variant));
 }
 
 bool as_timing_is_within_noise(const as_tuning *tuning, int32_t index) {

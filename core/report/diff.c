@@ -14,6 +14,10 @@ enum {
     AFTER
 };
 
+enum {
+    MAX_CHANGES = 1 << 20
+};
+
 typedef struct change {
     const as_plan_device *devices[2];
     int32_t layers[2]; /* AS_NONE for the whole network */
@@ -157,6 +161,9 @@ static as_status compare(comparison *c, change entry) {
     c->lost += had && !has;
     c->gained += has && !had;
     c->regressions += entry.percent > c->limit_percent;
+    if (c->change_count == MAX_CHANGES) {
+        return as_fail(c->query->error, AS_LIMIT_EXCEEDED, "", "a comparison may find at most 2^20 changes");
+    }
     entry.position = c->change_count;
     change *added = AS_APPEND(&c->query->scratch, c->changes, c->change_count);
     if (!added) {
@@ -267,7 +274,7 @@ as_status as_query_diff(as_query *query) {
     as_json_put_integer(out, "regressions", c.regressions);
     as_json_put_boolean(out, "failed", c.regressions > 0);
     as_json_open_array(out, "changes", AS_JSON_LINES);
-    for (int32_t i = 0; i < c.change_count; i++) {
+    for (int32_t i = 0; i < c.change_count && !as_json_is_full(out); i++) {
         put_change(&c, &c.changes[i]);
     }
     as_json_close(out);

@@ -87,9 +87,8 @@ static bool starts_with_row(as_span text) {
     return found;
 }
 
-/* Sets the kind, and for JSON `root`, which lives in `arena`. */
-static as_status find_kind(as_document *document, as_arena *arena, as_span data, uint32_t kinds,
-                           const as_json **root, as_error *error) {
+/* Sets the kind, and parses what is JSON. */
+static as_status find_kind(as_document *document, as_span data, uint32_t kinds, as_error *error) {
     size_t bytes = (size_t)(data.end - data.at);
     as_span text = as_span_trim((as_span){data.at + as_utf8_mark_bytes(data.at, bytes), data.end});
     bool like_json =
@@ -100,8 +99,8 @@ static as_status find_kind(as_document *document, as_arena *arena, as_span data,
     } else if (kinds & AS_DOCUMENT_TRACE && (!(kinds & JSON_KINDS) || !like_json || starts_with_row(text))) {
         found = AS_DOCUMENT_TRACE;
     } else {
-        AS_TRY(as_json_parse(arena, data.at, bytes, root, error));
-        found = kinds == AS_DOCUMENT_JSON ? kinds : kind_of_json(*root, kinds);
+        AS_TRY(as_json_parse(&document->tree, data.at, bytes, &document->json, error));
+        found = kinds == AS_DOCUMENT_JSON ? kinds : kind_of_json(document->json, kinds);
     }
     document->kind = (as_document_kind)found;
     return found & kinds ? AS_OK : refuse_kind(found, kinds, error);
@@ -122,49 +121,50 @@ static as_status open_update_plan(as_document *document, as_error *error) {
     return as_updates_validate(as_document_entries(document), records, count, error);
 }
 
-static as_status open_trace(as_document *document, as_span data, uint32_t kinds, as_error *error) {
-    const as_trace *trace;
+static as_status keep_data(as_document *document, as_span data, as_error *error) {
     document->data_bytes = (size_t)(data.end - data.at);
     document->data = as_arena_string(&document->arena, data.at, document->data_bytes);
-    if (!document->data) {
-        return as_fail_memory(error);
-    }
+    return document->data ? AS_OK : as_fail_memory(error);
+}
+
+static as_status open_trace(as_document *document, as_span data, uint32_t kinds, as_error *error) {
+    const as_trace *trace;
+    AS_TRY(as_trace_check_bytes((size_t)(data.end - data.at), error));
+    AS_TRY(keep_data(document, data, error));
     /* Which columns matter shows only with a question. But a guess at the kind has to be borne out. */
     return kinds == AS_DOCUMENT_TRACE ? AS_OK : as_document_trace(document, NULL, 0, &trace, error);
 }
 
 static as_status open_model(as_document *document, as_span data, as_error *error) {
-    document->data_bytes = (size_t)(data.end - data.at);
-    document->data = as_arena_string(&document->arena, data.at, document->data_bytes);
-    if (!document->data) {
-        return as_fail_memory(error);
-    }
+    AS_TRY(keep_data(document, data, error));
     return as_onnx_network(document->data, document->data_bytes, document->name, NULL, AS_PRECISION_F32,
                            &document->network, error);
 }
 
-static as_status open_any(as_document *document, as_arena *tree, as_span data, uint32_t kinds,
-                          as_error *error) {
-    const as_json *root = NULL;
-    AS_TRY(find_kind(document, tree, data, kinds, &root, error));
+static void drop_tree(as_document *document) {
+    as_arena_release(&document->tree);
+    document->json = NULL;
+}
+
+static as_status open_any(as_document *document, as_span data, uint32_t kinds, as_error *error) {
+    AS_TRY(find_kind(document, data, kinds, error));
     switch (document->kind) {
     case AS_DOCUMENT_PLAN:
-        return as_plan_from_json(root, &document->plan, error);
+        AS_TRY(as_plan_from_json(document->json, &document->plan, error));
+        drop_tree(document);
+        return AS_OK;
     case AS_DOCUMENT_TRACE:
+        drop_tree(document);
         return open_trace(document, data, kinds, error);
     case AS_DOCUMENT_MODEL:
         return open_model(document, data, error);
-    default:
-        break;
-    }
-    document->json = as_json_copy(&document->arena, root);
-    if (!document->json) {
-        return as_fail_memory(error);
-    }
-    if (document->kind == AS_DOCUMENT_GROUPING) {
+    case AS_DOCUMENT_GROUPING:
         return as_grouping_read(&document->arena, document->json, &document->grouping, error);
+    case AS_DOCUMENT_UPDATE_PLAN:
+        return open_update_plan(document, error);
+    default:
+        return AS_OK;
     }
-    return document->kind == AS_DOCUMENT_UPDATE_PLAN ? open_update_plan(document, error) : AS_OK;
 }
 
 as_status as_document_open(const char *data, size_t bytes, const char *name, uint32_t kinds,
@@ -177,12 +177,10 @@ as_status as_document_open(const char *data, size_t bytes, const char *name, uin
     if (!document) {
         return as_fail_memory(error);
     }
-    as_arena tree = {0};
     data = bytes ? data : "";
     document->name = as_arena_string(&document->arena, name, strlen(name));
-    as_status status = document->name ? open_any(document, &tree, (as_span){data, data + bytes}, kinds, error)
+    as_status status = document->name ? open_any(document, (as_span){data, data + bytes}, kinds, error)
                                       : as_fail_memory(error);
-    as_arena_release(&tree);
     if (status != AS_OK) {
         as_document_close(document);
         return status;
@@ -197,6 +195,7 @@ void as_document_close(as_document *document) {
         as_plan_free(document->plan);
         as_trace_free(document->trace);
         as_network_free(document->network);
+        as_arena_release(&document->tree);
         as_arena_release(&document->arena);
         free(document);
     }

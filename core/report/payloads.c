@@ -26,34 +26,26 @@ static void put_representative(as_json_writer *out, const as_grouping *grouping,
     }
 }
 
-static as_status put_representatives(as_query *query, const char *key, const as_grouping *grouping,
-                                     bool axes) {
-    as_json_writer *out = query->out;
+static void put_representatives(as_json_writer *out, const char *key, const as_grouping *grouping,
+                                bool axes) {
     as_json_open_array(out, key, AS_JSON_LINES);
-    for (int32_t group = 0; group < grouping->group_count; group++) {
+    for (int32_t group = 0; group < grouping->group_count && !as_json_is_full(out); group++) {
         as_json_open_array(out, NULL, AS_JSON_INLINE);
         if (as_grouping_is_reachable(grouping, group)) {
             put_representative(out, grouping, group, axes);
         }
         as_json_close(out);
-        if (out->text->bytes > AS_JSON_MAX_BYTES) {
-            return as_fail(query->error, AS_LIMIT_EXCEEDED, "", "the list of representatives passes %d MiB",
-                           AS_JSON_MAX_BYTES >> 20);
-        }
     }
     as_json_close(out);
-    return AS_OK;
 }
 
-static as_status put_all_groups(as_query *query, const as_grouping *grouping) {
-    as_json_writer *out = query->out;
+static void put_all_groups(as_json_writer *out, const as_grouping *grouping) {
     as_json_put_integer(out, "group_id_count", grouping->group_count);
     put_group_ids(out, "reachable_group_ids", grouping, true);
     put_group_ids(out, "unreachable_group_ids", grouping, false);
-    AS_TRY(put_representatives(query, "benchmark_feature_inputs_by_group", grouping, false));
-    AS_TRY(put_representatives(query, "benchmark_axis_values_by_group", grouping, true));
+    put_representatives(out, "benchmark_feature_inputs_by_group", grouping, false);
+    put_representatives(out, "benchmark_axis_values_by_group", grouping, true);
     as_grouping_write(grouping, out, "grouping");
-    return AS_OK;
 }
 
 static as_status find_group(as_query *query, const as_grouping *grouping, int64_t *out) {
@@ -102,7 +94,11 @@ as_status as_query_groups(as_query *query) {
             grouping->guessed->name);
     }
     as_json_open_object(query->out, NULL, AS_JSON_LINES);
-    AS_TRY(one ? put_one_group(query, grouping) : put_all_groups(query, grouping));
+    if (one) {
+        AS_TRY(put_one_group(query, grouping));
+    } else {
+        put_all_groups(query->out, grouping);
+    }
     as_json_close(query->out);
     return AS_OK;
 }

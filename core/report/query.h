@@ -15,6 +15,7 @@ struct as_document {
     as_dispatch *dispatch; /* for the device last explained */
 
     const as_json *json; /* of a grouping, an update plan or any JSON */
+    as_arena tree;       /* holds it */
     as_grouping grouping;
 
     const char *data; /* of a trace or a model, which are read again for other columns or precisions */
@@ -82,7 +83,7 @@ typedef struct as_label {
 
 as_label as_choice_label(const as_choice *choice);
 as_label as_timing_label(const as_plan_device *device, const as_timing *timing);
-/* Such as "height*width 1025..4096, batch 3..". */
+/* Such as "height*width 1025 to 4096, batch above 2". */
 as_label as_group_label(const as_plan *plan, int32_t group);
 bool as_timing_is_cudnn(const as_plan_device *device, const as_timing *timing);
 /* Whether this version of the kernels can still run the candidate. */

@@ -81,7 +81,7 @@ static as_status answer(as_query *query, const char *request, size_t request_byt
             query->plan = query->documents[0]->plan;
             AS_TRY(query->plan ? as_request_device(query) : AS_OK);
             AS_TRY(queries[row].answer(query));
-            return query->out->text->failed ? as_fail_memory(error) : AS_OK;
+            return as_json_finish(query->out, "the answer", error);
         }
     }
     return as_fail(error, AS_INVALID_ARGUMENT, "query", "\"%s\" is no question about these documents", name);

@@ -46,8 +46,10 @@ as_status as_histogram_advise(as_arena *arena, const as_histogram *histogram, in
 as_status as_trace_advise(as_arena *arena, const as_trace *trace, const char *axis, int32_t bucket_count,
                           as_buckets *out, as_error *error);
 
-/* Bounds are rising, from 1 to AS_MAX_TRACED_SIZE, and at least one. Fills bucket_calls[bound_count + 1]
- * unless NULL. */
+/*
+ * There is at least one bound, and they rise, within 1 to AS_MAX_TRACED_SIZE.
+ * Fills bucket_calls[bound_count + 1], unless that is NULL.
+ */
 as_score as_histogram_score(const as_histogram *histogram, const int64_t *bounds, int32_t bound_count,
                             int32_t *bucket_calls);
 

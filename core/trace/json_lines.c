@@ -6,7 +6,7 @@
 #include "core/trace/reader.h"
 
 enum {
-    LINES_PER_ARENA = 64
+    BYTES_PER_ARENA = 4096 /* of text, after which its trees are freed */
 };
 
 static bool is_blank(as_span text) {
@@ -83,7 +83,7 @@ static as_status read_member(as_trace_reader *reader, const as_json *member, uin
         return as_trace_put_fault(reader, index, as_span_of(""), "is there twice, which is ambiguous");
     }
     *seen |= 1u << index;
-    return put_value(reader, index, member);
+    return as_trace_is_dropped(reader, index) ? AS_OK : put_value(reader, index, member);
 }
 
 static as_status read_row(as_trace_reader *reader, const as_json *row) {
@@ -138,12 +138,13 @@ static as_status read_lines(as_trace_reader *reader, as_arena *scratch, as_span 
     if (!starts_with(line, '{')) {
         line = next_line(&text, &reader->line); /* past a title */
     }
-    for (; line.at < line.end; line = next_line(&text, &reader->line)) {
+    for (const char *held = line.at; line.at < line.end; line = next_line(&text, &reader->line)) {
         const as_json *row;
         AS_TRY(parse(reader, scratch, line, &row));
         AS_TRY(read_row(reader, row));
-        if (reader->trace->row_count % LINES_PER_ARENA == 0) {
+        if (line.end - held >= BYTES_PER_ARENA) {
             as_arena_release(scratch);
+            held = line.end;
         }
     }
     return AS_OK;

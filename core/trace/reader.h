@@ -19,6 +19,11 @@ typedef struct as_trace_reader {
     uint32_t dropped;
 } as_trace_reader;
 
+/* Such a column has no room for more rows. */
+static inline bool as_trace_is_dropped(const as_trace_reader *reader, int32_t column) {
+    return reader->dropped >> column & 1;
+}
+
 /* Fails with AS_INVALID_TRACE at the reader's line. */
 #define as_trace_fail(reader, ...)                                                                           \
     (as_error_set((reader)->error, AS_INVALID_TRACE, "", __VA_ARGS__), as_trace_place_error(reader),         \

@@ -8,7 +8,8 @@
 
 enum {
     SHOWN_BYTES = 40, /* of a cell or a name, in a message */
-    SHOWN_HEADER_BYTES = 400
+    SHOWN_HEADER_BYTES = 400,
+    MAX_HEADING_BYTES = 256 /* of a column that is read without being asked for */
 };
 
 static int shown_bytes(as_span span) {
@@ -39,8 +40,8 @@ as_status as_trace_offer_column(as_trace_reader *reader, as_span heading, int32_
         as_text_print(&reader->header, "%s%.*s", reader->header.bytes ? ", " : "", shown_bytes(heading),
                       heading.at);
     }
-    if (heading.at == heading.end || (reader->name_count > 0 && !wanted) ||
-        trace->column_count == AS_TRACE_MAX_COLUMNS) {
+    bool is_read = reader->name_count > 0 ? wanted != NULL : heading.end - heading.at <= MAX_HEADING_BYTES;
+    if (heading.at == heading.end || !is_read || trace->column_count == AS_TRACE_MAX_COLUMNS) {
         return AS_OK;
     }
     as_span source = wanted ? as_span_of(wanted) : heading;
@@ -90,6 +91,9 @@ static as_status grow_columns(as_trace_reader *reader) {
     }
     reader->row_capacity = reader->row_capacity ? 2 * reader->row_capacity : 256;
     for (int32_t i = 0; i < trace->column_count; i++) {
+        if (as_trace_is_dropped(reader, i)) {
+            continue;
+        }
         int64_t *values = realloc(trace->columns[i].values, (size_t)reader->row_capacity * sizeof *values);
         if (!values) {
             return as_fail_memory(reader->error);
@@ -108,7 +112,7 @@ as_status as_trace_begin_row(as_trace_reader *reader) {
 }
 
 as_status as_trace_put_fault(as_trace_reader *reader, int32_t column, as_span cell, const char *reason) {
-    if (reader->dropped >> column & 1) {
+    if (as_trace_is_dropped(reader, column)) {
         return AS_OK;
     }
     const char *name = reader->trace->columns[column].name;
@@ -124,6 +128,9 @@ as_status as_trace_put_fault(as_trace_reader *reader, int32_t column, as_span ce
 
 as_status as_trace_put_text(as_trace_reader *reader, int32_t column, as_span cell) {
     as_trace *trace = reader->trace;
+    if (as_trace_is_dropped(reader, column)) {
+        return AS_OK;
+    }
     const char *fault =
         as_span_to_size(cell, reader->dots_may_group, &trace->columns[column].values[trace->row_count - 1]);
     return fault ? as_trace_put_fault(reader, column, cell, fault) : AS_OK;
@@ -182,13 +189,20 @@ static as_status read_text(as_trace_reader *reader, as_arena *scratch, as_span t
     return AS_OK;
 }
 
+as_status as_trace_check_bytes(size_t bytes, as_error *error) {
+    if (bytes > AS_TRACE_MAX_BYTES) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, "", "a trace may have at most %d MiB",
+                       AS_TRACE_MAX_BYTES >> 20);
+    }
+    return AS_OK;
+}
+
 as_status as_trace_read(const char *text, size_t bytes, const char *const *names, int32_t name_count,
                         as_trace **out, as_error *error) {
     *out = NULL;
-    if (bytes > AS_TRACE_MAX_BYTES || name_count > AS_TRACE_MAX_COLUMNS) {
-        return as_fail(error, AS_LIMIT_EXCEEDED, "",
-                       "a trace may have at most %d MiB, and %d columns that are read",
-                       AS_TRACE_MAX_BYTES >> 20, AS_TRACE_MAX_COLUMNS);
+    AS_TRY(as_trace_check_bytes(bytes, error));
+    if (name_count > AS_TRACE_MAX_COLUMNS) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, "", "at most %d columns can be read", AS_TRACE_MAX_COLUMNS);
     }
     if (bytes == 0) {
         return as_fail(error, AS_INVALID_TRACE, "", "the trace is empty");

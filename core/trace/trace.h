@@ -27,12 +27,15 @@ typedef struct as_trace {
 
 /*
  * Reads those of the named columns that the file has, which must be at least one, and ignores the others.
- * Without names it reads every column that holds only sizes. Names match whatever their case and spaces.
+ * Without names it reads those of the first 32 that hold only sizes. Case and spaces do not matter in names.
  * A fault is AS_INVALID_TRACE, with its line. On failure *out is NULL.
  */
 as_status as_trace_read(const char *text, size_t bytes, const char *const *names, int32_t name_count,
                         as_trace **out, as_error *error);
 void as_trace_free(as_trace *trace); /* accepts NULL */
+
+/* AS_LIMIT_EXCEEDED if a trace may not be this long. */
+as_status as_trace_check_bytes(size_t bytes, as_error *error);
 
 /* NULL if the trace has no such column. */
 const as_trace_column *as_trace_find(const as_trace *trace, const char *name);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 enum {
-    MAX_RECORD_KEYS = 1024,
-    LISTED_NAMES = 12 /* in a message */
+    MAX_RECORD_KEYS = 128, /* in each of a record's two lists */
+    LISTED_NAMES = 12      /* in a message */
 };
 
 static as_status read_keys(const as_json *list, as_record *record, as_error *error) {
@@ -23,9 +23,10 @@ static as_status read_record(as_arena *arena, const as_json *json, as_record *ou
     const as_json *kwargs = as_json_get(json, "kwargs");
     const as_json *spec_keys;
     AS_TRY(as_json_need_string(json, "op", &out->op, error));
-    if (!as_json_is(kwargs, AS_JSON_OBJECT) || kwargs->count > MAX_RECORD_KEYS) {
-        AS_TRY(as_json_need_array(json, "kwargs", MAX_RECORD_KEYS, &kwargs, error));
+    if (!as_json_is(kwargs, AS_JSON_OBJECT)) {
+        AS_TRY(as_json_need(json, "kwargs", AS_JSON_ARRAY, &kwargs, error));
     }
+    AS_TRY(as_json_need_count(kwargs, MAX_RECORD_KEYS, error));
     AS_TRY(as_json_need_array(json, "spec_keys", MAX_RECORD_KEYS, &spec_keys, error));
     out->keys = AS_NEW(arena, const char *, (size_t)kwargs->count + (size_t)spec_keys->count);
     if (!out->keys) {
@@ -80,10 +81,9 @@ static as_status validate_index(const as_json *source, as_error *error) {
 
 static as_status validate_constant(const as_json *value, as_error *error) {
     if (as_json_is(value, AS_JSON_OBJECT)) {
-        return as_json_fail(
-            error, AS_INVALID_CONSTANT, value,
-            "a constant may be null, a boolean, a number, a string or a list of those, but not "
-            "an object");
+        return as_json_fail(error, AS_INVALID_CONSTANT, value,
+                            "a constant may be null, a boolean, a number, a string or a list of those, "
+                            "but not an object");
     }
     for (int32_t i = 0; value && i < value->count; i++) {
         AS_TRY(validate_constant(&value->items[i], error));
@@ -197,6 +197,7 @@ static as_status validate_entry(const as_json *entry, const as_record *record, a
         return as_json_fail(error, AS_NO_UPDATES, updates ? updates : entry,
                             "the entry for %s has no updates; it needs at least one", op->string);
     }
+    AS_TRY(as_json_need_count(updates, 2 * MAX_RECORD_KEYS, error));
     for (int32_t i = 0; record && i < updates->count; i++) {
         if (!takes_key(record, updates->items[i].key)) {
             return refuse_keys(updates, record, error);
@@ -286,7 +287,7 @@ static void resolve_source(const as_json *source, const as_json *inputs, as_json
     } else {
         const as_json *items = as_json_get(source, "items");
         as_json_open_array(writer, source->key, AS_JSON_INLINE);
-        for (int32_t i = 0; i < items->count && writer->text->bytes <= AS_JSON_MAX_BYTES; i++) {
+        for (int32_t i = 0; i < items->count; i++) {
             resolve_source(&items->items[i], inputs, writer);
         }
         as_json_close(writer);
@@ -315,14 +316,9 @@ as_status as_updates_resolve(const as_json *plan, const as_json *inputs, as_json
         as_json_open_object(writer, NULL, AS_JSON_INLINE);
         for (int32_t k = 0; k < updates->count; k++) {
             resolve_source(&updates->items[k], inputs, writer);
-            /* One large input, named many times, could otherwise ask for any amount of memory. */
-            if (writer->text->bytes > AS_JSON_MAX_BYTES) {
-                return as_json_fail(error, AS_LIMIT_EXCEEDED, updates, "the resolved values pass %d MiB",
-                                    AS_JSON_MAX_BYTES >> 20);
-            }
         }
         as_json_close(writer);
     }
     as_json_close(writer);
-    return AS_OK;
+    return as_json_finish(writer, "the resolved values", error);
 }

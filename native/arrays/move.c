@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/base/arena.h"
-#include "core/plan/map.h"
+#include "core/base/map.h"
 #include "native/arrays/array.h"
 
 typedef struct mover {

@@ -5,44 +5,37 @@
 #include "core/base/dtype.h"
 #include "core/families/dense/cudnn_family.h"
 
-/* The family's word, or the whole text if it has none. */
-static const char *find_version(const char *kernels, const char *family, size_t *bytes) {
-    size_t name_bytes = strlen(family);
-    for (const char *word = kernels; *word; word += *bytes + (word[*bytes] == ' ')) {
-        *bytes = strcspn(word, " ");
-        if (strncmp(word, family, name_bytes) == 0 && word[name_bytes] == '=') {
-            return word;
-        }
-    }
-    *bytes = strlen(kernels);
-    return kernels;
-}
-
-bool as_family_is_unchanged(const char *family, const as_identity *then, const as_identity *now) {
-    if (strcmp(family, as_family_cudnn.name) == 0) {
-        return strcmp(then->cudnn, now->cudnn) == 0;
-    }
-    size_t old_bytes;
-    size_t new_bytes;
-    const char *old_version = find_version(then->kernels, family, &old_bytes);
-    const char *new_version = find_version(now->kernels, family, &new_bytes);
-    return old_bytes == new_bytes && memcmp(old_version, new_version, old_bytes) == 0;
-}
-
-/* A session with another cuDNN runs our own kernels instead, so only those count here. */
-static as_status check_kernels(const as_plan_device *section, const as_device *device, as_error *error) {
+/* The name under which the section has timings of the family; for NULL, of some family that is now gone. */
+static const char *find_timed(const as_plan_device *section, const as_family *family) {
     for (int32_t i = 0; i < section->variant_count; i++) {
-        const char *family = section->variants[i].family;
-        if (strcmp(family, as_family_cudnn.name) != 0 &&
-            !as_family_is_unchanged(family, &section->identity, &device->identity)) {
-            return as_fail(error, AS_PLAN_MISMATCH, "/devices",
-                           "the kernels of \"%s\" have changed since the plan was tuned on %s: tune it "
-                           "again, which times only "
-                           "what has changed, or accept a foreign plan",
-                           family, device->identity.name);
+        const char *name = section->variants[i].family;
+        if (family ? strcmp(name, family->name) == 0 : !as_family_find(name)) {
+            return name;
         }
     }
-    return AS_OK;
+    return NULL;
+}
+
+/* Only the families that were timed matter. cuDNN's version shows when a session opens it. */
+static as_status check_kernels(const as_plan_device *section, const as_device *device, as_error *error) {
+    as_text changed = {0};
+    for (int32_t i = 0; i <= as_family_count(); i++) {
+        const as_family *family = i < as_family_count() ? as_family_at(i) : NULL;
+        const char *name = family == &as_family_cudnn ? NULL : find_timed(section, family);
+        if (name && !as_family_is_unchanged(name, &section->identity, &device->identity)) {
+            as_text_print(&changed, "%s%.64s", changed.data ? ", " : "", name);
+        }
+    }
+    as_status status = changed.failed ? as_fail_memory(error) : AS_OK;
+    if (status == AS_OK && changed.data) {
+        status =
+            as_fail(error, AS_PLAN_MISMATCH, "/devices",
+                    "the kernels of %s have changed since the plan was tuned on %s: tune it again, which "
+                    "times only those, or accept a foreign plan",
+                    changed.data, device->identity.name);
+    }
+    as_text_release(&changed);
+    return status;
 }
 
 static bool same_expressions(const as_exprs *a, const as_exprs *b) {
@@ -74,12 +67,32 @@ as_status as_plan_match_network(const as_plan *plan, const as_network *network, 
     bool layer_differs = i < planned->layer_count && i < network->layer_count;
     return as_fail(error, AS_PLAN_MISMATCH, "/network",
                    "the plan is for another network: \"%s\" (%d layers, %d axes), not \"%s\" (%d layers, %d "
-                   "axes)%s%s; tune a plan "
-                   "for this one",
+                   "axes)%s%s; tune a plan for this one",
                    planned->name, planned->layer_count, planned->axis_count, network->name,
                    network->layer_count, network->axis_count,
                    layer_differs ? "; they first differ at layer " : "",
                    layer_differs ? network->layers[i].name : "");
+}
+
+/* With the architecture, as one name can have several: a processor's widest vectors may be turned off. */
+static void describe_device(const char *name, const as_target *target, as_text *out) {
+    as_text_print(out, target->kind == AS_DEVICE_CPU ? "%.100s (%d-bit vectors)" : "%.100s (sm_%d)", name,
+                  target->arch);
+}
+
+static as_status refuse_device(const as_plan *plan, const as_device *device, as_error *error) {
+    as_text names = {0};
+    describe_device(plan->devices[0].identity.name, &plan->devices[0].target, &names);
+    as_text_print(&names, "%s, not on this ", plan->device_count > 1 ? " and others" : "");
+    describe_device(device->identity.name, &device->target, &names);
+    as_status status = names.failed
+                           ? as_fail_memory(error)
+                           : as_fail(error, AS_PLAN_MISMATCH, "/devices",
+                                     "the plan was tuned on %s: tune it here too, which keeps the other "
+                                     "timings, or accept a foreign plan",
+                                     names.data);
+    as_text_release(&names);
+    return status;
 }
 
 as_status as_plan_match_device(const as_plan *plan, const as_device *device, bool accept_foreign,
@@ -92,11 +105,7 @@ as_status as_plan_match_device(const as_plan *plan, const as_device *device, boo
         return AS_OK;
     }
     if (!accept_foreign) {
-        return as_fail(
-            error, AS_PLAN_MISMATCH, "/devices",
-            "the plan was tuned on %s%s, not on this %s: tune it here too, or accept a foreign plan",
-            plan->devices[0].identity.name, plan->device_count > 1 ? " and others" : "",
-            device->identity.name);
+        return refuse_device(plan, device, error);
     }
     for (int32_t i = 0; i < plan->device_count; i++) {
         const as_target *target = &plan->devices[i].target;
@@ -105,4 +114,14 @@ as_status as_plan_match_device(const as_plan *plan, const as_device *device, boo
         }
     }
     return AS_OK;
+}
+
+as_status as_plan_match_cudnn(const as_plan_device *section, const char *version, as_error *error) {
+    if (strcmp(section->identity.cudnn, version) == 0) {
+        return AS_OK;
+    }
+    return as_fail(error, AS_PLAN_MISMATCH, "/devices",
+                   "the plan's winners include engines of cuDNN %s, but this is cuDNN %s: tune it again with "
+                   "cuDNN, which times only the engines, or accept a foreign plan",
+                   section->identity.cudnn, version);
 }

@@ -4,12 +4,6 @@
 
 #include "native/device/device.h"
 
-/*
- * Whether the family's timings under one identity hold under another. An identity's `kernels` lists a hash
- * for each source as "name=hash", so adding or changing one family leaves the timings of the others good.
- */
-bool as_family_is_unchanged(const char *family, const as_identity *then, const as_identity *now);
-
 /* AS_PLAN_MISMATCH names the first difference. */
 as_status as_plan_match_network(const as_plan *plan, const as_network *network, as_error *error);
 
@@ -19,5 +13,8 @@ as_status as_plan_match_network(const as_plan *plan, const as_network *network, 
  */
 as_status as_plan_match_device(const as_plan *plan, const as_device *device, bool accept_foreign,
                                const as_plan_device **out, as_error *error);
+
+/* AS_PLAN_MISMATCH if the section's engines are those of another cuDNN, whose numbers mean other things. */
+as_status as_plan_match_cudnn(const as_plan_device *section, const char *version, as_error *error);
 
 #endif

@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -36,10 +35,13 @@ static rlim_t address_space_bytes(void) {
     return strtoull(pages, NULL, 10) * (rlim_t)getpagesize();
 }
 
-static double peak_mb(void) {
+/* So far. clock() would not do: under a limit on processor time it moves only with the kernel's ticks. */
+static cost spent_by_now(void) {
     struct rusage usage;
     CHECK(getrusage(RUSAGE_SELF, &usage) == 0);
-    return (double)usage.ru_maxrss * 1024 / 1e6;
+    return (cost){.cpu_ms = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1e3 +
+                            (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e3,
+                  .peak_mb = (double)usage.ru_maxrss * 1024 / 1e6};
 }
 
 static void apply(caps most) {
@@ -53,11 +55,10 @@ static void apply(caps most) {
 
 _Noreturn static void run_child(consumer *consume, const as_text *input, caps most, outcome *out) {
     apply(most);
-    double start_mb = peak_mb();
-    clock_t start = clock();
-    out->spent.status = consume(input, &out->error);
-    out->spent.cpu_ms = (double)(clock() - start) * 1e3 / CLOCKS_PER_SEC;
-    out->spent.peak_mb = peak_mb() - start_mb;
+    cost before = spent_by_now();
+    as_status status = consume(input, &out->error);
+    cost after = spent_by_now();
+    out->spent = (cost){status, after.cpu_ms - before.cpu_ms, after.peak_mb - before.peak_mb};
     _Exit(EXIT_SUCCESS);
 }
 

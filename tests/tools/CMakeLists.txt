@@ -5,8 +5,7 @@ foreach(name IN ITEMS make_plan answer bench_launch)
     target_link_libraries(tools_${name} PRIVATE anyshape_check)
 endforeach()
 
-anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_faults.c)
-target_link_options(${target} PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc)
+anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_faults.c anyshape_allocations)
 add_test(NAME ${target} COMMAND ${target})
 
 anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_explain.c runtime_fixture)

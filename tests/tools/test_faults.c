@@ -1,21 +1,7 @@
 /* Every query with each of its allocations failing in turn, and on plans with each of their values spoilt. */
 #include "core/report/report.h"
+#include "tests/support/allocations.h"
 #include "tests/tools/seeded_plan.h"
-
-/* Fails when it reaches 0; below that it is off. */
-static int64_t allocations_left = -1;
-
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap sets these names. */
-#define WRAP(name, parameters, arguments)                                                                    \
-    void *__real_##name parameters;                                                                          \
-    void *__wrap_##name parameters;                                                                          \
-    void *__wrap_##name parameters {                                                                         \
-        return allocations_left-- == 0 ? NULL : __real_##name arguments;                                     \
-    }
-WRAP(malloc, (size_t bytes), (bytes))
-WRAP(calloc, (size_t count, size_t bytes), (count, bytes))
-WRAP(realloc, (void *memory, size_t bytes), (memory, bytes))
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 static const char csv[] = "title\nwidth,height,batch\n30,20,1\n64,64,2\n9,700,3\n";
 static const char json_lines[] = "{\"width\": 30}\n{\"width\": 64}\n";
@@ -51,10 +37,9 @@ static void fail_each_allocation(const char *request, const char *first, const c
     for (int64_t turn = 0, failed = true; failed; turn++) {
         as_text text = {0};
         check_context("%s, allocation %d", request, (int)turn);
-        allocations_left = turn;
+        allocation_refusal = (refusal){.after = turn, .times = 1};
         as_status status = ask(request, first, second, &text);
-        failed = allocations_left < 0;
-        allocations_left = -1;
+        failed = allocations_allow() > 0;
         CHECK(failed || turn > 0);
         CHECK_STATUS(status, failed ? AS_OUT_OF_MEMORY : AS_OK);
         CHECK_TEXT(failed ? right.data : text.data, right.data);
@@ -100,10 +85,9 @@ TEST(a_new_plan_survives_running_out_of_memory) {
     as_status status = AS_OUT_OF_MEMORY;
     for (int64_t turn = 0; status != AS_OK; turn++) {
         as_plan *plan;
-        allocations_left = turn;
+        allocation_refusal = (refusal){.after = turn, .times = 1};
         status = as_plan_new(network, (as_interval[]){{1, 2}, {8, 64}, {8, 64}}, NULL, 0, &plan, &test_error);
-        bool failed = allocations_left < 0;
-        allocations_left = -1;
+        bool failed = allocations_allow() > 0;
         CHECK_STATUS(status, failed ? AS_OUT_OF_MEMORY : AS_OK);
         CHECK(!plan == failed);
         as_plan_free(plan);
