@@ -1,5 +1,8 @@
 /* The plain convolution kernels, which take any geometry, and the float64 references beside them. */
 #include "core/families/general/conv_general.h"
+
+#include <math.h>
+
 #include "core/base/integer.h"
 #include "core/operators/conv.h"
 
@@ -51,13 +54,28 @@ static void reference_recipe(const as_problem *problem, const as_variant *varian
     out->workspace_bytes = samples * 2 * (int64_t)sizeof(double);
 }
 
+/* A GPU thread waits for each of its terms, and a block of the filter pass for the sum over its threads. */
+static double latency_us(const as_problem *problem, int64_t tiles) {
+    const double term_us = 0.04, pixel_us = 0.6, block_us = 1.4;
+    as_geometry g = as_layer_geometry(problem->layer);
+    const int64_t *sizes = problem->sizes;
+    double waves = (double)as_ceil_div(tiles, 8 * (int64_t)problem->target->units);
+    if (g.pass == AS_BACKWARD_FILTER) {
+        double pixels = (double)sizes[AS_CONV_N] * (double)sizes[AS_CONV_P] * (double)sizes[AS_CONV_Q];
+        return waves * (block_us + pixel_us * floor(pixels / THREADS));
+    }
+    int64_t channels = (g.pass == AS_FORWARD ? g.c : g.k) / g.groups;
+    return waves * term_us * (double)channels * (double)(g.r * g.s);
+}
+
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
     /* Each product has its own loads and indices, and on the CPU is a scalar in float64. */
     const double loads_slow_down = problem->target->kind == AS_DEVICE_CPU ? 600 : 24;
     double flops = problem->layer->op->flops(problem->layer, problem->sizes);
     double bytes = 16 * (double)as_conv_output_elements(problem->layer, problem->sizes);
     int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
-    return 3 + as_roofline_us(problem->target, AS_PRECISION_F32, bytes, loads_slow_down * flops, tiles, 8);
+    double us = as_roofline_us(problem->target, AS_PRECISION_F32, bytes, loads_slow_down * flops, tiles, 8);
+    return 3 + (problem->target->kind == AS_DEVICE_CPU ? us : fmax(us, latency_us(problem, tiles)));
 }
 
 #define FAMILY(family_name, kind, family_role, family_recipe)                                                \
