@@ -7,7 +7,10 @@
 #include "native/system/file.h"
 
 enum {
-    DEFAULT_BUCKET_COUNT = 6
+    BUCKETS_OF_NETWORK = 6,
+    /* Its best kernel changes with each wave of tiles, which no other layer evens out, and it tunes in
+     * seconds. */
+    BUCKETS_OF_LAYER = 24
 };
 
 /* By axis; an axis with no --range has no name. */
@@ -100,7 +103,7 @@ static as_status parse_buckets(cli *context, const char *text, as_buckets *out, 
 
 /* One feature: the product of the axes that vary in the trace. */
 static as_status advise_buckets(cli *context, as_buckets *out, int32_t *count, as_error *error) {
-    int64_t bucket_count = DEFAULT_BUCKET_COUNT;
+    int64_t bucket_count = context->network->layer_count == 1 ? BUCKETS_OF_LAYER : BUCKETS_OF_NETWORK;
     AS_TRY(cli_integer(context, "--bucket-count", 1, AS_MAX_ADVISED_BUCKETS, &bucket_count, error));
     as_text product = {0};
     for (int32_t i = 0; i < context->network->axis_count; i++) {

@@ -19,7 +19,7 @@
     "  --range AXIS=LOW:HIGH the sizes of an axis, or AXIS=SIZE for one\n"                                   \
     "  --trace FILE          real sizes, as CSV or JSON Lines; they give the other ranges, and the "         \
     "buckets\n"                                                                                              \
-    "  --bucket-count N      how many buckets to fit to the trace (6)\n"                                     \
+    "  --bucket-count N      how many buckets to fit to the trace (6; for one layer, 24)\n"                  \
     "  --buckets AXIS=B,B,.. your own upper bounds; AXIS may be a product, as in 'height*width'\n"
 
 as_status cli_open_device(cli *context, as_error *error);
