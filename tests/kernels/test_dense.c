@@ -29,6 +29,7 @@ TEST(backward_data_by_phases) {
         /* Some phases meet no tap, and the dilation shares a factor with the stride. */
         {"pass=dgrad mode=f16 layout=nchw c=10 k=9 filter=2x5 stride=3x4 dilation=1x2 pad=0x3 bias=1",
          {{2, 9, 14}, {1, 2, 3}}},
+        {"pass=dgrad c=40 k=70 stride=2 pad=1x0 beta=2 bias=1", {{2, 14, 15}, {1, 1, 1}}},
         {"pass=dgrad mode=tf32 layout=nhwc c=68 k=48 groups=2 filter=1x8 stride=1x3 dilation=1x2 pad=0x-2 "
          "h=1",
          {{1, 1, 200}},

@@ -33,7 +33,7 @@ typedef struct product {
     int64_t in_channels, out_channels; /* of one group: those under the window, and the n of the product */
     int64_t phases_h, phases_w;
     int64_t most_taps; /* of one phase */
-    int64_t matrices;  /* of prepared weights, in one group */
+    int64_t matrices;  /* of prepared weights, in one group: one for each phase that a tap reaches */
 } product;
 
 static int64_t common_divisor(int64_t a, int64_t b) {
@@ -239,13 +239,13 @@ static as_dense_work work_of(const product *p, const int64_t *sizes, const int32
     const as_geometry *g = &p->g;
     const int64_t *size = sizes + (g->pass == AS_BACKWARD_DATA ? AS_CONV_H : AS_CONV_P);
     int64_t pixels = sizes[AS_CONV_N] * as_ceil_div(size[0], p->phases_h) * as_ceil_div(size[1], p->phases_w);
-    int64_t phases = p->phases_h * p->phases_w;
     int64_t columns = g->r * g->s * v[PADDED_C];
     return (as_dense_work){
-        .tiles = as_ceil_div(p->filter_pass ? columns : pixels, v[TILE_M]) * phases * g->groups *
+        .tiles = as_ceil_div(p->filter_pass ? columns : pixels, v[TILE_M]) * p->matrices * g->groups *
                  as_ceil_div(p->out_channels, v[TILE_N]),
         .tile_floats = v[TILE_M] * v[TILE_N],
-        .steps = (double)as_ceil_div(p->filter_pass ? pixels : columns, v[DEPTH]) / (double)phases,
+        .steps = (double)as_ceil_div(p->filter_pass ? pixels : columns, v[DEPTH]) / (double)p->matrices,
+        .most_steps = p->filter_pass ? 0 : (double)as_ceil_div(p->most_taps * v[PADDED_C], v[DEPTH]),
         .filter_pass = p->filter_pass,
     };
 }
@@ -313,7 +313,8 @@ static as_dense_pace pace_of(const product *p, const as_problem *problem, const 
     step_us =
         fmax(step_us, (double)((v[TILE_M] + v[TILE_N]) * v[DEPTH] * p->element_bytes) / 38 / CYCLES_PER_US);
     double scatter = p->g.layout == AS_NCHW ? fmin(8, (double)p->phases_w) : 1;
-    return (as_dense_pace){step_us, 0.08 + 0.15 * step_us, scatter * v[TILE_M] * v[TILE_N] / 12000,
+    double stores = (double)(p->phases_h * p->phases_w) / (double)p->matrices;
+    return (as_dense_pace){step_us, 0.08 + 0.15 * step_us, stores * scatter * v[TILE_M] * v[TILE_N] / 12000,
                            v[RESIDENT]};
 }
 

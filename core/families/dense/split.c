@@ -52,8 +52,11 @@ static double compute_us(const as_target *target, const as_dense_work *work, con
     int64_t rest = queue % pace->resident;
     /* Blocks that end together hand their multiprocessor several of the last. */
     rest += waves > 0 && rest > 0;
-    return (double)waves * fmax(alone_us, pace->resident * busy_us) +
-           (rest ? fmax(alone_us, (double)rest * busy_us) : 0);
+    double even_us = (double)waves * fmax(alone_us, pace->resident * busy_us) +
+                     (rest ? fmax(alone_us, (double)rest * busy_us) : 0);
+    double longest_us =
+        1.5 + pace->tile_us + work->most_steps / (double)parts * (pace->step_us + pace->stall_us);
+    return fmax(even_us, longest_us);
 }
 
 double as_dense_estimate_us(const as_problem *problem, const as_dense_work *work, const as_dense_pace *pace,

@@ -15,8 +15,10 @@ enum {
 typedef struct as_dense_work {
     int64_t tiles;
     int64_t tile_floats;
-    double steps;     /* of a whole tile; a mean, if tiles differ */
-    bool filter_pass; /* it always goes through the workspace */
+    double steps; /* of a whole tile; a mean, if tiles differ */
+
+    bool filter_pass;  /* it always goes through the workspace */
+    double most_steps; /* of the longest tile, or 0 */
 } as_dense_work;
 
 /* How one block fares, for the cost model. */

@@ -50,9 +50,9 @@ static as_dense_work work_of(const as_problem *problem) {
     int64_t steps = weight_steps(&g, &tiles);
     if (g.pass == AS_BACKWARD_FILTER) {
         return (as_dense_work){tiles * as_ceil_div(g.c / g.groups, NARROW), 9 * NARROW * WIDE,
-                               (double)as_ceil_div(patches, DEPTH), true};
+                               (double)as_ceil_div(patches, DEPTH), true, 0};
     }
-    return (as_dense_work){tiles * as_ceil_div(patches, NARROW), 4 * NARROW * WIDE, (double)steps, false};
+    return (as_dense_work){tiles * as_ceil_div(patches, NARROW), 4 * NARROW * WIDE, (double)steps, false, 0};
 }
 
 static as_dense_pace pace_of(const as_problem *problem) {

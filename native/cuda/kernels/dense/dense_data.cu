@@ -2,7 +2,8 @@
 // of each tap. Any geometry, layout, type and alignment.
 //
 // Pixels are numbered through the whole batch, so no width wastes part of a tile. Strided backward data is a
-// small convolution for each phase, and spends nothing on zeros. dense_prepare lays the weights out in the
+// small convolution for each phase, and spends nothing on zeros. A phase that no tap reaches has no tiles:
+// those of the other phases finish it. dense_prepare lays the weights out in the
 // order of the terms; dense_join adds the parts of a split sum.
 //
 // Limits: pixels are counted in 32 bits, elements in 64.
@@ -13,7 +14,8 @@ constexpr int ALL_IN = BACKWARD ? K : C;
 constexpr int ALL_OUT = BACKWARD ? C : K;
 constexpr int PHASES = Vertical::PHASES * Horizontal::PHASES;
 constexpr int TILES_N = ceil_div(OUT_CHANNELS, TILE_N);
-constexpr int TILES_PER_PIXELS = TILES_N * PHASES * GROUPS;
+constexpr int REACHED_PHASES = Vertical::FIRST_TAPS * Horizontal::FIRST_TAPS;
+constexpr int TILES_PER_PIXELS = TILES_N * REACHED_PHASES * GROUPS;
 
 // The FMA units lose a tenth of their rate to register banks when a factor is deep, so theirs never is.
 using DataStage = Stage<CHANNELS_LAST && ON_TENSOR_CORES, WEIGHTS_DEEP>;
@@ -27,15 +29,17 @@ static_assert(sizeof(Shared) <= SHARED_BYTES);
 
 // Tiles that read the same pixels, or write the same lines, are neighbours and so meet in the L2 cache.
 struct Tile {
-    int first_pixel, first_channel, group, phase_row, phase_column;
+    int first_pixel, first_channel, group, first_r, first_s, phase_row, phase_column;
 
     DEVICE explicit Tile(i64 number) {
         const u32 rest = static_cast<u64>(number) % TILES_PER_PIXELS;
         first_pixel = static_cast<u64>(number) / TILES_PER_PIXELS * TILE_M;
         first_channel = rest % TILES_N * TILE_N;
-        phase_column = rest / TILES_N % Horizontal::PHASES;
-        phase_row = rest / (TILES_N * Horizontal::PHASES) % Vertical::PHASES;
-        group = GROUPS == 1 ? 0 : rest / (TILES_N * PHASES);
+        first_s = rest / TILES_N % Horizontal::FIRST_TAPS;
+        first_r = rest / (TILES_N * Horizontal::FIRST_TAPS) % Vertical::FIRST_TAPS;
+        phase_column = Horizontal::phase_of(first_s);
+        phase_row = Vertical::phase_of(first_r);
+        group = GROUPS == 1 ? 0 : rest / (TILES_N * REACHED_PHASES);
     }
 };
 
@@ -73,7 +77,6 @@ struct Problem {
 class Factors {
     Shared &shared;
     u32 &parities; // of each stage's barrier, from tile to tile
-    const int first_r, first_s;
     const PhaseWindow window;
     Gather<TILE_M, DEPTH, Source<ALL_IN>, PhaseWindow, !ON_TENSOR_CORES> pixels;
     const Element *const weights;
@@ -94,13 +97,12 @@ class Factors {
   public:
     DEVICE Factors(Shared &memory, u32 &barrier_parities, const Arguments &arguments, const Problem &problem,
                    const Tile &tile)
-        : shared(memory), parities(barrier_parities), first_r(Vertical::first_tap(tile.phase_row)),
-          first_s(Horizontal::first_tap(tile.phase_column)), window{Vertical::reach(tile.phase_row, first_r),
-                                                                    Horizontal::reach(tile.phase_column,
-                                                                                      first_s)},
+        : shared(memory),
+          parities(barrier_parities), window{Vertical::reach(tile.phase_row, tile.first_r),
+                                             Horizontal::reach(tile.phase_column, tile.first_s)},
           pixels(problem.input, window, tile.group),
           weights(arguments.prepared<const Element>() +
-                  weight_offset(tile.group, first_r, first_s, tile.first_channel, 0)),
+                  weight_offset(tile.group, tile.first_r, tile.first_s, tile.first_channel, 0)),
           lines(MATRIX_LINES - tile.first_channel), is_split(problem.parts > 1) {
         pixels.move_to_pixels(problem.grid, tile.first_pixel);
     }
@@ -142,6 +144,20 @@ class Factors {
     }
 };
 
+// The parts of all tiles with the same pixels and channels share them out.
+DEVICE void finish_unreached_phases(const Problem &problem, const Epilogue &epilogue, Tile tile, int part) {
+    const int own = part * REACHED_PHASES + tile.first_r * Horizontal::FIRST_TAPS + tile.first_s;
+#pragma unroll 1
+    for (int phase = own; phase < PHASES; phase += problem.parts * REACHED_PHASES) {
+        tile.phase_row = phase / Horizontal::PHASES;
+        tile.phase_column = phase % Horizontal::PHASES;
+        if (!Vertical::is_reached(tile.phase_row) || !Horizontal::is_reached(tile.phase_column)) {
+            store_tile<OUT_CHANNELS>(Zeros<DataResults>(), epilogue,
+                                     [&](int m, int n) { return problem.locate(tile, m, n); });
+        }
+    }
+}
+
 KERNEL(THREADS, RESIDENT) dense_data(const Arguments arguments) {
     Shared &shared = dynamic_shared<Shared>();
     const Problem problem(arguments, ConvSizes<int>(arguments));
@@ -163,6 +179,9 @@ KERNEL(THREADS, RESIDENT) dense_data(const Arguments arguments) {
         } else {
             store_tile<OUT_CHANNELS>(shared.tile.results, epilogue,
                                      [&](int m, int n) { return problem.locate(tile, m, n); });
+        }
+        if constexpr (REACHED_PHASES < PHASES) {
+            finish_unreached_phases(problem, epilogue, tile, part);
         }
     }
     wait_for_inputs();

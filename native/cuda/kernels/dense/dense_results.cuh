@@ -19,6 +19,27 @@ struct alignas(16) Results {
     DEVICE float *at(int m, int n) {
         return ALONG_N ? &rows[m][n] : &rows[n][m];
     }
+
+    template <int COUNT>
+    DEVICE void read(float (&to)[COUNT], int row, int column) const {
+        load_floats(to, &rows[row][column]);
+    }
+};
+
+// In place of Results, for a tile that has no terms.
+template <typename ResultsType>
+struct Zeros {
+    static constexpr bool ALONG_N = ResultsType::ALONG_N;
+    static constexpr int ROWS = ResultsType::ROWS;
+    static constexpr int WIDTH = ResultsType::WIDTH;
+
+    template <int COUNT>
+    DEVICE void read(float (&to)[COUNT], int, int) const {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            to[i] = 0;
+        }
+    }
 };
 
 constexpr int TILE_ELEMENTS = TILE_M * TILE_N;
@@ -98,7 +119,7 @@ DEVICE void store_runs(const ResultsType &results, const Epilogue &epilogue, Loc
 #pragma unroll
             for (int i = 0; i < BATCH; i++) {
                 const int row = first + i * DOWN;
-                load_floats(sums[i], &results.rows[row][column]);
+                results.read(sums[i], row, column);
                 spots[i] = ResultsType::ALONG_N ? locate(row, column) : locate(column, row);
             }
             finish_batch(epilogue, sums, spots);

@@ -8,7 +8,7 @@ constexpr int IN_CHANNELS = BACKWARD ? GROUP_K : GROUP_C;
 constexpr int OUT_CHANNELS = BACKWARD ? GROUP_C : GROUP_K;
 
 // One axis. Backward, the outputs whose index leaves the remainder `phase` by the stride form a convolution
-// of stride 1 with every SPACING-th tap from first_tap(phase) on. Forward there is one phase.
+// of stride 1 with every SPACING-th tap from one of the FIRST_TAPS on. Forward there is one phase.
 template <int SIZE, int STRIDE, int DILATION, int PAD>
 struct Axis {
     static constexpr int PHASES = BACKWARD ? STRIDE : 1;
@@ -19,16 +19,16 @@ struct Axis {
     using ReachType = Reach<BACKWARD ? 1 : STRIDE, BACKWARD ? -DILATION / gcd(STRIDE, DILATION) : DILATION,
                             MOST_TAPS, SIZE % SPACING != 0>;
 
-    // SIZE if no tap reaches this phase.
-    DEVICE static int first_tap(int phase) {
-        if constexpr (PHASES == 1) {
-            return 0;
+    DEVICE static int phase_of(int first) {
+        return PHASES == 1 ? 0 : (first * DILATION + (STRIDE - PAD % STRIDE)) % STRIDE;
+    }
+
+    DEVICE static bool is_reached(int phase) {
+        int first = 0;
+        while (first < FIRST_TAPS && phase_of(first) != phase) {
+            first++;
         }
-        int tap = 0;
-        while (tap < FIRST_TAPS && (phase + PAD - tap * DILATION) % STRIDE != 0) {
-            tap++;
-        }
-        return tap < FIRST_TAPS ? tap : SIZE;
+        return first < FIRST_TAPS;
     }
 
     DEVICE static ReachType reach(int phase, int first) {
