@@ -47,6 +47,7 @@ add_test(NAME fields_links COMMAND ${CMAKE_COMMAND}
 set_tests_properties(fields_links PROPERTIES LABELS fields)
 
 if(AS_HAVE_FFTW IN_LIST built_with)
+    set_property(TEST fields_caches.cpu APPEND PROPERTY LABELS threads)
     add_test(NAME fields_example COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:anyshape-wiener>
         -DSPECTRUM=${PROJECT_SOURCE_DIR}/native/fields/wiener/spectrum.txt
         -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/example -P ${CMAKE_CURRENT_SOURCE_DIR}/example.cmake)
