@@ -42,4 +42,14 @@ static inline int64_t as_round_up(int64_t value, int64_t multiple) {
     return as_ceil_div(value, multiple) * multiple;
 }
 
+/* Neither is negative. */
+static inline int64_t as_gcd(int64_t a, int64_t b) {
+    while (b != 0) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 #endif

@@ -6,21 +6,12 @@ enum {
     LINE_FLOATS = 16
 };
 
-static int64_t gcd(int64_t a, int64_t b) {
-    while (b != 0) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 static as_cpu_axis axis_of(as_pass pass, int64_t x, int64_t y, int64_t filter, int64_t stride,
                            int64_t dilation, int64_t pad) {
     if (pass != AS_BACKWARD_DATA) {
         return (as_cpu_axis){x, y, 0, y, stride, -pad, filter, dilation, .phases = 1, .live = 1, .full = 1};
     }
-    int64_t common = gcd(stride, dilation);
+    int64_t common = as_gcd(stride, dilation);
     as_cpu_axis axis = {
         y, x, .step = 1, .phases = stride, .dilation = dilation, .pad = pad, .reversed = true};
     axis.live = stride / common;
@@ -60,7 +51,7 @@ static void cut_axis(as_cpu_axis *axis, int64_t most, int64_t multiple) {
         axis->extent = as_min(as_round_up(axis->extent, multiple), most);
     }
     axis->regions = as_ceil_div(axis->positions, axis->extent);
-    int64_t common = gcd(axis->step, axis->tap_step);
+    int64_t common = as_gcd(axis->step, axis->tap_step);
     axis->planes = as_min(axis->step / common, axis->taps);
     axis->shift = axis->tap_step / common;
     axis->pick = axis->step;

@@ -36,15 +36,6 @@ typedef struct product {
     int64_t matrices;  /* of prepared weights, in one group: one for each phase that a tap reaches */
 } product;
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-    while (b != 0) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 static product product_of(const as_layer *layer) {
     product p = {.g = as_layer_geometry(layer), .tensor_cores = layer->precision != AS_PRECISION_F32};
     const as_geometry *g = &p.g;
@@ -55,8 +46,8 @@ static product product_of(const as_layer *layer) {
     p.out_channels = (backward ? g->c : g->k) / g->groups;
     p.phases_h = backward ? g->stride_h : 1;
     p.phases_w = backward ? g->stride_w : 1;
-    int64_t spacing_h = p.phases_h / common_divisor(p.phases_h, g->dilation_h);
-    int64_t spacing_w = p.phases_w / common_divisor(p.phases_w, g->dilation_w);
+    int64_t spacing_h = p.phases_h / as_gcd(p.phases_h, g->dilation_h);
+    int64_t spacing_w = p.phases_w / as_gcd(p.phases_w, g->dilation_w);
     p.most_taps = as_ceil_div(g->r, spacing_h) * as_ceil_div(g->s, spacing_w);
     p.matrices = as_min(spacing_h, g->r) * as_min(spacing_w, g->s);
     return p;
@@ -119,7 +110,7 @@ static int64_t shared_bytes(const product *p, const as_variant *variant) {
 /* The bytes of one copy from a tensor with this many channels in a group. */
 static int64_t copy_bytes(const product *p, int64_t channels) {
     bool in_runs = p->g.layout == AS_NHWC && (p->tensor_cores || p->filter_pass);
-    return in_runs ? common_divisor(channels * p->element_bytes, 16) : p->element_bytes;
+    return in_runs ? as_gcd(channels * p->element_bytes, 16) : p->element_bytes;
 }
 
 static int64_t narrowest_copy_bytes(const product *p) {

@@ -2,22 +2,13 @@
 
 #include "core/base/integer.h"
 
-static int64_t gcd(int64_t a, int64_t b) {
-    while (b != 0) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* Taps that lie a period apart read the same sources, a shift apart. */
 static int64_t period(int64_t stride, int64_t dilation) {
-    return stride / gcd(stride, dilation);
+    return stride / as_gcd(stride, dilation);
 }
 
 static int64_t column_shift(const as_geometry *g) {
-    return g->dilation_w / gcd(g->stride_w, g->dilation_w);
+    return g->dilation_w / as_gcd(g->stride_w, g->dilation_w);
 }
 
 bool as_hopper_takes(const as_layer *layer, const as_target *target) {

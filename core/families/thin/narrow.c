@@ -74,7 +74,7 @@ static void add(as_variants *out, as_variant variant, const as_thin *thin, const
 static int64_t fma_depth(const as_thin *thin, int64_t rows, int64_t loads, int64_t slices) {
     int64_t most = as_min((thin->channels_last ? 32 : loads) / as_thin_slots(thin, rows),
                           MAX_PRODUCTS / (2 * rows * thin->down.max_taps * row_sums(thin)));
-    int64_t depth = as_thin_gcd(thin->sources / slices, 8);
+    int64_t depth = as_gcd(thin->sources / slices, 8);
     while (depth > as_max(most, 1)) {
         depth /= 2;
     }
@@ -90,8 +90,7 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
     /* Where phases differ in their taps the loop branches, and two stages would wait for each other's loads.
      */
     bool branches = thin->down.max_taps * thin->down.phases != thin->down.taps;
-    int64_t stages =
-        branches || 2 * products > MAX_PRODUCTS ? 1 : as_thin_gcd(thin->sources / depth / slices, 2);
+    int64_t stages = branches || 2 * products > MAX_PRODUCTS ? 1 : as_gcd(thin->sources / depth / slices, 2);
     as_variant variant = as_thin_variant(thin, warps, stages, rows, warps * 32 / slices);
     variant.values[SLICES] = (int32_t)slices;
     variant.values[VECTOR] = (int32_t)as_thin_vector(thin, depth, 8);

@@ -13,22 +13,13 @@ enum {
     MAX_FILTER_ELEMENTS = 1 << 24
 };
 
-int64_t as_thin_gcd(int64_t a, int64_t b) {
-    while (b != 0) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 static as_thin_axis axis(bool transposed, int64_t taps, int64_t stride, int64_t dilation, int64_t pad) {
     int64_t reach = (taps - 1) * dilation;
     if (!transposed) {
         return (as_thin_axis){taps,         .phases = 1, .step = stride, .gap = dilation, .max_taps = taps,
                               .span = reach};
     }
-    int64_t common = as_thin_gcd(stride, dilation);
+    int64_t common = as_gcd(stride, dilation);
     return (as_thin_axis){taps,
                           .phases = stride,
                           .step = 1,
@@ -84,7 +75,7 @@ int64_t as_thin_slots(const as_thin *thin, int64_t rows) {
 }
 
 int64_t as_thin_vector(const as_thin *thin, int64_t channels, int64_t most) {
-    return thin->channels_last ? as_thin_gcd(as_thin_gcd(channels, most), 16 / thin->element_bytes) : 1;
+    return thin->channels_last ? as_gcd(as_gcd(channels, most), 16 / thin->element_bytes) : 1;
 }
 
 /* Neighbouring lanes read neighbouring rows, which these pitches keep in different banks. */

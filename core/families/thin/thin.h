@@ -43,7 +43,6 @@ as_thin as_thin_of(const as_layer *layer);
 /* If so, one FMA variant is enough: it only stands in where the tensor cores' variants do not fit. */
 bool as_thin_suits_tensor_cores(const as_thin *thin);
 
-int64_t as_thin_gcd(int64_t a, int64_t b);
 /* The source rows that one phase of a strip reads. */
 int64_t as_thin_slots(const as_thin *thin, int64_t rows);
 /* The channels, at most `most`, that can move as one access of at most 16 bytes. */
