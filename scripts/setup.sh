@@ -48,9 +48,8 @@ need_c_tools() {
 }
 
 need_js_tools() {
-    if ! command -v node >/dev/null || [ "$(node --print 'parseInt(process.versions.node)')" -lt 20 ]; then
-        fail "Node 20 or later is needed"
-    fi
+    printf '%s\n' v20.19 "$(node --version 2>/dev/null)" | sort --version-sort --check=quiet ||
+        fail "Node 20.19 or later is needed for this; \`./dev demo\` and the C library need none"
     need_packages emscripten
     [ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --ignore-scripts --no-audit --no-fund >&2
 }
@@ -65,12 +64,18 @@ need_cuda_headers() {
     export CUDA_HOME=$tools/cuda/targets/x86_64-linux
 }
 
+need_field_libraries() {
+    need_packages libfftw3-dev liblapacke-dev
+}
+
 need_test_tools() {
-    need_packages g++ binutils git python3 pkg-config chromium libfftw3-dev liblapacke-dev
+    need_packages g++ binutils git python3 pkg-config chromium
+    need_field_libraries
     need_conda "$tools/python" "${python_packages[@]}"
 }
 
 need_lint_tools() {
-    need_packages git clang-format clang-tidy shellcheck libfftw3-dev liblapacke-dev
+    need_packages git clang-format clang-tidy shellcheck
+    need_field_libraries
     need_conda "$tools/python" "${python_packages[@]}"
 }
