@@ -7,12 +7,14 @@ shift
 export ANYSHAPE_TEST_DEVICE=cuda ANYSHAPE_REQUIRE_GPU=1
 
 # Under ANYSHAPE_SANITIZER each tensor is an allocation of its own, so that the checker knows where it ends.
-# The slow reference is checked in one program only. racecheck leaves out NVIDIA's libraries, whose names are mangled or
-# hold "xmma" and ours do not: it reports races inside cuSPARSE, and takes minutes over cuSOLVER and cuDNN.
+# The slow reference is checked in one program only. racecheck leaves out two of NVIDIA's libraries: it reports
+# races inside cuSPARSE, and takes minutes over cuSOLVER, whose names are mangled or hold "xmma" and ours do not.
 check() {
     local log options=(--tool "$2" --error-exitcode 1 --report-api-errors no)
     [ "$3" = kernels_general ] || options+=(--kernel-name-exclude kernel_name=conv_reference)
-    [ "$2" = memcheck ] || options+=(--kernel-name-exclude kernel_substring=_Z --kernel-name-exclude kernel_substring=xmma)
+    [ "$2" = memcheck ] || options+=(--kernel-name-exclude kernel_substring=cusparse)
+    [ "$2 $3" != "racecheck fields_dense" ] ||
+        options+=(--kernel-name-exclude kernel_substring=_Z --kernel-name-exclude kernel_substring=xmma)
     if log=$(ANYSHAPE_SANITIZER=$2 compute-sanitizer "${options[@]}" "$1/tests/$3" 2>&1); then
         echo "clean: $2 $3"
     else

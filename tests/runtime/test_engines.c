@@ -1,5 +1,6 @@
 /* cuDNN's engines as candidates, and as a session's winners. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "native/cudnn/cudnn_engines.h"
 #include "tests/runtime/fixture.h"
@@ -17,35 +18,50 @@ static as_cudnn *open_cudnn(void) {
     return cudnn;
 }
 
-static void make_winner(const fixture *setup, int32_t group, const as_variant *engine) {
-    as_timing fastest = {.us = 0.001, .sample_us = {0.001, 0.001}};
-    CHECK_OK(as_plan_record(setup->plan, &setup->plan->devices[0], 0, group, engine,
-                            &(as_policy){AS_MAX_GRID, 1}, &fastest, &test_error));
-}
-
-/* Tunes group 1 with the engines, and makes the first that works its winner. */
-static fixture open_with_engine(void) {
-    as_cudnn_close(open_cudnn());
-    fixture setup = fixture_open(conv);
-    fixture_tune(&setup);
-    as_tune_options options = AS_TUNE_OPTIONS_INIT;
-    options.max_variants = 1;
-    options.use_cudnn = true;
-    options.shard = 1;
-    options.shard_count = 3;
-    CHECK_OK(as_tune(setup.plan, setup.network, test_device(), &options, &test_error));
-    const as_plan_device *section = &setup.plan->devices[0];
-    const as_tuning *tuning = as_plan_tuning(setup.plan, section, 0, 1);
-    for (int32_t i = 0; i < tuning->timing_count; i++) {
-        const as_timing *timing = &tuning->timings[i];
-        as_variant variant;
-        CHECK(as_plan_variant_bind(&section->variants[timing->variant], &variant));
-        if (variant.family == &as_family_cudnn && !timing->failure) {
-            make_winner(&setup, 1, &variant);
-            return setup;
+/* The repeatable engine that cuDNN ranks first, of those that compile or of those that do not. */
+static as_variant first_engine(as_cudnn *cudnn, const as_trial *trial, bool compiles) {
+    as_cudnn_choices engines;
+    as_cudnn_plan *plan = NULL;
+    as_cudnn_config config = {0};
+    CHECK_OK(as_cudnn_list(cudnn, trial->layer, trial->sizes, &engines, &test_error));
+    for (int32_t i = 0; i < engines.count && !plan; i++) {
+        uint32_t flags = engines.items[i].flags & (AS_CUDNN_COMPILES | AS_CUDNN_NONDETERMINISTIC);
+        config = engines.items[i].config;
+        if (flags == (compiles ? AS_CUDNN_COMPILES : 0)) {
+            (void)as_cudnn_plan_create(cudnn, trial->layer, trial->sizes, &config, &plan, NULL);
         }
     }
-    FAIL("no engine was timed");
+    free(engines.items);
+    if (!plan) {
+        check_skip("this cuDNN has no such engine for the layer");
+    }
+    as_cudnn_plan_destroy(plan);
+    return as_cudnn_config_variant(&config);
+}
+
+/* Makes that engine the winner for the width 13. The plan borrows cuDNN's version. */
+static void let_engine_win(const fixture *setup, as_cudnn *cudnn, bool compiles) {
+    const int64_t axes[] = {2, 11, 13};
+    as_trial *trial = fixture_trial(setup, axes, (as_trial_options){0});
+    as_variant engine = first_engine(cudnn, trial, compiles);
+    as_trial_destroy(trial);
+    as_plan_device *section = &setup->plan->devices[0];
+    as_timing fastest = {.us = 0.001, .sample_us = {0.001, 0.001}};
+    CHECK_OK(as_plan_record(setup->plan, section, 0, as_plan_group(setup->plan, axes), &engine,
+                            &(as_policy){AS_MAX_GRID, 1}, &fastest, &test_error));
+    section->identity.cudnn = as_cudnn_version(cudnn);
+}
+
+static int32_t engines_timed(const fixture *setup, int32_t group) {
+    const as_plan_device *section = &setup->plan->devices[0];
+    const as_tuning *tuning = as_plan_tuning(setup->plan, section, 0, group);
+    int32_t count = 0;
+    for (int32_t i = 0; i < tuning->timing_count; i++) {
+        as_variant variant;
+        CHECK(as_plan_variant_bind(&section->variants[tuning->timings[i].variant], &variant));
+        count += variant.family == &as_family_cudnn && !tuning->timings[i].failure;
+    }
+    return count;
 }
 
 static uint64_t cudnn_calls_after(const fixture *setup, int64_t width, bool misaligned) {
@@ -56,8 +72,30 @@ static uint64_t cudnn_calls_after(const fixture *setup, int64_t width, bool misa
     return stats_of(setup->session).cudnn_calls;
 }
 
+TEST(engines_compete_on_request) {
+    as_cudnn_close(open_cudnn());
+    fixture setup = fixture_open(conv);
+    fixture_tune(&setup);
+    CHECK_INT(engines_timed(&setup, 1), 0);
+    const char *sanitizer = getenv("ANYSHAPE_SANITIZER");
+    /* racecheck takes minutes over all of cuDNN's engines. */
+    if (!sanitizer || strcmp(sanitizer, "racecheck") != 0) {
+        as_tune_options options = AS_TUNE_OPTIONS_INIT;
+        options.max_variants = 1;
+        options.use_cudnn = true;
+        options.shard = 1;
+        options.shard_count = 3;
+        CHECK_OK(as_tune(setup.plan, setup.network, test_device(), &options, &test_error));
+        CHECK(engines_timed(&setup, 1) > 0);
+    }
+    fixture_close(&setup);
+}
+
 TEST(an_engine_that_won_runs_new_sizes_and_ours_stand_in) {
-    fixture setup = open_with_engine();
+    as_cudnn *cudnn = open_cudnn();
+    fixture setup = fixture_open(conv);
+    fixture_tune(&setup);
+    let_engine_win(&setup, cudnn, false);
     fixture_start(&setup, NULL);
     CHECK_INT(cudnn_calls_after(&setup, 13, false), 1);
     CHECK_INT(cudnn_calls_after(&setup, 18, false), 2);
@@ -68,25 +106,7 @@ TEST(an_engine_that_won_runs_new_sizes_and_ours_stand_in) {
     fixture_start(&setup, NULL);
     CHECK_INT(cudnn_calls_after(&setup, 13, false), 0);
     fixture_close(&setup);
-}
-
-static as_variant engine_that_compiles(as_cudnn *cudnn, const as_trial *trial) {
-    as_cudnn_choices engines;
-    as_cudnn_plan *plan = NULL;
-    as_cudnn_config config = {0};
-    CHECK_OK(as_cudnn_list(cudnn, trial->layer, trial->sizes, &engines, &test_error));
-    for (int32_t i = 0; i < engines.count && !plan; i++) {
-        config = engines.items[i].config;
-        if ((engines.items[i].flags & (AS_CUDNN_COMPILES | AS_CUDNN_NONDETERMINISTIC)) == AS_CUDNN_COMPILES) {
-            (void)as_cudnn_plan_create(cudnn, trial->layer, trial->sizes, &config, &plan, NULL);
-        }
-    }
-    free(engines.items);
-    if (!plan) {
-        check_skip("this cuDNN has no engine that compiles for the layer");
-    }
-    as_cudnn_plan_destroy(plan);
-    return as_cudnn_config_variant(&config);
+    as_cudnn_close(cudnn);
 }
 
 TEST(an_engine_that_compiles_runs_only_the_one_size_of_a_plan) {
@@ -95,11 +115,7 @@ TEST(an_engine_that_compiles_runs_only_the_one_size_of_a_plan) {
     fixture setup = {.network = conv_case_network(&(conv_case){conv})};
     CHECK_OK(as_plan_create(setup.network, ranges, 3, NULL, 0, &setup.plan, &test_error));
     fixture_tune(&setup);
-    as_trial *trial = fixture_trial(&setup, (int64_t[]){2, 11, 13}, (as_trial_options){0});
-    as_variant engine = engine_that_compiles(cudnn, trial);
-    as_trial_destroy(trial);
-    make_winner(&setup, as_plan_group(setup.plan, (int64_t[]){2, 11, 13}), &engine);
-    setup.plan->devices[0].identity.cudnn = as_cudnn_version(cudnn);
+    let_engine_win(&setup, cudnn, true);
     fixture_start(&setup, NULL);
     CHECK_INT(cudnn_calls_after(&setup, 13, false), 1);
     CHECK_INT(cudnn_calls_after(&setup, 12, false), 1);
