@@ -12,6 +12,10 @@ static void ask_about_plan(as_document *plan) {
         "{\"query\": \"candidates\"}",
         "{\"query\": \"outline\", \"sizes\": {\"height\": 9, \"width\": 16}}",
         "{\"query\": \"explain\", \"sizes\": {\"height\": 9, \"width\": 16}, \"from\": {\"width\": 900}}",
+        "{\"query\": \"explain\", \"sizes\": {\"batch\": 3, \"height\": 70000, \"width\": 40000}, "
+        "\"alignment_bytes\": 4}",
+        "{\"query\": \"explain\", \"sizes\": {\"batch\": 0, \"height\": 4398046511104, \"width\": "
+        "4398046511104}}",
     };
     for (size_t i = 0; i < AS_COUNT(requests); i++) {
         fuzz_ask(requests[i], plan, NULL);

@@ -14,8 +14,8 @@ if [ ! -f "tests/fuzz/fuzz_$name.c" ]; then
     exit 2
 fi
 build=build/fuzz
-options=(-max_total_time="${2:-600}" -timeout=25 -rss_limit_mb=2048 -print_final_stats=1
-    -artifact_prefix="$build/failures/$name-")
+options=(-max_total_time="${2:-600}" -timeout=25 -rss_limit_mb=2048 -entropic_scale_per_exec_time=1
+    -print_final_stats=1 -artifact_prefix="$build/failures/$name-")
 if [ -f "tests/fuzz/$name.dict" ]; then
     options+=(-dict="tests/fuzz/$name.dict")
 fi

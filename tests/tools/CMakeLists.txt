@@ -5,8 +5,14 @@ foreach(name IN ITEMS make_plan answer bench_launch)
     target_link_libraries(tools_${name} PRIVATE anyshape_check)
 endforeach()
 
-anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_faults.c anyshape_allocations)
+add_library(tools_edits STATIC edits.c)
+target_link_libraries(tools_edits PUBLIC anyshape_check)
+
+anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_faults.c anyshape_allocations tools_edits)
 add_test(NAME ${target} COMMAND ${target})
 
 anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_explain.c runtime_fixture)
 anyshape_device_test(${target} DEVICES cpu)
+
+anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_edited_plans.c runtime_fixture tools_edits)
+anyshape_device_test(${target} DEVICES cpu cuda emulated)

@@ -1,6 +1,7 @@
 /* Every query with each of its allocations failing in turn, and on plans with each of their values spoilt. */
 #include "core/report/report.h"
 #include "tests/support/allocations.h"
+#include "tests/tools/edits.h"
 #include "tests/tools/seeded_plan.h"
 
 static const char csv[] = "title\nwidth,height,batch\n30,20,1\n64,64,2\n9,700,3\n";
@@ -95,29 +96,33 @@ TEST(a_new_plan_survives_running_out_of_memory) {
     as_network_free(network);
 }
 
+typedef struct original {
+    as_text text;
+    int32_t accepted_edits;
+} original;
+
 /* An edited plan is refused with a message, or else every question about it gets valid JSON or a status. */
-static bool survives(const char *edited, const char *original) {
+static void question_edit(void *context, const char *pointer, const as_text *edited) {
+    (void)pointer;
+    original *plan = context;
     const char *const requests[] = {"{\"query\": \"check\"}", explain_request, "{\"query\": \"diff\"}"};
     for (size_t i = 0; i < AS_COUNT(requests); i++) {
         as_text text = {0};
         as_arena arena = {0};
         const as_json *root;
-        if (ask(requests[i], edited, i == 2 ? original : NULL, &text) != AS_OK) {
+        if (ask(requests[i], edited->data, i == 2 ? plan->text.data : NULL, &text) != AS_OK) {
             CHECK(test_error.message[0] && test_error.status != AS_OUT_OF_MEMORY);
-            return false;
+            return;
         }
         CHECK_OK(as_json_parse(&arena, text.data, text.bytes, &root, &test_error));
         as_arena_release(&arena);
         as_text_release(&text);
     }
-    return true;
+    plan->accepted_edits++;
 }
 
-TEST(no_edited_number_does_harm) {
-    static const char *const numbers[] = {
-        "0", "-1", "7", "2147483647", "4398046511104", "9223372036854775807", "1e308"};
+TEST(no_edited_value_does_harm) {
     uint64_t state = 5;
-    int32_t accepted = 0;
     for (int round = 0; round < 6; round++) {
         as_network *network = round ? test_random_conv(&state) : test_chain_network(2, 1);
         as_buckets spec = {"height*width", (int64_t[]){4096}, 1};
@@ -125,20 +130,11 @@ TEST(no_edited_number_does_harm) {
         CHECK_OK(
             as_plan_new(network, (as_interval[]){{1, 2}, {8, 64}, {8, 64}}, &spec, 1, &plan, &test_error));
         test_seed_plan(plan, test_plan_device(plan, "made-up GPU"), 2, AS_NONE, state);
-        as_text text = test_plan_text(plan);
-        for (const char *at = text.data + 1; *at; at++) {
-            size_t length = strchr(" [", at[-1]) ? strspn(at, "0123456789.") : 0;
-            for (size_t i = 0; length > 0 && i < AS_COUNT(numbers); i++) {
-                as_text edited = {0};
-                as_text_print(&edited, "%.*s%s%s", (int)(at - text.data), text.data, numbers[i], at + length);
-                check_context("round %d: %s after %.20s", round, numbers[i], at - as_min(at - text.data, 20));
-                accepted += survives(edited.data, text.data);
-                as_text_release(&edited);
-            }
-        }
-        as_text_release(&text);
+        original unedited = {test_plan_text(plan)};
+        visit_edits(&unedited.text, "", question_edit, &unedited);
+        CHECK(unedited.accepted_edits > 100);
+        as_text_release(&unedited.text);
         as_plan_free(plan);
         as_network_free(network);
     }
-    CHECK(accepted > 100);
 }
