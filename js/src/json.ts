@@ -6,7 +6,14 @@ export type JsonValue =
   null | boolean | number | bigint | string | JsonValue[] | { [key: string]: JsonValue };
 
 const LONG_DIGITS = /\d{16}/;
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/g;
+/** An escape, a quote or a number. A pattern for a whole string would overflow the stack on a long one. */
+const TOKEN = /\\.|"|-?\d[\d.e+-]*/g;
+
+/** Short, whatever the text holds. */
+function absentFrom(text: string): string {
+  const mark = `#${Math.random()}#`;
+  return text.includes(mark) ? absentFrom(text) : mark;
+}
 
 /** Reads the core's own output. */
 export function decodeJson(text: string): JsonValue {
@@ -14,13 +21,13 @@ export function decodeJson(text: string): JsonValue {
     return JSON.parse(text);
   }
   // JSON.parse would round them, so they pass through it as strings, under a mark that no other string has.
-  let mark = "#";
-  while (text.includes(mark)) {
-    mark += mark;
-  }
-  const marked = text.replace(TOKEN, (token) =>
-    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${mark}${token}"` : token,
-  );
+  const mark = absentFrom(text);
+  let isInString = false;
+  const marked = text.replace(TOKEN, (token) => {
+    isInString = isInString !== (token === '"');
+    const isBig = !isInString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
+    return isBig ? `"${mark}${token}"` : token;
+  });
   return JSON.parse(marked, (_key, value) =>
     typeof value === "string" && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value,
   );

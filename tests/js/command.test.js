@@ -1,5 +1,15 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import {
+  closeSync,
+  constants,
+  existsSync,
+  lstatSync,
+  openSync,
+  readFileSync,
+  symlinkSync,
+  truncateSync,
+} from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { command, file, payload, planText, scratch } from "./support.js";
@@ -110,6 +120,30 @@ test("a refused merge writes nothing, and a good one may replace an input", () =
   assert.equal(readFileSync(output, "utf8"), TEXT);
   assert.equal(succeeds(["merge", plan, plan]), TEXT);
   assert.match(command(["merge", plan, "-o", join(scratch, "absent/plan.json")]).stderr, /cannot write/);
+});
+
+test("merging into a link or a pipe writes through it", () => {
+  const target = file("target.json", "");
+  const link = join(scratch, "link.json");
+  symlinkSync(target, link);
+  succeeds(["merge", plan, "-o", link]);
+  assert.ok(lstatSync(link).isSymbolicLink());
+  assert.equal(readFileSync(target, "utf8"), TEXT);
+
+  const pipe = join(scratch, "pipe");
+  execFileSync("mkfifo", [pipe]);
+  const reader = openSync(pipe, constants.O_RDONLY | constants.O_NONBLOCK);
+  succeeds(["merge", plan, "-o", pipe]);
+  assert.equal(readFileSync(reader, "utf8"), TEXT);
+  closeSync(reader);
+});
+
+test("a file past the limit is refused unread", () => {
+  const huge = file("huge.csv", "");
+  truncateSync(huge, 2 ** 40);
+  const { status, stderr } = command(["advise", huge]);
+  assert.equal(status, 1);
+  assert.match(stderr, /at most 1 GiB \[limit_exceeded\]/);
 });
 
 test("a name cannot drive the terminal", () => {

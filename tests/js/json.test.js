@@ -98,3 +98,9 @@ test("integers are exact, and only integers become bigints", () => {
     "#9007199254740993",
   ]);
 });
+
+test("long and odd strings beside bigints stay as they are", () => {
+  const value = { "#1": ["\\", '"9007199254740993', "#".repeat(1e6), "\n".repeat(5e6)] };
+  const big = Array.from({ length: 2000 }, () => 2n ** 60n);
+  assert.deepEqual(anyshape.parseJson(`[${JSON.stringify(value)}, [${big}]]`), [value, big]);
+});

@@ -1,4 +1,17 @@
-import { closeSync, fsyncSync, openSync, readSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import {
+  closeSync,
+  fstatSync,
+  fsyncSync,
+  openSync,
+  readFileSync,
+  readSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { getSystemErrorMap } from "node:util";
 import { type Anyshape, AnyshapeError, type Kind, type Opened } from "../index.js";
 
@@ -12,58 +25,79 @@ function fileError(verb: string, path: string, cause: unknown): AnyshapeError {
 }
 
 /** Stops past the limit, as a pipe or a device may never end. */
-function readAll(descriptor: number): Buffer[] {
+function readStream(descriptor: number): Buffer | undefined {
   const chunks: Buffer[] = [];
   const room = Buffer.allocUnsafe(CHUNK_BYTES);
   for (let total = 0; total <= MAX_FILE_BYTES; ) {
     const bytes = readSync(descriptor, room);
     if (bytes === 0) {
-      return chunks;
+      return Buffer.concat(chunks);
     }
     chunks.push(Buffer.from(room.subarray(0, bytes)));
     total += bytes;
   }
-  throw new RangeError("a file may have at most 1 GiB");
+  return undefined;
+}
+
+/** Undefined if the file is too long. */
+function readAll(descriptor: number): Buffer | undefined {
+  const facts = fstatSync(descriptor);
+  if (!facts.isFile()) {
+    return readStream(descriptor);
+  }
+  return facts.size <= MAX_FILE_BYTES ? readFileSync(descriptor) : undefined;
 }
 
 /** "-" is standard input. */
 export function readFile(path: string): Buffer {
   let descriptor = 0;
+  let data: Buffer | undefined;
   try {
     descriptor = path === "-" ? 0 : openSync(path, "r");
-    return Buffer.concat(readAll(descriptor));
+    data = readAll(descriptor);
   } catch (cause) {
-    throw cause instanceof RangeError
-      ? new AnyshapeError({ code: "limit_exceeded", path, message: cause.message, file: path })
-      : fileError("read", path, cause);
+    throw fileError("read", path, cause);
   } finally {
     if (descriptor !== 0) {
       closeSync(descriptor);
     }
   }
+  if (!data) {
+    const message = "a file may have at most 1 GiB";
+    throw new AnyshapeError({ code: "limit_exceeded", path: "", message, file: path });
+  }
+  return data;
 }
 
 export function openFile<K extends Kind>(anyshape: Anyshape, path: string, ...kinds: K[]): Opened<K> {
   return anyshape.open(readFile(path), path, kinds);
 }
 
-/** By rename, so that a failure leaves the earlier file whole. */
-export function replaceFile(path: string, text: string): void {
-  const temporary = `${path}.${process.pid}.tmp`;
-  let descriptor: number | undefined;
+function writeByRename(path: string, text: string): void {
+  const temporary = `${path}.${randomUUID()}.tmp`;
+  const descriptor = openSync(temporary, "wx");
   try {
-    descriptor = openSync(temporary, "wx");
     writeFileSync(descriptor, text);
     fsyncSync(descriptor);
     renameSync(temporary, path);
   } catch (cause) {
-    if (descriptor !== undefined) {
-      rmSync(temporary, { force: true });
-    }
-    throw fileError("write", path, cause);
+    rmSync(temporary, { force: true });
+    throw cause;
   } finally {
-    if (descriptor !== undefined) {
-      closeSync(descriptor);
+    closeSync(descriptor);
+  }
+}
+
+/** By rename, so that a failure leaves the earlier file whole. A link, a device or a pipe stays what it is. */
+export function replaceFile(path: string, text: string): void {
+  try {
+    const facts = statSync(path, { throwIfNoEntry: false });
+    if (facts && !facts.isFile()) {
+      writeFileSync(path, text);
+    } else {
+      writeByRename(facts ? realpathSync(path) : path, text);
     }
+  } catch (cause) {
+    throw fileError("write", path, cause);
   }
 }

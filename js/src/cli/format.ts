@@ -2,12 +2,17 @@
 import type { Integer } from "../index.js";
 
 const NUMERIC = /^([+-]?[\d.]+ ?(%|µs)?|-|)$/;
+/** A longer cell pushes the rest of its row aside, rather than padding every row. */
+const MAX_COLUMN_WIDTH = 100;
 
 /** Columns of numbers are aligned to the right. The first row is the header. */
 export function table(rows: readonly (readonly (string | Integer)[])[]): string[] {
   const cells = rows.map((row) => row.map(String));
   const columns = (cells[0] ?? []).map((_, index) => ({
-    width: cells.reduce((widest, row) => Math.max(widest, row[index]?.length ?? 0), 0),
+    width: Math.min(
+      cells.reduce((widest, row) => Math.max(widest, row[index]?.length ?? 0), 0),
+      MAX_COLUMN_WIDTH,
+    ),
     numeric: cells.slice(1).every((row) => NUMERIC.test(row[index] ?? "")),
   }));
   return cells.map((row) =>
