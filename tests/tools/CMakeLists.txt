@@ -14,5 +14,12 @@ add_test(NAME ${target} COMMAND ${target})
 anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_explain.c runtime_fixture)
 anyshape_device_test(${target} DEVICES cpu)
 
-anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_edited_plans.c runtime_fixture tools_edits)
-anyshape_device_test(${target} DEVICES cpu cuda emulated)
+add_library(tools_edited_sessions STATIC edited_sessions.c)
+target_link_libraries(tools_edited_sessions PUBLIC runtime_fixture tools_edits)
+
+anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_edited_plans.c tools_edited_sessions)
+anyshape_device_test(${target} DEVICES cpu cuda)
+anyshape_device_test(${target} DEVICES emulated LABELS long)
+
+anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_edited_engines.c tools_edited_sessions)
+anyshape_device_test(${target} DEVICES cuda)

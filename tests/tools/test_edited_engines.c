@@ -1,0 +1,57 @@
+/* The engine and the knobs that a plan names go to cuDNN, which must refuse them or be right. */
+#include <stdlib.h>
+
+#include "native/cudnn/cudnn_engines.h"
+#include "tests/tools/edited_sessions.h"
+
+/* The first of cuDNN's choices that it can build at the largest size of group 0. */
+static as_variant find_engine(as_cudnn *cudnn, const fixture *setup) {
+    const as_layer *layer = &setup->network->layers[0];
+    int64_t *values = calloc((size_t)setup->network->exprs.count, sizeof *values);
+    int64_t sizes[AS_MAX_SIZES];
+    as_cudnn_choices engines;
+    CHECK(values);
+    CHECK_OK(as_network_evaluate(setup->network, setup->plan->samples[0].axes[0], values, &test_error));
+    as_layer_sizes(layer, values, sizes);
+    free(values);
+    CHECK_OK(as_cudnn_list(cudnn, layer, sizes, &engines, &test_error));
+    as_variant found = {0};
+    for (int32_t i = 0; i < engines.count && !found.family; i++) {
+        const as_cudnn_config *config = &engines.items[i].config;
+        as_cudnn_plan *plan = NULL;
+        if (!(engines.items[i].flags & (AS_CUDNN_COMPILES | AS_CUDNN_NONDETERMINISTIC)) &&
+            as_cudnn_plan_create(cudnn, layer, sizes, config, &plan, NULL) == AS_OK) {
+            found = as_cudnn_config_variant(config);
+        }
+        as_cudnn_plan_destroy(plan);
+    }
+    free(engines.items);
+    CHECK(found.family);
+    return found;
+}
+
+TEST(an_edited_engine_or_knob_does_no_harm) {
+    as_device *device = test_device();
+    as_cudnn *cudnn;
+    CHECK_OK(device->ops->bind(device, &test_error));
+    if (as_cudnn_open(&cudnn, &test_error) == AS_UNAVAILABLE) {
+        check_skip(test_error.message);
+    }
+    CHECK(cudnn);
+    fixture setup = fixture_open("pass=fwd mode=f16 layout=nhwc c=64 k=64 filter=3 pad=1");
+    as_variant engine = find_engine(cudnn, &setup);
+    as_identity identity = device->identity;
+    identity.cudnn = as_cudnn_version(cudnn);
+    as_plan_device *section;
+    CHECK_OK(as_plan_device_for(setup.plan, &identity, &device->target, &section, &test_error));
+    CHECK_OK(as_plan_record(setup.plan, section, 0, 0, &engine, &(as_policy){AS_MAX_GRID, 1},
+                            &(as_timing){.us = 1}, &test_error));
+    /* Under compute-sanitizer, only the first knob. */
+    const char *under = getenv("ANYSHAPE_SANITIZER") ? "/devices/0/variants/0/constexpr_kwargs/KNOB_0"
+                                                     : "/devices/0/variants/0/constexpr_kwargs/";
+    CHECK(run_edited_plans(&setup, under).run > 0);
+    /* Edits of the times change nothing, so they show that the engine does run. */
+    CHECK(run_edited_plans(&setup, "/devices/0/tunings/0/candidates/0/3").on_cudnn > 0);
+    fixture_close(&setup);
+    as_cudnn_close(cudnn);
+}
