@@ -41,6 +41,12 @@ static bool pass_other_line(as_csv *c, const table *t) {
     return false;
 }
 
+/* What a spreadsheet puts before its sums. */
+static bool is_total(as_span cell) {
+    static const char *const labels[] = {"total", "totals", "subtotal", "grand total"};
+    return cell.at<cell.end && * cell.at> '9' && as_span_find_name(cell, labels, AS_COUNT(labels));
+}
+
 static as_status read_row(as_trace_reader *reader, as_csv *c, const table *t) {
     int32_t column_count = reader->trace->column_count;
     int32_t column = 0;
@@ -51,6 +57,10 @@ static as_status read_row(as_trace_reader *reader, as_csv *c, const table *t) {
         as_span cell = as_csv_next_cell(c);
         if (c->unclosed) {
             return as_trace_fail(reader, "a quote is opened and never closed");
+        }
+        if (index == 0 && is_total(cell)) {
+            return as_trace_fail(reader,
+                                 "the row is a total, which would count as one very large call; remove it");
         }
         if (index >= t->cell_count && cell.at != cell.end) {
             return as_trace_fail(

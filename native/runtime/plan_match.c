@@ -120,8 +120,9 @@ as_status as_plan_match_cudnn(const as_plan_device *section, const char *version
     if (strcmp(section->identity.cudnn, version) == 0) {
         return AS_OK;
     }
-    return as_fail(error, AS_PLAN_MISMATCH, "/devices",
-                   "the plan's winners include engines of cuDNN %s, but this is cuDNN %s: tune it again with "
-                   "cuDNN, which times only the engines, or accept a foreign plan",
-                   section->identity.cudnn, version);
+    return as_fail(
+        error, AS_PLAN_MISMATCH, "/devices",
+        "the plan's engines are those of cuDNN %.16s, not of this %.16s: tune it again with cuDNN, "
+        "which times only them",
+        section->identity.cudnn, version);
 }

@@ -27,6 +27,7 @@ INPUT(trace_list, between("[", "{\"height\": %d, \"width\": 640}", ",", count, "
 INPUT(trace_cell, between("width,note\n640,\"", "a \"\"quoted\"\"\nline", "", count, "\"\n"))
 INPUT(plan_layers, plan_text((plan_shape){.layers = count, .bounds = 4, .candidates = 2}))
 INPUT(plan_groups, plan_text((plan_shape){.layers = 4, .bounds = count, .candidates = 2}))
+INPUT(untuned_groups, plan_text((plan_shape){.layers = 16, .bounds = count}))
 INPUT(plan_candidates, plan_text((plan_shape){.layers = 16, .bounds = 4, .candidates = count}))
 INPUT(plan_variants,
       plan_text((plan_shape){.bounds = count / 100, .candidates = 100, .has_own_variants = true}))
@@ -107,6 +108,7 @@ static const dimension dimensions[] = {
     {"group map: groups", plan_groups, map_groups, 3000},
     {"explain: layers", plan_layers, explain_plan, 3000},
     {"explain: groups", plan_groups, explain_plan, 3000},
+    {"explain: groups without timings", untuned_groups, explain_plan, 500},
     {"explain: candidates of a layer and group", plan_candidates, explain_plan, 400},
     {"diff: layers", plan_layers, diff_plan, 3000},
     {"diff: groups", plan_groups, diff_plan, 3000},
@@ -116,7 +118,7 @@ static const dimension dimensions[] = {
     {"merge: candidates of a layer and group", plan_candidates, merge_plan, 400},
     {"merge: variants and policies", plan_variants, merge_plan, 10000},
     {"merge: devices", plan_devices, merge_plan, 6},
-    {"merge: files", plan_parts, merge_parts, 500},
+    {"merge: files", plan_parts, merge_parts, 20000},
 };
 
 int main(int argc, char **argv) {

@@ -85,6 +85,7 @@ TEST(faults_give_their_line_and_cause) {
         {"width,height\n\"1,024\",768\n", "ambiguous", 2},
         {"width;height\n1.000;768\n", "ambiguous", 2},
         {"width,height\r\n1,2\r\n640.5,2\r\n", "not a whole number", 3},
+        {"file,width\na,1\nb,2\nGrand Total,3\n", "is a total", 4},
         {"width,height\n1,-2\n", "negative", 2},
         {"width,height\n1,\n", "height is empty", 2},
         {"width,height\n1\n", "height is missing", 2},
