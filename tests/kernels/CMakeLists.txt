@@ -1,9 +1,11 @@
-# A file for each folder of CUDA convolution families.
+# A file for each folder of CUDA convolution families, and some for all families.
 file(GLOB sources CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS sources)
     anyshape_test_program(${source} anyshape_test_support)
     if(target STREQUAL kernels_compile)
         anyshape_device_test(${target} DEVICES cpu LABELS nvrtc)
+    elseif(target STREQUAL kernels_promises)
+        anyshape_device_test(${target} DEVICES cpu LABELS kernels)
     else()
         anyshape_device_test(${target} DEVICES cuda emulated LABELS kernels)
     endif()
