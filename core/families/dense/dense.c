@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/families/dense/split.h"
+#include "core/families/occupancy.h"
 #include "core/operators/conv.h"
 
 enum {
@@ -160,10 +161,11 @@ static void add_variant(const product *p, const as_target *target, shape tile, a
     set_channel_order(p, v);
     int32_t most_stages = p->tensor_cores && !v[WARPGROUPS] ? 4 : 3;
     /* The most stages that leave room for the blocks that the registers allow; then fewer blocks. */
-    for (v[RESIDENT] = 2048 / (registers * warps); v[RESIDENT] > 0; v[RESIDENT]--) {
+    for (v[RESIDENT] = (int32_t)as_blocks_by_registers(32 * warps, registers); v[RESIDENT] > 0;
+         v[RESIDENT]--) {
         int32_t fewest = p->tensor_cores && !v[WARPGROUPS] && v[RESIDENT] > 2 ? 3 : 2;
         for (variant.num_stages = most_stages; variant.num_stages >= fewest; variant.num_stages--) {
-            if ((shared_bytes(p, &variant) + 1024) * v[RESIDENT] <= target->shared_bytes + 1024) {
+            if (as_blocks_by_shared(target, shared_bytes(p, &variant)) >= v[RESIDENT]) {
                 as_variants_add(out, variant);
                 return;
             }

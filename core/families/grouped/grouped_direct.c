@@ -2,6 +2,7 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/families/grouped/tiling.h"
+#include "core/families/occupancy.h"
 
 enum {
     MAX_UNROLLED_PRODUCTS = 2800, /* bounds the time to compile, and the instruction cache's misses */
@@ -200,7 +201,7 @@ static as_grouped_block measure(const as_grouped_layer *layer, const wish *wante
 }
 
 static bool is_crowded(as_grouped_block block) {
-    return block.threads > MAX_THREADS || block.threads * block.registers > AS_GROUPED_REGISTERS;
+    return block.threads > MAX_THREADS || block.threads * block.registers > AS_UNIT_REGISTERS;
 }
 
 /* The groups whose targets take so many bytes of a pixel. In NCHW, neighbouring groups share nothing. */

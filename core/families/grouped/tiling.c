@@ -6,15 +6,14 @@
 #include "core/base/dtype.h"
 #include "core/base/error.h"
 #include "core/base/integer.h"
+#include "core/families/occupancy.h"
 #include "core/operators/conv.h"
 
 enum {
     SUM_THREADS = 256, /* these two as in grouped_parts.cuh */
     SUM_BATCH = 32,
     SECTOR_BYTES = 32,
-
     MAX_RESIDENT_THREADS = 1536,
-    RESERVED_SHARED_BYTES = 1024,
     /* A float sum of more terms than this loses too much. */
     MAX_CHAIN = 4096
 };
@@ -111,13 +110,12 @@ int32_t as_grouped_tile_groups(const as_grouped_layer *layer, int64_t wanted, in
 void as_grouped_add_variant(const as_grouped_layer *layer, const as_target *target, as_grouped_shape shape,
                             as_grouped_block block, as_variants *out) {
     int64_t warps = as_ceil_div(block.threads, 32);
-    if (warps > 32 || warps * 32 * block.registers > AS_GROUPED_REGISTERS ||
+    if (warps > 32 || warps * 32 * block.registers > AS_UNIT_REGISTERS ||
         block.shared_bytes > target->shared_bytes) {
         return;
     }
-    int64_t by_shared =
-        (target->shared_bytes + RESERVED_SHARED_BYTES) / (block.shared_bytes + RESERVED_SHARED_BYTES);
-    int64_t by_registers = AS_GROUPED_REGISTERS / (warps * 32 * as_round_up(block.registers, 8));
+    int64_t by_shared = as_blocks_by_shared(target, block.shared_bytes);
+    int64_t by_registers = as_blocks_by_registers(warps * 32, block.registers);
     int64_t by_threads = MAX_RESIDENT_THREADS / (warps * 32);
     shape.resident = (int32_t)as_clamp(as_min(by_shared, as_min(by_registers, by_threads)), 1, 16);
     shape.lattice[0] = layer->axes[0].lattice;

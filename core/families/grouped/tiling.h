@@ -5,9 +5,7 @@
 #include "core/families/family.h"
 
 enum {
-
-    AS_GROUPED_REGISTERS = 65536, /* of a multiprocessor */
-    AS_GROUPED_MAX_WIDTH = 32     /* channels in a group, on either side */
+    AS_GROUPED_MAX_WIDTH = 32 /* channels in a group, on either side */
 };
 
 typedef struct as_grouped_axis {

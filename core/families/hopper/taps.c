@@ -1,6 +1,7 @@
 #include "core/families/hopper/taps.h"
 
 #include "core/base/integer.h"
+#include "core/families/occupancy.h"
 
 /* Taps that lie a period apart read the same sources, a shift apart. */
 static int64_t period(int64_t stride, int64_t dilation) {
@@ -54,9 +55,7 @@ int64_t as_hopper_runs(int64_t lines, int64_t columns, int64_t halo, int64_t run
 }
 
 int64_t as_hopper_buffer_bytes(const as_target *target, int64_t blocks_per_unit) {
-    const int64_t reserved_bytes = 1024; /* the driver's, in each block */
-    return (target->shared_bytes + reserved_bytes) / blocks_per_unit - reserved_bytes -
-           AS_HOPPER_BARRIER_BYTES;
+    return as_shared_bytes_for(target, blocks_per_unit) - AS_HOPPER_BARRIER_BYTES;
 }
 
 int32_t as_hopper_shared_bytes(const as_target *target, const as_policy *policy, int64_t buffer_bytes) {

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/base/integer.h"
+#include "core/families/occupancy.h"
 #include "core/families/thin/thin.h"
 #include "core/operators/conv.h"
 
@@ -116,7 +117,7 @@ static bool set_roles(as_variant *variant, const as_thin *thin, int64_t targets,
     v[ROLE_TARGETS] = (int32_t)targets;
     v[ROLE_LINES] = (int32_t)lines;
     v[ROLE_TAPS] = (int32_t)taps;
-    return fma_registers(thin, variant) <= as_min(MAX_FMA_REGISTERS, 65536 / threads);
+    return fma_registers(thin, variant) <= as_min(MAX_FMA_REGISTERS, AS_UNIT_REGISTERS / threads);
 }
 
 /* Adds the roles and slabs that take the fewest instructions, of those that leave room for `resident` blocks.
@@ -129,9 +130,11 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
     for (int64_t slabs = fewest_slabs; slabs <= 4 * fewest_slabs; slabs += fewest_slabs) {
         for (int64_t targets = as_min(thin->targets, 3); targets <= as_min(thin->targets, 9); targets++) {
             for (int64_t lines = 1; lines <= 9; lines++) {
-                bool fits = set_roles(&variant, thin, targets, lines, slabs) &&
-                            fma_registers(thin, &variant) * variant.num_warps * 32 * resident <= 65536 &&
-                            (shared_bytes(thin, &variant, false) + 1024) * resident <= target->shared_bytes;
+                bool fits =
+                    set_roles(&variant, thin, targets, lines, slabs) &&
+                    fma_registers(thin, &variant) * variant.num_warps * 32 * resident <= AS_UNIT_REGISTERS &&
+                    (shared_bytes(thin, &variant, false) + AS_RESERVED_SHARED_BYTES) * resident <=
+                        target->shared_bytes;
                 double cost =
                     fits ? (double)count_slabs(thin, &variant) * fma_instructions(thin, &variant) : least;
                 best = cost < least ? variant : best;

@@ -4,11 +4,11 @@
 
 #include "core/base/dtype.h"
 #include "core/base/integer.h"
+#include "core/families/occupancy.h"
 #include "core/operators/conv.h"
 
 enum {
-    REGISTERS = 65536,
-    RESERVED_SHARED_BYTES = 1024, /* by the driver, for each block */
+
     MAX_RESIDENT_THREADS = 1024,
     MAX_FILTER_ELEMENTS = 1 << 24
 };
@@ -97,9 +97,8 @@ as_variant as_thin_variant(const as_thin *thin, int64_t warps, int64_t stages, i
 void as_thin_add(as_variants *out, as_variant variant, const as_target *target, int64_t registers,
                  int64_t shared_bytes) {
     int64_t threads = variant.num_warps * 32;
-    int64_t by_registers = REGISTERS / (threads * as_round_up(registers, 8));
-    int64_t by_shared =
-        (target->shared_bytes + RESERVED_SHARED_BYTES) / (shared_bytes + RESERVED_SHARED_BYTES);
+    int64_t by_registers = as_blocks_by_registers(threads, registers);
+    int64_t by_shared = as_blocks_by_shared(target, shared_bytes);
     int64_t resident = as_min(as_min(by_registers, by_shared), MAX_RESIDENT_THREADS / threads);
     variant.values[AS_THIN_RESIDENT] = (int32_t)resident;
     if (resident > 0) {
