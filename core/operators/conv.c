@@ -4,6 +4,7 @@
 
 #include "core/base/dtype.h"
 #include "core/base/error.h"
+#include "core/base/integer.h"
 
 enum {
     PASS,
@@ -136,3 +137,9 @@ static double flops(const as_layer *layer, const int64_t *sizes) {
 const as_operator as_conv_forward = CONV_OPERATOR("conv_forward", "x", "filter", "y");
 const as_operator as_conv_backward_data = CONV_OPERATOR("conv_backward_data", "dy", "filter", "dx");
 const as_operator as_conv_backward_filter = CONV_OPERATOR("conv_backward_filter", "x", "dy", "dfilter");
+
+int64_t as_conv_padding_after(int64_t input, int64_t output, int64_t filter, int64_t stride, int64_t dilation,
+                              int64_t before) {
+    int64_t least = (output - 1) * stride + dilation * (filter - 1) + 1 - input - before;
+    return as_clamp(before, least, least + stride - 1);
+}

@@ -52,6 +52,11 @@ as_layer as_conv_layer(const as_geometry *geometry, as_precision precision);
 as_expr as_conv_output_size(as_exprs *exprs, as_expr input, int64_t filter, int64_t stride, int64_t dilation,
                             int64_t padding);
 
+/* Any of `stride` paddings on the far side gives this output. This is the nearest to that on the near side.
+ */
+int64_t as_conv_padding_after(int64_t input, int64_t output, int64_t filter, int64_t stride, int64_t dilation,
+                              int64_t before);
+
 /* The finished network of one convolution. */
 as_status as_conv_network(const as_conv *conv, as_network **out, as_error *error);
 

@@ -1,6 +1,5 @@
 #include "native/cudnn/describe.h"
 
-#include "core/base/integer.h"
 #include "core/operators/conv.h"
 
 /* For each pass: its operation's attributes, and which operands are x, w and y. */
@@ -63,14 +62,6 @@ static cudnnBackendDescriptor_t describe_tensor(as_descriptors *owner, as_operan
     return tensor;
 }
 
-/* Any of `stride` paddings gives this output. The nearest to `before` is taken: many engines need them equal.
- */
-static int64_t padding_after(int64_t input, int64_t output, int64_t filter, int64_t stride, int64_t dilation,
-                             int64_t before) {
-    int64_t least = (output - 1) * stride + dilation * (filter - 1) + 1 - input - before;
-    return as_clamp(before, least, least + stride - 1);
-}
-
 static cudnnBackendDescriptor_t describe_window(as_descriptors *owner, const as_geometry *g,
                                                 const int64_t *sizes) {
     const cudnnDataType_t sums = CUDNN_DATA_FLOAT;
@@ -78,9 +69,12 @@ static cudnnBackendDescriptor_t describe_window(as_descriptors *owner, const as_
     const int64_t strides[] = {g->stride_h, g->stride_w};
     const int64_t dilations[] = {g->dilation_h, g->dilation_w};
     const int64_t before[] = {g->pad_top, g->pad_left};
+    /* Many engines need both sides equal. */
     const int64_t after[] = {
-        padding_after(sizes[AS_CONV_H], sizes[AS_CONV_P], g->r, g->stride_h, g->dilation_h, g->pad_top),
-        padding_after(sizes[AS_CONV_W], sizes[AS_CONV_Q], g->s, g->stride_w, g->dilation_w, g->pad_left),
+        as_conv_padding_after(sizes[AS_CONV_H], sizes[AS_CONV_P], g->r, g->stride_h, g->dilation_h,
+                              g->pad_top),
+        as_conv_padding_after(sizes[AS_CONV_W], sizes[AS_CONV_Q], g->s, g->stride_w, g->dilation_w,
+                              g->pad_left),
     };
     refuse_unless(owner, before[0] >= 0 && before[1] >= 0 && after[0] >= 0 && after[1] >= 0);
     cudnnBackendDescriptor_t window = as_descriptor_new(owner, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR);

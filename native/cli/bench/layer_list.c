@@ -6,6 +6,7 @@
 #include "core/base/dtype.h"
 #include "core/base/integer.h"
 #include "core/json/utf8.h"
+#include "core/operators/conv.h"
 #include "core/trace/csv.h"
 #include "native/cli/bench/bench.h"
 #include "native/cli/conv_spec.h"
@@ -116,12 +117,9 @@ static as_conv conv_of(const int64_t *cells) {
         conv.stride[i] = cells[STRIDE_H + i];
         conv.dilation[i] = cells[DIL_H + i];
         conv.pad_before[i] = conv.pad_after[i] = cells[PAD_H + i];
-        /* Where the output's size is given it settles the far side, which stays like the near one if that
-         * fits. */
-        int64_t reach = (cells[OH + i] - 1) * conv.stride[i] + (conv.filter[i] - 1) * conv.dilation[i] + 1;
-        int64_t least = reach - cells[H + i] - conv.pad_before[i];
         if (cells[OH + i] > 0) {
-            conv.pad_after[i] = as_clamp(conv.pad_before[i], least, least + conv.stride[i] - 1);
+            conv.pad_after[i] = as_conv_padding_after(cells[H + i], cells[OH + i], conv.filter[i],
+                                                      conv.stride[i], conv.dilation[i], conv.pad_before[i]);
         }
     }
     return conv;
