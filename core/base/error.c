@@ -40,6 +40,7 @@ const char *as_status_name(as_status status) {
         [AS_UNKNOWN_KIND] = "unknown_kind",
         [AS_INDEX_OUT_OF_RANGE] = "index_out_of_range",
         [AS_UNSAFE_UPDATE] = "unsafe_update",
+        [AS_DEVICE_LOST] = "device_lost",
     };
     return (size_t)status < AS_COUNT(names) ? names[status] : "unknown";
 }

@@ -297,8 +297,12 @@ as_status as_dispatch_route(as_dispatch *dispatch, const int64_t *axes, int32_t 
         return route_unplanned(dispatch, alignment_bytes, out, error);
     }
     bool falls_back = alignment_bytes < schedule->alignment_bytes;
-    *out = (as_route){falls_back ? schedule->unaligned : schedule,
-                      schedule->is_tuned ? NULL : "their group is not fully tuned", falls_back, true};
+    *out = (as_route){
+        .schedule = falls_back ? schedule->unaligned : schedule,
+        .unplanned = schedule->is_tuned ? NULL : "their group is not fully tuned",
+        .fallback = falls_back ? "the winners need pointers aligned to 16 bytes" : NULL,
+        .fits = true,
+    };
     return AS_OK;
 }
 

@@ -27,8 +27,8 @@ typedef struct as_dispatch_options {
     as_target target;
     int32_t max_graphs; /* 0: AS_DEFAULT_MAX_GRAPHS */
     as_branching branching;
-    const as_variants
-        *barred; /* may be NULL: variants never to choose, as they did not compile. It may grow. */
+    /* May be NULL: variants never to choose, as they did not compile. It may grow. */
+    const as_variants *barred;
 } as_dispatch_options;
 
 typedef struct as_dispatch {
@@ -45,8 +45,8 @@ typedef struct as_dispatch {
     as_schedule **schedules; /* by id */
     int32_t schedule_count;
     as_schedule **by_group; /* NULL where a group has no size in the ranges */
-    as_schedule
-        *unplanned[AS_SIZE_CLASSES][AS_INDEX_32_TENSOR + 1][2]; /* by size, index width and alignment */
+    /* By size, index width and alignment. */
+    as_schedule *unplanned[AS_SIZE_CLASSES][AS_INDEX_32_TENSOR + 1][2];
     uint64_t *graph_topologies;
     int32_t graph_count;
 
@@ -58,7 +58,7 @@ typedef struct as_dispatch {
 typedef struct as_route {
     const as_schedule *schedule;
     const char *unplanned; /* NULL, or why the cost model chose */
-    bool falls_back;       /* the pointers are not aligned as the group's winners need */
+    const char *fallback;  /* NULL, or why the group's winners cannot take it */
     bool fits;             /* the placement has room; if not, see as_dispatch_grow */
 } as_route;
 

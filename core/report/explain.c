@@ -294,7 +294,7 @@ static as_status put_call(as_query *query, const as_dispatch *dispatch, const as
     as_json_put_string(out, "group_label", as_group_label(query->plan, group).text);
     as_json_put_boolean(out, "in_ranges", as_plan_in_ranges(query->plan, call->axes));
     as_json_put_string(out, "unplanned", call->route.unplanned);
-    as_json_put_boolean(out, "falls_back", call->route.falls_back);
+    as_json_put_boolean(out, "falls_back", call->route.fallback != NULL);
     as_json_put_string(out, "runs", as_call_mode(call));
     as_json_put_number(out, "graph", schedule->graph == AS_NONE ? NAN : (double)schedule->graph);
     as_json_put_integer(out, "node_count", call->is_empty ? 0 : schedule->node_count);

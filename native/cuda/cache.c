@@ -5,12 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "core/base/hash.h"
 #include "native/system/file.h"
 
 enum {
-    MAX_CUBIN_BYTES = 1 << 28
+    MAX_CUBIN_BYTES = 1 << 26
 };
 
 void as_cache_folder(const char *option, as_text *out) {
@@ -26,27 +27,36 @@ void as_cache_folder(const char *option, as_text *out) {
     }
 }
 
+/* False if there is no cache, or if a folder, a pipe or a device has the file's name. */
 static bool path_for(const as_text *folder, const uint64_t key[2], char path[PATH_MAX]) {
-    return folder->bytes > 0 && snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64 ".cubin",
-                                         folder->data, key[0], key[1]) < PATH_MAX;
+    if (folder->bytes == 0 || snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64 ".cubin", folder->data,
+                                       key[0], key[1]) >= PATH_MAX) {
+        return false;
+    }
+    struct stat facts;
+    return stat(path, &facts) != 0 || S_ISREG(facts.st_mode);
 }
 
 /* The checksum follows the code, which so stays a file that disassemblers open. */
-bool as_cache_read(const as_text *folder, const uint64_t key[2], as_text *cubin) {
-    char path[PATH_MAX];
-    if (!path_for(folder, key, path) || as_file_read(path, MAX_CUBIN_BYTES, cubin, NULL) != AS_OK) {
+static bool strip_checksum(const uint64_t key[2], as_text *file) {
+    uint64_t checksum;
+    if (file->bytes <= sizeof checksum) {
         return false;
     }
-    uint64_t checksum;
-    if (cubin->bytes > sizeof checksum) {
-        cubin->bytes -= sizeof checksum;
-        memcpy(&checksum, cubin->data + cubin->bytes, sizeof checksum);
-        if (checksum == as_hash_bytes(key[0], cubin->data, cubin->bytes)) {
-            return true;
-        }
+    file->bytes -= sizeof checksum;
+    memcpy(&checksum, file->data + file->bytes, sizeof checksum);
+    return checksum == as_hash_bytes(key[0], file->data, file->bytes);
+}
+
+as_status as_cache_read(const as_text *folder, const uint64_t key[2], as_text *cubin, as_error *error) {
+    char path[PATH_MAX];
+    if (path_for(folder, key, path) && as_file_read(path, MAX_CUBIN_BYTES, cubin, NULL) == AS_OUT_OF_MEMORY) {
+        return as_fail_memory(error);
     }
-    as_text_release(cubin);
-    return false;
+    if (!strip_checksum(key, cubin)) {
+        as_text_release(cubin);
+    }
+    return AS_OK;
 }
 
 void as_cache_write(const as_text *folder, const uint64_t key[2], const as_text *cubin) {

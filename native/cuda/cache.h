@@ -10,8 +10,8 @@
 /* The folder that as_device_options describes. `out` stays empty if there is to be no cache. */
 void as_cache_folder(const char *option, as_text *out);
 
-/* Fills an empty `cubin`, or leaves it empty and gives false. */
-bool as_cache_read(const as_text *folder, const uint64_t key[2], as_text *cubin);
+/* Fills an empty `cubin`, or leaves it empty if the cache has none. It fails only if memory runs out. */
+as_status as_cache_read(const as_text *folder, const uint64_t key[2], as_text *cubin, as_error *error);
 void as_cache_write(const as_text *folder, const uint64_t key[2], const as_text *cubin);
 
 #endif

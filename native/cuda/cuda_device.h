@@ -40,6 +40,9 @@ CUcontext as_cuda_enter(const as_cuda_device *cuda);
 as_status as_cuda_leave(const as_cuda_device *cuda, CUcontext previous, CUresult result, const char *what,
                         as_error *error);
 
+/* target.c */
+CUresult as_cuda_describe_target(const as_cuda_device *cuda, as_target *out);
+
 /* modules.c */
 void as_cuda_load(as_device *device, as_module_request *requests, size_t count);
 as_status as_cuda_kernel(as_device *device, as_module *module, const char *entry, as_kernel **out,

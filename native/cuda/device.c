@@ -186,38 +186,19 @@ static const as_device_ops ops = {
     .graph_destroy = as_cuda_graph_destroy,
 };
 
-static int attribute(const as_cuda_device *cuda, CUdevice_attribute which) {
-    int value = 0;
-    cuda->driver->cuDeviceGetAttribute(&value, which, cuda->handle);
-    return value;
-}
-
-/* Rates from the clocks and each generation's units, less what no kernel reaches. Only the cost model uses
- * them. */
-static as_target describe_target(const as_cuda_device *cuda) {
-    as_target target = {
-        .kind = AS_DEVICE_CUDA,
-        .arch = 10 * attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-        .shared_bytes = attribute(cuda, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-        .units = attribute(cuda, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-        .cache_bytes = attribute(cuda, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-    };
-    int clock_khz = attribute(cuda, CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
-    double memory_mhz = attribute(cuda, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) / 1e3;
-    double peak_bytes_per_us =
-        2 * memory_mhz * attribute(cuda, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
-    target.bytes_per_us = peak_bytes_per_us > 0 ? 0.9 * peak_bytes_per_us : 1e6;
-
-    double cycles_per_us = (clock_khz > 0 ? clock_khz / 1e3 : 1500) * target.units;
-    double tensor_flops = target.arch == 80                                 ? 2048
-                          : target.arch / 10 == 9 || target.arch / 10 == 10 ? 4096
-                                                                            : 1024;
-    target.flops_per_us[AS_PRECISION_F32] = 0.78 * cycles_per_us * (target.arch == 80 ? 128 : 256);
-    target.flops_per_us[AS_PRECISION_TF32] = 0.72 * cycles_per_us * tensor_flops / 2;
-    target.flops_per_us[AS_PRECISION_F16] = 0.72 * cycles_per_us * tensor_flops;
-    target.flops_per_us[AS_PRECISION_BF16] = target.flops_per_us[AS_PRECISION_F16];
-    return target;
+static as_status identify(as_cuda_device *cuda, as_error *error) {
+    static const char what[] = "asking about the GPU";
+    const as_driver *driver = cuda->driver;
+    int version = 0;
+    size_t memory_bytes = 0;
+    AS_TRY(as_driver_check(driver, driver->cuDeviceGet(&cuda->handle, cuda->base.ordinal), what, error));
+    AS_TRY(as_driver_check(driver, driver->cuDeviceGetName(cuda->name, sizeof cuda->name, cuda->handle), what,
+                           error));
+    AS_TRY(as_driver_check(driver, driver->cuDriverGetVersion(&version), what, error));
+    AS_TRY(as_driver_check(driver, driver->cuDeviceTotalMem(&memory_bytes, cuda->handle), what, error));
+    snprintf(cuda->driver_version, sizeof cuda->driver_version, "%d.%d", version / 1000, version % 1000 / 10);
+    cuda->base.memory_bytes = (int64_t)memory_bytes;
+    return as_driver_check(driver, as_cuda_describe_target(cuda, &cuda->base.target), what, error);
 }
 
 static as_status start(as_cuda_device *cuda, as_error *error) {
@@ -229,24 +210,15 @@ static as_status start(as_cuda_device *cuda, as_error *error) {
         return as_fail(error, AS_UNAVAILABLE, "cuda", "there is no cuda:%d; this machine has %d GPU%s",
                        device->ordinal, count, count == 1 ? "" : "s");
     }
-    AS_TRY(as_driver_check(driver, driver->cuDeviceGet(&cuda->handle, device->ordinal), "finding the GPU",
-                           error));
-    driver->cuDeviceGetName(cuda->name, sizeof cuda->name, cuda->handle);
-    device->target = describe_target(cuda);
+    AS_TRY(identify(cuda, error));
     if (device->target.arch < OLDEST_ARCH) {
         return as_fail(error, AS_UNAVAILABLE, "cuda", "%s is sm_%d; anyshape needs sm_%d or later",
                        cuda->name, device->target.arch, OLDEST_ARCH);
     }
-    int version = 0;
-    size_t memory_bytes = 0;
-    driver->cuDriverGetVersion(&version);
-    driver->cuDeviceTotalMem(&memory_bytes, cuda->handle);
-    snprintf(cuda->driver_version, sizeof cuda->driver_version, "%d.%d", version / 1000, version % 1000 / 10);
     as_kernels_identity(&cuda->kernels_identity);
     if (cuda->kernels_identity.failed) {
         return as_fail_memory(error);
     }
-    device->memory_bytes = (int64_t)memory_bytes;
     device->identity = (as_identity){cuda->name, cuda->driver_version, "", "", cuda->kernels_identity.data};
     AS_TRY(as_compiler_open(&device->identity.compiler, error));
     return as_driver_check(driver, driver->cuDevicePrimaryCtxRetain(&cuda->context, cuda->handle),

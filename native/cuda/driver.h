@@ -25,7 +25,6 @@
     X(cuCtxSetCurrent)                                                                                       \
     X(cuMemAlloc)                                                                                            \
     X(cuMemFree)                                                                                             \
-    X(cuMemGetInfo)                                                                                          \
     X(cuMemcpyHtoDAsync)                                                                                     \
     X(cuMemcpyDtoHAsync)                                                                                     \
     X(cuMemcpyDtoDAsync)                                                                                     \
@@ -67,7 +66,7 @@ typedef struct as_driver {
 /* Opens and initialises it once for the process. AS_UNAVAILABLE says what is missing. */
 as_status as_driver_open(const as_driver **out, as_error *error);
 
-/* AS_OK, or AS_OUT_OF_MEMORY or AS_DEVICE_ERROR with the driver's text for `result` after `what`. */
+/* A failure is AS_OUT_OF_MEMORY, AS_DEVICE_LOST or AS_DEVICE_ERROR, with the driver's text after `what`. */
 as_status as_driver_check(const as_driver *driver, CUresult result, const char *what, as_error *error);
 
 #endif

@@ -79,15 +79,19 @@ static as_status compile_safely(const as_source *source, as_text *cubin, as_erro
     return as_isolate(compile, source, cpu_seconds, AS_COMPILE_ERROR, title, cubin, error);
 }
 
+static as_status obtain_code(as_cuda_device *cuda, const as_source *source, as_text *cubin, as_error *error) {
+    AS_TRY(as_cache_read(&cuda->cache_folder, source->key, cubin, error));
+    if (cubin->bytes == 0) {
+        as_lane_add(&cuda->base.compilations, 1, AS_ORDER_RELAXED);
+        AS_TRY(compile_safely(source, cubin, error));
+        as_cache_write(&cuda->cache_folder, source->key, cubin);
+    }
+    return AS_OK;
+}
+
 static void run_job(as_cuda_device *cuda, load_job *job) {
     as_text cubin = {0};
-    if (!as_cache_read(&cuda->cache_folder, job->source.key, &cubin)) {
-        as_lane_add(&cuda->base.compilations, 1, AS_ORDER_RELAXED);
-        if (compile_safely(&job->source, &cubin, &job->request->error) == AS_OK) {
-            as_cache_write(&cuda->cache_folder, job->source.key, &cubin);
-        }
-    }
-    if (job->request->error.status == AS_OK) {
+    if (obtain_code(cuda, &job->source, &cubin, &job->request->error) == AS_OK) {
         add_module(cuda, job, &cubin);
     }
     as_text_release(&cubin);

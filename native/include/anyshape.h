@@ -30,8 +30,7 @@ AS_API const char *as_version(void);
 typedef struct as_device_options {
     uint32_t struct_size;
     uint32_t threads; /* for CPU kernels and for compiling. 0: one for each CPU that the process may use. */
-    /* For compiled kernels; "" for none. NULL: $ANYSHAPE_CACHE, else $XDG_CACHE_HOME or ~/.cache + /anyshape.
-     */
+    /* For compiled kernels; "" for none. NULL: $ANYSHAPE_CACHE, else anyshape in the user's cache folder. */
     const char *cache_folder;
 } as_device_options;
 #define AS_DEVICE_OPTIONS_INIT                                                                               \
@@ -47,8 +46,7 @@ AS_API const char *as_device_name(const as_device *device);
 /* Waits until the stream has done its work. */
 AS_API as_status as_device_finish(as_device *device, as_stream stream, as_error *error);
 
-/* Memory in stream order, for programs that have none of their own. Sessions take any pointers of the device.
- */
+/* Memory in stream order, for programs that have none of their own. Sessions take any device pointers. */
 AS_API as_status as_device_allocate(as_device *device, size_t bytes, as_stream stream, void **out,
                                     as_error *error);
 AS_API void as_device_free(as_device *device, void *memory, as_stream stream);
@@ -156,7 +154,8 @@ AS_API void as_session_destroy(as_session *session);
 /*
  * Queues one call on the stream, after the session's earlier calls on any stream. The pointers are the
  * device's, aligned to their elements, and outputs must not overlap inputs. A call that is refused changes
- * nothing. If the stream is being captured, the call becomes part of the caller's graph.
+ * nothing. If the device fails, the outputs are undefined, and the session goes on unless the status is
+ * AS_DEVICE_LOST. If the stream is being captured, the call becomes part of the caller's graph.
  */
 AS_API as_status as_session_run(as_session *session, const int64_t *axes, const void *const *inputs,
                                 void *const *outputs, as_stream stream, as_error *error);
@@ -171,7 +170,7 @@ typedef struct as_session_stats {
     uint64_t calls;
     uint64_t patched_nodes;
     uint64_t unplanned_calls; /* outside the ranges, in an untuned group, or with no plan */
-    uint64_t fallback_calls;  /* a kernel's needs, such as alignment, were not met */
+    uint64_t fallback_calls;  /* the winner could not run: it needs more alignment, or cuDNN */
     uint64_t cudnn_calls;
     uint64_t modules_loaded; /* compiled, or read from the cache */
     uint64_t allocations;
@@ -179,6 +178,8 @@ typedef struct as_session_stats {
     uint64_t graphs, arena_bytes; /* held now */
     char last_event[256];         /* why the last call that was unplanned or fell back did so */
 } as_session_stats;
+#define AS_SESSION_STATS_INIT                                                                                \
+    { sizeof(as_session_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, "" }
 
 AS_API void as_session_get_stats(const as_session *session, as_session_stats *stats);
 /* Writes the recorded sizes as CSV, which tuning and anyshape-plan take as a trace. */

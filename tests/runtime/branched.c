@@ -15,37 +15,55 @@ static float weight(int layer, int index) {
     return (float)((index * 7 + layer * 3) % 5 - 2);
 }
 
-static void add_node(as_builder *builder, const char *op, const char *a, const char *b, const char *out) {
+static as_status add_node(as_builder *builder, const char *op, const char *a, const char *b,
+                          const char *out) {
     const int64_t pads[] = {1, 1, 1, 1};
     as_node node = {
-        op,          NULL, (const char *[]){a, b}, 2, &out, 1, &(as_attribute){"pads", pads, NULL, 4, NULL},
-        op[0] == 'C'};
-    CHECK_OK(as_builder_add_node(builder, &node, &test_error));
+        .op = op,
+        .inputs = (const char *[]){a, b},
+        .input_count = 2,
+        .outputs = &out,
+        .output_count = 1,
+        .attributes = &(as_attribute){.name = "pads", .integers = pads, .count = 4},
+        .attribute_count = op[0] == 'C',
+    };
+    return as_builder_add_node(builder, &node, &test_error);
 }
 
-as_network *branched_network(void) {
+static as_status describe(as_builder *builder) {
     static const char *const names[] = {"w0", "w1", "w2", "w3"};
-    as_builder *builder;
-    CHECK_OK(as_builder_create("branched", &builder, &test_error));
     const as_dimension dims[] = {{NULL, 1}, {NULL, CHANNELS}, {"height", 0}, {"width", 0}};
-    CHECK_OK(as_builder_add_input(builder, "x", dims, 4, &test_error));
+    AS_TRY(as_builder_add_input(builder, "x", dims, 4, &test_error));
     for (int layer = 0; layer < 4; layer++) {
         float filter[FILTER_ELEMENTS];
         for (int i = 0; i < FILTER_ELEMENTS; i++) {
             filter[i] = weight(layer, i);
         }
-        CHECK_OK(as_builder_add_constant(builder, names[layer], AS_F32, (int64_t[]){CHANNELS, CHANNELS, 3, 3},
-                                         4, filter, &test_error));
+        AS_TRY(as_builder_add_constant(builder, names[layer], AS_F32, (int64_t[]){CHANNELS, CHANNELS, 3, 3},
+                                       4, filter, &test_error));
     }
-    add_node(builder, "Conv", "x", "w0", "left");
-    add_node(builder, "Conv", "left", "w1", "left_end");
-    add_node(builder, "Conv", "x", "w2", "right");
-    add_node(builder, "Conv", "right", "w3", "right_end");
-    add_node(builder, "Add", "left_end", "right_end", "y");
-    CHECK_OK(as_builder_add_output(builder, "y", &test_error));
-    as_network *network;
-    CHECK_OK(as_network_from_builder(builder, NULL, &network, &test_error));
+    AS_TRY(add_node(builder, "Conv", "x", "w0", "left"));
+    AS_TRY(add_node(builder, "Conv", "left", "w1", "left_end"));
+    AS_TRY(add_node(builder, "Conv", "x", "w2", "right"));
+    AS_TRY(add_node(builder, "Conv", "right", "w3", "right_end"));
+    AS_TRY(add_node(builder, "Add", "left_end", "right_end", "y"));
+    return as_builder_add_output(builder, "y", &test_error);
+}
+
+as_status branched_build(as_network **out) {
+    as_builder *builder;
+    AS_TRY(as_builder_create("branched", &builder, &test_error));
+    as_status status = describe(builder);
+    if (status == AS_OK) {
+        status = as_network_from_builder(builder, NULL, out, &test_error);
+    }
     as_builder_destroy(builder);
+    return status;
+}
+
+as_network *branched_network(void) {
+    as_network *network = NULL;
+    CHECK_OK(branched_build(&network));
     return network;
 }
 
@@ -68,9 +86,13 @@ branched_call branched_prepare(int64_t height, int64_t width, uint64_t seed, as_
     return call;
 }
 
+as_status branched_try(as_session *session, const branched_call *call, as_stream stream) {
+    return as_session_run(session, call->axes, (const void *const *)call->pointers, call->pointers + 1,
+                          stream, &test_error);
+}
+
 void branched_run(as_session *session, const branched_call *call, as_stream stream) {
-    CHECK_OK(as_session_run(session, call->axes, (const void *const *)call->pointers, call->pointers + 1,
-                            stream, &test_error));
+    CHECK_OK(branched_try(session, call, stream));
 }
 
 static void add_convolution(const branched_call *call, int layer, const float *from, float *to) {
@@ -97,14 +119,20 @@ void branched_check(branched_call *call, as_stream stream) {
         add_convolution(call, 2 * branch + 1, want + (size_t)(1 + branch) * count, want);
     }
     float *got = want + 3 * count;
-    check_context("at %" PRId64 "x%" PRId64, call->axes[0], call->axes[1]);
     CHECK_OK(as_device_download(test_device(), got, call->pointers[1], count * sizeof(float), stream,
                                 &test_error));
     for (size_t i = 0; i < count; i++) {
-        CHECK_NEAR(got[i], want[i], 0);
+        if (got[i] != want[i]) {
+            FAIL("at %" PRId64 "x%" PRId64 ", element %zu is %g, expected %g", call->axes[0], call->axes[1],
+                 i, got[i], want[i]);
+        }
     }
+    free(want);
+    branched_free(call, stream);
+}
+
+void branched_free(branched_call *call, as_stream stream) {
     as_device_free(test_device(), call->pointers[0], stream);
     as_device_free(test_device(), call->pointers[1], stream);
     free(call->input);
-    free(want);
 }

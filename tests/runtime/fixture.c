@@ -13,8 +13,7 @@ fixture fixture_open(const char *conv) {
     return setup;
 }
 
-/* Makes the cost model's choices the winners, without the thousands of launches that timing takes. */
-static void record_estimates(const fixture *setup) {
+void fixture_estimate(const fixture *setup) {
     const as_device *device = test_device();
     const as_network *network = setup->network;
     as_plan_device *section;
@@ -38,7 +37,7 @@ static void record_estimates(const fixture *setup) {
 
 void fixture_tune(fixture *setup) {
     if (getenv("ANYSHAPE_SANITIZER")) {
-        record_estimates(setup);
+        fixture_estimate(setup);
         return;
     }
     as_tune_options options = AS_TUNE_OPTIONS_INIT;
@@ -97,7 +96,7 @@ void fixture_check(const fixture *setup, int64_t batch, int64_t height, int64_t 
 }
 
 as_session_stats stats_of(const as_session *session) {
-    as_session_stats stats = {.struct_size = sizeof stats};
+    as_session_stats stats = AS_SESSION_STATS_INIT;
     as_session_get_stats(session, &stats);
     return stats;
 }

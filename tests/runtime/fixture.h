@@ -21,6 +21,8 @@ fixture fixture_open(const char *conv);
 /* Tuned, and with a session. */
 fixture fixture_ready(const char *conv);
 void fixture_tune(fixture *setup);
+/* Makes the cost model's choices the winners, without the thousands of launches that timing takes. */
+void fixture_estimate(const fixture *setup);
 void fixture_start(fixture *setup, const as_session_options *options);
 void fixture_close(fixture *setup);
 
@@ -38,6 +40,7 @@ as_session_stats stats_of(const as_session *session);
  * Its weights and the inputs of branched_call are small integers, so its results are exact.
  */
 as_network *branched_network(void);
+as_status branched_build(as_network **out);
 
 typedef struct branched_call {
     int64_t axes[2];
@@ -46,8 +49,10 @@ typedef struct branched_call {
 } branched_call;
 
 branched_call branched_prepare(int64_t height, int64_t width, uint64_t seed, as_stream stream);
+as_status branched_try(as_session *session, const branched_call *call, as_stream stream);
 void branched_run(as_session *session, const branched_call *call, as_stream stream);
 /* Compares with plain loops, and frees the call. */
 void branched_check(branched_call *call, as_stream stream);
+void branched_free(branched_call *call, as_stream stream);
 
 #endif

@@ -1,5 +1,7 @@
 /* The disk cache of compiled kernels. Each device that a test opens stands for a new process. */
 #include <glob.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "native/system/file.h"
 #include "tests/runtime/fixture.h"
@@ -37,12 +39,16 @@ TEST(a_damaged_file_costs_only_time) {
     as_text file = {0};
     CHECK_OK(as_file_read(files.gl_pathv[0], SIZE_MAX, &file, &test_error));
     file.data[file.bytes / 2] ^= 1;
-    const size_t lengths[] = {file.bytes, 3};
+    const size_t lengths[] = {file.bytes, file.bytes / 3, 0};
     for (size_t i = 0; i < AS_COUNT(lengths); i++) {
         CHECK_OK(as_file_replace(files.gl_pathv[0], file.data, lengths[i], false, &test_error));
         CHECK_INT(compilations_with(folder, config), 1);
     }
     CHECK_INT(compilations_with(folder, config), 0);
+
+    CHECK_INT(unlink(files.gl_pathv[0]), 0);
+    CHECK_INT(mkfifo(files.gl_pathv[0], 0600), 0); /* opening it would never return */
+    CHECK_INT(compilations_with(folder, config), 1);
     as_text_release(&file);
     globfree(&files);
 }

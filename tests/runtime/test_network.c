@@ -86,13 +86,9 @@ TEST(the_arena_grows_as_foretold_up_to_its_cap) {
     CHECK_INT(stats_of(setup.session).arena_bytes, foretold);
 
     branched_call huge = branched_prepare(300, 300, 1, NULL);
-    CHECK_STATUS(as_session_run(setup.session, huge.axes, (const void *const *)huge.pointers,
-                                huge.pointers + 1, NULL, &test_error),
-                 AS_LIMIT_EXCEEDED);
+    CHECK_STATUS(branched_try(setup.session, &huge, NULL), AS_LIMIT_EXCEEDED);
     CHECK_CONTAINS(test_error.message, "its cap is 1048576");
-    as_device_free(test_device(), huge.pointers[0], NULL);
-    as_device_free(test_device(), huge.pointers[1], NULL);
-    free(huge.input);
+    branched_free(&huge, NULL);
     check_call(&setup, 9, 9); /* a planned graph, which must follow the arena to its new place */
     fixture_close(&setup);
 }

@@ -51,7 +51,9 @@ typedef enum as_status {
     AS_INVALID_ITEMS,
     AS_UNKNOWN_KIND,
     AS_INDEX_OUT_OF_RANGE,
-    AS_UNSAFE_UPDATE /* well formed, but it would hand a kernel the wrong size or pointer */
+    AS_UNSAFE_UPDATE, /* well formed, but it would hand a kernel the wrong size or pointer */
+
+    AS_DEVICE_LOST /* the device or the session can do no more work; the message says what to start anew */
 } as_status;
 
 /* The caller owns it, so reporting cannot fail. Every function that takes one also accepts NULL. */

@@ -12,13 +12,14 @@ static as_status allocate(as_session *session, const as_placement *placement, as
                        "the arena would need %" PRId64 " bytes, and its cap is %" PRId64,
                        placement->total_bytes, cap);
     }
-    if (session->arena_captured && !as_arena_grow(&session->host, (void *)&session->retired_arenas,
-                                                  (size_t)session->retired_count, sizeof(void *))) {
-        return as_fail_memory(error);
-    }
     as_device *device = session->device;
     AS_TRY(as_memory_allocate(device, (size_t)placement->total_bytes, stream, out, error));
     as_status status = device->ops->fill(device, *out, 0, (size_t)placement->lasting_bytes, stream, error);
+    if (status == AS_OK && session->arena_captured &&
+        !as_arena_grow(&session->host, (void *)&session->retired_arenas, (size_t)session->retired_count,
+                       sizeof(void *))) {
+        status = as_fail_memory(error);
+    }
     if (status != AS_OK) {
         as_memory_release(device, *out, stream);
     }
@@ -48,7 +49,16 @@ as_status as_session_replace_arena(as_session *session, as_placement *placement,
     return AS_OK;
 }
 
+as_status as_session_clear_counters(as_session *session, as_stream stream, as_error *error) {
+    size_t bytes = (size_t)session->dispatch->placement.lasting_bytes;
+    return session->device->ops->fill(session->device, session->arena, 0, bytes, stream, error);
+}
+
 as_status as_session_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes, as_error *error) {
+    if (!session || !bytes || (!axes && session->network->axis_count)) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "",
+                       "the arena's size needs a session, its axes and `bytes`");
+    }
     as_route route;
     AS_TRY(as_dispatch_route(session->dispatch, axes, AS_FULL_ALIGNMENT_BYTES, &route, error));
     *bytes = session->stats.arena_bytes;

@@ -4,7 +4,7 @@
 #include "native/runtime/session/session.h"
 
 bool as_session_is_bound(const as_session *session, const as_schedule *schedule) {
-    return schedule->id < session->binding_count && session->bindings[schedule->id].kernels;
+    return schedule->id < session->binding_count && session->bindings[schedule->id].is_complete;
 }
 
 static as_status bind_layer(as_session *session, const as_schedule *schedule, int32_t index,
@@ -25,31 +25,43 @@ static as_status bind_layer(as_session *session, const as_schedule *schedule, in
                                  kernel, &binding->prepared[index], error);
 }
 
+/* A binding that failed keeps its arrays for the next attempt. */
 static as_status bind_schedule(as_session *session, const as_schedule *schedule,
-                               const as_module_request *requests, as_binding *out, as_error *error) {
+                               const as_module_request *requests, as_error *error) {
     as_device *device = session->device;
-    size_t layer_count = (size_t)session->network->layer_count;
-    as_binding binding = {
-        (as_kernel **)as_arena_allocate(&session->host, (size_t)schedule->node_count, sizeof(as_kernel *)),
-        (void **)as_arena_allocate(&session->host, layer_count, sizeof(void *))};
-    if (!binding.kernels || !binding.prepared) {
+    as_binding *binding = &session->bindings[schedule->id];
+    if (!binding->kernels || !binding->prepared) {
+        size_t layer_count = (size_t)session->network->layer_count;
+        binding->kernels = (as_kernel **)as_arena_allocate(&session->host, (size_t)schedule->node_count,
+                                                           sizeof(as_kernel *));
+        binding->prepared = (void **)as_arena_allocate(&session->host, layer_count, sizeof(void *));
+    }
+    if (!binding->kernels || !binding->prepared) {
         return as_fail_memory(error);
     }
     for (int32_t i = 0; i < session->network->layer_count; i++) {
-        AS_TRY(bind_layer(session, schedule, i, &requests[i], &binding, error));
+        AS_TRY(bind_layer(session, schedule, i, &requests[i], binding, error));
     }
     for (int32_t i = 0; i < schedule->node_count; i++) {
         const as_launch_node *node = &schedule->nodes[i];
-        binding.kernels[i] = session->table_writer;
+        binding->kernels[i] = session->table_writer;
         if (node->layer != AS_NONE) {
             const char *entry = schedule->layers[node->layer].recipe.steps[node->step].entry;
-            AS_TRY(
-                device->ops->kernel(device, requests[node->layer].module, entry, &binding.kernels[i], error));
+            AS_TRY(device->ops->kernel(device, requests[node->layer].module, entry, &binding->kernels[i],
+                                       error));
         }
     }
     AS_TRY(as_residency_finish(session->weights, error));
-    *out = binding;
+    binding->is_complete = true;
     return AS_OK;
+}
+
+/* A variant may be barred already, if it failed for another schedule after this one had chosen it. */
+static void bar_if_broken(as_session *session, const as_module_request *request) {
+    if (request->error.status == AS_COMPILE_ERROR && request->variant->family->role == AS_FAMILY_TUNED) {
+        as_variants_add(&session->barred, *request->variant);
+        session->may_choose_again |= as_variants_have(&session->barred, request->variant);
+    }
 }
 
 as_status as_session_bind(as_session *session, int32_t first, int32_t end, as_error *error) {
@@ -74,15 +86,11 @@ as_status as_session_bind(as_session *session, int32_t first, int32_t end, as_er
     session->device->ops->load(session->device, requests, count);
     session->stats.modules_loaded += count;
     for (size_t i = 0; i < count; i++) {
-        if (requests[i].error.status == AS_COMPILE_ERROR &&
-            requests[i].variant->family->role == AS_FAMILY_TUNED) {
-            as_variants_add(&session->barred, *requests[i].variant);
-        }
+        bar_if_broken(session, &requests[i]);
     }
     as_status status = AS_OK;
     for (int32_t id = first; id < end && status == AS_OK; id++) {
-        status = bind_schedule(session, schedules[id], requests + (size_t)(id - first) * layer_count,
-                               &session->bindings[id], error);
+        status = bind_schedule(session, schedules[id], requests + (size_t)(id - first) * layer_count, error);
     }
     free(requests);
     return status;

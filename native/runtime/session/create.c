@@ -31,12 +31,13 @@ static as_status load_table_writer(as_session *session, as_error *error) {
 }
 
 static as_status decide(as_session *session, const as_plan *plan, as_branching branching, as_error *error) {
-    as_dispatch_options options = {plan,
-                                   NULL,
-                                   session->device->target,
-                                   (int32_t)as_min(session->options.max_graphs, MAX_GRAPHS),
-                                   branching,
-                                   &session->barred};
+    as_dispatch_options options = {
+        .plan = plan,
+        .target = session->device->target,
+        .max_graphs = (int32_t)as_min(session->options.max_graphs, MAX_GRAPHS),
+        .branching = branching,
+        .barred = &session->barred,
+    };
     if (plan) {
         AS_TRY(as_plan_match_network(plan, session->network, error));
         AS_TRY(as_plan_match_device(plan, session->device, session->options.accept_foreign_plan,
@@ -110,7 +111,7 @@ as_status as_session_open(as_network *network, as_device *device, const as_plan 
             *out = session;
             return AS_OK;
         }
-        bool may_choose_again = session->barred.count > barred.count;
+        bool may_choose_again = session->may_choose_again;
         barred = session->barred;
         as_session_destroy(session);
         if (!may_choose_again) {

@@ -6,27 +6,22 @@
 #include "native/runtime/session/session.h"
 #include "native/system/file.h"
 
-static void describe_event(const as_session *session, as_text *out) {
-    as_text_print(out, "at");
-    for (int32_t i = 0; i < session->network->axis_count; i++) {
-        as_text_print(out, " %s=%" PRId64, session->network->axes[i], session->event_axes[i]);
+static void describe_event(const as_session *session, char *text, size_t capacity) {
+    size_t used = (size_t)snprintf(text, capacity, "at");
+    for (int32_t i = 0; i < session->network->axis_count && used < capacity; i++) {
+        used += (size_t)snprintf(text + used, capacity - used, " %s=%" PRId64, session->network->axes[i],
+                                 session->event.axes[i]);
     }
-    if (session->event_reason) {
-        as_text_print(out, " the cost model chose the kernels: %s", session->event_reason);
-    } else {
-        as_text_print(out, " a fallback kernel ran: the winners need pointers aligned to %d bytes",
-                      AS_VECTOR_BYTES);
+    if (used < capacity) {
+        snprintf(text + used, capacity - used, " %s: %s", session->event.what, session->event.why);
     }
 }
 
 void as_session_get_stats(const as_session *session, as_session_stats *stats) {
     as_session_stats own = session->stats;
-    as_text event = {0};
-    if (own.unplanned_calls + own.fallback_calls > 0) {
-        describe_event(session, &event);
+    if (session->event.what) {
+        describe_event(session, own.last_event, sizeof own.last_event);
     }
-    snprintf(own.last_event, sizeof own.last_event, "%s", event.data ? event.data : "");
-    as_text_release(&event);
     own.struct_size = stats->struct_size < sizeof own ? stats->struct_size : (uint32_t)sizeof own;
     memcpy(stats, &own, own.struct_size);
 }
@@ -42,6 +37,9 @@ static void write_cell(as_text *out, const char *name) {
 }
 
 as_status as_session_save_trace(const as_session *session, const char *path, as_error *error) {
+    if (!session || !path) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "", "saving a trace needs a session and a path");
+    }
     size_t axis_count = (size_t)session->network->axis_count;
     if (session->trace_rows == 0) {
         return as_fail(error, AS_INVALID_ARGUMENT, "max_trace_rows",

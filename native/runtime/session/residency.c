@@ -11,7 +11,7 @@ typedef struct prepared_weights {
     struct prepared_weights *next;
     const as_family *family;
     uint64_t format;
-    void *data;
+    void *data; /* NULL while preparing them has only failed */
 } prepared_weights;
 
 struct as_residency {
@@ -21,10 +21,9 @@ struct as_residency {
     int32_t users;
     as_stream stream;
     as_arena arena;
-    char *constants;
-    int64_t *offsets;           /* by tensor */
+    char *constants;  /* it starts with zeros, which stand in for the table while weights are prepared */
+    int64_t *offsets; /* by tensor */
     prepared_weights *prepared; /* by layer: the head of a list */
-    void *zeros;                /* stands in for the table while weights are prepared */
 };
 
 /* Guards every network's list, and the prepared weights. Sessions are seldom created. */
@@ -74,8 +73,8 @@ static as_status upload(as_residency *residency, as_error *error) {
     AS_TRY(device->ops->stream_create(device, &residency->stream, error));
     AS_TRY(as_memory_allocate(device, (size_t)total_bytes, residency->stream, (void **)&residency->constants,
                               error));
-    residency->zeros = residency->constants;
-    AS_TRY(device->ops->fill(device, residency->zeros, 0, AS_SLOT_ALIGNMENT_BYTES, residency->stream, error));
+    AS_TRY(device->ops->fill(device, residency->constants, 0, AS_SLOT_ALIGNMENT_BYTES, residency->stream,
+                             error));
     for (int32_t i = 0; i < network->tensor_count; i++) {
         AS_TRY(as_device_upload(device, as_residency_constant(residency, i), network->tensors[i].data,
                                 constant_bytes(network, &network->tensors[i]), residency->stream, error));
@@ -136,7 +135,7 @@ static as_status prepare(as_residency *residency, const as_layer *layer, const a
     AS_TRY(as_memory_allocate(device, (size_t)recipe->prepared_bytes, residency->stream, out, error));
     as_arguments arguments;
     for (int i = 0; i < AS_MAX_WORDS; i++) {
-        arguments.words[i] = (uintptr_t)residency->zeros;
+        arguments.words[i] = (uintptr_t)residency->constants;
     }
     arguments.words[AS_WORD_OPERAND + AS_OPERAND_B] =
         (uintptr_t)as_residency_constant(residency, layer->operands[AS_OPERAND_B]);
@@ -146,39 +145,48 @@ static as_status prepare(as_residency *residency, const as_layer *layer, const a
         arguments.words[AS_WORD_SIZE + i] = 0;
     }
     const as_step *step = &recipe->steps[0];
-    as_launch launch = {kernel,
-                        as_step_grid(step, &(as_policy){AS_MAX_GRID, 1}),
-                        (uint32_t)step->threads,
-                        (uint32_t)step->shared_bytes,
-                        &arguments,
-                        as_argument_bytes(layer),
-                        false};
+    as_launch launch = {
+        .kernel = kernel,
+        .grid = as_step_grid(step, &(as_policy){AS_MAX_GRID, 1}),
+        .threads = (uint32_t)step->threads,
+        .shared_bytes = (uint32_t)step->shared_bytes,
+        .argument = &arguments,
+        .argument_bytes = as_argument_bytes(layer),
+    };
     as_status status = device->ops->launch(device, &launch, residency->stream, error);
     if (status != AS_OK) {
         as_memory_release(device, *out, residency->stream);
+        *out = NULL;
     }
     return status;
 }
 
-as_status as_residency_prepared(as_residency *residency, const as_layer *layer, const as_variant *variant,
-                                const as_recipe *recipe, as_kernel *kernel, void **out, as_error *error) {
-    as_status status = AS_OK;
-    pthread_mutex_lock(&lock);
+/* NULL if memory runs out. */
+static prepared_weights *entry_for(as_residency *residency, const as_layer *layer, const as_family *family,
+                                   uint64_t format) {
     prepared_weights *head = &residency->prepared[layer - residency->network->layers];
-    prepared_weights *weights = head->next;
-    while (weights && (weights->family != variant->family || weights->format != recipe->prepared_format)) {
-        weights = weights->next;
-    }
-    if (weights) {
-        *out = weights->data;
-    } else {
-        weights = AS_NEW(&residency->arena, prepared_weights, 1);
-        status = weights ? prepare(residency, layer, recipe, kernel, out, error) : as_fail_memory(error);
-        if (status == AS_OK) {
-            *weights = (prepared_weights){head->next, variant->family, recipe->prepared_format, *out};
-            head->next = weights;
+    for (prepared_weights *weights = head->next; weights; weights = weights->next) {
+        if (weights->family == family && weights->format == format) {
+            return weights;
         }
     }
+    prepared_weights *added = AS_NEW(&residency->arena, prepared_weights, 1);
+    if (added) {
+        *added = (prepared_weights){head->next, family, format, NULL};
+        head->next = added;
+    }
+    return added;
+}
+
+as_status as_residency_prepared(as_residency *residency, const as_layer *layer, const as_variant *variant,
+                                const as_recipe *recipe, as_kernel *kernel, void **out, as_error *error) {
+    pthread_mutex_lock(&lock);
+    prepared_weights *weights = entry_for(residency, layer, variant->family, recipe->prepared_format);
+    as_status status = weights ? AS_OK : as_fail_memory(error);
+    if (weights && !weights->data) {
+        status = prepare(residency, layer, recipe, kernel, &weights->data, error);
+    }
+    *out = weights ? weights->data : NULL;
     pthread_mutex_unlock(&lock);
     return status;
 }

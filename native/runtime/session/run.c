@@ -75,24 +75,49 @@ static as_status join_capture(as_session *session, const as_route *route, as_str
             route->unplanned);
     }
     session->arena_captured = true;
+    if (session->counters_are_stale) { /* and they stay so, as the caller's graph may never run */
+        AS_TRY(as_session_clear_counters(session, stream, error));
+    }
     as_session_fill_table(session);
-    return as_session_launch_plainly(session, route->schedule, stream, error);
+    as_status status = as_session_launch_plainly(session, route->schedule, stream, error);
+    session->counters_are_stale |= status != AS_OK;
+    return status;
 }
 
-static as_status enqueue(as_session *session, const as_route *route, as_stream stream, as_error *error) {
+static as_status enqueue(as_session *session, as_route *route, as_stream stream, as_error *error) {
+    const as_schedule *schedule = route->schedule;
     AS_TRY(catch_up(session, route, stream, error));
-    if (as_session_run_cudnn(session, route->schedule, stream)) {
+    if (schedule->prefers_cudnn && as_session_run_cudnn(session, schedule, stream)) {
         session->stats.cudnn_calls++;
         return AS_OK;
     }
-    as_session_fill_table(session);
-    if (route->schedule->graph == AS_NONE) {
-        return as_session_launch_plainly(session, route->schedule, stream, error);
+    if (schedule->prefers_cudnn) {
+        route->fallback = session->cudnn_absence ? session->cudnn_absence : "cuDNN's engine refused the call";
     }
-    return as_session_replay(session, route->schedule, stream, error);
+    if (session->counters_are_stale) {
+        AS_TRY(as_session_clear_counters(session, stream, error));
+    }
+    as_session_fill_table(session);
+    as_status status = schedule->graph == AS_NONE
+                           ? as_session_launch_plainly(session, schedule, stream, error)
+                           : as_session_replay(session, schedule, stream, error);
+    session->counters_are_stale = status != AS_OK;
+    return status;
 }
 
-static as_status submit(as_session *session, const as_route *route, as_stream stream, as_error *error) {
+/* Lets later calls wait for this one. Without the event, the host has to wait for it now. */
+static as_status mark_call(as_session *session, as_stream stream, as_error *error) {
+    as_device *device = session->device;
+    as_error cause;
+    if (device->ops->event_record(device, session->last_call, stream, NULL) == AS_OK ||
+        as_device_finish(device, stream, &cause) == AS_OK) {
+        return AS_OK;
+    }
+    session->is_lost = true;
+    return as_fail(error, AS_DEVICE_LOST, cause.path, "the session is lost: %s", cause.message);
+}
+
+static as_status submit(as_session *session, as_route *route, as_stream stream, as_error *error) {
     as_device *device = session->device;
     bool capturing;
     AS_TRY(device->ops->stream_is_capturing(device, stream, &capturing, error));
@@ -102,9 +127,8 @@ static as_status submit(as_session *session, const as_route *route, as_stream st
     /* Even on what looks like the same stream: handles are reused, and one stands for each thread's own. */
     AS_TRY(device->ops->stream_wait(device, stream, session->last_call, error));
     as_status status = enqueue(session, route, stream, error);
-    as_status recorded =
-        device->ops->event_record(device, session->last_call, stream, status == AS_OK ? error : NULL);
-    return status == AS_OK ? recorded : status;
+    AS_TRY(mark_call(session, stream, error)); /* a call that failed may have queued work too */
+    return status;
 }
 
 static void account(as_session *session, const as_route *route, const int64_t *axes) {
@@ -112,11 +136,12 @@ static void account(as_session *session, const as_route *route, const int64_t *a
     size_t axis_count = (size_t)session->network->axis_count;
     stats->calls++;
     stats->unplanned_calls += route->unplanned != NULL;
-    stats->fallback_calls += route->falls_back;
-    if (route->unplanned || route->falls_back) {
-        session->event_reason = route->unplanned;
+    stats->fallback_calls += route->fallback != NULL;
+    if (route->unplanned || route->fallback) {
+        session->event.what = route->unplanned ? "the cost model chose the kernels" : "a fallback kernel ran";
+        session->event.why = route->unplanned ? route->unplanned : route->fallback;
         for (size_t i = 0; i < axis_count; i++) {
-            session->event_axes[i] = axes[i];
+            session->event.axes[i] = axes[i];
         }
     }
     if (session->trace_rows < session->options.max_trace_rows && axis_count > 0) {
@@ -124,7 +149,7 @@ static void account(as_session *session, const as_route *route, const int64_t *a
     }
 }
 
-static as_status run_route(as_session *session, const as_route *route, const int64_t *axes, as_stream stream,
+static as_status run_route(as_session *session, as_route *route, const int64_t *axes, as_stream stream,
                            as_error *error) {
     for (int32_t port = 0; port < as_first_size_input(session->network); port++) {
         AS_TRY(check_pointer(session, port, error));
@@ -137,23 +162,33 @@ static as_status run_route(as_session *session, const as_route *route, const int
     return AS_OK;
 }
 
-as_status as_session_run(as_session *session, const int64_t *axes, const void *const *inputs,
-                         void *const *outputs, as_stream stream, as_error *error) {
-    const as_network *network = session->network;
-    const char *missing = !axes && network->axis_count      ? "axes"
-                          : !inputs && network->input_count ? "inputs"
-                          : !outputs                        ? "outputs"
-                                                            : NULL;
+static as_status check_call(const as_session *session, const int64_t *axes, const void *const *inputs,
+                            void *const *outputs, as_error *error) {
+    const char *missing = !session                                   ? "session"
+                          : !axes && session->network->axis_count    ? "axes"
+                          : !inputs && session->network->input_count ? "inputs"
+                          : !outputs                                 ? "outputs"
+                                                                     : NULL;
     if (missing) {
         return as_fail(error, AS_INVALID_ARGUMENT, missing, "%s is NULL", missing);
     }
+    if (session->is_lost) {
+        return as_fail(error, AS_DEVICE_LOST, "session",
+                       "the session is lost, as the device failed in an earlier call: destroy it");
+    }
+    return AS_OK;
+}
+
+as_status as_session_run(as_session *session, const int64_t *axes, const void *const *inputs,
+                         void *const *outputs, as_stream stream, as_error *error) {
+    AS_TRY(check_call(session, axes, inputs, outputs, error));
     int32_t alignment_bytes = take_pointers(session, inputs, outputs);
     for (;;) {
-        int32_t barred = session->barred.count;
         as_route route;
+        session->may_choose_again = false;
         AS_TRY(as_dispatch_route(session->dispatch, axes, alignment_bytes, &route, error));
         as_status status = run_route(session, &route, axes, stream, error);
-        if (session->barred.count == barred) {
+        if (!session->may_choose_again || session->is_lost) {
             return status;
         }
         as_dispatch_forget(session->dispatch, route.schedule);

@@ -8,7 +8,8 @@
 
 /* A schedule's kernels and weights on the device. */
 typedef struct as_binding {
-    as_kernel **kernels; /* by node; NULL until the schedule is bound */
+    bool is_complete;
+    as_kernel **kernels; /* by node */
     void **prepared;     /* by layer: its constant weights, if it prepares them */
 } as_binding;
 
@@ -36,15 +37,18 @@ struct as_session {
     as_residency *weights;
     as_stream stream;    /* for setting up and tearing down */
     as_event *last_call; /* orders calls, which share the arena, across streams */
+    bool is_lost;        /* a call may still be running, and nothing can be ordered after it */
 
-    as_variants barred;   /* those that did not compile */
-    as_binding *bindings; /* by schedule id */
+    as_variants barred;    /* those that did not compile */
+    bool may_choose_again; /* the last binding failed, and on one of those */
+    as_binding *bindings;  /* by schedule id */
     int32_t binding_count;
     as_session_graph *graphs;
 
     char *arena;
     uint64_t epoch;      /* counts the arenas */
     bool arena_captured; /* a graph of the caller's points into it, so it must last as long as the session */
+    bool counters_are_stale; /* a call failed between launches, so they may not be zero */
     void **retired_arenas;
     int32_t retired_count;
 
@@ -54,11 +58,14 @@ struct as_session {
     uint32_t table_bytes;
 
     struct as_cudnn_runner *cudnn;
+    const char *cudnn_absence; /* why there is none, if the plan names its engines */
     int64_t *trace;
     uint32_t trace_rows;
     as_session_stats stats;
-    const char *event_reason; /* of the last call that was unplanned; NULL if it fell back */
-    int64_t event_axes[AS_MAX_AXES];
+    struct {
+        const char *what, *why;
+        int64_t axes[AS_MAX_AXES];
+    } event; /* the last call that was unplanned or fell back */
 };
 
 static inline int64_t as_session_arena_cap(const as_session *session) {
@@ -74,7 +81,7 @@ as_status as_session_open(as_network *network, as_device *device, const as_plan 
 /* bind.c */
 bool as_session_is_bound(const as_session *session, const as_schedule *schedule);
 /* Loads the kernels of the schedules from id `first` up to `end`, in one batch, and prepares their weights.
- * Tuned variants that do not compile are added to the barred, and the caller may then choose again. */
+ * Tuned variants that do not compile are added to the barred, and may_choose_again is set. */
 as_status as_session_bind(as_session *session, int32_t first, int32_t end, as_error *error);
 /* Resolves the update plan into the table's words. */
 void as_session_fill_table(as_session *session);
@@ -94,6 +101,8 @@ as_status as_session_launch_plainly(as_session *session, const as_schedule *sche
 /* arena.c: takes over the placement, also on failure, and gives it memory in the order of `stream`. */
 as_status as_session_replace_arena(as_session *session, as_placement *placement, as_stream stream,
                                    as_error *error);
+/* Zeroes the counters and the table of the present arena. */
+as_status as_session_clear_counters(as_session *session, as_stream stream, as_error *error);
 
 /* cudnn_runner.c. If cuDNN is missing or refuses a call, our own kernels take it. */
 void as_session_open_cudnn(as_session *session);

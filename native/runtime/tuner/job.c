@@ -2,12 +2,15 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/dispatch/dispatch.h"
 #include "native/runtime/tuner/tuner.h"
 
 /* A candidate this many times slower than the best so far is timed only once. */
 static const double hopeless = 1.6;
+/* Starts a failure that says more of the moment than of the candidate, which a later run tries again. */
+static const char passing[] = "memory ran out";
 
 typedef struct contest {
     as_tuner *tuner;
@@ -19,8 +22,9 @@ typedef struct contest {
 } contest;
 
 static bool is_timed(const as_tuner *tuner, as_job job, const as_choice *choice) {
-    return as_plan_timing(tuner->plan, tuner->section, job.layer, job.group, &choice->variant,
-                          &choice->policy) != NULL;
+    const as_timing *timing =
+        as_plan_timing(tuner->plan, tuner->section, job.layer, job.group, &choice->variant, &choice->policy);
+    return timing && !(timing->failure && strncmp(timing->failure, passing, strlen(passing)) == 0);
 }
 
 as_status as_job_list(as_tuner *tuner, as_job job, int32_t max_variants, as_error *error) {
@@ -80,13 +84,15 @@ static as_status measure(contest *run, const as_choice *choice, as_timing *timin
     return AS_OK;
 }
 
-/* A candidate that fails is recorded with its reason, even one that takes the device down: a second run skips
- * it. */
+/* A failure is recorded with its reason, even one that takes the device down, so a second run skips it. */
 static as_status compete(contest *run, const as_choice *choice, as_error *error) {
     as_tuner *tuner = run->tuner;
     as_timing timing = {0};
     as_error failure;
     as_status status = measure(run, choice, &timing, &failure);
+    if (status == AS_OUT_OF_MEMORY && strcmp(failure.path, "max_workspace_bytes") != 0) {
+        as_error_set(&failure, status, "", "%s: %s", passing, failure.message);
+    }
     if (status != AS_OK) {
         timing = (as_timing){.failure = failure.message};
     }
@@ -95,7 +101,7 @@ static as_status compete(contest *run, const as_choice *choice, as_error *error)
     tuner->progress.timed++;
     if (!as_lab_survived(tuner->lab, status)) {
         const char *name = tuner->network->layers[run->job.layer].name;
-        return as_fail(error, AS_DEVICE_ERROR, name,
+        return as_fail(error, AS_DEVICE_LOST, name,
                        "the device was lost to %s in layer \"%s\" (%s); a new process can go on from here",
                        choice->variant.family->name, name, failure.message);
     }

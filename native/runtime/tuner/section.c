@@ -32,8 +32,12 @@ as_status as_tuner_open_section(as_tuner *tuner, as_error *error) {
         return AS_OK;
     }
     AS_TRY(as_plan_device_reset(tuner->plan, tuner->section, &identity, &device->target, error));
-    for (int32_t i = 0; i < old.tuning_count; i++) {
-        AS_TRY(carry_over(tuner, &old, &old.tunings[i], &identity, error));
+    as_status status = AS_OK;
+    for (int32_t i = 0; i < old.tuning_count && status == AS_OK; i++) {
+        status = carry_over(tuner, &old, &old.tunings[i], &identity, error);
     }
-    return AS_OK;
+    if (status != AS_OK) {
+        *tuner->section = old;
+    }
+    return status;
 }

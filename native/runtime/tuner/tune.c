@@ -145,6 +145,14 @@ static as_status tune(as_tuner *tuner, as_error *error) {
     return as_tuner_time_network(tuner, error);
 }
 
+/* Saves what has been timed, however the tuning ended. A failure of the tuning is the one to report. */
+static as_status save_last(const as_tuner *tuner, as_status status, as_error *error) {
+    const char *path = tuner->options.checkpoint_path;
+    bool has_failed = status != AS_OK && status != AS_CANCELLED;
+    as_status saved = path ? as_plan_save(tuner->plan, path, has_failed ? NULL : error) : AS_OK;
+    return has_failed || saved == AS_OK ? status : saved;
+}
+
 as_status as_tune(as_plan *plan, const as_network *network, as_device *device, const as_tune_options *options,
                   as_error *error) {
     if (!plan || !network || !device) {
@@ -161,12 +169,7 @@ as_status as_tune(as_plan *plan, const as_network *network, as_device *device, c
     AS_TRY(as_plan_match_network(plan, network, error));
     as_status status = equip(&tuner, error);
     if (status == AS_OK) {
-        status = tune(&tuner, error);
-        if (tuner.options.checkpoint_path) {
-            as_status saved = as_plan_save(plan, tuner.options.checkpoint_path,
-                                           status == AS_OK || status == AS_CANCELLED ? error : NULL);
-            status = saved != AS_OK && (status == AS_OK || status == AS_CANCELLED) ? saved : status;
-        }
+        status = save_last(&tuner, tune(&tuner, error), error);
     }
     as_lab_destroy(tuner.lab);
     as_cudnn_close(tuner.cudnn);
