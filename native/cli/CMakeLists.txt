@@ -13,6 +13,3 @@ set_source_files_properties(bench/peer_onednn.c PROPERTIES
 add_executable(anyshape_program main.c)
 target_link_libraries(anyshape_program PRIVATE anyshape_commands)
 set_target_properties(anyshape_program PROPERTIES OUTPUT_NAME anyshape)
-if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/vocoder.c)
-    target_link_options(anyshape_program PRIVATE -Wl,--defsym=cli_vocoder=cli_main -Wl,--defsym=cli_vocoder_reference=cli_main)
-endif()

@@ -24,6 +24,14 @@ static void print_commands(FILE *file) {
     fprintf(file, "\n`anyshape COMMAND --help` gives the options and an example.\n");
 }
 
+static void print_help(const cli_command *command) {
+    if (command) {
+        fputs(command->help, stdout);
+    } else {
+        print_commands(stdout);
+    }
+}
+
 static bool has_word(int argc, char **argv, const char *word) {
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], word) == 0) {
@@ -81,7 +89,7 @@ static as_status run(cli *context, int argc, char **argv, as_error *error) {
         context->command = strcmp(argv[1], commands[i]->name) == 0 ? commands[i] : context->command;
     }
     if (has_word(argc, argv, "--help") || has_word(argc, argv, "-h") || strcmp(argv[1], "help") == 0) {
-        context->command ? (void)fputs(context->command->help, stdout) : print_commands(stdout);
+        print_help(context->command);
         return AS_OK;
     }
     if (strcmp(argv[1], "--version") == 0) {

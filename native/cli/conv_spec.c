@@ -123,7 +123,9 @@ as_status cli_parse_conv(const char *text, as_conv *out, as_error *error) {
     for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
         char word[96];
         size_t bytes = strcspn(text, separators);
-        snprintf(word, sizeof word, "%.*s", (int)bytes, text);
+        if (snprintf(word, sizeof word, "%.*s", (int)bytes, text) >= (int)sizeof word) {
+            return as_fail(error, AS_INVALID_ARGUMENT, word, "\"%s...\" is too long for KEY=VALUE", word);
+        }
         AS_TRY(parse_word(fields, AS_COUNT(fields), word, error));
         text += bytes;
     }

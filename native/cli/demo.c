@@ -239,7 +239,7 @@ static as_status perform(demo *show, as_error *error) {
     AS_TRY(as_lab_create(context->device, &context->lab, error));
     AS_TRY(as_ports_create(context->lab, context->network, &show->ports, error));
     AS_TRY(run_stream(show, error));
-    as_session_stats stats = {.struct_size = sizeof stats};
+    as_session_stats stats = AS_SESSION_STATS_INIT;
     as_session_get_stats(context->session, &stats);
     AS_TRY(check_calls(show, error));
 

@@ -39,13 +39,14 @@ as_status cli_tune_plan(cli *context, as_tune_options options, int64_t *timed, a
     display screen = {.is_terminal = isatty(STDERR_FILENO), .start_us = as_clock_us()};
     options.progress = show;
     options.context = &screen;
-    struct sigaction once = {.sa_handler = note_interrupt,
-                             .sa_flags = (int)SA_RESETHAND}; /* a second one kills */
-    sigaction(SIGINT, &once, NULL);
-    sigaction(SIGTERM, &once, NULL);
+    /* A second signal kills. */
+    struct sigaction once = {.sa_handler = note_interrupt, .sa_flags = (int)SA_RESETHAND};
+    struct sigaction earlier[2];
+    sigaction(SIGINT, &once, &earlier[0]);
+    sigaction(SIGTERM, &once, &earlier[1]);
     as_status status = as_tune(context->plan, context->network, context->device, &options, error);
-    signal(SIGINT, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
+    sigaction(SIGINT, &earlier[0], NULL);
+    sigaction(SIGTERM, &earlier[1], NULL);
     if (screen.is_terminal) {
         fprintf(stderr, "\r\033[K");
     }

@@ -101,7 +101,7 @@ static as_status compute(cli *context, call *work, as_error *error) {
 }
 
 static as_status report(cli *context, const call *work, as_error *error) {
-    as_session_stats stats = {.struct_size = sizeof stats};
+    as_session_stats stats = AS_SESSION_STATS_INIT;
     as_session_get_stats(context->session, &stats);
     if (context->plan && *stats.last_event) {
         fprintf(stderr, "note: %s\n", stats.last_event);

@@ -17,13 +17,26 @@ as_status cli_in_file(const char *path, as_status status, as_error *error) {
     return status;
 }
 
+static void explain_lack_of_gpu(void) {
+    as_device *gpu;
+    as_error absence;
+    if (as_device_open("cuda", NULL, &gpu, &absence) != AS_OK) {
+        fprintf(stderr, "note: using the CPU: %s\n", absence.message);
+    }
+    as_device_close(gpu);
+}
+
 as_status cli_open_device(cli *context, as_error *error) {
     as_device_options options = AS_DEVICE_OPTIONS_INIT;
     int64_t threads = 0;
     AS_TRY(cli_integer(context, "--threads", 1, 1024, &threads, error));
     options.threads = (uint32_t)threads;
-    as_status status = as_device_open(cli_value(context, "--device", 0), &options, &context->device, error);
+    const char *name = cli_flag(context, "--device") ? cli_value(context, "--device", 0) : "auto";
+    as_status status = as_device_open(name, &options, &context->device, error);
     context->misused = status == AS_INVALID_ARGUMENT;
+    if (status == AS_OK && strcmp(name, "auto") == 0 && !as_device_is_gpu(context->device)) {
+        explain_lack_of_gpu();
+    }
     return status;
 }
 

@@ -38,7 +38,7 @@ as_status cli_load_plan(cli *context, as_error *error);
 as_status cli_open_session(cli *context, as_error *error);
 
 void cli_trace_row(const cli *context, int32_t row, int64_t *axes);
-/* Puts the file's name before the place in it. */
+/* Adds the file's name to a failure's message. */
 as_status cli_in_file(const char *path, as_status status, as_error *error);
 
 #endif

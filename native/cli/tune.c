@@ -2,9 +2,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "native/cli/conv_spec.h"
+#include "native/cli/lock.h"
 #include "native/cli/subject.h"
 #include "native/runtime/plan_match.h"
 #include "native/system/clock.h"
@@ -125,17 +127,51 @@ static as_status report(cli *context, const char *path, int64_t timed, double se
     return cli_answer(context, error);
 }
 
-static as_status run(cli *context, as_error *error) {
+/* The file stays as it is until its successor is complete, whose checkpoints go beside it. */
+static as_status tune_successor(cli *context, as_tune_options options, const char *path, int64_t *timed,
+                                as_error *error) {
+    char draft[PATH_MAX + 8];
+    snprintf(draft, sizeof draft, "%s.new", path);
+    options.checkpoint_path = draft;
+    AS_TRY(cli_in_file(draft, cli_tune_plan(context, options, timed, error), error));
+    AS_TRY(as_plan_save(context->plan, path, error));
+    unlink(draft);
+    return AS_OK;
+}
+
+static bool is_plain_file(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
+static as_status tune_into(cli *context, as_tune_options options, const char *path, as_error *error) {
     double start_us = as_clock_us();
+    AS_TRY(open_plan(context, path, error));
+    AS_TRY(cli_open_device(context, error));
+    if (options.use_cudnn && (!as_device_is_gpu(context->device) || context->network->layer_count > 1)) {
+        fprintf(stderr, "note: cuDNN competes only on a GPU, and for a single convolution\n");
+    }
+    int64_t timed;
+    options.checkpoint_path = path;
+    AS_TRY(cli_flag(context, "--fresh") && is_plain_file(path)
+               ? tune_successor(context, options, path, &timed, error)
+               : cli_tune_plan(context, options, &timed, error));
+    return report(context, path, timed, (as_clock_us() - start_us) / 1e6, error);
+}
+
+static as_status run(cli *context, as_error *error) {
+    const char *path = cli_flag(context, "--output") ? cli_value(context, "--output", 0) : "plan.json";
     as_tune_options options = AS_TUNE_OPTIONS_INIT;
-    options.checkpoint_path = cli_flag(context, "--output") ? cli_value(context, "--output", 0) : "plan.json";
     AS_TRY(parse_options(context, &options, error));
     AS_TRY(cli_open_network(context, error));
-    AS_TRY(open_plan(context, options.checkpoint_path, error));
-    AS_TRY(cli_open_device(context, error));
-    int64_t timed;
-    AS_TRY(cli_tune_plan(context, options, &timed, error));
-    return report(context, options.checkpoint_path, timed, (as_clock_us() - start_us) / 1e6, error);
+    /* Two processes that carried on one plan at once would each overwrite the other's timings. */
+    cli_lock lock = {.file = -1};
+    if (is_plain_file(path) || access(path, F_OK) != 0) {
+        cli_lock_take(&lock, path);
+    }
+    as_status status = tune_into(context, options, path, error);
+    cli_lock_release(&lock);
+    return status;
 }
 
 const cli_command cli_tune = {
@@ -148,7 +184,7 @@ const cli_command cli_tune = {
         "what it\n"
         "lacks is timed, so the same command resumes after an interruption, or adds another "
         "device.\n\n" CLI_SIZES_HELP "  --output FILE         the plan (plan.json)\n"
-        "  --fresh               replace that file instead of carrying it on\n"
+        "  --fresh               start anew, and replace that file at the end\n"
         "  --budget SECONDS      stop after about this long, the most promising candidates first\n"
         "  --variants N          the most to compile for a layer and group (8, or 5 in a network)\n"
         "  --shard I/N           do part I, from 0, of N; `anyshape-plan merge` joins the parts\n"

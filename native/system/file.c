@@ -56,25 +56,65 @@ as_status as_file_read(const char *path, size_t max_bytes, as_text *out, as_erro
     return status;
 }
 
-/* Closes the file. Gives 0 or the errno. */
-static int write_and_close(int file, const char *data, size_t bytes, bool durable) {
-    int code = 0;
-    while (bytes > 0 && code == 0) {
+/* These give 0 or the errno. */
+
+static int write_all(int file, const char *data, size_t bytes, bool durable) {
+    while (bytes > 0) {
         ssize_t written = write(file, data, bytes);
-        if (written >= 0) {
-            data += written;
-            bytes -= (size_t)written;
-        } else if (errno != EINTR) {
-            code = errno;
+        if (written < 0 && errno != EINTR) {
+            return errno;
         }
+        data += written < 0 ? 0 : written;
+        bytes -= written < 0 ? 0 : (size_t)written;
     }
-    if (code == 0 && durable && fsync(file) != 0) {
-        code = errno;
-    }
+    return durable && fsync(file) != 0 ? errno : 0;
+}
+
+/* Some file systems report a full disk only here. */
+static int close_after(int file, int code) {
     return close(file) != 0 && code == 0 ? errno : code;
 }
 
-static int write_by_rename(const char *path, const void *data, size_t bytes, bool durable) {
+typedef struct contents {
+    const void *data;
+    size_t bytes;
+    bool durable;
+    const struct stat *earlier; /* of the file that it replaces, or NULL */
+} contents;
+
+static int fill_file(int file, const contents *what) {
+    if (what->earlier) { /* a file system without permissions may refuse, which does no harm */
+        fchmod(file, what->earlier->st_mode & ACCESSPERMS);
+    }
+    return write_all(file, what->data, what->bytes, what->durable);
+}
+
+/*
+ * Names the file only once it is whole, so a process that is killed leaves no part of one behind.
+ * EOPNOTSUPP where the file system cannot do that.
+ */
+static int create_whole(const char *path, const contents *what) {
+    char name[PATH_MAX];
+    const char *slash = strrchr(path, '/');
+    snprintf(name, sizeof name, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    int file = open(name, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    if (file < 0) {
+        return EOPNOTSUPP;
+    }
+    int code = fill_file(file, what);
+    snprintf(name, sizeof name, "/proc/self/fd/%d", file);
+    if (code == 0 && linkat(AT_FDCWD, name, AT_FDCWD, path, AT_SYMLINK_FOLLOW) != 0) {
+        code = EOPNOTSUPP;
+    }
+    return close_after(file, code);
+}
+
+static int create_in_place(const char *path, const contents *what) {
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return file < 0 ? errno : close_after(file, fill_file(file, what));
+}
+
+static int write_by_rename(const char *path, const contents *what) {
     /* The clock tells apart processes of different machines or containers that have the same id. */
     static atomic_uint serial;
     uint64_t unique = as_hash_word((uint64_t)getpid() << 32 | serial++, (uint64_t)(as_clock_us() * 1000));
@@ -83,11 +123,10 @@ static int write_by_rename(const char *path, const void *data, size_t bytes, boo
         PATH_MAX) {
         return ENAMETOOLONG;
     }
-    int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0) {
-        return errno;
+    int code = create_whole(temporary, what);
+    if (code == EOPNOTSUPP) {
+        code = create_in_place(temporary, what);
     }
-    int code = write_and_close(file, data, bytes, durable);
     if (code == 0 && rename(temporary, path) != 0) {
         code = errno;
     }
@@ -100,12 +139,13 @@ static int write_by_rename(const char *path, const void *data, size_t bytes, boo
 as_status as_file_replace(const char *path, const void *data, size_t bytes, bool durable, as_error *error) {
     struct stat facts;
     char resolved[PATH_MAX];
+    contents what = {data, bytes, durable, stat(path, &facts) == 0 ? &facts : NULL};
     int code;
-    if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)) {
+    if (what.earlier && !S_ISREG(facts.st_mode)) {
         int file = open(path, O_WRONLY | O_CLOEXEC);
-        code = file < 0 ? errno : write_and_close(file, data, bytes, false);
+        code = file < 0 ? errno : close_after(file, write_all(file, data, bytes, false));
     } else {
-        code = write_by_rename(realpath(path, resolved) ? resolved : path, data, bytes, durable);
+        code = write_by_rename(realpath(path, resolved) ? resolved : path, &what);
     }
     return code == 0 ? AS_OK : fail_errno(error, "write", path, code);
 }

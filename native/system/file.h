@@ -10,7 +10,8 @@ as_status as_file_read(const char *path, size_t max_bytes, as_text *out, as_erro
 
 /*
  * Writes a file beside `path` and renames it, so readers see the old or the new file, whole. If `durable`,
- * that also holds after a loss of power. A device or a pipe is written in place.
+ * that also holds after a loss of power. It keeps the old one's permissions, and links to it stay links.
+ * A device or a pipe is written in place.
  */
 as_status as_file_replace(const char *path, const void *data, size_t bytes, bool durable, as_error *error);
 

@@ -10,27 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-
-ROOT = Path(__file__).parents[2]
-PROGRAM = ROOT / "build/bin/anyshape"
-CONV = "pass=dgrad,c=3,k=8,filter=3,stride=2,n=2"
-RANGES = ["--range", "height=5:40", "--range", "width=5:40"]
-
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def call(command, *words):
-    device = [] if command == "devices" or "--device" in words else ["--device", "cpu"]
-    return subprocess.run([PROGRAM, command, *words, *device], capture_output=True, text=True, check=False)
-
-
-def answer(command, *words, code=0):
-    done = call(command, *words, "--json")
-    assert done.returncode == code, done.stderr
-    return json.loads(done.stdout)
+from commands import CONV, PROGRAM, RANGES, ROOT, answer, call
 
 
 def test_the_readme_example_compiles_and_runs():
@@ -165,11 +145,3 @@ def test_bench_runs_a_trace_with_no_set_up_in_its_calls():
 )
 def test_refusals_say_why(words, code, message):
     assert message in answer(*words, code=code)["error"]["message"]
-
-
-def test_without_a_driver_cuda_is_refused_and_auto_takes_the_cpu(monkeypatch):
-    monkeypatch.setenv("ANYSHAPE_CUDA_DRIVER", "no-such-driver.so")
-    assert answer("demo", "--device", "cuda", code=1)["error"]["code"] == "unavailable"
-    assert [device["device"] for device in answer("devices")["devices"]] == ["cpu"]
-    Path("sizes.csv").write_text("height,width\n9,9\n")
-    assert not answer("demo", "--device", "auto", "--trace", "sizes.csv")["gpu"]

@@ -1,0 +1,25 @@
+"""Running the anyshape program."""
+
+import json
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PROGRAM = ROOT / "build/bin/anyshape"
+CONV = "pass=dgrad,c=3,k=8,filter=3,stride=2,n=2"
+RANGES = ["--range", "height=5:40", "--range", "width=5:40"]
+
+
+def line(command, *words):
+    device = [] if command == "devices" or "--device" in words else ["--device", "cpu"]
+    return [PROGRAM, command, *words, *device]
+
+
+def call(command, *words, **options):
+    return subprocess.run(line(command, *words), capture_output=True, text=True, check=False, **options)
+
+
+def answer(command, *words, code=0):
+    done = call(command, *words, "--json")
+    assert done.returncode == code, done.stderr
+    return json.loads(done.stdout)
