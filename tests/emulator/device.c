@@ -11,6 +11,7 @@ struct CUctx_st {
     char unused;
 };
 
+driver_faults emulated_faults;
 static struct CUctx_st primary;
 static _Thread_local CUcontext current;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -64,27 +65,32 @@ CUresult cuInit(unsigned flags) {
 }
 
 CUresult cuDriverGetVersion(int *version) {
+    FAIL_IF_TOLD();
     *version = CUDA_VERSION;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetCount(int *count) {
+    FAIL_IF_TOLD();
     *count = 1;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+    FAIL_IF_TOLD();
     *device = 0;
     return ordinal == 0 ? CUDA_SUCCESS : refuse(CUDA_ERROR_INVALID_DEVICE, "invalid device ordinal");
 }
 
 CUresult cuDeviceGetName(char *name, int bytes, CUdevice device) {
+    FAIL_IF_TOLD();
     (void)device;
     snprintf(name, bytes, "Emulated sm_%d", emulated_arch());
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+    FAIL_IF_TOLD();
     (void)device;
     const struct {
         CUdevice_attribute attribute;
@@ -117,13 +123,16 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+    FAIL_IF_TOLD();
     (void)device;
     *context = &primary;
+    emulated_faults.held++;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
     (void)device;
+    emulated_faults.held--;
     return CUDA_SUCCESS;
 }
 

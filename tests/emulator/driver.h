@@ -6,6 +6,7 @@
 #include <cuda.h>
 #pragma GCC visibility pop
 
+#include "tests/emulator/faults.h"
 #include "tests/emulator/machine.h"
 
 /* A launch, a copy or a fill: what a stream runs and a graph's node holds. */
@@ -17,12 +18,22 @@ typedef struct work {
     unsigned char fill;
 } work;
 
-/* Opens a function of the driver: it needs a current context, and holds the one lock until it returns. */
-#define ENTER_DRIVER()                                                                                       \
+#define FAIL_IF_TOLD()                                                                                       \
+    if (refuses(&emulated_faults.refuse)) {                                                                  \
+        return refuse(emulated_faults.is_lost ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_ERROR_UNKNOWN,             \
+                      "the test refuses it");                                                                \
+    }
+
+/* Each opens a function of the driver: it needs a current context, and holds the one lock until it returns.
+ */
+#define ENTER_DESTROYER()                                                                                    \
     __attribute__((cleanup(unlock_driver))) const bool has_context = lock_driver();                          \
     if (!has_context) {                                                                                      \
         return CUDA_ERROR_INVALID_CONTEXT;                                                                   \
     }
+#define ENTER_DRIVER()                                                                                       \
+    ENTER_DESTROYER()                                                                                        \
+    FAIL_IF_TOLD()
 
 /* device.c */
 bool lock_driver(void);

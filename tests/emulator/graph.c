@@ -66,17 +66,19 @@ CUresult cuGraphCreate(CUgraph *graph, unsigned flags) {
     ENTER_DRIVER();
     (void)flags;
     *graph = calloc(1, sizeof **graph);
+    emulated_faults.held += *graph != NULL;
     return *graph ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
-    ENTER_DRIVER();
+    ENTER_DESTROYER();
     for (size_t i = 0; i < graph->node_count; i++) {
         free(graph->nodes[i]);
     }
     free((void *)graph->nodes);
     free(graph->edges);
     free(graph);
+    emulated_faults.held--;
     return CUDA_SUCCESS;
 }
 
@@ -156,6 +158,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *out, CUgraph graph, unsigned l
         instance->jobs[i] = graph->nodes[i]->job;
     }
     *out = instance;
+    emulated_faults.held++;
     return CUDA_SUCCESS;
 }
 
@@ -197,7 +200,8 @@ CUresult cuGraphLaunch(CUgraphExec instance, CUstream stream) {
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec instance) {
-    ENTER_DRIVER();
+    ENTER_DESTROYER();
     destroy_instance(instance);
+    emulated_faults.held--;
     return CUDA_SUCCESS;
 }

@@ -26,15 +26,9 @@ static size_t round_up(size_t bytes, size_t multiple) {
 }
 
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
+    FAIL_IF_TOLD();
     (void)device;
     *bytes = TOTAL_BYTES;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
-    ENTER_DRIVER();
-    *free_bytes = TOTAL_BYTES - used_bytes;
-    *total_bytes = TOTAL_BYTES;
     return CUDA_SUCCESS;
 }
 
@@ -63,12 +57,13 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
     allocations = record;
     used_bytes += bytes;
     *address = (CUdeviceptr)start;
+    emulated_faults.held++;
     return CUDA_SUCCESS;
 }
 
 /* Callers cannot act on a failure to free, so a write beside the allocation ends the program. */
 CUresult cuMemFree(CUdeviceptr address) {
-    ENTER_DRIVER();
+    ENTER_DESTROYER();
     allocation **link = &allocations;
     while (*link && (CUdeviceptr)(*link)->start != address) {
         link = &(*link)->next;
@@ -86,6 +81,7 @@ CUresult cuMemFree(CUdeviceptr address) {
     used_bytes -= record->bytes;
     *link = record->next;
     free(record);
+    emulated_faults.held--;
     return CUDA_SUCCESS;
 }
 

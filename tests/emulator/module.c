@@ -83,11 +83,12 @@ CUresult cuModuleLoadData(CUmodule *out, const void *image) {
     *link = &host;
     (*out)->library = library;
     find_static_shared(*out, image, &header);
+    emulated_faults.held++;
     return CUDA_SUCCESS;
 }
 
 CUresult cuModuleUnload(CUmodule module) {
-    ENTER_DRIVER();
+    ENTER_DESTROYER();
     while (module->functions) {
         CUfunction function = module->functions;
         module->functions = function->next;
@@ -95,6 +96,7 @@ CUresult cuModuleUnload(CUmodule module) {
     }
     dlclose(module->library);
     free(module);
+    emulated_faults.held--;
     return CUDA_SUCCESS;
 }
 

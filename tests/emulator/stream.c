@@ -59,15 +59,17 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     }
     (*stream)->next = streams;
     streams = *stream;
+    emulated_faults.held++;
     return CUDA_SUCCESS;
 }
 
 CUresult cuStreamDestroy(CUstream stream) {
-    ENTER_DRIVER();
+    ENTER_DESTROYER();
     for (CUstream *link = &streams; *link; link = &(*link)->next) {
         if (*link == stream) {
             *link = stream->next;
             free(stream);
+            emulated_faults.held--;
             return CUDA_SUCCESS;
         }
     }
@@ -144,12 +146,14 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     (*event)->timed = !(flags & CU_EVENT_DISABLE_TIMING);
+    emulated_faults.held++;
     return CUDA_SUCCESS;
 }
 
 CUresult cuEventDestroy(CUevent event) {
-    ENTER_DRIVER();
+    ENTER_DESTROYER();
     free(event);
+    emulated_faults.held--;
     return CUDA_SUCCESS;
 }
 

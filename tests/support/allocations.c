@@ -26,11 +26,6 @@ static void *count(void *memory, int64_t sign) {
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap sets these names. */
-#define WRAP(result, name, parameters)                                                                       \
-    result __real_##name parameters;                                                                         \
-    result __wrap_##name parameters;                                                                         \
-    result __wrap_##name parameters
-
 WRAP(void *, malloc, (size_t bytes)) {
     return refuses(&allocation_refusal) ? NULL : count(__real_malloc(bytes), 1);
 }

@@ -5,8 +5,9 @@
 
 static as_device *device;
 
-static void close_device(void) {
+void test_device_close(void) {
     as_device_close(device);
+    device = NULL;
 }
 
 bool test_device_is_emulated(void) {
@@ -14,10 +15,9 @@ bool test_device_is_emulated(void) {
     return name && strcmp(name, "emulated") == 0;
 }
 
-as_device *test_device(void) {
-    if (device) {
-        return device;
-    }
+as_device *test_device_open(const as_device_options *options) {
+    static bool closes_at_exit;
+    CHECK(!device);
     const char *name = getenv("ANYSHAPE_TEST_DEVICE");
     setenv("ANYSHAPE_CACHE", TEST_CACHE, 0);
     if (test_device_is_emulated()) {
@@ -25,15 +25,19 @@ as_device *test_device(void) {
         setenv("ANYSHAPE_NVRTC", TEST_EMULATOR, 1);
         name = "cuda";
     }
-    as_status status = as_device_open(name ? name : "cpu", NULL, &device, &test_error);
+    as_status status = as_device_open(name ? name : "cpu", options, &device, &test_error);
     if (status == AS_UNAVAILABLE && !test_device_is_emulated() && !getenv("ANYSHAPE_REQUIRE_GPU")) {
         check_skip(test_error.message);
     }
     CHECK_OK(status);
     if (getenv("ANYSHAPE_SANITIZER")) {
-        device->target.cache_bytes =
-            1 << 16; /* emptying the real cache before each timing would take minutes */
+        /* Emptying the real cache before each timing would take minutes. */
+        device->target.cache_bytes = 1 << 16;
     }
-    atexit(close_device);
+    closes_at_exit = closes_at_exit || atexit(test_device_close) == 0;
     return device;
+}
+
+as_device *test_device(void) {
+    return device ? device : test_device_open(NULL);
 }

@@ -11,6 +11,9 @@
  */
 as_device *test_device(void);
 bool test_device_is_emulated(void);
+/* For a test that needs it fresh, or with options. */
+as_device *test_device_open(const as_device_options *options);
+void test_device_close(void);
 
 /* A path in a folder that goes when the program ends. The last eight stay valid. */
 const char *test_scratch_path(const char *name);

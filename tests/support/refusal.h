@@ -23,4 +23,10 @@ static inline bool refuses(refusal *rule) {
     return true;
 }
 
+/* Starts the definition of what the linker's --wrap=name calls instead. The original is __real_name. */
+#define WRAP(result, name, parameters)                                                                       \
+    result __real_##name parameters;                                                                         \
+    result __wrap_##name parameters;                                                                         \
+    result __wrap_##name parameters
+
 #endif

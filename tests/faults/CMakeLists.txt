@@ -1,0 +1,22 @@
+add_library(faults_support STATIC job.c sweep.c)
+target_link_libraries(faults_support PUBLIC runtime_fixture)
+
+file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS sources)
+    anyshape_test_program(${source} anyshape_allocations faults_support)
+endforeach()
+target_link_options(faults_files PRIVATE
+    -Wl,--wrap=open,--wrap=write,--wrap=fsync,--wrap=linkat,--wrap=close,--wrap=rename)
+# The archive goes before the shared library that the fields' objects bring, whose allocations are out of reach.
+target_link_libraries(faults_libraries PRIVATE anyshape_runtime anyshape_fields_objects)
+
+foreach(name IN ITEMS devices files libraries plans sessions)
+    anyshape_device_test(faults_${name} DEVICES cpu LABELS faults)
+endforeach()
+anyshape_device_test(faults_recovery DEVICES emulated LABELS faults)
+anyshape_device_test(faults_soak DEVICES cpu cuda LABELS faults threads)
+
+anyshape_device_test(faults_tuner DEVICES cpu LABELS faults long)
+foreach(name IN ITEMS devices libraries sessions soak)
+    anyshape_device_test(faults_${name} DEVICES emulated LABELS faults long)
+endforeach()
