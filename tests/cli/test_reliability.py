@@ -1,4 +1,4 @@
-"""The anyshape program when it is killed, when the disk is full, in company, and without NVIDIA's libraries."""
+"""The anyshape program when it is killed, out of disk, in company, or without NVIDIA's libraries."""
 
 import json
 import os
