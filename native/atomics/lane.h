@@ -162,17 +162,9 @@ AS_LANE uint64_t as_lane_update(void *cell, as_atomic_op op, as_dtype dtype, uin
     return found;
 }
 
-/* Counters and tickets. as_lane_add and as_lane_exchange give the old value. */
+/* For counters and tickets. Gives the old value. */
 AS_LANE int64_t as_lane_add(int64_t *counter, int64_t amount, as_memory_order order) {
     return (int64_t)as_lane_update(counter, AS_ATOMIC_ADD, AS_I64, (uint64_t)amount, order);
-}
-
-AS_LANE int64_t as_lane_exchange(int64_t *counter, int64_t value, as_memory_order order) {
-    return (int64_t)as_lane_update(counter, AS_ATOMIC_XCHG, AS_I64, (uint64_t)value, order);
-}
-
-AS_LANE int64_t as_lane_read(const int64_t *counter, as_memory_order order) {
-    return (int64_t)as_lane_load(counter, sizeof *counter, order);
 }
 
 #endif
