@@ -35,8 +35,8 @@ RULES = [
 PURE = re.compile(
     r"as_\w+|(m|c|re)alloc|free|qsort|bsearch|v?snprintf|l?l?abs|mem(chr|cmp|cpy|move|set)|bcmp"
     r"|str(r?chr|n?cmp|c?spn|len|pbrk|str|to(d|u?ll?))|__ctype_b_loc"
-    r"|(ceil|copysign|cos|erf|exp2?|expm1|fabs|floor|fmax|fmin|fmod|frexp|ldexp|log2?|nearbyint|pow|rint)f?"
-    r"|(l?l?round|sin|sqrt|tanh|trunc)f?"
+    r"|(a?(sin|cos|tan)h?|atan2|sincos|exp(2|m1)?|log(2|10|1p)?|pow|sqrt|cbrt|hypot|erfc?|frexp|ldexp)f?"
+    r"|(ceil|floor|trunc|l?l?round|l?l?rint|nearbyint|copysign|f(abs|max|min|mod|ma))f?"
     r"|__assert_fail|__stack_chk_\w+|__(mem\w+|v?snprintf)_chk|__\w+[dt]i[23]|_GLOBAL_OFFSET_TABLE_"
 )
 
