@@ -1,3 +1,8 @@
+/*
+ * Buffers are placed largest first, each at the lowest offset that is free for its whole life. A tree over
+ * their lifetimes finds those that are in its way. Where very many live at once that would take quadratic
+ * time, so the search has a budget, and a buffer that it does not cover goes above all the others.
+ */
 #include "core/dispatch/placement.h"
 
 #include <stdlib.h>
@@ -6,12 +11,31 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 
+enum {
+    FIRST_BUDGET = 1 << 20, /* of neighbours to look at */
+    BUDGET_PER_BUFFER = 32
+};
+
 typedef struct resident {
     int32_t slot;
     int64_t bytes, offset;
     int32_t *users; /* layers, in order */
     int32_t user_count;
+    int32_t start; /* all layers before this one have ended when its first user starts */
+    int32_t leaf;  /* its place in the order of `start` */
 } resident;
+
+typedef struct placer {
+    const as_precedence *order;
+    resident **by_start;
+    int32_t leaf_count; /* a power of two */
+    /* Node i has the children 2i and 2i + 1. Each holds one past the last user of the placed buffers under
+     * it. */
+    int32_t *ends;
+    as_interval *taken; /* the bytes that are in the way of the buffer being placed */
+    int32_t taken_count;
+    int64_t budget, top_bytes;
+} placer;
 
 as_status as_placement_new(const as_network *network, const as_placement *from, as_placement *out,
                            as_error *error) {
@@ -68,24 +92,91 @@ static int compare_largest_first(const void *left, const void *right) {
     return a->bytes != b->bytes ? (a->bytes > b->bytes ? -1 : 1) : a->slot - b->slot;
 }
 
-/* Gives the buffer the lowest offset that is free for its whole life, and keeps `placed` sorted by offset. */
-static void place(const as_precedence *order, resident *placed, int32_t placed_count, resident buffer) {
-    for (int32_t i = 0; i < placed_count && placed[i].offset < buffer.offset + buffer.bytes; i++) {
-        const resident *other = &placed[i];
-        if (other->offset + other->bytes > buffer.offset && !ends_before(order, other, &buffer) &&
-            !ends_before(order, &buffer, other)) {
-            buffer.offset = other->offset + other->bytes;
-        }
-    }
-    int32_t at = placed_count;
-    for (; at > 0 && placed[at - 1].offset > buffer.offset; at--) {
-        placed[at] = placed[at - 1];
-    }
-    placed[at] = buffer;
+static int compare_starts(const void *left, const void *right) {
+    const resident *a = *(resident *const *)left;
+    const resident *b = *(resident *const *)right;
+    return a->start != b->start ? a->start - b->start : a->slot - b->slot;
 }
 
-static void arrange_shared(as_placement *placement, const as_precedence *order, resident *buffers,
-                           int32_t slot_count) {
+static int compare_lows(const void *left, const void *right) {
+    const as_interval *a = left;
+    const as_interval *b = right;
+    return (a->low > b->low) - (a->low < b->low);
+}
+
+static int32_t end_of(const resident *buffer) {
+    return buffer->users[buffer->user_count - 1] + 1;
+}
+
+/* Looks under a node that covers `width` leaves. False if the budget runs out. */
+static bool find_taken(placer *state, const resident *buffer, int32_t node, int32_t width) {
+    if (state->ends[node] <= buffer->start) {
+        return true;
+    }
+    const resident *first = state->by_start[node * width - state->leaf_count];
+    if (first->start >= end_of(buffer)) {
+        return true;
+    }
+    if (width > 1) {
+        return find_taken(state, buffer, 2 * node, width / 2) &&
+               find_taken(state, buffer, 2 * node + 1, width / 2);
+    }
+    if (!ends_before(state->order, first, buffer) && !ends_before(state->order, buffer, first)) {
+        state->taken[state->taken_count++] = (as_interval){first->offset, first->offset + first->bytes - 1};
+    }
+    return --state->budget > 0;
+}
+
+static int64_t lowest_free_offset(placer *state, const resident *buffer) {
+    state->budget += BUDGET_PER_BUFFER;
+    state->taken_count = 0;
+    if (!find_taken(state, buffer, 1, state->leaf_count)) {
+        return state->top_bytes;
+    }
+    qsort(state->taken, (size_t)state->taken_count, sizeof *state->taken, compare_lows);
+    int64_t offset = 0;
+    for (int32_t i = 0; i < state->taken_count && state->taken[i].low < offset + buffer->bytes; i++) {
+        offset = as_max(offset, state->taken[i].high + 1);
+    }
+    return offset;
+}
+
+static void place(placer *state, resident *buffer) {
+    buffer->offset = lowest_free_offset(state, buffer);
+    state->top_bytes = as_max(state->top_bytes, buffer->offset + buffer->bytes);
+    for (int32_t node = state->leaf_count + buffer->leaf; node > 0; node /= 2) {
+        state->ends[node] = (int32_t)as_max(state->ends[node], end_of(buffer));
+    }
+}
+
+/* Sets the buffers' offsets. False if memory runs out. */
+static bool place_all(as_arena *scratch, const as_precedence *order, resident *buffers, int32_t count) {
+    placer state = {.order = order, .leaf_count = 1, .budget = FIRST_BUDGET};
+    while (state.leaf_count < count) {
+        state.leaf_count *= 2;
+    }
+    state.by_start = (resident **)as_arena_allocate(scratch, (size_t)count, sizeof(resident *));
+    state.ends = AS_NEW(scratch, int32_t, 2 * (size_t)state.leaf_count);
+    state.taken = AS_NEW(scratch, as_interval, (size_t)count);
+    if (!state.by_start || !state.ends || !state.taken) {
+        return false;
+    }
+    qsort(buffers, (size_t)count, sizeof *buffers, compare_largest_first);
+    for (int32_t i = 0; i < count; i++) {
+        state.by_start[i] = &buffers[i];
+    }
+    qsort((void *)state.by_start, (size_t)count, sizeof(resident *), compare_starts);
+    for (int32_t i = 0; i < count; i++) {
+        state.by_start[i]->leaf = i;
+    }
+    for (int32_t i = 0; i < count; i++) {
+        place(&state, &buffers[i]);
+    }
+    return true;
+}
+
+static bool arrange_shared(as_arena *scratch, as_placement *placement, const as_precedence *order,
+                           resident *buffers, int32_t slot_count) {
     int32_t count = 0;
     for (int32_t slot = 0; slot < slot_count; slot++) {
         resident buffer = buffers[slot];
@@ -93,17 +184,18 @@ static void arrange_shared(as_placement *placement, const as_precedence *order, 
         buffer.bytes = as_round_up(placement->capacities[slot], AS_SLOT_ALIGNMENT_BYTES);
         placement->offsets[slot] = 0;
         if (buffer.bytes > 0 && buffer.user_count > 0) {
+            buffer.start = as_first_unfinished(order, buffer.users[0]);
             buffers[count++] = buffer;
         }
     }
-    qsort(buffers, (size_t)count, sizeof *buffers, compare_largest_first);
-    for (int32_t i = 0; i < count; i++) {
-        place(order, buffers, i, buffers[i]);
+    if (!place_all(scratch, order, buffers, count)) {
+        return false;
     }
     for (int32_t i = 0; i < count; i++) {
         int64_t offset = placement->offsets[buffers[i].slot] = placement->lasting_bytes + buffers[i].offset;
         placement->total_bytes = as_max(placement->total_bytes, offset + buffers[i].bytes);
     }
+    return true;
 }
 
 as_status as_placement_arrange(as_placement *placement, const as_network *network, const as_precedence *order,
@@ -118,10 +210,8 @@ as_status as_placement_arrange(as_placement *placement, const as_network *networ
 
     as_arena scratch = {0};
     resident *buffers = AS_NEW(&scratch, resident, (size_t)shared_slots);
-    bool enough_memory = buffers && find_users(&scratch, network, buffers);
-    if (enough_memory) {
-        arrange_shared(placement, order, buffers, shared_slots);
-    }
+    bool enough_memory = buffers && find_users(&scratch, network, buffers) &&
+                         arrange_shared(&scratch, placement, order, buffers, shared_slots);
     as_arena_release(&scratch);
     return enough_memory ? AS_OK : as_fail_memory(error);
 }

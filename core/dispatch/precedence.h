@@ -4,9 +4,10 @@
 
 #include "core/network/network.h"
 
+/* A longer network runs one layer after another. */
 enum {
     AS_MAX_BRANCHED_LAYERS = 4096
-}; /* a longer network runs one layer after another */
+};
 
 /* Zeroed, it is the order in which each layer waits for the one before it. */
 typedef struct as_precedence {
@@ -27,5 +28,8 @@ static inline bool as_precedes(const as_precedence *order, int32_t earlier, int3
     }
     return order->ancestors[(int64_t)later * order->row_words + earlier / 64] >> (earlier % 64) & 1;
 }
+
+/* The first layer that may not have ended when `layer` starts: at the latest, that one itself. */
+int32_t as_first_unfinished(const as_precedence *order, int32_t layer);
 
 #endif

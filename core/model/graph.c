@@ -1,69 +1,115 @@
 #include "core/model/graph.h"
 
+#include <stdio.h>
 #include <string.h>
 
-#include "core/base/dtype.h"
-#include "core/base/integer.h"
+#include "core/base/error.h"
+
+enum {
+    SHOWN_NAME_BYTES = 40
+};
 
 bool as_is_axis_name(const char *name) {
     size_t length = strspn(name, "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
     return length > 0 && length <= AS_MAX_AXIS_NAME_BYTES && !name[length] && (*name < '0' || *name > '9');
 }
 
-bool as_literal_set_shape(as_literal *literal, const int64_t *dims, int32_t rank) {
-    int64_t span = 1; /* counts an empty dimension as 1, so that no stride can overflow either */
-    literal->rank = rank;
-    literal->count = 1;
-    for (int32_t d = 0; d < rank; d++) {
-        if (dims[d] < 0 || !as_checked_mul(span, as_max(dims[d], 1), &span) ||
-            span > AS_MAX_TENSOR_BYTES / 8) {
-            return false;
+/* The bytes of the first character, or 0 if it is a control character or not UTF-8. */
+static size_t printable_bytes(const unsigned char *text, size_t bytes) {
+    static const uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000};
+    unsigned char first = text[0];
+    if (first < 0x80) {
+        return first >= 0x20 && first != 0x7F;
+    }
+    size_t length = first >= 0xF8 ? 0 : first >= 0xF0 ? 4 : first >= 0xE0 ? 3 : first >= 0xC0 ? 2 : 0;
+    if (length > bytes) {
+        return 0;
+    }
+    uint32_t code = first & (0x7Fu >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xC0) != 0x80) {
+            return 0;
         }
-        literal->dims[d] = dims[d];
-        literal->count *= dims[d];
+        code = code << 6 | (text[i] & 0x3F);
     }
-    return true;
+    return code >= lowest[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
 }
 
-bool as_literal_is_integer(const as_literal *literal) {
-    return literal->dtype == AS_I32 || literal->dtype == AS_I64;
+/* Gives the length of the copy. `to` may be NULL. */
+static size_t escape(const unsigned char *text, size_t bytes, char *to) {
+    size_t length = 0;
+    for (size_t at = 0; at < bytes;) {
+        size_t kept = printable_bytes(text + at, bytes - at);
+        if (to && kept) {
+            memcpy(to + length, text + at, kept);
+        } else if (to) {
+            snprintf(to + length, 5, "\\x%02x", text[at]);
+        }
+        length += kept ? kept : 4;
+        at += kept ? kept : 1;
+    }
+    return length;
 }
 
-int64_t as_literal_integer(const as_literal *literal, int64_t index) {
-    const char *data = literal->data;
-    if (data && literal->dtype == AS_I64) {
-        int64_t value;
-        memcpy(&value, data + index * 8, sizeof value);
-        return value;
+as_status as_graph_copy_name(as_graph *graph, const char *text, size_t bytes, const char **out,
+                             as_error *error) {
+    const unsigned char *name = (const unsigned char *)text;
+    if (bytes > AS_MAX_NAME_BYTES) {
+        char start[4 * SHOWN_NAME_BYTES + 1] = "";
+        escape(name, SHOWN_NAME_BYTES, start);
+        return as_fail(error, AS_LIMIT_EXCEEDED, "", "a name may have at most %d bytes; \"%s...\" has %zu",
+                       AS_MAX_NAME_BYTES, start, bytes);
     }
-    if (data && literal->dtype == AS_I32) {
-        int32_t value;
-        memcpy(&value, data + index * 4, sizeof value);
-        return value;
+    char *copy = AS_NEW(&graph->arena, char, escape(name, bytes, NULL) + 1);
+    if (!copy) {
+        return as_fail_memory(error);
     }
-    double real = as_literal_real(literal, index);
-    return real >= 0x1p63 ? INT64_MAX : real > -0x1p63 ? (int64_t)real : INT64_MIN;
+    escape(name, bytes, copy);
+    *out = copy;
+    return AS_OK;
 }
 
-double as_literal_real(const as_literal *literal, int64_t index) {
-    const char *data = literal->data;
-    if (!data) {
-        return 0.5;
+as_status as_graph_check_parts(const as_graph *graph, int64_t count, as_error *error) {
+    if (graph->part_count + count > AS_MAX_NODE_PARTS) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, "",
+                       "the nodes of a model may have at most %d inputs, outputs and attributes in all",
+                       AS_MAX_NODE_PARTS);
     }
-    if (as_literal_is_integer(literal)) {
-        return (double)as_literal_integer(literal, index);
+    return AS_OK;
+}
+
+static as_status make_room(as_graph *graph, const char *what, void *items_address, int32_t count,
+                           size_t item_bytes, as_error *error) {
+    if (count == AS_MAX_NODES) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, "", "a model may have at most %d %s", AS_MAX_NODES, what);
     }
-    if (literal->dtype == AS_F32) {
-        float value;
-        memcpy(&value, data + index * 4, sizeof value);
-        return value;
-    }
-    if (literal->dtype == AS_F64) {
-        double value;
-        memcpy(&value, data + index * 8, sizeof value);
-        return value;
-    }
-    uint16_t bits;
-    memcpy(&bits, data + index * 2, sizeof bits);
-    return literal->dtype == AS_F16 ? as_f16_to_float(bits) : as_bf16_to_float(bits);
+    return as_arena_grow(&graph->arena, items_address, (size_t)count, item_bytes) ? AS_OK
+                                                                                  : as_fail_memory(error);
+}
+
+as_status as_graph_add_input(as_graph *graph, const as_graph_input *input, as_error *error) {
+    AS_TRY(make_room(graph, "inputs", &graph->inputs, graph->input_count, sizeof *input, error));
+    graph->inputs[graph->input_count++] = *input;
+    return AS_OK;
+}
+
+as_status as_graph_add_constant(as_graph *graph, const as_graph_constant *constant, as_error *error) {
+    AS_TRY(make_room(graph, "constants", &graph->constants, graph->constant_count, sizeof *constant, error));
+    graph->constants[graph->constant_count++] = *constant;
+    return AS_OK;
+}
+
+as_status as_graph_add_node(as_graph *graph, const as_graph_node *node, as_error *error) {
+    int64_t parts = (int64_t)node->input_count + node->output_count + node->attribute_count;
+    AS_TRY(as_graph_check_parts(graph, parts, error));
+    AS_TRY(make_room(graph, "nodes", &graph->nodes, graph->node_count, sizeof *node, error));
+    graph->nodes[graph->node_count++] = *node;
+    graph->part_count += (int32_t)parts;
+    return AS_OK;
+}
+
+as_status as_graph_add_output(as_graph *graph, const char *name, as_error *error) {
+    AS_TRY(make_room(graph, "outputs", (void *)&graph->outputs, graph->output_count, sizeof name, error));
+    graph->outputs[graph->output_count++] = name;
+    return AS_OK;
 }

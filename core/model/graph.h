@@ -2,22 +2,30 @@
 #ifndef AS_MODEL_GRAPH_H
 #define AS_MODEL_GRAPH_H
 
+#include "core/model/literal.h"
 #include "core/network/network.h"
 
 enum {
-    AS_MAX_NODES = 1 << 18, /* also of constants, inputs and outputs, and of one node's parts */
+    AS_MAX_NODES = 1 << 18,      /* also of constants, inputs and outputs */
+    AS_MAX_NODE_PARTS = 1 << 20, /* the inputs, outputs and attributes of all nodes together */
+    AS_MAX_NAME_BYTES = 1 << 14,
     AS_MAX_AXIS_NAME_BYTES = 48
 };
 
-/* Little-endian and packed, at any alignment. */
-typedef struct as_literal {
-    as_dtype dtype; /* f32, f16, bf16, f64, i32 or i64 */
-    int32_t rank;
-    int64_t dims[AS_MAX_RANK];
-    int64_t count;
-    const void *data;    /* NULL if it is in a file that was not read */
-    const char *refusal; /* if not NULL, why no node can use it, such as "holds strings" */
-} as_literal;
+/* ONNX's numbers for element types, which tensors and Cast use. */
+typedef enum as_onnx_type {
+    AS_ONNX_F32 = 1,
+    AS_ONNX_I32 = 6,
+    AS_ONNX_I64 = 7,
+    AS_ONNX_BOOL = 9,
+    AS_ONNX_F16 = 10,
+    AS_ONNX_F64 = 11,
+    AS_ONNX_BF16 = 16
+} as_onnx_type;
+
+static inline bool as_is_float_type(int64_t type) {
+    return type == AS_ONNX_F32 || type == AS_ONNX_F16 || type == AS_ONNX_F64 || type == AS_ONNX_BF16;
+}
 
 typedef struct as_graph_attribute {
     const char *name;
@@ -62,14 +70,20 @@ typedef struct as_graph {
     as_graph_node *nodes;
     const char **outputs;
     int32_t input_count, constant_count, node_count, output_count;
+    int32_t part_count;
 } as_graph;
 
-/* Sets rank, dims and count. False if a length is negative, or the lengths are too large together. */
-bool as_literal_set_shape(as_literal *literal, const int64_t *dims, int32_t rank);
-/* Elements of any type, converted. An unknown one reads as 0.5, which no rewrite treats specially. */
-double as_literal_real(const as_literal *literal, int64_t index);
-int64_t as_literal_integer(const as_literal *literal, int64_t index);
-bool as_literal_is_integer(const as_literal *literal);
+/* A terminated copy, in which bytes that are not printable UTF-8 are written as \xNN. */
+as_status as_graph_copy_name(as_graph *graph, const char *text, size_t bytes, const char **out,
+                             as_error *error);
+/* AS_LIMIT_EXCEEDED unless a further node with so many inputs, outputs and attributes is within the limit. */
+as_status as_graph_check_parts(const as_graph *graph, int64_t count, as_error *error);
+
+/* What these point to must last as long as the graph. On failure nothing is added. */
+as_status as_graph_add_input(as_graph *graph, const as_graph_input *input, as_error *error);
+as_status as_graph_add_constant(as_graph *graph, const as_graph_constant *constant, as_error *error);
+as_status as_graph_add_node(as_graph *graph, const as_graph_node *node, as_error *error);
+as_status as_graph_add_output(as_graph *graph, const char *name, as_error *error);
 
 /* The command line, traces and buckets all spell axes, so their names are like those of C. */
 bool as_is_axis_name(const char *name);

@@ -2,16 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/integer.h"
 #include "core/model/names.h"
 #include "core/model/refusals.h"
 #include "core/operators/operators.h"
-
-/* How many elements folding and packing may make: so many for each that the model holds, and some more. */
-enum {
-    BUDGET_FACTOR = 16,
-    BUDGET_BASE = 1 << 24
-};
 
 typedef struct node_kind {
     const char *op;
@@ -110,7 +103,7 @@ static bool has_word(const char *words, const char *word) {
 /* To pass over an input or attribute, such as a misspelt one, would compute another function in silence. */
 static void check_form(const as_call *call, const node_kind *kind) {
     const as_graph_node *node = call->node;
-    bool is_list = kind->most_inputs == AS_MAX_NODES && kind->lower != as_lower_if;
+    bool is_list = kind->most_inputs == AS_MAX_NODE_PARTS && kind->lower != as_lower_if;
     for (int32_t i = 0; i < kind->required_inputs; i++) {
         if (!as_has_input(call, i)) {
             as_refuse(call->program, AS_INVALID_MODEL, "it needs %d input%s", kind->required_inputs,
@@ -246,18 +239,20 @@ static void lower_output(lowering *state, const char *name) {
     }
 }
 
+static int64_t float_count(const as_literal *literal) {
+    return literal->refusal || as_literal_is_integer(literal) ? 0 : literal->count;
+}
+
 static int64_t element_budget(const as_graph *graph) {
     int64_t elements = 0;
     for (int32_t i = 0; i < graph->constant_count; i++) {
-        elements += graph->constants[i].literal.refusal ? 0 : graph->constants[i].literal.count;
+        elements += float_count(&graph->constants[i].literal);
     }
     for (int32_t i = 0; i < graph->node_count; i++) {
         const as_graph_node *node = &graph->nodes[i];
-        elements += node->attribute_count == 1 && node->attributes->numbers.data
-                        ? node->attributes->numbers.count
-                        : 0;
+        elements += node->attribute_count == 1 ? float_count(&node->attributes->numbers) : 0;
     }
-    return BUDGET_BASE + BUDGET_FACTOR * as_min(elements, AS_MAX_TENSOR_BYTES);
+    return AS_BUDGET_BASE + AS_BUDGET_FACTOR * elements;
 }
 
 static as_status report(const lowering *state, as_error *error) {

@@ -32,6 +32,9 @@ static as_view slice_axis(as_program *program, as_view x, int32_t axis, as_expr 
     int64_t pace = step > 0 ? step : -step;
     as_expr count =
         as_size_with(program, AS_EXPR_DIV, as_size_with(program, AS_EXPR_ADD, distance, pace - 1), pace);
+    if (step < 0 && start == program->zero) { /* it was not clamped, and an empty axis has no element 0 */
+        count = as_size_op(program, AS_EXPR_MIN, count, length);
+    }
     count = count == length ? count : as_simplest(program, as_size_with(program, AS_EXPR_MAX, count, 0));
     x = as_narrow(program, x, axis, start, count);
     if (!as_is(program, count, 1)) {

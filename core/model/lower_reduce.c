@@ -205,9 +205,10 @@ void as_lower_rms_norm(const as_call *call) {
             as_binary(program, AS_LINK_MUL, as_binary(program, AS_LINK_MUL, x, factor), as_input(call, 1)));
 }
 
-static bool is_all(const as_program *program, const as_view *view, double value) {
+static bool is_all(as_program *program, const as_view *view, double value) {
     as_walk walk;
-    bool all = as_buffer_of(program, view)->kind == AS_BUFFER_CONSTANT && as_walk_start(program, view, &walk);
+    bool all = as_buffer_of(program, view)->kind == AS_BUFFER_CONSTANT &&
+               as_walk_start(program, view, &walk) && as_spend(program, walk.count);
     for (int64_t i = 0; all && i < walk.count; i++, as_walk_next(&walk)) {
         all = as_literal_real(&as_buffer_of(program, view)->literal, walk.at) == value;
     }

@@ -6,8 +6,7 @@
 
 enum {
     MAX_FRACTIONS = 8, /* a longer list of floats is data, not sizes */
-    MAX_EXPONENT = 8,
-    TYPE_BOOL = 9
+    MAX_EXPONENT = 8
 };
 
 static as_number whole(const as_program *program, as_expr value) {
@@ -152,7 +151,8 @@ static as_number compute(const as_call *call, int op, const as_number *in, bool 
 static as_view settled(as_program *program, as_view view) {
     const as_program_buffer *buffer = as_buffer_of(program, &view);
     as_walk walk;
-    if (buffer->kind != AS_BUFFER_SIZES || buffer->dtype == AS_I64 || !as_walk_start(program, &view, &walk)) {
+    if (buffer->kind != AS_BUFFER_SIZES || buffer->dtype == AS_I64 || !as_walk_start(program, &view, &walk) ||
+        walk.count > AS_MAX_SIZE_ELEMENTS) {
         return view;
     }
     for (int64_t i = 0; i < walk.count; i++, as_walk_next(&walk)) {
@@ -382,15 +382,16 @@ static void cast_counts(const as_call *call, bool to_bool) {
 void as_lower_cast(const as_call *call) {
     as_program *program = call->program;
     as_view x = as_input(call, 0);
-    int64_t type = call->variant ? (as_holds_integers(call, 1) ? 7 : 1) : as_integer_attribute(call, "to", 0);
-    bool to_real = type == 1 || type == 10 || type == 11 || type == 16;
-    bool to_integer = type == 6 || type == 7 || type == TYPE_BOOL;
-    if (to_real ? !is_integer(program, &x) : to_integer && type != TYPE_BOOL && is_integer(program, &x)) {
+    int64_t type = call->variant ? (as_holds_integers(call, 1) ? AS_ONNX_I64 : AS_ONNX_F32)
+                                 : as_integer_attribute(call, "to", 0);
+    bool to_real = as_is_float_type(type);
+    bool to_integer = type == AS_ONNX_I32 || type == AS_ONNX_I64 || type == AS_ONNX_BOOL;
+    if (to_real ? !is_integer(program, &x) : to_integer && type != AS_ONNX_BOOL && is_integer(program, &x)) {
         as_give(call, 0, x);
         return;
     }
-    if (to_integer && (call->inputs[0].counts || (type == TYPE_BOOL && !as_inputs_are_sizes(call)))) {
-        cast_counts(call, type == TYPE_BOOL);
+    if (to_integer && (call->inputs[0].counts || (type == AS_ONNX_BOOL && !as_inputs_are_sizes(call)))) {
+        cast_counts(call, type == AS_ONNX_BOOL);
         return;
     }
     if ((!to_real && !to_integer) || !as_on_host(program, &x)) {
@@ -408,8 +409,8 @@ void as_lower_cast(const as_call *call) {
     as_walk_start(program, &out, &walk);
     for (int64_t i = 0; to_integer && i < walk.count; i++) {
         as_number *number = &as_buffer_of(program, &out)->numbers[i];
-        *number = whole(program, type == TYPE_BOOL ? is_zero(program, is_zero(program, number->top))
-                                                   : truncated(program, *number));
+        *number = whole(program, type == AS_ONNX_BOOL ? is_zero(program, is_zero(program, number->top))
+                                                      : truncated(program, *number));
     }
     as_give(call, 0, settled(program, out));
 }

@@ -19,9 +19,6 @@ static as_names list_names(as_program *program, const as_graph *graph) {
     for (int32_t i = 0; i < graph->node_count; i++) {
         count += graph->nodes[i].output_count;
     }
-    if (count > 4 * AS_MAX_NODES) {
-        as_refuse(program, AS_LIMIT_EXCEEDED, "a model may have at most %d values", 4 * AS_MAX_NODES);
-    }
     const char **names = as_program_allocate(program, count, sizeof *names);
     as_names table = {.items = as_program_allocate(program, count, sizeof *table.items)};
     if (!names || !table.items) {
@@ -88,8 +85,10 @@ static void define_input(as_program *program, const as_graph_input *input, as_na
     as_view shape = {.rank = input->rank};
     for (int32_t d = 0; d < input->rank; d++) {
         if (!input->axes[d] && input->lengths[d] > AS_MAX_TENSOR_BYTES) {
-            as_refuse(program, AS_INVALID_MODEL, "dimension %d of the input \"%.100s\" is %" PRId64, d,
-                      input->name, input->lengths[d]);
+            as_refuse(program, AS_LIMIT_EXCEEDED,
+                      "dimension %d of the input \"%.100s\" is %" PRId64
+                      "; a tensor may have at most 2^42 bytes",
+                      d, input->name, input->lengths[d]);
         }
         shape.dims[d] =
             input->axes[d] ? find_axis(program, input, d, spellings) : as_size(program, input->lengths[d]);

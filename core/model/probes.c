@@ -107,14 +107,13 @@ static as_expr copy_expr(const as_exprs *exprs, as_expr expr, excerpt *to, int d
     return to->count++;
 }
 
-/* Lengths after strides may differ at one size in hundreds, which scattered samples miss and a run does not.
- */
+/* Lengths after strides may differ at one size in hundreds, which scattered samples would miss. */
 static bool agree_over_run(as_program *program, as_expr a, as_expr b) {
     excerpt part = {.count = 0};
     a = copy_expr(&program->exprs, a, &part, 0);
     b = copy_expr(&program->exprs, b, &part, 0);
-    program->swept_nodes += part.count;
-    if (a == AS_NONE || b == AS_NONE || program->swept_nodes > MAX_SWEPT_NODES) {
+    program->swept_nodes += a == AS_NONE || b == AS_NONE ? MAX_EXCERPT : part.count;
+    if (a == AS_NONE || b == AS_NONE) {
         return false;
     }
     for (int64_t step = 0; step < RUN_LENGTH; step++) {
@@ -131,6 +130,20 @@ static bool agree_over_run(as_program *program, as_expr a, as_expr b) {
     return true;
 }
 
+/* Each pair is swept once. When the time for sweeps is spent, new pairs count as different. */
+static bool sweep(as_program *program, as_expr a, as_expr b) {
+    int32_t pair = as_number_pair(program, &program->swept_pairs, a, b);
+    if (pair < program->sweep_count) {
+        return pair != AS_NONE && program->sweep_results[pair];
+    }
+    bool *result = AS_APPEND(&program->arena, program->sweep_results, program->sweep_count);
+    if (!result) {
+        return as_out_of_memory(program);
+    }
+    *result = program->swept_nodes < MAX_SWEPT_NODES && agree_over_run(program, a, b);
+    return *result;
+}
+
 bool as_probes_agree(as_program *program, as_expr a, as_expr b, uint64_t samples) {
     const int64_t *left = probes_of(program, a);
     const int64_t *right = probes_of(program, b);
@@ -143,7 +156,7 @@ bool as_probes_agree(as_program *program, as_expr a, as_expr b, uint64_t samples
             return false;
         }
     }
-    return left[SIGNATURE] == right[SIGNATURE] || agree_over_run(program, a, b);
+    return left[SIGNATURE] == right[SIGNATURE] || sweep(program, a, b);
 }
 
 uint64_t as_probes_in_order(as_program *program, as_expr a, as_expr b) {

@@ -36,10 +36,22 @@ void *as_program_allocate(as_program *program, int64_t count, size_t item_bytes)
 bool as_spend(as_program *program, int64_t elements) {
     if (elements > program->element_budget) {
         return as_refuse(program, AS_LIMIT_EXCEEDED,
-                         "the constants that the model computes are far larger than those that it holds");
+                         "the constants that a model computes may have at most %d times the elements of "
+                         "those that it holds, and %d more",
+                         AS_BUDGET_FACTOR, AS_BUDGET_BASE);
     }
     program->element_budget -= elements;
     return true;
+}
+
+/* Equal constants get one index, so a list of expressions serves as the hash table. */
+int32_t as_number_pair(as_program *program, as_exprs *table, int32_t a, int32_t b) {
+    table->arena = &program->arena;
+    int32_t number = as_expr_constant(table, a * ((int64_t)1 << 32) + b);
+    if (number == AS_NONE) {
+        as_out_of_memory(program);
+    }
+    return number;
 }
 
 void as_program_start(as_program *program, as_precision precision) {
@@ -76,8 +88,9 @@ as_view as_new_buffer(as_program *program, as_buffer_kind kind, as_dtype dtype, 
         buffer.dims[d] = shape->dims[order.axes[d]];
         as_note_length(program, shape->dims[d]);
     }
-    if (program->buffer_count == 4 * AS_MAX_NODES) {
-        as_refuse(program, AS_LIMIT_EXCEEDED, "a model may have at most %d values", 4 * AS_MAX_NODES);
+    if (program->buffer_count == AS_MAX_PROGRAM_BUFFERS) {
+        as_refuse(program, AS_LIMIT_EXCEEDED, "a model may have at most %d tensors before fusion",
+                  AS_MAX_PROGRAM_BUFFERS);
     }
     as_program_buffer *added =
         as_failed(program) ? NULL : AS_APPEND(&program->arena, program->buffers, program->buffer_count);

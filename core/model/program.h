@@ -21,7 +21,11 @@ enum {
     AS_MAX_LENGTHS = 256,
     AS_MAX_PROGRAM_STEPS = 1 << 16,
     AS_MAX_PROGRAM_EXPRS = 1 << 16,
-    AS_MAX_SIZE_ELEMENTS = 1 << 12 /* of a tensor of sizes */
+    AS_MAX_PROGRAM_BUFFERS = 1 << 19,
+    AS_MAX_SIZE_ELEMENTS = 1 << 12, /* of a tensor of sizes */
+    /* Folding and packing may make so many elements for each that the model holds, and so many more. */
+    AS_BUDGET_FACTOR = 16,
+    AS_BUDGET_BASE = 1 << 24
 };
 
 /* An exact fraction, whose denominator is above 0. */
@@ -103,10 +107,15 @@ typedef struct as_program {
     int32_t axis_count;
     as_exprs exprs;
     as_expr zero, one;
+    int64_t size_work; /* the steps of arithmetic on sizes so far, most of which make no new expression */
     as_rule *rules;
     int32_t rule_count;
-    int64_t **probes; /* for each expression, its values at AS_PROBE_COUNT sample sizes */
+    as_exprs rule_keys; /* see as_number_pair */
+    int64_t **probes;   /* for each expression, its values at AS_PROBE_COUNT sample sizes */
     int32_t probed_count;
+    as_exprs swept_pairs; /* that were compared over a run of sizes; see as_number_pair */
+    bool *sweep_results;
+    int32_t sweep_count;
     int64_t swept_nodes;
     uint64_t valid_probes;           /* a bit for each sample that the rules so far allow */
     as_expr lengths[AS_MAX_LENGTHS]; /* the distinct dimensions so far */
@@ -141,6 +150,8 @@ bool as_out_of_memory(as_program *program);
 void *as_program_allocate(as_program *program, int64_t count, size_t item_bytes);
 /* Takes from the budget, or fails. */
 bool as_spend(as_program *program, int64_t elements);
+/* Numbers distinct pairs from 0, in the order in which `table` first sees them. AS_NONE after a fault. */
+int32_t as_number_pair(as_program *program, as_exprs *table, int32_t a, int32_t b);
 
 static inline as_program_buffer *as_buffer_of(const as_program *program, const as_view *view) {
     return &program->buffers[view->buffer];

@@ -5,10 +5,15 @@
 #include "core/model/probes.h"
 
 enum {
-    RECENT_RULES = 512
+    MAX_SIZE_WORK = 1 << 25, /* about a second */
+    MAX_RULES = 1 << 16
 };
 
 static bool has_room(as_program *program) {
+    if (++program->size_work > MAX_SIZE_WORK) {
+        return as_refuse(program, AS_LIMIT_EXCEEDED,
+                         "a model may take at most %d steps of arithmetic on sizes", MAX_SIZE_WORK);
+    }
     return program->exprs.count < AS_MAX_PROGRAM_EXPRS ||
            as_refuse(program, AS_LIMIT_EXCEEDED, "a model may have at most %d size expressions",
                      AS_MAX_PROGRAM_EXPRS);
@@ -60,11 +65,13 @@ static void add_rule(as_program *program, as_rule rule) {
         }
         return;
     }
-    for (int32_t i = (int32_t)as_max(program->rule_count - RECENT_RULES, 0); i < program->rule_count; i++) {
-        const as_rule *other = &program->rules[i];
-        if (other->equal == rule.equal && other->left == rule.left && other->right == rule.right) {
-            return;
-        }
+    if (as_number_pair(program, &program->rule_keys, 2 * rule.left + rule.equal, rule.right) <
+        program->rule_count) {
+        return;
+    }
+    if (program->rule_count == MAX_RULES) {
+        as_refuse(program, AS_LIMIT_EXCEEDED, "a model may have at most %d rules for its sizes", MAX_RULES);
+        return;
     }
     as_rule *added = AS_APPEND(&program->arena, program->rules, program->rule_count);
     if (!added) {
@@ -107,6 +114,7 @@ static as_expr find_simplest(as_program *program, as_expr expr, uint64_t samples
         return constant;
     }
     for (int32_t i = 0; i < program->length_count && program->lengths[i] != expr; i++) {
+        program->size_work++;
         if (as_probes_agree(program, expr, program->lengths[i], samples)) {
             return program->lengths[i];
         }

@@ -45,9 +45,10 @@ static inline bool compute(as_expr_op op, int64_t a, int64_t b, int64_t *out) {
     }
 }
 
-/* The slot that holds the node, or the empty one where it belongs. */
+/* The slot that holds the node, or where it belongs. Seeded by an address, so a file cannot aim at one slot.
+ */
 static int32_t *find_slot(const as_exprs *exprs, const as_expr_node *node) {
-    uint64_t hash = as_hash_word(node->op, (uint64_t)node->value);
+    uint64_t hash = as_hash_word((uintptr_t)exprs->slots + node->op, (uint64_t)node->value);
     hash = as_hash_word(hash, (uint64_t)(uint32_t)node->a << 32 | (uint32_t)node->b);
     for (;; hash++) {
         int32_t *slot = &exprs->slots[hash & (uint64_t)(exprs->slot_count - 1)];
@@ -115,7 +116,15 @@ bool as_expr_is_constant(const as_exprs *exprs, as_expr expr, int64_t *value) {
     return true;
 }
 
-/* Rewrites `a op constant`, so that the sizes of padded and strided layers come out equal where they are. */
+static bool is_small(int64_t constant) {
+    return constant >= INT32_MIN && constant <= INT32_MAX;
+}
+
+/*
+ * Rewrites `a op constant`, so that the sizes of padded and strided layers come out equal where they are.
+ * Only small constants are joined. That never overflows, so they never pile up, and the recursion stays
+ * shallow.
+ */
 static as_expr with_constant(as_exprs *exprs, as_expr_op op, as_expr a, int64_t constant) {
     if (op == AS_EXPR_SUB && constant != INT64_MIN) {
         return as_expr_with(exprs, AS_EXPR_ADD, a, -constant);
@@ -128,25 +137,22 @@ static as_expr with_constant(as_exprs *exprs, as_expr_op op, as_expr a, int64_t 
     }
     as_expr_node inner = exprs->nodes[a];
     int64_t first;
-    int64_t joined;
-    if (as_expr_is_constant(exprs, inner.b, &first)) {
-        if (inner.op == op && (op == AS_EXPR_ADD || op == AS_EXPR_MUL) &&
-            compute(op, first, constant, &joined)) {
-            return as_expr_with(exprs, op, inner.a, joined);
+    if (as_expr_is_constant(exprs, inner.b, &first) && is_small(first) && is_small(constant)) {
+        if (inner.op == op && (op == AS_EXPR_ADD || op == AS_EXPR_MUL)) {
+            return as_expr_with(exprs, op, inner.a, op == AS_EXPR_ADD ? first + constant : first * constant);
         }
-        if (inner.op == AS_EXPR_ADD && op == AS_EXPR_MUL && as_checked_mul(first, constant, &joined)) {
-            return as_expr_with(exprs, AS_EXPR_ADD, as_expr_with(exprs, op, inner.a, constant), joined);
+        if (inner.op == AS_EXPR_ADD && op == AS_EXPR_MUL) {
+            return as_expr_with(exprs, AS_EXPR_ADD, as_expr_with(exprs, op, inner.a, constant),
+                                first * constant);
         }
         if (inner.op == AS_EXPR_MUL && op == AS_EXPR_DIV && constant > 0 && first % constant == 0) {
             return as_expr_with(exprs, AS_EXPR_MUL, inner.a, first / constant);
         }
         if (inner.op == AS_EXPR_ADD && op == AS_EXPR_DIV && constant > 0 &&
             (first < 0 || first >= constant)) {
-            int64_t whole;
-            divide(first, constant, &whole, &joined);
-            as_expr rest =
-                as_expr_with(exprs, op, as_expr_with(exprs, AS_EXPR_ADD, inner.a, joined), constant);
-            return as_expr_with(exprs, AS_EXPR_ADD, rest, whole);
+            int64_t whole = as_floor_div(first, constant);
+            as_expr rest = as_expr_with(exprs, AS_EXPR_ADD, inner.a, first - whole * constant);
+            return as_expr_with(exprs, AS_EXPR_ADD, as_expr_with(exprs, op, rest, constant), whole);
         }
     }
     return intern(exprs, (as_expr_node){op, a, as_expr_constant(exprs, constant), 0});

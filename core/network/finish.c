@@ -1,24 +1,23 @@
 /* Checks a built network and derives what the runtime needs from it. */
-#include <stdlib.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "core/base/error.h"
-#include "core/base/hash.h"
-#include "core/network/network.h"
-
-typedef struct keyed_index {
-    uint64_t key;
-    int32_t index;
-} keyed_index;
-
-static int compare_keyed(const void *left, const void *right) {
-    const keyed_index *a = left;
-    const keyed_index *b = right;
-    return a->key != b->key ? (a->key < b->key ? -1 : 1) : a->index - b->index;
-}
+#include "core/network/identity.h"
 
 static bool is_expr(const as_network *network, as_expr expr) {
     return expr >= 0 && expr < network->exprs.count;
+}
+
+/* Whether it is too large even when each dimension that is free is 1. */
+static bool is_always_too_large(const as_network *network, const as_tensor *tensor) {
+    double bytes = (double)as_dtype_bytes(tensor->dtype);
+    for (int32_t d = 0; d < tensor->rank; d++) {
+        int64_t length = 1;
+        as_expr_is_constant(&network->exprs, tensor->dims[d], &length);
+        bytes *= (double)length;
+    }
+    return bytes > (double)AS_MAX_TENSOR_BYTES;
 }
 
 static as_status finish_tensor(as_network *network, int32_t index, as_error *error) {
@@ -36,6 +35,10 @@ static as_status finish_tensor(as_network *network, int32_t index, as_error *err
                            d, tensor->name);
         }
         tensor->elements = as_expr_binary(&network->exprs, AS_EXPR_MUL, tensor->elements, tensor->dims[d]);
+    }
+    if (is_always_too_large(network, tensor)) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, tensor->name,
+                       "\"%.200s\" is too large: a tensor may have at most 2^42 bytes", tensor->name);
     }
     if (tensor->kind > AS_TENSOR_OUTPUT) {
         return AS_OK;
@@ -113,6 +116,19 @@ static int32_t count_names(const char *const *names, int32_t capacity) {
     return count;
 }
 
+as_status as_layer_check_attributes(const as_layer *layer, as_interval (*allowed)(const as_layer *, int),
+                                    as_error *error) {
+    for (int i = 0; i < layer->attribute_count; i++) {
+        as_interval range = allowed(layer, i);
+        if (layer->attributes[i] < range.low || layer->attributes[i] > range.high) {
+            return as_fail(error, AS_INVALID_MODEL, layer->name,
+                           "%s: %s is %" PRId64 "; it must be from %" PRId64 " to %" PRId64, layer->name,
+                           layer->op->attributes[i], layer->attributes[i], range.low, range.high);
+        }
+    }
+    return AS_OK;
+}
+
 static as_status finish_layer(const as_network *network, as_layer *layer, as_error *error) {
     layer->size_count = count_names(layer->op->sizes, AS_MAX_SIZES);
     layer->attribute_count = count_names(layer->op->attributes, AS_MAX_ATTRIBUTES);
@@ -134,106 +150,6 @@ static as_status finish_layer(const as_network *network, as_layer *layer, as_err
                        layer->name);
     }
     return layer->op->validate ? layer->op->validate(layer, error) : AS_OK;
-}
-
-/* Hashes of what each expression computes, which do not depend on the order in which they were built. */
-static void hash_exprs(const as_exprs *exprs, uint64_t *hashes) {
-    for (int32_t i = 0; i < exprs->count; i++) {
-        const as_expr_node *node = &exprs->nodes[i];
-        hashes[i] = as_hash_word(node->op, (uint64_t)node->value);
-        if (node->op > AS_EXPR_AXIS) {
-            bool ordered = node->op == AS_EXPR_SUB || node->op == AS_EXPR_DIV || node->op == AS_EXPR_MOD ||
-                           node->op == AS_EXPR_LESS;
-            hashes[i] = as_hash_word(hashes[i], (ordered ? 3 : 1) * hashes[node->a] + hashes[node->b]);
-        }
-    }
-}
-
-static uint64_t hash_shape(const as_tensor *tensor, const uint64_t *expr_hashes) {
-    uint64_t hash = as_hash_word(tensor->dtype, (uint64_t)tensor->rank);
-    for (int32_t d = 0; d < tensor->rank; d++) {
-        hash = as_hash_word(hash, expr_hashes[tensor->dims[d]]);
-    }
-    return hash;
-}
-
-/* The chain's constants are left out: they may be weights, and they do not change a layer's time. */
-static uint64_t hash_form(const as_layer *layer) {
-    const as_chain *chain = &layer->chain;
-    uint64_t hash = as_hash_string(layer->precision, layer->op->name);
-    hash = as_hash_bytes(hash, layer->attributes, (size_t)layer->attribute_count * sizeof(int64_t));
-
-    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
-        hash = as_hash_word(hash, layer->operands[i] == AS_NONE ? 0 : 1 + (uint64_t)layer->dtypes[i]);
-    }
-    for (int32_t i = 1; i < chain->link_count; i++) {
-        const as_link *link = &chain->links[i];
-        hash = as_hash_word(hash, (uint64_t)link->op << 16 | (uint64_t)link->a << 8 | (uint64_t)link->b);
-    }
-    for (int32_t i = 0; i < chain->side_count; i++) {
-        hash = as_hash_word(hash, chain->sides[i]);
-    }
-    hash = as_hash_word(hash, (uint64_t)chain->out << 8 | (uint64_t)chain->out2);
-    return as_hash_word(hash, (uint64_t)layer->constant_operands << 1 | layer->allow_unrepeatable);
-}
-
-static uint64_t hash_problem(const as_layer *layer, const uint64_t *expr_hashes) {
-    uint64_t hash = hash_form(layer);
-    for (int32_t i = 0; i < layer->size_count; i++) {
-        hash = as_hash_word(hash, expr_hashes[layer->sizes[i]]);
-    }
-    return hash;
-}
-
-uint64_t as_layer_kernel_hash(const as_layer *layer) {
-    uint64_t hash = as_hash_word(hash_form(layer), (uint64_t)layer->caller_operands << 1 | layer->from_table);
-    hash = as_hash_bytes(as_hash_word(hash, layer->fixed_mask), layer->fixed, sizeof layer->fixed);
-    return as_hash_bytes(hash, layer->chain.links, (size_t)layer->chain.link_count * sizeof(as_link));
-}
-
-static void find_twins(as_network *network, const uint64_t *expr_hashes, keyed_index *order) {
-    for (int32_t i = 0; i < network->layer_count; i++) {
-        const as_layer *layer = &network->layers[i];
-        order[i] = (keyed_index){hash_problem(layer, expr_hashes), i};
-        network->fingerprint = as_hash_word(network->fingerprint, order[i].key);
-        network->fingerprint = as_hash_bytes(network->fingerprint, layer->operands, sizeof layer->operands);
-    }
-    qsort(order, (size_t)network->layer_count, sizeof *order, compare_keyed);
-    for (int32_t i = 0; i < network->layer_count; i++) {
-        bool repeats = i > 0 && order[i].key == order[i - 1].key;
-        network->layers[order[i].index].twin =
-            repeats ? network->layers[order[i - 1].index].twin : order[i].index;
-    }
-}
-
-static void find_distinct_shapes(as_network *network, const uint64_t *expr_hashes, keyed_index *order) {
-    for (int32_t i = 0; i < network->tensor_count; i++) {
-        order[i] = (keyed_index){hash_shape(&network->tensors[i], expr_hashes), i};
-        network->fingerprint = as_hash_word(network->fingerprint, order[i].key + network->tensors[i].kind);
-    }
-    qsort(order, (size_t)network->tensor_count, sizeof *order, compare_keyed);
-    for (int32_t i = 0; i < network->tensor_count; i++) {
-        if (i == 0 || order[i].key != order[i - 1].key) {
-            network->distinct_shapes[network->distinct_shape_count++] = order[i].index;
-        }
-    }
-}
-
-static as_status hash_network(as_network *network, as_error *error) {
-    as_arena scratch = {0};
-    uint64_t *expr_hashes = AS_NEW(&scratch, uint64_t, (size_t)network->exprs.count);
-    keyed_index *order =
-        AS_NEW(&scratch, keyed_index, (size_t)(network->tensor_count + network->layer_count));
-    network->distinct_shapes = AS_NEW(&network->arena, int32_t, (size_t)network->tensor_count);
-    bool allocated = expr_hashes && order && network->distinct_shapes;
-    if (allocated) {
-        hash_exprs(&network->exprs, expr_hashes);
-        network->fingerprint = as_hash_word(network->precision, (uint64_t)network->axis_count);
-        find_twins(network, expr_hashes, order);
-        find_distinct_shapes(network, expr_hashes, order);
-    }
-    as_arena_release(&scratch);
-    return allocated ? AS_OK : as_fail_memory(error);
 }
 
 static as_status check_exprs(const as_network *network, as_error *error) {
@@ -259,5 +175,5 @@ as_status as_network_finish(as_network *network, as_error *error) {
             return as_fail(error, AS_INVALID_MODEL, rule->layer, "rule %d compares what is no expression", i);
         }
     }
-    return hash_network(network, error);
+    return as_network_identify(network, error);
 }

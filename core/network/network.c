@@ -7,10 +7,30 @@
 
 #include "core/base/text.h"
 
+/* Many layers, tensors and rules may be named after one node, so a name that is only for people is cut. */
+enum {
+    MAX_LABEL_BYTES = 255
+};
+
+static bool copy_text(as_network *network, const char **text, size_t most_bytes) {
+    const char *whole = *text ? *text : "";
+    size_t bytes = 0;
+    while (bytes < most_bytes && whole[bytes]) {
+        bytes++;
+    }
+    while (bytes > 0 && (whole[bytes] & 0xC0) == 0x80) {
+        bytes--;
+    }
+    *text = as_arena_string(&network->arena, whole, bytes);
+    return *text != NULL;
+}
+
 static bool copy_name(as_network *network, const char **name) {
-    const char *text = *name ? *name : "";
-    *name = as_arena_string(&network->arena, text, strlen(text));
-    return *name != NULL;
+    return copy_text(network, name, SIZE_MAX);
+}
+
+static bool copy_label(as_network *network, const char **label) {
+    return copy_text(network, label, MAX_LABEL_BYTES);
 }
 
 as_status as_network_new(const char *name, as_precision precision, as_network **out, as_error *error) {
@@ -80,7 +100,7 @@ as_status as_network_add_tensor(as_network *network, const as_tensor *tensor, in
     }
     as_tensor copy = *tensor;
     as_tensor *added = AS_APPEND(&network->arena, network->tensors, network->tensor_count);
-    if (!added || !copy_name(network, &copy.name)) {
+    if (!added || !(copy.kind <= AS_TENSOR_OUTPUT ? copy_name : copy_label)(network, &copy.name)) {
         return as_fail_memory(error);
     }
     *added = copy;
@@ -106,8 +126,8 @@ as_status as_network_add_layer(as_network *network, const as_layer *layer, as_er
         return as_fail_memory(error);
     }
     *added = *layer;
-    return copy_name(network, &added->name) && copy_name(network, &added->fused) ? AS_OK
-                                                                                 : as_fail_memory(error);
+    return copy_label(network, &added->name) && copy_label(network, &added->fused) ? AS_OK
+                                                                                   : as_fail_memory(error);
 }
 
 as_status as_network_add_rule(as_network *network, const as_rule *rule, as_error *error) {
@@ -116,8 +136,8 @@ as_status as_network_add_rule(as_network *network, const as_rule *rule, as_error
         return as_fail_memory(error);
     }
     *added = *rule;
-    return copy_name(network, &added->layer) && copy_name(network, &added->text) ? AS_OK
-                                                                                 : as_fail_memory(error);
+    return copy_label(network, &added->layer) && copy_label(network, &added->text) ? AS_OK
+                                                                                   : as_fail_memory(error);
 }
 
 static as_status check_tensor_size(const as_tensor *tensor, const int64_t *values, as_error *error) {

@@ -79,9 +79,8 @@ struct as_layer {
     uint32_t constant_operands;  /* a bit for each that is a constant */
     uint64_t fixed_mask;         /* a bit for each size that is the same on every call */
     int64_t fixed[AS_MAX_SIZES]; /* those sizes; 0 for the others */
-    bool
-        from_table; /* in a network of several layers, kernels read what changes from a table on the device */
-    int32_t twin;   /* the first layer that poses the same problem, whose timings this one shares */
+    bool from_table; /* with other layers, so kernels read what changes from a table on the device */
+    int32_t twin;    /* the first layer that poses the same problem, whose timings this one shares */
 };
 
 /* Something that the sizes of a call must satisfy: left == right, or left <= right. */
@@ -118,8 +117,12 @@ typedef struct as_network {
 
 /* NULL if there is no such operator. */
 const as_operator *as_operator_find(const char *name);
+/* For an operator's `validate`. `allowed` gives the range of the attribute of that number. */
+as_status as_layer_check_attributes(const as_layer *layer, as_interval (*allowed)(const as_layer *, int),
+                                    as_error *error);
 
-/* Building. The adders copy names. On failure the network can only be freed. */
+/* Building. The adders copy names, cutting those that no caller looks up. On failure the network can only be
+ * freed. */
 as_status as_network_new(const char *name, as_precision precision, as_network **out, as_error *error);
 as_status as_network_add_axis(as_network *network, const char *name, as_expr *out, as_error *error);
 as_status as_network_add_tensor(as_network *network, const as_tensor *tensor, int32_t *out, as_error *error);
@@ -143,6 +146,8 @@ int32_t as_network_find_axis(const as_network *network, const char *name, as_err
 
 /* A hash of all that a layer's kernels are specialised for. */
 uint64_t as_layer_kernel_hash(const as_layer *layer);
+/* Whether all of that is equal, which equal hashes do not prove. */
+bool as_layers_share_kernels(const as_layer *a, const as_layer *b);
 /* Picks a layer's sizes[layer->size_count] out of the evaluated values. */
 void as_layer_sizes(const as_layer *layer, const int64_t *values, int64_t *sizes);
 /* The bytes of a layer's operands, each counted once: the least that it moves. */

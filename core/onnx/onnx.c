@@ -66,12 +66,11 @@ typedef struct scope {
 
 static void read_graph(as_reader *reader, as_bytes message, scope where);
 
-static bool make_room(as_reader *reader, void *items_address, int32_t count, size_t item_bytes,
-                      const uint8_t *where) {
-    if (count == AS_MAX_NODES) {
-        as_reader_fail(reader, AS_LIMIT_EXCEEDED, where, "a list in a model may have at most %d items",
-                       AS_MAX_NODES);
-    }
+/* Makes room for one more item in a list of a node that is being read. */
+static bool grow_node(as_reader *reader, const as_graph_node *node, void *items_address, int32_t count,
+                      size_t item_bytes) {
+    int64_t parts = (int64_t)node->input_count + node->output_count + node->attribute_count + 1;
+    AS_READER_TRY(reader, as_graph_check_parts(reader->graph, parts, reader->error));
     if (reader->status == AS_OK &&
         !as_arena_grow(&reader->graph->arena, items_address, (size_t)count, item_bytes)) {
         reader->status = as_fail_memory(reader->error);
@@ -79,12 +78,23 @@ static bool make_room(as_reader *reader, void *items_address, int32_t count, siz
     return reader->status == AS_OK;
 }
 
-#define PUSH(reader, items, count, item, where)                                                              \
-    do {                                                                                                     \
-        if (make_room(reader, &(items), count, sizeof *(items), where)) {                                    \
-            (items)[(count)++] = (item);                                                                     \
-        }                                                                                                    \
-    } while (0)
+static void add_node_input(as_reader *reader, as_graph_node *node, const char *name) {
+    if (grow_node(reader, node, (void *)&node->inputs, node->input_count, sizeof name)) {
+        node->inputs[node->input_count++] = name;
+    }
+}
+
+static void add_node_output(as_reader *reader, as_graph_node *node, const char *name) {
+    if (grow_node(reader, node, (void *)&node->outputs, node->output_count, sizeof name)) {
+        node->outputs[node->output_count++] = name;
+    }
+}
+
+static void add_node_attribute(as_reader *reader, as_graph_node *node, as_graph_attribute attribute) {
+    if (grow_node(reader, node, &node->attributes, node->attribute_count, sizeof attribute)) {
+        node->attributes[node->attribute_count++] = attribute;
+    }
+}
 
 /* The last field of this number. False if there is none. */
 static bool find_field(as_reader *reader, as_bytes message, uint64_t number, as_field *out) {
@@ -202,12 +212,11 @@ static void read_node(as_reader *reader, as_bytes message, scope where) {
     as_bytes rest = message;
     for (as_field field; as_wire_next(reader, &rest, &field);) {
         if (field.number == NODE_INPUT) {
-            PUSH(reader, node.inputs, node.input_count, as_field_string(reader, &field), rest.at);
+            add_node_input(reader, &node, as_field_string(reader, &field));
         } else if (field.number == NODE_OUTPUT) {
-            PUSH(reader, node.outputs, node.output_count, as_field_string(reader, &field), rest.at);
+            add_node_output(reader, &node, as_field_string(reader, &field));
         } else if (field.number == NODE_ATTRIBUTE) {
-            as_graph_attribute attribute = read_attribute(reader, as_field_message(reader, &field));
-            PUSH(reader, node.attributes, node.attribute_count, attribute, rest.at);
+            add_node_attribute(reader, &node, read_attribute(reader, as_field_message(reader, &field)));
         }
     }
     if (!*node.name && node.output_count > 0) {
@@ -217,7 +226,7 @@ static void read_node(as_reader *reader, as_bytes message, scope where) {
         read_branch(reader, message, &node, true, where.depth);
         read_branch(reader, message, &node, false, where.depth);
     }
-    PUSH(reader, reader->graph->nodes, reader->graph->node_count, node, message.at);
+    AS_READER_TRY(reader, as_graph_add_node(reader->graph, &node, reader->error));
 }
 
 static void read_dimension(as_reader *reader, as_bytes message, as_graph_input *input) {
@@ -237,7 +246,7 @@ static as_graph_input read_input(as_reader *reader, as_bytes message) {
     as_bytes type = find_message(reader, find_message(reader, message, VALUE_TYPE), TYPE_TENSOR);
     as_bytes shape = find_message(reader, type, TENSOR_SHAPE);
     int64_t element = find_integer(reader, type, TENSOR_ELEMENT);
-    if (element != 1 && element != 10 && element != 11 && element != 16) {
+    if (!as_is_float_type(element)) {
         input.refusal = "is not a tensor of floating-point numbers";
     } else if (!shape.at) {
         input.refusal = "does not say how many dimensions it has";
@@ -253,9 +262,9 @@ static as_graph_input read_input(as_reader *reader, as_bytes message) {
 static void read_output(as_reader *reader, as_bytes message, as_graph_node *owner) {
     const char *name = find_string(reader, message, VALUE_NAME);
     if (owner) {
-        PUSH(reader, owner->inputs, owner->input_count, name, message.at);
+        add_node_input(reader, owner, name);
     } else {
-        PUSH(reader, reader->graph->outputs, reader->graph->output_count, name, message.at);
+        AS_READER_TRY(reader, as_graph_add_output(reader->graph, name, reader->error));
     }
 }
 
@@ -266,10 +275,10 @@ static void read_graph(as_reader *reader, as_bytes message, scope where) {
             read_node(reader, as_field_message(reader, &field), where);
         } else if (field.number == GRAPH_INITIALIZER) {
             as_graph_constant constant = as_read_tensor(reader, as_field_message(reader, &field));
-            PUSH(reader, graph->constants, graph->constant_count, constant, message.at);
+            AS_READER_TRY(reader, as_graph_add_constant(graph, &constant, reader->error));
         } else if (field.number == GRAPH_INPUT && !where.owner) {
             as_graph_input input = read_input(reader, as_field_message(reader, &field));
-            PUSH(reader, graph->inputs, graph->input_count, input, message.at);
+            AS_READER_TRY(reader, as_graph_add_input(graph, &input, reader->error));
         } else if (field.number == GRAPH_OUTPUT) {
             read_output(reader, as_field_message(reader, &field), where.owner);
         }
@@ -298,6 +307,11 @@ as_status as_onnx_read(const void *data, size_t bytes, const as_external_files *
     if (bytes >= sizeof lfs_start && memcmp(data, lfs_start, sizeof lfs_start - 1) == 0) {
         return as_fail(error, AS_INVALID_MODEL, "",
                        "this is a Git LFS pointer; `git lfs pull` fetches the model");
+    }
+    if (bytes >= 4 && (memcmp(data, "PK\3\4", 4) == 0 || memcmp(data, "\x1F\x8B", 2) == 0)) {
+        return as_fail(error, AS_INVALID_MODEL, "",
+                       "this is not an ONNX file but an archive: unpack it, or if it is a PyTorch "
+                       "checkpoint, use torch.onnx.export");
     }
     as_reader reader = {.file = data, .files = files, .graph = graph, .error = error};
     as_bytes model = {reader.file, reader.file + bytes};

@@ -4,12 +4,17 @@
 
 #include "core/model/graph.h"
 
-/*
- * Gives the whole of the file that a model names as `location`. The bytes must stay until as_onnx_read's
- * graph is released, or as_onnx_network returns.
- */
+#define AS_MAX_EXTERNAL_BYTES ((int64_t)1 << 36)
+
+/* Where a tensor says that its data are. Neither number is negative. */
+typedef struct as_external_part {
+    const char *tensor, *location;
+    int64_t offset, bytes;
+} as_external_part;
+
+/* The data that `read` gives must stay until as_onnx_read's graph is released, or as_onnx_network returns. */
 typedef struct as_external_files {
-    as_status (*open)(void *context, const char *location, const void **data, size_t *bytes, as_error *error);
+    as_status (*read)(void *context, const as_external_part *part, const void **data, as_error *error);
     void *context;
 } as_external_files;
 

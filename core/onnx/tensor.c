@@ -27,10 +27,13 @@ typedef struct element_type {
 } element_type;
 
 static const element_type element_types[] = {
-    {1, AS_F32, 4, FLOAT_DATA, AS_WIRE_FIXED32},  {6, AS_I32, 4, INT32_DATA, AS_WIRE_VARINT},
-    {7, AS_I64, 8, INT64_DATA, AS_WIRE_VARINT},   {9, AS_I32, 1, INT32_DATA, AS_WIRE_VARINT}, /* bool */
-    {10, AS_F16, 2, INT32_DATA, AS_WIRE_VARINT},  {11, AS_F64, 8, DOUBLE_DATA, AS_WIRE_FIXED64},
-    {16, AS_BF16, 2, INT32_DATA, AS_WIRE_VARINT},
+    {AS_ONNX_F32, AS_F32, 4, FLOAT_DATA, AS_WIRE_FIXED32},
+    {AS_ONNX_F16, AS_F16, 2, INT32_DATA, AS_WIRE_VARINT},
+    {AS_ONNX_BF16, AS_BF16, 2, INT32_DATA, AS_WIRE_VARINT},
+    {AS_ONNX_F64, AS_F64, 8, DOUBLE_DATA, AS_WIRE_FIXED64},
+    {AS_ONNX_I32, AS_I32, 4, INT32_DATA, AS_WIRE_VARINT},
+    {AS_ONNX_I64, AS_I64, 8, INT64_DATA, AS_WIRE_VARINT},
+    {AS_ONNX_BOOL, AS_I32, 1, INT32_DATA, AS_WIRE_VARINT},
 };
 
 typedef struct tensor {
@@ -83,9 +86,10 @@ static void read_shape(as_reader *reader, tensor *out) {
     if (rank > AS_MAX_RANK) {
         literal->refusal = "has more than 6 dimensions";
     } else if (!as_literal_set_shape(literal, dims, (int32_t)rank)) {
-        as_reader_fail(reader, AS_INVALID_MODEL, out->message.at,
-                       "the dimensions of the tensor \"%.200s\" are negative or too large",
-                       out->constant.name);
+        as_reader_fail(
+            reader, AS_INVALID_MODEL, out->message.at,
+            "the dimensions of the tensor \"%.200s\" are negative, or make more than 2^39 elements",
+            out->constant.name);
     }
 }
 
@@ -111,24 +115,20 @@ static void find_external_data(as_reader *reader, tensor *out, int64_t needed_by
         return;
     }
     out->raw = (as_bytes){0};
-    if (!reader->files) {
+    reader->external_bytes += length;
+    if (reader->external_bytes > AS_MAX_EXTERNAL_BYTES) {
+        as_reader_fail(reader, AS_LIMIT_EXCEEDED, out->message.at,
+                       "a model may have at most %" PRId64 " bytes of external data", AS_MAX_EXTERNAL_BYTES);
+    }
+    if (!reader->files || reader->status != AS_OK) {
         return;
     }
+    const as_external_part part = {out->constant.name, out->location, offset, length};
     const void *data;
-    size_t bytes;
-    reader->status = reader->files->open(reader->files->context, out->location, &data, &bytes, reader->error);
-    if (reader->status != AS_OK) {
-        return;
+    reader->status = reader->files->read(reader->files->context, &part, &data, reader->error);
+    if (reader->status == AS_OK) {
+        out->raw = (as_bytes){data, (const uint8_t *)data + length};
     }
-    if ((uint64_t)offset > bytes || (uint64_t)length > bytes - (uint64_t)offset) {
-        as_reader_fail(reader, AS_INVALID_MODEL, out->message.at,
-                       "the tensor \"%.200s\" takes %" PRId64 " bytes from byte %" PRId64
-                       " of \"%.200s\", which has only %zu",
-                       out->constant.name, length, offset, out->location, bytes);
-        return;
-    }
-    out->raw.at = (const uint8_t *)data + offset;
-    out->raw.end = out->raw.at + length;
 }
 
 static const void *widen_booleans(as_reader *reader, as_bytes raw) {

@@ -1,6 +1,5 @@
 #include "core/onnx/wire.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -101,54 +100,11 @@ as_bytes as_field_message(as_reader *reader, const as_field *field) {
     return typed_bytes(reader, field, AS_WIRE_BYTES);
 }
 
-/* The bytes of the first character, or 0 if it is a control character or not UTF-8. */
-static int printable_bytes(as_bytes text) {
-    uint8_t first = text.at[0];
-    if (first < 0x80) {
-        return first >= 0x20 && first != 0x7F;
-    }
-    static const uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000};
-    int length = first >= 0xF8 ? 0 : first >= 0xF0 ? 4 : first >= 0xE0 ? 3 : first >= 0xC0 ? 2 : 0;
-    if (length > text.end - text.at) {
-        return 0;
-    }
-    uint32_t code = first & (0x7Fu >> length);
-    for (int i = 1; i < length; i++) {
-        if ((text.at[i] & 0xC0) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | (text.at[i] & 0x3F);
-    }
-    return code >= lowest[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
-}
-
-/* Gives the length of the copy. `to` may be NULL. */
-static size_t escape(as_bytes text, char *to) {
-    size_t length = 0;
-    while (text.at < text.end) {
-        int bytes = printable_bytes(text);
-        if (to && bytes) {
-            memcpy(to + length, text.at, (size_t)bytes);
-        } else if (to) {
-            snprintf(to + length, 5, "\\x%02x", *text.at);
-        }
-        length += bytes ? (size_t)bytes : 4;
-        text.at += bytes ? bytes : 1;
-    }
-    return length;
-}
-
 const char *as_field_string(as_reader *reader, const as_field *field) {
-    const ptrdiff_t max_bytes = 1 << 14;
     as_bytes text = as_field_message(reader, field);
-    if (text.end - text.at > max_bytes) {
-        as_reader_fail(reader, AS_LIMIT_EXCEEDED, text.at, "a name may have at most %td bytes", max_bytes);
-    }
-    char *copy = as_reader_allocate(reader, escape(text, NULL) + 1, 1);
-    if (!copy) {
-        return "";
-    }
-    escape(text, copy);
+    const char *copy = "";
+    AS_READER_TRY(reader, as_graph_copy_name(reader->graph, (const char *)text.at,
+                                             (size_t)(text.end - text.at), &copy, reader->error));
     return copy;
 }
 

@@ -12,7 +12,11 @@ typedef struct as_reader {
     as_graph *graph;
     as_status status;
     as_error *error;
+    int64_t external_bytes; /* that the tensors so far have in other files */
 } as_reader;
+
+/* Makes a call that gives a status, unless there has been a fault. */
+#define AS_READER_TRY(reader, call) ((reader)->status = (reader)->status == AS_OK ? (call) : (reader)->status)
 
 typedef struct as_bytes {
     const uint8_t *at, *end;
@@ -42,7 +46,7 @@ bool as_wire_next(as_reader *reader, as_bytes *message, as_field *field);
 /* A field's value. Any other wire type is a fault. */
 int64_t as_field_integer(as_reader *reader, const as_field *field);
 as_bytes as_field_message(as_reader *reader, const as_field *field);
-/* A terminated copy, in which bytes that are not printable UTF-8 are written as \xNN. Never NULL. */
+/* As from as_graph_copy_name, or "" after a fault. */
 const char *as_field_string(as_reader *reader, const as_field *field);
 
 /*

@@ -20,8 +20,7 @@ enum {
     DILATION_H,
     DILATION_W,
     PAD_TOP,
-    PAD_LEFT,
-    ATTRIBUTE_COUNT
+    PAD_LEFT
 };
 
 static const as_operator *const by_pass[] = {&as_conv_forward, &as_conv_backward_data,
@@ -93,14 +92,7 @@ static as_interval allowed(const as_layer *layer, int attribute) {
 
 static as_status validate(const as_layer *layer, as_error *error) {
     const int64_t *at = layer->attributes;
-    for (int i = 0; i < ATTRIBUTE_COUNT; i++) {
-        as_interval range = allowed(layer, i);
-        if (at[i] < range.low || at[i] > range.high) {
-            return as_fail(error, AS_INVALID_MODEL, layer->name,
-                           "%s: %s is %" PRId64 "; it must be from %" PRId64 " to %" PRId64, layer->name,
-                           layer->op->attributes[i], at[i], range.low, range.high);
-        }
-    }
+    AS_TRY(as_layer_check_attributes(layer, allowed, error));
     if (at[C] % at[GROUPS] || at[K] % at[GROUPS]) {
         return as_fail(error, AS_INVALID_MODEL, layer->name,
                        "%s: %" PRId64 " groups must divide both %" PRId64 " channels and %" PRId64 " filters",

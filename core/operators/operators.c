@@ -1,6 +1,5 @@
 #include "core/operators/operators.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "core/base/error.h"
@@ -19,7 +18,8 @@ float as_attribute_to_float(int64_t attribute) {
     return value;
 }
 
-static as_interval allowed(const as_operator *op, int attribute) {
+static as_interval allowed(const as_layer *layer, int attribute) {
+    const as_operator *op = layer->op;
     if (op == &as_map) {
         return attribute == AS_MAP_VECTOR ? (as_interval){1, 8}
                                           : (as_interval){0, (1 << AS_MAP_SLOT_COUNT) - 1};
@@ -40,14 +40,7 @@ static as_interval allowed(const as_operator *op, int attribute) {
 
 static as_status validate(const as_layer *layer, as_error *error) {
     const as_operator *op = layer->op;
-    for (int i = 0; i < layer->attribute_count; i++) {
-        as_interval range = allowed(op, i);
-        if (layer->attributes[i] < range.low || layer->attributes[i] > range.high) {
-            return as_fail(error, AS_INVALID_MODEL, layer->name,
-                           "%s: %s is %" PRId64 "; it must be from %" PRId64 " to %" PRId64, layer->name,
-                           op->attributes[i], layer->attributes[i], range.low, range.high);
-        }
-    }
+    AS_TRY(as_layer_check_attributes(layer, allowed, error));
     if ((op != &as_map && layer->operands[AS_OPERAND_A] == AS_NONE) ||
         (op == &as_matmul && layer->operands[AS_OPERAND_B] == AS_NONE)) {
         return as_fail(error, AS_INVALID_MODEL, layer->name, "%s: %s lacks an operand", layer->name,

@@ -2,18 +2,19 @@
 
 #include "core/base/error.h"
 #include "core/operators/conv.h"
-
-#define AS_OPERATOR(name) extern const as_operator as_##name;
-#include "core/operators/operators.def"
-#undef AS_OPERATOR
+#include "core/operators/operators.h"
 
 static const as_operator *const operators[] = {
     &as_conv_forward,
     &as_conv_backward_data,
     &as_conv_backward_filter,
-#define AS_OPERATOR(name) &as_##name,
-#include "core/operators/operators.def"
-#undef AS_OPERATOR
+    &as_map,
+    &as_pad,
+    &as_pool,
+    &as_resize,
+    &as_reduce,
+    &as_normalize,
+    &as_matmul,
 };
 
 const as_operator *as_operator_find(const char *name) {

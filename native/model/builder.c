@@ -1,10 +1,8 @@
 /* The public builder: it checks what it can of each call alone, and copies it into a graph. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/error.h"
-#include "core/base/integer.h"
 #include "native/model/load.h"
 
 enum {
@@ -34,8 +32,7 @@ static as_status check_list(const void *items, int32_t count, int32_t most, cons
 }
 
 static as_status copy_text(as_graph *graph, const char *text, const char **out, as_error *error) {
-    *out = as_arena_string(&graph->arena, text, strlen(text));
-    return *out ? AS_OK : as_fail_memory(error);
+    return as_graph_copy_name(graph, text, strlen(text), out, error);
 }
 
 static as_status copy_data(as_graph *graph, const void *data, as_literal *literal, as_error *error) {
@@ -47,30 +44,20 @@ static as_status copy_data(as_graph *graph, const void *data, as_literal *litera
     return copy ? AS_OK : as_fail_memory(error);
 }
 
-static as_status append(as_graph *graph, void *items_address, int32_t *count, const void *item,
-                        size_t item_bytes, as_error *error) {
-    if (*count == AS_MAX_NODES) {
-        return as_fail(error, AS_LIMIT_EXCEEDED, "", "a list in a model may have at most %d items",
-                       AS_MAX_NODES);
-    }
-    if (!as_arena_grow(&graph->arena, items_address, (size_t)*count, item_bytes)) {
-        return as_fail_memory(error);
-    }
-    char *items;
-    memcpy(&items, items_address, sizeof items);
-    memcpy(items + (size_t)(*count)++ * item_bytes, item, item_bytes);
-    return AS_OK;
-}
-
 as_status as_builder_create(const char *name, as_builder **out, as_error *error) {
     AS_TRY(require(out, "out", "must not be NULL", error));
-    *out = calloc(1, sizeof **out);
-    if (!*out || copy_text(&(*out)->graph, name ? name : "network", &(*out)->graph.name, error) != AS_OK) {
-        as_builder_destroy(*out);
-        *out = NULL;
+    *out = NULL;
+    as_builder *builder = calloc(1, sizeof *builder);
+    if (!builder) {
         return as_fail_memory(error);
     }
-    (*out)->graph.opset = OPSET;
+    builder->graph.opset = OPSET;
+    as_status status = copy_text(&builder->graph, name ? name : "network", &builder->graph.name, error);
+    if (status != AS_OK) {
+        as_builder_destroy(builder);
+        return status;
+    }
+    *out = builder;
     return AS_OK;
 }
 
@@ -95,7 +82,7 @@ as_status as_builder_add_input(as_builder *builder, const char *name, const as_d
                        error));
         AS_TRY(dims[d].axis ? copy_text(graph, dims[d].axis, &input.axes[d], error) : AS_OK);
     }
-    return append(graph, &graph->inputs, &graph->input_count, &input, sizeof input, error);
+    return as_graph_add_input(graph, &input, error);
 }
 
 as_status as_builder_add_constant(as_builder *builder, const char *name, as_dtype dtype, const int64_t *dims,
@@ -111,12 +98,12 @@ as_status as_builder_add_constant(as_builder *builder, const char *name, as_dtyp
     as_graph *graph = &builder->graph;
     AS_TRY(copy_text(graph, name, &constant.name, error));
     AS_TRY(copy_data(graph, data, &constant.literal, error));
-    return append(graph, &graph->constants, &graph->constant_count, &constant, sizeof constant, error);
+    return as_graph_add_constant(graph, &constant, error);
 }
 
 static as_status copy_names(as_graph *graph, const char *const *names, int32_t count, const char *argument,
                             const char ***out, as_error *error) {
-    AS_TRY(check_list(names, count, AS_MAX_NODES, argument, error));
+    AS_TRY(check_list(names, count, AS_MAX_NODE_PARTS, argument, error));
     *out = AS_NEW(&graph->arena, const char *, (size_t)count);
     if (!*out) {
         return as_fail_memory(error);
@@ -147,7 +134,7 @@ as_status as_builder_add_node(as_builder *builder, const as_node *node, as_error
     AS_TRY(require(builder, "builder", "must not be NULL", error));
     AS_TRY(
         require(node && node->op && node->output_count > 0, "node", "must have an op and an output", error));
-    AS_TRY(check_list(node->attributes, node->attribute_count, AS_MAX_NODES, "attributes", error));
+    AS_TRY(check_list(node->attributes, node->attribute_count, AS_MAX_NODE_PARTS, "attributes", error));
     as_graph *graph = &builder->graph;
     as_graph_node copy = {
         .input_count = node->input_count,
@@ -165,7 +152,7 @@ as_status as_builder_add_node(as_builder *builder, const as_node *node, as_error
     for (int32_t i = 0; i < node->attribute_count; i++) {
         AS_TRY(copy_attribute(graph, &node->attributes[i], &copy.attributes[i], error));
     }
-    return append(graph, &graph->nodes, &graph->node_count, &copy, sizeof copy, error);
+    return as_graph_add_node(graph, &copy, error);
 }
 
 as_status as_builder_add_output(as_builder *builder, const char *name, as_error *error) {
@@ -173,8 +160,7 @@ as_status as_builder_add_output(as_builder *builder, const char *name, as_error 
     as_graph *graph = &builder->graph;
     const char *copy;
     AS_TRY(copy_text(graph, name, &copy, error));
-    return append(graph, (void *)&graph->outputs, &graph->output_count, (const void *)&copy, sizeof copy,
-                  error);
+    return as_graph_add_output(graph, copy, error);
 }
 
 as_status as_network_from_builder(const as_builder *builder, const as_model_options *options,

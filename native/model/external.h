@@ -13,11 +13,11 @@ typedef struct as_model_folder {
 } as_model_folder;
 
 /*
- * The `open` of as_external_files, for an as_model_folder. It reads only a regular file that lies, with all
+ * The `read` of as_external_files, for an as_model_folder. It reads only a regular file that lies, with all
  * links followed, in or under the folder that the model is named in, or the one that the model's own link
  * leads to.
  */
-as_status as_model_folder_open(void *folder, const char *location, const void **data, size_t *bytes,
+as_status as_model_folder_read(void *folder, const as_external_part *part, const void **data,
                                as_error *error);
 
 #endif

@@ -71,9 +71,13 @@ as_status as_network_from_onnx(const char *path, const as_model_options *options
     AS_TRY(as_file_read(path, MAX_MODEL_BYTES, &file, error));
     as_model_folder folder = {.model_path = path};
     const char *slash = strrchr(path, '/');
-    as_graph graph = {.name = slash ? slash + 1 : path};
-    as_status status = as_onnx_read(file.data, file.bytes,
-                                    &(as_external_files){as_model_folder_open, &folder}, &graph, error);
+    const char *name = slash ? slash + 1 : path;
+    as_graph graph = {0};
+    as_status status = as_graph_copy_name(&graph, name, strlen(name), &graph.name, error);
+    if (status == AS_OK) {
+        status = as_onnx_read(file.data, file.bytes, &(as_external_files){as_model_folder_read, &folder},
+                              &graph, error);
+    }
     if (status == AS_OK) {
         status = as_network_from_graph(&graph, options, out, error);
     } else if (error) {

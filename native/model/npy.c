@@ -1,6 +1,7 @@
 #include "native/model/npy.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -15,7 +16,8 @@
 static const char magic[] = "\x93NUMPY";
 enum {
     MAGIC_BYTES = sizeof magic - 1,
-    MAX_HEADER_BYTES = 1 << 16,
+    MAX_HEADER_BYTES = 10000, /* as in NumPy */
+    CHUNK_ELEMENTS = 1024,
     HEADER_ALIGNMENT = 64
 };
 
@@ -104,33 +106,56 @@ static bool parse_header(scanner text, header *out) {
     return valid && *out->type && out->fortran_order >= 0 && out->rank >= 0;
 }
 
-/* Gives the header, and where the data start. */
-static as_status read_header(const char *path, const as_text *file, header *out, size_t *start,
-                             as_error *error) {
-    const unsigned char *bytes = (const unsigned char *)file->data;
-    if (file->bytes < MAGIC_BYTES + 6 || memcmp(bytes, magic, MAGIC_BYTES) != 0) {
-        bool archive = file->bytes >= 2 && memcmp(bytes, "PK", 2) == 0;
-        return as_fail(error, AS_INVALID_ARRAY, path, "%s is %s; write one array with numpy.save", path,
-                       archive ? "an archive, such as an .npz file" : "not an .npy file");
+static as_status fail_errno(const char *action, const char *name, as_error *error) {
+    char reason[128];
+    return as_fail(error, AS_IO_ERROR, name, "cannot %s %s: %s", action, name,
+                   strerror_r(errno, reason, sizeof reason));
+}
+
+/* AS_INVALID_ARRAY if the file ends first. */
+static as_status read_bytes(FILE *file, const char *name, void *to, size_t bytes, as_error *error) {
+    if (fread(to, 1, bytes, file) == bytes) {
+        return AS_OK;
     }
-    int version = bytes[MAGIC_BYTES];
+    return ferror(file) ? fail_errno("read", name, error)
+                        : as_fail(error, AS_INVALID_ARRAY, name, "%s was cut short", name);
+}
+
+static as_status read_header_length(FILE *file, const char *name, size_t *out, as_error *error) {
+    unsigned char start[MAGIC_BYTES + 2] = {0};
+    if (fread(start, 1, sizeof start, file) < sizeof start && ferror(file)) {
+        return fail_errno("read", name, error);
+    }
+    if (memcmp(start, magic, MAGIC_BYTES) != 0) {
+        return as_fail(error, AS_INVALID_ARRAY, name, "%s is %s; write one array with numpy.save", name,
+                       memcmp(start, "PK", 2) == 0 ? "an archive, such as an .npz file" : "not an .npy file");
+    }
+    int version = start[MAGIC_BYTES];
+    unsigned char length[4] = {0};
+    AS_TRY(read_bytes(file, name, length, version == 1 ? 2 : 4, error));
     if (version < 1 || version > 3) {
-        return as_fail(error, AS_INVALID_ARRAY, path, "%s has version %d of the format; 1 to 3 are read",
-                       path, version);
+        return as_fail(error, AS_INVALID_ARRAY, name, "%s has version %d of the format; 1 to 3 are read",
+                       name, version);
     }
-    size_t first = MAGIC_BYTES + (version == 1 ? 4 : 6);
-    size_t length = 0;
-    for (size_t at = first; at > MAGIC_BYTES + 2; at--) {
-        length = length << 8 | bytes[at - 1];
+    *out = length[0] | (size_t)length[1] << 8 | (size_t)length[2] << 16 | (size_t)length[3] << 24;
+    if (*out > MAX_HEADER_BYTES) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, name, "the header of %s has %zu bytes; the most is %d", name,
+                       *out, MAX_HEADER_BYTES);
     }
-    if (length > file->bytes - first || length > MAX_HEADER_BYTES ||
-        !parse_header((scanner){file->data + first, file->data + first + length}, out)) {
-        return as_fail(error, AS_INVALID_ARRAY, path,
-                       "the header of %s is damaged, or is not that of a plain array", path);
+    return AS_OK;
+}
+
+static as_status read_header(FILE *file, const char *name, header *out, as_error *error) {
+    char text[MAX_HEADER_BYTES];
+    size_t bytes;
+    AS_TRY(read_header_length(file, name, &bytes, error));
+    AS_TRY(read_bytes(file, name, text, bytes, error));
+    if (!parse_header((scanner){text, text + bytes}, out)) {
+        return as_fail(error, AS_INVALID_ARRAY, name,
+                       "the header of %s is damaged, or is not that of a plain array", name);
     }
-    *start = first + length;
     if (out->rank > AS_MAX_RANK) {
-        return as_fail(error, AS_INVALID_ARRAY, path, "%s has %d dimensions; the most is %d", path, out->rank,
+        return as_fail(error, AS_INVALID_ARRAY, name, "%s has %d dimensions; the most is %d", name, out->rank,
                        AS_MAX_RANK);
     }
     return AS_OK;
@@ -150,7 +175,7 @@ static size_t float_bytes(const char *type) {
     return 0;
 }
 
-static double load(const char *at, size_t bytes, bool big_endian) {
+static long double load(const char *at, size_t bytes, bool big_endian) {
     union {
         unsigned char bytes[sizeof(long double)];
         uint16_t half;
@@ -164,13 +189,13 @@ static double load(const char *at, size_t bytes, bool big_endian) {
     return bytes == 2   ? as_f16_to_float(number.half)
            : bytes == 4 ? number.single
            : bytes == 8 ? number.wide
-                        : (double)number.widest;
+                        : number.widest;
 }
 
-/* Where element `index` of the C order is in the Fortran order. */
-static int64_t fortran_index(const header *shape, int64_t index) {
+/* Where element `index` of the Fortran order is in the C order. */
+static int64_t c_index(const header *shape, int64_t index) {
     int64_t place = 0;
-    for (int32_t d = shape->rank - 1; d >= 0; d--) {
+    for (int32_t d = 0; d < shape->rank; d++) {
         place = place * shape->dims[d] + index % shape->dims[d];
         index /= shape->dims[d];
     }
@@ -189,51 +214,86 @@ static int64_t count_elements(const int64_t *dims, int32_t rank) {
     return count;
 }
 
-static as_status convert(const char *path, const as_text *file, as_npy *out, as_error *error) {
-    header found;
-    size_t start;
-    AS_TRY(read_header(path, file, &found, &start, error));
-    size_t width = float_bytes(found.type);
-    if (width == 0) {
-        return as_fail(error, AS_INVALID_ARRAY, path,
-                       "%s holds \"%s\", not floats; save it after .astype(\"float32\")", path, found.type);
+/* So that a short file with a large shape is refused before any memory is taken. A pipe has no length. */
+static as_status check_length(FILE *file, const char *name, int64_t needed_bytes, as_error *error) {
+    off_t start = ftello(file);
+    if (start < 0 || fseeko(file, 0, SEEK_END) != 0) {
+        return AS_OK;
     }
-    int64_t count = count_elements(found.dims, found.rank);
-    if (count < 0 || (uint64_t)count * width != file->bytes - start) {
-        return as_fail(error, AS_INVALID_ARRAY, path,
-                       "%s has %zu bytes of data, which is not what its shape and type need", path,
-                       file->bytes - start);
+    int64_t bytes = ftello(file) - start;
+    if (bytes != needed_bytes) {
+        return as_fail(error, AS_INVALID_ARRAY, name,
+                       "%s has %" PRId64 " bytes of data, but its shape and type need %" PRId64, name, bytes,
+                       needed_bytes);
     }
-    out->rank = found.rank;
-    memcpy(out->dims, found.dims, sizeof out->dims);
-    out->bytes = (size_t)count * as_dtype_bytes(out->dtype);
-    out->data = malloc(out->bytes + 1);
-    if (!out->data) {
-        return as_fail_memory(error);
-    }
-    for (int64_t i = 0; i < count; i++) {
-        int64_t at = found.fortran_order ? fortran_index(&found, i) : i;
-        double value = load(file->data + start + (size_t)at * width, width, *found.type == '>');
-        as_element_store(out->data, out->dtype, i, value);
-        if (fabs(value) > 65504 && isfinite(value) && !isfinite(as_element_load(out->data, out->dtype, i))) {
-            return as_fail(error, AS_INVALID_ARRAY, path,
-                           "element %" PRId64 " of %s is %g, which is too large for %s", i, path, value,
-                           as_dtype_name(out->dtype));
-        }
+    return fseeko(file, start, SEEK_SET) == 0 ? AS_OK : fail_errno("read", name, error);
+}
+
+static as_status store(const char *name, long double value, int64_t index, as_npy *out, as_error *error) {
+    as_element_store(out->data, out->dtype, index, (double)value);
+    if (fabsl(value) > 65504 && isfinite(value) && !isfinite(as_element_load(out->data, out->dtype, index))) {
+        return as_fail(error, AS_INVALID_ARRAY, name,
+                       "element %" PRId64 " of %s is %Lg, which is too large for %s", index, name, value,
+                       as_dtype_name(out->dtype));
     }
     return AS_OK;
 }
 
-as_status as_npy_read(const char *path, as_dtype dtype, as_npy *out, as_error *error) {
-    *out = (as_npy){.dtype = dtype};
-    as_text file = {0};
-    AS_TRY(as_file_read(path, (size_t)AS_MAX_TENSOR_BYTES, &file, error));
-    as_status status = convert(path, &file, out, error);
-    as_text_release(&file);
-    if (status != AS_OK) {
-        free(out->data);
-        *out = (as_npy){0};
+static as_status read_elements(FILE *file, const char *name, const header *found, as_npy *out,
+                               as_error *error) {
+    size_t width = float_bytes(found->type);
+    int64_t count = count_elements(found->dims, found->rank);
+    for (int64_t first = 0; first < count; first += CHUNK_ELEMENTS) {
+        char chunk[CHUNK_ELEMENTS * sizeof(long double)];
+        int64_t length = as_min(count - first, CHUNK_ELEMENTS);
+        AS_TRY(read_bytes(file, name, chunk, (size_t)length * width, error));
+        for (int64_t i = 0; i < length; i++) {
+            int64_t index = found->fortran_order ? c_index(found, first + i) : first + i;
+            AS_TRY(
+                store(name, load(chunk + (size_t)i * width, width, *found->type == '>'), index, out, error));
+        }
     }
+    if (fgetc(file) != EOF) {
+        return as_fail(error, AS_INVALID_ARRAY, name, "%s has more data than its shape and type need", name);
+    }
+    return AS_OK;
+}
+
+as_status as_npy_read_from(FILE *file, const char *name, as_dtype dtype, as_npy *out, as_error *error) {
+    *out = (as_npy){0};
+    header found;
+    AS_TRY(read_header(file, name, &found, error));
+    int64_t width = (int64_t)float_bytes(found.type);
+    if (width == 0) {
+        return as_fail(error, AS_INVALID_ARRAY, name,
+                       "%s holds \"%s\", not floats; save it after .astype(\"float32\")", name, found.type);
+    }
+    int64_t count = count_elements(found.dims, found.rank);
+    if (count < 0 || count * width > AS_MAX_TENSOR_BYTES) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, name,
+                       "the shape of %s is too large: a tensor may have at most 2^42 bytes", name);
+    }
+    AS_TRY(check_length(file, name, count * width, error));
+    as_npy array = {.dtype = dtype, .rank = found.rank, .bytes = (size_t)count * as_dtype_bytes(dtype)};
+    memcpy(array.dims, found.dims, sizeof array.dims);
+    array.data = malloc(array.bytes + 1);
+    as_status status = array.data ? read_elements(file, name, &found, &array, error) : as_fail_memory(error);
+    if (status != AS_OK) {
+        free(array.data);
+        return status;
+    }
+    *out = array;
+    return AS_OK;
+}
+
+as_status as_npy_read(const char *path, as_dtype dtype, as_npy *out, as_error *error) {
+    *out = (as_npy){0};
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        return fail_errno("open", path, error);
+    }
+    as_status status = as_npy_read_from(file, path, dtype, out, error);
+    fclose(file);
     return status;
 }
 

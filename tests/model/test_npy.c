@@ -59,8 +59,8 @@ TEST(faulty_files_say_why) {
     static const char *const cases[][2] = {
         {"{'descr': '<i4', 'fortran_order': False, 'shape': (1,)}", "holds \"<i4\", not floats"},
         {"{'descr': '<f4', 'fortran_order': False, 'shape': (2,)}", "has 4 bytes of data"},
-        {"{'descr': '<f4', 'fortran_order': False, 'shape': (4294967296, 4294967296)}",
-         "has 4 bytes of data"},
+        {"{'descr': '<f4', 'fortran_order': False, 'shape': (1048576, 1048576)}",
+         "has 4 bytes of data, but its shape and type need 4398046511104"},
         {"{'descr': '<f4', 'fortran_order': False, 'shape': (1, 1, 1, 1, 1, 1, 1)}", "has 7 dimensions"},
         {"{'descr': '<f4', 'fortran_order': False, 'shape': (-1,)}", "is damaged"},
         {"{'descr': '<f4', 'shape': (1,)}", "is damaged"},

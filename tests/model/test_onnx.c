@@ -111,7 +111,7 @@ TEST(faulty_files_say_why) {
     CHECK_STATUS(load("2:1 4=2", 17, &network), AS_INVALID_MODEL);
     CHECK_CONTAINS(test_error.message, "\"w\" has 4 bytes of data, but its shape needs 8");
     CHECK_STATUS(load("1:-1 2:1", 17, &network), AS_INVALID_MODEL);
-    CHECK_CONTAINS(test_error.message, "negative or too large");
+    CHECK_CONTAINS(test_error.message, "negative, or make more than 2^39");
     CHECK_STATUS(load("2:3 9'ab'", 17, &network), AS_UNSUPPORTED);
     CHECK_CONTAINS(test_error.message, "\"w\" is not of f16");
     CHECK_STATUS(as_network_from_onnx(test_scratch_path("absent.onnx"), NULL, &network, &test_error),

@@ -1,0 +1,157 @@
+/* A file can make hashes collide, so things that a hash finds alike are then compared. */
+#include "core/network/identity.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "core/base/integer.h"
+
+typedef struct keyed_index {
+    uint64_t key;
+    int32_t index;
+} keyed_index;
+
+static int compare_keyed(const void *left, const void *right) {
+    const keyed_index *a = left;
+    const keyed_index *b = right;
+    return a->key != b->key ? (a->key < b->key ? -1 : 1) : a->index - b->index;
+}
+
+/* Hashes of what each expression computes, which do not depend on the order in which they were built. */
+static void hash_exprs(const as_exprs *exprs, uint64_t *hashes) {
+    for (int32_t i = 0; i < exprs->count; i++) {
+        const as_expr_node *node = &exprs->nodes[i];
+        hashes[i] = as_hash_word(node->op, (uint64_t)node->value);
+        if (node->op > AS_EXPR_AXIS) {
+            bool ordered = node->op == AS_EXPR_SUB || node->op == AS_EXPR_DIV || node->op == AS_EXPR_MOD ||
+                           node->op == AS_EXPR_LESS;
+            hashes[i] = as_hash_word(hashes[i], (ordered ? 3 : 1) * hashes[node->a] + hashes[node->b]);
+        }
+    }
+}
+
+static uint64_t hash_shape(const as_tensor *tensor, const uint64_t *expr_hashes) {
+    uint64_t hash = as_hash_word(tensor->dtype, (uint64_t)tensor->rank);
+    for (int32_t d = 0; d < tensor->rank; d++) {
+        hash = as_hash_word(hash, expr_hashes[tensor->dims[d]]);
+    }
+    return hash;
+}
+
+/* The chain's constants are left out: they may be weights, and they do not change a layer's time. */
+static uint64_t hash_form(const as_layer *layer) {
+    const as_chain *chain = &layer->chain;
+    uint64_t hash = as_hash_string(layer->precision, layer->op->name);
+    hash = as_hash_bytes(hash, layer->attributes, (size_t)layer->attribute_count * sizeof(int64_t));
+
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        hash = as_hash_word(hash, layer->operands[i] == AS_NONE ? 0 : 1 + (uint64_t)layer->dtypes[i]);
+    }
+    for (int32_t i = 1; i < chain->link_count; i++) {
+        const as_link *link = &chain->links[i];
+        hash = as_hash_word(hash, (uint64_t)link->op << 16 | (uint64_t)link->a << 8 | (uint64_t)link->b);
+    }
+    for (int32_t i = 0; i < chain->side_count; i++) {
+        hash = as_hash_word(hash, chain->sides[i]);
+    }
+    hash = as_hash_word(hash, (uint64_t)chain->out << 8 | (uint64_t)chain->out2);
+    return as_hash_word(hash, (uint64_t)layer->constant_operands << 1 | layer->allow_unrepeatable);
+}
+
+static uint64_t hash_problem(const as_layer *layer, const uint64_t *expr_hashes) {
+    uint64_t hash = hash_form(layer);
+    for (int32_t i = 0; i < layer->size_count; i++) {
+        hash = as_hash_word(hash, expr_hashes[layer->sizes[i]]);
+    }
+    return hash;
+}
+
+uint64_t as_layer_kernel_hash(const as_layer *layer) {
+    uint64_t hash = as_hash_word(hash_form(layer), (uint64_t)layer->caller_operands << 1 | layer->from_table);
+    hash = as_hash_bytes(as_hash_word(hash, layer->fixed_mask), layer->fixed, sizeof layer->fixed);
+    return as_hash_bytes(hash, layer->chain.links, (size_t)layer->chain.link_count * sizeof(as_link));
+}
+
+/* Compares what hash_form hashes. */
+static bool same_form(const as_layer *a, const as_layer *b) {
+    const as_chain *left = &a->chain;
+    const as_chain *right = &b->chain;
+    bool same =
+        a->op == b->op && a->precision == b->precision && a->constant_operands == b->constant_operands &&
+        a->allow_unrepeatable == b->allow_unrepeatable &&
+        memcmp(a->attributes, b->attributes, (size_t)a->attribute_count * sizeof(int64_t)) == 0 &&
+        as_max(left->link_count, 1) == as_max(right->link_count, 1) &&
+        left->side_count == right->side_count && left->out == right->out && left->out2 == right->out2 &&
+        memcmp(left->sides, right->sides, (size_t)left->side_count * sizeof *left->sides) == 0;
+    for (int i = 0; same && i < AS_OPERAND_COUNT; i++) {
+        same = (a->operands[i] == AS_NONE) == (b->operands[i] == AS_NONE) && a->dtypes[i] == b->dtypes[i];
+    }
+    for (int32_t i = 1; same && i < left->link_count; i++) {
+        same = memcmp(&left->links[i], &right->links[i], offsetof(as_link, x)) == 0;
+    }
+    return same;
+}
+
+bool as_layers_share_kernels(const as_layer *a, const as_layer *b) {
+    return same_form(a, b) && a->caller_operands == b->caller_operands && a->from_table == b->from_table &&
+           a->fixed_mask == b->fixed_mask && memcmp(a->fixed, b->fixed, sizeof a->fixed) == 0 &&
+           memcmp(a->chain.links, b->chain.links, (size_t)a->chain.link_count * sizeof(as_link)) == 0;
+}
+
+static bool same_problem(const as_layer *a, const as_layer *b) {
+    return same_form(a, b) && memcmp(a->sizes, b->sizes, (size_t)a->size_count * sizeof(as_expr)) == 0;
+}
+
+static bool same_shape(const as_tensor *a, const as_tensor *b) {
+    return a->dtype == b->dtype && a->rank == b->rank &&
+           memcmp(a->dims, b->dims, (size_t)a->rank * sizeof(as_expr)) == 0;
+}
+
+static void find_twins(as_network *network, const uint64_t *expr_hashes, keyed_index *order) {
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        const as_layer *layer = &network->layers[i];
+        order[i] = (keyed_index){hash_problem(layer, expr_hashes), i};
+        network->fingerprint = as_hash_word(network->fingerprint, order[i].key);
+        network->fingerprint = as_hash_bytes(network->fingerprint, layer->operands, sizeof layer->operands);
+    }
+    qsort(order, (size_t)network->layer_count, sizeof *order, compare_keyed);
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        as_layer *layer = &network->layers[order[i].index];
+        const as_layer *before = i > 0 ? &network->layers[order[i - 1].index] : NULL;
+        layer->twin = before && order[i].key == order[i - 1].key && same_problem(before, layer)
+                          ? before->twin
+                          : order[i].index;
+    }
+}
+
+static void find_distinct_shapes(as_network *network, const uint64_t *expr_hashes, keyed_index *order) {
+    for (int32_t i = 0; i < network->tensor_count; i++) {
+        order[i] = (keyed_index){hash_shape(&network->tensors[i], expr_hashes), i};
+        network->fingerprint = as_hash_word(network->fingerprint, order[i].key + network->tensors[i].kind);
+    }
+    qsort(order, (size_t)network->tensor_count, sizeof *order, compare_keyed);
+    for (int32_t i = 0; i < network->tensor_count; i++) {
+        if (i == 0 || !same_shape(&network->tensors[order[i - 1].index], &network->tensors[order[i].index])) {
+            network->distinct_shapes[network->distinct_shape_count++] = order[i].index;
+        }
+    }
+}
+
+as_status as_network_identify(as_network *network, as_error *error) {
+    as_arena scratch = {0};
+    uint64_t *expr_hashes = AS_NEW(&scratch, uint64_t, (size_t)network->exprs.count);
+    keyed_index *order =
+        AS_NEW(&scratch, keyed_index, (size_t)(network->tensor_count + network->layer_count));
+    network->distinct_shapes = AS_NEW(&network->arena, int32_t, (size_t)network->tensor_count);
+    bool allocated = expr_hashes && order && network->distinct_shapes;
+    if (allocated) {
+        hash_exprs(&network->exprs, expr_hashes);
+        network->fingerprint = as_hash_word(network->precision, (uint64_t)network->axis_count);
+        find_twins(network, expr_hashes, order);
+        find_distinct_shapes(network, expr_hashes, order);
+    }
+    as_arena_release(&scratch);
+    return allocated ? AS_OK : as_fail_memory(error);
+}
