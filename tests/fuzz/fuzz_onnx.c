@@ -1,0 +1,187 @@
+/* Reads and lowers a model. If it is small, runs it on the CPU: layer by layer, and then in a session. */
+#include <string.h>
+
+#include "anyshape.h"
+#include "core/base/hash.h"
+#include "core/dispatch/choice.h"
+#include "core/onnx/onnx.h"
+#include "core/operators/conv.h"
+#include "native/cpu/kernel.h"
+#include "tests/fuzz/fuzz.h"
+
+#define AS_CPU_KERNEL(entry) as_cpu_kernel as_cpu_##entry;
+#include "native/cpu/operators/kernels.def"
+#undef AS_CPU_KERNEL
+
+enum {
+    MAX_TENSORS = 256,
+    MAX_BYTES = 1 << 16, /* of all tensors */
+    MAX_FLOPS = 1 << 20,
+    INPUT_BYTE = 0x3D /* repeated, a small positive number in each type */
+};
+
+/* Every location is one small file of zeros. */
+static as_status read_external(void *context, const as_external_part *part, const void **data,
+                               as_error *error) {
+    static const char zeros[4096];
+    (void)context;
+    REQUIRE(part->offset >= 0 && part->bytes >= 0);
+    *data = zeros;
+    return part->bytes <= (int64_t)sizeof zeros ? AS_OK : as_fail(error, AS_IO_ERROR, "", "too long");
+}
+
+static size_t bytes_of(const as_tensor *tensor, const int64_t *values) {
+    return (size_t)values[tensor->elements] * as_dtype_bytes(tensor->dtype);
+}
+
+/* Each tensor is an allocation of its own, so that the sanitizer sees a stride that leaves it. */
+static void *new_tensor(const as_tensor *tensor, const int64_t *values, int unwritten_byte) {
+    size_t bytes = bytes_of(tensor, values);
+    void *memory = malloc(bytes); /* NOLINT(clang-analyzer-optin.portability.UnixAPI) */
+    REQUIRE(memory);
+    if (tensor->kind == AS_TENSOR_CONSTANT) {
+        return memcpy(memory, tensor->data, bytes);
+    }
+    return memset(memory, tensor->kind == AS_TENSOR_INPUT ? INPUT_BYTE : unwritten_byte, bytes);
+}
+
+/* The session runs convolutions. Here their operands need only be large enough. */
+static void imitate_conv(const as_network *network, const as_cpu_call *call, const int64_t *values) {
+    const as_layer *layer = call->layer;
+    as_geometry g = as_layer_geometry(layer);
+    const int64_t *sizes = call->sizes;
+    double x = (double)sizes[AS_CONV_N] * (double)sizes[AS_CONV_H] * (double)sizes[AS_CONV_W] * (double)g.c;
+    double y = (double)sizes[AS_CONV_N] * (double)sizes[AS_CONV_P] * (double)sizes[AS_CONV_Q] * (double)g.k;
+    bool forward = g.pass == AS_FORWARD;
+    int64_t window = g.c / g.groups * g.r * g.s;
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        if (layer->operands[i] == AS_NONE) {
+            continue;
+        }
+        const as_tensor *tensor = &network->tensors[layer->operands[i]];
+        bool by_channel = i >= AS_OPERAND_SIDE && layer->chain.sides[i - AS_OPERAND_SIDE] == AS_SIDE_CHANNEL;
+        double needed = i == AS_OPERAND_B                ? (double)g.k * (double)window
+                        : by_channel                     ? (double)(forward ? g.k : g.c)
+                        : (i == AS_OPERAND_A) == forward ? x
+                                                         : y;
+        REQUIRE((double)values[tensor->elements] >= needed);
+        if (i == AS_OPERAND_OUT || i == AS_OPERAND_OUT2) {
+            memset(call->operands[i], INPUT_BYTE, (size_t)needed * as_dtype_bytes(tensor->dtype));
+        }
+    }
+}
+
+static void run_layer(const as_network *network, const as_layer *layer, const int64_t *values,
+                      void **memory) {
+    as_cpu_call call = {.layer = layer, .split = 1};
+    as_layer_sizes(layer, values, call.sizes);
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        call.operands[i] = layer->operands[i] == AS_NONE ? NULL : memory[layer->operands[i]];
+    }
+    if (as_layer_is_conv(layer)) {
+        imitate_conv(network, &call, values);
+        return;
+    }
+    as_target target = {.kind = AS_DEVICE_CPU, .units = 1};
+    as_choice choice;
+    REQUIRE(as_choose_by_role(layer, &target, AS_FAMILY_FALLBACK, &choice));
+    as_step step =
+        as_variant_recipe(&(as_problem){layer, &target, call.sizes}, &choice.variant, &choice.policy)
+            .steps[0];
+#define AS_CPU_KERNEL(name)                                                                                  \
+    if (strcmp(step.entry, #name) == 0) {                                                                    \
+        as_cpu_##name(&call, 0, step.tiles, NULL);                                                           \
+    }
+#include "native/cpu/operators/kernels.def"
+}
+
+static void run_layers(const as_network *network, const int64_t *values, void **memory) {
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        run_layer(network, &network->layers[i], values, memory);
+    }
+}
+
+static void run_session(as_network *network, const int64_t *axes, void **memory) {
+    const void *inputs[MAX_TENSORS];
+    void *outputs[MAX_TENSORS];
+    for (int32_t i = 0; i < network->input_count; i++) {
+        inputs[i] = memory[network->inputs[i]];
+    }
+    for (int32_t i = 0; i < network->output_count; i++) {
+        outputs[i] = memory[network->outputs[i]];
+    }
+    as_device *device;
+    as_session *session;
+    REQUIRE(as_device_open("cpu", &(as_device_options){sizeof(as_device_options), 1, ""}, &device, NULL) ==
+            AS_OK);
+    REQUIRE(as_session_create(network, device, NULL, NULL, &session, NULL) == AS_OK);
+    REQUIRE(as_session_run(session, axes, inputs, outputs, NULL, NULL) == AS_OK);
+    as_session_destroy(session);
+    as_device_close(device);
+}
+
+/* Gives a hash of the outputs after the layers have run one by one. */
+static uint64_t run(as_network *network, const int64_t *axes, const int64_t *values, int unwritten_byte) {
+    void *memory[MAX_TENSORS] = {0};
+    for (int32_t i = 0; i < network->tensor_count; i++) {
+        memory[i] = new_tensor(&network->tensors[i], values, unwritten_byte);
+    }
+    run_layers(network, values, memory);
+    uint64_t hash = 0;
+    for (int32_t i = 0; i < network->output_count; i++) {
+        int32_t output = network->outputs[i];
+        hash = as_hash_bytes(hash, memory[output], bytes_of(&network->tensors[output], values));
+    }
+    if (unwritten_byte == 0) {
+        run_session(network, axes, memory);
+    }
+    for (int32_t i = 0; i < network->tensor_count; i++) {
+        free(memory[i]);
+    }
+    return hash;
+}
+
+static bool is_small(const as_network *network, const int64_t *values) {
+    double bytes = 0;
+    double flops = 0;
+    for (int32_t i = 0; i < network->tensor_count; i++) {
+        bytes += (double)bytes_of(&network->tensors[i], values);
+    }
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        const as_layer *layer = &network->layers[i];
+        int64_t sizes[AS_MAX_SIZES];
+        as_layer_sizes(layer, values, sizes);
+        flops += layer->op->flops ? layer->op->flops(layer, sizes) : 0;
+    }
+    return network->tensor_count <= MAX_TENSORS && bytes <= MAX_BYTES && flops <= MAX_FLOPS;
+}
+
+/* The file's length chooses the precision and the sizes, so that a mutation can change them. */
+static void try_sizes(as_network *network, size_t seed) {
+    int64_t axes[AS_MAX_AXES];
+    for (size_t i = 0; i < AS_MAX_AXES; i++) {
+        axes[i] = (int64_t)((seed + 5 * i) % (i == 0 ? 3 : 17));
+    }
+    int64_t *values = calloc((size_t)network->exprs.count + 1, sizeof *values);
+    REQUIRE(values);
+    if (as_network_evaluate(network, axes, values, NULL) == AS_OK && is_small(network, values)) {
+        /* No output may depend on memory that nothing wrote. */
+        REQUIRE(run(network, axes, values, 0) == run(network, axes, values, 0x42));
+    }
+    free(values);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
+    as_network *network;
+    as_error error = {0};
+    const as_external_files files = {read_external, NULL};
+    as_status status =
+        as_onnx_network(data, bytes, "fuzz", &files, (as_precision)(bytes % 4), &network, &error);
+    if (status != AS_OK) {
+        REQUIRE(!network && error.status == status && *error.message && status != AS_OUT_OF_MEMORY);
+        return 0;
+    }
+    try_sizes(network, bytes / 4);
+    as_network_free(network);
+    return 0;
+}
