@@ -152,20 +152,11 @@ void as_copy_on_host(as_program *program, as_view to, as_view from) {
     }
 }
 
-static int64_t greatest_divisor(int64_t a, int64_t b) {
-    while (b != 0) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a < 0 ? -a : a;
-}
-
 as_number as_fraction(as_program *program, as_expr top, as_expr bottom) {
     int64_t a;
     int64_t b;
     if (as_known(program, top, &a) && as_known(program, bottom, &b) && a != INT64_MIN && b > 1) {
-        int64_t divisor = greatest_divisor(a, b);
+        int64_t divisor = as_gcd(a < 0 ? -a : a, b);
         return (as_number){as_size(program, a / divisor), as_size(program, b / divisor)};
     }
     return (as_number){top, bottom};

@@ -132,16 +132,12 @@ static bool agree_over_run(as_program *program, as_expr a, as_expr b) {
 
 /* Each pair is swept once. When the time for sweeps is spent, new pairs count as different. */
 static bool sweep(as_program *program, as_expr a, as_expr b) {
-    int32_t pair = as_number_pair(program, &program->swept_pairs, a, b);
-    if (pair < program->sweep_count) {
-        return pair != AS_NONE && program->sweep_results[pair];
+    int32_t agreed = as_map_get(&program->sweeps, as_pair_key(a, b));
+    if (agreed == AS_NONE && program->swept_nodes < MAX_SWEPT_NODES) {
+        agreed = agree_over_run(program, a, b);
+        as_remember(program, &program->sweeps, as_pair_key(a, b), agreed);
     }
-    bool *result = AS_APPEND(&program->arena, program->sweep_results, program->sweep_count);
-    if (!result) {
-        return as_out_of_memory(program);
-    }
-    *result = program->swept_nodes < MAX_SWEPT_NODES && agree_over_run(program, a, b);
-    return *result;
+    return agreed == 1;
 }
 
 bool as_probes_agree(as_program *program, as_expr a, as_expr b, uint64_t samples) {

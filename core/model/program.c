@@ -44,14 +44,12 @@ bool as_spend(as_program *program, int64_t elements) {
     return true;
 }
 
-/* Equal constants get one index, so a list of expressions serves as the hash table. */
-int32_t as_number_pair(as_program *program, as_exprs *table, int32_t a, int32_t b) {
-    table->arena = &program->arena;
-    int32_t number = as_expr_constant(table, a * ((int64_t)1 << 32) + b);
-    if (number == AS_NONE) {
+void as_remember(as_program *program, as_map *map, uint64_t key, int32_t value) {
+    if (as_map_reserve(&program->arena, map, 1)) {
+        as_map_put(map, key, value);
+    } else {
         as_out_of_memory(program);
     }
-    return number;
 }
 
 void as_program_start(as_program *program, as_precision precision) {

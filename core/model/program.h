@@ -110,12 +110,10 @@ typedef struct as_program {
     int64_t size_work; /* the steps of arithmetic on sizes so far, most of which make no new expression */
     as_rule *rules;
     int32_t rule_count;
-    as_exprs rule_keys; /* see as_number_pair */
+    as_map known_rules; /* by as_pair_key */
     int64_t **probes;   /* for each expression, its values at AS_PROBE_COUNT sample sizes */
     int32_t probed_count;
-    as_exprs swept_pairs; /* that were compared over a run of sizes; see as_number_pair */
-    bool *sweep_results;
-    int32_t sweep_count;
+    as_map sweeps; /* by as_pair_key: 1 if two expressions agreed over a run of sizes, else 0 */
     int64_t swept_nodes;
     uint64_t valid_probes;           /* a bit for each sample that the rules so far allow */
     as_expr lengths[AS_MAX_LENGTHS]; /* the distinct dimensions so far */
@@ -150,8 +148,11 @@ bool as_out_of_memory(as_program *program);
 void *as_program_allocate(as_program *program, int64_t count, size_t item_bytes);
 /* Takes from the budget, or fails. */
 bool as_spend(as_program *program, int64_t elements);
-/* Numbers distinct pairs from 0, in the order in which `table` first sees them. AS_NONE after a fault. */
-int32_t as_number_pair(as_program *program, as_exprs *table, int32_t a, int32_t b);
+static inline uint64_t as_pair_key(int32_t a, int32_t b) {
+    return (uint64_t)(uint32_t)a << 32 | (uint32_t)b;
+}
+/* Adds a key that is absent, or fails. */
+void as_remember(as_program *program, as_map *map, uint64_t key, int32_t value);
 
 static inline as_program_buffer *as_buffer_of(const as_program *program, const as_view *view) {
     return &program->buffers[view->buffer];

@@ -65,8 +65,8 @@ static void add_rule(as_program *program, as_rule rule) {
         }
         return;
     }
-    if (as_number_pair(program, &program->rule_keys, 2 * rule.left + rule.equal, rule.right) <
-        program->rule_count) {
+    uint64_t key = as_pair_key(2 * rule.left + rule.equal, rule.right);
+    if (as_map_get(&program->known_rules, key) != AS_NONE) {
         return;
     }
     if (program->rule_count == MAX_RULES) {
@@ -80,6 +80,7 @@ static void add_rule(as_program *program, as_rule rule) {
     }
     rule.layer = program->node ? program->node->name : "the model";
     *added = rule;
+    as_remember(program, &program->known_rules, key, program->rule_count - 1);
 }
 
 void as_require_equal(as_program *program, as_expr wanted, as_expr found, const char *text) {

@@ -1,6 +1,5 @@
 #include "core/network/expr.h"
 
-#include "core/base/hash.h"
 #include "core/base/integer.h"
 
 const char *as_expr_op_name(as_expr_op op) {
@@ -45,57 +44,36 @@ static inline bool compute(as_expr_op op, int64_t a, int64_t b, int64_t *out) {
     }
 }
 
-/* The slot that holds the node, or where it belongs. Seeded by an address, so a file cannot aim at one slot.
- */
-static int32_t *find_slot(const as_exprs *exprs, const as_expr_node *node) {
-    uint64_t hash = as_hash_word((uintptr_t)exprs->slots + node->op, (uint64_t)node->value);
-    hash = as_hash_word(hash, (uint64_t)(uint32_t)node->a << 32 | (uint32_t)node->b);
-    for (;; hash++) {
-        int32_t *slot = &exprs->slots[hash & (uint64_t)(exprs->slot_count - 1)];
-        if (*slot == 0) {
-            return slot;
-        }
-        const as_expr_node *other = &exprs->nodes[*slot - 1];
-        if (other->op == node->op && other->a == node->a && other->b == node->b &&
-            other->value == node->value) {
-            return slot;
-        }
+/* No two nodes of one map have the same key. */
+static uint64_t key_of(const as_expr_node *node) {
+    _Static_assert(AS_MAX_EXPRS <= 1 << 28, "an index has 28 bits of the key");
+    if (node->op == AS_EXPR_CONSTANT) {
+        return (uint64_t)node->value;
     }
-}
-
-static bool reserve_slots(as_exprs *exprs) {
-    if (2 * exprs->count < exprs->slot_count) {
-        return true;
-    }
-    int32_t slot_count = exprs->slot_count ? 4 * exprs->slot_count : 64;
-    int32_t *slots = AS_NEW(exprs->arena, int32_t, (size_t)slot_count);
-    if (!slots) {
-        return false;
-    }
-    exprs->slots = slots;
-    exprs->slot_count = slot_count;
-    for (int32_t i = 0; i < exprs->count; i++) {
-        *find_slot(exprs, &exprs->nodes[i]) = i + 1;
-    }
-    return true;
+    uint64_t operands =
+        node->op == AS_EXPR_AXIS ? (uint32_t)node->value : (uint64_t)node->a << 28 | (uint64_t)node->b;
+    return (uint64_t)node->op << 56 | operands;
 }
 
 static as_expr intern(as_exprs *exprs, as_expr_node node) {
-    if (exprs->failed || exprs->count >= AS_MAX_EXPRS || !reserve_slots(exprs)) {
+    if (exprs->failed || exprs->count >= AS_MAX_EXPRS) {
         exprs->failed = true;
         return AS_NONE;
     }
-    int32_t *slot = find_slot(exprs, &node);
-    if (*slot == 0) {
-        as_expr_node *added = AS_APPEND(exprs->arena, exprs->nodes, exprs->count);
-        if (!added) {
-            exprs->failed = true;
-            return AS_NONE;
-        }
-        *added = node;
-        *slot = exprs->count;
+    as_map *known = node.op == AS_EXPR_CONSTANT ? &exprs->constants : &exprs->others;
+    as_expr found = as_map_get(known, key_of(&node));
+    if (found != AS_NONE) {
+        return found;
     }
-    return *slot - 1;
+    as_expr_node *added =
+        as_map_reserve(exprs->arena, known, 1) ? AS_APPEND(exprs->arena, exprs->nodes, exprs->count) : NULL;
+    if (!added) {
+        exprs->failed = true;
+        return AS_NONE;
+    }
+    *added = node;
+    as_map_put(known, key_of(&node), exprs->count - 1);
+    return exprs->count - 1;
 }
 
 as_expr as_expr_constant(as_exprs *exprs, int64_t value) {

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "core/base/arena.h"
+#include "core/base/map.h"
 
 typedef int32_t as_expr; /* an index into as_exprs.nodes */
 #define AS_NONE (-1)     /* no expression, tensor or index */
@@ -41,9 +41,8 @@ typedef struct as_exprs {
     as_arena *arena;
     as_expr_node *nodes;
     int32_t count;
-    int32_t *slots; /* a hash table of indices plus one */
-    int32_t slot_count;
-    bool failed; /* memory ran out or AS_MAX_EXPRS was passed; builders then give AS_NONE */
+    as_map constants, others; /* to their indices */
+    bool failed;              /* memory ran out or AS_MAX_EXPRS was passed; builders then give AS_NONE */
 } as_exprs;
 
 enum {

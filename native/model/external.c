@@ -14,7 +14,7 @@
 #include "core/base/error.h"
 
 enum {
-    MAX_FILES = 1 << 14,
+    MAX_FILES = 1 << 12,
     MAX_REREADS = 4 /* tensors may overlap, and each gets its own copy */
 };
 

@@ -229,6 +229,22 @@ TEST(no_possible_size_is_refused) {
     as_network_destroy(network);
 }
 
+TEST(a_backward_slice_takes_nothing_from_an_empty_axis) {
+    as_network *network = sketch_at("input x w; y = Slice x 0 -9 0 -1; output y", AS_PRECISION_F32);
+    as_port output;
+    CHECK_OK(as_network_ports(network, (int64_t[]){5}, NULL, &output, &test_error));
+    CHECK_INT(output.dims[0], 1);
+    CHECK_OK(as_network_ports(network, (int64_t[]){0}, NULL, &output, &test_error));
+    CHECK_INT(output.dims[0], 0);
+    as_network_destroy(network);
+}
+
+TEST(names_from_the_builder_are_escaped_like_those_from_a_file) {
+    as_network *network = sketch_at("input x w; y\xff\n = Relu x; output y\xff\n", AS_PRECISION_F32);
+    CHECK_TEXT(network->layers[0].name, "y\\xff\\x0a");
+    as_network_destroy(network);
+}
+
 TEST(lengths_that_seldom_differ_stay_apart) {
     as_network *network = sketch_at("input x 1,1,w; a = MaxPool x kernel_shape=400 strides=320; "
                                     "y = MaxPool x kernel_shape=401 strides=320; output a; output y",

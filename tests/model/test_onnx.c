@@ -7,64 +7,22 @@
 #include "core/onnx/onnx.h"
 #include "native/system/file.h"
 #include "tests/model/sketch.h"
-
-/* The linker sends calloc here. The call that counts this down to 0 fails. */
-static int64_t callocs_until_failure = -1;
-void *__real_calloc(size_t count, size_t bytes);  /* NOLINT(bugprone-reserved-identifier) */
-void *__wrap_calloc(size_t count, size_t bytes);  /* NOLINT(bugprone-reserved-identifier) */
-void *__wrap_calloc(size_t count, size_t bytes) { /* NOLINT(bugprone-reserved-identifier) */
-    return callocs_until_failure > 0 && --callocs_until_failure == 0 ? NULL : __real_calloc(count, bytes);
-}
-
-static void put_varint(as_text *out, uint64_t value) {
-    do {
-        char byte = (char)((value & 0x7F) | (value > 0x7F ? 0x80 : 0));
-        as_text_append(out, &byte, 1);
-        value >>= 7;
-    } while (value);
-}
-
-/* Encodes fields that are written as NUMBER:INTEGER, NUMBER=FLOAT, NUMBER'TEXT' or NUMBER{FIELDS}. */
-static const char *encode(const char *text, as_text *out) {
-    while (*(text += strspn(text, " ")) && *text != '}') {
-        char *end;
-        uint64_t number = strtoull(text, &end, 10);
-        char kind = *end++;
-        put_varint(out, number << 3 | (kind == ':' ? 0 : kind == '=' ? 5 : 2));
-        as_text inner = {0};
-        if (kind == ':') {
-            put_varint(out, (uint64_t)strtoll(end, &end, 10));
-        } else if (kind == '=') {
-            as_text_append(out, (const char *)&(float){strtof(end, &end)}, 4);
-        } else {
-            text = kind == '{' ? encode(end, &inner) : strchr(end, '\'');
-            size_t bytes = kind == '{' ? inner.bytes : (size_t)(text - end);
-            put_varint(out, bytes);
-            as_text_append(out, kind == '{' && bytes ? inner.data : end, bytes);
-            end += text + 1 - end;
-        }
-        as_text_release(&inner);
-        text = end;
-    }
-    return text;
-}
+#include "tests/support/allocations.h"
+#include "tests/support/protobuf.h"
 
 /* y = Relu(Conv(x, w)) with its first axis squeezed in an If, as PyTorch writes it. x is 1 by 2 by frames. */
 static as_text model_with(const char *weights, int opset) {
-    as_text text = {0};
     as_text bytes = {0};
-    as_text_print(&text,
-                  "1:8 8{2:%d} 7{"
-                  " 1{1'x' 1'w' 2'c' 3'first\xff\n' 4'Conv' 5{1'pads' 8:0 8:1}} 1{1'c' 2'r' 4'Relu'}"
-                  " 1{1'r' 2'n' 4'Shape' 5{1'end' 3:1}} 1{2'one' 4'Constant' 5{1'value' 5{1:1 2:7 7:1}}}"
-                  " 1{1'n' 1'one' 2'e' 4'Equal'}"
-                  " 1{1'e' 2'y' 4'If' 5{1'else_branch' 6{1{1'r' 2'b' 4'Unknown'} 12{1'b'}}}"
-                  "   5{1'then_branch' 6{1{1'r' 1'zero' 2'a' 4'Squeeze'} 5{1:1 2:7 7:0 8'zero'} 12{1'a'}}}}"
-                  " 5{1:1 1:2 1:1 8'w' %s}"
-                  " 11{1'x' 2{1{1:1 2{1{1:1} 1{1:2} 1{2'2*frames'}}}}} 11{1'w'} 12{1'y'}}",
-                  opset, weights);
-    encode(text.data, &bytes);
-    as_text_release(&text);
+    protobuf_print(&bytes,
+                   "1:8 8{2:%d} 7{"
+                   " 1{1'x' 1'w' 2'c' 3'first\xff\n' 4'Conv' 5{1'pads' 8:0 8:1}} 1{1'c' 2'r' 4'Relu'}"
+                   " 1{1'r' 2'n' 4'Shape' 5{1'end' 3:1}} 1{2'one' 4'Constant' 5{1'value' 5{1:1 2:7 7:1}}}"
+                   " 1{1'n' 1'one' 2'e' 4'Equal'}"
+                   " 1{1'e' 2'y' 4'If' 5{1'else_branch' 6{1{1'r' 2'b' 4'Unknown'} 12{1'b'}}}"
+                   "   5{1'then_branch' 6{1{1'r' 1'zero' 2'a' 4'Squeeze'} 5{1:1 2:7 7:0 8'zero'} 12{1'a'}}}}"
+                   " 5{1:1 1:2 1:1 8'w' %s}"
+                   " 11{1'x' 2{1{1:1 2{1{1:1} 1{1:2} 1{2'2*frames'}}}}} 11{1'w'} 12{1'y'}}",
+                   opset, weights);
     return bytes;
 }
 
@@ -192,17 +150,22 @@ TEST(damaged_files_are_refused_or_read) {
 }
 
 TEST(each_allocation_may_fail) {
-    as_text file = model_with(INLINE_WEIGHTS, 17);
-    int64_t failures = 0;
-    for (;; failures++) {
-        callocs_until_failure = failures + 1;
-        as_status status = lower(&file, file.bytes, NULL);
-        CHECK_INT(status, callocs_until_failure == 0 ? AS_OUT_OF_MEMORY : AS_OK);
-        if (status == AS_OK) {
-            break;
-        }
-    }
-    callocs_until_failure = -1;
-    CHECK(failures > 5);
+    as_text file = model_with(EXTERNAL("spare.data", "0"), 17);
+    write_file("spare.onnx", file.data, file.bytes);
+    write_file("spare.data", (float[]){2, -1}, 8);
     as_text_release(&file);
+    const char *path = test_scratch_path("spare.onnx");
+    int64_t held_blocks = allocations_held().blocks;
+    int64_t turn = 0;
+    for (bool failed = true; failed; turn++) {
+        as_network *network;
+        allocation_refusal = (refusal){.after = turn, .times = 1};
+        as_status status = as_network_from_onnx(path, NULL, &network, &test_error);
+        failed = allocations_allow() > 0;
+        check_context("allocation %d", (int)turn);
+        CHECK_STATUS(status, failed ? AS_OUT_OF_MEMORY : AS_OK);
+        as_network_destroy(network);
+        CHECK_INT(allocations_held().blocks, held_blocks);
+    }
+    CHECK(turn > 100);
 }
