@@ -40,7 +40,7 @@ as_geometry as_step_geometry(const as_program_step *step) {
 static bool maps_whole(as_program *program, const as_program_step *map, int32_t operand) {
     const as_program_buffer *from = as_buffer_of(program, &map->operands[operand]);
     const as_program_buffer *to = as_buffer_of(program, &map->out);
-    return map->op == &as_map && from->dtype == to->dtype && as_is_whole(program, &map->out) &&
+    return map->op == &as_map_operator && from->dtype == to->dtype && as_is_whole(program, &map->out) &&
            as_is_aligned(program, &map->operands[operand], &map->out) &&
            as_same(program, from->elements, to->elements);
 }
@@ -172,7 +172,7 @@ static void absorb_pad(as_program *program, as_program_step *conv) {
 static bool is_later_sum(const as_program *program, int32_t index, int32_t x, int32_t activation) {
     const as_program_step *sum = &program->steps[index];
     const as_view *other = &sum->operands[sum->operands[0].buffer == x];
-    return sum->op == &as_map && sum->link.op == AS_LINK_ADD &&
+    return sum->op == &as_map_operator && sum->link.op == AS_LINK_ADD &&
            as_buffer_of(program, other)->writer > activation;
 }
 

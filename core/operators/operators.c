@@ -20,7 +20,7 @@ float as_attribute_to_float(int64_t attribute) {
 
 static as_interval allowed(const as_layer *layer, int attribute) {
     const as_operator *op = layer->op;
-    if (op == &as_map) {
+    if (op == &as_map_operator) {
         return attribute == AS_MAP_VECTOR ? (as_interval){1, 8}
                                           : (as_interval){0, (1 << AS_MAP_SLOT_COUNT) - 1};
     }
@@ -41,7 +41,7 @@ static as_interval allowed(const as_layer *layer, int attribute) {
 static as_status validate(const as_layer *layer, as_error *error) {
     const as_operator *op = layer->op;
     AS_TRY(as_layer_check_attributes(layer, allowed, error));
-    if ((op != &as_map && layer->operands[AS_OPERAND_A] == AS_NONE) ||
+    if ((op != &as_map_operator && layer->operands[AS_OPERAND_A] == AS_NONE) ||
         (op == &as_matmul && layer->operands[AS_OPERAND_B] == AS_NONE)) {
         return as_fail(error, AS_INVALID_MODEL, layer->name, "%s: %s lacks an operand", layer->name,
                        op->name);
@@ -64,7 +64,7 @@ static double matmul_flops(const as_layer *layer, const int64_t *sizes) {
         name "_stride5"
 #define PLANE "outer", "h", "w", "inner", "p", "q"
 
-const as_operator as_map = {
+const as_operator as_map_operator = {
     .name = "map",
     OPERANDS(NULL),
     .sizes = {"length0", "length1", "length2", "length3", "length4", "length5", STRIDED("a"), STRIDED("out"),

@@ -8,7 +8,7 @@
 
 #include "core/network/network.h"
 
-extern const as_operator as_map, as_pad, as_pool, as_resize, as_reduce, as_normalize, as_matmul;
+extern const as_operator as_map_operator, as_pad, as_pool, as_resize, as_reduce, as_normalize, as_matmul;
 
 /* An operand that is reached by strides has these sizes, in elements: an offset, then six strides. */
 enum {

@@ -8,7 +8,7 @@ static const as_operator *const operators[] = {
     &as_conv_forward,
     &as_conv_backward_data,
     &as_conv_backward_filter,
-    &as_map,
+    &as_map_operator,
     &as_pad,
     &as_pool,
     &as_resize,

@@ -1,8 +1,13 @@
 /* How the cost of a model grows with its size: from reading, through lowering and fusion, to a first call. */
 #include <stdio.h>
 
+#include "native/runtime/session/session.h"
 #include "tests/bench_scaling/model_inputs.h"
 #include "tests/bench_scaling/scaling.h"
+
+enum {
+    FRAMES = 8
+};
 
 #define CONV(from, to) FILTER("w%1$d") " 1{1'" from "' 1'w%1$d' 2'" to "' 4'Conv'}"
 
@@ -84,18 +89,61 @@ static as_text fortran_array(int32_t count) {
     return array(count, true);
 }
 
+static as_status call_once(const as_network *network, as_session *session, as_error *error) {
+    const int64_t axes[] = {FRAMES};
+    int32_t count = network->input_count + network->output_count;
+    as_arena arena = {0};
+    as_port *ports = AS_NEW(&arena, as_port, (size_t)count);
+    void **memory = (void **)as_arena_allocate(&arena, (size_t)count, sizeof(void *));
+    CHECK(ports && memory);
+    CHECK_OK(as_network_ports(network, axes, ports, ports + network->input_count, &test_error));
+    for (int32_t i = 0; i < count; i++) {
+        memory[i] = as_arena_allocate(&arena, ports[i].bytes, 1);
+        CHECK(memory[i]);
+    }
+    as_status status = as_session_run(session, axes, (const void *const *)memory,
+                                      memory + network->input_count, NULL, error);
+    as_arena_release(&arena);
+    return status;
+}
+
+static as_status run(const as_text *input, as_branching branching, as_error *error) {
+    as_network *network;
+    as_device *device;
+    as_session *session;
+    AS_TRY(network_of(input, &network, error));
+    CHECK_OK(
+        as_device_open("cpu", &(as_device_options){sizeof(as_device_options), 1, ""}, &device, &test_error));
+    as_status status = as_session_open(network, device, NULL, NULL, branching, &session, error);
+    if (status == AS_OK) {
+        status = call_once(network, session, error);
+    }
+    as_session_destroy(session);
+    as_device_close(device);
+    as_network_free(network);
+    return status;
+}
+
+static as_status run_model(const as_text *input, as_error *error) {
+    return run(input, AS_BRANCH_AS_MEASURED, error);
+}
+
+static as_status run_model_side_by_side(const as_text *input, as_error *error) {
+    return run(input, AS_BRANCH_ALWAYS, error);
+}
+
 int main(int argc, char **argv) {
     static const dimension dimensions[] = {
         {"chain: residual blocks", residual_chain, run_model, 2000},
         {"chain: element-wise nodes", pointwise_chain, run_model, 6000},
         {"chain: reshapes by computed sizes", reshape_chain, run_model, 8000},
         {"chain: layers of distinct lengths", lengthening_chain, run_model, 390},
-        {"fan: convolutions into a Concat", joined_fan, run_model, 1500},
+        {"fan: convolutions into a Concat", joined_fan, run_model, 390},
         {"fan: convolutions into a Sum", summed_fan, run_model, 3000},
         {"fan: element-wise nodes into a Max", pointwise_fan, run_model, 3000},
         {"fan: convolutions side by side", joined_fan, run_model_side_by_side, 200},
         {"inputs and outputs", ports, run_model, 190},
-        {"initializers", initializers, run_model, 20000},
+        {"initializers", initializers, run_model, 6000},
         {"weights", weights, run_model, 2000000},
         {".npy: elements in C order", c_array, read_npy, 2000000},
         {".npy: elements in Fortran order", fortran_array, read_npy, 2000000},

@@ -5,11 +5,6 @@
 
 #include "core/onnx/onnx.h"
 #include "native/model/npy.h"
-#include "native/runtime/session/session.h"
-
-enum {
-    FRAMES = 8
-};
 
 void repeat_fields(as_text *out, const char *format, int32_t count) {
     for (int32_t i = 0; i < count; i++) {
@@ -64,56 +59,13 @@ as_status read_npy(const as_text *input, as_error *error) {
     return status;
 }
 
-static as_status lower(const as_text *input, as_network **out, as_error *error) {
+as_status network_of(const as_text *input, as_network **out, as_error *error) {
     return as_onnx_network(input->data, input->bytes, "model", NULL, AS_PRECISION_F32, out, error);
 }
 
 as_status lower_model(const as_text *input, as_error *error) {
     as_network *network;
-    as_status status = lower(input, &network, error);
+    as_status status = network_of(input, &network, error);
     as_network_free(network);
     return status;
-}
-
-static as_status call_once(const as_network *network, as_session *session, as_error *error) {
-    const int64_t axes[] = {FRAMES};
-    int32_t count = network->input_count + network->output_count;
-    as_arena arena = {0};
-    as_port *ports = AS_NEW(&arena, as_port, (size_t)count);
-    void **memory = (void **)as_arena_allocate(&arena, (size_t)count, sizeof(void *));
-    CHECK(ports && memory);
-    CHECK_OK(as_network_ports(network, axes, ports, ports + network->input_count, &test_error));
-    for (int32_t i = 0; i < count; i++) {
-        memory[i] = as_arena_allocate(&arena, ports[i].bytes, 1);
-        CHECK(memory[i]);
-    }
-    as_status status = as_session_run(session, axes, (const void *const *)memory,
-                                      memory + network->input_count, NULL, error);
-    as_arena_release(&arena);
-    return status;
-}
-
-static as_status run(const as_text *input, as_branching branching, as_error *error) {
-    as_network *network;
-    as_device *device;
-    as_session *session;
-    AS_TRY(lower(input, &network, error));
-    CHECK_OK(
-        as_device_open("cpu", &(as_device_options){sizeof(as_device_options), 1, ""}, &device, &test_error));
-    as_status status = as_session_open(network, device, NULL, NULL, branching, &session, error);
-    if (status == AS_OK) {
-        status = call_once(network, session, error);
-    }
-    as_session_destroy(session);
-    as_device_close(device);
-    as_network_free(network);
-    return status;
-}
-
-as_status run_model(const as_text *input, as_error *error) {
-    return run(input, AS_BRANCH_AS_MEASURED, error);
-}
-
-as_status run_model_side_by_side(const as_text *input, as_error *error) {
-    return run(input, AS_BRANCH_ALWAYS, error);
 }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "core/network/network.h"
 #include "tests/bench_scaling/cost.h"
 #include "tests/support/protobuf.h"
 
@@ -27,8 +28,7 @@ as_text fan_model(const char *start, const char *branch, const char *join, int32
 /* The header of an .npy file of f32. */
 as_text npy_header(const char *shape, bool fortran_order);
 
+as_status network_of(const as_text *input, as_network **out, as_error *error);
 consumer lower_model, read_npy;
-/* These also create a session on the CPU and make its first call. */
-consumer run_model, run_model_side_by_side;
 
 #endif

@@ -104,6 +104,11 @@ TEST(operations_and_layers) {
                   "at most 524288 tensors before fusion");
 }
 
+TEST(tensors) {
+    check_passes(model_with("", INPUT("x%d"), AS_MAX_TENSORS - 2));
+    check_refused(model_with("", INPUT("x%d"), AS_MAX_TENSORS - 1), large, "at most 131072 tensors");
+}
+
 TEST(tensor_bytes) {
     const char *limit = "a tensor may have at most 2^42 bytes";
     check_passes(model_with("11{1'x' 2{1{1:1 2{1{1:1048576} 1{1:1048576}}}}}", "", 0));

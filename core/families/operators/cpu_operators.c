@@ -11,7 +11,7 @@ static void variants(const as_layer *layer, const as_target *target, as_variants
 }
 
 static int64_t count_tiles(const as_layer *layer, const int64_t *sizes) {
-    if (layer->op == &as_map) {
+    if (layer->op == &as_map_operator) {
         return as_ceil_div(as_size_product(sizes, 0, AS_MAX_RANK), AS_CPU_RUN);
     }
     if (layer->op == &as_reduce) {
@@ -44,11 +44,11 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     (void)variant;
     (void)policy;
     const as_layer *layer = problem->layer;
-    int counted = layer->op == &as_map         ? AS_MAX_RANK
-                  : layer->op == &as_matmul    ? AS_MATMUL_K + 1
-                  : layer->op == &as_reduce    ? AS_REDUCE_INNER + 1
-                  : layer->op == &as_normalize ? AS_NORMALIZE_LENGTH + 1
-                                               : AS_PLANE_P;
+    int counted = layer->op == &as_map_operator ? AS_MAX_RANK
+                  : layer->op == &as_matmul     ? AS_MATMUL_K + 1
+                  : layer->op == &as_reduce     ? AS_REDUCE_INNER + 1
+                  : layer->op == &as_normalize  ? AS_NORMALIZE_LENGTH + 1
+                                                : AS_PLANE_P;
     double elements = (double)as_size_product(problem->sizes, 0, counted);
     return as_streaming_us(problem, 2 * elements, 0.25, count_tiles(layer, problem->sizes));
 }
