@@ -14,6 +14,7 @@
 #include "native/system/clock.h"
 #include "native/system/file.h"
 #include "tests/support/conformance.h"
+#include "tests/support/sizes.h"
 #include "tests/support/targets.h"
 
 static const char *option(int argc, char **argv, const char *name, const char *otherwise) {
@@ -90,10 +91,7 @@ int main(int argc, char **argv) {
         axes[count] = given[i];
         count += !(layer->fixed_mask >> i & 1);
     }
-    int64_t values[256];
-    int64_t sizes[AS_MAX_SIZES];
-    CHECK_OK(as_network_evaluate(network, axes, values, &test_error));
-    as_layer_sizes(layer, values, sizes);
+    layer_call call = test_layer_call(network, 0, axes);
     as_target target = test_cuda_target((int)strtol(option(argc, argv, "--arch", "90"), NULL, 10));
     const char *only = option(argc, argv, "--family", NULL);
     long limit = strtol(option(argc, argv, "--first", "1000"), NULL, 10);
@@ -105,7 +103,7 @@ int main(int argc, char **argv) {
         as_family_variants(family, layer, &target, &variants);
         bool wanted = only ? strncmp(family->name, only, strlen(only)) == 0 : family->role == AS_FAMILY_TUNED;
         for (int32_t v = 0; v < variants.count && wanted && number < limit; v++) {
-            failures += !compile(&(as_problem){layer, &target, sizes}, &variants.items[v],
+            failures += !compile(&(as_problem){layer, &target, call.sizes}, &variants.items[v],
                                  option(argc, argv, "--keep", NULL), number++);
         }
     }

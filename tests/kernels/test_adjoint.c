@@ -9,6 +9,7 @@
 #include "core/operators/conv.h"
 #include "native/runtime/trial/preload.h"
 #include "tests/support/conformance.h"
+#include "tests/support/sizes.h"
 
 enum {
     X,
@@ -115,11 +116,8 @@ TEST(the_three_passes_are_adjoint) {
         for (int pass = 0; pass < 3; pass++) {
             CHECK(cases[i].networks[pass]);
             const as_layer *layer = &cases[i].networks[pass]->layers[0];
-            int64_t values[256];
-            int64_t sizes[AS_MAX_SIZES];
-            CHECK_OK(as_network_evaluate(cases[i].networks[pass], cases[i].axes, values, &test_error));
-            as_layer_sizes(layer, values, sizes);
-            as_choice choice = as_choose_by_model(&(as_problem){layer, target, sizes},
+            layer_call call = test_layer_call(cases[i].networks[pass], 0, cases[i].axes);
+            as_choice choice = as_choose_by_model(&(as_problem){layer, target, call.sizes},
                                                   (as_needs){AS_VECTOR_BYTES, AS_INDEX_32_TENSOR}, NULL);
             as_preload_add(&preload, layer, &choice.variant);
         }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "tests/support/sizes.h"
+
 fixture fixture_open(const char *conv) {
     static const as_range ranges[] = {{"batch", 0, 3}, {"height", 3, 24}, {"width", 3, 40}};
     static const int64_t bounds[] = {8, 20};
@@ -17,22 +19,18 @@ void fixture_estimate(const fixture *setup) {
     const as_device *device = test_device();
     const as_network *network = setup->network;
     as_plan_device *section;
-    int64_t *values = calloc((size_t)network->exprs.count, sizeof *values);
-    CHECK(values);
     CHECK_OK(as_plan_device_for(setup->plan, &device->identity, &device->target, &section, &test_error));
     for (int32_t group = 0; group < setup->plan->group_count; group++) {
         const as_group_samples *samples = &setup->plan->samples[group];
         for (int32_t i = 0; i < network->layer_count && samples->count > 0; i++) {
-            int64_t sizes[AS_MAX_SIZES];
-            CHECK_OK(as_network_evaluate(network, samples->axes[0], values, &test_error));
-            as_layer_sizes(&network->layers[i], values, sizes);
-            as_choice choice = as_choose_by_model(&(as_problem){&network->layers[i], &device->target, sizes},
-                                                  (as_needs){AS_VECTOR_BYTES, AS_INDEX_32_TENSOR}, NULL);
+            layer_call call = test_layer_call(network, i, samples->axes[0]);
+            as_choice choice =
+                as_choose_by_model(&(as_problem){&network->layers[i], &device->target, call.sizes},
+                                   (as_needs){AS_VECTOR_BYTES, AS_INDEX_32_TENSOR}, NULL);
             CHECK_OK(as_plan_record(setup->plan, section, i, group, &choice.variant, &choice.policy,
                                     &(as_timing){.us = 1, .sample_us = {1}}, &test_error));
         }
     }
-    free(values);
 }
 
 void fixture_tune(fixture *setup) {

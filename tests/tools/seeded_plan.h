@@ -4,6 +4,7 @@
 
 #include "core/dispatch/choice.h"
 #include "tests/support/plans.h"
+#include "tests/support/sizes.h"
 
 static inline as_network *test_random_conv(uint64_t *state) {
     static const int64_t widths[] = {1, 3, 8, 32, 64};
@@ -26,13 +27,9 @@ static inline void test_seed_tuning(as_plan *plan, as_plan_device *device, int32
                                     int32_t max_candidates, uint64_t *state) {
     static as_choices choices;
     const as_layer *layer = &plan->network->layers[index];
-    int64_t *values = calloc((size_t)plan->network->exprs.count, sizeof *values);
-    int64_t sizes[AS_MAX_SIZES];
-    CHECK(values);
-    CHECK_OK(as_network_evaluate(plan->network, plan->samples[group].axes[0], values, &test_error));
-    as_layer_sizes(layer, values, sizes);
-    as_needs given = {AS_FULL_ALIGNMENT_BYTES, as_layer_index_width(plan->network, layer, values)};
-    as_list_candidates(&(as_problem){layer, &device->target, sizes}, given, 8, &choices);
+    layer_call call = test_layer_call(plan->network, index, plan->samples[group].axes[0]);
+    as_needs given = {AS_FULL_ALIGNMENT_BYTES, call.index};
+    as_list_candidates(&(as_problem){layer, &device->target, call.sizes}, given, 8, &choices);
     for (int32_t i = 0; i < as_min(choices.count, max_candidates); i++) {
         const as_choice *choice = &choices.items[i];
         double us = choices.items[0].us * (double)check_random(state, 1000, 2000) / 1e3;
@@ -41,7 +38,6 @@ static inline void test_seed_tuning(as_plan *plan, as_plan_device *device, int32
         CHECK_OK(as_plan_record(plan, device, index, group, &choice->variant, &choice->policy, &timing,
                                 &test_error));
     }
-    free(values);
 }
 
 /* Leaves the group `untuned_group` without timings, unless that is AS_NONE. */

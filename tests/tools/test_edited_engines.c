@@ -2,25 +2,21 @@
 #include <stdlib.h>
 
 #include "native/cudnn/cudnn_engines.h"
+#include "tests/support/sizes.h"
 #include "tests/tools/edited_sessions.h"
 
 /* The first of cuDNN's choices that it can build at the largest size of group 0. */
 static as_variant find_engine(as_cudnn *cudnn, const fixture *setup) {
     const as_layer *layer = &setup->network->layers[0];
-    int64_t *values = calloc((size_t)setup->network->exprs.count, sizeof *values);
-    int64_t sizes[AS_MAX_SIZES];
+    layer_call call = test_layer_call(setup->network, 0, setup->plan->samples[0].axes[0]);
     as_cudnn_choices engines;
-    CHECK(values);
-    CHECK_OK(as_network_evaluate(setup->network, setup->plan->samples[0].axes[0], values, &test_error));
-    as_layer_sizes(layer, values, sizes);
-    free(values);
-    CHECK_OK(as_cudnn_list(cudnn, layer, sizes, &engines, &test_error));
+    CHECK_OK(as_cudnn_list(cudnn, layer, call.sizes, &engines, &test_error));
     as_variant found = {0};
     for (int32_t i = 0; i < engines.count && !found.family; i++) {
         const as_cudnn_config *config = &engines.items[i].config;
         as_cudnn_plan *plan = NULL;
         if (!(engines.items[i].flags & (AS_CUDNN_COMPILES | AS_CUDNN_NONDETERMINISTIC)) &&
-            as_cudnn_plan_create(cudnn, layer, sizes, config, &plan, NULL) == AS_OK) {
+            as_cudnn_plan_create(cudnn, layer, call.sizes, config, &plan, NULL) == AS_OK) {
             found = as_cudnn_config_variant(config);
         }
         as_cudnn_plan_destroy(plan);
