@@ -32,6 +32,15 @@ static void print_help(const cli_command *command) {
     }
 }
 
+static const cli_command *find_command(const char *name) {
+    for (size_t i = 0; i < AS_COUNT(commands); i++) {
+        if (strcmp(name, commands[i]->name) == 0) {
+            return commands[i];
+        }
+    }
+    return NULL;
+}
+
 static bool has_word(int argc, char **argv, const char *word) {
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], word) == 0) {
@@ -85,10 +94,9 @@ static void release(cli *context) {
 }
 
 static as_status run(cli *context, int argc, char **argv, as_error *error) {
-    for (size_t i = 0; i < AS_COUNT(commands); i++) {
-        context->command = strcmp(argv[1], commands[i]->name) == 0 ? commands[i] : context->command;
-    }
-    if (has_word(argc, argv, "--help") || has_word(argc, argv, "-h") || strcmp(argv[1], "help") == 0) {
+    bool is_help = strcmp(argv[1], "help") == 0;
+    context->command = find_command(argv[is_help && argc > 2 ? 2 : 1]);
+    if (is_help || has_word(argc, argv, "--help") || has_word(argc, argv, "-h")) {
         print_help(context->command);
         return AS_OK;
     }

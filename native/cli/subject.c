@@ -5,6 +5,7 @@
 
 #include "anyshape/model.h"
 #include "core/base/dtype.h"
+#include "core/plan/plan.h"
 #include "native/cli/conv_spec.h"
 
 as_status cli_in_file(const char *path, as_status status, as_error *error) {
@@ -100,6 +101,12 @@ as_status cli_load_plan(cli *context, as_error *error) {
 as_status cli_open_session(cli *context, as_error *error) {
     as_session_options options = AS_SESSION_OPTIONS_INIT;
     options.accept_foreign_plan = cli_flag(context, "--accept-foreign-plan");
-    return as_session_create(context->network, context->device, context->plan, &options, &context->session,
-                             error);
+    as_status status = as_session_create(context->network, context->device, context->plan, &options,
+                                         &context->session, error);
+    if (status == AS_PLAN_MISMATCH && context->plan->network->precision != context->network->precision) {
+        return as_fail(
+            error, status, error->path, "%s: give %s%s", error->message,
+            context->file ? "--precision " : "mode=", as_precision_name(context->plan->network->precision));
+    }
+    return status;
 }

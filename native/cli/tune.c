@@ -1,4 +1,5 @@
 /* anyshape tune */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -47,9 +48,14 @@ static bool have_same_groups(const as_plan *a, const as_plan *b) {
     return same;
 }
 
+/* A file that cannot be reached just now is not absent. */
+static bool is_absent(const char *path) {
+    return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
 /* A plan that is there is carried on, and never replaced unasked. */
 static as_status open_plan(cli *context, const char *path, as_error *error) {
-    if (cli_flag(context, "--fresh") || access(path, F_OK) != 0) {
+    if (cli_flag(context, "--fresh") || is_absent(path)) {
         return cli_new_plan(context, &context->plan, error);
     }
     as_status status = cli_in_file(path, as_plan_load(path, &context->plan, error), error);
@@ -65,13 +71,13 @@ static as_status open_plan(cli *context, const char *path, as_error *error) {
         }
         as_plan_destroy(asked);
     }
-    if (status != AS_OK) {
+    if (status != AS_OK && status != AS_OUT_OF_MEMORY && status != AS_IO_ERROR) {
         return as_fail(
             error, status, path,
             "%s exists and cannot be carried on: %s. Give another --output, or --fresh to replace it", path,
             error->message);
     }
-    return AS_OK;
+    return status;
 }
 
 typedef struct tally {
@@ -166,7 +172,7 @@ static as_status run(cli *context, as_error *error) {
     AS_TRY(cli_open_network(context, error));
     /* Two processes that carried on one plan at once would each overwrite the other's timings. */
     cli_lock lock = {.file = -1};
-    if (is_plain_file(path) || access(path, F_OK) != 0) {
+    if (is_plain_file(path) || is_absent(path)) {
         cli_lock_take(&lock, path);
     }
     as_status status = tune_into(context, options, path, error);

@@ -76,6 +76,17 @@ def test_tune_never_replaces_another_plan_unasked(words):
     assert answer("tune", *words, "--fresh")["timed"] > 0
 
 
+def test_a_plan_of_another_precision_says_which_to_give():
+    answer("tune", "--conv", CONV + ",mode=f16", *RANGES)
+    Path("sizes.csv").write_text("height,width\n9,9\n")
+    error = answer("bench", "--conv", CONV, "--plan", "plan.json", "--trace", "sizes.csv", code=1)["error"]
+    assert error["message"].endswith("give mode=f16")
+
+
+def test_help_takes_a_command():
+    assert call("help", "tune").stdout.startswith("usage: anyshape tune ")
+
+
 def test_an_interrupted_tune_keeps_its_timings():
     bounds = "width=" + ",".join(map(str, range(100, 400)))
     words = ["--conv", "c=32,k=32,filter=3,n=1,h=64", "--range", "width=8:400", "--buckets", bounds]

@@ -7,6 +7,7 @@ foreach(source IN LISTS sources)
 endforeach()
 target_link_options(faults_files PRIVATE
     -Wl,--wrap=open,--wrap=write,--wrap=fsync,--wrap=linkat,--wrap=close,--wrap=rename)
+target_compile_definitions(faults_commands PRIVATE FILES="${PROJECT_SOURCE_DIR}/tests/compat/v1/files/")
 # The archive goes before the shared library that the fields' objects bring, whose allocations are out of reach.
 target_link_libraries(faults_libraries PRIVATE anyshape_runtime anyshape_fields_objects)
 
@@ -16,6 +17,7 @@ endforeach()
 anyshape_device_test(faults_recovery DEVICES emulated LABELS faults)
 anyshape_device_test(faults_soak DEVICES cpu cuda LABELS faults threads)
 
+anyshape_device_test(faults_commands DEVICES cpu LABELS faults long)
 anyshape_device_test(faults_tuner DEVICES cpu LABELS faults long)
 foreach(name IN ITEMS devices libraries sessions soak)
     anyshape_device_test(faults_${name} DEVICES emulated LABELS faults long)

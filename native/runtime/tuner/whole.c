@@ -1,4 +1,6 @@
 /* Timing the whole network, which settles where independent branches run side by side. */
+#include <math.h>
+
 #include "native/runtime/session/session.h"
 #include "native/runtime/trial/ports.h"
 #include "native/runtime/tuner/tuner.h"
@@ -26,7 +28,7 @@ static as_status time_group(as_tuner *tuner, whole_call *call, int32_t group, do
                            &(as_stopwatch){.repeats = 15, .budget_us = 30e3}, &time, error));
         total_us += time.us / samples->count;
     }
-    *us = total_us;
+    *us = round(total_us * 1e3) / 1e3; /* as plans keep their other times */
     return AS_OK;
 }
 
