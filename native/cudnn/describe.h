@@ -2,7 +2,7 @@
 #ifndef AS_CUDNN_DESCRIBE_H
 #define AS_CUDNN_DESCRIBE_H
 
-#include "native/cudnn/library.h"
+#include "native/cudnn/descriptors.h"
 
 /* A graph of one operation. A tensor's id is its as_operand plus 1. */
 cudnnBackendDescriptor_t as_describe_layer(as_descriptors *owner, cudnnHandle_t handle, const as_layer *layer,

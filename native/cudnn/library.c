@@ -1,40 +1,28 @@
 #include "native/cudnn/library.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "core/base/error.h"
-#include "core/base/integer.h"
+#include "native/system/library.h"
 
 static as_status load(as_cudnn *cudnn, as_error *error) {
-    const char *named = getenv("ANYSHAPE_CUDNN");
-    const char *file = named && named[0] ? named : "libcudnn.so.9";
-    /* cuDNN registers handlers that run at exit, so it must stay mapped. */
-    const int mode = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
-    cudnn->library = dlopen(file, mode);
-    if (!cudnn->library && file != named) {
-        cudnn->library = dlopen("/usr/local/cuda/lib64/libcudnn.so.9", mode);
-    }
-    if (!cudnn->library) {
-        return as_fail(error, AS_UNAVAILABLE, file, "cuDNN 9 could not be opened (%s); set ANYSHAPE_CUDNN",
-                       dlerror());
-    }
-#define AS_RESOLVE(name)                                                                                     \
-    *(void **)&cudnn->name = dlsym(cudnn->library, #name);                                                   \
-    if (!cudnn->name) {                                                                                      \
-        return as_fail(error, AS_UNAVAILABLE, file, "this is not cuDNN 9: it has no %s", #name);             \
-    }
-    AS_CUDNN_FUNCTIONS(AS_RESOLVE)
-#undef AS_RESOLVE
+#define SYMBOL(name) AS_SYMBOL(as_cudnn, name)
+    static const as_symbol symbols[] = {AS_CUDNN_FUNCTIONS(SYMBOL)};
+    const as_library library = {"cuDNN 9",
+                                "ANYSHAPE_CUDNN",
+                                {"libcudnn.so.9", "/usr/local/cuda/lib64/libcudnn.so.9"},
+                                symbols,
+                                AS_COUNT(symbols)};
+    AS_TRY(as_library_open(&library, cudnn, error));
     size_t version = cudnn->cudnnGetVersion();
     if (version / 10000 != 9) {
-        return as_fail(error, AS_UNAVAILABLE, file, "cuDNN's version is %zu; it must be 9", version);
+        return as_fail(error, AS_UNAVAILABLE, "cudnn", "cuDNN's version is %zu; it must be 9", version);
     }
     snprintf(cudnn->version, sizeof cudnn->version, "9.%zu.%zu", version / 100 % 100, version % 100);
     cudnnStatus_t status = cudnn->cudnnCreate(&cudnn->idle[0]);
     if (status != CUDNN_STATUS_SUCCESS) {
-        return as_fail(error, AS_UNAVAILABLE, file, "cuDNN could not start: %s",
+        return as_fail(error, AS_UNAVAILABLE, "cudnn", "cuDNN could not start: %s",
                        cudnn->cudnnGetErrorString(status));
     }
     cudnn->idle_count = cudnn->handle_count = 1;
@@ -63,9 +51,6 @@ void as_cudnn_close(as_cudnn *cudnn) {
     }
     for (int32_t i = 0; i < cudnn->idle_count; i++) {
         cudnn->cudnnDestroy(cudnn->idle[i]);
-    }
-    if (cudnn->library) {
-        dlclose(cudnn->library);
     }
     pthread_cond_destroy(&cudnn->returned);
     pthread_mutex_destroy(&cudnn->lock);
@@ -97,70 +82,6 @@ void as_cudnn_give_back(as_cudnn *cudnn, cudnnHandle_t handle) {
     cudnn->idle[cudnn->idle_count++] = handle;
     pthread_cond_signal(&cudnn->returned);
     pthread_mutex_unlock(&cudnn->lock);
-}
-
-cudnnBackendDescriptor_t as_descriptor_new(as_descriptors *owner, cudnnBackendDescriptorType_t type) {
-    cudnnBackendDescriptor_t descriptor = NULL;
-    if (owner->status == CUDNN_STATUS_SUCCESS) {
-        owner->status = owner->count == AS_CUDNN_MAX_DESCRIPTORS
-                            ? CUDNN_STATUS_NOT_SUPPORTED
-                            : owner->cudnn->cudnnBackendCreateDescriptor(type, &descriptor);
-    }
-    if (owner->status == CUDNN_STATUS_SUCCESS) {
-        owner->items[owner->count++] = descriptor;
-    }
-    return descriptor;
-}
-
-void as_descriptor_set(as_descriptors *owner, cudnnBackendDescriptor_t descriptor,
-                       cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, int64_t count,
-                       const void *values) {
-    if (owner->status == CUDNN_STATUS_SUCCESS) {
-        owner->status = owner->cudnn->cudnnBackendSetAttribute(descriptor, name, type, count, values);
-    }
-}
-
-void as_descriptor_set_integer(as_descriptors *owner, cudnnBackendDescriptor_t descriptor,
-                               cudnnBackendAttributeName_t name, int64_t value) {
-    as_descriptor_set(owner, descriptor, name, CUDNN_TYPE_INT64, 1, &value);
-}
-
-void as_descriptor_link(as_descriptors *owner, cudnnBackendDescriptor_t descriptor,
-                        cudnnBackendAttributeName_t name, cudnnBackendDescriptor_t other) {
-    as_descriptor_set(owner, descriptor, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, (const void *)&other);
-}
-
-void as_descriptor_finalize(as_descriptors *owner, cudnnBackendDescriptor_t descriptor) {
-    if (owner->status == CUDNN_STATUS_SUCCESS) {
-        owner->status = owner->cudnn->cudnnBackendFinalize(descriptor);
-    }
-}
-
-int64_t as_descriptor_get(as_descriptors *owner, cudnnBackendDescriptor_t descriptor,
-                          cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
-                          int64_t capacity, void *values) {
-    int64_t count = 0;
-    if (owner->status == CUDNN_STATUS_SUCCESS) {
-        owner->status =
-            owner->cudnn->cudnnBackendGetAttribute(descriptor, name, type, capacity, &count, values);
-    }
-    if (owner->status != CUDNN_STATUS_SUCCESS) {
-        return 0;
-    }
-    return capacity > 0 ? as_min(count, capacity) : count;
-}
-
-int64_t as_descriptor_get_integer(as_descriptors *owner, cudnnBackendDescriptor_t descriptor,
-                                  cudnnBackendAttributeName_t name) {
-    int64_t value = 0;
-    as_descriptor_get(owner, descriptor, name, CUDNN_TYPE_INT64, 1, &value);
-    return value;
-}
-
-void as_descriptors_destroy(as_descriptors *owner) {
-    while (owner->count > 0) {
-        owner->cudnn->cudnnBackendDestroyDescriptor(owner->items[--owner->count]);
-    }
 }
 
 as_status as_cudnn_check(const as_cudnn *cudnn, cudnnStatus_t status, const char *action, as_error *error) {
