@@ -1,8 +1,8 @@
 /*
  * Compiles the variants of one convolution with no GPU, and prints each one's estimate, registers and spills.
  *
- *   compile_kernels CONV [BATCH HEIGHT WIDTH] [--family NAME] [--arch 80] [--first N] [--network] [--keep
- * FOLDER]
+ *   compile_kernels CONV [BATCH HEIGHT WIDTH] [--family NAME] [--arch 80] [--first N] [--network]
+ *                   [--keep FOLDER]
  *
  * --keep leaves the machine code and the generated constants in the folder, for a disassembler.
  */

@@ -81,7 +81,8 @@ DEVICE T combine(T cell, T value) {
     } else if constexpr (OP == ATOMIC_XOR) {
         return cell ^ value;
     } else {
-        return extreme < OP == ATOMIC_MAX || OP == ATOMIC_UMAX > (cell, value);
+        constexpr bool GREATEST = OP == ATOMIC_MAX || OP == ATOMIC_UMAX;
+        return extreme<GREATEST>(cell, value);
     }
 }
 

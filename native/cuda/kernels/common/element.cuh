@@ -15,6 +15,21 @@ DEVICE float to_float(bf16 value) {
     return __uint_as_float(static_cast<u32>(value.bits) << 16);
 }
 
+// The element at `from`, or 0 without a read. It chooses between bits, since NVRTC 13.0 can loop for ever on
+// a choice between two structs of 16 bits.
+template <typename T>
+DEVICE T read_if(bool present, const T *from) {
+    if constexpr (same_type<T, float>) {
+        return present ? *from : 0.0f;
+    } else {
+        return T{static_cast<u16>(present ? from->bits : 0)};
+    }
+}
+
+DEVICE float negative_infinity() {
+    return __uint_as_float(0xFF800000u);
+}
+
 // Two 16-bit elements in one word, `low` first in memory.
 template <typename T>
 DEVICE u32 pack(float low, float high) {

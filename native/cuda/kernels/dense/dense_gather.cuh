@@ -77,15 +77,6 @@ struct Source {
     int height, width;
 };
 
-template <typename T>
-DEVICE T load_or_zero(const T *from, bool exists) {
-    if constexpr (same_type<T, float>) {
-        return exists ? *from : 0.0f;
-    } else {
-        return {exists ? from->bits : u16{0}};
-    }
-}
-
 // One thread's share of a part of PIXELS by COLUMNS: a few pixels by a few runs. A run is neighbouring
 // channels of one tap, so it needs one test of the bounds; in NHWC it is also one copy.
 // If TURNED, an NHWC tensor is copied element by element into the layout that NCHW would give.
@@ -193,7 +184,7 @@ class Gather {
 #pragma unroll UNROLL
         for (int e = 0; e < VECTOR; e++) {
             for_each_copy(part, [e](Element *to, const auto *from, bool exists, Element &) {
-                to[e] = load_or_zero(from + e, exists);
+                to[e] = read_if(exists, from + e);
             });
         }
     }
@@ -244,7 +235,7 @@ class Gather {
         }
         for_each_copy(part, [](Element *to, const auto *from, bool exists, Element &waiting) {
             if constexpr (HELD) {
-                waiting = load_or_zero(from, exists);
+                waiting = read_if(exists, from);
             } else {
                 copy_async<BYTES, !PLAIN && (R * S > 1)>(to, from, exists);
             }

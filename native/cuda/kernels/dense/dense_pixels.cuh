@@ -3,7 +3,8 @@
 
 #include "conv.cuh"
 
-// Divides numbers from 0 to 2^31 - 1 by one multiplication.
+// Divides numbers from 0 to 2^31 - 1 by one multiplication. It is quicker than a Divider, and slower to set
+// up.
 struct Divisor {
     int value;
     u32 shift, factor;

@@ -51,8 +51,7 @@ class Gather {
     }
 
     // Starts the copies of the first COUNT rows, into PANELS matrices of WIDTH channels that follow each
-    // other.
-    // Together they are chunk number `chunk` of a group's channels.
+    // other. Together they are chunk number `chunk` of a group's channels.
     template <int WIDTH, int PANELS, int CHANNELS, int GROUP_CHANNELS, int COUNT = ROWS>
     DEVICE void copy(u8 *matrix, const Element *tensor, int group, int chunk) const {
         using Layout = Swizzled<WIDTH>;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "conv.cuh"
+#include "divider.cuh"
 #include "ptx_hopper.cuh"
 
-constexpr int WARPGROUP = 128;
 constexpr int VECTOR = 8; // elements in 16 bytes
 
 // The last warpgroup of a block loads. The others multiply.
@@ -118,22 +118,6 @@ struct Swizzled {
     }
 };
 
-// Division by a number that is known only at run time.
-struct Divisor {
-    u32 value, reciprocal;
-
-    DEVICE explicit Divisor(int divisor) : value(greater(divisor, 1)), reciprocal(~0u / value) {
-    }
-
-    DEVICE int divide(u32 number, int &remainder) const {
-        const u32 estimate = __umulhi(number, reciprocal);
-        const u32 rest = number - estimate * value;
-        const bool low = rest >= value;
-        remainder = rest - (low ? value : 0);
-        return estimate + low;
-    }
-};
-
 struct Position {
     int image, row, column;
 };
@@ -143,12 +127,12 @@ struct Position {
 template <int RUN, int GAP>
 struct Sequence {
     static_assert(RUN <= 256 && GAP <= RUN, "or the arithmetic below could pass 32 bits");
-    Divisor rows, pitch;
+    Divider rows, pitch;
     u32 runs;
 
     DEVICE Sequence(int images, int row_count, int columns) : rows(row_count), pitch(columns + GAP) {
         const i64 lines = static_cast<i64>(images) * row_count;
-        runs = lines > 0 && columns > 0 ? ceil_div(lines * pitch.value - GAP, RUN) : 0;
+        runs = lines > 0 && columns > 0 ? ceil_div(lines * pitch.divisor - GAP, RUN) : 0;
     }
 
     // The number of a position can pass 2^31, so this divides it in two parts.

@@ -21,7 +21,7 @@ DEVICE float join(float a, float b) {
 template <bool MAXIMUM, typename Term>
 DEVICE float join_row(const TypeA *row, i64 length, Term term) {
     __shared__ float by_warp[NUM_WARPS];
-    float total = MAXIMUM ? __uint_as_float(0xFF800000u) : 0.0f;
+    float total = MAXIMUM ? negative_infinity() : 0.0f;
 #pragma unroll 4
     for (i64 at = threadIdx.x % LANES * COUNT; at < length; at += LANES * COUNT) {
         float values[COUNT];

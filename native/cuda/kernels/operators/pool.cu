@@ -22,7 +22,7 @@ KERNEL(THREADS) pool(const Arguments arguments) {
     const Index left = arguments.size(SIZE_LEFT);
     const Index bottom = arguments.size(SIZE_BOTTOM);
     const Index right = arguments.size(SIZE_RIGHT);
-    const float nothing = MODE == MAX ? __uint_as_float(0xFF800000u) : 0.0f;
+    const float nothing = MODE == MAX ? negative_infinity() : 0.0f;
     for_each_pixel(arguments, [&](const Plane &plane, Index row, Index column, float(&values)[COUNT]) {
         const Index y = row * STRIDE_H - top;
         const Index x = column * STRIDE_W - left;

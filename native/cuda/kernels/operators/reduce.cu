@@ -19,7 +19,7 @@ constexpr bool HAS_CENTER = PRESENT_OPERANDS >> OPERAND_B & 1;
 static_assert(LANES <= 32 && WIDTH <= THREADS);
 
 DEVICE float nothing() {
-    return MODE == MAX ? __uint_as_float(0xFF800000u) : 0.0f;
+    return MODE == MAX ? negative_infinity() : 0.0f;
 }
 
 DEVICE float join(float a, float b) {

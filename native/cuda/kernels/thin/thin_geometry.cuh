@@ -10,6 +10,7 @@
 #pragma once
 
 #include "conv.cuh"
+#include "divider.cuh"
 #include "ptx_thin.cuh"
 
 constexpr int THREADS = NUM_WARPS * 32;
@@ -19,17 +20,6 @@ constexpr int TARGET_CHANNELS = TRANSPOSED ? C : K;
 DEVICE constexpr int weight_offset(int source_channel, int target_channel, int r, int s) {
     return static_cast<int>(TRANSPOSED ? filter_offset(source_channel, target_channel, r, s)
                                        : filter_offset(target_channel, source_channel, r, s));
-}
-
-// The element at `from`, or 0 without a read. It chooses between bits, since NVRTC 13.0 can loop for ever on
-// a choice between two structs of 16 bits.
-template <typename T>
-DEVICE T read_if(bool present, const T *from) {
-    if constexpr (same_type<T, float>) {
-        return present ? *from : 0.0f;
-    } else {
-        return T{static_cast<u16>(present ? from->bits : 0)};
-    }
 }
 
 // The 16-bit element in the low half of a word.
@@ -156,19 +146,6 @@ struct Shape {
     DEVICE const Element *channel(const Element *from, int count) const {
         return CHANNELS_LAST ? from + count
                              : step_bytes(from, channel_stride, count * static_cast<int>(sizeof(Element)));
-    }
-};
-
-// Divides by a number that is known only at run time, in four instructions.
-struct Divider {
-    u32 divisor, reciprocal;
-
-    DEVICE explicit Divider(int value) : divisor(greater(value, 1)), reciprocal(~0u / divisor) {
-    }
-
-    DEVICE u32 quotient(u32 value) const {
-        const u32 estimate = __umulhi(value, reciprocal);
-        return estimate + (value - estimate * divisor >= divisor);
     }
 };
 
