@@ -171,7 +171,7 @@ static as_status read_candidate(section_reader *reader, const as_json *row, as_t
         AS_TRY(read_times(row, &timing, error));
     }
     as_map_put(&reader->candidates, as_timing_key(&timing), tuning->timing_count);
-    return as_tuning_append(reader->plan, tuning, &timing, error);
+    return as_tuning_append(reader->plan, reader->device, tuning, &timing, error);
 }
 
 /* The file names the winner for its readers' sake, but the times decide. */

@@ -11,6 +11,7 @@ enum {
     AS_MAX_TIMINGS = 4096, /* of one layer in one group */
     /* A short file can ask for any product of these, and sessions and tools do work for each pair. */
     AS_MAX_LAYERS_BY_GROUPS = 1 << 20,
+    AS_MAX_DEVICE_TIMINGS = 1 << 24, /* each counted once for each of the identical layers that share it */
     AS_MAX_PARTS_BY_GROUPS = 1 << 25 /* tensors, expressions and rules */
 };
 
@@ -68,6 +69,7 @@ as_status as_plan_add_policy(as_plan *plan, as_plan_device *device, as_plan_poli
 as_status as_plan_add_tuning(as_plan *plan, as_plan_device *device, int32_t layer, int32_t group,
                              as_tuning **out, as_error *error);
 /* Adds a copy of a timing whose ids the tuning lacks, and keeps the winner up to date. */
-as_status as_tuning_append(as_plan *plan, as_tuning *tuning, const as_timing *timing, as_error *error);
+as_status as_tuning_append(as_plan *plan, as_plan_device *device, as_tuning *tuning, const as_timing *timing,
+                           as_error *error);
 
 #endif

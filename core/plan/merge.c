@@ -141,7 +141,7 @@ static as_status add_tuning(merger *m, as_plan_device *to, const as_plan_device 
                 variant->family, m->plan->network->layers[source->layer].name, source->group,
                 from->identity.name, describe_result(known).text, describe_result(&timing).text);
         }
-        AS_TRY(known ? AS_OK : as_tuning_append(m->plan, tuning, &timing, m->error));
+        AS_TRY(known ? AS_OK : as_tuning_append(m->plan, to, tuning, &timing, m->error));
     }
     return AS_OK;
 }

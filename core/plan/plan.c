@@ -47,6 +47,18 @@ static as_status check_size(const as_network *network, const as_grouping *groupi
     return AS_OK;
 }
 
+static as_status count_twins(as_plan *plan, as_error *error) {
+    const as_network *network = plan->network;
+    plan->twin_counts = AS_NEW(&plan->arena, int32_t, (size_t)network->layer_count);
+    if (!plan->twin_counts) {
+        return as_fail_memory(error);
+    }
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        plan->twin_counts[network->layers[i].twin]++;
+    }
+    return AS_OK;
+}
+
 as_status as_plan_finish(as_plan *plan, as_error *error) {
     const as_grouping *grouping = plan->grouping;
     uint32_t used = 0;
@@ -77,6 +89,7 @@ as_status as_plan_finish(as_plan *plan, as_error *error) {
         }
     }
     AS_TRY(check_size(plan->network, grouping, error));
+    AS_TRY(count_twins(plan, error));
     plan->group_count = grouping->group_count;
     return as_plan_find_samples(plan, error);
 }

@@ -74,6 +74,7 @@ typedef struct as_plan_device {
     int32_t policy_count;
     as_tuning *tunings;
     int32_t tuning_count;
+    int32_t shared_timing_count;                /* see AS_MAX_DEVICE_TIMINGS */
     as_group_timing *group_timings;             /* by group */
     as_map variant_map, policy_map, tuning_map; /* to indices into those three */
 } as_plan_device;
@@ -91,6 +92,7 @@ typedef struct as_group_samples {
 typedef struct as_plan {
     as_arena arena;
     as_network *network;             /* its own copy, without the constants' data */
+    int32_t *twin_counts;            /* by layer: how many have it as their twin */
     as_interval ranges[AS_MAX_AXES]; /* of the network's axes */
     as_derived_axis derived[AS_MAX_AXES];
     int32_t derived_count;

@@ -204,7 +204,14 @@ static as_status make_room(as_plan *plan, as_tuning *tuning, as_error *error) {
     return AS_OK;
 }
 
-as_status as_tuning_append(as_plan *plan, as_tuning *tuning, const as_timing *timing, as_error *error) {
+as_status as_tuning_append(as_plan *plan, as_plan_device *device, as_tuning *tuning, const as_timing *timing,
+                           as_error *error) {
+    int32_t shared_count = device->shared_timing_count + plan->twin_counts[tuning->layer];
+    if (shared_count > AS_MAX_DEVICE_TIMINGS) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, "/devices",
+                       "a device may have at most 2^24 candidates over all groups and layers, "
+                       "identical layers included");
+    }
     as_timing copy = *timing;
     if (copy.failure && !copy_string(plan, &copy.failure)) {
         return as_fail_memory(error);
@@ -214,14 +221,16 @@ as_status as_tuning_append(as_plan *plan, as_tuning *tuning, const as_timing *ti
         tuning->winner = tuning->timing_count;
     }
     tuning->timings[tuning->timing_count++] = copy;
+    device->shared_timing_count = shared_count;
     return AS_OK;
 }
 
 /* Adds or replaces the timing with these ids. */
-static as_status put_timing(as_plan *plan, as_tuning *tuning, as_timing timing, as_error *error) {
+static as_status put_timing(as_plan *plan, as_plan_device *device, as_tuning *tuning, as_timing timing,
+                            as_error *error) {
     as_timing *known = find_timing(tuning, timing.variant, timing.policy);
     if (!known) {
-        return as_tuning_append(plan, tuning, &timing, error);
+        return as_tuning_append(plan, device, tuning, &timing, error);
     }
     if (timing.failure && !copy_string(plan, &timing.failure)) {
         return as_fail_memory(error);
@@ -288,7 +297,7 @@ as_status as_plan_record(as_plan *plan, as_plan_device *device, int32_t layer, i
     AS_TRY(as_plan_add_variant(plan, device, &named, &kept.variant, error));
     AS_TRY(as_plan_add_policy(plan, device, (as_plan_policy){group, *policy}, &kept.policy, error));
     AS_TRY(as_plan_add_tuning(plan, device, plan->network->layers[layer].twin, group, &tuning, error));
-    return put_timing(plan, tuning, kept, error);
+    return put_timing(plan, device, tuning, kept, error);
 }
 
 bool as_plan_variant_bind(const as_plan_variant *stored, as_variant *out) {

@@ -56,7 +56,8 @@ static size_t stem_bytes(const char *name) {
     return overload ? (size_t)(dot - name) : strlen(name);
 }
 
-bool as_op_names_match(const char *a, const char *b) {
+/* Equal after removing one trailing ".default" or ".out" from each. */
+static bool op_names_match(const char *a, const char *b) {
     size_t bytes = stem_bytes(a);
     return bytes == stem_bytes(b) && memcmp(a, b, bytes) == 0;
 }
@@ -185,7 +186,7 @@ static as_status validate_entry(const as_json *entry, const as_record *record, a
         return as_json_fail(error, AS_INVALID_ENTRY, op ? op : entry,
                             "an entry must be an object whose \"op\" is a string");
     }
-    if (record && !as_op_names_match(op->string, record->op)) {
+    if (record && !op_names_match(op->string, record->op)) {
         return as_json_fail(error, AS_OP_MISMATCH, op, "the entry is for %s, but the record there is %s",
                             op->string, record->op);
     }

@@ -18,9 +18,6 @@ typedef struct as_record {
 as_status as_records_read(as_arena *arena, const as_json *json, as_record **out, int32_t *out_count,
                           as_error *error);
 
-/* Equal after removing one trailing ".default" or ".out" from each. */
-bool as_op_names_match(const char *a, const char *b);
-
 /* Reports the first fault, by the codes from AS_MISSING_PLAN to AS_UNKNOWN_KIND. */
 as_status as_updates_validate(const as_json *plan, const as_record *records, int32_t record_count,
                               as_error *error);

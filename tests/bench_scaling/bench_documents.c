@@ -28,6 +28,7 @@ INPUT(trace_cell, between("width,note\n640,\"", "a \"\"quoted\"\"\nline", "", co
 INPUT(plan_layers, plan_text((plan_shape){.layers = count, .bounds = 4, .candidates = 2}))
 INPUT(plan_groups, plan_text((plan_shape){.layers = 4, .bounds = count, .candidates = 2}))
 INPUT(untuned_groups, plan_text((plan_shape){.layers = 16, .bounds = count}))
+INPUT(plan_twins, plan_text((plan_shape){.twins = count, .bounds = 4, .candidates = 8}))
 INPUT(plan_candidates, plan_text((plan_shape){.layers = 16, .bounds = 4, .candidates = count}))
 INPUT(plan_variants,
       plan_text((plan_shape){.bounds = count / 100, .candidates = 100, .has_own_variants = true}))
@@ -107,6 +108,7 @@ static const dimension dimensions[] = {
     {"group map: layers", plan_layers, map_groups, 3000},
     {"group map: groups", plan_groups, map_groups, 3000},
     {"explain: layers", plan_layers, explain_plan, 3000},
+    {"explain: identical layers", plan_twins, explain_plan, 3000},
     {"explain: groups", plan_groups, explain_plan, 3000},
     {"explain: groups without timings", untuned_groups, explain_plan, 500},
     {"explain: candidates of a layer and group", plan_candidates, explain_plan, 400},

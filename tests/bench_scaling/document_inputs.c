@@ -51,7 +51,7 @@ as_text update_plan_text(int32_t record_count, int32_t key_count, int32_t input_
 }
 
 static void fill_device(as_plan *plan, as_plan_device *device, plan_shape *shape) {
-    for (int32_t layer = 0; layer < plan->network->layer_count; layer++) {
+    for (int32_t layer = 0; layer < as_max(shape->layers, 1); layer++) {
         for (int32_t group = 0; group < plan->group_count; group++) {
             for (int32_t i = 0; plan->samples[group].count > 0 && i < shape->candidates; i++) {
                 as_variant variant = {.family = as_family_find("conv_general"), .num_warps = 8};
@@ -84,6 +84,10 @@ as_text plan_text(plan_shape shape) {
     }
     as_network *network = test_chain_network((int32_t)as_max(shape.layers, 1), 1);
     add_rules(network, shape.rules);
+    for (int32_t i = 0; i < shape.twins; i++) {
+        as_layer first = network->layers[0];
+        CHECK_OK(as_network_add_layer(network, &first, &test_error));
+    }
     as_plan *plan;
     CHECK_OK(as_plan_new(network, (as_interval[]){{1, 1}, {8, 8}, {1, bounds[bound_count - 1]}},
                          &(as_buckets){"width", bounds, bound_count}, 1, &plan, &test_error));

@@ -18,6 +18,7 @@ as_text update_plan_text(int32_t record_count, int32_t key_count, int32_t input_
 typedef struct plan_shape {
     int32_t layers, bounds, candidates, devices;
     int32_t rules;         /* beyond those that the network has anyway, each with a new expression */
+    int32_t twins;         /* more copies of the first layer */
     bool has_own_variants; /* each candidate has a variant of its own, as well as a policy */
     uint64_t seed;         /* of the times */
 } plan_shape;

@@ -172,6 +172,27 @@ TEST(products_in_a_plan) {
     check_refused(explain_plan, with_groups(plan_text((plan_shape){.rules = 200}), AS_MAX_GROUPS), "2^25");
 }
 
+/* Gives identical layers, which share their timings, as many as they may have and then one more. */
+static as_status record_too_many(const as_text *input, as_error *error) {
+    as_plan *plan;
+    as_variant variant = {.family = as_family_find("conv_general")};
+    AS_TRY(as_plan_read(input->data, input->bytes, &plan, error));
+    as_plan_device *device = test_plan_device(plan, "made-up GPU");
+    int32_t most = AS_MAX_DEVICE_TIMINGS / plan->network->layer_count;
+    as_status status = AS_OK;
+    for (int32_t i = 0; i <= most; i++) {
+        CHECK_OK(status);
+        status = as_plan_record(plan, device, 0, i % 8, &variant, &(as_policy){i + 1, 1},
+                                &(as_timing){.us = 1}, error);
+    }
+    as_plan_free(plan);
+    return status;
+}
+
+TEST(candidates_of_identical_layers) {
+    check_refused(record_too_many, plan_text((plan_shape){.twins = 1023, .bounds = 8}), "2^24 candidates");
+}
+
 /* The network takes just one size of the ranges, so each bucket is searched until that is given up. */
 TEST(the_search_for_samples) {
     as_network *network = test_chain_network(1, 4096);

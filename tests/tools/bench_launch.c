@@ -20,8 +20,7 @@ static int64_t by_rule(as_dispatch *dispatch, const int64_t *axes) {
     return spread.block + spread.grid;
 }
 
-/* All that a session works out: every size, the network's rules, the group, and the winner's tiles and grid.
- */
+/* All that a session works out: every size, the rules, the group, and the winner's tiles and grid. */
 static int64_t by_session(as_dispatch *dispatch, const int64_t *axes) {
     as_route route;
     CHECK_OK(as_dispatch_route(dispatch, axes, AS_FULL_ALIGNMENT_BYTES, &route, &test_error));

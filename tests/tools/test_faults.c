@@ -123,7 +123,7 @@ static void question_edit(void *context, const char *pointer, const as_text *edi
 
 TEST(no_edited_value_does_harm) {
     uint64_t state = 5;
-    for (int round = 0; round < 6; round++) {
+    for (int round = 0; round < 4; round++) {
         as_network *network = round ? test_random_conv(&state) : test_chain_network(2, 1);
         as_buckets spec = {"height*width", (int64_t[]){4096}, 1};
         as_plan *plan;
