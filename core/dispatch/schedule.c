@@ -47,7 +47,7 @@ static uint32_t fixed_grid(const as_step *typical, const as_step *highest, const
                            double headroom, bool bounded) {
     int64_t generous = (int64_t)fmin(ceil((double)typical->tiles * headroom), (double)AS_MAX_GRID);
     int64_t tiles = bounded ? as_min(generous, as_max(highest->tiles, typical->tiles)) : generous;
-    return as_programs_grid(typical, as_min(tiles, as_step_grid_target(typical, policy)));
+    return as_programs_grid(as_min(tiles, as_step_grid_target(typical, policy)));
 }
 
 static void add_layer_nodes(builder *build, const as_network *network, const as_target *target,
@@ -73,8 +73,6 @@ static void add_layer_nodes(builder *build, const as_network *network, const as_
             .overlaps = schedule->edge_count == first_edge + 1 &&
                         schedule->nodes[schedule->edges[first_edge].from].layer != AS_NONE,
         };
-        schedule->topology =
-            as_hash_word(schedule->topology, (uint64_t)as_max(typical.steps[step].cluster, 1));
     }
     build->last_nodes[index] = schedule->node_count - 1;
     if (layer->caller_operands) {
@@ -102,6 +100,7 @@ as_status as_schedule_complete(as_arena *arena, const as_network *network, const
     for (int32_t i = 0; i < network->layer_count; i++) {
         add_layer_nodes(&build, network, target, order, extent, i);
     }
+    schedule->topology = as_hash_word(schedule->topology, (uint64_t)schedule->node_count);
     return build.failed ? as_fail_memory(error) : AS_OK;
 }
 

@@ -50,7 +50,7 @@ typedef struct as_variant {
 
 /* What is decided at launch. */
 typedef struct as_policy {
-    int64_t grid_target; /* the tiles are spread evenly over at most this many blocks (or clusters) */
+    int64_t grid_target; /* the tiles are spread evenly over at most this many blocks */
     int64_t split;       /* into how many parts a reduction is cut, in the families that cut one */
 } as_policy;
 
@@ -77,8 +77,7 @@ typedef struct as_step {
     int64_t tiles;
     int32_t threads;      /* in a block; 0 on the CPU */
     int32_t shared_bytes; /* dynamic shared memory; on the CPU, scratch for each thread, aligned to 64 */
-    int32_t cluster; /* blocks that work on a tile together, as in the kernel's __cluster_dims__; else 0 */
-    bool whole_grid; /* ignore the policy's grid target: one block for each tile */
+    bool whole_grid;      /* ignore the policy's grid target: one block for each tile */
     /*
      * The step only turns operand b into `prepared`, and reads no size. It comes first. If b is a constant it
      * runs once, when the session is created; otherwise on every call.

@@ -149,7 +149,6 @@ static void put_launches(as_json_writer *out, const as_dispatch *dispatch, const
          ++*node) {
         const as_step *step = &recipe.steps[schedule->nodes[*node].step];
         uint32_t grid = as_node_grid(dispatch->network, problem->target, schedule, *node, call->values);
-        int64_t programs = as_max(grid / as_max(step->cluster, 1), 1);
         as_json_open_object(out, NULL, AS_JSON_INLINE);
         as_json_put_integer(out, "node", *node);
         as_json_put_string(out, "kernel", step->entry);
@@ -157,7 +156,7 @@ static void put_launches(as_json_writer *out, const as_dispatch *dispatch, const
         as_json_put_integer(out, "threads", step->threads);
         as_json_put_integer(out, "shared_bytes", step->shared_bytes);
         as_json_put_integer(out, "tiles", step->tiles);
-        as_json_put_integer(out, "block", as_ceildiv_rule(step->tiles, programs, 0).block);
+        as_json_put_integer(out, "block", as_ceildiv_rule(step->tiles, grid, 0).block);
         as_json_close(out);
     }
     as_json_close(out);
