@@ -194,6 +194,11 @@ static void fetch(nvrtcProgram program, size_getter *get_size, data_getter *get_
     free(data);
 }
 
+/* A compile error is held against the kernel for good, and a lack of memory is not. */
+static as_status status_of(nvrtcResult result) {
+    return result == NVRTC_ERROR_OUT_OF_MEMORY ? AS_OUT_OF_MEMORY : AS_COMPILE_ERROR;
+}
+
 static as_status explain_failure(const as_source *source, nvrtcProgram program, nvrtcResult result,
                                  as_error *error) {
     as_text log = {0};
@@ -203,10 +208,10 @@ static as_status explain_failure(const as_source *source, nvrtcProgram program, 
     while (first && first > text && first[-1] != '\n') {
         first--;
     }
-    as_error_set(error, AS_COMPILE_ERROR, source->name, "%s does not compile (%s): %s", source->name,
+    as_error_set(error, status_of(result), source->name, "%s does not compile (%s): %s", source->name,
                  nvrtc.nvrtcGetErrorString(result), first ? first : text);
     as_text_release(&log);
-    return AS_COMPILE_ERROR;
+    return status_of(result);
 }
 
 as_status as_compile(const as_source *source, as_text *cubin, as_text *report, as_error *error) {
@@ -215,7 +220,7 @@ as_status as_compile(const as_source *source, as_text *cubin, as_text *report, a
     nvrtcResult result = nvrtc.nvrtcCreateProgram(&program, source->text, source->name, headers.count,
                                                   headers.texts, headers.names);
     if (result != NVRTC_SUCCESS) {
-        return as_fail(error, AS_COMPILE_ERROR, source->name, "NVRTC refused %s: %s", source->name,
+        return as_fail(error, status_of(result), source->name, "NVRTC refused %s: %s", source->name,
                        nvrtc.nvrtcGetErrorString(result));
     }
     option_list options;

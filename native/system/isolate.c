@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -32,7 +33,10 @@ static _Noreturn void serve(as_isolated_work *work, const void *context, int cpu
         sigaddset(&unblocked, fatal[i]);
     }
     sigprocmask(SIG_UNBLOCK, &unblocked, NULL);
+    /* These go to a whole process group. The parent decides what they mean, and the child ends with it. */
     signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
 #ifdef SYS_close_range
     syscall(SYS_close_range, STDERR_FILENO + 1, ~0u, 0);
 #endif
@@ -52,16 +56,28 @@ static _Noreturn void serve(as_isolated_work *work, const void *context, int cpu
     _exit(0);
 }
 
-static as_status collect(pid_t child, const mailbox *box, as_status if_lost, const char *title, as_text *out,
-                         as_error *error) {
+static as_status explain_loss(int ending, bool used_its_time, as_status if_lost, const char *title,
+                              as_error *error) {
+    int number = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
+    bool too_long = used_its_time || number == SIGXCPU || number == SIGALRM;
+    if (number == SIGKILL && !too_long) {
+        return as_fail(error, AS_OUT_OF_MEMORY, "", "%s was killed, most likely for lack of host memory",
+                       title);
+    }
+    return as_fail(error, if_lost, "", "%s %s (signal %d)", title, too_long ? "took too long" : "crashed",
+                   number);
+}
+
+static as_status collect(pid_t child, const mailbox *box, int cpu_seconds, as_status if_lost,
+                         const char *title, as_text *out, as_error *error) {
     /* If the host program reaps or ignores its children this fails, but only once the child has ended. */
     int ending = 0;
-    while (waitpid(child, &ending, 0) < 0 && errno == EINTR) {
+    struct rusage used = {0};
+    while (wait4(child, &ending, 0, &used) < 0 && errno == EINTR) {
     }
     if (!box->complete) {
-        int number = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
-        return as_fail(error, if_lost, "", "%s %s (signal %d)", title,
-                       number == SIGXCPU || number == SIGALRM ? "took too long" : "crashed", number);
+        bool used_its_time = used.ru_utime.tv_sec + used.ru_stime.tv_sec >= cpu_seconds;
+        return explain_loss(ending, used_its_time, if_lost, title, error);
     }
     if (box->error.status != AS_OK) {
         return as_fail(error, box->error.status, box->error.path, "%s", box->error.message);
@@ -83,7 +99,7 @@ as_status as_isolate(as_isolated_work *work, const void *context, int cpu_second
         serve(work, context, cpu_seconds, box);
     }
     as_status status =
-        child < 0 ? work(context, out, error) : collect(child, box, if_lost, title, out, error);
+        child < 0 ? work(context, out, error) : collect(child, box, cpu_seconds, if_lost, title, out, error);
     munmap(box, box_bytes);
     return status;
 }

@@ -9,7 +9,8 @@ typedef as_status as_isolated_work(const void *context, as_text *out, as_error *
 
 /*
  * Does the work in a fork of this process, or in this one if the system refuses a fork. If the child crashes
- * or uses up `cpu_seconds`, the status is `if_lost`, and the message starts with `title`.
+ * or uses up `cpu_seconds`, the status is `if_lost`, and the message starts with `title`. One that is killed
+ * from outside is no fault of the work, and gives AS_OUT_OF_MEMORY.
  */
 as_status as_isolate(as_isolated_work *work, const void *context, int cpu_seconds, as_status if_lost,
                      const char *title, as_text *out, as_error *error);

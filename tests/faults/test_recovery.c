@@ -1,4 +1,7 @@
 /* Faults that leave something behind in a session, or that end it. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "tests/faults/job.h"
 
 /* Makes the winner of every group one whose first launch leaves sums in the counters for its second. */
@@ -47,6 +50,24 @@ TEST(a_kernel_that_two_classes_chose_is_passed_over_in_both) {
     spy.tuned_kernels_fail_to_compile = true;
     fixture_check(&setup, 1, 20, 30);
     fixture_check(&setup, 2, 20, 30);
+    fixture_close(&setup);
+}
+
+TEST(without_cudnn_our_kernels_stand_in_and_say_why) {
+    setenv("ANYSHAPE_CUDNN", "absent.so", 1);
+    fixture setup = fixture_open(THIN_LAYER);
+    fixture_estimate(&setup);
+    const as_variant engine = as_cudnn_config_variant(&(as_cudnn_config){.engine = 1});
+    CHECK_OK(as_plan_record(setup.plan, &setup.plan->devices[0], 0, 1, &engine, &(as_policy){AS_MAX_GRID, 1},
+                            &(as_timing){.us = 0.5, .sample_us = {0.5}}, &test_error));
+    fixture_start(&setup, NULL);
+    fixture_check(&setup, 1, 5, 15);
+    fixture_check(&setup, 1, 5, 5);
+    as_session_stats stats = stats_of(setup.session);
+    CHECK(stats.fallback_calls == 1 && stats.unplanned_calls + stats.cudnn_calls == 0);
+    CHECK_CONTAINS(stats.last_event, "at batch=1 height=5 width=15 a fallback kernel ran: ");
+    CHECK_CONTAINS(stats.last_event, "cuDNN");
+    CHECK(!strstr(stats.last_event, "refused"));
     fixture_close(&setup);
 }
 

@@ -100,11 +100,13 @@ TEST(an_engine_that_won_runs_new_sizes_and_ours_stand_in) {
     CHECK_INT(cudnn_calls_after(&setup, 13, false), 1);
     CHECK_INT(cudnn_calls_after(&setup, 18, false), 2);
     CHECK_INT(cudnn_calls_after(&setup, 13, true), 2);
+    CHECK_INT(stats_of(setup.session).fallback_calls, 1);
     as_session_destroy(setup.session);
 
     setup.plan->devices[0].identity.cudnn = "8.0.0";
     fixture_start(&setup, NULL);
     CHECK_INT(cudnn_calls_after(&setup, 13, false), 0);
+    CHECK_CONTAINS(stats_of(setup.session).last_event, "those of cuDNN 8.0.0");
     fixture_close(&setup);
     as_cudnn_close(cudnn);
 }

@@ -9,6 +9,12 @@ static as_status behave(const void *context, as_text *out, as_error *error) {
     if (strcmp(context, "crash") == 0) {
         raise(SIGSEGV);
     }
+    if (strcmp(context, "be killed") == 0) {
+        raise(SIGKILL);
+    }
+    if (strcmp(context, "despite a pre-emption") == 0) {
+        raise(SIGTERM);
+    }
     for (volatile bool spins = strcmp(context, "spin") == 0; spins;) {
     }
     if (strcmp(context, "refuse") == 0) {
@@ -31,6 +37,13 @@ TEST(results_and_refusals_come_back) {
     CHECK_OK(run("it again", &out));
     signal(SIGCHLD, SIG_DFL);
     CHECK_TEXT(out.data, "did welldid it again");
+    as_text_release(&out);
+}
+
+TEST(a_signal_from_outside_is_not_held_against_the_work) {
+    as_text out = {0};
+    CHECK_STATUS(run("be killed", &out), AS_OUT_OF_MEMORY);
+    CHECK_OK(run("despite a pre-emption", &out));
     as_text_release(&out);
 }
 

@@ -73,10 +73,7 @@ static as_status set_up(as_session *session, const as_plan *plan, as_branching b
     as_dispatch *dispatch = session->dispatch;
     AS_TRY(device->ops->stream_create(device, &session->stream, error));
     AS_TRY(device->ops->event_create(device, false, &session->last_call, error));
-    as_session_open_cudnn(session);
-    if (session->cudnn) {
-        AS_TRY(as_placement_arrange(&dispatch->placement, session->network, &dispatch->order, error));
-    }
+    AS_TRY(as_session_open_cudnn(session, error));
     AS_TRY(as_session_replace_arena(session, &dispatch->placement, session->stream, error));
     AS_TRY(as_residency_acquire(session->network, device, &session->weights, error));
     if (session->network->layer_count > 1) {

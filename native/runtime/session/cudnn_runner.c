@@ -4,6 +4,7 @@
 
 #include "core/base/integer.h"
 #include "native/cudnn/cudnn_engines.h"
+#include "native/runtime/plan_match.h"
 #include "native/runtime/session/session.h"
 
 enum {
@@ -28,15 +29,29 @@ static const as_cudnn_plan *find_plan(const as_session *session, const as_schedu
     return unrepeatable && !session->network->layers[0].allow_unrepeatable ? NULL : plan;
 }
 
-/* Engine numbers hold for one version only. */
-static bool open_library(as_session *session) {
+static as_status open_library(as_session *session, as_error *error) {
+    if (!as_device_is_gpu(session->device)) {
+        return as_fail(error, AS_UNAVAILABLE, "cudnn", "cuDNN needs a GPU");
+    }
     as_cudnn_runner *runner = session->cudnn = calloc(1, sizeof *runner);
-    return runner && session->device->ops->bind(session->device, NULL) == AS_OK &&
-           as_cudnn_open(&runner->library, NULL) == AS_OK &&
-           strcmp(as_cudnn_version(runner->library), session->dispatch->options.section->identity.cudnn) ==
-               0 &&
-           as_cudnn_cache_create(runner->library, &session->network->layers[0], CACHED_PLANS, &runner->plans,
-                                 NULL) == AS_OK;
+    if (!runner) {
+        return as_fail_memory(error);
+    }
+    AS_TRY(session->device->ops->bind(session->device, error));
+    AS_TRY(as_cudnn_open(&runner->library, error));
+    AS_TRY(as_plan_match_cudnn(session->dispatch->options.section, as_cudnn_version(runner->library), error));
+    return as_cudnn_cache_create(runner->library, &session->network->layers[0], CACHED_PLANS, &runner->plans,
+                                 error);
+}
+
+/* A lack of memory may pass, so it is no reason to do without cuDNN for the session's whole life. */
+static as_status do_without(as_session *session, const as_error *reason, as_error *error) {
+    as_session_close_cudnn(session);
+    if (reason->status == AS_OUT_OF_MEMORY) {
+        return as_fail(error, reason->status, reason->path, "%s", reason->message);
+    }
+    session->cudnn_absence = as_arena_string(&session->host, reason->message, strlen(reason->message));
+    return session->cudnn_absence ? AS_OK : as_fail_memory(error);
 }
 
 /* With only one size, even an engine that compiles for it costs a call nothing. */
@@ -47,20 +62,19 @@ static void pin_plan(const as_session *session, const as_schedule *schedule) {
     as_cudnn_cache_pin(session->cudnn->plans, sizes, &config);
 }
 
-void as_session_open_cudnn(as_session *session) {
+as_status as_session_open_cudnn(as_session *session, as_error *error) {
     as_dispatch *dispatch = session->dispatch;
-    for (int32_t i = 0; i < dispatch->schedule_count && as_device_is_gpu(session->device); i++) {
+    for (int32_t i = 0; i < dispatch->schedule_count; i++) {
         const as_schedule *schedule = dispatch->schedules[i];
         if (!schedule->prefers_cudnn) {
             continue;
         }
-        if (!session->cudnn && !open_library(session)) {
-            as_session_close_cudnn(session);
-            return;
+        as_error reason;
+        if (!session->cudnn && open_library(session, &reason) != AS_OK) {
+            return do_without(session, &reason, error);
         }
-
-        as_network_evaluate(session->network, dispatch->options.plan->samples[schedule->group].axes[0],
-                            dispatch->values, NULL);
+        AS_TRY(as_network_evaluate(session->network, dispatch->options.plan->samples[schedule->group].axes[0],
+                                   dispatch->values, error));
         if (as_plan_has_one_size(dispatch->options.plan)) {
             pin_plan(session, schedule);
         }
@@ -69,11 +83,13 @@ void as_session_open_cudnn(as_session *session) {
         int64_t *capacity = &dispatch->placement.capacities[as_scratch_slot(session->network, 0)];
         *capacity = as_max(*capacity, plan ? as_cudnn_plan_workspace_bytes(plan) / 4 * 5 + 4 : 0);
     }
+    return session->cudnn
+               ? as_placement_arrange(&dispatch->placement, session->network, &dispatch->order, error)
+               : AS_OK;
 }
 
 bool as_session_run_cudnn(as_session *session, const as_schedule *schedule, as_stream stream) {
-    const as_cudnn_plan *plan =
-        session->cudnn && schedule->prefers_cudnn ? find_plan(session, schedule) : NULL;
+    const as_cudnn_plan *plan = session->cudnn ? find_plan(session, schedule) : NULL;
     const as_placement *placement = &session->dispatch->placement;
     int32_t slot = as_scratch_slot(session->network, 0);
     if (!plan || as_cudnn_plan_workspace_bytes(plan) > placement->capacities[slot]) {

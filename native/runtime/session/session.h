@@ -105,7 +105,8 @@ as_status as_session_replace_arena(as_session *session, as_placement *placement,
 as_status as_session_clear_counters(as_session *session, as_stream stream, as_error *error);
 
 /* cudnn_runner.c. If cuDNN is missing or refuses a call, our own kernels take it. */
-void as_session_open_cudnn(as_session *session);
+as_status as_session_open_cudnn(as_session *session, as_error *error);
+/* For a schedule that prefers it. */
 bool as_session_run_cudnn(as_session *session, const as_schedule *schedule, as_stream stream);
 void as_session_close_cudnn(as_session *session);
 
