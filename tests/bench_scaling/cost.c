@@ -84,3 +84,12 @@ cost cost_of(consumer *consume, const as_text *input, caps most) {
     munmap(shared, sizeof *shared);
     return spent;
 }
+
+void check_stops(consumer *consume, as_text input, caps most, as_status status, const char *limit) {
+    check_context("%s", limit);
+    cost spent = cost_of(consume, &input, most);
+    CHECK_STATUS(spent.status, status);
+    CHECK_CONTAINS(test_error.message, limit);
+    printf("  %6.0f ms %6.1f MB  %.150s\n", spent.cpu_ms, spent.peak_mb, test_error.message);
+    as_text_release(&input);
+}

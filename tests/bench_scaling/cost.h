@@ -22,7 +22,15 @@ typedef struct caps {
     int megabytes, cpu_seconds;
 } caps;
 
+/* Several times what a refusal takes, so that only a change in kind fails. */
+static const caps usual = {.megabytes = 64, .cpu_seconds = 3};
+/* For a limit that shows only when it is reached. */
+static const caps large = {.megabytes = 600, .cpu_seconds = 15};
+
 /* Leaves the consumer's error in test_error. */
 cost cost_of(consumer *consume, const as_text *input, caps most);
+
+/* Fails unless the consumer gives `status`, with `limit` in its message. Releases the input. */
+void check_stops(consumer *consume, as_text input, caps most, as_status status, const char *limit);
 
 #endif

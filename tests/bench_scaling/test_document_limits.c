@@ -7,22 +7,8 @@
 #include "tests/bench_scaling/document_inputs.h"
 #include "tests/support/plans.h"
 
-/* Several times what a refusal takes, so that only a change in kind fails. */
-static const caps usual = {.megabytes = 64, .cpu_seconds = 3};
-/* For a limit that shows only when it is reached. */
-static const caps large = {.megabytes = 600, .cpu_seconds = 15};
-
 static void check_passes(consumer *consume, as_text input) {
     CHECK_OK(cost_of(consume, &input, large).status);
-    as_text_release(&input);
-}
-
-static void check_stops(consumer *consume, as_text input, caps most, as_status status, const char *limit) {
-    check_context("%s", limit);
-    cost spent = cost_of(consume, &input, most);
-    CHECK_STATUS(spent.status, status);
-    CHECK_CONTAINS(test_error.message, limit);
-    printf("  %6.0f ms %6.1f MB  %s\n", spent.cpu_ms, spent.peak_mb, test_error.message);
     as_text_release(&input);
 }
 

@@ -10,24 +10,10 @@
 #include "tests/bench_scaling/model_inputs.h"
 #include "tests/support/device.h"
 
-/* Several times what a refusal takes, so that only a change in kind fails. */
-static const caps usual = {.megabytes = 64, .cpu_seconds = 3};
-/* For a limit that shows only when it is reached. */
-static const caps large = {.megabytes = 600, .cpu_seconds = 15};
-
 #define PASS_ON " 1{1'v%1$d' 2'v%2$d' 4'Identity'}"
 #define LENGTH "1{1'v0' 2's0' 4'Shape' 5{1'start' 3:2}}"
 #define EXTERNAL(name, length, location)                                                                     \
     " 5{1:" length " 2:1 8'" name "' 14:1 13{1'location' 2'" location "'}}"
-
-static void check_stops(consumer *consume, as_text input, caps most, as_status status, const char *limit) {
-    check_context("%s", limit);
-    cost spent = cost_of(consume, &input, most);
-    CHECK_STATUS(spent.status, status);
-    CHECK_CONTAINS(test_error.message, limit);
-    printf("  %6.0f ms %6.1f MB  %.150s\n", spent.cpu_ms, spent.peak_mb, test_error.message);
-    as_text_release(&input);
-}
 
 static void check_refused(as_text model, caps most, const char *limit) {
     check_stops(lower_model, model, most, AS_LIMIT_EXCEEDED, limit);
