@@ -26,13 +26,13 @@ static cost measure(const dimension *grown, int32_t count, double *input_mb) {
 
 static void print_row(const dimension *grown) {
     double input_mb;
-    cost small = measure(grown, grown->count, &input_mb);
-    cost large = measure(grown, GROWTH * grown->count, &input_mb);
-    printf("%-44s %10d %8.1f %8.1f %8.1f %6.1f", grown->name, GROWTH * grown->count, input_mb, large.cpu_ms,
-           large.peak_mb, large.cpu_ms / small.cpu_ms);
+    cost smaller = measure(grown, grown->count, &input_mb);
+    cost larger = measure(grown, GROWTH * grown->count, &input_mb);
+    printf("%-44s %10d %8.1f %8.1f %8.1f %6.1f", grown->name, GROWTH * grown->count, input_mb, larger.cpu_ms,
+           larger.peak_mb, larger.cpu_ms / smaller.cpu_ms);
     /* Below a megabyte, what is resident is mostly code. */
-    if (large.peak_mb >= 1 && small.peak_mb > 0) {
-        printf(" %6.1f\n", large.peak_mb / small.peak_mb);
+    if (larger.peak_mb >= 1 && smaller.peak_mb > 0) {
+        printf(" %6.1f\n", larger.peak_mb / smaller.peak_mb);
     } else {
         printf(" %6s\n", "-");
     }
