@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "core/plan/internal.h"
-#include "core/report/report.h"
+#include "core/report/query.h"
 #include "core/trace/advise.h"
 #include "tests/bench_scaling/document_inputs.h"
 #include "tests/support/plans.h"
@@ -177,6 +177,30 @@ static as_status record_too_many(const as_text *input, as_error *error) {
 
 TEST(candidates_of_identical_layers) {
     check_refused(record_too_many, plan_text((plan_shape){.twins = 1023, .bounds = 8}), "2^24 candidates");
+}
+
+/* Layers are matched by name, so with one name they all gain the other plan's few timings. */
+static as_status diff_namesakes(const as_text *input, as_error *error) {
+    const char *request = "{\"query\": \"diff\"}";
+    as_text tuned = plan_text((plan_shape){.bounds = 1000, .candidates = 1, .devices = 2});
+    as_text answer = {0};
+    as_document *plans[2];
+    AS_TRY(as_document_open(input->data, input->bytes, "before", AS_DOCUMENT_PLAN, &plans[0], error));
+    AS_TRY(as_document_open(tuned.data, tuned.bytes, "after", AS_DOCUMENT_PLAN, &plans[1], error));
+    for (int32_t i = 0; i < plans[0]->plan->network->layer_count; i++) {
+        plans[0]->plan->network->layers[i].name = "conv0";
+    }
+    as_status status = as_report(request, strlen(request), plans, 2, &answer, error);
+    as_text_release(&answer);
+    as_text_release(&tuned);
+    as_document_close(plans[0]);
+    as_document_close(plans[1]);
+    return status;
+}
+
+TEST(changes_between_plans) {
+    check_stops(diff_namesakes, plan_text((plan_shape){.layers = 600, .bounds = 1000}), large,
+                AS_LIMIT_EXCEEDED, "2^20 changes");
 }
 
 /* The network takes just one size of the ranges, so each bucket is searched until that is given up. */

@@ -1,7 +1,8 @@
-/* The map from keys to indices. */
+/* The map from keys to indices, under keys that are made to collide. */
 #include "core/base/hash.h"
 #include "core/base/map.h"
-#include "tests/support/check.h"
+#include "core/plan/internal.h"
+#include "tests/support/plans.h"
 
 enum {
     KEY_COUNT = 200000
@@ -39,4 +40,17 @@ TEST(keys_that_are_made_to_collide_are_all_found) {
     CHECK_INT(as_map_get(&map, colliding_key(1)), 5);
     CHECK_INT(as_map_get(&map, colliding_key(2)), -1);
     as_arena_release(&arena);
+}
+
+TEST(two_variants_with_one_hash_are_not_taken_for_each_other) {
+    uint64_t family = as_hash_string(0, "f");
+    int64_t value = (int64_t)unmix(as_hash_string(family, "A") + as_mix(1) - as_hash_string(family, "B"));
+    as_plan_variant first = {"f", 0, 0, &(as_named_integer){"A", 1}, 1};
+    as_plan_variant second = {"f", 0, 0, &(as_named_integer){"B", value}, 1};
+    as_plan *plan = test_conv_plan((as_interval[]){{1, 1}, {8, 8}, {8, 8}}, NULL, 0);
+    as_plan_device *device = test_plan_device(plan, "made-up GPU");
+    int32_t id;
+    CHECK_OK(as_plan_add_variant(plan, device, &first, &id, &test_error));
+    CHECK_STATUS(as_plan_add_variant(plan, device, &second, &id, &test_error), AS_UNSUPPORTED_PLAN);
+    as_plan_free(plan);
 }

@@ -228,6 +228,9 @@ TEST(edits_are_refused_at_their_place) {
         CHECK_TEXT(test_error.path, cases[i].path);
         CHECK(test_error.line > 0 && test_error.column > 0);
     }
+    CHECK_STATUS(read_edited(&text, "\"version\": 1,\n  \"ranges\"", "\"version\": 2, \"other\""),
+                 AS_UNSUPPORTED_PLAN);
+    CHECK_CONTAINS(test_error.message, "has version 2, and this anyshape reads up to version 1");
     CHECK_OK(read_edited(&text, "\"updates\": {", "\"updates\": {\"side3\": {\"kind\": \"none\"}, "));
     CHECK_OK(read_edited(&text, "{", "\xEF\xBB\xBF{\r\n\"note\": [],"));
     as_text_release(&text);

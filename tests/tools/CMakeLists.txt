@@ -14,6 +14,9 @@ add_test(NAME ${target} COMMAND ${target})
 anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_explain.c runtime_fixture)
 anyshape_device_test(${target} DEVICES cpu)
 
+anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_plan_match.c anyshape_runtime)
+add_test(NAME ${target} COMMAND ${target})
+
 add_library(tools_edited_sessions STATIC edited_sessions.c)
 target_link_libraries(tools_edited_sessions PUBLIC runtime_fixture tools_edits)
 
