@@ -48,9 +48,8 @@ KERNEL(barriers) {
     __syncthreads();
     values[threadIdx.x] = -1;
     if (threadIdx.x < 64) {
-        sync_some(1, 64);
-        EXPECT(values[63 - threadIdx.x] == -1);
         __syncthreads();
+        EXPECT(values[63 - threadIdx.x] == -1);
     }
 }
 
@@ -131,31 +130,6 @@ KERNEL(warpgroups) {
     EXPECT(value == (threadIdx.x ^ 127) && emulated::thread_state<int>("turns") == 1);
 }
 
-DEVICE int in_other_block(const int &own) {
-    const u32 address = emulated::map_to_rank(shared_address(&own), 1 - emulated::cluster_rank());
-    return *emulated::shared_pointer<int>(address);
-}
-
-__cluster_dims__(2, 1, 1) KERNEL(clusters) {
-    __shared__ int fixed;
-    fixed = blockIdx.x;
-    dynamic_shared<int>() = 10 * blockIdx.x;
-    emulated::cluster_arrive();
-    emulated::cluster_wait();
-    EXPECT(fixed == blockIdx.x && in_other_block(fixed) == (blockIdx.x ^ 1));
-    EXPECT(in_other_block(dynamic_shared<int>()) == 10 * (blockIdx.x ^ 1));
-    if (arguments.value) {
-        emulated::cluster_arrive();
-        emulated::cluster_wait();
-    }
-}
-
-KERNEL(wait_for_all_blocks) {
-    atomicAdd(arguments.data, 1);
-    while (atomicAdd(arguments.data, 0) < gridDim.x * blockDim.x) {
-    }
-}
-
 KERNEL(missing_barrier) {
     __shared__ int values[64];
     values[threadIdx.x] = 1;
@@ -163,7 +137,11 @@ KERNEL(missing_barrier) {
 }
 
 KERNEL(deadlock) {
-    sync_some(1 + threadIdx.x / 32, 64);
+    if (threadIdx.x == 0) {
+        __syncthreads();
+    } else {
+        __syncwarp();
+    }
 }
 
 KERNEL(endless_polling) {

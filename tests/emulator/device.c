@@ -111,7 +111,6 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1750000},
         {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 2600000},
         {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 160},
-        {CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, emulated_arch() >= 90},
     };
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
         if (known[i].attribute == attribute) {

@@ -48,8 +48,8 @@ CUresult run_work(const work *job);
 CUresult submit(CUstream stream, const work *job);
 bool thread_is_capturing(void);
 
-/* module.c. `cluster` is what the launch asks for, or zeros. */
-CUresult describe_launch(const CUDA_KERNEL_NODE_PARAMS *parameters, emulated_dim cluster, work *out);
+/* module.c */
+CUresult describe_launch(const CUDA_KERNEL_NODE_PARAMS *parameters, work *out);
 
 /* graph.c: adds a node after the last one. */
 CUresult append_node(CUgraph graph, const work *job);

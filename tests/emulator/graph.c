@@ -1,6 +1,5 @@
 /* Graphs. Of the nodes that may run, the one added last goes first, so that a missing edge shows. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "tests/emulator/driver.h"
 
@@ -86,7 +85,7 @@ CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
                               const CUDA_KERNEL_NODE_PARAMS *parameters) {
     ENTER_DRIVER();
     work job;
-    CUresult result = describe_launch(parameters, (emulated_dim){0}, &job);
+    CUresult result = describe_launch(parameters, &job);
     if (result == CUDA_SUCCESS) {
         result = add_node(graph, &job, node);
     }
@@ -173,13 +172,12 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec instance, CUgraphNode node,
                                         const CUDA_KERNEL_NODE_PARAMS *parameters) {
     ENTER_DRIVER();
     work job;
-    const CUresult result = describe_launch(parameters, (emulated_dim){0}, &job);
+    const CUresult result = describe_launch(parameters, &job);
     if (result != CUDA_SUCCESS) {
         return result;
     }
-    if (node->index >= instance->count ||
-        memcmp(&job.kernel.cluster, &node->job.kernel.cluster, sizeof job.kernel.cluster) != 0) {
-        return refuse(CUDA_ERROR_INVALID_VALUE, "the node is new, or the patch changes its cluster's size");
+    if (node->index >= instance->count) {
+        return refuse(CUDA_ERROR_INVALID_VALUE, "the node is newer than the instance");
     }
     job.kernel.overlaps = node->job.kernel.overlaps;
     instance->jobs[node->index] = job;

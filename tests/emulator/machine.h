@@ -1,4 +1,4 @@
-/* The machine that runs one launch at a time: its blocks, warps and threads. */
+/* The machine that runs one block at a time: its warps and threads. */
 #ifndef AS_EMULATOR_MACHINE_H
 #define AS_EMULATOR_MACHINE_H
 
@@ -15,9 +15,7 @@ enum {
     WARPGROUP_THREADS = 128,
     MAX_THREADS = 1024,
     MAX_WARPS = MAX_THREADS / WARP_THREADS,
-    MAX_BLOCKS = 16, /* alive at once */
     MAX_SHARED_BYTES = 227 * 1024,
-    BARRIER_COUNT = 16,
     MAX_STATES = 16,
     FAULT_BYTES = 768
 };
@@ -27,7 +25,7 @@ typedef struct launch {
     const emulated_entry *entry;
     unsigned char *static_shared;
     size_t static_shared_bytes;
-    emulated_dim grid, block, cluster;
+    emulated_dim grid, block;
     unsigned dynamic_shared_bytes;
     bool overlaps;
     _Alignas(128) unsigned char argument[4096];
@@ -42,13 +40,11 @@ typedef struct pending_copy {
 typedef struct thread {
     emulated_place place; /* first, so that the running thread is found from the host's place */
     void *stack_pointer;
-    struct block *block;
     struct warp *warp;
     const char *waiting_for;
     unsigned mask; /* of the meeting that it waits in */
     emulated_action *action;
     int line, answer;
-    unsigned cluster_arrivals;
     pending_copy *copies;
     int copy_count, copy_capacity, copy_group;
     unsigned char *stack;
@@ -62,7 +58,7 @@ typedef struct warp {
 } warp;
 
 typedef struct barrier {
-    int arrived, expected, votes;
+    int arrived, votes;
     unsigned waiting[MAX_WARPS];
 } barrier;
 
@@ -76,7 +72,7 @@ typedef struct block {
     thread threads[MAX_THREADS];
     warp warps[MAX_WARPS];
     warpgroup warpgroups[MAX_THREADS / WARPGROUP_THREADS];
-    barrier barriers[BARRIER_COUNT];
+    barrier gate;
     struct {
         const char *name;
         void *memory;
@@ -84,22 +80,17 @@ typedef struct block {
     int alive, state_count;
 
     unsigned char *dynamic_pages, *dynamic_shared;
-    unsigned char *saved_static_shared; /* while another block has the module's */
-
-    struct block *leader; /* the cluster's first block, which holds its barrier */
-    int cluster_alive, cluster_missing;
-    unsigned cluster_generation;
-
-    bool resident, descends, awaited_inputs;
+    bool descends, awaited_inputs;
 } block;
 
 typedef struct machine_state {
     const launch *launch;
-    int thread_count, warp_count, cluster_blocks;
+    int thread_count, warp_count;
     bool progressed;
 } machine_state;
 
 extern machine_state machine;
+extern block resident; /* the one that is running */
 extern emulated_host host;
 
 static inline thread *running(void) {
@@ -130,16 +121,12 @@ void meet_warp(unsigned mask, void *slot, emulated_action *action);
 void meet_warpgroup(void *slot, emulated_action *action);
 unsigned active_lanes(int line);
 void release_converging(warp *group);
-int meet_barrier(int number, int threads, int waits, int vote);
-void cluster_arrive(void);
-void cluster_wait(void);
+int meet_barrier(int vote);
 void leave_meetings(thread *self);
 
 /* shared.c */
-void shared_begin(block *owner);
-void shared_activate(block *owner);
-void shared_end(block *owner);
-void shared_forget(void);
+void shared_begin(void);
+void shared_end(void);
 unsigned shared_address(const void *pointer); /* 0 if it is not in shared memory */
 void *shared_pointer(unsigned address, unsigned bytes);
 void copy_async(void *shared, const void *global, int bytes, int valid_bytes);

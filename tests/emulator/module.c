@@ -133,9 +133,6 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
         *value = function->max_dynamic_shared_bytes;
         break;
-    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
-        *value = volume(function->entry->cluster) > 1 ? (int)function->entry->cluster.x : 0;
-        break;
     default:
         *value = 0;
     }
@@ -155,7 +152,6 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 
 static const char *launch_fault(const launch *request, CUfunction function) {
     const emulated_dim grid = request->grid;
-    const emulated_dim cluster = request->cluster;
     if (volume(grid) == 0 || grid.x > INT32_MAX || grid.y > 65535 || grid.z > 65535) {
         return "the grid is empty or too large";
     }
@@ -165,14 +161,10 @@ static const char *launch_fault(const launch *request, CUfunction function) {
     if (request->dynamic_shared_bytes > (unsigned)function->max_dynamic_shared_bytes) {
         return "more dynamic shared memory than the kernel's attribute allows";
     }
-    if (volume(cluster) == 0 || volume(cluster) > (emulated_arch() >= 90 ? MAX_BLOCKS : 1) ||
-        grid.x % cluster.x != 0 || grid.y % cluster.y != 0 || grid.z % cluster.z != 0) {
-        return "the cluster is too large or does not divide the grid";
-    }
     return request->entry->argument_bytes > sizeof request->argument ? "the argument is too large" : NULL;
 }
 
-CUresult describe_launch(const CUDA_KERNEL_NODE_PARAMS *parameters, emulated_dim cluster, work *out) {
+CUresult describe_launch(const CUDA_KERNEL_NODE_PARAMS *parameters, work *out) {
     CUfunction function = parameters->func;
     if (!function || !parameters->kernelParams) {
         return refuse(CUDA_ERROR_INVALID_VALUE, "a launch needs a function and kernelParams");
@@ -183,7 +175,6 @@ CUresult describe_launch(const CUDA_KERNEL_NODE_PARAMS *parameters, emulated_dim
                              .static_shared_bytes = function->module->static_shared_bytes,
                              .grid = {parameters->gridDimX, parameters->gridDimY, parameters->gridDimZ},
                              .block = {parameters->blockDimX, parameters->blockDimY, parameters->blockDimZ},
-                             .cluster = cluster.x ? cluster : function->entry->cluster,
                              .dynamic_shared_bytes = parameters->sharedMemBytes}};
     const char *fault = launch_fault(&out->kernel, function);
     if (fault) {
@@ -196,15 +187,13 @@ CUresult describe_launch(const CUDA_KERNEL_NODE_PARAMS *parameters, emulated_dim
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra) {
     ENTER_DRIVER();
     (void)extra;
-    emulated_dim cluster = {0};
     bool overlaps = false;
     for (unsigned i = 0; i < config->numAttrs; i++) {
-        const CUlaunchAttributeValue *value = &config->attrs[i].value;
-        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
-            cluster = (emulated_dim){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
-        } else if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
-            overlaps = value->programmaticStreamSerializationAllowed;
+        if (config->attrs[i].id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
+            return refuse(CUDA_ERROR_NOT_SUPPORTED, "the emulator lacks launch attribute %d",
+                          (int)config->attrs[i].id);
         }
+        overlaps = config->attrs[i].value.programmaticStreamSerializationAllowed;
     }
     const CUDA_KERNEL_NODE_PARAMS parameters = {.func = function,
                                                 .gridDimX = config->gridDimX,
@@ -216,7 +205,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
                                                 .sharedMemBytes = config->sharedMemBytes,
                                                 .kernelParams = arguments};
     work job;
-    const CUresult result = describe_launch(&parameters, cluster, &job);
+    const CUresult result = describe_launch(&parameters, &job);
     job.kernel.overlaps = overlaps;
     return result == CUDA_SUCCESS ? submit(config->hStream, &job) : result;
 }

@@ -11,14 +11,13 @@
 #include "tests/emulator/machine.h"
 
 enum {
-    IDLE_ROUNDS_TO_ADMIT = 4, /* threads that poll for so long may need a block that has not started */
     IDLE_ROUNDS_TO_DEADLOCK = 20000,
     SIGNAL_COUNT = 4
 };
 
 machine_state machine;
+block resident;
 
-static block blocks[MAX_BLOCKS];
 static unsigned launch_count;
 static void *caller_stack_pointer, *scheduler_stack_pointer;
 static char *fault_text;
@@ -68,8 +67,8 @@ static void on_signal(int number, siginfo_t *details, void *context) {
 
 /* Makes one of the warp's ready lanes the running thread. */
 static thread *take_ready(warp *group) {
-    const bool descends = group->lanes->block->descends;
-    const int lane = descends ? WARP_THREADS - 1 - __builtin_clz(group->ready) : __builtin_ctz(group->ready);
+    const int lane =
+        resident.descends ? WARP_THREADS - 1 - __builtin_clz(group->ready) : __builtin_ctz(group->ready);
     group->ready &= ~(1U << lane);
     host.place = &group->lanes[lane].place;
     return &group->lanes[lane];
@@ -99,13 +98,11 @@ static emulated_dim unflatten(uint64_t index, emulated_dim extent) {
     return (emulated_dim){index % extent.x, index / extent.x % extent.y, index / extent.x / extent.y};
 }
 
-static void start_threads(block *self, emulated_dim index, unsigned rank) {
+static void start_threads(emulated_dim index) {
     for (int i = 0; i < machine.thread_count; i++) {
-        thread *member = &self->threads[i];
-        member->place = (emulated_place){unflatten(i, host.block), index, i, rank, self->dynamic_shared};
-        member->block = self;
-        member->warp = &self->warps[i / WARP_THREADS];
-        member->cluster_arrivals = 0;
+        thread *member = &resident.threads[i];
+        member->place = (emulated_place){unflatten(i, host.block), index, i, resident.dynamic_shared};
+        member->warp = &resident.warps[i / WARP_THREADS];
         member->copy_count = 0;
         member->copy_group = 0;
         member->stack_pointer = fiber_start(&member->stack, i, thread_body);
@@ -120,30 +117,16 @@ static void start_threads(block *self, emulated_dim index, unsigned rank) {
     }
 }
 
-static void start_cluster(block *leader, uint64_t number) {
-    const emulated_dim size = host.cluster;
-    const emulated_dim counts = {host.grid.x / size.x, host.grid.y / size.y, host.grid.z / size.z};
-    const emulated_dim at = unflatten(number, counts);
-    for (int rank = 0; rank < machine.cluster_blocks; rank++) {
-        block *self = leader + rank;
-        const emulated_dim within = unflatten(rank, size);
-        const emulated_dim index = {at.x * size.x + within.x, at.y * size.y + within.y,
-                                    at.z * size.z + within.z};
-        memset(self->barriers, 0, sizeof self->barriers);
-        for (size_t i = 0; i < sizeof self->warpgroups / sizeof *self->warpgroups; i++) {
-            self->warpgroups[i].arrived = 0;
-        }
-        self->leader = leader;
-        self->alive = machine.thread_count;
-        self->resident = true;
-        self->descends = (launch_count + number + rank) % 2;
-        self->awaited_inputs = false;
-        shared_begin(self);
-        start_threads(self, index, rank);
+static void start_block(uint64_t number) {
+    resident.gate = (barrier){0};
+    for (size_t i = 0; i < sizeof resident.warpgroups / sizeof *resident.warpgroups; i++) {
+        resident.warpgroups[i].arrived = 0;
     }
-    leader->cluster_alive = machine.thread_count * machine.cluster_blocks;
-    leader->cluster_missing = leader->cluster_alive;
-    leader->cluster_generation = 0;
+    resident.alive = machine.thread_count;
+    resident.descends = (launch_count + number) % 2;
+    resident.awaited_inputs = false;
+    shared_begin();
+    start_threads(unflatten(number, host.grid));
 }
 
 /* Runs the warp until all of its lanes wait. Returns whether any could run. */
@@ -156,46 +139,34 @@ static bool run_warp(warp *group) {
     return runs;
 }
 
-static bool run_block(block *self) {
-    shared_activate(self);
+/* Wakes the threads that poll, and runs until all wait. Returns whether any could run. */
+static bool run_round(void) {
     for (int i = 0; i < machine.warp_count; i++) {
-        self->warps[i].ready |= self->warps[i].polling;
-        self->warps[i].polling = 0;
+        resident.warps[i].ready |= resident.warps[i].polling;
+        resident.warps[i].polling = 0;
     }
     bool ran = false;
     for (bool again = true; again; ran |= again) {
         again = false;
         for (int i = 0; i < machine.warp_count; i++) {
-            again |= run_warp(&self->warps[self->descends ? machine.warp_count - 1 - i : i]);
+            again |= run_warp(&resident.warps[resident.descends ? machine.warp_count - 1 - i : i]);
         }
-    }
-    if (self->alive == 0) {
-        if (machine.launch->overlaps && !self->awaited_inputs) {
-            fail("the launch overlaps the one before it, but this block never called wait_for_inputs()");
-        }
-        shared_end(self);
     }
     return ran;
 }
 
-static void evict(block *self) {
-    while (self->state_count > 0) {
-        free(self->states[--self->state_count].memory);
+static void forget_states(void) {
+    while (resident.state_count > 0) {
+        free(resident.states[--resident.state_count].memory);
     }
-    self->resident = false;
-    self->alive = 0;
 }
 
-/* Names what the threads of the first block that is left wait for. */
+/* Names what the threads wait for. */
 static _Noreturn void report_deadlock(void) {
-    const block *self = blocks;
-    while (self->alive == 0) {
-        self++;
-    }
     char text[FAULT_BYTES / 2] = "";
     const char *last = "";
     for (int i = 0; i < machine.thread_count; i++) {
-        const thread *member = &self->threads[i];
+        const thread *member = &resident.threads[i];
         const char *reason = member->waiting_for ? member->waiting_for : "nothing (ended)";
         const size_t used = strlen(text);
         if (strcmp(reason, last) != 0) {
@@ -203,50 +174,30 @@ static _Noreturn void report_deadlock(void) {
         }
         last = reason;
     }
-    host.place = &self->threads[0].place;
+    host.place = &resident.threads[0].place;
     fail("deadlock, waiting%s", text + 1);
 }
 
-/* Gives each block a turn, and returns the number of clusters that ended. */
-static int run_round(bool *ran) {
-    int ended = 0;
-    for (block *leader = blocks; leader + machine.cluster_blocks <= blocks + MAX_BLOCKS;
-         leader += machine.cluster_blocks) {
-        for (int rank = 0; leader->resident && rank < machine.cluster_blocks; rank++) {
-            *ran |= leader[rank].alive > 0 && run_block(leader + rank);
-        }
-        if (leader->resident && leader->cluster_alive == 0) {
-            for (int rank = 0; rank < machine.cluster_blocks; rank++) {
-                evict(leader + rank);
-            }
-            ended++;
-        }
-    }
-    return ended;
-}
-
-static void scheduler_body(void) {
-    const uint64_t clusters = volume(host.grid) / machine.cluster_blocks;
-    uint64_t started = 0;
-    int resident = 0;
-    int idle_rounds = 0;
-    while (started < clusters || resident > 0) {
-        const bool has_room = (resident + 1) * machine.cluster_blocks <= MAX_BLOCKS;
-        if (started < clusters && has_room && (resident == 0 || idle_rounds >= IDLE_ROUNDS_TO_ADMIT)) {
-            block *leader = blocks;
-            while (leader->resident) {
-                leader += machine.cluster_blocks;
-            }
-            start_cluster(leader, started++);
-            resident++;
-        }
-        bool ran = false;
+static void run_block(uint64_t number) {
+    start_block(number);
+    for (int idle_rounds = 0; resident.alive > 0;) {
         machine.progressed = false;
-        resident -= run_round(&ran);
+        const bool ran = run_round();
         idle_rounds = machine.progressed ? 0 : idle_rounds + 1;
         if (!ran || idle_rounds > IDLE_ROUNDS_TO_DEADLOCK) {
             report_deadlock();
         }
+    }
+    if (machine.launch->overlaps && !resident.awaited_inputs) {
+        fail("the launch overlaps the one before it, but this block never called wait_for_inputs()");
+    }
+    shared_end();
+    forget_states();
+}
+
+static void scheduler_body(void) {
+    for (uint64_t number = 0; number < volume(host.grid); number++) {
+        run_block(number);
     }
     return_to_caller();
 }
@@ -259,12 +210,10 @@ bool run_launch(const launch *request, char fault[FAULT_BYTES]) {
         return false;
     }
     const int threads = (int)volume(request->block);
-    machine = (machine_state){request, threads, (threads + WARP_THREADS - 1) / WARP_THREADS,
-                              (int)volume(request->cluster), false};
+    machine = (machine_state){request, threads, (threads + WARP_THREADS - 1) / WARP_THREADS, false};
     host.place = NULL;
     host.grid = request->grid;
     host.block = request->block;
-    host.cluster = request->cluster;
     host.dynamic_shared_bytes = request->dynamic_shared_bytes;
     fault_text = fault;
     fault[0] = '\0';
@@ -279,10 +228,7 @@ bool run_launch(const launch *request, char fault[FAULT_BYTES]) {
     in_launch = false;
     restore_signals();
 
-    for (int i = 0; i < MAX_BLOCKS; i++) {
-        evict(&blocks[i]);
-    }
-    shared_forget();
+    forget_states();
     launch_count++;
     return fault[0] == '\0';
 }
@@ -292,11 +238,11 @@ static void progress(void) {
 }
 
 static void inputs_awaited(void) {
-    running()->block->awaited_inputs = true;
+    resident.awaited_inputs = true;
 }
 
 static void *block_state(const char *name, unsigned long bytes) {
-    block *self = running()->block;
+    block *self = &resident;
     for (int i = 0; i < self->state_count; i++) {
         if (self->states[i].name == name || strcmp(self->states[i].name, name) == 0) {
             return self->states[i].memory;
@@ -321,8 +267,6 @@ emulated_host host = {
     .meet_warpgroup = meet_warpgroup,
     .active_lanes = active_lanes,
     .barrier = meet_barrier,
-    .cluster_arrive = cluster_arrive,
-    .cluster_wait = cluster_wait,
     .shared_address = shared_address,
     .shared_pointer = shared_pointer,
     .copy_async = copy_async,

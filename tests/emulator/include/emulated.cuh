@@ -23,10 +23,6 @@ inline unsigned lane() {
     return thread() % 32;
 }
 
-inline unsigned cluster_rank() {
-    return host().place->cluster_rank;
-}
-
 // Ends the launch with an error, which also names the kernel, the block and the thread.
 template <typename... Values>
 [[noreturn]] void fail(const char *format, Values... values) {
@@ -88,37 +84,13 @@ inline void sync_warpgroup() {
     host().meet_warpgroup(&slot, nullptr);
 }
 
-// bar.sync and bar.arrive.
-inline void barrier_sync(int number, int threads) {
-    host().barrier(number, threads, true, 0);
-}
-
-inline void barrier_arrive(int number, int threads) {
-    host().barrier(number, threads, false, 0);
-}
-
-// barrier.cluster.arrive and barrier.cluster.wait.
-inline void cluster_arrive() {
-    host().cluster_arrive();
-}
-
-inline void cluster_wait() {
-    host().cluster_wait();
-}
-
-// As on the hardware, a shared address has its block's rank in the top byte.
 inline unsigned shared_address(const void *pointer) {
     const unsigned address = host().shared_address(pointer);
     require(address != 0, "a pointer that should be to shared memory is not");
     return address;
 }
 
-// mapa: the same place in another block of the cluster.
-inline unsigned map_to_rank(unsigned address, unsigned rank) {
-    return (address & 0xffffff) | rank << 24;
-}
-
-// Fails unless that many bytes lie in the shared memory of a block that has not ended.
+// Fails unless that many bytes lie in the block's shared memory.
 template <typename T = unsigned char>
 T *shared_pointer(unsigned address, unsigned bytes = sizeof(T)) {
     return static_cast<T *>(host().shared_pointer(address, bytes));

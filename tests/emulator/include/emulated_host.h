@@ -9,7 +9,7 @@ typedef struct emulated_dim {
 /* Where the running thread is. `index` counts the threads of the block, x fastest. */
 typedef struct emulated_place {
     emulated_dim thread, block;
-    unsigned index, cluster_rank;
+    unsigned index;
     void *dynamic_shared;
 } emulated_place;
 
@@ -25,7 +25,7 @@ typedef enum emulated_type {
 /* emulated.cuh describes these. */
 typedef struct emulated_host {
     const emulated_place *place;
-    emulated_dim grid, block, cluster;
+    emulated_dim grid, block;
     unsigned dynamic_shared_bytes;
 
     __attribute__((noreturn, format(printf, 1, 2))) void (*fail)(const char *format, ...);
@@ -37,9 +37,7 @@ typedef struct emulated_host {
     void (*meet_warp)(unsigned mask, void *slot, emulated_action *action);
     void (*meet_warpgroup)(void *slot, emulated_action *action);
     unsigned (*active_lanes)(int line);
-    int (*barrier)(int number, int threads, int waits, int vote);
-    void (*cluster_arrive)(void);
-    void (*cluster_wait)(void);
+    int (*barrier)(int vote);
 
     unsigned (*shared_address)(const void *pointer);
     void *(*shared_pointer)(unsigned address, unsigned bytes);
@@ -56,7 +54,6 @@ typedef struct emulated_entry {
     void (*run)(const void *argument);
     unsigned argument_bytes;
     unsigned max_threads;
-    emulated_dim cluster;
 } emulated_entry;
 
 #endif

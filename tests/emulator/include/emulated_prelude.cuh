@@ -1,5 +1,5 @@
 // CUDA C++ for a host compiler: it comes before every source. It includes no system header, to be quick.
-// __global__, __launch_bounds__, __cluster_dims__ and __maxnreg__ are read and removed by entries.c.
+// __global__, __launch_bounds__ and __maxnreg__ are read and removed by entries.c.
 #pragma once
 
 #define __CUDACC__ 1
@@ -97,11 +97,11 @@ inline void *__cvta_global_to_generic(size_t address) {
 }
 
 inline void __syncthreads() {
-    emulated::host().barrier(0, 0, true, 0);
+    emulated::host().barrier(0);
 }
 
 inline int __syncthreads_count(int vote) {
-    return emulated::host().barrier(0, 0, true, vote != 0);
+    return emulated::host().barrier(vote != 0);
 }
 
 inline int __syncthreads_or(int vote) {
@@ -126,10 +126,10 @@ template <typename Argument>
 Argument argument_of(void (*)(Argument));
 
 template <auto KERNEL>
-constexpr emulated_entry describe(emulated_dim bounds, emulated_dim cluster) {
+constexpr emulated_entry describe(emulated_dim bounds) {
     using Argument = decltype(argument_of(KERNEL));
     return {[](const void *argument) { KERNEL(*static_cast<const Argument *>(argument)); }, sizeof(Argument),
-            bounds.x, cluster};
+            bounds.x};
 }
 
 constexpr emulated_dim dim(unsigned x, unsigned y = 1, unsigned z = 1) {

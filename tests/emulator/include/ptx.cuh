@@ -57,7 +57,3 @@ DEVICE void wait_for_copies() {
 
 DEVICE void prefetch_to_l2(const void *) {
 }
-
-DEVICE void sync_some(int barrier, int threads) {
-    emulated::barrier_sync(barrier, threads);
-}

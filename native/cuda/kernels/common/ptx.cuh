@@ -95,8 +95,3 @@ DEVICE void wait_for_copies() {
 DEVICE void prefetch_to_l2(const void *global) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
 }
-
-// A barrier, numbered from 1 to 15, for `threads` of the block.
-DEVICE void sync_some(int barrier, int threads) {
-    asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
-}
