@@ -8,8 +8,15 @@ endforeach()
 target_link_options(faults_files PRIVATE
     -Wl,--wrap=open,--wrap=write,--wrap=fsync,--wrap=linkat,--wrap=close,--wrap=rename)
 target_compile_definitions(faults_commands PRIVATE FILES="${PROJECT_SOURCE_DIR}/tests/compat/v1/files/")
-# The archive goes before the shared library that the fields' objects bring, whose allocations are out of reach.
-target_link_libraries(faults_libraries PRIVATE anyshape_runtime anyshape_fields_objects)
+
+# The fields' objects, without the shared library that they bring, whose allocations would be out of reach.
+get_target_property(fields_libraries anyshape_fields_objects INTERFACE_LINK_LIBRARIES)
+list(REMOVE_ITEM fields_libraries anyshape Threads::Threads)
+target_sources(faults_libraries PRIVATE $<TARGET_OBJECTS:anyshape_fields_objects>)
+target_link_libraries(faults_libraries PRIVATE ${fields_libraries})
+target_include_directories(faults_libraries PRIVATE ${PROJECT_SOURCE_DIR}/native/fields/include)
+target_compile_definitions(faults_libraries PRIVATE
+    $<TARGET_PROPERTY:anyshape_fields_objects,INTERFACE_COMPILE_DEFINITIONS>)
 
 foreach(name IN ITEMS devices files libraries plans sessions)
     anyshape_device_test(faults_${name} DEVICES cpu LABELS faults)

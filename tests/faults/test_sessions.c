@@ -1,6 +1,7 @@
 /* Creating a session, calling it and destroying it, under faults. */
 #include "native/system/file.h"
 #include "tests/faults/job.h"
+#include "tests/support/allocations.h"
 
 static void expect_no_session(as_status status) {
     (void)status;
@@ -33,6 +34,18 @@ static void prepare_inside(void) {
 
 TEST(a_call_inside_the_ranges) {
     job_sweep(&(step){prepare_inside, job_call, replace_if_lost, check_and_finish});
+}
+
+TEST(and_it_needs_no_memory_at_all) {
+    for (int kind = 0; kind < 2; kind++) {
+        job_is_conv = kind;
+        prepare_inside();
+        allocation_refusal = (refusal){.times = FOR_EVER};
+        as_status status = job_call();
+        CHECK_INT(allocations_allow(), 0);
+        CHECK_OK(status);
+        check_and_finish();
+    }
 }
 
 static void prepare_outside(void) {
