@@ -5,25 +5,23 @@
 #include "core/base/dtype.h"
 #include "core/families/dense/cudnn_family.h"
 
-/* The name under which the section has timings of the family; for NULL, of some family that is now gone. */
-static const char *find_timed(const as_plan_device *section, const as_family *family) {
-    for (int32_t i = 0; i < section->variant_count; i++) {
-        const char *name = section->variants[i].family;
-        if (family ? strcmp(name, family->name) == 0 : !as_family_find(name)) {
-            return name;
-        }
-    }
-    return NULL;
-}
+enum {
+    MAX_CHECKED_FAMILIES = 128 /* far more than any version has */
+};
 
 /* Only the families that were timed matter. cuDNN's version shows when a session opens it. */
 static as_status check_kernels(const as_plan_device *section, const as_device *device, as_error *error) {
+    const char *names[MAX_CHECKED_FAMILIES] = {as_family_cudnn.name};
+    as_names seen = {names, 1};
     as_text changed = {0};
-    for (int32_t i = 0; i <= as_family_count(); i++) {
-        const as_family *family = i < as_family_count() ? as_family_at(i) : NULL;
-        const char *name = family == &as_family_cudnn ? NULL : find_timed(section, family);
-        if (name && !as_family_is_unchanged(name, &section->identity, &device->identity)) {
-            as_text_print(&changed, "%s%.64s", changed.data ? ", " : "", name);
+    for (int32_t i = 0; i < section->variant_count && seen.count < MAX_CHECKED_FAMILIES; i++) {
+        const char *family = section->variants[i].family;
+        if (as_names_find(&seen, family) >= 0) {
+            continue;
+        }
+        names[seen.count++] = family;
+        if (!as_family_is_unchanged(family, &section->identity, &device->identity)) {
+            as_text_print(&changed, "%s%.64s", changed.data ? ", " : "", family);
         }
     }
     as_status status = changed.failed ? as_fail_memory(error) : AS_OK;
