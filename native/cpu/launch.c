@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/hash.h"
 #include "core/base/integer.h"
 #include "native/cpu/cpu_device.h"
 
@@ -30,26 +29,24 @@ struct as_kernel {
 
 struct as_module {
     as_module *next;
-    uint64_t key;
     as_layer layer;
     as_variant variant; /* no family in the module of the utilities */
     as_kernel kernels[AS_MAX_STEPS];
 };
 
-static uint64_t key_of(const as_module_request *request) {
+static bool serves(const as_module *module, const as_module_request *request) {
     if (!request->variant) {
-        return 0;
+        return !module->variant.family;
     }
-    const as_variant *variant = request->variant;
-    uint64_t hash = as_hash_string(as_layer_kernel_hash(request->layer), variant->family->name);
-    hash = as_hash_word(hash, (uint64_t)variant->num_warps << 32 | (uint32_t)variant->num_stages);
-    return as_hash_bytes(hash, variant->values, sizeof variant->values);
+    return as_variant_equal(&module->variant, request->variant) &&
+           as_layers_share_kernels(&module->layer, request->layer);
 }
 
+/* The hash only picks the list: a model can give two layers the same one. */
 static as_module *find_or_add(as_cpu_device *cpu, const as_module_request *request) {
-    uint64_t key = key_of(request);
-    as_module **link = &cpu->modules[key % AS_CPU_MODULE_BUCKETS];
-    while (*link && (*link)->key != key) {
+    uint64_t hash = request->variant ? as_layer_kernel_hash(request->layer) : 0;
+    as_module **link = &cpu->modules[hash % AS_CPU_MODULE_BUCKETS];
+    while (*link && !serves(*link, request)) {
         link = &(*link)->next;
     }
     if (*link) {
@@ -57,7 +54,6 @@ static as_module *find_or_add(as_cpu_device *cpu, const as_module_request *reque
     }
     as_module *module = *link = calloc(1, sizeof *module);
     if (module && request->variant) {
-        module->key = key;
         module->layer = *request->layer;
         module->layer.name = module->layer.fused = ""; /* the module may outlive the network */
         module->variant = *request->variant;
