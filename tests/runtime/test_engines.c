@@ -39,17 +39,20 @@ static as_variant first_engine(as_cudnn *cudnn, const as_trial *trial, bool comp
     return as_cudnn_config_variant(&config);
 }
 
+static void make_winner(const fixture *setup, int32_t group, const as_variant *engine) {
+    as_timing fastest = {.us = 0.001, .sample_us = {0.001, 0.001}};
+    CHECK_OK(as_plan_record(setup->plan, &setup->plan->devices[0], 0, group, engine,
+                            &(as_policy){AS_MAX_GRID, 1}, &fastest, &test_error));
+}
+
 /* Makes that engine the winner for the width 13. The plan borrows cuDNN's version. */
 static void let_engine_win(const fixture *setup, as_cudnn *cudnn, bool compiles) {
-    const int64_t axes[] = {2, 11, 13};
-    as_trial *trial = fixture_trial(setup, axes, (as_trial_options){0});
+    int32_t group = as_plan_group(setup->plan, (int64_t[]){2, 11, 13});
+    as_trial *trial = fixture_trial(setup, setup->plan->samples[group].axes[0], (as_trial_options){0});
     as_variant engine = first_engine(cudnn, trial, compiles);
     as_trial_destroy(trial);
-    as_plan_device *section = &setup->plan->devices[0];
-    as_timing fastest = {.us = 0.001, .sample_us = {0.001, 0.001}};
-    CHECK_OK(as_plan_record(setup->plan, section, 0, as_plan_group(setup->plan, axes), &engine,
-                            &(as_policy){AS_MAX_GRID, 1}, &fastest, &test_error));
-    section->identity.cudnn = as_cudnn_version(cudnn);
+    make_winner(setup, group, &engine);
+    setup->plan->devices[0].identity.cudnn = as_cudnn_version(cudnn);
 }
 
 static int32_t engines_timed(const fixture *setup, int32_t group) {
@@ -72,6 +75,21 @@ static uint64_t cudnn_calls_after(const fixture *setup, int64_t width, bool misa
     return stats_of(setup->session).cudnn_calls;
 }
 
+/* A session must accept what the tuner wrote. */
+static void check_timed_engine_runs(fixture *setup) {
+    as_plan_device *section = &setup->plan->devices[0];
+    const as_tuning *tuning = as_plan_tuning(setup->plan, section, 0, 1);
+    as_variant variant = {0};
+    for (int32_t i = 0; i < tuning->timing_count && variant.family != &as_family_cudnn; i++) {
+        if (!tuning->timings[i].failure) {
+            CHECK(as_plan_variant_bind(&section->variants[tuning->timings[i].variant], &variant));
+        }
+    }
+    make_winner(setup, 1, &variant);
+    fixture_start(setup, NULL);
+    CHECK_INT(cudnn_calls_after(setup, 13, false), 1);
+}
+
 TEST(engines_compete_on_request) {
     as_cudnn_close(open_cudnn());
     fixture setup = fixture_open(conv);
@@ -87,6 +105,7 @@ TEST(engines_compete_on_request) {
         options.shard_count = 3;
         CHECK_OK(as_tune(setup.plan, setup.network, test_device(), &options, &test_error));
         CHECK(engines_timed(&setup, 1) > 0);
+        check_timed_engine_runs(&setup);
     }
     fixture_close(&setup);
 }

@@ -1,4 +1,4 @@
-/* The engine and the knobs that a plan names go to cuDNN, which must refuse them or be right. */
+/* An engine of cuDNN's with edited knobs is refused, or is right. */
 #include <stdlib.h>
 
 #include "native/cudnn/cudnn_engines.h"

@@ -54,12 +54,33 @@ static as_status do_without(as_session *session, const as_error *reason, as_erro
     return session->cudnn_absence ? AS_OK : as_fail_memory(error);
 }
 
-/* With only one size, even an engine that compiles for it costs a call nothing. */
-static void pin_plan(const as_session *session, const as_schedule *schedule) {
+/*
+ * A plan is not trusted: as with our own variants, it may name only what the tuner would have been offered.
+ * The dispatch holds the values of the group's first sample.
+ */
+static as_status admit_engine(const as_session *session, const as_schedule *schedule, as_error *error) {
+    const as_layer *layer = &session->network->layers[0];
     int64_t sizes[AS_MAX_SIZES];
-    as_layer_sizes(&session->network->layers[0], session->dispatch->values, sizes);
+    as_layer_sizes(layer, session->dispatch->values, sizes);
     as_cudnn_config config = as_cudnn_variant_config(&schedule->cudnn);
-    as_cudnn_cache_pin(session->cudnn->plans, sizes, &config);
+    as_cudnn_choices engines;
+    AS_TRY(as_cudnn_list(session->cudnn->library, layer, sizes, &engines, error));
+    bool offered = false;
+    for (int32_t i = 0; i < engines.count && !offered; i++) {
+        offered = memcmp(&engines.items[i].config, &config, sizeof config) == 0;
+    }
+    free(engines.items);
+    if (!offered) {
+        return as_fail(
+            error, AS_PLAN_MISMATCH, "cudnn",
+            "cuDNN does not offer engine %d with the knobs that the plan names for group %d; tune it afresh",
+            (int)config.engine, (int)schedule->group);
+    }
+    /* With only one size, even an engine that compiles for it costs a call nothing. */
+    if (as_plan_has_one_size(session->dispatch->options.plan)) {
+        as_cudnn_cache_pin(session->cudnn->plans, sizes, &config);
+    }
+    return AS_OK;
 }
 
 as_status as_session_open_cudnn(as_session *session, as_error *error) {
@@ -75,8 +96,8 @@ as_status as_session_open_cudnn(as_session *session, as_error *error) {
         }
         AS_TRY(as_network_evaluate(session->network, dispatch->options.plan->samples[schedule->group].axes[0],
                                    dispatch->values, error));
-        if (as_plan_has_one_size(dispatch->options.plan)) {
-            pin_plan(session, schedule);
+        if (admit_engine(session, schedule, &reason) != AS_OK) {
+            return do_without(session, &reason, error);
         }
         const as_cudnn_plan *plan = find_plan(session, schedule);
         /* A quarter more than at the group's largest sample, as its other shapes need about as much. */
