@@ -55,6 +55,15 @@ static plane next_plane(unsigned *axis_bits, const as_expr *lengths) {
     return changed;
 }
 
+/* Then neither pad is longer than the input and the output together, so it fits a kernel's indices. */
+static void limit_crop(as_program *program, as_expr length, as_expr pad) {
+    int64_t known;
+    if (!as_known(program, pad, &known) || known < 0) {
+        as_require_at_least(program, as_sum(program, length, pad), program->zero,
+                            "it must not crop more than there is");
+    }
+}
+
 as_view as_pad_view(as_program *program, as_view view, const as_expr *before, const as_expr *after, int mode,
                     float value) {
     as_expr lengths[AS_MAX_RANK];
@@ -66,6 +75,8 @@ as_view as_pad_view(as_program *program, as_view view, const as_expr *before, co
         axis_bits |= 1u << d;
         lengths[d] = as_sum(program, view.dims[d], as_sum(program, before[d], after[d]));
         as_require_at_least(program, lengths[d], program->zero, "it must not crop more than there is");
+        limit_crop(program, view.dims[d], before[d]);
+        limit_crop(program, view.dims[d], after[d]);
         lengths[d] = as_simplest(program, lengths[d]);
         if (mode != AS_PAD_CONSTANT) {
             as_require_at_least(program, view.dims[d], program->one, "there must be something to repeat");

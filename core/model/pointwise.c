@@ -10,7 +10,7 @@ enum {
 static int64_t host_elements(const as_program *program, const as_view *view) {
     int64_t elements = 0;
     as_known(program, as_buffer_of(program, view)->elements, &elements);
-    return elements;
+    return as_on_host(program, view) ? elements : 0;
 }
 
 static bool is_constant(const as_program *program, const as_view *view) {

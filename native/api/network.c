@@ -4,10 +4,14 @@
 
 #include "anyshape.h"
 #include "core/base/error.h"
+#include "core/base/integer.h"
 #include "core/operators/conv.h"
 #include "native/api/options.h"
 
 as_status as_network_from_conv(const as_conv *conv, as_network **out, as_error *error) {
+    if (!out) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "out", "out must not be NULL");
+    }
     *out = NULL;
     as_conv merged = AS_CONV_INIT;
     AS_TRY(as_options_merge(&merged, conv, "as_conv", error));
@@ -47,9 +51,10 @@ static as_port describe(const as_network *network, const as_tensor *tensor, cons
     return port;
 }
 
+/* Callers ask on each call, so most networks need no allocation. */
 enum {
     STACK_VALUES = 2048
-}; /* callers ask on each call, so most networks need no allocation */
+};
 
 static as_status evaluate(const as_network *network, const int64_t *axes, int64_t *stack, int64_t **values,
                           as_error *error) {
@@ -60,6 +65,9 @@ static as_status evaluate(const as_network *network, const int64_t *axes, int64_
 
 as_status as_network_ports(const as_network *network, const int64_t *axes, as_port *inputs, as_port *outputs,
                            as_error *error) {
+    if (!network) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "network", "network must not be NULL");
+    }
     int64_t stack[STACK_VALUES];
     int64_t *values = NULL;
     as_status status = axes ? evaluate(network, axes, stack, &values, error) : AS_OK;
@@ -88,8 +96,8 @@ static int32_t solve(const as_exprs *exprs, as_expr expr, int64_t *value) {
             return (int32_t)node->value;
         }
         bool undone = as_expr_is_constant(exprs, node->b, &constant) &&
-                      ((node->op == AS_EXPR_ADD && !__builtin_sub_overflow(*value, constant, value)) ||
-                       (node->op == AS_EXPR_DIV && !__builtin_mul_overflow(*value, constant, value)));
+                      ((node->op == AS_EXPR_ADD && as_checked_sub(*value, constant, value)) ||
+                       (node->op == AS_EXPR_DIV && as_checked_mul(*value, constant, value)));
         if (!undone) {
             return AS_NONE;
         }
@@ -144,6 +152,13 @@ static as_status check_inputs(const as_network *network, const as_port *inputs, 
 
 as_status as_network_find_axes(const as_network *network, const as_port *inputs, int64_t *axes,
                                as_error *error) {
+    if (!network || (!inputs && network->input_count > 0) || (!axes && network->axis_count > 0)) {
+        return as_fail(error, AS_INVALID_ARGUMENT,
+                       !network  ? "network"
+                       : !inputs ? "inputs"
+                                 : "axes",
+                       "network, inputs and axes must not be NULL");
+    }
     int64_t stack[STACK_VALUES];
     int64_t *values = NULL;
     AS_TRY(guess_axes(network, inputs, axes, error));

@@ -162,6 +162,7 @@ TEST(faulty_graphs_say_where_and_why) {
          "Add \"y\": it reads \"later\", which nothing before it makes"},
         {"y = Relu x; y = Tanh x", AS_INVALID_MODEL, "\"y\" already has a value"},
         {"y = Add x", AS_INVALID_MODEL, "it needs 2 inputs"},
+        {"y = Pad x 4294967296,-4294967296 _ 1", AS_INVALID_MODEL, "it must not crop more than there is"},
         {"y = Sub x x x", AS_INVALID_MODEL, "it has 3 inputs; the most is 2"},
         {"y = Sum x _ x", AS_INVALID_MODEL, "input 1 is left out"},
         {"y = Conv x ~8,4,3,3 stride=2,2", AS_INVALID_MODEL,
@@ -272,6 +273,17 @@ TEST(fixed_dimensions_can_be_declared_free) {
         axes[0] = wrong[i];
         CHECK_STATUS(sketch(text, &options, &network), AS_INVALID_ARGUMENT);
     }
+}
+
+TEST(a_null_argument_is_refused) {
+    as_network *network = sketch_at("input x w; y = Relu x; output y", AS_PRECISION_F32);
+    as_port port = {.rank = 1};
+    int64_t axis;
+    CHECK_STATUS(as_network_from_conv(NULL, NULL, &test_error), AS_INVALID_ARGUMENT);
+    CHECK_STATUS(as_network_ports(NULL, NULL, &port, NULL, &test_error), AS_INVALID_ARGUMENT);
+    CHECK_STATUS(as_network_find_axes(network, NULL, &axis, &test_error), AS_INVALID_ARGUMENT);
+    CHECK_STATUS(as_network_find_axes(network, &port, NULL, &test_error), AS_INVALID_ARGUMENT);
+    as_network_destroy(network);
 }
 
 TEST(the_builder_refuses_bad_arguments_and_goes_on) {
