@@ -228,11 +228,37 @@ def statistics_pooling(x, a, head):
     return torch.stack([head(torch.cat([mean, x.std(2)], 1)), x[:, :3, -1]], 1)
 
 
+@case(SIGNALS, lambda: [conv1d(), conv1d(4, 4), nn.Linear(4, 11)])
+def recognizer(x, spectrum, a, head):
+    real, imaginary = spectrum(x).chunk(2, 1)
+    x = a(torch.log((real**2 + imaginary**2).clamp(min=1e-2)))
+    return head((F.mish(x) + F.softplus(9 * x) - x.amin(2, keepdim=True)).transpose(1, 2)).log_softmax(2)
+
+
+@case(SIGNALS, lambda: [nn.Linear(4, 24)])
+def causal_attention(x, qkv):
+    n, _, frames = x.shape
+    q, k, v = qkv(x.transpose(1, 2)).view(n, frames, 3, 2, 4).permute(2, 0, 3, 1, 4).unbind(0)
+    time = torch.arange(frames)
+    scores = (q @ k.transpose(-1, -2)).masked_fill(time[None] > time[:, None], -math.inf)
+    return (scores.softmax(-1) @ v).transpose(1, 2).flatten(2)
+
+
+@case(SIGNALS, lambda: [conv1d(), nn.LayerNorm([199, 4])])
+def relative_positions(x, a, table):
+    n, _, frames = x.shape
+    q = a(x).view(n, 2, 4, frames).transpose(2, 3)
+    scores = F.pad(q @ table.weight[100 - frames : 99 + frames].T, (1, 0))
+    shifted = scores.view(n, 2, 2 * frames, frames)[:, :, 1:].reshape(n, 2, frames, 2 * frames - 1)
+    return shifted[..., :frames].softmax(-1) @ q
+
+
 # What the exporters get wrong, or write with operators that anyshape lacks.
 LEFT_OUT = {
     ("encoder_layer", "script"): "it fixes the length of the sequence",
     ("shuffles", "dynamo"): "its SpaceToDepth orders the channels unlike pixel_unshuffle",
     ("periods", "dynamo"): "it writes 1-D linear interpolation with GatherND",
+    ("relative_positions", "dynamo"): "the exporter fails",
     ("statistics_pooling", "dynamo"): "torch.export fails",
 }
 

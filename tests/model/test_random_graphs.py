@@ -91,6 +91,16 @@ class Graph:
         self.random.shuffle(pair)
         return self.node(self.pick("Add", "Add", "Sub", "Mul", "Max", "Min"), *pair)
 
+    def add_smooth(self, x):
+        if self.pick(True, False):
+            return self.node(self.pick("Softplus", "Mish"), x)
+        return self.node("LogSoftmax", x, axis=self.axis(x))
+
+    def add_choice(self, x):
+        """Both sides meet at 0, so rounding cannot make the choice matter."""
+        test = self.node(self.pick("Less", "Greater", "LessOrEqual", "GreaterOrEqual"), x, np.float32(0))
+        return self.node("Where", self.node("Not", test), self.node("Tanh", x), self.pick(x, np.float32(0)))
+
     def add_constant(self, x):
         shape = [length if length and self.random.random() < 0.7 else 1 for length in self.fixed(x)]
         pair = [x, self.normal(shape[self.axis(x) // 2 :])]
@@ -151,7 +161,10 @@ class Graph:
     def add_reduce(self, x):
         axes = list({self.axis(x), self.axis(x)})
         return self.node(
-            self.pick("ReduceMean", "ReduceMax", "ReduceL2"), x, axes, keepdims=self.pick(0, 1, 1)
+            self.pick("ReduceMean", "ReduceMax", "ReduceMin", "ReduceL2"),
+            x,
+            axes,
+            keepdims=self.pick(0, 1, 1),
         )
 
     def add_transpose(self, x):
