@@ -151,6 +151,15 @@ int32_t as_axes(const as_call *call, as_list list, int32_t rank, int32_t *axes) 
     return as_failed(call->program) ? 0 : count;
 }
 
+unsigned as_axis_bits(const as_call *call, as_list list, int32_t rank) {
+    int32_t axes[AS_MAX_RANK];
+    unsigned bits = 0;
+    for (int32_t i = as_axes(call, list, rank, axes) - 1; i >= 0; i--) {
+        bits |= 1u << axes[i];
+    }
+    return bits;
+}
+
 bool as_check_rank(const as_call *call, const as_view *view, int32_t least, int32_t most) {
     if (view->rank < least) {
         return as_invalid(call->program, "an input has %d dimensions; it needs %d", view->rank, least);

@@ -15,8 +15,8 @@ typedef struct as_call {
     as_program *program;
     const as_graph_node *node;
     int variant; /* from the operator's row */
-    as_value *inputs,
-        *outputs; /* as many as the node has. The row's first inputs and one output are there. */
+    /* As many as the node has. The row's first inputs and one output are there. */
+    as_value *inputs, *outputs;
 } as_call;
 
 typedef struct as_list {
@@ -55,6 +55,8 @@ float as_scalar_input(const as_call *call, int32_t index, float absent);
 int32_t as_axis(const as_call *call, int64_t axis, int32_t rank);
 /* Fills axes[AS_MAX_RANK] with distinct axes, all of them if the list is not given. Gives their count. */
 int32_t as_axes(const as_call *call, as_list list, int32_t rank, int32_t *axes);
+/* The same, as a bit for each. */
+unsigned as_axis_bits(const as_call *call, as_list list, int32_t rank);
 bool as_check_rank(const as_call *call, const as_view *view, int32_t least, int32_t most);
 /* A dimension that must not depend on the sizes. After a fault it is 1. */
 int64_t as_fixed_length(const as_call *call, const as_view *view, int32_t axis, const char *what);
@@ -79,8 +81,7 @@ typedef struct as_window {
     } auto_pad;
 } as_window;
 
-/* Takes the lengths from `filter`, or from kernel_shape if that is NULL. Padding is that of a forward pass.
- */
+/* The lengths come from `filter`, or if that is NULL from kernel_shape. Padding is a forward pass's. */
 as_window as_read_window(const as_call *call, const as_view *x, const as_view *filter);
 /* Reads a list with an item for each spatial dimension of a tensor of this rank into out[2]. */
 void as_read_pair(const as_call *call, const char *name, int32_t rank, int64_t least, int64_t *out);

@@ -22,8 +22,7 @@ static void load_run(const as_literal *literal, int64_t at, int64_t stride, int6
     }
 }
 
-/* A filter's first index is its output channel. In a transposed one it gives the group, and the last the
- * rest. */
+/* A filter's first index is its output channel. If it is transposed, that is its group and last index. */
 static void scale_run(const as_program_step *conv, int64_t filter, int64_t first, int64_t count,
                       float *values) {
     as_geometry g = as_step_geometry(conv);

@@ -1,5 +1,4 @@
-/* A map's loops: as few as its operands allow, in the order of its result, with the vector width that fits.
- */
+/* A map's loops: as few as its operands allow, in the order of its result, with a vector width that fits. */
 #include "core/model/program.h"
 #include "core/operators/operators.h"
 

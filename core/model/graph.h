@@ -33,18 +33,23 @@ typedef struct as_graph_attribute {
     as_literal numbers; /* otherwise */
 } as_graph_attribute;
 
+/*
+ * The branches of an If are flattened. Their nodes come before it, and count only if their branch and those
+ * around it are taken. The If reads its condition, then the results of "then", then those of "else".
+ */
+typedef struct as_branch {
+    const char *condition;
+    bool taken_if;
+    const struct as_branch *outer;
+} as_branch;
+
 typedef struct as_graph_node {
     const char *op, *name;
     const char **inputs, **outputs; /* "" for one that is left out */
     int32_t input_count, output_count;
     as_graph_attribute *attributes;
     int32_t attribute_count;
-    /*
-     * The branches of an If are flattened. Their nodes come before it, and count only if the value named
-     * `condition` equals `branch`. The If reads its condition, then the results of "then", then of "else".
-     */
-    const char *condition;
-    bool branch;
+    const as_branch *branch; /* NULL outside any If */
 } as_graph_node;
 
 typedef struct as_graph_constant {

@@ -53,16 +53,21 @@ static as_name_state look_up(lowering *state, const char *name, as_value *out) {
     return entry->state;
 }
 
-/* Whether the node is outside any If, or in the branch that is taken. */
-static as_name_state check_branch(lowering *state, const as_graph_node *node) {
+/* AS_NAME_DEFINED if the branch is taken or NULL, AS_NAME_LOST if that cannot be known, else
+ * AS_NAME_UNDEFINED. */
+static as_name_state check_branch(lowering *state, const as_branch *branch) {
+    if (!branch) {
+        return AS_NAME_DEFINED;
+    }
     as_value condition;
-    as_name_state found = node->condition ? look_up(state, node->condition, &condition) : AS_NAME_DEFINED;
-    if (!node->condition || found != AS_NAME_DEFINED) {
+    as_name_state found = check_branch(state, branch->outer);
+    found = found == AS_NAME_DEFINED ? look_up(state, branch->condition, &condition) : found;
+    if (found != AS_NAME_DEFINED) {
         return found;
     }
     as_call call = {&state->program, &(as_graph_node){.input_count = 1}, 0, &condition, NULL};
     as_list list = as_input_list(&call, 0, true);
-    bool taken = list.count == 1 && (as_fixed_item(&call, list, 0) != 0) == node->branch;
+    bool taken = list.count == 1 && (as_fixed_item(&call, list, 0) != 0) == branch->taken_if;
     if (state->program.fault.status == AS_UNSUPPORTED) {
         state->program.fault.status = AS_OK; /* the If itself reports it */
         return AS_NAME_UNDEFINED;
@@ -76,9 +81,6 @@ static as_name_state fetch_inputs(lowering *state, const as_call *call, const no
     for (int32_t i = 0; i < node->input_count; i++) {
         as_name_state found =
             *node->inputs[i] ? look_up(state, node->inputs[i], &call->inputs[i]) : AS_NAME_DEFINED;
-        if (found == AS_NAME_UNDEFINED && node->condition && (i == 0 || kind->lower != as_lower_if)) {
-            return found; /* in a branch of a branch that is not taken */
-        }
         if (found == AS_NAME_UNDEFINED && (i == 0 || kind->lower != as_lower_if)) {
             as_refuse(call->program, AS_INVALID_MODEL, "it reads \"%.100s\", which nothing before it makes",
                       node->inputs[i]);
@@ -172,7 +174,7 @@ static void lower_node(lowering *state, const as_graph_node *node) {
     const node_kind *kind = find_kind(node->op);
     as_call call = {program, node, kind ? kind->variant : 0, values, values + node->input_count};
     program->node = node;
-    as_name_state outcome = check_branch(state, node);
+    as_name_state outcome = check_branch(state, node->branch);
     if (outcome != AS_NAME_UNDEFINED && !kind) {
         as_refusals_add(&state->refusals, node, "");
         outcome = AS_NAME_LOST;

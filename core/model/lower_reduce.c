@@ -77,12 +77,7 @@ void as_lower_global_pool(const as_call *call) {
 static unsigned read_reduced_axes(const as_call *call) {
     as_list list = as_either_list(call, "axes", 1);
     list.given = list.count > 0 || as_integer_attribute(call, "noop_with_empty_axes", 0);
-    int32_t axes[AS_MAX_RANK];
-    unsigned axis_bits = 0;
-    for (int32_t i = as_axes(call, list, as_input(call, 0).rank, axes) - 1; i >= 0; i--) {
-        axis_bits |= 1u << axes[i];
-    }
-    return axis_bits;
+    return as_axis_bits(call, list, as_input(call, 0).rank);
 }
 
 static void give_reduced(const as_call *call, as_view result, unsigned axis_bits) {

@@ -30,6 +30,10 @@ void as_lower_if(const as_call *call) {
     int32_t first = as_fixed_item(call, condition, 0) ? 1 : 1 + count;
     for (int32_t i = 0; i < count; i++) {
         call->outputs[i] = call->inputs[first + i];
+        if (!as_has_input(call, first + i)) {
+            as_refuse(call->program, AS_INVALID_MODEL, "nothing makes \"%.100s\", a result of its branch",
+                      call->node->inputs[first + i]);
+        }
     }
 }
 
@@ -110,19 +114,10 @@ void as_lower_flatten(const as_call *call) {
     give_reshaped(call, &shape);
 }
 
-static unsigned axis_bits(const as_call *call, as_list list, int32_t rank) {
-    int32_t axes[AS_MAX_RANK];
-    unsigned bits = 0;
-    for (int32_t i = as_axes(call, list, rank, axes) - 1; i >= 0; i--) {
-        bits |= 1u << axes[i];
-    }
-    return bits;
-}
-
 void as_lower_squeeze(const as_call *call) {
     as_view x = as_input(call, 0);
     as_list list = as_either_list(call, "axes", 1);
-    unsigned bits = axis_bits(call, list, x.rank);
+    unsigned bits = as_axis_bits(call, list, x.rank);
     for (int32_t d = x.rank - 1; d >= 0; d--) {
         if (list.given ? bits >> d & 1 : as_is(call->program, x.dims[d], 1)) {
             x = as_with_length(call->program, x, d, call->program->one, "a squeezed length must be 1");
@@ -140,7 +135,7 @@ void as_lower_unsqueeze(const as_call *call) {
     if (!list.given) {
         as_refuse(call->program, AS_INVALID_MODEL, "it needs axes");
     }
-    unsigned bits = fits_rank(call->program, rank) ? axis_bits(call, list, rank) : 0;
+    unsigned bits = fits_rank(call->program, rank) ? as_axis_bits(call, list, rank) : 0;
     for (int32_t d = 0; d < AS_MAX_RANK; d++) {
         x = bits >> d & 1 ? as_insert_axis(call->program, x, d) : x;
     }

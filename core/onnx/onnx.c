@@ -58,8 +58,7 @@ enum {
 
 /* Where the nodes of a graph stand: at the top, or in a branch of an If. */
 typedef struct scope {
-    const char *condition;
-    bool branch;
+    const as_branch *branch;
     int depth;
     as_graph_node *owner; /* the If */
 } scope;
@@ -185,20 +184,30 @@ static const char *read_operator(as_reader *reader, as_bytes message) {
     return whole;
 }
 
-static void read_branch(as_reader *reader, as_bytes message, as_graph_node *node, bool branch, int depth) {
+static void read_branch(as_reader *reader, as_bytes message, as_graph_node *node, bool taken_if, int depth) {
     if (depth == MAX_IF_DEPTH) {
         as_reader_fail(reader, AS_LIMIT_EXCEEDED, message.at, "If may be nested at most %d deep",
                        MAX_IF_DEPTH);
     }
-    const char *wanted = branch ? "then_branch" : "else_branch";
+    as_branch *branch = as_reader_allocate(reader, 1, sizeof *branch);
+    if (!branch) {
+        return;
+    }
+    *branch = (as_branch){node->inputs[0], taken_if, node->branch};
+    int32_t inputs_before = node->input_count;
+    const char *wanted = taken_if ? "then_branch" : "else_branch";
     for (as_field field; as_wire_next(reader, &message, &field);) {
         if (field.number == NODE_ATTRIBUTE) {
             as_bytes attribute = as_field_message(reader, &field);
             if (strcmp(find_string(reader, attribute, ATTRIBUTE_NAME), wanted) == 0) {
                 read_graph(reader, find_message(reader, attribute, ATTRIBUTE_GRAPH),
-                           (scope){node->inputs[0], branch, depth + 1, node});
+                           (scope){branch, depth + 1, node});
             }
         }
+    }
+    if (node->input_count - inputs_before != node->output_count) {
+        as_reader_fail(reader, AS_INVALID_MODEL, message.at,
+                       "the %s of If \"%.100s\" must have as many outputs as the If", wanted, node->name);
     }
 }
 
@@ -206,7 +215,6 @@ static void read_node(as_reader *reader, as_bytes message, scope where) {
     as_graph_node node = {
         .op = read_operator(reader, message),
         .name = find_string(reader, message, NODE_NAME),
-        .condition = where.condition,
         .branch = where.branch,
     };
     as_bytes rest = message;

@@ -47,8 +47,7 @@ as_geometry as_layer_geometry(const as_layer *layer);
 /* A blank layer with this geometry. */
 as_layer as_conv_layer(const as_geometry *geometry, as_precision precision);
 
-/* floor((input + padding - dilation * (filter - 1) - 1) / stride) + 1, where padding is that of both sides.
- */
+/* floor((input + padding - dilation * (filter - 1) - 1) / stride) + 1, with the padding of both sides. */
 as_expr as_conv_output_size(as_exprs *exprs, as_expr input, int64_t filter, int64_t stride, int64_t dilation,
                             int64_t padding);
 

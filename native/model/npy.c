@@ -147,7 +147,7 @@ static as_status read_header_length(FILE *file, const char *name, size_t *out, a
 
 static as_status read_header(FILE *file, const char *name, header *out, as_error *error) {
     char text[MAX_HEADER_BYTES];
-    size_t bytes;
+    size_t bytes = 0;
     AS_TRY(read_header_length(file, name, &bytes, error));
     AS_TRY(read_bytes(file, name, text, bytes, error));
     if (!parse_header((scanner){text, text + bytes}, out)) {

@@ -258,7 +258,6 @@ LEFT_OUT = {
     ("encoder_layer", "script"): "it fixes the length of the sequence",
     ("shuffles", "dynamo"): "its SpaceToDepth orders the channels unlike pixel_unshuffle",
     ("periods", "dynamo"): "it writes 1-D linear interpolation with GatherND",
-    ("relative_positions", "dynamo"): "the exporter fails",
     ("statistics_pooling", "dynamo"): "torch.export fails",
 }
 

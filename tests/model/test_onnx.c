@@ -76,6 +76,27 @@ TEST(faulty_files_say_why) {
                  AS_IO_ERROR);
 }
 
+static as_status lower_ifs(const char *then_branch) {
+    as_text file = {0};
+    as_network *network;
+    protobuf_print(&file,
+                   "8{2:17} 7{5{2:9 5:0 8'no'} 5{2:9 5:1 8'yes'} 11{1'x' 2{1{1:1 2{}}}} 12{1'y'}"
+                   " 1{1'no' 2'y' 4'If' 5{1'then_branch' 6{%s}} 5{1'else_branch' 6{12{1'x'}}}}}",
+                   then_branch);
+    as_status status =
+        as_onnx_network(file.data, file.bytes, "ifs", NULL, AS_PRECISION_F32, &network, &test_error);
+    as_network_free(network);
+    as_text_release(&file);
+    return status;
+}
+
+TEST(nothing_inside_a_branch_that_is_not_taken_counts) {
+    CHECK_OK(lower_ifs("1{1'yes' 2'a' 4'If' 5{1'then_branch' 6{1{1'x' 2'b' 4'Unknown'} 12{1'b'}}}"
+                       " 5{1'else_branch' 6{12{1'x'}}}} 12{1'a'}"));
+    CHECK_STATUS(lower_ifs("12{1'x'} 12{1'x'}"), AS_INVALID_MODEL);
+    CHECK_CONTAINS(test_error.message, "the then_branch of If \"y\" must have");
+}
+
 TEST(external_weights_come_only_from_inside_the_folder) {
     const float data[] = {0, 2, -1};
     as_network *network;

@@ -1,5 +1,4 @@
-/* What the families of the operators besides convolutions share. Nearly all are bound by memory or latency.
- */
+/* What the families of the operators besides convolutions share. Most are bound by memory or latency. */
 #ifndef AS_FAMILIES_STREAMING_H
 #define AS_FAMILIES_STREAMING_H
 
