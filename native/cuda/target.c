@@ -8,18 +8,18 @@ typedef struct properties {
 
 static CUresult read_properties(const as_cuda_device *cuda, properties *out) {
     const struct {
-        CUdevice_attribute attribute;
         int *value;
+        CUdevice_attribute attribute;
         bool is_needed;
     } wanted[] = {
-        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &out->major, true},
-        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &out->minor, true},
-        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &out->shared_bytes, true},
-        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &out->units, true},
-        {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &out->cache_bytes, true},
-        {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, &out->clock_khz, false},
-        {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &out->memory_clock_khz, false},
-        {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &out->bus_bits, false},
+        {&out->major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, true},
+        {&out->minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, true},
+        {&out->shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, true},
+        {&out->units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, true},
+        {&out->cache_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, true},
+        {&out->clock_khz, CU_DEVICE_ATTRIBUTE_CLOCK_RATE, false},
+        {&out->memory_clock_khz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, false},
+        {&out->bus_bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, false},
     };
     for (size_t i = 0; i < AS_COUNT(wanted); i++) {
         CUresult result =

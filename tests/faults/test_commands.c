@@ -10,6 +10,8 @@
 #include "tests/faults/sweep.h"
 #include "tests/support/allocations.h"
 
+static char model[] = FILES "model.onnx", input[] = FILES "x.npy", trace[] = FILES "trace.csv";
+
 static char *words[24];
 static const char *result_name; /* of the file that must come out the same in every turn */
 static uint64_t first_result;
@@ -74,8 +76,8 @@ static void remove_result(void) {
 }
 
 TEST(running_a_model) {
-    char *line[] = {"anyshape", "run", FILES "model.onnx", "--input", FILES "x.npy", "--output", "y.npy",
-                    "--device", "cpu", "--threads",        "1",       "--json"};
+    char *line[] = {"anyshape", "run",      model, "--input",   input, "--output",
+                    "y.npy",    "--device", "cpu", "--threads", "1",   "--json"};
     set_command(line, AS_COUNT(line));
     result_name = "y.npy";
     sweep(&(step){remove_result, run_command, NULL, compare_result});
@@ -83,19 +85,8 @@ TEST(running_a_model) {
 
 /* The shard is empty: timing has a sweep of its own, and would make each plan differ. */
 TEST(carrying_on_a_plan_for_a_trace) {
-    char *line[] = {"anyshape",
-                    "tune",
-                    FILES "model.onnx",
-                    "--trace",
-                    FILES "trace.csv",
-                    "--bucket-count",
-                    "2",
-                    "--shard",
-                    "0/100",
-                    "--device",
-                    "cpu",
-                    "--threads",
-                    "1"};
+    char *line[] = {"anyshape", "tune",     model, "--trace",   trace, "--bucket-count", "2", "--shard",
+                    "0/100",    "--device", "cpu", "--threads", "1"};
     set_command(line, AS_COUNT(line));
     result_name = "plan.json";
     sweep(&(step){NULL, run_command, NULL, compare_result});

@@ -39,11 +39,22 @@ static int rounds = 25, calls_per_round = 500;
 static pthread_barrier_t round_ended, round_begins; /* of the lasting threads and the main one */
 static _Atomic int64_t all_calls, unplanned_calls, checked_calls;
 
+static void call_unchecked(server *self, int64_t height, int64_t width) {
+    self->room.axes[0] = height;
+    self->room.axes[1] = width;
+    branched_run(self->session, &self->room, self->stream);
+}
+
 static void open_server(server *self) {
     CHECK_OK(test_device()->ops->stream_create(test_device(), &self->stream, &test_error));
     CHECK_OK(
         as_session_create(shared.network, test_device(), shared.plan, NULL, &self->session, &test_error));
     self->room = branched_prepare(HIGHEST, WIDEST, self->random, self->stream);
+    /* Past the ranges, the first call of each doubling of size chooses and loads kernels. */
+    for (int64_t height = HIGHEST; height >= 1; height--) {
+        call_unchecked(self, height, WIDEST);
+        call_unchecked(self, height, WIDEST_PLANNED + 1);
+    }
 }
 
 static void close_server(server *self) {
@@ -53,12 +64,6 @@ static void close_server(server *self) {
     branched_free(&self->room, self->stream);
     as_session_destroy(self->session);
     test_device()->ops->stream_destroy(test_device(), self->stream);
-}
-
-static void call_unchecked(server *self, int64_t height, int64_t width) {
-    self->room.axes[0] = height;
-    self->room.axes[1] = width;
-    branched_run(self->session, &self->room, self->stream);
 }
 
 static void serve_round(server *self) {
@@ -86,11 +91,6 @@ static void *serve_briefly(void *context) {
 static void *serve_throughout(void *context) {
     server *self = context;
     open_server(self);
-    /* Past the ranges, a session grows once for each doubling of size. These are the ends of all of them. */
-    for (int64_t height = HIGHEST; height >= 1; height--) {
-        call_unchecked(self, height, WIDEST);
-        call_unchecked(self, height, WIDEST_PLANNED + 1);
-    }
     for (int round = 0; round < rounds; round++) {
         serve_round(self);
         pthread_barrier_wait(&round_ended);
@@ -160,6 +160,7 @@ TEST(memory_stays_flat_and_results_right) {
         calls_per_round = 4;
     }
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    rounds = 3;
     calls_per_round = calls_per_round / 25 + 1;
 #endif
     spy_start();

@@ -37,35 +37,36 @@ struct as_session {
     as_residency *weights;
     as_stream stream;    /* for setting up and tearing down */
     as_event *last_call; /* orders calls, which share the arena, across streams */
-    bool is_lost;        /* a call may still be running, and nothing can be ordered after it */
+    uint64_t *pointers;  /* of the call: its inputs, then its outputs */
 
-    as_variants barred;    /* those that did not compile */
-    bool may_choose_again; /* the last binding failed, and on one of those */
-    as_binding *bindings;  /* by schedule id */
-    int32_t binding_count;
     as_session_graph *graphs;
+    as_variants barred;   /* those that did not compile */
+    as_binding *bindings; /* by schedule id */
+    int32_t binding_count;
+    bool may_choose_again; /* the last binding failed, and on a variant that is barred */
+    bool is_lost;          /* a call may still be running, and nothing can be ordered after it */
 
     char *arena;
-    uint64_t epoch;      /* counts the arenas */
-    bool arena_captured; /* a graph of the caller's points into it, so it must last as long as the session */
-    bool counters_are_stale; /* a call failed between launches, so they may not be zero */
+    uint64_t epoch; /* counts the arenas */
     void **retired_arenas;
     int32_t retired_count;
+    bool arena_captured; /* a graph of the caller's points into it, so it must last as long as the session */
+    bool counters_are_stale; /* a call failed between launches, so they may not be zero */
 
-    uint64_t *pointers; /* of the call: its inputs, then its outputs */
     as_kernel *table_writer;
     as_write_table *table; /* the writer's argument */
     uint32_t table_bytes;
 
-    struct as_cudnn_runner *cudnn;
-    const char *cudnn_absence; /* why there is none, if the plan names its engines */
-    int64_t *trace;
     uint32_t trace_rows;
+    int64_t *trace;
     as_session_stats stats;
     struct {
         const char *what, *why;
         int64_t axes[AS_MAX_AXES];
     } event; /* the last call that was unplanned or fell back */
+
+    struct as_cudnn_runner *cudnn;
+    const char *cudnn_absence; /* why there is none, if the plan names its engines */
 };
 
 static inline int64_t as_session_arena_cap(const as_session *session) {
