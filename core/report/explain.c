@@ -21,6 +21,7 @@ static as_status start_session(as_query *query, fresh_session *out) {
         as_dispatch_options options = {.plan = query->plan,
                                        .section = query->device,
                                        .target = query->device ? query->device->target : nominal_h100};
+        AS_TRY(as_check_group_extents(&query->scratch, query->plan, query->error));
         as_dispatch_free(document->dispatch);
         AS_TRY(as_dispatch_new(query->plan->network, &options, &document->dispatch, query->error));
     }
@@ -76,6 +77,8 @@ static as_status make_call(as_query *query, fresh_session *session, as_routed_ca
     if (!call->values) {
         return as_fail_memory(query->error);
     }
+    AS_TRY(as_network_evaluate(dispatch->network, call->axes, call->values, query->error));
+    AS_TRY(as_check_extents(dispatch->network, call->values, query->error));
     AS_TRY(as_dispatch_route(dispatch, call->axes, alignment_bytes & -alignment_bytes, &call->route,
                              query->error));
     call->is_empty = has_no_results(dispatch->network, call->values);

@@ -115,6 +115,11 @@ typedef struct as_coverage {
 /* For the query's plan and its second document. */
 as_status as_find_coverage(as_query *query, as_coverage *out);
 
+/* extents.c. AS_INVALID_SIZE unless the kernel families can work with the layers' sizes. */
+as_status as_check_extents(const as_network *network, const int64_t *values, as_error *error);
+/* At all the values for which a session makes its schedules. */
+as_status as_check_group_extents(as_arena *scratch, const as_plan *plan, as_error *error);
+
 /* patches.c */
 typedef struct as_routed_call {
     int64_t axes[AS_MAX_AXES];

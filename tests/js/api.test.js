@@ -309,3 +309,13 @@ test("an outline is the explanation in brief, with one layer in full", () => {
   assert.equal(chain.outline(sizes).focus.us, Math.max(...layers.map(({ us }) => us)));
   assert.throws(() => chain.outline(sizes, { layer: 12 }), { code: "invalid_argument" });
 });
+
+test("a layer whose sizes describe no array is not explained", () => {
+  for (const batch of [-1, 2 ** 50]) {
+    const crooked = edited(({ network, update_plan }) => {
+      network.layers[0].sizes.n = network.expressions.push(["constant", batch]) - 1;
+      delete update_plan[0].updates.n;
+    });
+    assert.throws(() => crooked.explain({ height: 9, width: 9 }), { code: "invalid_size", path: "conv0" });
+  }
+});
