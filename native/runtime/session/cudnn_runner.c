@@ -83,28 +83,32 @@ static as_status admit_engine(const as_session *session, const as_schedule *sche
     return AS_OK;
 }
 
+static as_status prepare_engine(as_session *session, const as_schedule *schedule, as_error *error) {
+    as_dispatch *dispatch = session->dispatch;
+    if (!session->cudnn) {
+        AS_TRY(open_library(session, error));
+    }
+    AS_TRY(as_network_evaluate(session->network, dispatch->options.plan->samples[schedule->group].axes[0],
+                               dispatch->values, error));
+    AS_TRY(admit_engine(session, schedule, error));
+    const as_cudnn_plan *plan = find_plan(session, schedule);
+    /* A quarter more than at the group's largest sample, as its other shapes need about as much. */
+    int64_t *capacity = &dispatch->placement.capacities[as_scratch_slot(session->network, 0)];
+    *capacity = as_max(*capacity, plan ? as_cudnn_plan_workspace_bytes(plan) / 4 * 5 + 4 : 0);
+    return AS_OK;
+}
+
 as_status as_session_open_cudnn(as_session *session, as_error *error) {
     as_dispatch *dispatch = session->dispatch;
-    for (int32_t i = 0; i < dispatch->schedule_count; i++) {
+    for (int32_t i = 0; i < dispatch->schedule_count && !session->cudnn_absence; i++) {
         const as_schedule *schedule = dispatch->schedules[i];
-        if (!schedule->prefers_cudnn) {
-            continue;
-        }
         as_error reason;
-        if (!session->cudnn && open_library(session, &reason) != AS_OK) {
-            return do_without(session, &reason, error);
+        if (schedule->prefers_cudnn && prepare_engine(session, schedule, &reason) != AS_OK) {
+            AS_TRY(do_without(session, &reason, error));
         }
-        AS_TRY(as_network_evaluate(session->network, dispatch->options.plan->samples[schedule->group].axes[0],
-                                   dispatch->values, error));
-        if (admit_engine(session, schedule, &reason) != AS_OK) {
-            return do_without(session, &reason, error);
-        }
-        const as_cudnn_plan *plan = find_plan(session, schedule);
-        /* A quarter more than at the group's largest sample, as its other shapes need about as much. */
-        int64_t *capacity = &dispatch->placement.capacities[as_scratch_slot(session->network, 0)];
-        *capacity = as_max(*capacity, plan ? as_cudnn_plan_workspace_bytes(plan) / 4 * 5 + 4 : 0);
     }
-    return session->cudnn
+    /* Also when an engine was refused: those before it have raised a capacity. */
+    return session->cudnn || session->cudnn_absence
                ? as_placement_arrange(&dispatch->placement, session->network, &dispatch->order, error)
                : AS_OK;
 }
