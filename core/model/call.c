@@ -152,9 +152,10 @@ int32_t as_axes(const as_call *call, as_list list, int32_t rank, int32_t *axes) 
 }
 
 unsigned as_axis_bits(const as_call *call, as_list list, int32_t rank) {
-    int32_t axes[AS_MAX_RANK];
+    int32_t axes[AS_MAX_RANK] = {0};
+    int32_t count = as_axes(call, list, rank, axes);
     unsigned bits = 0;
-    for (int32_t i = as_axes(call, list, rank, axes) - 1; i >= 0; i--) {
+    for (int32_t i = 0; i < count; i++) {
         bits |= 1u << axes[i];
     }
     return bits;

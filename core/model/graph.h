@@ -40,6 +40,7 @@ typedef struct as_graph_attribute {
 typedef struct as_branch {
     const char *condition;
     bool taken_if;
+    int32_t index; /* among the graph's branches */
     const struct as_branch *outer;
 } as_branch;
 
@@ -75,7 +76,7 @@ typedef struct as_graph {
     as_graph_node *nodes;
     const char **outputs;
     int32_t input_count, constant_count, node_count, output_count;
-    int32_t part_count;
+    int32_t part_count, branch_count;
 } as_graph;
 
 /* A terminated copy, in which bytes that are not printable UTF-8 are written as \xNN. */

@@ -24,6 +24,10 @@ typedef struct lowering {
     as_program program;
     as_names names;
     as_refusals refusals;
+    struct verdict {
+        bool known;
+        as_name_state state;
+    } * branches; /* by index */
 } lowering;
 
 static const node_kind *find_kind(const char *op) {
@@ -53,15 +57,9 @@ static as_name_state look_up(lowering *state, const char *name, as_value *out) {
     return entry->state;
 }
 
-/* AS_NAME_DEFINED if the branch is taken or NULL, AS_NAME_LOST if that cannot be known, else
- * AS_NAME_UNDEFINED. */
-static as_name_state check_branch(lowering *state, const as_branch *branch) {
-    if (!branch) {
-        return AS_NAME_DEFINED;
-    }
+static as_name_state check_condition(lowering *state, const as_branch *branch) {
     as_value condition;
-    as_name_state found = check_branch(state, branch->outer);
-    found = found == AS_NAME_DEFINED ? look_up(state, branch->condition, &condition) : found;
+    as_name_state found = look_up(state, branch->condition, &condition);
     if (found != AS_NAME_DEFINED) {
         return found;
     }
@@ -73,6 +71,19 @@ static as_name_state check_branch(lowering *state, const as_branch *branch) {
         return AS_NAME_UNDEFINED;
     }
     return taken ? AS_NAME_DEFINED : AS_NAME_UNDEFINED;
+}
+
+/* AS_NAME_DEFINED if it is NULL or taken, AS_NAME_LOST if that cannot be known, else AS_NAME_UNDEFINED. */
+static as_name_state check_branch(lowering *state, const as_branch *branch) {
+    if (!branch) {
+        return AS_NAME_DEFINED;
+    }
+    struct verdict *verdict = &state->branches[branch->index];
+    if (!verdict->known) {
+        as_name_state outer = check_branch(state, branch->outer);
+        *verdict = (struct verdict){true, outer == AS_NAME_DEFINED ? check_condition(state, branch) : outer};
+    }
+    return verdict->state;
 }
 
 static as_name_state fetch_inputs(lowering *state, const as_call *call, const node_kind *kind) {
@@ -281,6 +292,7 @@ static as_status run_passes(lowering *state, const as_graph *graph, as_network *
     if (graph->output_count == 0) {
         as_refuse(program, AS_INVALID_MODEL, "the model has no output");
     }
+    state->branches = as_program_allocate(program, graph->branch_count, sizeof *state->branches);
     state->names = as_define_names(program, graph);
     for (int32_t i = 0; i < graph->node_count && !as_failed(program); i++) {
         lower_node(state, &graph->nodes[i]);

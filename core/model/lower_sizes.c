@@ -178,7 +178,7 @@ static as_view apply(const as_call *call, int op, const as_view *inputs, int32_t
     }
     bool compares = op >= AS_SIZE_EQUAL && op < AS_SIZE_WHERE;
     as_view out = as_new_sizes(program, integer || compares ? AS_I64 : AS_F32, &shape);
-    as_walk walks[3];
+    as_walk walks[3] = {{0}};
     for (int32_t i = 0; i < count; i++) {
         as_view view = as_broadcast(program, inputs[i], &shape);
         if (!as_walk_start(program, &view, &walks[i])) {

@@ -193,7 +193,7 @@ static void read_branch(as_reader *reader, as_bytes message, as_graph_node *node
     if (!branch) {
         return;
     }
-    *branch = (as_branch){node->inputs[0], taken_if, node->branch};
+    *branch = (as_branch){node->inputs[0], taken_if, reader->graph->branch_count++, node->branch};
     int32_t inputs_before = node->input_count;
     const char *wanted = taken_if ? "then_branch" : "else_branch";
     for (as_field field; as_wire_next(reader, &message, &field);) {

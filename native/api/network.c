@@ -111,11 +111,6 @@ static as_status guess_axes(const as_network *network, const as_port *inputs, in
     uint32_t direct = 0;
     for (int32_t i = 0; i < network->input_count; i++) {
         const as_tensor *tensor = &network->tensors[network->inputs[i]];
-        if (inputs[i].rank != tensor->rank) {
-            return as_fail(error, AS_INVALID_SIZE, tensor->name,
-                           "the input \"%s\" has %d dimensions; it must have %d", tensor->name,
-                           inputs[i].rank, tensor->rank);
-        }
         for (int32_t d = 0; d < tensor->rank; d++) {
             int64_t value = inputs[i].dims[d];
             int32_t axis = solve(&network->exprs, tensor->dims[d], &value);
@@ -139,6 +134,11 @@ static as_status check_inputs(const as_network *network, const as_port *inputs, 
                               as_error *error) {
     for (int32_t i = 0; i < network->input_count; i++) {
         as_port wanted = describe(network, &network->tensors[network->inputs[i]], values);
+        if (inputs[i].rank != wanted.rank) {
+            return as_fail(error, AS_INVALID_SIZE, wanted.name,
+                           "the input \"%s\" has %d dimensions; it must have %d", wanted.name, inputs[i].rank,
+                           wanted.rank);
+        }
         for (int32_t d = 0; d < wanted.rank; d++) {
             if (wanted.dims[d] != AS_ANY && inputs[i].dims[d] != wanted.dims[d]) {
                 return as_fail(error, AS_INVALID_SIZE, wanted.name,
@@ -161,8 +161,10 @@ as_status as_network_find_axes(const as_network *network, const as_port *inputs,
     }
     int64_t stack[STACK_VALUES];
     int64_t *values = NULL;
-    AS_TRY(guess_axes(network, inputs, axes, error));
     AS_TRY(check_inputs(network, inputs, NULL, error));
+    if (network->axis_count > 0) {
+        AS_TRY(guess_axes(network, inputs, axes, error));
+    }
     as_status status = evaluate(network, axes, stack, &values, error);
     if (status == AS_OK) {
         status = check_inputs(network, inputs, values, error);

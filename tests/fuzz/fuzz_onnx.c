@@ -135,7 +135,7 @@ static uint64_t run(as_network *network, const int64_t *axes, const int64_t *val
     if (unwritten_byte == 0) {
         run_session(network, axes, memory);
     }
-    for (int32_t i = 0; i < network->tensor_count; i++) {
+    for (int32_t i = 0; i < MAX_TENSORS; i++) {
         free(memory[i]);
     }
     return hash;
