@@ -220,7 +220,7 @@ TEST(external_files) {
         MOST = 4096
     };
     for (int i = 0; i <= MOST; i++) {
-        char name[16];
+        char name[32];
         snprintf(name, sizeof name, "%d.data", i);
         FILE *file = fopen(test_scratch_path(name), "w");
         CHECK(file && fclose(file) == 0);
