@@ -198,8 +198,22 @@ static bool arrange_shared(as_arena *scratch, as_placement *placement, const as_
     return true;
 }
 
+/* So that no sum of offsets and sizes can overflow. */
+static as_status check_total(const as_placement *placement, const as_network *network, as_error *error) {
+    double bytes = 0;
+    for (int32_t slot = 0; slot <= as_table_slot(network); slot++) {
+        bytes += (double)placement->capacities[slot];
+    }
+    if (bytes > 0x1p62) {
+        return as_fail(error, AS_LIMIT_EXCEEDED, network->name,
+                       "the tensors and workspaces of a session may have at most 2^62 bytes in all");
+    }
+    return AS_OK;
+}
+
 as_status as_placement_arrange(as_placement *placement, const as_network *network, const as_precedence *order,
                                as_error *error) {
+    AS_TRY(check_total(placement, network, error));
     int32_t shared_slots = as_counter_slot(network, 0);
     placement->lasting_bytes = 0;
     for (int32_t slot = shared_slots; slot <= as_table_slot(network); slot++) {

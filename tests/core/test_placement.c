@@ -124,7 +124,7 @@ TEST(edges_are_fewest_and_each_tensor_lies_as_low_as_it_can) {
 }
 
 /* So many are alive at once that the search runs out of its budget. */
-TEST(a_crowd_of_live_tensors_stays_apart) {
+TEST(a_crowd_of_live_tensors_stays_apart_or_is_refused) {
     as_network *network = new_network(CROWD);
     for (int32_t i = 0; i < 2 * CROWD; i++) {
         add_layer(network, AS_NONE, AS_NONE, i % CROWD);
@@ -137,7 +137,10 @@ TEST(a_crowd_of_live_tensors_stays_apart) {
     CHECK_OK(as_placement_arrange(&placement, network, &(as_precedence){0}, &test_error));
     for (int32_t i = 0; i < CROWD; i++) {
         CHECK_INT(placement.offsets[i], i * AS_SLOT_ALIGNMENT_BYTES);
+        placement.capacities[i] = (int64_t)1 << 56;
     }
+    CHECK_STATUS(as_placement_arrange(&placement, network, &(as_precedence){0}, &test_error),
+                 AS_LIMIT_EXCEEDED);
     as_placement_release(&placement);
     as_network_free(network);
 }
