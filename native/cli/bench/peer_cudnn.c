@@ -1,8 +1,10 @@
 /* cuDNN as the benchmark's peer: every engine and every configuration that its heuristics know. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/integer.h"
+#include "core/operators/conv.h"
 #include "native/cli/peer.h"
 #include "native/cpu/pool.h"
 
@@ -60,6 +62,31 @@ static void build_plans(void *context, int64_t first, int64_t end, int worker) {
     }
 }
 
+/*
+ * On a large layer, some engines take minutes. One that has lost already on a part of the batch is spared the
+ * whole.
+ */
+static bool loses_on_part(const field *all, int32_t index, const as_rules *rules) {
+    const double large_us = 1000;
+    const int64_t parts = 16;
+    const as_cudnn_choice *engine = &all->engines.items[index];
+    int64_t sizes[AS_MAX_SIZES];
+    memcpy(sizes, all->trial->sizes, sizeof sizes);
+    sizes[AS_CONV_N] /= parts;
+    as_cudnn_plan *plan;
+    if (rules->stopwatch.give_up_us < large_us || sizes[AS_CONV_N] == 0 ||
+        engine->flags & AS_CUDNN_COMPILES ||
+        as_cudnn_plan_create(all->state->cudnn, all->trial->layer, sizes, &engine->config, &plan, NULL) !=
+            AS_OK) {
+        return false;
+    }
+    as_measurement time;
+    bool loses = as_time_cudnn_part(all->trial, plan, rules, &time, NULL) == AS_OK &&
+                 time.us > rules->stopwatch.give_up_us;
+    as_cudnn_plan_destroy(plan);
+    return loses;
+}
+
 static as_status time_plans(const field *all, const as_rules *final, cli_peer_result *out, as_error *error) {
     enum {
         OF_ALL,
@@ -72,6 +99,10 @@ static as_status time_plans(const field *all, const as_rules *final, cli_peer_re
     as_result result;
     for (int32_t i = 0; i < all->engines.count; i++) {
         rules.stopwatch.give_up_us = 1.3 * best_us[OF_READY_MADE];
+        if (all->plans[i] && loses_on_part(all, i, &rules)) {
+            out->tried++;
+            continue;
+        }
         as_status status = all->plans[i] ? as_measure_cudnn(all->trial, all->plans[i], &rules, &result, error)
                                          : AS_UNSUPPORTED;
         if (!as_lab_survived(all->trial->lab, status)) {

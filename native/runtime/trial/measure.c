@@ -60,8 +60,9 @@ static as_status run_cudnn(void *context, as_error *error) {
                              error);
 }
 
-as_status as_measure_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules, as_result *out,
-                           as_error *error) {
+/* The first run, which also loads the engine's code, is checked if there is a `verdict`. */
+static as_status enter_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules,
+                             as_verdict *verdict, as_measurement *time, as_error *error) {
     cudnn_entrant entrant = {.trial = trial, .plan = plan};
     as_runner runner = {run_cudnn, &entrant, 1};
     int64_t bytes = as_cudnn_plan_workspace_bytes(plan);
@@ -69,13 +70,23 @@ as_status as_measure_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_
     AS_TRY(check_workspace(bytes, rules, error));
     as_status status = as_buffer_create(trial->lab, (size_t)bytes, 0, false, &entrant.workspace, error);
     if (status == AS_OK) {
-        status = as_trial_check(trial, &runner, &out->verdict, error);
+        status = verdict ? as_trial_check(trial, &runner, verdict, error) : run_cudnn(&entrant, error);
     }
     if (status == AS_OK) {
-        status = as_lab_time(trial->lab, &runner, &rules->stopwatch, &out->time, error);
+        status = as_lab_time(trial->lab, &runner, &rules->stopwatch, time, error);
     }
     as_buffer_destroy(trial->lab, &entrant.workspace);
     return status;
+}
+
+as_status as_measure_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules, as_result *out,
+                           as_error *error) {
+    return enter_cudnn(trial, plan, rules, &out->verdict, &out->time, error);
+}
+
+as_status as_time_cudnn_part(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules,
+                             as_measurement *out, as_error *error) {
+    return enter_cudnn(trial, plan, rules, NULL, out, error);
 }
 
 typedef struct session_call {

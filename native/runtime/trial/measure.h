@@ -27,6 +27,10 @@ as_status as_measure_choice(as_trial *trial, const as_choice *choice, const as_r
                             as_error *error);
 as_status as_measure_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules, as_result *out,
                            as_error *error);
+/* For a plan of a smaller batch than the trial's. Its result is not checked, so the time can only rule it
+ * out. */
+as_status as_time_cudnn_part(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules,
+                             as_measurement *out, as_error *error);
 
 /* Judges one call of a session of a single convolution, on the trial's operands and at its axes. */
 as_status as_trial_check_session(as_trial *trial, as_session *session, const int64_t *axes, as_verdict *out,
