@@ -1,4 +1,6 @@
 /* From many channels to few: the host's half of thin_narrow_fma.cu and thin_narrow_mma.cu. */
+#include <assert.h>
+
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/families/thin/thin.h"
@@ -86,6 +88,7 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
     int64_t slots = as_thin_slots(thin, rows);
     int64_t products = rows * thin->down.max_taps * row_sums(thin);
     int64_t depth = fma_depth(thin, rows, loads, slices);
+    assert(depth > 0);
     int64_t warps = thin->across.span > 16 || thin->sources == 1 || slices > 1 ? 8 : 4;
     /* Where phases differ in their taps the loop branches, and two stages would wait for each other's loads.
      */
