@@ -163,12 +163,6 @@ static as_status describe_tensors(attempt *self, const as_geometry *g, bool chan
     return AS_OK;
 }
 
-static int64_t far_padding(int64_t x, int64_t y, int64_t filter, int64_t stride, int64_t dilation,
-                           int64_t pad) {
-    int64_t least = (y - 1) * stride + (filter - 1) * dilation + 1 - x - pad;
-    return pad >= least && pad < least + stride ? pad : least < 0 && least + stride > 0 ? 0 : least;
-}
-
 static as_status list_implementations(attempt *self, const as_geometry *g, as_error *error) {
     const onednn_functions *call = &self->state->call;
     onednn_engine *engine = self->state->engine;
@@ -176,9 +170,10 @@ static as_status list_implementations(attempt *self, const as_geometry *g, as_er
     const int64_t strides[ONEDNN_MAX_RANK] = {g->stride_h, g->stride_w};
     const int64_t gaps[ONEDNN_MAX_RANK] = {g->dilation_h - 1, g->dilation_w - 1};
     const int64_t before[ONEDNN_MAX_RANK] = {g->pad_top, g->pad_left};
-    const int64_t after[ONEDNN_MAX_RANK] = {
-        far_padding(sizes[AS_CONV_H], sizes[AS_CONV_P], g->r, g->stride_h, g->dilation_h, g->pad_top),
-        far_padding(sizes[AS_CONV_W], sizes[AS_CONV_Q], g->s, g->stride_w, g->dilation_w, g->pad_left)};
+    const int64_t after[ONEDNN_MAX_RANK] = {as_conv_padding_after(sizes[AS_CONV_H], sizes[AS_CONV_P], g->r,
+                                                                  g->stride_h, g->dilation_h, g->pad_top),
+                                            as_conv_padding_after(sizes[AS_CONV_W], sizes[AS_CONV_Q], g->s,
+                                                                  g->stride_w, g->dilation_w, g->pad_left)};
     const onednn_layout *x = self->tensors[X].asked_layout;
     const onednn_layout *w = self->tensors[W].asked_layout;
     const onednn_layout *y = self->tensors[Y].asked_layout;
