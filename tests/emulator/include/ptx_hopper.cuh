@@ -167,7 +167,8 @@ template <int PENDING>
 DEVICE void wait_for_products() {
     wgmma::Queue &queue = wgmma::queue();
     queue.due = 0;
-    while (queue.due<queue.count &&static_cast<short>(queue.group - queue.items[queue.due].group)> PENDING) {
+    const auto age = [&](int item) { return static_cast<short>(queue.group - queue.items[item].group); };
+    while (queue.due != queue.count && age(queue.due) > PENDING) {
         queue.due++;
     }
     emulated::meet_warp<wgmma::Queue, wgmma::run_due>(queue);
