@@ -16,6 +16,10 @@ typedef struct as_map {
     uint32_t count, capacity;
 } as_map;
 
+static inline uint64_t as_pair_key(int32_t a, int32_t b) {
+    return (uint64_t)(uint32_t)a << 32 | (uint32_t)b;
+}
+
 /* -1 if the key is absent. */
 int32_t as_map_get(const as_map *map, uint64_t key);
 /* Makes room for `more` keys, so that putting them cannot fail. False if memory runs out. */

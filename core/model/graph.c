@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/error.h"
+#include "core/json/utf8.h"
 
 enum {
     SHOWN_NAME_BYTES = 40
@@ -16,23 +17,12 @@ bool as_is_axis_name(const char *name) {
 
 /* The bytes of the first character, or 0 if it is a control character or not UTF-8. */
 static size_t printable_bytes(const unsigned char *text, size_t bytes) {
-    static const uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000};
-    unsigned char first = text[0];
-    if (first < 0x80) {
-        return first >= 0x20 && first != 0x7F;
+    if (text[0] < 0x80) {
+        return text[0] >= 0x20 && text[0] != 0x7F;
     }
-    size_t length = first >= 0xF8 ? 0 : first >= 0xF0 ? 4 : first >= 0xE0 ? 3 : first >= 0xC0 ? 2 : 0;
-    if (length > bytes) {
-        return 0;
-    }
-    uint32_t code = first & (0x7Fu >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | (text[i] & 0x3F);
-    }
-    return code >= lowest[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
+    size_t length = (size_t)as_utf8_length(text, bytes);
+    bool is_control = length == 2 && text[0] == 0xC2 && text[1] < 0xA0;
+    return is_control ? 0 : length;
 }
 
 /* Gives the length of the copy. `to` may be NULL. */

@@ -148,9 +148,6 @@ bool as_out_of_memory(as_program *program);
 void *as_program_allocate(as_program *program, int64_t count, size_t item_bytes);
 /* Takes from the budget, or fails. */
 bool as_spend(as_program *program, int64_t elements);
-static inline uint64_t as_pair_key(int32_t a, int32_t b) {
-    return (uint64_t)(uint32_t)a << 32 | (uint32_t)b;
-}
 /* Adds a key that is absent, or fails. */
 void as_remember(as_program *program, as_map *map, uint64_t key, int32_t value);
 

@@ -41,11 +41,11 @@ static inline uint64_t as_policy_key(const as_plan_policy *policy) {
 }
 
 static inline uint64_t as_tuning_key(int32_t layer, int32_t group) {
-    return (uint64_t)layer << 32 | (uint32_t)group;
+    return as_pair_key(layer, group);
 }
 
 static inline uint64_t as_timing_key(const as_timing *timing) {
-    return (uint64_t)timing->variant << 32 | (uint32_t)timing->policy;
+    return as_pair_key(timing->variant, timing->policy);
 }
 
 static inline int32_t as_timing_sample_count(const as_timing *timing) {

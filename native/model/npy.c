@@ -106,25 +106,19 @@ static bool parse_header(scanner text, header *out) {
     return valid && *out->type && out->fortran_order >= 0 && out->rank >= 0;
 }
 
-static as_status fail_errno(const char *action, const char *name, as_error *error) {
-    char reason[128];
-    return as_fail(error, AS_IO_ERROR, name, "cannot %s %s: %s", action, name,
-                   strerror_r(errno, reason, sizeof reason));
-}
-
 /* AS_INVALID_ARRAY if the file ends first. */
 static as_status read_bytes(FILE *file, const char *name, void *to, size_t bytes, as_error *error) {
     if (fread(to, 1, bytes, file) == bytes) {
         return AS_OK;
     }
-    return ferror(file) ? fail_errno("read", name, error)
+    return ferror(file) ? as_file_fail(error, "read", name, errno)
                         : as_fail(error, AS_INVALID_ARRAY, name, "%s was cut short", name);
 }
 
 static as_status read_header_length(FILE *file, const char *name, size_t *out, as_error *error) {
     unsigned char start[MAGIC_BYTES + 2] = {0};
     if (fread(start, 1, sizeof start, file) < sizeof start && ferror(file)) {
-        return fail_errno("read", name, error);
+        return as_file_fail(error, "read", name, errno);
     }
     if (memcmp(start, magic, MAGIC_BYTES) != 0) {
         return as_fail(error, AS_INVALID_ARRAY, name, "%s is %s; write one array with numpy.save", name,
@@ -226,7 +220,7 @@ static as_status check_length(FILE *file, const char *name, int64_t needed_bytes
                        "%s has %" PRId64 " bytes of data, but its shape and type need %" PRId64, name, bytes,
                        needed_bytes);
     }
-    return fseeko(file, start, SEEK_SET) == 0 ? AS_OK : fail_errno("read", name, error);
+    return fseeko(file, start, SEEK_SET) == 0 ? AS_OK : as_file_fail(error, "read", name, errno);
 }
 
 static as_status store(const char *name, long double value, int64_t index, as_npy *out, as_error *error) {
@@ -290,7 +284,7 @@ as_status as_npy_read(const char *path, as_dtype dtype, as_npy *out, as_error *e
     *out = (as_npy){0};
     FILE *file = fopen(path, "rbe");
     if (!file) {
-        return fail_errno("open", path, error);
+        return as_file_fail(error, "open", path, errno);
     }
     as_status status = as_npy_read_from(file, path, dtype, out, error);
     fclose(file);

@@ -13,7 +13,7 @@
 #include "core/base/hash.h"
 #include "native/system/clock.h"
 
-static as_status fail_errno(as_error *error, const char *action, const char *path, int code) {
+as_status as_file_fail(as_error *error, const char *action, const char *path, int code) {
     char reason[128];
     as_error_set(error, AS_IO_ERROR, path, "cannot %s %s: %s", action, path,
                  strerror_r(code, reason, sizeof reason));
@@ -31,7 +31,7 @@ static as_status read_all(int file, const char *path, size_t max_bytes, as_text 
             return AS_OK;
         }
         if (bytes < 0 && errno != EINTR) {
-            return fail_errno(error, "read", path, errno);
+            return as_file_fail(error, "read", path, errno);
         }
         as_text_append(out, chunk, bytes < 0 ? 0 : (size_t)bytes);
         too_large = out->bytes > max_bytes;
@@ -46,7 +46,7 @@ static as_status read_all(int file, const char *path, size_t max_bytes, as_text 
 as_status as_file_read(const char *path, size_t max_bytes, as_text *out, as_error *error) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) {
-        return fail_errno(error, "open", path, errno);
+        return as_file_fail(error, "open", path, errno);
     }
     as_status status = read_all(file, path, max_bytes, out, error);
     close(file);
@@ -147,21 +147,21 @@ as_status as_file_replace(const char *path, const void *data, size_t bytes, bool
     } else {
         code = write_by_rename(realpath(path, resolved) ? resolved : path, &what);
     }
-    return code == 0 ? AS_OK : fail_errno(error, "write", path, code);
+    return code == 0 ? AS_OK : as_file_fail(error, "write", path, code);
 }
 
 as_status as_folder_create(const char *path, as_error *error) {
     char prefix[PATH_MAX];
     size_t length = strlen(path);
     if (length >= sizeof prefix) {
-        return fail_errno(error, "create", path, ENAMETOOLONG);
+        return as_file_fail(error, "create", path, ENAMETOOLONG);
     }
     for (size_t end = 1; end <= length; end++) {
         if (path[end] == '/' || end == length) {
             memcpy(prefix, path, end);
             prefix[end] = '\0';
             if (mkdir(prefix, 0777) != 0 && errno != EEXIST) {
-                return fail_errno(error, "create", prefix, errno);
+                return as_file_fail(error, "create", prefix, errno);
             }
         }
     }

@@ -4,6 +4,9 @@
 
 #include "core/base/text.h"
 
+/* AS_IO_ERROR: "cannot `action` `path`", and the text for the errno `code`. */
+as_status as_file_fail(as_error *error, const char *action, const char *path, int code);
+
 /* Fills an empty `out`, which is left empty on failure. Pipes work too. AS_LIMIT_EXCEEDED past `max_bytes`.
  */
 as_status as_file_read(const char *path, size_t max_bytes, as_text *out, as_error *error);
