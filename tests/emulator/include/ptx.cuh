@@ -40,6 +40,13 @@ DEVICE u32 round_to_tf32(float value) {
     return value != value ? 0x7fffe000 : (__float_as_uint(value) + 0x1000) & 0xffffe000;
 }
 
+template <int COUNT>
+DEVICE void store_words(void *global, const u32 (&words)[COUNT]) {
+    static_assert(COUNT == 2 || COUNT == 4);
+    emulated::require(reinterpret_cast<u64>(global) % sizeof words == 0, "a vector store is misaligned");
+    __builtin_memcpy(global, words, sizeof words);
+}
+
 template <int BYTES, bool THROUGH_L1 = false>
 DEVICE void copy_async_part(void *shared, const void *global, int valid_bytes) {
     static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16);

@@ -88,6 +88,27 @@ DEVICE void store_floats(T *to, const float (&from)[COUNT]) {
     }
 }
 
+// As store_floats, to global memory only, and always in the widest accesses.
+template <int COUNT, typename T>
+DEVICE void store_results(T *to, const float (&from)[COUNT]) {
+    constexpr int IN_WORD = 4 / sizeof(T);
+    constexpr int WORDS = lesser(COUNT / IN_WORD, 4);
+    if constexpr (WORDS < 2) {
+        store_floats(to, from);
+    } else {
+#pragma unroll
+        for (int first = 0; first < COUNT; first += WORDS * IN_WORD) {
+            u32 words[WORDS];
+#pragma unroll
+            for (int i = 0; i < WORDS; i++) {
+                const float *own = from + first + i * IN_WORD;
+                words[i] = IN_WORD == 1 ? __float_as_uint(own[0]) : pack<T>(own[0], own[IN_WORD - 1]);
+            }
+            store_words(to + first, words);
+        }
+    }
+}
+
 // Starts a copy to shared memory, or fills it with zeros and reads nothing. See copy_async_part.
 template <int BYTES, bool THROUGH_L1 = false>
 DEVICE void copy_async(void *shared, const void *global, bool valid = true) {

@@ -42,8 +42,6 @@ struct Epilogue {
 
     template <int COUNT>
     DEVICE void store(const float (&sums)[COUNT], const Sides<COUNT> &sides, i64 offset) const {
-        offset &=
-            -COUNT; // changes nothing, but without it the compiler may doubt the alignment and split accesses
         float first[COUNT], second[COUNT];
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
@@ -51,9 +49,9 @@ struct Epilogue {
                                   sides.values[3][i]};
             apply_chain(sums[i], own, first[i], second[i]);
         }
-        store_floats(out + offset, first);
+        store_results(out + offset, first);
         if constexpr (HAS_OUT2) {
-            store_floats(out2 + offset, second);
+            store_results(out2 + offset, second);
         }
     }
 

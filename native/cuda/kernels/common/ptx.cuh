@@ -67,6 +67,17 @@ DEVICE u32 round_to_tf32(float value) {
     return bits;
 }
 
+// One store of 8 or 16 aligned bytes to global memory. Given a struct to store, the compiler may lose track
+// of its alignment and store each word alone, which takes four times as long.
+DEVICE void store_words(void *global, const u32 (&words)[2]) {
+    asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(global), "r"(words[0]), "r"(words[1]));
+}
+
+DEVICE void store_words(void *global, const u32 (&words)[4]) {
+    asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(global), "r"(words[0]), "r"(words[1]),
+                 "r"(words[2]), "r"(words[3]));
+}
+
 // Starts a copy of 4, 8 or 16 aligned bytes to shared memory, of which the first `valid_bytes` are read and
 // the rest are zeros. With 0 nothing is read. 16-byte copies go around the L1 cache unless THROUGH_L1.
 template <int BYTES, bool THROUGH_L1 = false>

@@ -128,9 +128,9 @@ struct Map {
             const float own[4] = {sides[0][i], sides[1][i], sides[2][i], sides[3][i]};
             apply_chain(values[i], own, first[i], second[i]);
         }
-        store_floats(out + at, first);
+        store_results(out + at, first);
         if constexpr (HAS_OUT2) {
-            store_floats(out2 + at, second);
+            store_results(out2 + at, second);
         }
     }
 };
