@@ -2,42 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "native/cudnn/cudnn_engines.h"
 #include "tests/runtime/fixture.h"
+#include "tests/support/engines.h"
 
 static const char conv[] = "pass=fwd mode=f16 c=64 k=64 filter=3 pad=1";
-
-static as_cudnn *open_cudnn(void) {
-    as_cudnn *cudnn;
-    CHECK_OK(test_device()->ops->bind(test_device(), &test_error));
-    as_status status = as_cudnn_open(&cudnn, &test_error);
-    if (status == AS_UNAVAILABLE) {
-        check_skip(test_error.message);
-    }
-    CHECK_OK(status);
-    return cudnn;
-}
-
-/* The repeatable engine that cuDNN ranks first, of those that compile or of those that do not. */
-static as_variant first_engine(as_cudnn *cudnn, const as_trial *trial, bool compiles) {
-    as_cudnn_choices engines;
-    as_cudnn_plan *plan = NULL;
-    as_cudnn_config config = {0};
-    CHECK_OK(as_cudnn_list(cudnn, trial->layer, trial->sizes, &engines, &test_error));
-    for (int32_t i = 0; i < engines.count && !plan; i++) {
-        uint32_t flags = engines.items[i].flags & (AS_CUDNN_COMPILES | AS_CUDNN_NONDETERMINISTIC);
-        config = engines.items[i].config;
-        if (flags == (compiles ? AS_CUDNN_COMPILES : 0)) {
-            (void)as_cudnn_plan_create(cudnn, trial->layer, trial->sizes, &config, &plan, NULL);
-        }
-    }
-    free(engines.items);
-    if (!plan) {
-        check_skip("this cuDNN has no such engine for the layer");
-    }
-    as_cudnn_plan_destroy(plan);
-    return as_cudnn_config_variant(&config);
-}
 
 static void make_winner(const fixture *setup, int32_t group, const as_variant *engine) {
     as_timing fastest = {.us = 0.001, .sample_us = {0.001, 0.001}};
@@ -49,7 +17,7 @@ static void make_winner(const fixture *setup, int32_t group, const as_variant *e
 static void let_engine_win(const fixture *setup, as_cudnn *cudnn, bool compiles) {
     int32_t group = as_plan_group(setup->plan, (int64_t[]){2, 11, 13});
     as_trial *trial = fixture_trial(setup, setup->plan->samples[group].axes[0], (as_trial_options){0});
-    as_variant engine = first_engine(cudnn, trial, compiles);
+    as_variant engine = test_first_engine(cudnn, trial->layer, trial->sizes, compiles);
     as_trial_destroy(trial);
     make_winner(setup, group, &engine);
     setup->plan->devices[0].identity.cudnn = as_cudnn_version(cudnn);
@@ -91,7 +59,7 @@ static void check_timed_engine_runs(fixture *setup) {
 }
 
 TEST(engines_compete_on_request) {
-    as_cudnn_close(open_cudnn());
+    as_cudnn_close(test_open_cudnn());
     fixture setup = fixture_open(conv);
     fixture_tune(&setup);
     CHECK_INT(engines_timed(&setup, 1), 0);
@@ -111,7 +79,7 @@ TEST(engines_compete_on_request) {
 }
 
 TEST(an_engine_that_won_runs_new_sizes_and_ours_stand_in) {
-    as_cudnn *cudnn = open_cudnn();
+    as_cudnn *cudnn = test_open_cudnn();
     fixture setup = fixture_open(conv);
     fixture_tune(&setup);
     let_engine_win(&setup, cudnn, false);
@@ -132,7 +100,7 @@ TEST(an_engine_that_won_runs_new_sizes_and_ours_stand_in) {
 
 TEST(an_engine_that_compiles_runs_only_the_one_size_of_a_plan) {
     static const as_range ranges[] = {{"batch", 2, 2}, {"height", 11, 11}, {"width", 13, 13}};
-    as_cudnn *cudnn = open_cudnn();
+    as_cudnn *cudnn = test_open_cudnn();
     fixture setup = {.network = conv_case_network(&(conv_case){conv})};
     CHECK_OK(as_plan_create(setup.network, ranges, 3, NULL, 0, &setup.plan, &test_error));
     fixture_tune(&setup);

@@ -1,41 +1,16 @@
 /* An engine of cuDNN's with edited knobs is refused, or is right. */
 #include <stdlib.h>
 
-#include "native/cudnn/cudnn_engines.h"
+#include "tests/support/engines.h"
 #include "tests/support/sizes.h"
 #include "tests/tools/edited_sessions.h"
 
-/* The first of cuDNN's choices that it can build at the largest size of group 0. */
-static as_variant find_engine(as_cudnn *cudnn, const fixture *setup) {
-    const as_layer *layer = &setup->network->layers[0];
-    layer_call call = test_layer_call(setup->network, 0, setup->plan->samples[0].axes[0]);
-    as_cudnn_choices engines;
-    CHECK_OK(as_cudnn_list(cudnn, layer, call.sizes, &engines, &test_error));
-    as_variant found = {0};
-    for (int32_t i = 0; i < engines.count && !found.family; i++) {
-        const as_cudnn_config *config = &engines.items[i].config;
-        as_cudnn_plan *plan = NULL;
-        if (!(engines.items[i].flags & (AS_CUDNN_COMPILES | AS_CUDNN_NONDETERMINISTIC)) &&
-            as_cudnn_plan_create(cudnn, layer, call.sizes, config, &plan, NULL) == AS_OK) {
-            found = as_cudnn_config_variant(config);
-        }
-        as_cudnn_plan_destroy(plan);
-    }
-    free(engines.items);
-    CHECK(found.family);
-    return found;
-}
-
 TEST(an_edited_engine_or_knob_does_no_harm) {
     as_device *device = test_device();
-    as_cudnn *cudnn;
-    CHECK_OK(device->ops->bind(device, &test_error));
-    if (as_cudnn_open(&cudnn, &test_error) == AS_UNAVAILABLE) {
-        check_skip(test_error.message);
-    }
-    CHECK(cudnn);
+    as_cudnn *cudnn = test_open_cudnn();
     fixture setup = fixture_open("pass=fwd mode=f16 layout=nhwc c=64 k=64 filter=3 pad=1");
-    as_variant engine = find_engine(cudnn, &setup);
+    layer_call call = test_layer_call(setup.network, 0, setup.plan->samples[0].axes[0]);
+    as_variant engine = test_first_engine(cudnn, &setup.network->layers[0], call.sizes, false);
     as_identity identity = device->identity;
     identity.cudnn = as_cudnn_version(cudnn);
     as_plan_device *section;
