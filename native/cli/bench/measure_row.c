@@ -1,5 +1,6 @@
 /* Measuring one row. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "core/base/dtype.h"
@@ -72,12 +73,22 @@ void bench_compile(bench *run, const bench_rows *rows) {
     }
 }
 
+/* Whether trying the layer's candidates is enough work to bring a GPU to its power limit. */
+static bool is_heavy(const as_trial *trial) {
+    const double heavy_us = 150;
+    const as_target *target = trial->problem.target;
+    double flops = trial->layer->op->flops(trial->layer, trial->sizes);
+    return fmax(trial->bytes / target->bytes_per_us, flops / target->flops_per_us[trial->layer->precision]) >
+           heavy_us;
+}
+
 as_rules bench_rules(const as_trial *trial) {
     const as_device *device = trial->lab->device;
     as_rules rules = as_default_rules(device, trial->layer);
     rules.stopwatch = (as_stopwatch){.cold = !trial->layer->from_table,
                                      .repeats = 21,
-                                     .budget_us = as_device_is_gpu(device) ? 10e3 : 100e3};
+                                     .budget_us = as_device_is_gpu(device) ? 10e3 : 100e3,
+                                     .rested = as_device_is_gpu(device) && is_heavy(trial)};
     return rules;
 }
 
@@ -86,6 +97,7 @@ as_status bench_best_choice(bench *run, as_trial *trial, as_choice *best, as_res
     as_rules final = bench_rules(trial);
     as_rules heat = final;
     heat.stopwatch.repeats = 5;
+    heat.stopwatch.rested = false;
     double best_us = 0;
     as_list_candidates(&trial->problem, trial->given, run->max_variants, run->choices);
     for (int32_t i = 0; i < run->choices->count; i++) {

@@ -96,6 +96,7 @@ static as_status time_plans(const field *all, const as_rules *final, cli_peer_re
     double best_us[2] = {0, 0};
     as_rules rules = *final;
     rules.stopwatch.repeats = 5;
+    rules.stopwatch.rested = false;
     as_result result;
     for (int32_t i = 0; i < all->engines.count; i++) {
         rules.stopwatch.give_up_us = 1.3 * best_us[OF_READY_MADE];

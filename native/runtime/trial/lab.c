@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "core/base/integer.h"
 #include "native/memory/memory.h"
@@ -127,12 +128,24 @@ as_measurement as_summarise(double *values, size_t count) {
     return (as_measurement){values[count / 2], values[count - 1 - count / 4] - values[count / 4]};
 }
 
+/* After some 50 ms at its power limit an H100 lowers its clock, by up to a sixth. It is back within this
+ * time. */
+static as_status rest(as_lab *lab, as_error *error) {
+    const struct timespec pause = {.tv_nsec = 250000000};
+    AS_TRY(as_device_finish(lab->device, lab->stream, error));
+    nanosleep(&pause, NULL);
+    return AS_OK;
+}
+
 as_status as_lab_time(as_lab *lab, const as_runner *runner, const as_stopwatch *stopwatch,
                       as_measurement *out, as_error *error) {
     /* The first run starts on an idle device and may include the host's delays, so a short one gets a retry.
      */
     const double long_run_us = 2000;
     double us[AS_MAX_REPEATS];
+    if (stopwatch->rested) {
+        AS_TRY(rest(lab, error));
+    }
     AS_TRY(time_repeats(lab, runner, stopwatch->cold, 1, us, error));
     if (stopwatch->give_up_us > 0 && us[0] > stopwatch->give_up_us && us[0] < long_run_us) {
         AS_TRY(time_repeats(lab, runner, stopwatch->cold, 2, us, error));

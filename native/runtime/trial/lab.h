@@ -30,6 +30,7 @@ typedef struct as_stopwatch {
     int32_t repeats; /* at most; fewer if they would pass the budget, but at least 3 */
     double budget_us;
     double give_up_us; /* if above 0, a first repeat that is slower than this is the only one */
+    bool rested;       /* first leave the device idle, so that its clock is not held down for earlier work */
 } as_stopwatch;
 
 typedef struct as_measurement {
