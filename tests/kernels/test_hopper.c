@@ -42,6 +42,33 @@ TEST(backward_data_is_right_in_every_phase) {
     check_on_hopper("conv_hopper", cases, AS_COUNT(cases));
 }
 
+/* The channel counts end inside a tile and inside a chunk, at each width of a row in shared memory. */
+TEST(weights_are_gathered_from_the_filter_itself) {
+    static const conv_case cases[] = {
+        {"pass=fwd mode=f16 c=136 k=248 filter=3 pad=1 bias=1 residual=1 act=relu",
+         {{2, 7, 9}, {1, 1, 255}, {1, 1, 256}, {1, 1, 257}}},
+        {"pass=dgrad mode=f16 c=184 k=80 filter=3 stride=2 pad=1 beta=1",
+         {{2, 13, 10}, {1, 1, 1}, {1, 23, 25}}},
+        {"pass=fwd mode=bf16 filter_layout=nchw c=8 k=88", {{1, 9, 7}, {1, 8, 8}, {1, 5, 13}, {2, 29, 17}}},
+        {"pass=dgrad mode=bf16 c=48 k=32 groups=2 filter=2x3 dilation=1x2 bias=1", {{2, 8, 41}, {1, 2, 127}}},
+        {"pass=fwd mode=f16 c=48 k=64 groups=2 filter=1x5 stride=1x2 h=1", {{3, 1, 300}}},
+        {"pass=dgrad mode=f16 c=256 k=24 filter=1x2 h=1", {{1, 1, 128}, {1, 1, 900}}},
+    };
+    check_on_hopper("conv_hopper_unpacked", cases, AS_COUNT(cases));
+}
+
+/* Beyond four slabs of 64 pixels, each multiprocessor gets a half, one and a half, or two and a half. */
+TEST(the_tiles_of_the_last_turn_are_shortened) {
+    const int64_t half = 32 * test_device()->target.units;
+    const conv_case cases[] = {
+        {"pass=fwd mode=f16 c=16 k=128 filter=1x2 h=1 residual=1",
+         {{1, 1, 9 * half}, {1, 1, 11 * half + 1}, {1, 1, 13 * half - 1}}},
+        {"pass=dgrad mode=f16 c=32 k=16 filter=1x4 stride=1x2 h=1 beta=1",
+         {{1, 1, 9 * half}, {3, 1, 5 * half}}},
+    };
+    check_on_hopper("conv_hopper", cases, AS_COUNT(cases));
+}
+
 TEST(backward_filter_is_right_around_its_runs) {
     static const conv_case cases[] = {
         {"pass=wgrad mode=f16 c=8 k=72 filter=2x3 pad=1", {{2, 7, 9}, {1, 1, 63}, {1, 1, 64}, {1, 1, 65}}},

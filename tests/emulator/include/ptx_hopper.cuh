@@ -76,7 +76,7 @@ struct Product {
     float *sums;
     u64 a, b;
     short width, group;
-    bool is_f16, transposed;
+    bool is_f16, a_transposed, b_transposed;
 };
 
 // A thread's unfinished products, oldest first. The first `due` of them are being waited for.
@@ -92,7 +92,8 @@ inline Queue &queue() {
 
 // Reads `count` rows of a, or columns of b, from `first` on, into to[term][row or column].
 template <int MOST>
-void read_matrix(float (&to)[16][MOST], const Product &product, u64 descriptor, int first, int count) {
+void read_matrix(float (&to)[16][MOST], const Product &product, u64 descriptor, bool transposed, int first,
+                 int count) {
     const u32 start = (descriptor & 0x3fff) * 16;
     const u32 leading_bytes = (descriptor >> 16 & 0x3fff) * 16;
     const u32 stride_bytes = (descriptor >> 32 & 0x3fff) * 16;
@@ -100,15 +101,15 @@ void read_matrix(float (&to)[16][MOST], const Product &product, u64 descriptor, 
     const u32 row_bytes = 256 >> (descriptor >> 62);
     // Each turn reads 16 bytes: 8 terms of one row, or, if transposed, one term of 8 rows.
     for (int turn = 0; turn < 2 * count; turn++) {
-        const int index = product.transposed ? turn / 16 * 8 : turn / 2;
-        const int term = product.transposed ? turn % 16 : turn % 2 * 8;
-        const u32 row = product.transposed ? term : first + index;
-        const u32 across_bytes = 2 * (product.transposed ? first + index : term);
+        const int index = transposed ? turn / 16 * 8 : turn / 2;
+        const int term = transposed ? turn % 16 : turn % 2 * 8;
+        const u32 row = transposed ? term : first + index;
+        const u32 across_bytes = 2 * (transposed ? first + index : term);
         const u32 plain = start + row / 8 * stride_bytes + row % 8 * row_bytes +
                           across_bytes / row_bytes * leading_bytes + across_bytes % row_bytes;
         const u16 *bits = emulated::shared_pointer<u16>(plain ^ (plain >> 7 & (row_bytes / 16 - 1)) << 4, 16);
         for (int i = 0; i < 8; i++) {
-            float &element = product.transposed ? to[term][index + i] : to[term + i][index];
+            float &element = transposed ? to[term][index + i] : to[term + i][index];
             element = product.is_f16 ? emulated::from_f16(bits[i]) : emulated::from_bf16(bits[i]);
         }
     }
@@ -128,8 +129,8 @@ inline void run_product(Queue *const *lanes, int item) {
     emulated::shared_pointer((product.b & 0x3fff) * 16, product.width * 16 * 2);
     float a[16][16];
     float b[16][256];
-    read_matrix(a, product, product.a, emulated::thread() / 32 % 4 * 16, 16);
-    read_matrix(b, product, product.b, 0, product.width);
+    read_matrix(a, product, product.a, product.a_transposed, emulated::thread() / 32 % 4 * 16, 16);
+    read_matrix(b, product, product.b, product.b_transposed, 0, product.width);
     for (int row = 0; row < 16; row++) {
         for (int column = 0; column < product.width; column += 8) {
             Eight terms = {};
@@ -179,10 +180,11 @@ DEVICE void wait_for_products() {
 DEVICE void pin(float &) {
 }
 
-template <typename T, bool TRANSPOSED, int COUNT>
+template <typename T, bool A_TRANSPOSED, bool B_TRANSPOSED, int COUNT>
 DEVICE void start_product(float (&sums)[COUNT], u64 a, u64 b) {
     static_assert(COUNT == 16 || COUNT == 32 || COUNT == 48 || COUNT == 64 || COUNT == 96 || COUNT == 128);
     wgmma::Queue &queue = wgmma::queue();
     emulated::require(queue.count < 40, "more products are unfinished than the twin can hold");
-    queue.items[queue.count++] = {sums, a, b, 2 * COUNT, queue.group, same_type<T, f16>, TRANSPOSED};
+    queue.items[queue.count++] = {sums,         a,           b, 2 * COUNT, queue.group, same_type<T, f16>,
+                                  A_TRANSPOSED, B_TRANSPOSED};
 }

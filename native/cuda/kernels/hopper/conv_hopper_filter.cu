@@ -16,7 +16,6 @@
 using Slab = Swizzled<64>;
 using Patch = Swizzled<CHUNK>;
 
-constexpr int PRODUCER_WARPS = 4;
 constexpr int CHUNKS = ceil_div(GROUP_C, CHUNK);
 constexpr int PATCH_TILES = ceil_div(SEGMENTS * CHUNKS, TILE_PATCHES);
 constexpr int FILTER_TILES = ceil_div(GROUP_K, SLABS * 64);
@@ -31,8 +30,6 @@ constexpr int NEXT_COLUMNS_BYTES = PATCH_TAPS == 1 ? PATCH_BYTES : Across::SHIFT
 using Sums = float[PRODUCTS][WIDTH / 2];
 using Budget = Registers<PRODUCTS * WIDTH / 2 + 64>;
 
-// Four sums of a thread: two neighbouring channels, for two filters that are 8 apart.
-using Four = Vector<float, 4>;
 constexpr int THREAD_FOURS = PRODUCTS * WIDTH / 8;
 constexpr int TILE_FOURS = CONSUMER_WARPS * THREAD_FOURS * 32;
 
@@ -142,23 +139,6 @@ DEVICE void store_four(const Epilogue &epilogue, const Tile &tile, int warp, int
     store_channels<2>(epilogue, tile, warp, index * 8 + lane_index() % 4 * 2, &four);
 }
 
-// Among four neighbouring lanes, lane i ends with fours[i] of each.
-DEVICE void transpose(Four (&fours)[4]) {
-#pragma unroll
-    for (int distance = 1; distance <= 2; distance *= 2) {
-        const bool upper = lane_index() & distance;
-#pragma unroll
-        for (int i = 0; i < 8; i++) {
-            const int first = i / 4 * (3 - distance);
-            float &low = fours[first].items[i % 4];
-            float &high = fours[first + distance].items[i % 4];
-            const float taken = __shfl_xor_sync(~0u, upper ? low : high, distance);
-            low = upper ? taken : low;
-            high = upper ? high : taken;
-        }
-    }
-}
-
 DEVICE void multiply_stage(Sums &sums, const Stage &stage, int consumer) {
     const u32 a = shared_address(stage.slabs[consumer % SLABS]);
     const u32 b = shared_address(stage.patches[consumer / SLABS * OWN_PATCHES]);
@@ -167,7 +147,7 @@ DEVICE void multiply_stage(Sums &sums, const Stage &stage, int consumer) {
     for (int row = 0; row < RUN; row += 16) {
 #pragma unroll
         for (int i = 0; i < PRODUCTS; i++) {
-            start_product<Element, true>(
+            start_product<Element, true, true>(
                 sums[i], Slab::descriptor(a, row * Slab::ROW_BYTES),
                 Patch::descriptor(b, i * PATCH_BYTES + row * Patch::ROW_BYTES, NEXT_COLUMNS_BYTES));
         }
@@ -176,8 +156,7 @@ DEVICE void multiply_stage(Sums &sums, const Stage &stage, int consumer) {
 }
 
 DEVICE Four four_of(const Sums &sums, int index) {
-    const float *first = &sums[index / (WIDTH / 8)][index % (WIDTH / 8) * 4];
-    return {{first[0], first[1], first[2], first[3]}};
+    return four_at(&sums[index / (WIDTH / 8)][index % (WIDTH / 8) * 4]);
 }
 
 // Lanes first trade their sums, so that each stores 8 neighbours at once and no sector is written in halves.
@@ -226,7 +205,7 @@ DEVICE void consume(const Arguments &arguments, const Work &work, Shared &shared
 KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper_filter(const Arguments arguments) {
     Shared &shared = dynamic_shared<Shared>();
     const ConvSizes<int> sizes(arguments);
-    shared.ring.init(PRODUCER_WARPS * 32, CONSUMER_WARPS);
+    shared.ring.init(0, PRODUCER_WARPS * 32, CONSUMER_WARPS);
     __syncthreads();
     const Work work(sizes, arguments.split);
     const int warp = warp_index();

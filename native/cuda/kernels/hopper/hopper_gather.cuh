@@ -28,6 +28,16 @@ class Gather {
         }
     }
 
+    // The rows from `count` on become zeros.
+    DEVICE void keep_rows(int count) {
+#pragma unroll
+        for (int i = 0; i < OWN; i++) {
+            if (warp * 8 + row_of(i * 32 + lane_index()) >= count) {
+                positions[i].image = 0x7FFFFFFF;
+            }
+        }
+    }
+
     // Calls visit(position) for those of the first COUNT rows that this lane follows.
     template <int COUNT, typename Visit>
     DEVICE void for_each_position(Visit visit) const {

@@ -3,20 +3,17 @@
 
 #include "hopper_tiles.cuh"
 
-using Four = Vector<float, 4>;
-
 // Leaves this warp's sums in the workspace. The warp that brings the last part of its rows adds up all parts,
 // always in their order, and gets true.
 DEVICE bool join_parts(const Arguments &arguments, int split, const Tile &tile, int warp, Sums &sums) {
     constexpr int FOURS = TILE_CHANNELS / 8;
     constexpr int WARP_FOURS = SLABS * FOURS * 32;
-    const int owner =
-        ((tile.run * CHANNEL_TILES + tile.channel_tile) * PHASES + tile.phase) * TEAM_WARPS + warp;
+    const int run = tile.first_slab / TILE_SLABS;
+    const int owner = ((run * CHANNEL_TILES + tile.channel_tile) * PHASES + tile.phase) * TEAM_WARPS + warp;
     Four *parts = arguments.workspace<Four>() + owner * split * WARP_FOURS + lane_index();
 #pragma unroll
     for (int i = 0; i < SLABS * FOURS; i++) {
-        const float *own = &sums[i / FOURS][i % FOURS * 4];
-        parts[tile.part * WARP_FOURS + i * 32] = Four{{own[0], own[1], own[2], own[3]}};
+        parts[tile.part * WARP_FOURS + i * 32] = four_at(&sums[i / FOURS][i % FOURS * 4]);
     }
     __syncwarp();
     u32 *counter = arguments.counters() + owner;

@@ -3,12 +3,6 @@
 
 #include "hopper_tiles.cuh"
 
-// Of each 32 columns of a product, a thread gets four pairs, 8 apart. The weights are packed in this order,
-// so that those pairs are 8 neighbouring channels: 16 bytes to store, with no trip through shared memory.
-DEVICE constexpr int column_of_channel(int channel) {
-    return channel / 32 * 32 + channel % 8 / 2 * 8 + channel % 32 / 8 * 2 + channel % 2;
-}
-
 constexpr int PACK_THREADS = 256;
 
 // The weights that multiply 8 source channels for one result channel. Both count from their group's first.

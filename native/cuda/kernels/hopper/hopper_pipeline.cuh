@@ -9,7 +9,8 @@ constexpr int VECTOR = 8; // elements in 16 bytes
 
 // The last warpgroup of a block loads. The others multiply.
 constexpr int THREADS = NUM_WARPS * 32;
-constexpr int CONSUMER_WARPS = NUM_WARPS - 4;
+constexpr int PRODUCER_WARPS = 4;
+constexpr int CONSUMER_WARPS = NUM_WARPS - PRODUCER_WARPS;
 constexpr int CONSUMERS = CONSUMER_WARPS / 4;
 
 // Where an even share of the registers is less than a consumer wants, the loading warps give up part of
@@ -61,18 +62,26 @@ struct Cursor {
     }
 };
 
+// One thread of the warp does it. Lanes with a barrier each would take turns, at some 50 cycles a turn.
+template <int COUNT>
+DEVICE void init_barriers(Barrier (&barriers)[COUNT], int warp, int arrivals) {
+    if (threadIdx.x == warp * 32) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            barrier_init(&barriers[i], arrivals);
+        }
+    }
+}
+
 // The barriers of SLOTS buffers that producers fill and consumer warps read.
 template <int SLOTS>
 struct Ring {
     Barrier full[SLOTS], empty[SLOTS];
 
-    // The whole block calls it, and then meets at __syncthreads().
-    DEVICE void init(int producer_arrivals, int reading_warps) {
-        static_assert(SLOTS <= THREADS);
-        if (threadIdx.x < SLOTS) {
-            barrier_init(&full[threadIdx.x], producer_arrivals);
-            barrier_init(&empty[threadIdx.x], reading_warps);
-        }
+    // The whole block calls it, and then meets at __syncthreads(). It keeps two warps busy, from `warp` on.
+    DEVICE void init(int warp, int producer_arrivals, int reading_warps) {
+        init_barriers(full, warp, producer_arrivals);
+        init_barriers(empty, warp + 1, reading_warps);
     }
 
     DEVICE void wait_until_empty(const Cursor<SLOTS> &at) {
@@ -145,6 +154,30 @@ struct Sequence {
         return position;
     }
 };
+
+// What a thread holds of 8 columns of a product: two neighbouring columns, of two rows that are 8 apart.
+using Four = Vector<float, 4>;
+
+DEVICE Four four_at(const float *sums) {
+    return {{sums[0], sums[1], sums[2], sums[3]}};
+}
+
+// Among four neighbouring lanes, lane i ends with fours[i] of each: with 8 neighbouring columns.
+DEVICE void transpose(Four (&fours)[4]) {
+#pragma unroll
+    for (int distance = 1; distance <= 2; distance *= 2) {
+        const bool upper = lane_index() & distance;
+#pragma unroll
+        for (int i = 0; i < 8; i++) {
+            const int first = i / 4 * (3 - distance);
+            float &low = fours[first].items[i % 4];
+            float &high = fours[first + distance].items[i % 4];
+            const float taken = __shfl_xor_sync(~0u, upper ? low : high, distance);
+            low = upper ? taken : low;
+            high = upper ? high : taken;
+        }
+    }
+}
 
 template <int ROWS, int COUNT>
 DEVICE void clear(float (&sums)[ROWS][COUNT]) {

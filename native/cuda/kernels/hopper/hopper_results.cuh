@@ -128,8 +128,9 @@ class Results {
         const int first_row = warp / 4 * SLABS * 64 + warp % 4 * 16 + lane_index() / 4;
 #pragma unroll
         for (int i = 0; i < SLABS * 2; i++) {
-            pixels[i / 2][i % 2] =
-                tiling.result_pixel(tile, tiling.sequence.at(tile.run, first_row + i / 2 * 64 + i % 2 * 8));
+            const int row = first_row + i / 2 * 64 + i % 2 * 8;
+            const int pixel = tiling.result_pixel(tile, tiling.sequence.at(tile.first_slab, row));
+            pixels[i / 2][i % 2] = tile.has_slab(warp / 4 * SLABS + i / 2) ? pixel : -1;
         }
         const int in_group = tile.channel_tile % GROUP_TILES * TILE_CHANNELS + lane_index() % 4 * VECTOR;
         first_channel = tile.group() * GROUP_RESULTS + in_group;
@@ -143,17 +144,23 @@ class Results {
         }
     }
 
+    // Unless the weights came in the order of column_of_channel, lanes must first trade their sums.
+    template <bool TRADES>
     DEVICE void store(const Epilogue &epilogue, const Sums &sums) {
 #pragma unroll
         for (int index = 0; index < BATCHES; index++) {
             const Batch own = batch(index);
+            const float *first = &sums[index / SLAB_BATCHES][index % SLAB_BATCHES * BATCH_SUMS];
+            Four fours[4] = {four_at(first), four_at(first + 4), four_at(first + 8), four_at(first + 12)};
+            if constexpr (TRADES) {
+                transpose(fours);
+            }
 #pragma unroll
             for (int half = 0; half < 2; half++) {
                 float values[VECTOR];
 #pragma unroll
                 for (int i = 0; i < VECTOR; i++) {
-                    values[i] = sums[index / SLAB_BATCHES]
-                                    [index % SLAB_BATCHES * BATCH_SUMS + i / 2 * 4 + half * 2 + i % 2];
+                    values[i] = fours[i / 2].items[half * 2 + i % 2];
                 }
                 if (own.has(half)) {
                     epilogue.store(values, sides[index % AHEAD].convert(half), own.offset(half));

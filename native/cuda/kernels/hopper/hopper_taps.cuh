@@ -52,16 +52,19 @@ struct Window {
 struct Segment {
     int r, first_s, taps;
 
-    DEVICE Segment(int index, int phase) {
+    DEVICE Segment(u32 index, u32 phase) {
         const int in_row = index % ROW_SEGMENTS;
         r = Down::first_tap(phase / Across::PHASES) + index / ROW_SEGMENTS * ROW_PERIOD;
         const int lowest = Across::first_tap(phase % Across::PHASES) + in_row % COLUMN_CLASSES +
                            in_row / COLUMN_CLASSES * PATCH_TAPS * Across::PERIOD;
-        taps = r < R && lowest < S ? lesser(ceil_div(S - lowest, Across::PERIOD), PATCH_TAPS) : 0;
+        taps =
+            r < R && lowest < S
+                ? lesser(static_cast<int>(ceil_div(static_cast<u32>(S - lowest), Across::PERIOD)), PATCH_TAPS)
+                : 0;
         first_s = Across::SCATTERS ? lowest + (taps - 1) * Across::PERIOD : lowest;
     }
 
-    DEVICE Window window(int phase) const {
+    DEVICE Window window(u32 phase) const {
         return {Down::SOURCE_STRIDE, Across::SOURCE_STRIDE, Down::source_offset(r, phase / Across::PHASES),
                 Across::source_offset(first_s, phase % Across::PHASES)};
     }

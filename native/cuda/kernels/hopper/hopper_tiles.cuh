@@ -14,11 +14,18 @@ constexpr int CHUNKS = ceil_div(GROUP_SOURCES, PANELS *PANEL_CHANNELS);
 constexpr int PATCHES = SEGMENTS * CHUNKS;
 constexpr int GROUP_TILES = ceil_div(GROUP_RESULTS, TILE_CHANNELS);
 constexpr int CHANNEL_TILES = GROUPS * GROUP_TILES;
+constexpr int RUN_TILES = CHANNEL_TILES * PHASES;
 
 // A team of consumer warpgroups does a tile, each of them SLABS slabs of 64 pixels.
 constexpr int TEAM_WARPS = CONSUMER_WARPS / TEAMS;
-constexpr int SLABS = TILE_PIXELS / 16 / TEAM_WARPS;
+constexpr int TILE_SLABS = TILE_PIXELS / 64;
+constexpr int SLABS = TILE_SLABS * 4 / TEAM_WARPS;
 using Sums = float[SLABS][TILE_CHANNELS / 2];
+
+// Where the 16 source channels from `channel` on begin in a patch or block of PANELS matrices.
+DEVICE constexpr int panel_offset(int channel, int all_bytes) {
+    return channel / PANEL_CHANNELS * (all_bytes / PANELS) + channel % PANEL_CHANNELS * 2;
+}
 
 // A batch is what a thread holds of one slab and 32 channels: 8 channels of two pixels.
 constexpr int SLAB_BATCHES = TILE_CHANNELS / 32;
@@ -29,11 +36,24 @@ constexpr int BATCH_SUMS = 16;
 using Matrix = Swizzled<PANEL_CHANNELS>;
 constexpr int BLOCK_BYTES = PANELS * Matrix::bytes(TILE_CHANNELS);
 constexpr int TILE_BLOCKS = R * S * CHUNKS;
+// If so, each block of a channel tile has its own slot, and is loaded again only for another channel tile.
+constexpr bool WEIGHTS_STAY = WEIGHT_SLOTS == TILE_BLOCKS;
+
+// Of each 32 columns of a product, a thread gets four pairs, 8 apart. If the weights lie in this order,
+// those pairs are 8 neighbouring channels: 16 bytes to store, with no trip through shared memory.
+DEVICE constexpr u32 column_of_channel(u32 channel) {
+    return channel / 32 * 32 + channel % 8 / 2 * 8 + channel % 32 / 8 * 2 + channel % 2;
+}
 
 struct Tile {
-    u32 run;
+    u32 first_slab;
+    int slabs;
     int channel_tile, phase;
     int part, first_patch, end_patch;
+
+    DEVICE bool has_slab(int slab) const {
+        return slab == 0 || slab < slabs;
+    }
 
     DEVICE int group() const {
         return channel_tile / GROUP_TILES;
@@ -61,23 +81,47 @@ struct Tile {
 struct Tiling {
     Images source;
     int result_h, result_w;
-    Sequence<TILE_PIXELS, HALO> sequence;
-    int split;
+    Sequence<64, HALO> sequence; // of slabs
+    int split = 1;
+    u32 whole_runs; // of TILE_SLABS slabs; each later run has last_slabs
+    int last_slabs = TILE_SLABS;
     u64 count; // of parts of tiles
 
     DEVICE Tiling(const ConvSizes<int> &sizes, int wanted_split)
         : source{sizes.n, PASS == FORWARD ? sizes.h : sizes.p, PASS == FORWARD ? sizes.w : sizes.q},
           result_h(PASS == FORWARD ? sizes.p : sizes.h), result_w(PASS == FORWARD ? sizes.q : sizes.w),
-          sequence(sizes.n, ceil_div(result_h, Down::PHASES), ceil_div(result_w, Across::PHASES)), split(1),
-          count(static_cast<u64>(sequence.runs) * (CHANNEL_TILES * PHASES)) {
+          sequence(sizes.n, ceil_div(result_h, Down::PHASES), ceil_div(result_w, Across::PHASES)),
+          whole_runs(ceil_div(sequence.runs, TILE_SLABS)), count(static_cast<u64>(whole_runs) * RUN_TILES) {
         if (wanted_split > 1 && count > 0 && count <= MAX_PARTS) {
             split = lesser(lesser(wanted_split, PATCHES), MAX_PARTS / static_cast<int>(count));
             count *= split;
         }
+
+        if (TILE_SLABS > 1 && split == 1 && count > gridDim.x && count < 1 << 24) {
+            spread_last_turn();
+        }
+    }
+
+    // Where the last turn would leave blocks idle, it has more tiles and shorter ones. No sum changes.
+    DEVICE void spread_last_turn() {
+        const u32 earlier = (static_cast<u32>(count) - 1) / gridDim.x * gridDim.x;
+        const u32 earlier_runs = ceil_div(earlier, RUN_TILES);
+        if (earlier_runs < whole_runs) {
+            const u32 slabs_left = sequence.runs - earlier_runs * TILE_SLABS;
+            const u32 room = (earlier + gridDim.x) / RUN_TILES - earlier_runs;
+#pragma unroll
+            for (int slabs = TILE_SLABS - 1; slabs > 0; slabs--) {
+                if (slabs_left <= slabs * room) {
+                    whole_runs = earlier_runs;
+                    last_slabs = slabs;
+                    count = (earlier_runs + ceil_div(slabs_left, slabs)) * RUN_TILES;
+                }
+            }
+        }
     }
 
     DEVICE Tile tile(u64 index) const {
-        Tile tile = {0, 0, 0, 0, 0, PATCHES};
+        Tile tile = {0, 0, 0, 0, 0, 0, PATCHES};
         u64 rest = index / PHASES;
         if constexpr (PHASES > 1) {
             // Phases differ in cost. Turning them makes each block meet them one after the other.
@@ -91,7 +135,9 @@ struct Tiling {
             rest = static_cast<u32>(rest) / split;
         }
         tile.channel_tile = rest % CHANNEL_TILES;
-        tile.run = rest / CHANNEL_TILES;
+        const u32 run = rest / CHANNEL_TILES;
+        tile.slabs = run < whole_runs ? TILE_SLABS : last_slabs;
+        tile.first_slab = run * TILE_SLABS - (run - whole_runs) * (TILE_SLABS - tile.slabs);
         return tile;
     }
 

@@ -126,12 +126,12 @@ DEVICE void pin(float &sum) {
 // The descriptors are listed as outputs only so that their numbers do not depend on the width.
 #define WGMMA(width, type, transposed)                                                                       \
     asm volatile("wgmma.mma_async.sync.aligned.m64n" #width "k16.f32." #type "." #type                       \
-                 " {" SUM_NAMES_##width "}, %0, %1, 1, 1, 1, " transposed ", " transposed ";"                \
+                 " {" SUM_NAMES_##width "}, %0, %1, 1, 1, 1, " transposed ";"                                \
                  : "+l"(a), "+l"(b), SUMS_##width                                                            \
-                 : "n"(TRANSPOSED ? 1 : 0))
+                 : "n"(A_TRANSPOSED ? 1 : 0), "n"(B_TRANSPOSED ? 1 : 0))
 
 #define PRODUCT(width, transposed)                                                                           \
-    template <typename T, bool TRANSPOSED>                                                                   \
+    template <typename T, bool A_TRANSPOSED, bool B_TRANSPOSED>                                              \
     DEVICE void start_product(float(&sums)[width / 2], u64 a, u64 b) {                                       \
         if constexpr (same_type<T, f16>) {                                                                   \
             WGMMA(width, f16, transposed);                                                                   \
@@ -141,11 +141,11 @@ DEVICE void pin(float &sum) {
     }
 
 // start_product: sums (64 by width) += a (64 by 16) * b (16 by width), from two matrix descriptors. Shared
-// memory has the 16 terms of a sum side by side, or, if TRANSPOSED, in 16 rows. In warp w of the warpgroup,
+// memory has the 16 terms of a sum side by side, or, if transposed, in 16 rows. In warp w of the warpgroup,
 // sums[i] is row 16 * w + lane / 4 + i / 2 % 2 * 8 and column i / 4 * 8 + lane % 4 * 2 + i % 2.
-PRODUCT(32, "%18")
-PRODUCT(64, "%34")
-PRODUCT(96, "%50")
-PRODUCT(128, "%66")
-PRODUCT(192, "%98")
-PRODUCT(256, "%130")
+PRODUCT(32, "%18, %19")
+PRODUCT(64, "%34, %35")
+PRODUCT(96, "%50, %51")
+PRODUCT(128, "%66, %67")
+PRODUCT(192, "%98, %99")
+PRODUCT(256, "%130, %131")
