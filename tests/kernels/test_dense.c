@@ -23,6 +23,15 @@ TEST(forward_in_each_type_and_layout) {
     check_family("dense_data", cases, AS_COUNT(cases));
 }
 
+TEST(an_even_number_of_taps_pads_channels_only_to_four) {
+    static const conv_case cases[] = {
+        {"mode=f16 c=3 k=40 filter=4 stride=4 bias=1", {{2, 19, 33}, {1, 4, 4}}},
+        {"mode=bf16 c=12 k=16 filter=2x3 pad=1", {{2, 7, 10}}, .in_network = true},
+        {"mode=f16 layout=nchw c=2 k=32 filter=1x6 h=1", {{2, 1, 70}}},
+    };
+    check_family("dense_data", cases, AS_COUNT(cases));
+}
+
 TEST(backward_data_by_phases) {
     static const conv_case cases[] = {
         {"pass=dgrad c=24 k=16 filter=3 stride=2 pad=1", {{1, 15, 17}, {2, 16, 16}, {1, 1, 1}}},

@@ -137,6 +137,9 @@ static void set_channel_order(const product *p, int32_t *v) {
         padded = as_round_up(channels, 8);
     } else if (p->g.layout == AS_NHWC && p->filter_pass) {
         padded = channels;
+    } else if (p->g.pass == AS_FORWARD && p->most_taps % 2 == 0) {
+        /* Weights are prepared by fours, and copied 16 bytes at a time, which two taps then fill. */
+        padded = as_round_up(channels, 4);
     }
     /* A step that stays within one tap needs less arithmetic, which is worth a little padding. */
     int64_t block = p->filter_pass ? 32 : v[DEPTH];
