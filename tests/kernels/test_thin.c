@@ -40,7 +40,11 @@ TEST(few_channels_to_many_by_fma) {
          .in_network = true},
         {"pass=dgrad mode=bf16 layout=nchw c=19 k=2 filter=3x4 stride=2x4 dilation=1x2 pad=-1x3 beta=1",
          {{2, 21, 40}}},
-        {"pass=fwd mode=f16 c=1 k=1 h=1 filter=1x5 stride=1x2 pad=0x2", {{9, 1, 257}, {1, 1, 3}}},
+        {"pass=fwd mode=f16 c=1 k=1 h=1 filter=1x5 stride=1x2 pad=0x2",
+         {{9, 1, 257}, {1, 1, 3}, {15, 1, 200}, {16, 1, 200}, {17, 1, 200}, {65, 1, 200}}},
+        /* Some warps meet no border, and others reach one with their last row or column alone. */
+        {"pass=fwd c=2 k=3 filter=3 dilation=2x1 pad=2x1", {{2, 25, 96}, {1, 26, 97}}},
+        {"pass=dgrad mode=bf16 c=4 k=2 filter=3x5 stride=2 pad=1x2", {{1, 49, 192}, {1, 48, 195}}},
     };
     check_family("thin_widen_fma", cases, AS_COUNT(cases));
 }

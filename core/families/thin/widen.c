@@ -69,8 +69,10 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
                as_min(most_blocks, FMA_WEIGHT_BYTES / (window_taps(thin) * block * 4)));
     variant.values[VECTOR] = (int32_t)as_thin_vector(thin, thin->targets, block);
     variant.values[UNROLL] = (int32_t)unroll;
+    /* A tall strip hides the wait for memory better with more warps than with room for all its addresses. */
+    int64_t spare_registers = rows > 8 ? 24 : 44;
     if (slots <= AS_THIN_MAX_SLOTS) {
-        as_thin_add(out, variant, target, rows * block + slots * as_min(unroll, 2) + 44,
+        as_thin_add(out, variant, target, rows * block + slots * as_min(unroll, 2) + spare_registers,
                     fma_shared_bytes(thin, &variant));
     }
 }
@@ -87,6 +89,10 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
     add_fma(out, &thin, target, 4, 16, 8);
     if (as_thin_suits_tensor_cores(&thin)) {
         return;
+    }
+    if (thin.targets <= 2) { /* finding its place would be half of a thread's work on 8 rows */
+        add_fma(out, &thin, target, 16, 2, 1);
+        add_fma(out, &thin, target, 32, 2, 1);
     }
     add_fma(out, &thin, target, 8, 8, 1);
     add_fma(out, &thin, target, 4, 32, 1);

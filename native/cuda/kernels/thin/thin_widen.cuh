@@ -58,8 +58,7 @@ DEVICE void finish_channels(const Epilogue &epilogue, const Shape<TARGET_CHANNEL
             for (int i = 0; i < VECTOR; i++) {
                 some[i] = sums[first + i];
             }
-            // The mask changes nothing, but without it the compiler splits the store into words.
-            epilogue.finish<true>(some, (offset + shape.distance(first, 0)) & -VECTOR, channel + first);
+            epilogue.finish<true>(some, offset + shape.distance(first, 0), channel + first);
         }
     }
 }

@@ -12,6 +12,8 @@
 static_assert(COLUMNS == THREADS, "see widen.c");
 
 constexpr int WEIGHT_RUN = gcd(CHANNEL_BLOCK, 4);
+// With so few products for each value, a warp that meets no border gains much by reading without tests.
+constexpr bool READS_DOMINATE = CHANNEL_BLOCK <= 4;
 
 using BlockWeights = float[SOURCE_CHANNELS][S][R][CHANNEL_BLOCK];
 
@@ -65,6 +67,14 @@ struct Work {
     Cell cell;
     Phase down, across;
 
+    DEVICE bool is_interior(const Shape<SOURCE_CHANNELS> &shape) const {
+        const int top = cell.row * Down::STEP + down.first;
+        const int left = cell.column * Across::STEP + across.first;
+        return cell.real && top >= 0 && top + Window::row(Window::SLOTS - 1) < shape.rows && left >= 0 &&
+               left + (across.count - 1) * Across::GAP < shape.columns;
+    }
+
+    template <bool INTERIOR>
     DEVICE void sum(float (&sums)[ROWS][CHANNEL_BLOCK], const Element *source,
                     const Shape<SOURCE_CHANNELS> &shape, const BlockWeights &weights) const {
         const int first_column = cell.column * Across::STEP + across.first;
@@ -81,7 +91,8 @@ struct Work {
                 float values[Window::SLOTS];
 #pragma unroll
                 for (int slot = 0; slot < Window::SLOTS; slot++) {
-                    values[slot] = to_float(read_if(column.has(slot), shape.below(top, Window::row(slot))));
+                    values[slot] =
+                        to_float(read_if(INTERIOR || column.has(slot), shape.below(top, Window::row(slot))));
                 }
                 multiply_column(sums, values, weights[channel][across.tap + j * Across::TAP_STEP], down);
             }
@@ -103,13 +114,18 @@ KERNEL(THREADS, RESIDENT) thin_widen_fma(const Arguments arguments) {
             const Work work = {cell, Down::phase(row_phase), Across::phase(column_phase)};
             const int row = cell.row * Down::PHASES + row_phase;
             const int column = cell.column * Across::PHASES + column_phase;
+            const bool interior = READS_DOMINATE && __all_sync(~0u, work.is_interior(ribbon.source));
             if (!cell.real || column >= ribbon.target.columns) {
                 return;
             }
 #pragma unroll 1
             for (int block = 0; block < HELD_BLOCKS; block++) {
                 float sums[ROWS][CHANNEL_BLOCK] = {};
-                work.sum(sums, source, ribbon.source, weights.blocks[block]);
+                if (interior) {
+                    work.sum<true>(sums, source, ribbon.source, weights.blocks[block]);
+                } else {
+                    work.sum<false>(sums, source, ribbon.source, weights.blocks[block]);
+                }
 #pragma unroll
                 for (int i = 0; i < ROWS; i++) {
                     if (row + i * Down::PHASES < ribbon.target.rows) {
