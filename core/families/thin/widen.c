@@ -14,6 +14,7 @@ enum {
 
 enum {
     MAX_PRODUCTS = 1600, /* in the body of a loop, which bounds the time to compile */
+    MAX_READS = 40,      /* of the source, that a thread has under way at once */
     FMA_WEIGHT_BYTES = 40 << 10,
     MMA_WEIGHT_BYTES = 72 << 10,
     MMA_PATCH_BYTES = 80 << 10
@@ -63,7 +64,8 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
     int64_t block =
         fma_block(thin->targets, as_min(most_channels, MAX_PRODUCTS / (rows * thin->down.max_taps)));
     int64_t products = rows * thin->down.max_taps * block;
-    int64_t unroll = as_clamp(as_min(MAX_PRODUCTS / 2 / products, 40 / slots), 1, thin->across.max_taps);
+    int64_t unroll =
+        as_clamp(as_min(MAX_PRODUCTS / 2 / products, MAX_READS / slots), 1, thin->across.max_taps);
     as_variant variant = as_thin_variant(thin, 4, 0, rows, 128);
     set_blocks(&variant, thin, block,
                as_min(most_blocks, FMA_WEIGHT_BYTES / (window_taps(thin) * block * 4)));
@@ -90,9 +92,9 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
     if (as_thin_suits_tensor_cores(&thin)) {
         return;
     }
-    if (thin.targets <= 2) { /* finding its place would be half of a thread's work on 8 rows */
+    /* On 8 rows, finding its place is half of a thread's work. It must still read two columns at once. */
+    if (thin.targets <= 2 && 2 * as_thin_slots(&thin, 16) <= MAX_READS) {
         add_fma(out, &thin, target, 16, 2, 1);
-        add_fma(out, &thin, target, 32, 2, 1);
     }
     add_fma(out, &thin, target, 8, 8, 1);
     add_fma(out, &thin, target, 4, 32, 1);
