@@ -39,11 +39,10 @@ static double sum_cycles(const as_variant *variant, const layout *l, int64_t spl
 
 /* The share of a whole tile by which those of the last turn are shortened. */
 static double last_turn_saving(const as_problem *problem, const as_variant *variant, const layout *l,
-                               int64_t grid) {
+                               int64_t grid, int64_t turns) {
     int64_t tile_slabs = variant->values[TILE_PIXELS] / 64;
     int64_t all_slabs = run_count(problem, l, 64) * l->channel_tiles * l->taps.phases;
     int64_t block_slabs = as_ceil_div(all_slabs, grid);
-    int64_t turns = as_ceil_div(tile_count(problem, variant, l), grid);
     return turns > 1 ? (double)as_min(turns * tile_slabs - block_slabs, tile_slabs - 1) / (double)tile_slabs
                      : 0;
 }
@@ -55,12 +54,12 @@ static double busiest_cycles(const as_problem *problem, const as_variant *varian
     int64_t tiles = as_max(tile_count(problem, variant, l), 1);
     int64_t split = actual_split(l, tiles, policy->split);
     double turns = as_hopper_turns(problem, policy, tiles * split, values[BLOCKS_PER_UNIT]);
-    double block_turns = (double)as_ceil_div(tiles * split, policy->grid_target);
+    int64_t block_turns = as_ceil_div(tiles * split, policy->grid_target);
     double link_bytes_per_cycle = as_hopper_link_bytes_per_cycle(problem->target, tiles * split);
-    double sum = sum_cycles(variant, l, split, block_turns, link_bytes_per_cycle);
+    double sum = sum_cycles(variant, l, split, (double)block_turns, link_bytes_per_cycle);
 
     /* A short tile still loads all its weights. */
-    turns -= split == 1 ? 0.6 * last_turn_saving(problem, variant, l, policy->grid_target) : 0;
+    turns -= split == 1 ? 0.6 * last_turn_saving(problem, variant, l, policy->grid_target, block_turns) : 0;
 
     double results = values[TILE_PIXELS] * values[TILE_CHANNELS];
     double spill = split > 1 ? results * 4 / 24 : 0;
