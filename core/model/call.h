@@ -88,13 +88,13 @@ void as_read_pair(const as_call *call, const char *name, int32_t rank, int64_t l
 /* How many times the window fits, rounded down. It adds the rule that it fits once. */
 as_expr as_window_count(as_program *program, const as_window *window, int axis);
 
-/* Does the node on the host if its inputs are sizes. `op` is an as_link_op. False if they are not. */
-bool as_lower_on_sizes(const as_call *call, as_link_op op);
+/* Does the node on the host if its inputs are sizes. `op` is an as_elementwise. False if they are not. */
+bool as_lower_on_sizes(const as_call *call, as_elementwise op);
 /* Whether the host can hold the node's result: its inputs are there, and broadcast to a small fixed shape. */
 bool as_inputs_are_sizes(const as_call *call);
 
 enum {
-    AS_SIZE_FLOOR = AS_LINK_OP_COUNT,
+    AS_SIZE_FLOOR = AS_EW_COUNT,
     AS_SIZE_CEIL,
     AS_SIZE_NOT,
     AS_SIZE_MOD,

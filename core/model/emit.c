@@ -92,7 +92,7 @@ static as_status set_operands(const emitter *state, const as_program_step *step,
             AS_TRY(find_tensor(state, view->buffer, &layer->operands[i]));
         }
     }
-    for (int32_t i = 0; i < fusion->chain.side_count; i++) {
+    for (int32_t i = 0; i < fusion->epilogue.side_count; i++) {
         AS_TRY(find_tensor(state, fusion->sides[i].buffer, &layer->operands[AS_OPERAND_SIDE + i]));
     }
     AS_TRY(find_tensor(state, fusion->out.buffer, &layer->operands[AS_OPERAND_OUT]));
@@ -106,7 +106,7 @@ static void name_members(const as_program *program, int32_t index, char *text, s
     size_t length = 0;
     for (; index != AS_NONE && length < capacity; index = program->steps[index].next_member) {
         const as_program_step *step = &program->steps[index];
-        bool copies = step->op == &as_map_operator && step->link.op == AS_LINK_VALUE &&
+        bool copies = step->op == &as_map_operator && step->link.op == AS_EW_VALUE &&
                       strcmp(step->node->op, "Concat") != 0;
         if (step->node != last || copies) {
             length += (size_t)snprintf(text + length, capacity - length, "%s%s", length ? "+" : "",
@@ -126,7 +126,7 @@ static as_status add_layer(const emitter *state, int32_t index) {
     as_layer layer = as_layer_blank(step->op, program->precision);
     layer.name = step->node->name;
     layer.fused = fused;
-    layer.chain = fusion->chain;
+    layer.epilogue = fusion->epilogue;
     memcpy(layer.sizes, step->sizes, sizeof step->sizes);
     memcpy(layer.attributes, step->attributes, sizeof step->attributes);
     if (step->op == &as_map_operator) {
@@ -141,7 +141,7 @@ static int32_t find_missing(const emitter *state, int32_t index) {
     as_program *program = state->program;
     const as_program_step *step = &program->steps[index];
     const as_fusion *fusion = state->fusions[index];
-    for (int32_t i = 0; i < step->operand_count + fusion->chain.side_count; i++) {
+    for (int32_t i = 0; i < step->operand_count + fusion->epilogue.side_count; i++) {
         const as_view *view =
             i < step->operand_count ? &step->operands[i] : &fusion->sides[i - step->operand_count];
         for (int32_t *writer = &as_buffer_of(program, view)->writer; *writer != AS_NONE;

@@ -77,7 +77,7 @@ static int64_t packed_width(const as_program *program, const as_view *view) {
 
 void as_lay_out_map(as_program *program, const as_fusion *fusion, as_layer *layer) {
     loops map = {.views = {fusion->a, fusion->out}, .count = AS_MAP_SIDE};
-    for (int32_t i = 0; i < fusion->chain.side_count; i++) {
+    for (int32_t i = 0; i < fusion->epilogue.side_count; i++) {
         map.views[map.count++] = fusion->sides[i];
     }
     merge_loops(program, &map);

@@ -36,7 +36,7 @@ typedef struct group {
     const as_program_step *host;
     as_fusion fusion;
     int32_t side_links[AS_MAX_SIDES];
-    member members[AS_MAX_LINKS];
+    member members[AS_MAX_OPERATIONS];
     int32_t member_count, feeder_count;
 } group;
 
@@ -149,18 +149,19 @@ static int32_t add_side(as_program *program, group *layer, const as_view *side, 
     if (layer->host->op == &as_map_operator && as_same_view(program, &fusion->a, side)) {
         return 0;
     }
-    for (int32_t i = 0; i < fusion->chain.side_count; i++) {
-        if (fusion->chain.sides[i] == kind && as_same_view(program, &fusion->sides[i], side)) {
+    for (int32_t i = 0; i < fusion->epilogue.side_count; i++) {
+        if (fusion->epilogue.sides[i] == kind && as_same_view(program, &fusion->sides[i], side)) {
             return layer->side_links[i];
         }
     }
-    int32_t index = fusion->chain.side_count;
+    int32_t index = fusion->epilogue.side_count;
     if (index == AS_MAX_SIDES) {
         return AS_NONE;
     }
-    fusion->chain.sides[fusion->chain.side_count++] = kind;
+    fusion->epilogue.sides[fusion->epilogue.side_count++] = kind;
     fusion->sides[index] = *side;
-    layer->side_links[index] = as_chain_append(&fusion->chain, (as_link){.op = AS_LINK_SIDE, .a = index});
+    layer->side_links[index] =
+        as_epilogue_append(&fusion->epilogue, (as_operation){.op = AS_EW_SIDE, .a = index});
     return layer->side_links[index];
 }
 
@@ -186,16 +187,16 @@ static member *find_member(group *layer, int32_t buffer) {
 /* Takes in the map that makes an operand, if no layer has and nothing else reads it. */
 static bool add_feeder(const fuser *state, group *layer, int32_t buffer) {
     const as_program_step *feeder = &state->program->steps[state->program->buffers[buffer].writer];
-    return only_reader(state->program, feeder) != AS_NONE && layer->feeder_count++ < AS_MAX_LINKS &&
+    return only_reader(state->program, feeder) != AS_NONE && layer->feeder_count++ < AS_MAX_OPERATIONS &&
            is_like_host(state->program, layer, feeder) && add_map(state, layer, feeder);
 }
 
 /* The link that holds an operand of the step, or AS_NONE. */
 static int32_t link_operand(const fuser *state, group *layer, const as_program_step *step, as_view operand) {
     as_program *program = state->program;
-    as_link constant = {.op = AS_LINK_CONSTANT};
+    as_operation constant = {.op = AS_EW_CONSTANT};
     if (as_is_scalar(program, &operand, &constant.x)) {
-        return as_chain_append(&layer->fusion.chain, constant);
+        return as_epilogue_append(&layer->fusion.epilogue, constant);
     }
     if (state->unwritten[operand.buffer] > 0) {
         if (!find_member(layer, operand.buffer) && !add_feeder(state, layer, operand.buffer)) {
@@ -221,23 +222,23 @@ static void add_member(const as_program *program, group *layer, const as_program
 
 /* Appends a map to the chain. After false the group is spoilt. */
 static bool add_map(const fuser *state, group *layer, const as_program_step *step) {
-    as_chain *chain = &layer->fusion.chain;
+    as_epilogue *chain = &layer->fusion.epilogue;
     int32_t links[2] = {0, 0};
     for (int32_t i = 0; i < step->operand_count; i++) {
         links[i] = link_operand(state, layer, step, step->operands[i]);
         if (links[i] != AS_NONE && step->undo[i] != 0) {
-            links[i] = as_chain_append(
-                chain, (as_link){.op = AS_LINK_LEAKY_RELU, .a = links[i], .x = step->undo[i]});
+            links[i] = as_epilogue_append(
+                chain, (as_operation){.op = AS_EW_LEAKY_RELU, .a = links[i], .x = step->undo[i]});
         }
         if (links[i] == AS_NONE) {
             return false;
         }
     }
-    as_link link = step->link;
+    as_operation link = step->link;
     link.a = links[0];
     link.b = links[1];
-    int32_t result = link.op == AS_LINK_VALUE ? link.a : as_chain_append(chain, link);
-    if (result == AS_NONE || layer->member_count == AS_MAX_LINKS) {
+    int32_t result = link.op == AS_EW_VALUE ? link.a : as_epilogue_append(chain, link);
+    if (result == AS_NONE || layer->member_count == AS_MAX_OPERATIONS) {
         return false;
     }
     add_member(state->program, layer, step, result);
@@ -252,7 +253,7 @@ static int32_t add_bias(as_program *program, group *layer) {
         ((float *)literal->data)[i] = (float)layer->host->bias[i];
     }
     int32_t side = add_side(program, layer, &bias, AS_SIDE_CHANNEL);
-    return as_chain_append(&layer->fusion.chain, (as_link){.op = AS_LINK_ADD, .b = side});
+    return as_epilogue_append(&layer->fusion.epilogue, (as_operation){.op = AS_EW_ADD, .b = side});
 }
 
 static bool is_broadcast(const as_program *program, const as_view *view) {
@@ -325,7 +326,7 @@ static void choose_results(group *layer) {
         const member *result = &layer->members[i];
         if (result->outside_uses > 0) {
             *(first ? &fusion->out.buffer : &fusion->out2) = result->buffer;
-            *(first ? &fusion->chain.out : &fusion->chain.out2) = result->link;
+            *(first ? &fusion->epilogue.out : &fusion->epilogue.out2) = result->link;
             first = false;
         }
     }
@@ -335,16 +336,16 @@ static void choose_results(group *layer) {
 static void absorb_copy(as_program *program, group *layer) {
     const as_program_buffer *out = as_buffer_of(program, &layer->fusion.out);
     if (layer->host->op != &as_map_operator || layer->fusion.out2 != AS_NONE ||
-        out->kind != AS_BUFFER_INTERNAL || out->use_count != 1 || layer->member_count == AS_MAX_LINKS) {
+        out->kind != AS_BUFFER_INTERNAL || out->use_count != 1 || layer->member_count == AS_MAX_OPERATIONS) {
         return;
     }
     const as_program_step *copy = &program->steps[program->uses[out->use].step];
     as_view target = copy->out;
-    if (copy->op == &as_map_operator && copy->link.op == AS_LINK_VALUE &&
+    if (copy->op == &as_map_operator && copy->link.op == AS_EW_VALUE &&
         copy->operands[0].offset == program->zero &&
         reorder_like(program, &target, &copy->operands[0], &layer->fusion.out)) {
         layer->fusion.out = target;
-        add_member(program, layer, copy, layer->fusion.chain.out);
+        add_member(program, layer, copy, layer->fusion.epilogue.out);
     }
 }
 

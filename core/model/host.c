@@ -213,7 +213,7 @@ static as_view numbers_on_device(as_program *program, const as_view *shape, cons
     }
     as_view out = as_new_buffer(program, AS_BUFFER_INTERNAL, AS_F32, shape, as_plain_order());
     for (int64_t i = 0; i < count && !as_failed(program); i++) {
-        as_view quotient = as_binary(program, AS_LINK_DIV, size_on_device(program, numbers[i].top),
+        as_view quotient = as_binary(program, AS_EW_DIV, size_on_device(program, numbers[i].top),
                                      size_on_device(program, numbers[i].bottom));
         as_copy(program, (as_view){.buffer = out.buffer, .offset = as_size(program, i)}, quotient);
     }

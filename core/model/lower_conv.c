@@ -67,7 +67,7 @@ static void finish_conv(const as_call *call, const as_geometry *geometry, const 
     add_conv(program, geometry, sizes, as_permute(x, order), as_permute(as_input(call, 1), order), out);
     if (as_has_input(call, 2)) {
         as_view bias = as_along_channels(call, as_input(call, 2), x.rank);
-        out = as_binary(program, AS_LINK_ADD, out, as_broadcast(program, bias, &out));
+        out = as_binary(program, AS_EW_ADD, out, as_broadcast(program, bias, &out));
     }
     as_give(call, 0, out);
 }
@@ -233,7 +233,7 @@ void as_lower_matmul(const as_call *call) {
 }
 
 static as_view scaled(as_program *program, as_view view, float factor) {
-    return factor == 1 ? view : as_binary(program, AS_LINK_MUL, view, as_scalar(program, factor));
+    return factor == 1 ? view : as_binary(program, AS_EW_MUL, view, as_scalar(program, factor));
 }
 
 void as_lower_gemm(const as_call *call) {
@@ -254,7 +254,7 @@ void as_lower_gemm(const as_call *call) {
         scaled(program, multiply(program, factors[0], factors[1]), as_real_attribute(call, "alpha", 1));
     float beta = as_real_attribute(call, "beta", 1);
     if (as_has_input(call, 2) && beta != 0) {
-        out = as_binary(program, AS_LINK_ADD, out, scaled(program, as_input(call, 2), beta));
+        out = as_binary(program, AS_EW_ADD, out, scaled(program, as_input(call, 2), beta));
     }
     as_give(call, 0, out);
 }

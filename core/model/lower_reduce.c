@@ -97,7 +97,7 @@ void as_lower_reduce(const as_call *call) {
 
 void as_lower_reduce_min(const as_call *call) {
     as_program *program = call->program;
-    const as_link negate = {.op = AS_LINK_NEG};
+    const as_operation negate = {.op = AS_EW_NEG};
     unsigned axis_bits = read_reduced_axes(call);
     as_view largest = reduce(program, as_unary(program, negate, as_input(call, 0)), axis_bits, AS_REDUCE_MAX);
     give_reduced(call, as_unary(program, negate, largest), axis_bits);
@@ -109,7 +109,7 @@ static as_view mean_square(as_program *program, as_view x, unsigned axis_bits) {
 }
 
 static as_view square_root(as_program *program, as_view x) {
-    return as_unary(program, (as_link){.op = AS_LINK_SQRT}, x);
+    return as_unary(program, (as_operation){.op = AS_EW_SQRT}, x);
 }
 
 void as_lower_reduce_l2(const as_call *call) {
@@ -125,7 +125,7 @@ void as_lower_reduce_l2(const as_call *call) {
     for (int32_t d = 0; d < x.rank; d++) {
         length->top = axis_bits >> d & 1 ? as_product(program, length->top, x.dims[d]) : length->top;
     }
-    as_view sum = as_binary(program, AS_LINK_MUL, mean_square(program, x, axis_bits), count);
+    as_view sum = as_binary(program, AS_EW_MUL, mean_square(program, x, axis_bits), count);
     give_reduced(call, square_root(program, sum), axis_bits);
 }
 
@@ -162,11 +162,11 @@ void as_lower_log_softmax(const as_call *call) {
     as_program *program = call->program;
     as_view x = as_input(call, 0);
     unsigned axis_bits = read_softmax_axes(call);
-    as_view shifted = as_binary(program, AS_LINK_SUB, x, reduce(program, x, axis_bits, AS_REDUCE_MAX));
-    as_view sum =
-        reduce(program, as_unary(program, (as_link){.op = AS_LINK_EXP}, shifted), axis_bits, AS_REDUCE_SUM);
+    as_view shifted = as_binary(program, AS_EW_SUB, x, reduce(program, x, axis_bits, AS_REDUCE_MAX));
+    as_view sum = reduce(program, as_unary(program, (as_operation){.op = AS_EW_EXP}, shifted), axis_bits,
+                         AS_REDUCE_SUM);
     as_give(call, 0,
-            as_binary(program, AS_LINK_SUB, shifted, as_unary(program, (as_link){.op = AS_LINK_LOG}, sum)));
+            as_binary(program, AS_EW_SUB, shifted, as_unary(program, (as_operation){.op = AS_EW_LOG}, sum)));
 }
 
 static float read_epsilon(const as_call *call) {
@@ -182,14 +182,14 @@ void as_lower_layer_norm(const as_call *call) {
     as_program *program = call->program;
     as_view out = normalize(program, as_input(call, 0), read_trailing_axes(call), AS_NORMALIZE_STANDARD,
                             read_epsilon(call));
-    out = as_binary(program, AS_LINK_MUL, out, as_input(call, 1));
-    as_give(call, 0, as_has_input(call, 2) ? as_binary(program, AS_LINK_ADD, out, as_input(call, 2)) : out);
+    out = as_binary(program, AS_EW_MUL, out, as_input(call, 1));
+    as_give(call, 0, as_has_input(call, 2) ? as_binary(program, AS_EW_ADD, out, as_input(call, 2)) : out);
 }
 
 static as_view inverse_deviation(const as_call *call, as_view variance) {
     as_program *program = call->program;
-    as_view shifted = as_binary(program, AS_LINK_ADD, variance, as_scalar(program, read_epsilon(call)));
-    return as_binary(program, AS_LINK_DIV, as_scalar(program, 1), square_root(program, shifted));
+    as_view shifted = as_binary(program, AS_EW_ADD, variance, as_scalar(program, read_epsilon(call)));
+    return as_binary(program, AS_EW_DIV, as_scalar(program, 1), square_root(program, shifted));
 }
 
 void as_lower_rms_norm(const as_call *call) {
@@ -197,7 +197,7 @@ void as_lower_rms_norm(const as_call *call) {
     as_view x = as_input(call, 0);
     as_view factor = inverse_deviation(call, mean_square(program, x, read_trailing_axes(call)));
     as_give(call, 0,
-            as_binary(program, AS_LINK_MUL, as_binary(program, AS_LINK_MUL, x, factor), as_input(call, 1)));
+            as_binary(program, AS_EW_MUL, as_binary(program, AS_EW_MUL, x, factor), as_input(call, 1)));
 }
 
 static bool is_all(as_program *program, const as_view *view, double value) {
@@ -225,8 +225,7 @@ static as_view apply_parameter(const as_call *call, as_view x, int32_t index, in
                          "there must be a value for each channel or group");
         values = as_reshape(program, values, &(as_view){.rank = 1, .dims = {x.dims[1]}});
     }
-    return as_binary(program, index == 1 ? AS_LINK_MUL : AS_LINK_ADD, x,
-                     as_along_channels(call, values, x.rank));
+    return as_binary(program, index == 1 ? AS_EW_MUL : AS_EW_ADD, x, as_along_channels(call, values, x.rank));
 }
 
 static as_view group_norm(const as_call *call, as_view x, int64_t group) {
@@ -253,7 +252,7 @@ static as_view group_norm(const as_call *call, as_view x, int64_t group) {
     step.attributes[AS_ATTRIBUTE_MODE] = AS_REDUCE_VARIANCE;
     as_add_step(program, &step);
     as_view factor = inverse_deviation(call, step.out);
-    as_view out = as_binary(program, AS_LINK_MUL, as_binary(program, AS_LINK_SUB, x, mean), factor);
+    as_view out = as_binary(program, AS_EW_MUL, as_binary(program, AS_EW_SUB, x, mean), factor);
     return apply_parameter(call, apply_parameter(call, out, 1, group), 2, group);
 }
 

@@ -82,14 +82,14 @@ static as_number combine_tops(const as_call *call, int op, as_number a, as_numbe
     as_expr right = as_product(program, b.top, a.bottom);
     as_expr bottom = as_product(program, a.bottom, b.bottom);
     switch (op) {
-    case AS_LINK_ADD:
+    case AS_EW_ADD:
         return as_fraction(program, as_sum(program, left, right), bottom);
-    case AS_LINK_SUB:
+    case AS_EW_SUB:
         return as_fraction(program, as_difference(program, left, right), bottom);
-    case AS_LINK_MIN:
-    case AS_LINK_MAX:
+    case AS_EW_MIN:
+    case AS_EW_MAX:
         return as_fraction(
-            program, as_size_op(program, op == AS_LINK_MIN ? AS_EXPR_MIN : AS_EXPR_MAX, left, right), bottom);
+            program, as_size_op(program, op == AS_EW_MIN ? AS_EXPR_MIN : AS_EXPR_MAX, left, right), bottom);
     case AS_SIZE_MOD: {
         as_number ratio = quotient(program, a, b);
         as_expr times =
@@ -123,7 +123,7 @@ static as_number choose(as_program *program, const as_number *in) {
 static as_number compute(const as_call *call, int op, const as_number *in, bool integer) {
     as_program *program = call->program;
     switch (op) {
-    case AS_LINK_NEG:
+    case AS_EW_NEG:
         return (as_number){negated(program, in[0].top), in[0].bottom};
     case AS_SIZE_FLOOR:
         return whole(program, rounded_down(program, in[0]));
@@ -133,13 +133,13 @@ static as_number compute(const as_call *call, int op, const as_number *in, bool 
         return whole(program, is_zero(program, in[0].top));
     case AS_SIZE_WHERE:
         return choose(program, in);
-    case AS_LINK_MUL:
+    case AS_EW_MUL:
         return product(program, in[0], in[1]);
-    case AS_LINK_DIV: {
+    case AS_EW_DIV: {
         as_number ratio = quotient(program, in[0], in[1]);
         return integer ? whole(program, truncated(program, ratio)) : ratio;
     }
-    case AS_LINK_POW:
+    case AS_EW_POW:
         return power(program, in[0], in[1]);
     default:
         return combine_tops(call, op, in[0], in[1]);
@@ -173,7 +173,7 @@ static as_view apply(const as_call *call, int op, const as_view *inputs, int32_t
     bool integer = true;
     for (int32_t i = 0; i < count; i++) {
         as_broadcast_shape(program, &shape, &inputs[i]);
-        bool decides_type = !(op == AS_LINK_POW && i == 1) && !(op == AS_SIZE_WHERE && i == 0);
+        bool decides_type = !(op == AS_EW_POW && i == 1) && !(op == AS_SIZE_WHERE && i == 0);
         integer = integer && (is_integer(program, &inputs[i]) || !decides_type);
     }
     bool compares = op >= AS_SIZE_EQUAL && op < AS_SIZE_WHERE;
@@ -198,7 +198,7 @@ static as_view apply(const as_call *call, int op, const as_view *inputs, int32_t
 }
 
 /* Whether the host should do it: on integers, or on a few floats of which one depends on the sizes. */
-static bool is_size_arithmetic(const as_call *call, as_link_op op) {
+static bool is_size_arithmetic(const as_call *call, as_elementwise op) {
     as_program *program = call->program;
     bool any_sizes = false;
     for (int32_t i = 0; as_has_input(call, i); i++) {
@@ -209,24 +209,24 @@ static bool is_size_arithmetic(const as_call *call, as_link_op op) {
         bool fits = as_walk_start(program, &view, &walk) && walk.count <= MAX_FRACTIONS &&
                     (scalar == 0 || (fabsf(scalar) > 0x1p-20f && fabsf(scalar) < 0x1p40f));
         bool small_exponent = scalar >= 0 && scalar <= MAX_EXPONENT && scalar == floorf(scalar);
-        if ((!fits && !is_integer(program, &view)) || (op == AS_LINK_POW && i == 1 && !small_exponent)) {
+        if ((!fits && !is_integer(program, &view)) || (op == AS_EW_POW && i == 1 && !small_exponent)) {
             return false;
         }
         any_sizes = any_sizes ||
-                    (as_buffer_of(program, &view)->kind == AS_BUFFER_SIZES && (op != AS_LINK_POW || i == 0));
+                    (as_buffer_of(program, &view)->kind == AS_BUFFER_SIZES && (op != AS_EW_POW || i == 0));
     }
     return any_sizes;
 }
 
-bool as_lower_on_sizes(const as_call *call, as_link_op op) {
-    if (op > AS_LINK_NEG || op == AS_LINK_PRELU || !is_size_arithmetic(call, op)) {
+bool as_lower_on_sizes(const as_call *call, as_elementwise op) {
+    if (op > AS_EW_NEG || op == AS_EW_PRELU || !is_size_arithmetic(call, op)) {
         return false;
     }
     as_view result = as_input(call, 0);
-    if (op == AS_LINK_NEG) {
+    if (op == AS_EW_NEG) {
         result = apply(call, op, &result, 1);
     }
-    for (int32_t i = 1; op != AS_LINK_NEG && as_has_input(call, i); i++) {
+    for (int32_t i = 1; op != AS_EW_NEG && as_has_input(call, i); i++) {
         result = apply(call, op, (as_view[]){result, as_input(call, i)}, 2);
     }
     as_give(call, 0, result);
@@ -272,7 +272,7 @@ void as_lower_range(const as_call *call) {
         in[i] = list.items[0];
     }
     as_expr count =
-        rounded_up(program, quotient(program, combine_tops(call, AS_LINK_SUB, in[1], in[0]), in[2]));
+        rounded_up(program, quotient(program, combine_tops(call, AS_EW_SUB, in[1], in[0]), in[2]));
     as_view shape = {.rank = 1, .dims = {as_simplest(program, as_size_with(program, AS_EXPR_MAX, count, 0))}};
     int64_t fixed;
     if (is_integer(program, &call->inputs[0].view) && as_known(program, shape.dims[0], &fixed)) {
@@ -288,15 +288,15 @@ void as_lower_range(const as_call *call) {
     as_view counter = indices;
     counter.buffer = AS_COUNTER;
     as_copy(program, indices, counter);
-    as_view steps = as_binary(program, AS_LINK_MUL, indices, as_input(call, 2));
-    as_give(call, 0, as_binary(program, AS_LINK_ADD, steps, as_input(call, 0)));
+    as_view steps = as_binary(program, AS_EW_MUL, indices, as_input(call, 2));
+    as_give(call, 0, as_binary(program, AS_EW_ADD, steps, as_input(call, 0)));
 }
 
 /* Integers that are held as floats stay so. */
 static void cast_counts(const as_call *call, bool to_bool) {
     as_program *program = call->program;
     as_view x = as_input(call, 0);
-    as_give(call, 0, to_bool ? as_binary(program, AS_LINK_MASK, x, as_scalar(program, 1)) : x);
+    as_give(call, 0, to_bool ? as_binary(program, AS_EW_MASK, x, as_scalar(program, 1)) : x);
     call->outputs[0].counts = true;
 }
 

@@ -34,7 +34,7 @@ static int32_t find_equal_step(as_program *program, const as_program_step *step,
     int32_t use = as_buffer_of(program, &step->operands[0])->use;
     for (int seen = 0; use != AS_NONE && seen < RECENT_USES; seen++, use = program->uses[use].previous) {
         const as_program_step *other = &program->steps[program->uses[use].step];
-        const as_link *link = &other->link;
+        const as_operation *link = &other->link;
         bool equal = other->op == &as_map_operator && link->op == step->link.op && link->x == step->link.x &&
                      link->y == step->link.y && as_buffer_of(program, &other->out)->dtype == dtype &&
                      as_buffer_of(program, &other->out)->kind == AS_BUFFER_INTERNAL;
@@ -103,14 +103,14 @@ static as_view fold(as_program *program, const as_program_step *step) {
         result->data = NULL;
         return out;
     }
-    as_chain chain = {0};
-    as_link link = step->link;
-    link.b = as_chain_append(&chain, (as_link){.op = AS_LINK_SIDE});
-    as_chain_append(&chain, link);
+    as_epilogue chain = {0};
+    as_operation link = step->link;
+    link.b = as_epilogue_append(&chain, (as_operation){.op = AS_EW_SIDE});
+    as_epilogue_append(&chain, link);
     for (int64_t i = 0; i < walks[0].count; i++, as_walk_next(&walks[0]), as_walk_next(&walks[1])) {
         double side = as_literal_real(b, walks[1].at);
         double results[2];
-        as_chain_apply(&chain, as_literal_real(a, walks[0].at), &side, results);
+        as_epilogue_apply(&chain, as_literal_real(a, walks[0].at), &side, results);
         ((float *)result->data)[i] = (float)results[0];
     }
     return out;
@@ -150,7 +150,7 @@ static as_view apply(as_program *program, as_program_step step) {
     return add_map(program, step, order, narrow ? program->dtype : AS_F32);
 }
 
-as_view as_unary(as_program *program, as_link link, as_view a) {
+as_view as_unary(as_program *program, as_operation link, as_view a) {
     return apply(program,
                  (as_program_step){.link = link, .operands = {as_real(program, a)}, .operand_count = 1});
 }
@@ -158,19 +158,19 @@ as_view as_unary(as_program *program, as_link link, as_view a) {
 /* Small powers by multiplying, which is many times faster. False for other exponents. */
 static bool small_power(as_program *program, as_view base, float exponent, as_view *out) {
     if (exponent == 2 || exponent == 3) {
-        *out = as_binary(program, AS_LINK_MUL, base, base);
-        *out = exponent == 3 ? as_binary(program, AS_LINK_MUL, *out, base) : *out;
+        *out = as_binary(program, AS_EW_MUL, base, base);
+        *out = exponent == 3 ? as_binary(program, AS_EW_MUL, *out, base) : *out;
     } else if (exponent == 0.5f) {
-        *out = as_unary(program, (as_link){.op = AS_LINK_SQRT}, base);
+        *out = as_unary(program, (as_operation){.op = AS_EW_SQRT}, base);
     } else if (exponent == -1) {
-        *out = as_binary(program, AS_LINK_DIV, as_scalar(program, 1), base);
+        *out = as_binary(program, AS_EW_DIV, as_scalar(program, 1), base);
     } else {
         return false;
     }
     return true;
 }
 
-as_view as_binary(as_program *program, as_link_op op, as_view a, as_view b) {
+as_view as_binary(as_program *program, as_elementwise op, as_view a, as_view b) {
     as_view shape = a;
     as_broadcast_shape(program, &shape, &b);
     a = as_broadcast(program, as_real(program, a), &shape);
@@ -178,11 +178,11 @@ as_view as_binary(as_program *program, as_link_op op, as_view a, as_view b) {
     float scalar;
     as_view result;
     if (as_is_scalar(program, &b, &scalar) && !as_on_host(program, &a)) {
-        if (op == AS_LINK_POW && small_power(program, a, scalar, &result)) {
+        if (op == AS_EW_POW && small_power(program, a, scalar, &result)) {
             return result;
         }
-        if (op == AS_LINK_DIV && isnormal(1 / scalar)) {
-            return as_binary(program, AS_LINK_MUL, a, as_scalar(program, 1 / (double)scalar));
+        if (op == AS_EW_DIV && isnormal(1 / scalar)) {
+            return as_binary(program, AS_EW_MUL, a, as_scalar(program, 1 / (double)scalar));
         }
     }
     return apply(program, (as_program_step){.link.op = op, .operands = {a, b}, .operand_count = 2});

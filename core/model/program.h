@@ -81,8 +81,8 @@ typedef struct as_program_step {
     /* A map's views all have the same dimensions. Those of the others are in the order of memory. */
     as_view operands[2], out;
     int32_t operand_count;
-    as_link link;  /* a map's; AS_LINK_VALUE copies */
-    float undo[2]; /* if not 0, the operand first goes through a leaky ReLU of this slope */
+    as_operation link; /* a map's; AS_EW_VALUE copies */
+    float undo[2];     /* if not 0, the operand first goes through a leaky ReLU of this slope */
     as_expr sizes[AS_MAX_SIZES / 2];
     int64_t attributes[AS_MAX_ATTRIBUTES];
     int32_t previous_writer; /* of the same buffer */
@@ -169,8 +169,8 @@ void as_add_member(as_program *program, int32_t host, int32_t member);
 /* pointwise.c: maps. Those of constants are done at once. */
 
 /* The result of a link on one or two views, which are broadcast. */
-as_view as_unary(as_program *program, as_link link, as_view a);
-as_view as_binary(as_program *program, as_link_op op, as_view a, as_view b);
+as_view as_unary(as_program *program, as_operation link, as_view a);
+as_view as_binary(as_program *program, as_elementwise op, as_view a, as_view b);
 /* Both have the same dimensions. If `to` is on the host, so is `from`. */
 void as_copy(as_program *program, as_view to, as_view from);
 /* The same elements, packed in this order at the start of a buffer of the program's type; a copy if need be.
@@ -288,7 +288,7 @@ as_geometry as_step_geometry(const as_program_step *step);
 
 /* A layer in the making. Views of `sides` have the dimensions of the host's `out`, if that is a map. */
 typedef struct as_fusion {
-    as_chain chain;
+    as_epilogue epilogue;
     as_view a, sides[AS_MAX_SIDES], out;
     int32_t out2; /* a buffer, or AS_NONE */
 } as_fusion;

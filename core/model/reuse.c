@@ -25,7 +25,7 @@ static bool is_last_read(const as_program *program, as_fusion *const *fusions, i
     const as_fusion *fusion = fusions[layer];
     int32_t buffer = fusion->sides[side].buffer;
     bool last = fusion->a.buffer != buffer && program->steps[layer].operands[1].buffer != buffer;
-    for (int32_t i = 0; i < fusion->chain.side_count; i++) {
+    for (int32_t i = 0; i < fusion->epilogue.side_count; i++) {
         last = last && (i == side || fusion->sides[i].buffer != buffer);
     }
     for (int32_t use = program->buffers[buffer].use; last && use != AS_NONE;
@@ -42,9 +42,9 @@ void as_reuse_residuals(as_program *program, as_fusion *const *fusions) {
             continue;
         }
         as_program_buffer *out = as_buffer_of(program, &fusion->out);
-        for (int32_t i = 0; i < fusion->chain.side_count && out->kind == AS_BUFFER_INTERNAL; i++) {
+        for (int32_t i = 0; i < fusion->epilogue.side_count && out->kind == AS_BUFFER_INTERNAL; i++) {
             const as_program_buffer *side = as_buffer_of(program, &fusion->sides[i]);
-            if (fusion->chain.sides[i] == AS_SIDE_FULL && side->kind == AS_BUFFER_INTERNAL &&
+            if (fusion->epilogue.sides[i] == AS_SIDE_FULL && side->kind == AS_BUFFER_INTERNAL &&
                 side->dtype == out->dtype && is_last_read(program, fusions, layer, i) &&
                 as_same(program, side->elements, out->elements)) {
                 out->replaces = fusion->sides[i].buffer;

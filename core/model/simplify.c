@@ -93,21 +93,21 @@ static double *filled(as_program *program, int64_t count, double value) {
 static bool fold_affine(as_program *program, as_program_step *conv, const as_program_step *map) {
     as_geometry geometry = as_step_geometry(conv);
     int64_t channels = geometry.pass == AS_FORWARD ? geometry.k : geometry.c;
-    as_link_op op = map->link.op;
+    as_elementwise op = map->link.op;
     int32_t own = map->operands[0].buffer == conv->out.buffer ? 0 : 1;
     channel_values values;
-    if ((op != AS_LINK_ADD && op != AS_LINK_MUL && (op != AS_LINK_SUB || own == 1)) ||
+    if ((op != AS_EW_ADD && op != AS_EW_MUL && (op != AS_EW_SUB || own == 1)) ||
         !maps_whole(program, map, own) || !find_channel_values(program, map, 1 - own, channels, &values) ||
         !as_spend(program, channels) ||
-        (op == AS_LINK_MUL && !scale_can_fold(program, conv, &values, channels))) {
+        (op == AS_EW_MUL && !scale_can_fold(program, conv, &values, channels))) {
         return false;
     }
-    double **changed = op == AS_LINK_MUL ? &conv->scale : &conv->bias;
-    *changed = *changed ? *changed : filled(program, channels, op == AS_LINK_MUL);
+    double **changed = op == AS_EW_MUL ? &conv->scale : &conv->bias;
+    *changed = *changed ? *changed : filled(program, channels, op == AS_EW_MUL);
     for (int64_t i = 0; *changed && i < channels; i++) {
         double value = value_of(&values, i);
-        if (op != AS_LINK_MUL) {
-            (*changed)[i] += op == AS_LINK_ADD ? value : -value;
+        if (op != AS_EW_MUL) {
+            (*changed)[i] += op == AS_EW_ADD ? value : -value;
             continue;
         }
         (*changed)[i] *= value;
@@ -172,7 +172,7 @@ static void absorb_pad(as_program *program, as_program_step *conv) {
 static bool is_later_sum(const as_program *program, int32_t index, int32_t x, int32_t activation) {
     const as_program_step *sum = &program->steps[index];
     const as_view *other = &sum->operands[sum->operands[0].buffer == x];
-    return sum->op == &as_map_operator && sum->link.op == AS_LINK_ADD &&
+    return sum->op == &as_map_operator && sum->link.op == AS_EW_ADD &&
            as_buffer_of(program, other)->writer > activation;
 }
 
@@ -217,7 +217,7 @@ void as_simplify(as_program *program) {
     }
     find_live_steps(program);
     for (int32_t i = 0; i < program->step_count && !as_failed(program); i++) {
-        if (program->steps[i].live && program->steps[i].link.op == AS_LINK_LEAKY_RELU) {
+        if (program->steps[i].live && program->steps[i].link.op == AS_EW_LEAKY_RELU) {
             store_activation_only(program, i);
         }
     }

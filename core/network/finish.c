@@ -53,23 +53,23 @@ static as_status finish_tensor(as_network *network, int32_t index, as_error *err
     return AS_OK;
 }
 
-static bool link_is_valid(const as_chain *chain, int32_t index) {
-    const as_link *link = &chain->links[index];
-    if ((unsigned)link->op >= AS_LINK_OP_COUNT || (link->op == AS_LINK_VALUE) != (index == 0)) {
+static bool link_is_valid(const as_epilogue *chain, int32_t index) {
+    const as_operation *link = &chain->operations[index];
+    if ((unsigned)link->op >= AS_EW_COUNT || (link->op == AS_EW_VALUE) != (index == 0)) {
         return false;
     }
-    int arity = as_link_op_arity(link->op);
-    int32_t a_end = link->op == AS_LINK_SIDE ? chain->side_count : arity > 0 ? index : 1;
+    int arity = as_elementwise_arity(link->op);
+    int32_t a_end = link->op == AS_EW_SIDE ? chain->side_count : arity > 0 ? index : 1;
     return link->a >= 0 && link->a < a_end && link->b >= 0 && link->b < (arity > 1 ? index : 1);
 }
 
 static bool chain_is_valid(const as_layer *layer) {
-    const as_chain *chain = &layer->chain;
-    if (chain->link_count < 0 || chain->link_count > AS_MAX_LINKS || chain->side_count < 0 ||
+    const as_epilogue *chain = &layer->epilogue;
+    if (chain->operation_count < 0 || chain->operation_count > AS_MAX_OPERATIONS || chain->side_count < 0 ||
         chain->side_count > AS_MAX_SIDES) {
         return false;
     }
-    for (int32_t i = 0; i < chain->link_count; i++) {
+    for (int32_t i = 0; i < chain->operation_count; i++) {
         if (!link_is_valid(chain, i)) {
             return false;
         }
@@ -79,7 +79,7 @@ static bool chain_is_valid(const as_layer *layer) {
             return false;
         }
     }
-    int32_t end = chain->link_count ? chain->link_count : 1;
+    int32_t end = chain->operation_count ? chain->operation_count : 1;
     return chain->out >= 0 && chain->out < end && chain->out2 >= 0 && chain->out2 < end;
 }
 

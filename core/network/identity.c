@@ -42,15 +42,15 @@ static uint64_t hash_shape(const as_tensor *tensor, const uint64_t *expr_hashes)
 
 /* The chain's constants are left out: they may be weights, and they do not change a layer's time. */
 static uint64_t hash_form(const as_layer *layer) {
-    const as_chain *chain = &layer->chain;
+    const as_epilogue *chain = &layer->epilogue;
     uint64_t hash = as_hash_string(layer->precision, layer->op->name);
     hash = as_hash_bytes(hash, layer->attributes, (size_t)layer->attribute_count * sizeof(int64_t));
 
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         hash = as_hash_word(hash, layer->operands[i] == AS_NONE ? 0 : 1 + (uint64_t)layer->dtypes[i]);
     }
-    for (int32_t i = 1; i < chain->link_count; i++) {
-        const as_link *link = &chain->links[i];
+    for (int32_t i = 1; i < chain->operation_count; i++) {
+        const as_operation *link = &chain->operations[i];
         hash = as_hash_word(hash, (uint64_t)link->op << 16 | (uint64_t)link->a << 8 | (uint64_t)link->b);
     }
     for (int32_t i = 0; i < chain->side_count; i++) {
@@ -71,25 +71,26 @@ static uint64_t hash_problem(const as_layer *layer, const uint64_t *expr_hashes)
 uint64_t as_layer_kernel_hash(const as_layer *layer) {
     uint64_t hash = as_hash_word(hash_form(layer), (uint64_t)layer->caller_operands << 1 | layer->from_table);
     hash = as_hash_bytes(as_hash_word(hash, layer->fixed_mask), layer->fixed, sizeof layer->fixed);
-    return as_hash_bytes(hash, layer->chain.links, (size_t)layer->chain.link_count * sizeof(as_link));
+    return as_hash_bytes(hash, layer->epilogue.operations,
+                         (size_t)layer->epilogue.operation_count * sizeof(as_operation));
 }
 
 /* Compares what hash_form hashes. */
 static bool same_form(const as_layer *a, const as_layer *b) {
-    const as_chain *left = &a->chain;
-    const as_chain *right = &b->chain;
+    const as_epilogue *left = &a->epilogue;
+    const as_epilogue *right = &b->epilogue;
     bool same =
         a->op == b->op && a->precision == b->precision && a->constant_operands == b->constant_operands &&
         a->allow_unrepeatable == b->allow_unrepeatable &&
         memcmp(a->attributes, b->attributes, (size_t)a->attribute_count * sizeof(int64_t)) == 0 &&
-        as_max(left->link_count, 1) == as_max(right->link_count, 1) &&
+        as_max(left->operation_count, 1) == as_max(right->operation_count, 1) &&
         left->side_count == right->side_count && left->out == right->out && left->out2 == right->out2 &&
         memcmp(left->sides, right->sides, (size_t)left->side_count * sizeof *left->sides) == 0;
     for (int i = 0; same && i < AS_OPERAND_COUNT; i++) {
         same = (a->operands[i] == AS_NONE) == (b->operands[i] == AS_NONE) && a->dtypes[i] == b->dtypes[i];
     }
-    for (int32_t i = 1; same && i < left->link_count; i++) {
-        same = memcmp(&left->links[i], &right->links[i], offsetof(as_link, x)) == 0;
+    for (int32_t i = 1; same && i < left->operation_count; i++) {
+        same = memcmp(&left->operations[i], &right->operations[i], offsetof(as_operation, x)) == 0;
     }
     return same;
 }
@@ -97,7 +98,8 @@ static bool same_form(const as_layer *a, const as_layer *b) {
 bool as_layers_share_kernels(const as_layer *a, const as_layer *b) {
     return same_form(a, b) && a->caller_operands == b->caller_operands && a->from_table == b->from_table &&
            a->fixed_mask == b->fixed_mask && memcmp(a->fixed, b->fixed, sizeof a->fixed) == 0 &&
-           memcmp(a->chain.links, b->chain.links, (size_t)a->chain.link_count * sizeof(as_link)) == 0;
+           memcmp(a->epilogue.operations, b->epilogue.operations,
+                  (size_t)a->epilogue.operation_count * sizeof(as_operation)) == 0;
 }
 
 static bool same_problem(const as_layer *a, const as_layer *b) {

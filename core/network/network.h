@@ -7,7 +7,7 @@
 
 #include "anyshape/types.h"
 #include "core/base/arena.h"
-#include "core/network/chain.h"
+#include "core/network/epilogue.h"
 #include "core/network/expr.h"
 
 enum {
@@ -69,7 +69,7 @@ struct as_layer {
     int32_t operands[AS_OPERAND_COUNT]; /* tensors */
     as_expr sizes[AS_MAX_SIZES];
     int64_t attributes[AS_MAX_ATTRIBUTES]; /* a float is stored as its 32 bits */
-    as_chain chain;
+    as_epilogue epilogue;
     bool allow_unrepeatable; /* the caller waives equal bits from run to run, so sums may use float atomics */
 
     /* as_network_finish sets the rest, so that a layer alone says all that its kernels depend on. */

@@ -102,51 +102,52 @@ static as_status add_port(as_network *network, as_tensor tensor, const char *nam
     return as_network_add_tensor(network, &tensor, out, error);
 }
 
-static int32_t scaled(as_chain *chain, int32_t link, float factor) {
+static int32_t scaled(as_epilogue *chain, int32_t link, float factor) {
     if (factor == 1) {
         return link;
     }
-    int32_t constant = as_chain_append(chain, (as_link){.op = AS_LINK_CONSTANT, .x = factor});
-    return as_chain_append(chain, (as_link){.op = AS_LINK_MUL, .a = link, .b = constant});
+    int32_t constant = as_epilogue_append(chain, (as_operation){.op = AS_EW_CONSTANT, .x = factor});
+    return as_epilogue_append(chain, (as_operation){.op = AS_EW_MUL, .a = link, .b = constant});
 }
 
 static void add_side(as_layer *layer, int32_t tensor, as_side_kind kind, float factor) {
-    as_chain *chain = &layer->chain;
+    as_epilogue *chain = &layer->epilogue;
     int32_t sum = chain->out;
     int32_t side = chain->side_count++;
     chain->sides[side] = kind;
     layer->operands[AS_OPERAND_SIDE + side] = tensor;
-    int32_t term = scaled(chain, as_chain_append(chain, (as_link){.op = AS_LINK_SIDE, .a = side}), factor);
-    as_chain_append(chain, (as_link){.op = AS_LINK_ADD, .a = sum, .b = term});
+    int32_t term =
+        scaled(chain, as_epilogue_append(chain, (as_operation){.op = AS_EW_SIDE, .a = side}), factor);
+    as_epilogue_append(chain, (as_operation){.op = AS_EW_ADD, .a = sum, .b = term});
 }
 
-static void add_activation(as_chain *chain, const as_conv *conv) {
-    static const as_link links[] = {
-        [AS_ACTIVATION_RELU] = {.op = AS_LINK_RELU},
-        [AS_ACTIVATION_RELU6] = {.op = AS_LINK_CLIP, .y = 6},
-        [AS_ACTIVATION_LEAKY_RELU] = {.op = AS_LINK_LEAKY_RELU},
-        [AS_ACTIVATION_SIGMOID] = {.op = AS_LINK_SIGMOID},
-        [AS_ACTIVATION_TANH] = {.op = AS_LINK_TANH},
-        [AS_ACTIVATION_SILU] = {.op = AS_LINK_SIGMOID},
-        [AS_ACTIVATION_GELU] = {.op = AS_LINK_GELU},
-        [AS_ACTIVATION_HARD_SWISH] = {.op = AS_LINK_HARD_SWISH},
+static void add_activation(as_epilogue *chain, const as_conv *conv) {
+    static const as_operation links[] = {
+        [AS_ACTIVATION_RELU] = {.op = AS_EW_RELU},
+        [AS_ACTIVATION_RELU6] = {.op = AS_EW_CLIP, .y = 6},
+        [AS_ACTIVATION_LEAKY_RELU] = {.op = AS_EW_LEAKY_RELU},
+        [AS_ACTIVATION_SIGMOID] = {.op = AS_EW_SIGMOID},
+        [AS_ACTIVATION_TANH] = {.op = AS_EW_TANH},
+        [AS_ACTIVATION_SILU] = {.op = AS_EW_SIGMOID},
+        [AS_ACTIVATION_GELU] = {.op = AS_EW_GELU},
+        [AS_ACTIVATION_HARD_SWISH] = {.op = AS_EW_HARD_SWISH},
     };
     if (conv->activation == AS_ACTIVATION_NONE) {
         return;
     }
-    as_link link = links[conv->activation];
+    as_operation link = links[conv->activation];
     link.a = chain->out;
     link.x = conv->activation == AS_ACTIVATION_LEAKY_RELU ? conv->leaky_slope : 0;
-    int32_t result = as_chain_append(chain, link);
+    int32_t result = as_epilogue_append(chain, link);
     if (conv->activation == AS_ACTIVATION_SILU) {
-        as_chain_append(chain, (as_link){.op = AS_LINK_MUL, .a = link.a, .b = result});
+        as_epilogue_append(chain, (as_operation){.op = AS_EW_MUL, .a = link.a, .b = result});
     }
 }
 
 static as_status add_epilogue(as_network *network, const as_conv *conv, as_layer *layer, as_error *error) {
     int32_t out = layer->operands[AS_OPERAND_OUT];
     int32_t side;
-    scaled(&layer->chain, 0, conv->alpha);
+    scaled(&layer->epilogue, 0, conv->alpha);
     if (conv->beta != 0) {
         add_side(layer, out, AS_SIDE_FULL, conv->beta);
     }
@@ -160,7 +161,7 @@ static as_status add_epilogue(as_network *network, const as_conv *conv, as_layer
         AS_TRY(add_port(network, network->tensors[out], "residual", AS_TENSOR_INPUT, &side, error));
         add_side(layer, side, AS_SIDE_FULL, 1);
     }
-    add_activation(&layer->chain, conv);
+    add_activation(&layer->epilogue, conv);
     return AS_OK;
 }
 

@@ -19,7 +19,7 @@ typedef struct enumeration {
     static const enumeration name = {name##_name, count, what};
 
 ENUMERATION(expr_ops, as_expr_op, as_expr_op_name, AS_EXPR_OP_COUNT, "operation on sizes")
-ENUMERATION(link_ops, as_link_op, as_link_op_name, AS_LINK_OP_COUNT, "element-wise operation")
+ENUMERATION(link_ops, as_elementwise, as_elementwise_name, AS_EW_COUNT, "element-wise operation")
 ENUMERATION(tensor_kinds, as_tensor_kind, as_tensor_kind_name, AS_TENSOR_INTERNAL + 1, "kind of tensor")
 ENUMERATION(side_kinds, as_side_kind, as_side_kind_name, AS_SIDE_CHANNEL + 1, "kind of side operand")
 ENUMERATION(dtypes, as_dtype, as_dtype_name, AS_BF16 + 1, "type of a network's tensor")
@@ -152,36 +152,36 @@ static as_status read_parameter(const as_json *link, const char *key, float *out
     return AS_OK;
 }
 
-static as_status read_link(const as_json *json, int32_t index, as_chain *chain, as_error *error) {
-    as_link *link = &chain->links[index];
+static as_status read_link(const as_json *json, int32_t index, as_epilogue *chain, as_error *error) {
+    as_operation *link = &chain->operations[index];
     int op;
     AS_TRY(read_choice(json, "op", &link_ops, &op, error));
-    link->op = (as_link_op)op;
-    if (link->op == AS_LINK_SIDE) {
+    link->op = (as_elementwise)op;
+    if (link->op == AS_EW_SIDE) {
         AS_TRY(as_json_need_int32(json, "a", 0, chain->side_count - 1, &link->a, error));
     }
-    if (as_link_op_arity(link->op) > 0) {
+    if (as_elementwise_arity(link->op) > 0) {
         AS_TRY(as_json_need_int32(json, "a", 0, index - 1, &link->a, error));
     }
-    if (as_link_op_arity(link->op) > 1) {
+    if (as_elementwise_arity(link->op) > 1) {
         AS_TRY(as_json_need_int32(json, "b", 0, index - 1, &link->b, error));
     }
     AS_TRY(read_parameter(json, "x", &link->x, error));
     return read_parameter(json, "y", &link->y, error);
 }
 
-static as_status read_chain(const as_json *json, as_chain *chain, as_error *error) {
+static as_status read_chain(const as_json *json, as_epilogue *chain, as_error *error) {
     const as_json *links;
     const as_json *sides;
-    AS_TRY(as_json_need_array(json, "links", AS_MAX_LINKS, &links, error));
+    AS_TRY(as_json_need_array(json, "links", AS_MAX_OPERATIONS, &links, error));
     AS_TRY(as_json_need_array(json, "sides", AS_MAX_SIDES, &sides, error));
     for (; chain->side_count < sides->count; chain->side_count++) {
         int kind;
         AS_TRY(read_choice(&sides->items[chain->side_count], NULL, &side_kinds, &kind, error));
         chain->sides[chain->side_count] = (as_side_kind)kind;
     }
-    for (; chain->link_count < links->count; chain->link_count++) {
-        AS_TRY(read_link(&links->items[chain->link_count], chain->link_count, chain, error));
+    for (; chain->operation_count < links->count; chain->operation_count++) {
+        AS_TRY(read_link(&links->items[chain->operation_count], chain->operation_count, chain, error));
     }
     int32_t last = links->count > 0 ? links->count - 1 : 0;
     AS_TRY(as_json_need_int32(json, "out", 0, last, &chain->out, error));
@@ -231,7 +231,7 @@ static as_status read_layer(as_network *network, const as_json *json, as_error *
     }
     AS_TRY(read_arguments(network, json, &layer, error));
     if (as_json_get(json, "chain")) {
-        AS_TRY(read_chain(as_json_get(json, "chain"), &layer.chain, error));
+        AS_TRY(read_chain(as_json_get(json, "chain"), &layer.epilogue, error));
     }
     return as_network_add_layer(network, &layer, error);
 }

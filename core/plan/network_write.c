@@ -47,13 +47,13 @@ static void write_parameter(as_json_writer *writer, const char *key, float value
     }
 }
 
-static void write_link(const as_link *link, as_json_writer *writer) {
+static void write_link(const as_operation *link, as_json_writer *writer) {
     as_json_open_object(writer, NULL, AS_JSON_INLINE);
-    as_json_put_string(writer, "op", as_link_op_name(link->op));
-    if (as_link_op_arity(link->op) > 0 || link->op == AS_LINK_SIDE) {
+    as_json_put_string(writer, "op", as_elementwise_name(link->op));
+    if (as_elementwise_arity(link->op) > 0 || link->op == AS_EW_SIDE) {
         as_json_put_integer(writer, "a", link->a);
     }
-    if (as_link_op_arity(link->op) > 1) {
+    if (as_elementwise_arity(link->op) > 1) {
         as_json_put_integer(writer, "b", link->b);
     }
     write_parameter(writer, "x", link->x);
@@ -61,11 +61,11 @@ static void write_link(const as_link *link, as_json_writer *writer) {
     as_json_close(writer);
 }
 
-static void write_chain(const as_chain *chain, as_json_writer *writer) {
+static void write_chain(const as_epilogue *chain, as_json_writer *writer) {
     as_json_open_object(writer, "chain", AS_JSON_INLINE);
     as_json_open_array(writer, "links", AS_JSON_INLINE);
-    for (int32_t i = 0; i < chain->link_count; i++) {
-        write_link(&chain->links[i], writer);
+    for (int32_t i = 0; i < chain->operation_count; i++) {
+        write_link(&chain->operations[i], writer);
     }
     as_json_close(writer);
     as_json_open_array(writer, "sides", AS_JSON_INLINE);
@@ -105,8 +105,8 @@ static void write_layer(const as_layer *layer, as_json_writer *writer) {
         as_json_put_integer(writer, op->attributes[i], layer->attributes[i]);
     }
     as_json_close(writer);
-    if (layer->chain.link_count > 0 || layer->chain.side_count > 0) {
-        write_chain(&layer->chain, writer);
+    if (layer->epilogue.operation_count > 0 || layer->epilogue.side_count > 0) {
+        write_chain(&layer->epilogue, writer);
     }
     as_json_close(writer);
 }

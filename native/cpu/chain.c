@@ -61,35 +61,35 @@ void as_cpu_store(void *to, as_dtype dtype, int64_t offset, int64_t step, const 
 
 /* The values of each link for one batch. Only the rows of `room` that are used get touched. */
 typedef struct batch {
-    const float *links[AS_MAX_LINKS];
-    _Alignas(AS_LINE_BYTES) float room[AS_MAX_LINKS][BATCH];
+    const float *links[AS_MAX_OPERATIONS];
+    _Alignas(AS_LINE_BYTES) float room[AS_MAX_OPERATIONS][BATCH];
 } batch;
 
 /* links[0] is set. If `last` is not NULL, the last link goes there, provided that it computes something. */
-static void run_links(const as_simd *simd, const as_chain *chain, batch *work, const float *const *sides,
+static void run_links(const as_simd *simd, const as_epilogue *chain, batch *work, const float *const *sides,
                       float *last, int64_t count) {
-    for (int32_t i = 1; i < chain->link_count; i++) {
-        const as_link *link = &chain->links[i];
+    for (int32_t i = 1; i < chain->operation_count; i++) {
+        const as_operation *link = &chain->operations[i];
         float *to = work->room[i];
-        if (link->op == AS_LINK_SIDE) {
+        if (link->op == AS_EW_SIDE) {
             work->links[i] = sides[link->a];
             continue;
         }
-        if (link->op == AS_LINK_CONSTANT) {
+        if (link->op == AS_EW_CONSTANT) {
             simd->gather(to, count, &link->x, AS_F32, one_row, (as_steps){count, 0});
         } else {
-            to = last && i == chain->link_count - 1 ? last : to;
-            int32_t b = as_link_op_arity(link->op) == 2 ? link->b : link->a;
+            to = last && i == chain->operation_count - 1 ? last : to;
+            int32_t b = as_elementwise_arity(link->op) == 2 ? link->b : link->a;
             simd->link(link, to, work->links[link->a], work->links[b], count);
         }
         work->links[i] = to;
     }
 }
 
-void as_cpu_chain(const as_chain *chain, float *values, const float *const *sides, float *second,
+void as_cpu_chain(const as_epilogue *chain, float *values, const float *const *sides, float *second,
                   int64_t count) {
     const as_simd *simd = as_simd_best();
-    bool ends_in_place = !second && chain->out == chain->link_count - 1;
+    bool ends_in_place = !second && chain->out == chain->operation_count - 1;
     batch work;
     for (int64_t done = 0; done < count; done += BATCH) {
         int64_t length = as_min(BATCH, count - done);
@@ -127,10 +127,10 @@ static const float *packed(const as_simd *simd, float *room, const void *from, a
 static void finish_rows(const as_simd *simd, const as_cpu_call *call, const float *values, int64_t offset,
                         int64_t channel, as_cpu_edge rows, as_cpu_edge columns) {
     const as_layer *layer = call->layer;
-    const as_chain *chain = &layer->chain;
+    const as_epilogue *chain = &layer->epilogue;
     bool has_second = layer->operands[AS_OPERAND_OUT2] != AS_NONE;
     bool ends_in_out =
-        !has_second && layer->dtypes[AS_OPERAND_OUT] == AS_F32 && chain->out == chain->link_count - 1;
+        !has_second && layer->dtypes[AS_OPERAND_OUT] == AS_F32 && chain->out == chain->operation_count - 1;
     _Alignas(AS_LINE_BYTES) float side_room[AS_MAX_SIDES][BATCH];
     const float *sides[AS_MAX_SIDES];
     batch work;

@@ -18,7 +18,7 @@ void as_cpu_finish_block(const as_cpu_call *call, const float *values, int64_t o
 
 /* Whether finishing is only a copy of floats, so that a kernel may as well store its sums itself. */
 static inline bool as_cpu_finish_is_plain(const as_layer *layer) {
-    return layer->chain.out == 0 && layer->operands[AS_OPERAND_OUT2] == AS_NONE &&
+    return layer->epilogue.out == 0 && layer->operands[AS_OPERAND_OUT2] == AS_NONE &&
            layer->dtypes[AS_OPERAND_OUT] == AS_F32;
 }
 

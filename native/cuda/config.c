@@ -56,7 +56,7 @@ static void write_float(as_text *out, float value) {
     as_text_print(out, ", __uint_as_float(0x%" PRIX32 "u)", bits);
 }
 
-static void write_chain(const as_chain *chain, as_text *out) {
+static void write_chain(const as_epilogue *chain, as_text *out) {
     int64_t channel_sides = 0;
     for (int32_t i = 0; i < chain->side_count; i++) {
         channel_sides |= (int64_t)(chain->sides[i] == AS_SIDE_CHANNEL) << i;
@@ -66,14 +66,14 @@ static void write_chain(const as_chain *chain, as_text *out) {
     as_text_print(out, "template <typename Real>\n"
                        "DEVICE void apply_chain(Real v0, [[maybe_unused]] const Real (&sides)[4], Real &out, "
                        "Real &out2) {\n");
-    for (int32_t i = 1; i < chain->link_count; i++) {
-        const as_link *link = &chain->links[i];
+    for (int32_t i = 1; i < chain->operation_count; i++) {
+        const as_operation *link = &chain->operations[i];
         as_text_print(out, "    [[maybe_unused]] const Real v%d = ", i);
-        if (link->op == AS_LINK_SIDE) {
+        if (link->op == AS_EW_SIDE) {
             as_text_print(out, "sides[%d];\n", link->a);
             continue;
         }
-        as_text_print(out, "link_%s<Real>(v%d, v%d", as_link_op_name(link->op), link->a, link->b);
+        as_text_print(out, "link_%s<Real>(v%d, v%d", as_elementwise_name(link->op), link->a, link->b);
         write_float(out, link->x);
         write_float(out, link->y);
         as_text_print(out, ");\n");
@@ -109,5 +109,5 @@ void as_write_config(const as_layer *layer, const as_variant *variant, const as_
     write_constant(out, "", "shared_bytes", shared_bytes(layer, variant, target));
     write_operands(layer, out);
     write_sizes(layer, out);
-    write_chain(&layer->chain, out);
+    write_chain(&layer->epilogue, out);
 }

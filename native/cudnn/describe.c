@@ -119,7 +119,7 @@ static cudnnBackendDescriptor_t describe_operation(as_descriptors *owner, const 
 
 cudnnBackendDescriptor_t as_describe_layer(as_descriptors *owner, cudnnHandle_t handle, const as_layer *layer,
                                            const int64_t *sizes) {
-    refuse_unless(owner, as_layer_is_conv(layer) && layer->chain.out == 0 &&
+    refuse_unless(owner, as_layer_is_conv(layer) && layer->epilogue.out == 0 &&
                              layer->operands[AS_OPERAND_OUT2] == AS_NONE);
     if (owner->status != CUDNN_STATUS_SUCCESS) {
         return NULL;

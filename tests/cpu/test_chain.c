@@ -20,9 +20,9 @@ static void fill_with_hard_values(float *values, uint64_t seed) {
 }
 
 /* Where a result comes from a cancellation or a large exponent, only its absolute error is small. */
-static double allowed_error(as_link_op op, double want) {
-    bool absolute = op == AS_LINK_SIN || op == AS_LINK_GELU || op == AS_LINK_GELU_TANH ||
-                    op == AS_LINK_HARD_SIGMOID || op == AS_LINK_HARD_SWISH;
+static double allowed_error(as_elementwise op, double want) {
+    bool absolute = op == AS_EW_SIN || op == AS_EW_GELU || op == AS_EW_GELU_TANH ||
+                    op == AS_EW_HARD_SIGMOID || op == AS_EW_HARD_SWISH;
     return 5e-7 * fabs(want) + (absolute ? 2e-7 : FLT_MIN);
 }
 
@@ -31,16 +31,16 @@ TEST(every_link_matches_its_definition) {
     static float inputs[COUNT], others[COUNT], values[COUNT], second[COUNT];
     fill_with_hard_values(inputs, 1);
     fill_with_hard_values(others, 2);
-    for (as_link_op op = AS_LINK_CONSTANT; op < AS_LINK_OP_COUNT; op++) {
-        as_chain chain = {.side_count = 1};
-        int32_t side = as_chain_append(&chain, (as_link){.op = AS_LINK_SIDE});
-        as_chain_append(&chain, (as_link){op, 0, side, 0.25F, 0.75F});
+    for (as_elementwise op = AS_EW_CONSTANT; op < AS_EW_COUNT; op++) {
+        as_epilogue chain = {.side_count = 1};
+        int32_t side = as_epilogue_append(&chain, (as_operation){.op = AS_EW_SIDE});
+        as_epilogue_append(&chain, (as_operation){op, 0, side, 0.25F, 0.75F});
         memcpy(values, inputs, sizeof values);
         as_cpu_chain(&chain, values, (const float *[]){others}, op % 2 ? second : NULL, COUNT);
         for (int i = 0; i < COUNT; i++) {
             double want[2];
-            as_chain_apply(&chain, inputs[i], (double[]){others[i]}, want);
-            check_context("%s of %.9g and %.9g", as_link_op_name(op), inputs[i], others[i]);
+            as_epilogue_apply(&chain, inputs[i], (double[]){others[i]}, want);
+            check_context("%s of %.9g and %.9g", as_elementwise_name(op), inputs[i], others[i]);
             if (isnan(want[0])) {
                 CHECK(isnan(values[i]));
             } else if (values[i] != (float)want[0]) {

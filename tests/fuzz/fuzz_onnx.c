@@ -59,7 +59,8 @@ static void imitate_conv(const as_network *network, const as_cpu_call *call, con
             continue;
         }
         const as_tensor *tensor = &network->tensors[layer->operands[i]];
-        bool by_channel = i >= AS_OPERAND_SIDE && layer->chain.sides[i - AS_OPERAND_SIDE] == AS_SIDE_CHANNEL;
+        bool by_channel =
+            i >= AS_OPERAND_SIDE && layer->epilogue.sides[i - AS_OPERAND_SIDE] == AS_SIDE_CHANNEL;
         double needed = i == AS_OPERAND_B                ? (double)g.k * (double)window
                         : by_channel                     ? (double)(forward ? g.k : g.c)
                         : (i == AS_OPERAND_A) == forward ? x

@@ -109,7 +109,7 @@ TEST(layers_are_few) {
         as_network *network = sketch_at(text.data, AS_PRECISION_F16);
         for (int32_t j = 0; j < network->layer_count; j++) {
             const as_layer *layer = &network->layers[j];
-            as_text_print(&layers, "%s%s/%d%s", j ? " " : "", layer->fused, layer->chain.side_count,
+            as_text_print(&layers, "%s%s/%d%s", j ? " " : "", layer->fused, layer->epilogue.side_count,
                           layer->operands[AS_OPERAND_OUT2] == AS_NONE ? "" : "/out2");
         }
         CHECK_TEXT(layers.data, cases[i].layers);

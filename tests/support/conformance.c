@@ -35,10 +35,10 @@ static void embed_in_network(as_network *network) {
     as_tensor second = network->tensors[layer->operands[AS_OPERAND_OUT]];
     CHECK_OK(as_network_add_tensor(network, &second, &layer->operands[AS_OPERAND_OUT2], &test_error));
     layer->dtypes[AS_OPERAND_OUT2] = second.dtype;
-    int32_t out = layer->chain.out;
-    layer->chain.out2 =
-        as_chain_append(&layer->chain, (as_link){.op = AS_LINK_LEAKY_RELU, .a = out, .x = 0.25f});
-    layer->chain.out = out;
+    int32_t out = layer->epilogue.out;
+    layer->epilogue.out2 =
+        as_epilogue_append(&layer->epilogue, (as_operation){.op = AS_EW_LEAKY_RELU, .a = out, .x = 0.25f});
+    layer->epilogue.out = out;
 }
 
 as_network *conv_case_network(const conv_case *test) {
@@ -53,11 +53,11 @@ as_network *conv_case_network(const conv_case *test) {
     return network;
 }
 
-static bool chain_is_exact(const as_chain *chain) {
-    for (int32_t i = 0; i < chain->link_count; i++) {
-        const as_link *link = &chain->links[i];
-        bool exact = link->op <= AS_LINK_MUL || link->op == AS_LINK_RELU || link->op == AS_LINK_CLIP ||
-                     link->op == AS_LINK_LEAKY_RELU;
+static bool chain_is_exact(const as_epilogue *chain) {
+    for (int32_t i = 0; i < chain->operation_count; i++) {
+        const as_operation *link = &chain->operations[i];
+        bool exact = link->op <= AS_EW_MUL || link->op == AS_EW_RELU || link->op == AS_EW_CLIP ||
+                     link->op == AS_EW_LEAKY_RELU;
         if (!exact || link->x * 8 != (float)(int)(link->x * 8)) {
             return false;
         }
@@ -86,7 +86,7 @@ static uint64_t check_choice(const conv_case *test, as_trial *trial, const as_ch
     as_verdict verdict;
     CHECK_OK(as_trial_enter(trial, choice, &runner, &test_error));
     CHECK_OK(as_trial_check(trial, &runner, &verdict, &test_error));
-    if (trial->options.small_integers && !test->approximate && chain_is_exact(&trial->layer->chain)) {
+    if (trial->options.small_integers && !test->approximate && chain_is_exact(&trial->layer->epilogue)) {
         CHECK_INT(verdict.inexact, 0);
     }
     return hash_output(trial);

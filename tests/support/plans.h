@@ -71,7 +71,7 @@ static inline as_network *test_chain_network(int32_t layer_count, int64_t multip
         input = test_add_tensor(network, i + 1 < layer_count ? AS_TENSOR_INTERNAL : AS_TENSOR_OUTPUT,
                                 (as_expr[]){axes[0], k, axes[1], axes[2]});
         layer.operands[AS_OPERAND_OUT] = input;
-        as_chain_append(&layer.chain, (as_link){.op = AS_LINK_CLIP, .x = 0.1f, .y = INFINITY});
+        as_epilogue_append(&layer.epilogue, (as_operation){.op = AS_EW_CLIP, .x = 0.1f, .y = INFINITY});
         CHECK_OK(as_network_add_layer(network, &layer, &test_error));
         c = k;
     }

@@ -11,8 +11,8 @@ enum {
 /* The bytes that the chain reads and writes for each result. */
 static double result_bytes(const as_layer *layer) {
     double bytes = layer->operands[AS_OPERAND_OUT2] == AS_NONE ? 2 : 4;
-    for (int32_t i = 0; i < layer->chain.side_count; i++) {
-        bytes += layer->chain.sides[i] == AS_SIDE_FULL ? 2 : 0;
+    for (int32_t i = 0; i < layer->epilogue.side_count; i++) {
+        bytes += layer->epilogue.sides[i] == AS_SIDE_FULL ? 2 : 0;
     }
     return bytes;
 }

@@ -49,7 +49,7 @@ static double estimate_at(const as_problem *problem, const as_variant *variant, 
                           double efficiency) {
     double elements = (double)as_size_product(problem->sizes, 0, AS_MAX_RANK);
     int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
-    return as_streaming_us(problem, elements * (2 + 0.5 * problem->layer->chain.side_count), efficiency,
+    return as_streaming_us(problem, elements * (2 + 0.5 * problem->layer->epilogue.side_count), efficiency,
                            tiles);
 }
 

@@ -125,14 +125,14 @@ static void compute(const as_cpu_call *call, const convolution *conv, int64_t of
     double sum = pass == AS_FORWARD         ? forward_sum(conv, place)
                  : pass == AS_BACKWARD_DATA ? backward_data_sum(conv, place)
                                             : backward_filter_sum(conv, place);
-    const as_chain *chain = &call->layer->chain;
+    const as_epilogue *chain = &call->layer->epilogue;
     double sides[AS_MAX_SIDES];
     for (int32_t i = 0; i < chain->side_count; i++) {
         sides[i] =
             as_element_load(call->operands[AS_OPERAND_SIDE + i], call->layer->dtypes[AS_OPERAND_SIDE + i],
                             chain->sides[i] == AS_SIDE_CHANNEL ? place[1] : offset);
     }
-    as_chain_apply(chain, sum, sides, results);
+    as_epilogue_apply(chain, sum, sides, results);
 }
 
 void as_cpu_conv_general(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {

@@ -38,11 +38,11 @@ static void map_run(const as_cpu_call *call, const int64_t *index, int axis, int
     float results[2][AS_CPU_RUN];
     float sides[AS_MAX_SIDES][AS_CPU_RUN];
     load(call, AS_OPERAND_A, locate(call->sizes, AS_MAP_A, index, axis), results[0], count);
-    for (int32_t i = 0; i < layer->chain.side_count; i++) {
+    for (int32_t i = 0; i < layer->epilogue.side_count; i++) {
         load(call, AS_OPERAND_SIDE + i, locate(call->sizes, AS_MAP_SIDE + i, index, axis), sides[i], count);
     }
     bool two = layer->operands[AS_OPERAND_OUT2] != AS_NONE;
-    as_cpu_chain(&layer->chain, results[0], (const float *const[]){sides[0], sides[1], sides[2], sides[3]},
+    as_cpu_chain(&layer->epilogue, results[0], (const float *const[]){sides[0], sides[1], sides[2], sides[3]},
                  two ? results[1] : NULL, count);
     strided out = locate(call->sizes, AS_MAP_OUT, index, axis);
     for (int i = 0; i <= two; i++) {

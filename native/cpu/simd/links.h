@@ -1,4 +1,4 @@
-/* The operations of core/network/chain.h on vectors, each within a few units in the last place. */
+/* The operations of core/network/epilogue.h on vectors, each within a few units in the last place. */
 #include <float.h>
 #include <math.h>
 
@@ -158,73 +158,73 @@ INLINE floats softplus(floats a) {
     break
 
 /* `count` is a multiple of LANES. */
-FUNCTION void apply_to_vectors(const as_link *link, float *to, const float *first, const float *second,
+FUNCTION void apply_to_vectors(const as_operation *link, float *to, const float *first, const float *second,
                                int64_t count) {
     const float x = link->x;
     const float y = link->y;
     switch (link->op) {
-    case AS_LINK_ADD:
+    case AS_EW_ADD:
         EACH(a + b);
-    case AS_LINK_SUB:
+    case AS_EW_SUB:
         EACH(a - b);
-    case AS_LINK_MUL:
+    case AS_EW_MUL:
         EACH(a * b);
-    case AS_LINK_DIV:
+    case AS_EW_DIV:
         EACH(a / b);
-    case AS_LINK_POW:
+    case AS_EW_POW:
         EACH(power(a, b));
-    case AS_LINK_MIN:
+    case AS_EW_MIN:
         EACH(choose((a < b) | is_nan(a), a, b));
-    case AS_LINK_MAX:
+    case AS_EW_MAX:
         EACH(choose((a > b) | is_nan(a), a, b));
-    case AS_LINK_PRELU:
+    case AS_EW_PRELU:
         EACH(choose(a < 0, a * b, a));
-    case AS_LINK_NEG:
+    case AS_EW_NEG:
         EACH(-a);
-    case AS_LINK_SQRT:
+    case AS_EW_SQRT:
         EACH(square_root(a));
-    case AS_LINK_EXP:
+    case AS_EW_EXP:
         EACH(exponential(a));
-    case AS_LINK_SIN:
+    case AS_EW_SIN:
         EACH(sine(a));
-    case AS_LINK_ERF:
+    case AS_EW_ERF:
         EACH(error_function(a));
-    case AS_LINK_TANH:
+    case AS_EW_TANH:
         EACH(hyperbolic_tangent(a));
-    case AS_LINK_SIGMOID:
+    case AS_EW_SIGMOID:
         EACH(sigmoid(a));
-    case AS_LINK_RELU:
+    case AS_EW_RELU:
         EACH(choose(a < 0, splat(0), a));
-    case AS_LINK_LEAKY_RELU:
+    case AS_EW_LEAKY_RELU:
         EACH(choose(a < 0, a * x, a));
-    case AS_LINK_ELU:
+    case AS_EW_ELU:
         EACH(choose(a < 0, x * exponential_minus_one(a), a));
-    case AS_LINK_CLIP:
+    case AS_EW_CLIP:
         EACH(clip(a, x, y));
-    case AS_LINK_HARD_SIGMOID:
+    case AS_EW_HARD_SIGMOID:
         EACH(clip(multiply_add(a, splat(x), splat(y)), 0, 1));
-    case AS_LINK_HARD_SWISH:
+    case AS_EW_HARD_SWISH:
         EACH(a * (clip(a + 3, 0, 6) * (1.F / 6)));
-    case AS_LINK_GELU:
+    case AS_EW_GELU:
         EACH(gelu(a));
-    case AS_LINK_GELU_TANH:
+    case AS_EW_GELU_TANH:
         EACH(a * sigmoid(1.59576912F * (a + 0.044715F * a * a * a)));
-    case AS_LINK_LOG:
+    case AS_EW_LOG:
         EACH(logarithm(a));
-    case AS_LINK_SOFTPLUS:
+    case AS_EW_SOFTPLUS:
         EACH(softplus(a));
-    case AS_LINK_LESS:
+    case AS_EW_LESS:
         EACH(choose(a < b, splat(1), splat(0)));
-    case AS_LINK_EQUAL:
+    case AS_EW_EQUAL:
         EACH(choose(a == b, splat(1), splat(0)));
-    case AS_LINK_MASK:
+    case AS_EW_MASK:
         EACH(choose(a != 0, b, splat(0)));
     default:
         break;
     }
 }
 
-FUNCTION void apply_link(const as_link *link, float *to, const float *a, const float *b, int64_t count) {
+FUNCTION void apply_link(const as_operation *link, float *to, const float *a, const float *b, int64_t count) {
     int64_t whole = count / LANES * LANES;
     apply_to_vectors(link, to, a, b, whole);
     if (whole < count) {

@@ -7,7 +7,7 @@
 
 #include "anyshape/types.h"
 #include "core/families/cpu/tiling.h"
-#include "core/network/chain.h"
+#include "core/network/epilogue.h"
 #include "native/cpu/simd/ahead.h"
 
 /* `count` elements that are `step` elements apart. */
@@ -79,7 +79,7 @@ typedef struct as_simd {
                 as_ahead *ahead);
     void (*narrow)(uint16_t *to, as_dtype dtype, const float *from, int64_t count);
     /* One link of a chain that reads other links. `to` may be `a` or `b`. */
-    void (*link)(const as_link *link, float *to, const float *a, const float *b, int64_t count);
+    void (*link)(const as_operation *link, float *to, const float *a, const float *b, int64_t count);
 
     /* results[rows[i] + j] = sum of panel[d][i] * patch[offsets[d] + j], for at most AS_CPU_MAX_ROWS rows. */
     void (*along_pixels)(const as_product *product);

@@ -1,4 +1,5 @@
-// The operations of core/network/chain.h, under their names there. Real is float, or double in a reference.
+// The operations of core/network/epilogue.h, under their names there. Real is float, or double in a
+// reference.
 #pragma once
 
 #include "integer.cuh"
