@@ -53,34 +53,36 @@ static as_status finish_tensor(as_network *network, int32_t index, as_error *err
     return AS_OK;
 }
 
-static bool link_is_valid(const as_epilogue *chain, int32_t index) {
-    const as_operation *link = &chain->operations[index];
-    if ((unsigned)link->op >= AS_EW_COUNT || (link->op == AS_EW_VALUE) != (index == 0)) {
+static bool operation_is_valid(const as_epilogue *epilogue, int32_t index) {
+    const as_operation *operation = &epilogue->operations[index];
+    if ((unsigned)operation->op >= AS_EW_COUNT || (operation->op == AS_EW_VALUE) != (index == 0)) {
         return false;
     }
-    int arity = as_elementwise_arity(link->op);
-    int32_t a_end = link->op == AS_EW_SIDE ? chain->side_count : arity > 0 ? index : 1;
-    return link->a >= 0 && link->a < a_end && link->b >= 0 && link->b < (arity > 1 ? index : 1);
+    int arity = as_elementwise_arity(operation->op);
+    int32_t a_end = operation->op == AS_EW_SIDE ? epilogue->side_count : arity > 0 ? index : 1;
+    return operation->a >= 0 && operation->a < a_end && operation->b >= 0 &&
+           operation->b < (arity > 1 ? index : 1);
 }
 
-static bool chain_is_valid(const as_layer *layer) {
-    const as_epilogue *chain = &layer->epilogue;
-    if (chain->operation_count < 0 || chain->operation_count > AS_MAX_OPERATIONS || chain->side_count < 0 ||
-        chain->side_count > AS_MAX_SIDES) {
+static bool epilogue_is_valid(const as_layer *layer) {
+    const as_epilogue *epilogue = &layer->epilogue;
+    if (epilogue->operation_count < 0 || epilogue->operation_count > AS_MAX_OPERATIONS ||
+        epilogue->side_count < 0 || epilogue->side_count > AS_MAX_SIDES) {
         return false;
     }
-    for (int32_t i = 0; i < chain->operation_count; i++) {
-        if (!link_is_valid(chain, i)) {
+    for (int32_t i = 0; i < epilogue->operation_count; i++) {
+        if (!operation_is_valid(epilogue, i)) {
             return false;
         }
     }
-    for (int32_t i = 0; i < chain->side_count; i++) {
-        if (layer->operands[AS_OPERAND_SIDE + i] == AS_NONE || (unsigned)chain->sides[i] > AS_SIDE_CHANNEL) {
+    for (int32_t i = 0; i < epilogue->side_count; i++) {
+        if (layer->operands[AS_OPERAND_SIDE + i] == AS_NONE ||
+            (unsigned)epilogue->sides[i] > AS_SIDE_CHANNEL) {
             return false;
         }
     }
-    int32_t end = chain->operation_count ? chain->operation_count : 1;
-    return chain->out >= 0 && chain->out < end && chain->out2 >= 0 && chain->out2 < end;
+    int32_t end = epilogue->operation_count ? epilogue->operation_count : 1;
+    return epilogue->out >= 0 && epilogue->out < end && epilogue->out2 >= 0 && epilogue->out2 < end;
 }
 
 static as_status finish_operands(const as_network *network, as_layer *layer, as_error *error) {
@@ -144,9 +146,9 @@ static as_status finish_layer(const as_network *network, as_layer *layer, as_err
                              << i;
     }
     AS_TRY(finish_operands(network, layer, error));
-    if (!chain_is_valid(layer) || (unsigned)layer->precision > AS_PRECISION_BF16) {
+    if (!epilogue_is_valid(layer) || (unsigned)layer->precision > AS_PRECISION_BF16) {
         return as_fail(error, AS_INVALID_MODEL, layer->name,
-                       "layer \"%s\" has an unknown precision, or a chain that reads what it lacks",
+                       "layer \"%s\" has an unknown precision, or an epilogue that reads what it lacks",
                        layer->name);
     }
     return layer->op->validate ? layer->op->validate(layer, error) : AS_OK;

@@ -40,23 +40,24 @@ static uint64_t hash_shape(const as_tensor *tensor, const uint64_t *expr_hashes)
     return hash;
 }
 
-/* The chain's constants are left out: they may be weights, and they do not change a layer's time. */
+/* The epilogue's constants are left out: they may be weights, and they do not change a layer's time. */
 static uint64_t hash_form(const as_layer *layer) {
-    const as_epilogue *chain = &layer->epilogue;
+    const as_epilogue *epilogue = &layer->epilogue;
     uint64_t hash = as_hash_string(layer->precision, layer->op->name);
     hash = as_hash_bytes(hash, layer->attributes, (size_t)layer->attribute_count * sizeof(int64_t));
 
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         hash = as_hash_word(hash, layer->operands[i] == AS_NONE ? 0 : 1 + (uint64_t)layer->dtypes[i]);
     }
-    for (int32_t i = 1; i < chain->operation_count; i++) {
-        const as_operation *link = &chain->operations[i];
-        hash = as_hash_word(hash, (uint64_t)link->op << 16 | (uint64_t)link->a << 8 | (uint64_t)link->b);
+    for (int32_t i = 1; i < epilogue->operation_count; i++) {
+        const as_operation *operation = &epilogue->operations[i];
+        hash = as_hash_word(hash, (uint64_t)operation->op << 16 | (uint64_t)operation->a << 8 |
+                                      (uint64_t)operation->b);
     }
-    for (int32_t i = 0; i < chain->side_count; i++) {
-        hash = as_hash_word(hash, chain->sides[i]);
+    for (int32_t i = 0; i < epilogue->side_count; i++) {
+        hash = as_hash_word(hash, epilogue->sides[i]);
     }
-    hash = as_hash_word(hash, (uint64_t)chain->out << 8 | (uint64_t)chain->out2);
+    hash = as_hash_word(hash, (uint64_t)epilogue->out << 8 | (uint64_t)epilogue->out2);
     return as_hash_word(hash, (uint64_t)layer->constant_operands << 1 | layer->allow_unrepeatable);
 }
 

@@ -24,8 +24,8 @@ typedef enum as_operand {
     AS_OPERAND_A,
     AS_OPERAND_B,
     AS_OPERAND_OUT,
-    AS_OPERAND_OUT2, /* a second result of the chain, laid out as the first */
-    AS_OPERAND_SIDE, /* the first of the chain's AS_MAX_SIDES */
+    AS_OPERAND_OUT2, /* a second result of the epilogue, laid out as the first */
+    AS_OPERAND_SIDE, /* the first of the epilogue's AS_MAX_SIDES */
     AS_OPERAND_COUNT = AS_OPERAND_SIDE + AS_MAX_SIDES
 } as_operand;
 
@@ -130,7 +130,7 @@ as_status as_network_add_layer(as_network *network, const as_layer *layer, as_er
 as_status as_network_add_rule(as_network *network, const as_rule *rule, as_error *error);
 /* A layer of `op` with no operands. */
 as_layer as_layer_blank(const as_operator *op, as_precision precision);
-/* Checks every index, chain and attribute, and sets the derived fields. The network is then read-only. */
+/* Checks every index, epilogue and attribute, and sets the derived fields. The network is then read-only. */
 as_status as_network_finish(as_network *network, as_error *error);
 void as_network_free(as_network *network); /* accepts NULL */
 

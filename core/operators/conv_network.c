@@ -102,27 +102,27 @@ static as_status add_port(as_network *network, as_tensor tensor, const char *nam
     return as_network_add_tensor(network, &tensor, out, error);
 }
 
-static int32_t scaled(as_epilogue *chain, int32_t link, float factor) {
+static int32_t scaled(as_epilogue *epilogue, int32_t operand, float factor) {
     if (factor == 1) {
-        return link;
+        return operand;
     }
-    int32_t constant = as_epilogue_append(chain, (as_operation){.op = AS_EW_CONSTANT, .x = factor});
-    return as_epilogue_append(chain, (as_operation){.op = AS_EW_MUL, .a = link, .b = constant});
+    int32_t constant = as_epilogue_append(epilogue, (as_operation){.op = AS_EW_CONSTANT, .x = factor});
+    return as_epilogue_append(epilogue, (as_operation){.op = AS_EW_MUL, .a = operand, .b = constant});
 }
 
 static void add_side(as_layer *layer, int32_t tensor, as_side_kind kind, float factor) {
-    as_epilogue *chain = &layer->epilogue;
-    int32_t sum = chain->out;
-    int32_t side = chain->side_count++;
-    chain->sides[side] = kind;
+    as_epilogue *epilogue = &layer->epilogue;
+    int32_t sum = epilogue->out;
+    int32_t side = epilogue->side_count++;
+    epilogue->sides[side] = kind;
     layer->operands[AS_OPERAND_SIDE + side] = tensor;
     int32_t term =
-        scaled(chain, as_epilogue_append(chain, (as_operation){.op = AS_EW_SIDE, .a = side}), factor);
-    as_epilogue_append(chain, (as_operation){.op = AS_EW_ADD, .a = sum, .b = term});
+        scaled(epilogue, as_epilogue_append(epilogue, (as_operation){.op = AS_EW_SIDE, .a = side}), factor);
+    as_epilogue_append(epilogue, (as_operation){.op = AS_EW_ADD, .a = sum, .b = term});
 }
 
-static void add_activation(as_epilogue *chain, const as_conv *conv) {
-    static const as_operation links[] = {
+static void add_activation(as_epilogue *epilogue, const as_conv *conv) {
+    static const as_operation operations[] = {
         [AS_ACTIVATION_RELU] = {.op = AS_EW_RELU},
         [AS_ACTIVATION_RELU6] = {.op = AS_EW_CLIP, .y = 6},
         [AS_ACTIVATION_LEAKY_RELU] = {.op = AS_EW_LEAKY_RELU},
@@ -135,12 +135,12 @@ static void add_activation(as_epilogue *chain, const as_conv *conv) {
     if (conv->activation == AS_ACTIVATION_NONE) {
         return;
     }
-    as_operation link = links[conv->activation];
-    link.a = chain->out;
-    link.x = conv->activation == AS_ACTIVATION_LEAKY_RELU ? conv->leaky_slope : 0;
-    int32_t result = as_epilogue_append(chain, link);
+    as_operation operation = operations[conv->activation];
+    operation.a = epilogue->out;
+    operation.x = conv->activation == AS_ACTIVATION_LEAKY_RELU ? conv->leaky_slope : 0;
+    int32_t result = as_epilogue_append(epilogue, operation);
     if (conv->activation == AS_ACTIVATION_SILU) {
-        as_epilogue_append(chain, (as_operation){.op = AS_EW_MUL, .a = link.a, .b = result});
+        as_epilogue_append(epilogue, (as_operation){.op = AS_EW_MUL, .a = operation.a, .b = result});
     }
 }
 

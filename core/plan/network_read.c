@@ -19,7 +19,7 @@ typedef struct enumeration {
     static const enumeration name = {name##_name, count, what};
 
 ENUMERATION(expr_ops, as_expr_op, as_expr_op_name, AS_EXPR_OP_COUNT, "operation on sizes")
-ENUMERATION(link_ops, as_elementwise, as_elementwise_name, AS_EW_COUNT, "element-wise operation")
+ENUMERATION(elementwise_ops, as_elementwise, as_elementwise_name, AS_EW_COUNT, "element-wise operation")
 ENUMERATION(tensor_kinds, as_tensor_kind, as_tensor_kind_name, AS_TENSOR_INTERNAL + 1, "kind of tensor")
 ENUMERATION(side_kinds, as_side_kind, as_side_kind_name, AS_SIDE_CHANNEL + 1, "kind of side operand")
 ENUMERATION(dtypes, as_dtype, as_dtype_name, AS_BF16 + 1, "type of a network's tensor")
@@ -131,13 +131,13 @@ static as_status read_tensor(as_network *network, const as_json *json, as_error 
     return as_network_add_tensor(network, &tensor, &index, error);
 }
 
-static as_status read_parameter(const as_json *link, const char *key, float *out, as_error *error) {
+static as_status read_parameter(const as_json *operation, const char *key, float *out, as_error *error) {
     static const struct {
         const char *name;
         float value;
     } words[] = {{"inf", INFINITY}, {"-inf", -INFINITY}, {"nan", NAN}};
     const double past_floats = 3.4028235e38;
-    const as_json *json = as_json_get(link, key);
+    const as_json *json = as_json_get(operation, key);
     for (size_t i = 0; as_json_is(json, AS_JSON_STRING) && i < AS_COUNT(words); i++) {
         if (strcmp(json->string, words[i].name) == 0) {
             *out = words[i].value;
@@ -152,40 +152,41 @@ static as_status read_parameter(const as_json *link, const char *key, float *out
     return AS_OK;
 }
 
-static as_status read_link(const as_json *json, int32_t index, as_epilogue *chain, as_error *error) {
-    as_operation *link = &chain->operations[index];
+static as_status read_operation(const as_json *json, int32_t index, as_epilogue *epilogue, as_error *error) {
+    as_operation *operation = &epilogue->operations[index];
     int op;
-    AS_TRY(read_choice(json, "op", &link_ops, &op, error));
-    link->op = (as_elementwise)op;
-    if (link->op == AS_EW_SIDE) {
-        AS_TRY(as_json_need_int32(json, "a", 0, chain->side_count - 1, &link->a, error));
+    AS_TRY(read_choice(json, "op", &elementwise_ops, &op, error));
+    operation->op = (as_elementwise)op;
+    if (operation->op == AS_EW_SIDE) {
+        AS_TRY(as_json_need_int32(json, "a", 0, epilogue->side_count - 1, &operation->a, error));
     }
-    if (as_elementwise_arity(link->op) > 0) {
-        AS_TRY(as_json_need_int32(json, "a", 0, index - 1, &link->a, error));
+    if (as_elementwise_arity(operation->op) > 0) {
+        AS_TRY(as_json_need_int32(json, "a", 0, index - 1, &operation->a, error));
     }
-    if (as_elementwise_arity(link->op) > 1) {
-        AS_TRY(as_json_need_int32(json, "b", 0, index - 1, &link->b, error));
+    if (as_elementwise_arity(operation->op) > 1) {
+        AS_TRY(as_json_need_int32(json, "b", 0, index - 1, &operation->b, error));
     }
-    AS_TRY(read_parameter(json, "x", &link->x, error));
-    return read_parameter(json, "y", &link->y, error);
+    AS_TRY(read_parameter(json, "x", &operation->x, error));
+    return read_parameter(json, "y", &operation->y, error);
 }
 
-static as_status read_chain(const as_json *json, as_epilogue *chain, as_error *error) {
-    const as_json *links;
+static as_status read_epilogue(const as_json *json, as_epilogue *epilogue, as_error *error) {
+    const as_json *operations;
     const as_json *sides;
-    AS_TRY(as_json_need_array(json, "links", AS_MAX_OPERATIONS, &links, error));
+    AS_TRY(as_json_need_array(json, "links", AS_MAX_OPERATIONS, &operations, error));
     AS_TRY(as_json_need_array(json, "sides", AS_MAX_SIDES, &sides, error));
-    for (; chain->side_count < sides->count; chain->side_count++) {
+    for (; epilogue->side_count < sides->count; epilogue->side_count++) {
         int kind;
-        AS_TRY(read_choice(&sides->items[chain->side_count], NULL, &side_kinds, &kind, error));
-        chain->sides[chain->side_count] = (as_side_kind)kind;
+        AS_TRY(read_choice(&sides->items[epilogue->side_count], NULL, &side_kinds, &kind, error));
+        epilogue->sides[epilogue->side_count] = (as_side_kind)kind;
     }
-    for (; chain->operation_count < links->count; chain->operation_count++) {
-        AS_TRY(read_link(&links->items[chain->operation_count], chain->operation_count, chain, error));
+    for (; epilogue->operation_count < operations->count; epilogue->operation_count++) {
+        AS_TRY(read_operation(&operations->items[epilogue->operation_count], epilogue->operation_count,
+                              epilogue, error));
     }
-    int32_t last = links->count > 0 ? links->count - 1 : 0;
-    AS_TRY(as_json_need_int32(json, "out", 0, last, &chain->out, error));
-    return as_json_need_int32(json, "out2", 0, last, &chain->out2, error);
+    int32_t last = operations->count > 0 ? operations->count - 1 : 0;
+    AS_TRY(as_json_need_int32(json, "out", 0, last, &epilogue->out, error));
+    return as_json_need_int32(json, "out2", 0, last, &epilogue->out2, error);
 }
 
 static as_status read_arguments(const as_network *network, const as_json *json, as_layer *layer,
@@ -231,7 +232,7 @@ static as_status read_layer(as_network *network, const as_json *json, as_error *
     }
     AS_TRY(read_arguments(network, json, &layer, error));
     if (as_json_get(json, "chain")) {
-        AS_TRY(read_chain(as_json_get(json, "chain"), &layer.epilogue, error));
+        AS_TRY(read_epilogue(as_json_get(json, "chain"), &layer.epilogue, error));
     }
     return as_network_add_layer(network, &layer, error);
 }

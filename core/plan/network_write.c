@@ -47,34 +47,34 @@ static void write_parameter(as_json_writer *writer, const char *key, float value
     }
 }
 
-static void write_link(const as_operation *link, as_json_writer *writer) {
+static void write_operation(const as_operation *operation, as_json_writer *writer) {
     as_json_open_object(writer, NULL, AS_JSON_INLINE);
-    as_json_put_string(writer, "op", as_elementwise_name(link->op));
-    if (as_elementwise_arity(link->op) > 0 || link->op == AS_EW_SIDE) {
-        as_json_put_integer(writer, "a", link->a);
+    as_json_put_string(writer, "op", as_elementwise_name(operation->op));
+    if (as_elementwise_arity(operation->op) > 0 || operation->op == AS_EW_SIDE) {
+        as_json_put_integer(writer, "a", operation->a);
     }
-    if (as_elementwise_arity(link->op) > 1) {
-        as_json_put_integer(writer, "b", link->b);
+    if (as_elementwise_arity(operation->op) > 1) {
+        as_json_put_integer(writer, "b", operation->b);
     }
-    write_parameter(writer, "x", link->x);
-    write_parameter(writer, "y", link->y);
+    write_parameter(writer, "x", operation->x);
+    write_parameter(writer, "y", operation->y);
     as_json_close(writer);
 }
 
-static void write_chain(const as_epilogue *chain, as_json_writer *writer) {
+static void write_epilogue(const as_epilogue *epilogue, as_json_writer *writer) {
     as_json_open_object(writer, "chain", AS_JSON_INLINE);
     as_json_open_array(writer, "links", AS_JSON_INLINE);
-    for (int32_t i = 0; i < chain->operation_count; i++) {
-        write_link(&chain->operations[i], writer);
+    for (int32_t i = 0; i < epilogue->operation_count; i++) {
+        write_operation(&epilogue->operations[i], writer);
     }
     as_json_close(writer);
     as_json_open_array(writer, "sides", AS_JSON_INLINE);
-    for (int32_t i = 0; i < chain->side_count; i++) {
-        as_json_put_string(writer, NULL, as_side_kind_name(chain->sides[i]));
+    for (int32_t i = 0; i < epilogue->side_count; i++) {
+        as_json_put_string(writer, NULL, as_side_kind_name(epilogue->sides[i]));
     }
     as_json_close(writer);
-    as_json_put_integer(writer, "out", chain->out);
-    as_json_put_integer(writer, "out2", chain->out2);
+    as_json_put_integer(writer, "out", epilogue->out);
+    as_json_put_integer(writer, "out2", epilogue->out2);
     as_json_close(writer);
 }
 
@@ -106,7 +106,7 @@ static void write_layer(const as_layer *layer, as_json_writer *writer) {
     }
     as_json_close(writer);
     if (layer->epilogue.operation_count > 0 || layer->epilogue.side_count > 0) {
-        write_chain(&layer->epilogue, writer);
+        write_epilogue(&layer->epilogue, writer);
     }
     as_json_close(writer);
 }

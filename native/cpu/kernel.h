@@ -25,8 +25,8 @@ void as_cpu_finish(const as_cpu_call *call, float *values, int64_t count, int64_
                    int64_t channel, int64_t channel_step);
 
 /* The chain alone, for kernels that fetch their own sides. `second` may be NULL. */
-void as_cpu_chain(const as_epilogue *chain, float *values, const float *const *sides, float *second,
-                  int64_t count);
+void as_cpu_epilogue(const as_epilogue *chain, float *values, const float *const *sides, float *second,
+                     int64_t count);
 
 /* Convert `count` elements, `step` apart from element `offset` on, from and to f32, f16 or bf16. */
 void as_cpu_load(float *to, const void *from, as_dtype dtype, int64_t offset, int64_t step, int64_t count);

@@ -56,29 +56,31 @@ static void write_float(as_text *out, float value) {
     as_text_print(out, ", __uint_as_float(0x%" PRIX32 "u)", bits);
 }
 
-static void write_chain(const as_epilogue *chain, as_text *out) {
+static void write_epilogue(const as_epilogue *epilogue, as_text *out) {
     int64_t channel_sides = 0;
-    for (int32_t i = 0; i < chain->side_count; i++) {
-        channel_sides |= (int64_t)(chain->sides[i] == AS_SIDE_CHANNEL) << i;
+    for (int32_t i = 0; i < epilogue->side_count; i++) {
+        channel_sides |= (int64_t)(epilogue->sides[i] == AS_SIDE_CHANNEL) << i;
     }
-    write_constant(out, "", "side_count", chain->side_count);
+    write_constant(out, "", "side_count", epilogue->side_count);
     write_constant(out, "", "channel_sides", channel_sides);
-    as_text_print(out, "template <typename Real>\n"
-                       "DEVICE void apply_chain(Real v0, [[maybe_unused]] const Real (&sides)[4], Real &out, "
-                       "Real &out2) {\n");
-    for (int32_t i = 1; i < chain->operation_count; i++) {
-        const as_operation *link = &chain->operations[i];
+    as_text_print(out,
+                  "template <typename Real>\n"
+                  "DEVICE void apply_epilogue(Real v0, [[maybe_unused]] const Real (&sides)[4], Real &out, "
+                  "Real &out2) {\n");
+    for (int32_t i = 1; i < epilogue->operation_count; i++) {
+        const as_operation *operation = &epilogue->operations[i];
         as_text_print(out, "    [[maybe_unused]] const Real v%d = ", i);
-        if (link->op == AS_EW_SIDE) {
-            as_text_print(out, "sides[%d];\n", link->a);
+        if (operation->op == AS_EW_SIDE) {
+            as_text_print(out, "sides[%d];\n", operation->a);
             continue;
         }
-        as_text_print(out, "link_%s<Real>(v%d, v%d", as_elementwise_name(link->op), link->a, link->b);
-        write_float(out, link->x);
-        write_float(out, link->y);
+        as_text_print(out, "elementwise_%s<Real>(v%d, v%d", as_elementwise_name(operation->op), operation->a,
+                      operation->b);
+        write_float(out, operation->x);
+        write_float(out, operation->y);
         as_text_print(out, ");\n");
     }
-    as_text_print(out, "    out = v%d;\n    out2 = v%d;\n}\n", chain->out, chain->out2);
+    as_text_print(out, "    out = v%d;\n    out2 = v%d;\n}\n", epilogue->out, epilogue->out2);
 }
 
 static int64_t shared_bytes(const as_layer *layer, const as_variant *variant, const as_target *target) {
@@ -109,5 +111,5 @@ void as_write_config(const as_layer *layer, const as_variant *variant, const as_
     write_constant(out, "", "shared_bytes", shared_bytes(layer, variant, target));
     write_operands(layer, out);
     write_sizes(layer, out);
-    write_chain(&layer->epilogue, out);
+    write_epilogue(&layer->epilogue, out);
 }

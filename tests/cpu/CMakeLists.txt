@@ -7,7 +7,7 @@ add_test(NAME ${target} COMMAND ${target})
 set_tests_properties(${target} PROPERTIES LABELS cpu)
 
 # Once for each width of vector. One that the processor lacks is skipped.
-foreach(name chain families)
+foreach(name epilogue families)
     anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.c anyshape_test_support)
     foreach(bits 128 256 512)
         add_test(NAME ${target}.${bits} COMMAND ${target})

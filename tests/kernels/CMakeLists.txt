@@ -10,6 +10,7 @@ foreach(source IN LISTS sources)
         anyshape_device_test(${target} DEVICES cuda emulated LABELS kernels)
     endif()
 endforeach()
+anyshape_device_test(kernels_elementwise DEVICES cpu LABELS kernels)
 anyshape_device_test(kernels_general DEVICES cpu LABELS kernels)
 anyshape_device_test(kernels_adjoint DEVICES cpu LABELS kernels)
 

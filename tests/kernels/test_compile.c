@@ -125,11 +125,27 @@ static void compile(void *context, int64_t first, int64_t end, int worker) {
     }
 }
 
-TEST(every_family_compiles) {
+static void skip_without_nvrtc(void) {
     const char *version;
     if (as_compiler_open(&version, &test_error) != AS_OK) {
         check_skip(test_error.message);
     }
+}
+
+static void compile_jobs(void) {
+    as_pool *pool;
+    CHECK_OK(as_pool_create(0, &pool, &test_error));
+    as_pool_run(pool, job_count, 1, compile, NULL);
+    as_pool_destroy(pool);
+    for (int i = 0; i < job_count; i++) {
+        check_context("sm_%d", jobs[i].source.arch);
+        CHECK_TEXT(jobs[i].error.message, "");
+    }
+    job_count = 0;
+}
+
+TEST(every_family_compiles) {
+    skip_without_nvrtc();
     as_network *operators = other_operators();
     for (int32_t i = 0; i < as_family_count(); i++) {
         const as_family *family = as_family_at(i);
@@ -140,14 +156,29 @@ TEST(every_family_compiles) {
         }
     }
     as_network_destroy(operators);
-    as_pool *pool;
-    CHECK_OK(as_pool_create(0, &pool, &test_error));
-    as_pool_run(pool, job_count, 1, compile, NULL);
-    as_pool_destroy(pool);
-    for (int i = 0; i < job_count; i++) {
-        check_context("sm_%d", jobs[i].source.arch);
-        CHECK_TEXT(jobs[i].error.message, "");
+    compile_jobs();
+}
+
+/* The fallback family computes in float, and the reference in double. */
+TEST(every_elementwise_operation_compiles_in_float_and_double) {
+    skip_without_nvrtc();
+    as_target target = test_cuda_target(80);
+    as_network *network = conv_case_network(&(conv_case){"c=1 k=1"});
+    as_epilogue *epilogue = &network->layers[0].epilogue;
+    for (as_elementwise op = 0; op < AS_EW_COUNT; op++) {
+        if (op != AS_EW_VALUE && op != AS_EW_SIDE) {
+            as_epilogue_append(epilogue, (as_operation){.op = op, .a = epilogue->out, .x = 1, .y = 2});
+        }
+        if (epilogue->operation_count == AS_MAX_OPERATIONS || op == AS_EW_COUNT - 1) {
+            bool found[2] = {false, false};
+            add_job(as_family_find("conv_general"), network, &target, &found[0]);
+            add_job(as_family_find("conv_reference"), network, &target, &found[1]);
+            CHECK(found[0] && found[1]);
+            *epilogue = (as_epilogue){0};
+        }
     }
+    as_network_free(network);
+    compile_jobs();
 }
 #else
 TEST(needs_cuda) {

@@ -53,12 +53,13 @@ as_network *conv_case_network(const conv_case *test) {
     return network;
 }
 
-static bool chain_is_exact(const as_epilogue *chain) {
-    for (int32_t i = 0; i < chain->operation_count; i++) {
-        const as_operation *link = &chain->operations[i];
-        bool exact = link->op <= AS_EW_MUL || link->op == AS_EW_RELU || link->op == AS_EW_CLIP ||
-                     link->op == AS_EW_LEAKY_RELU;
-        if (!exact || link->x * 8 != (float)(int)(link->x * 8)) {
+static bool epilogue_is_exact(const as_epilogue *epilogue) {
+    for (int32_t i = 0; i < epilogue->operation_count; i++) {
+        const as_operation *operation = &epilogue->operations[i];
+        bool exact = as_elementwise_arity(operation->op) == 0 || operation->op == AS_EW_ADD ||
+                     operation->op == AS_EW_MUL || operation->op == AS_EW_RELU ||
+                     operation->op == AS_EW_CLIP || operation->op == AS_EW_LEAKY_RELU;
+        if (!exact || operation->x * 8 != (float)(int)(operation->x * 8)) {
             return false;
         }
     }
@@ -86,7 +87,7 @@ static uint64_t check_choice(const conv_case *test, as_trial *trial, const as_ch
     as_verdict verdict;
     CHECK_OK(as_trial_enter(trial, choice, &runner, &test_error));
     CHECK_OK(as_trial_check(trial, &runner, &verdict, &test_error));
-    if (trial->options.small_integers && !test->approximate && chain_is_exact(&trial->layer->epilogue)) {
+    if (trial->options.small_integers && !test->approximate && epilogue_is_exact(&trial->layer->epilogue)) {
         CHECK_INT(verdict.inexact, 0);
     }
     return hash_output(trial);

@@ -42,8 +42,9 @@ static void map_run(const as_cpu_call *call, const int64_t *index, int axis, int
         load(call, AS_OPERAND_SIDE + i, locate(call->sizes, AS_MAP_SIDE + i, index, axis), sides[i], count);
     }
     bool two = layer->operands[AS_OPERAND_OUT2] != AS_NONE;
-    as_cpu_chain(&layer->epilogue, results[0], (const float *const[]){sides[0], sides[1], sides[2], sides[3]},
-                 two ? results[1] : NULL, count);
+    as_cpu_epilogue(&layer->epilogue, results[0],
+                    (const float *const[]){sides[0], sides[1], sides[2], sides[3]}, two ? results[1] : NULL,
+                    count);
     strided out = locate(call->sizes, AS_MAP_OUT, index, axis);
     for (int i = 0; i <= two; i++) {
         as_cpu_store(call->operands[AS_OPERAND_OUT + i], layer->dtypes[AS_OPERAND_OUT + i], out.at, out.step,

@@ -78,8 +78,8 @@ typedef struct as_simd {
     void (*zip)(float *mixed, int64_t pitch, const float *const from[2], as_steps rows, int64_t count,
                 as_ahead *ahead);
     void (*narrow)(uint16_t *to, as_dtype dtype, const float *from, int64_t count);
-    /* One link of a chain that reads other links. `to` may be `a` or `b`. */
-    void (*link)(const as_operation *link, float *to, const float *a, const float *b, int64_t count);
+    /* One element-wise operation. `to` may be `a` or `b`. */
+    void (*apply)(const as_operation *operation, float *to, const float *a, const float *b, int64_t count);
 
     /* results[rows[i] + j] = sum of panel[d][i] * patch[offsets[d] + j], for at most AS_CPU_MAX_ROWS rows. */
     void (*along_pixels)(const as_product *product);

@@ -17,8 +17,11 @@
     EMULATED_FUNCTION(double, name, (double a, double b), __builtin_##name(a, b))
 
 EMULATED_UNARY(acos)
+EMULATED_UNARY(acosh)
 EMULATED_UNARY(asin)
+EMULATED_UNARY(asinh)
 EMULATED_UNARY(atan)
+EMULATED_UNARY(atanh)
 EMULATED_UNARY(ceil)
 EMULATED_UNARY(cos)
 EMULATED_UNARY(cosh)

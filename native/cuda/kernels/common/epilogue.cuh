@@ -47,7 +47,7 @@ struct Epilogue {
         for (int i = 0; i < COUNT; i++) {
             const float own[4] = {sides.values[0][i], sides.values[1][i], sides.values[2][i],
                                   sides.values[3][i]};
-            apply_chain(sums[i], own, first[i], second[i]);
+            apply_epilogue(sums[i], own, first[i], second[i]);
         }
         store_results(out + offset, first);
         if constexpr (HAS_OUT2) {

@@ -8,14 +8,14 @@
 //   types               TypeA, TypeB, TypeOut, TypeOut2, TypeSide0 to TypeSide3
 //   bits by operand     PRESENT_OPERANDS, CONSTANT_OPERANDS, TABLE_OPERANDS
 //   bits by size, side  FIXED_SIZES, TABLE_SIZES, CHANNEL_SIDES
-//   functions           fixed_size(index), and apply_chain(value, sides, out, out2)
+//   functions           fixed_size(index), and apply_epilogue(value, sides, out, out2)
 //
 // A kernel is  KERNEL(threads, blocks_per_multiprocessor) name(const Arguments arguments).  It loops over its
 // tiles from blockIdx.x in steps of gridDim.x, and calls begin_layer() or wait_for_inputs() first.
 #pragma once
 
 #include "element.cuh"
-#include "links.cuh"
+#include "elementwise.cuh"
 
 #include "config.cuh"
 

@@ -8,6 +8,6 @@ KERNEL(THREADS) conv_reference(const Arguments arguments) {
         const double sides[4] = {fetched.values[0][0], fetched.values[1][0], fetched.values[2][0],
                                  fetched.values[3][0]};
         double *results = arguments.workspace<double>() + offset / arguments.split * 2;
-        apply_chain(sum, sides, results[0], results[1]);
+        apply_epilogue(sum, sides, results[0], results[1]);
     });
 }

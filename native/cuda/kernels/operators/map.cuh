@@ -126,7 +126,7 @@ struct Map {
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
             const float own[4] = {sides[0][i], sides[1][i], sides[2][i], sides[3][i]};
-            apply_chain(values[i], own, first[i], second[i]);
+            apply_epilogue(values[i], own, first[i], second[i]);
         }
         store_results(out + at, first);
         if constexpr (HAS_OUT2) {

@@ -1,52 +1,28 @@
-/* Conversions, copies and the chain's operations, against their scalar definitions. */
-#include <float.h>
+/* Conversions, copies and the epilogue's operations, against their scalar definitions. */
 #include <math.h>
 #include <string.h>
 
 #include "native/cpu/finish.h"
 #include "tests/cpu/width.h"
+#include "tests/support/elementwise.h"
 
 enum {
     COUNT = 4003
 };
 
-static void fill_with_hard_values(float *values, uint64_t seed) {
-    static const float special[] = {0,      -0.0F, INFINITY, -INFINITY, NAN,  FLT_MAX, -FLT_MAX, FLT_MIN,
-                                    1e-42F, 88.7F, 88.8F,    -87.5F,    -104, 2,       -3,       3};
-    for (size_t i = 0; i < COUNT; i++) {
-        float size = ldexpf((float)check_random(&seed, -1000000, 1000000), (int)check_random(&seed, -32, -6));
-        values[i] = i % 7 == 0 ? special[check_random(&seed, 0, AS_COUNT(special) - 1)] : size;
-    }
-}
-
-/* Where a result comes from a cancellation or a large exponent, only its absolute error is small. */
-static double allowed_error(as_elementwise op, double want) {
-    bool absolute = op == AS_EW_SIN || op == AS_EW_GELU || op == AS_EW_GELU_TANH ||
-                    op == AS_EW_HARD_SIGMOID || op == AS_EW_HARD_SWISH;
-    return 5e-7 * fabs(want) + (absolute ? 2e-7 : FLT_MIN);
-}
-
-TEST(every_link_matches_its_definition) {
+TEST(every_operation_matches_its_definition) {
     skip_unless_width_is_there();
-    static float inputs[COUNT], others[COUNT], values[COUNT], second[COUNT];
-    fill_with_hard_values(inputs, 1);
-    fill_with_hard_values(others, 2);
-    for (as_elementwise op = AS_EW_CONSTANT; op < AS_EW_COUNT; op++) {
-        as_epilogue chain = {.side_count = 1};
-        int32_t side = as_epilogue_append(&chain, (as_operation){.op = AS_EW_SIDE});
-        as_epilogue_append(&chain, (as_operation){op, 0, side, 0.25F, 0.75F});
-        memcpy(values, inputs, sizeof values);
-        as_cpu_chain(&chain, values, (const float *[]){others}, op % 2 ? second : NULL, COUNT);
+    static float a[COUNT], b[COUNT], values[COUNT], second[COUNT];
+    fill_with_hard_operands(a, b, COUNT);
+    for (as_elementwise op = 0; op < AS_EW_COUNT; op++) {
+        as_epilogue epilogue = epilogue_of(op);
+        for (int has_second = 0; has_second < 2; has_second++) {
+            memcpy(values, a, sizeof values);
+            as_cpu_epilogue(&epilogue, values, (const float *[]){b}, has_second ? second : NULL, COUNT);
+            check_epilogue_results(&epilogue, a, b, values, COUNT, CPU_TOLERANCE);
+        }
         for (int i = 0; i < COUNT; i++) {
-            double want[2];
-            as_epilogue_apply(&chain, inputs[i], (double[]){others[i]}, want);
-            check_context("%s of %.9g and %.9g", as_elementwise_name(op), inputs[i], others[i]);
-            if (isnan(want[0])) {
-                CHECK(isnan(values[i]));
-            } else if (values[i] != (float)want[0]) {
-                CHECK_NEAR(values[i], want[0], allowed_error(op, want[0]));
-            }
-            CHECK(op % 2 == 0 || second[i] == inputs[i] || isnan(inputs[i]));
+            CHECK(second[i] == a[i] || isnan(a[i]));
         }
     }
 }
@@ -59,7 +35,7 @@ TEST(conversions_round_as_the_scalar_ones_do) {
     skip_unless_width_is_there();
     static float values[COUNT], loaded[COUNT], stored[3 * COUNT];
     static const as_dtype dtypes[] = {AS_F32, AS_F16, AS_BF16};
-    fill_with_hard_values(values, 3);
+    fill_with_hard_values(values, COUNT, 3);
     for (int i = 0; i < 3 * 3 * 3; i++) {
         as_dtype dtype = dtypes[i % 3];
         int64_t step = 1 + i / 3 % 3;

@@ -1,4 +1,5 @@
-/* Loading, storing, and the fused chain, which runs a link at a time over batches that stay in the cache. */
+/* Loading, storing, and the epilogue, which runs one operation at a time over batches that stay in the cache.
+ */
 #include <string.h>
 
 #include "core/base/integer.h"
@@ -59,51 +60,46 @@ void as_cpu_store(void *to, as_dtype dtype, int64_t offset, int64_t step, const 
     }
 }
 
-/* The values of each link for one batch. Only the rows of `room` that are used get touched. */
+/* The results of each operation for one batch. Only the rows of `room` that are used get touched. */
 typedef struct batch {
-    const float *links[AS_MAX_OPERATIONS];
+    const float *results[AS_MAX_OPERATIONS];
     _Alignas(AS_LINE_BYTES) float room[AS_MAX_OPERATIONS][BATCH];
 } batch;
 
-/* links[0] is set. If `last` is not NULL, the last link goes there, provided that it computes something. */
-static void run_links(const as_simd *simd, const as_epilogue *chain, batch *work, const float *const *sides,
-                      float *last, int64_t count) {
-    for (int32_t i = 1; i < chain->operation_count; i++) {
-        const as_operation *link = &chain->operations[i];
-        float *to = work->room[i];
-        if (link->op == AS_EW_SIDE) {
-            work->links[i] = sides[link->a];
+/* The caller sets results[0]. If `last` is not NULL, the last operation writes there, unless it only reads a
+ * side. */
+static void run_operations(const as_simd *simd, const as_epilogue *epilogue, batch *work,
+                           const float *const *sides, float *last, int64_t count) {
+    for (int32_t i = 1; i < epilogue->operation_count; i++) {
+        const as_operation *operation = &epilogue->operations[i];
+        if (operation->op == AS_EW_SIDE) {
+            work->results[i] = sides[operation->a];
             continue;
         }
-        if (link->op == AS_EW_CONSTANT) {
-            simd->gather(to, count, &link->x, AS_F32, one_row, (as_steps){count, 0});
-        } else {
-            to = last && i == chain->operation_count - 1 ? last : to;
-            int32_t b = as_elementwise_arity(link->op) == 2 ? link->b : link->a;
-            simd->link(link, to, work->links[link->a], work->links[b], count);
-        }
-        work->links[i] = to;
+        float *to = last && i == epilogue->operation_count - 1 ? last : work->room[i];
+        simd->apply(operation, to, work->results[operation->a], work->results[operation->b], count);
+        work->results[i] = to;
     }
 }
 
-void as_cpu_chain(const as_epilogue *chain, float *values, const float *const *sides, float *second,
-                  int64_t count) {
+void as_cpu_epilogue(const as_epilogue *epilogue, float *values, const float *const *sides, float *second,
+                     int64_t count) {
     const as_simd *simd = as_simd_best();
-    bool ends_in_place = !second && chain->out == chain->operation_count - 1;
+    bool ends_in_place = !second && epilogue->out == epilogue->operation_count - 1;
     batch work;
     for (int64_t done = 0; done < count; done += BATCH) {
         int64_t length = as_min(BATCH, count - done);
         const float *own_sides[AS_MAX_SIDES];
-        for (int32_t side = 0; side < chain->side_count; side++) {
+        for (int32_t side = 0; side < epilogue->side_count; side++) {
             own_sides[side] = sides[side] + done;
         }
-        work.links[0] = values + done;
-        run_links(simd, chain, &work, own_sides, ends_in_place ? values + done : NULL, length);
+        work.results[0] = values + done;
+        run_operations(simd, epilogue, &work, own_sides, ends_in_place ? values + done : NULL, length);
         if (second) {
-            memcpy(second + done, work.links[chain->out2], (size_t)length * sizeof *second);
+            memcpy(second + done, work.results[epilogue->out2], (size_t)length * sizeof *second);
         }
-        if (work.links[chain->out] != values + done) {
-            memcpy(values + done, work.links[chain->out], (size_t)length * sizeof *values);
+        if (work.results[epilogue->out] != values + done) {
+            memcpy(values + done, work.results[epilogue->out], (size_t)length * sizeof *values);
         }
     }
 }
@@ -127,10 +123,10 @@ static const float *packed(const as_simd *simd, float *room, const void *from, a
 static void finish_rows(const as_simd *simd, const as_cpu_call *call, const float *values, int64_t offset,
                         int64_t channel, as_cpu_edge rows, as_cpu_edge columns) {
     const as_layer *layer = call->layer;
-    const as_epilogue *chain = &layer->epilogue;
+    const as_epilogue *epilogue = &layer->epilogue;
     bool has_second = layer->operands[AS_OPERAND_OUT2] != AS_NONE;
-    bool ends_in_out =
-        !has_second && layer->dtypes[AS_OPERAND_OUT] == AS_F32 && chain->out == chain->operation_count - 1;
+    bool ends_in_out = !has_second && layer->dtypes[AS_OPERAND_OUT] == AS_F32 &&
+                       epilogue->out == epilogue->operation_count - 1;
     _Alignas(AS_LINE_BYTES) float side_room[AS_MAX_SIDES][BATCH];
     const float *sides[AS_MAX_SIDES];
     batch work;
@@ -139,10 +135,10 @@ static void finish_rows(const as_simd *simd, const as_cpu_call *call, const floa
         int64_t at = offset + row * rows.offset_step;
         as_steps down = {as_min(most, rows.count - row), rows.offset_step};
         as_steps across = {columns.count, columns.offset_step};
-        for (int32_t i = 0; i < chain->side_count; i++) {
+        for (int32_t i = 0; i < epilogue->side_count; i++) {
             const void *side = call->operands[AS_OPERAND_SIDE + i];
             as_dtype dtype = layer->dtypes[AS_OPERAND_SIDE + i];
-            if (chain->sides[i] == AS_SIDE_FULL) {
+            if (epilogue->sides[i] == AS_SIDE_FULL) {
                 sides[i] = packed(simd, side_room[i], side, dtype, at, down, across);
             } else if (row == 0 || rows.channel_step != 0) {
                 sides[i] = packed(simd, side_room[i], side, dtype, channel + row * rows.channel_step,
@@ -150,19 +146,19 @@ static void finish_rows(const as_simd *simd, const as_cpu_call *call, const floa
                                   (as_steps){columns.count, columns.channel_step});
             }
         }
-        work.links[0] =
+        work.results[0] =
             packed(simd, work.room[0], values, AS_F32, row * rows.value_step,
                    (as_steps){down.count, rows.value_step}, (as_steps){columns.count, columns.value_step});
         void *out = as_cpu_element(call->operands[AS_OPERAND_OUT], layer->dtypes[AS_OPERAND_OUT], at);
-        run_links(simd, chain, &work, sides, ends_in_out && is_packed(down, across) ? out : NULL,
-                  down.count * across.count);
+        run_operations(simd, epilogue, &work, sides, ends_in_out && is_packed(down, across) ? out : NULL,
+                       down.count * across.count);
         if (has_second) {
             as_dtype dtype = layer->dtypes[AS_OPERAND_OUT2];
             store_batch(simd, as_cpu_element(call->operands[AS_OPERAND_OUT2], dtype, at), dtype, down, across,
-                        work.links[chain->out2]);
+                        work.results[epilogue->out2]);
         }
-        if (work.links[chain->out] != out) {
-            store_batch(simd, out, layer->dtypes[AS_OPERAND_OUT], down, across, work.links[chain->out]);
+        if (work.results[epilogue->out] != out) {
+            store_batch(simd, out, layer->dtypes[AS_OPERAND_OUT], down, across, work.results[epilogue->out]);
         }
     }
 }

@@ -1,4 +1,4 @@
-/* The operations of core/network/epilogue.h on vectors, each within a few units in the last place. */
+/* Mathematical functions on vectors, each within a few units in the last place. */
 #include <float.h>
 #include <math.h>
 
@@ -7,6 +7,8 @@
 #define SIGN_BIT 0x80000000U
 /* Adding it rounds a float of moderate size to an integer, which then stands in the low bits. */
 #define ROUNDER 0x1.8p23F
+/* Past it, subtract_pi_times is too coarse, and the C library takes over. */
+#define LARGEST_REDUCED_ANGLE 4096
 #define POLYNOMIAL(x, coefficients) polynomial(x, coefficients, AS_COUNT(coefficients))
 
 /* The highest power comes first. */
@@ -18,7 +20,7 @@ INLINE floats polynomial(floats x, const float *coefficients, size_t count) {
     return sum;
 }
 
-/* NaN passes. */
+/* It passes NaN on. */
 INLINE floats clip(floats a, float low, float high) {
     floats raised = choose(a < low, splat(low), a);
     return choose(raised > high, splat(high), raised);
@@ -93,18 +95,40 @@ INLINE floats gelu(floats a) {
     return a * choose(a < 0, tail, 1 - tail);
 }
 
-/* Subtracts the nearest multiple of pi in three parts. Where that is too coarse, the C library takes over. */
+/* a - n * pi, with pi in three parts. The first two have so few bits that their products with n are exact. */
+INLINE floats subtract_pi_times(floats a, floats n) {
+    floats rest = multiply_add(n, splat(-3.140625F), a);
+    return multiply_add(n, splat(-1.50995799e-7F), multiply_add(n, splat(-0x1.fb4p-11F), rest));
+}
+
+/* Subtracts the nearest multiple of pi, and flips the sign if that multiple is odd. */
 INLINE floats sine(floats a) {
     static const float taylor[] = {
         1.F / 6227020800.F, -1.F / 39916800.F, 1.F / 362880, -1.F / 5040, 1.F / 120, -1.F / 6, 1};
     floats shifted = multiply_add(a, splat(0.318309886F), splat(ROUNDER));
-    floats n = shifted - ROUNDER;
-    floats rest = multiply_add(n, splat(-3.140625F), a);
-    rest = multiply_add(n, splat(-1.50995799e-7F), multiply_add(n, splat(-0x1.fb4p-11F), rest));
+    floats rest = subtract_pi_times(a, shifted - ROUNDER);
     floats result = (floats)((words)(rest * POLYNOMIAL(rest * rest, taylor)) ^ (words)shifted << 31);
     for (int i = 0; i < LANES; i++) {
-        if (fabsf(a[i]) > 4096) {
+        if (fabsf(a[i]) > LARGEST_REDUCED_ANGLE) {
             result[i] = sinf(a[i]);
+        }
+    }
+    return result;
+}
+
+/* Subtracts the nearest multiple of pi / 2, which leaves a sine or a cosine of at most pi / 4. */
+INLINE floats cosine(floats a) {
+    static const float odd[] = {1.F / 362880, -1.F / 5040, 1.F / 120, -1.F / 6, 1};
+    static const float even[] = {-1.F / 3628800, 1.F / 40320, -1.F / 720, 1.F / 24, -1.F / 2, 1};
+    floats shifted = multiply_add(a, splat(0.636619772F), splat(ROUNDER));
+    floats rest = subtract_pi_times(a, 0.5F * (shifted - ROUNDER));
+    words quadrant = (words)shifted;
+    floats result =
+        choose((quadrant & 1) != 0, rest * POLYNOMIAL(rest * rest, odd), POLYNOMIAL(rest * rest, even));
+    result = (floats)((words)result ^ ((quadrant + 1) << 30 & SIGN_BIT));
+    for (int i = 0; i < LANES; i++) {
+        if (fabsf(a[i]) > LARGEST_REDUCED_ANGLE) {
+            result[i] = cosf(a[i]);
         }
     }
     return result;
@@ -149,90 +173,32 @@ INLINE floats softplus(floats a) {
     return choose(a < 0, splat(0), a) + logarithm_of_ratio(small / (2 + small));
 }
 
-#define EACH(result)                                                                                         \
-    for (int64_t i = 0; i < count; i += LANES) {                                                             \
-        floats a = load(first + i);                                                                          \
-        __attribute__((unused)) floats b = load(second + i);                                                 \
-        store(to + i, result);                                                                               \
-    }                                                                                                        \
-    break
-
-/* `count` is a multiple of LANES. */
-FUNCTION void apply_to_vectors(const as_operation *link, float *to, const float *first, const float *second,
-                               int64_t count) {
-    const float x = link->x;
-    const float y = link->y;
-    switch (link->op) {
-    case AS_EW_ADD:
-        EACH(a + b);
-    case AS_EW_SUB:
-        EACH(a - b);
-    case AS_EW_MUL:
-        EACH(a * b);
-    case AS_EW_DIV:
-        EACH(a / b);
-    case AS_EW_POW:
-        EACH(power(a, b));
-    case AS_EW_MIN:
-        EACH(choose((a < b) | is_nan(a), a, b));
-    case AS_EW_MAX:
-        EACH(choose((a > b) | is_nan(a), a, b));
-    case AS_EW_PRELU:
-        EACH(choose(a < 0, a * b, a));
-    case AS_EW_NEG:
-        EACH(-a);
-    case AS_EW_SQRT:
-        EACH(square_root(a));
-    case AS_EW_EXP:
-        EACH(exponential(a));
-    case AS_EW_SIN:
-        EACH(sine(a));
-    case AS_EW_ERF:
-        EACH(error_function(a));
-    case AS_EW_TANH:
-        EACH(hyperbolic_tangent(a));
-    case AS_EW_SIGMOID:
-        EACH(sigmoid(a));
-    case AS_EW_RELU:
-        EACH(choose(a < 0, splat(0), a));
-    case AS_EW_LEAKY_RELU:
-        EACH(choose(a < 0, a * x, a));
-    case AS_EW_ELU:
-        EACH(choose(a < 0, x * exponential_minus_one(a), a));
-    case AS_EW_CLIP:
-        EACH(clip(a, x, y));
-    case AS_EW_HARD_SIGMOID:
-        EACH(clip(multiply_add(a, splat(x), splat(y)), 0, 1));
-    case AS_EW_HARD_SWISH:
-        EACH(a * (clip(a + 3, 0, 6) * (1.F / 6)));
-    case AS_EW_GELU:
-        EACH(gelu(a));
-    case AS_EW_GELU_TANH:
-        EACH(a * sigmoid(1.59576912F * (a + 0.044715F * a * a * a)));
-    case AS_EW_LOG:
-        EACH(logarithm(a));
-    case AS_EW_SOFTPLUS:
-        EACH(softplus(a));
-    case AS_EW_LESS:
-        EACH(choose(a < b, splat(1), splat(0)));
-    case AS_EW_EQUAL:
-        EACH(choose(a == b, splat(1), splat(0)));
-    case AS_EW_MASK:
-        EACH(choose(a != 0, b, splat(0)));
-    default:
-        break;
-    }
+/* The nearest integer, and of two the even one. Floats from 2^23 on have no bits for a fraction. */
+INLINE floats nearest_integer(floats a) {
+    floats size = magnitude(a);
+    return choose(size < 0x1p23F, with_sign_of(size + 0x1p23F - 0x1p23F, a), a);
 }
 
-FUNCTION void apply_link(const as_operation *link, float *to, const float *a, const float *b, int64_t count) {
-    int64_t whole = count / LANES * LANES;
-    apply_to_vectors(link, to, a, b, whole);
-    if (whole < count) {
-        size_t bytes = (size_t)(count - whole) * sizeof *to;
-        float rest[2][LANES] = {{0}};
-        memcpy(rest[0], a + whole, bytes);
-        memcpy(rest[1], b + whole, bytes);
-        apply_to_vectors(link, rest[0], rest[0], rest[1], LANES);
-        memcpy(to + whole, rest[0], bytes);
+INLINE floats round_down(floats a) {
+    floats nearest = nearest_integer(a);
+    return choose(nearest > a, nearest - 1, nearest);
+}
+
+INLINE floats one_where(masks condition) {
+    return choose(condition, splat(1), splat(0));
+}
+
+/* For functions that networks use too seldom to deserve a vector form. */
+INLINE floats each_lane(float (*function)(float), floats a) {
+    for (int i = 0; i < LANES; i++) {
+        a[i] = function(a[i]);
     }
+    return a;
+}
+
+INLINE floats truncated_remainder(floats a, floats b) {
+    for (int i = 0; i < LANES; i++) {
+        a[i] = fmodf(a[i], b[i]);
+    }
+    return a;
 }
