@@ -14,7 +14,7 @@ static_assert(LANES <= 32 || LANES == THREADS);
 
 template <bool MAXIMUM>
 DEVICE float join(float a, float b) {
-    return MAXIMUM ? link_max(a, b, 0.0f, 0.0f) : a + b;
+    return MAXIMUM ? elementwise_max(a, b, 0.0f, 0.0f) : a + b;
 }
 
 // Joins term(x) over the row. All threads of the block call it.

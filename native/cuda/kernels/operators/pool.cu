@@ -38,7 +38,8 @@ KERNEL(THREADS) pool(const Arguments arguments) {
                 plane.load_or(tap, y + r * DILATION_H, x + s * DILATION_W, nothing);
 #pragma unroll
                 for (int i = 0; i < COUNT; i++) {
-                    values[i] = MODE == MAX ? link_max(values[i], tap[i], 0.0f, 0.0f) : values[i] + tap[i];
+                    values[i] =
+                        MODE == MAX ? elementwise_max(values[i], tap[i], 0.0f, 0.0f) : values[i] + tap[i];
                 }
             }
         }

@@ -23,7 +23,7 @@ DEVICE float nothing() {
 }
 
 DEVICE float join(float a, float b) {
-    return MODE == MAX ? link_max(a, b, 0.0f, 0.0f) : a + b;
+    return MODE == MAX ? elementwise_max(a, b, 0.0f, 0.0f) : a + b;
 }
 
 // Over the lanes of a warp that are a multiple of APART from each other.
