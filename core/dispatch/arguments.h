@@ -15,8 +15,8 @@ enum {
 };
 
 /*
- * In a layer that is from_table, the word of a caller's operand or of a size that is not fixed is the address
- * of the table's entry that holds it. So such a launch stays the same from call to call.
+ * Where sizes come from the table, the word of a caller's operand or of a size that is not fixed is the
+ * address of the table's entry that holds it. So such a launch stays the same from call to call.
  */
 typedef struct as_arguments {
     uint64_t words[AS_MAX_WORDS];

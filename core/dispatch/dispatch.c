@@ -88,12 +88,12 @@ static as_status new_schedule(as_dispatch *dispatch, int32_t group, const as_ext
 }
 
 /*
- * A single layer's few nodes are patched on every call anyway, so its schedules share a graph where they can.
- * A network's take one each, as far as the cap allows, so that a call patches only the table's node.
+ * Without a table, every call updates every node anyway, so schedules share a graph where they can. With one,
+ * each schedule takes its own graph, as far as the cap allows, so that a call updates only the table's node.
  */
 static void assign_graph(as_dispatch *dispatch, as_schedule *schedule) {
     bool has_room = dispatch->graph_count < dispatch->options.max_graphs;
-    bool shares = dispatch->network->layer_count == 1 || !has_room;
+    bool shares = !dispatch->network->sizes_from_table || !has_room;
     for (int32_t i = dispatch->graph_count - 1; i >= 0 && shares; i--) {
         if (dispatch->graph_topologies[i] == schedule->topology) {
             schedule->graph = i;
@@ -108,7 +108,7 @@ static void assign_graph(as_dispatch *dispatch, as_schedule *schedule) {
 
 static void note_cudnn_winner(const as_dispatch *dispatch, as_schedule *schedule) {
     const as_tuning *tuning =
-        dispatch->network->layer_count == 1 ? tuning_of(dispatch, 0, schedule->group) : NULL;
+        as_network_is_one_layer(dispatch->network) ? tuning_of(dispatch, 0, schedule->group) : NULL;
     if (tuning && tuning->winner != AS_NONE) {
         const as_plan_variant *winner =
             &dispatch->options.section->variants[tuning->timings[tuning->winner].variant];
@@ -194,7 +194,7 @@ static as_status lay_out_table(as_dispatch *dispatch, as_error *error) {
     if (!places || !dispatch->table_inputs || !dispatch->update_places) {
         return as_fail_memory(error);
     }
-    for (int32_t i = 0; i < updates->count && network->layer_count > 1; i++) {
+    for (int32_t i = 0; i < updates->count && network->sizes_from_table; i++) {
         int32_t input = updates->items[i].input;
         if (places[input] == 0) {
             dispatch->table_inputs[dispatch->table_words++] = input;

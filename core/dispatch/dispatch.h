@@ -38,7 +38,8 @@ typedef struct as_dispatch {
     as_updates updates;  /* from the plan's update plan, validated */
     as_precedence order; /* for which the arena is arranged */
 
-    /* With several layers: the inputs of a call that are in the table, and each update's place there. */
+    /* Where sizes come from the table: the inputs of a call that are in the table, and each update's place
+     * there. */
     int32_t *table_inputs, *update_places;
     int32_t table_words;
 

@@ -94,7 +94,7 @@ as_status as_schedule_complete(as_arena *arena, const as_network *network, const
     if (!build.last_nodes || !schedule->nodes) {
         return as_fail_memory(error);
     }
-    if (network->layer_count > 1) {
+    if (network->sizes_from_table) {
         schedule->nodes[schedule->node_count++] = (as_launch_node){.layer = AS_NONE, .grid = 1};
     }
     for (int32_t i = 0; i < network->layer_count; i++) {
@@ -107,7 +107,7 @@ as_status as_schedule_complete(as_arena *arena, const as_network *network, const
 uint32_t as_node_grid(const as_network *network, const as_target *target, const as_schedule *schedule,
                       int32_t node, const int64_t *values) {
     const as_launch_node *launch = &schedule->nodes[node];
-    if (launch->layer == AS_NONE || network->layers[launch->layer].from_table) {
+    if (launch->layer == AS_NONE || network->sizes_from_table) {
         return launch->grid;
     }
     const as_choice *choice = &schedule->layers[launch->layer].choice;

@@ -10,7 +10,7 @@ typedef struct as_edge {
     int32_t from, to;
 } as_edge;
 
-/* One launch. In a network of several layers, node 0 writes the table of sizes and has the layer AS_NONE. */
+/* One launch. Where sizes come from the table, node 0 writes it and has the layer AS_NONE. */
 typedef struct as_launch_node {
     int32_t layer, step;
     uint32_t grid; /* if the layer reads the table: the same for the whole group. See as_node_grid. */
@@ -32,7 +32,7 @@ typedef struct as_schedule {
     int32_t node_count;
     as_edge *edges;
     int32_t edge_count;
-    uint64_t topology; /* a hash of what a patch cannot change */
+    uint64_t topology; /* a hash of what a graph update cannot change */
     int32_t graph;     /* which of the session's graphs runs it; AS_NONE for plain launches */
 
     int32_t alignment_bytes;       /* that it needs of the caller's pointers */
@@ -40,6 +40,11 @@ typedef struct as_schedule {
     bool prefers_cudnn;            /* the winner is this engine, and the launches are its stand-in */
     as_variant cudnn;
 } as_schedule;
+
+/* The first node that belongs to a layer: the table's node, if there is one, comes before it. */
+static inline int32_t as_first_layer_node(const as_network *network) {
+    return network->sizes_from_table ? 1 : 0;
+}
 
 /* The sizes that a schedule must serve, as values of the network's expressions. */
 typedef struct as_extent {

@@ -124,6 +124,7 @@ struct as_family {
     const char *name;
     as_device_kind device;
     as_family_role role;
+    int32_t flavor; /* tells apart the families that share one host half, which gives it its meaning */
     const char *parameters[AS_MAX_PARAMETERS]; /* upper case, up to the first NULL */
 
     /* Adds the variants that suit the layer: none if the family is not for it. A plan may name no others. */

@@ -134,7 +134,8 @@ as_status as_layer_check_attributes(const as_layer *layer, as_interval (*allowed
 static as_status finish_layer(const as_network *network, as_layer *layer, as_error *error) {
     layer->size_count = count_names(layer->op->sizes, AS_MAX_SIZES);
     layer->attribute_count = count_names(layer->op->attributes, AS_MAX_ATTRIBUTES);
-    layer->from_table = network->layer_count > 1;
+    layer->sizes_from_table = network->sizes_from_table;
+    layer->cache_is_warm = !as_network_is_one_layer(network);
     layer->fixed_mask = 0;
     memset(layer->fixed, 0, sizeof layer->fixed);
     for (int32_t i = 0; i < layer->size_count; i++) {
@@ -168,6 +169,7 @@ as_status as_network_finish(as_network *network, as_error *error) {
         AS_TRY(finish_tensor(network, i, error));
     }
     AS_TRY(check_exprs(network, error));
+    network->sizes_from_table = network->layer_count > 1;
     for (int32_t i = 0; i < network->layer_count; i++) {
         AS_TRY(finish_layer(network, &network->layers[i], error));
     }

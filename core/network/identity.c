@@ -70,7 +70,8 @@ static uint64_t hash_problem(const as_layer *layer, const uint64_t *expr_hashes)
 }
 
 uint64_t as_layer_kernel_hash(const as_layer *layer) {
-    uint64_t hash = as_hash_word(hash_form(layer), (uint64_t)layer->caller_operands << 1 | layer->from_table);
+    uint64_t hash =
+        as_hash_word(hash_form(layer), (uint64_t)layer->caller_operands << 1 | layer->sizes_from_table);
     hash = as_hash_bytes(as_hash_word(hash, layer->fixed_mask), layer->fixed, sizeof layer->fixed);
     return as_hash_bytes(hash, layer->epilogue.operations,
                          (size_t)layer->epilogue.operation_count * sizeof(as_operation));
@@ -97,8 +98,9 @@ static bool same_form(const as_layer *a, const as_layer *b) {
 }
 
 bool as_layers_share_kernels(const as_layer *a, const as_layer *b) {
-    return same_form(a, b) && a->caller_operands == b->caller_operands && a->from_table == b->from_table &&
-           a->fixed_mask == b->fixed_mask && memcmp(a->fixed, b->fixed, sizeof a->fixed) == 0 &&
+    return same_form(a, b) && a->caller_operands == b->caller_operands &&
+           a->sizes_from_table == b->sizes_from_table && a->fixed_mask == b->fixed_mask &&
+           memcmp(a->fixed, b->fixed, sizeof a->fixed) == 0 &&
            memcmp(a->epilogue.operations, b->epilogue.operations,
                   (size_t)a->epilogue.operation_count * sizeof(as_operation)) == 0;
 }

@@ -79,8 +79,13 @@ struct as_layer {
     uint32_t constant_operands;  /* a bit for each that is a constant */
     uint64_t fixed_mask;         /* a bit for each size that is the same on every call */
     int64_t fixed[AS_MAX_SIZES]; /* those sizes; 0 for the others */
-    bool from_table; /* with other layers, so kernels read what changes from a table on the device */
-    int32_t twin;    /* the first layer that poses the same problem, whose timings this one shares */
+    bool sizes_from_table;       /* the network's */
+    /*
+     * Other layers run just before it, so its input is in the cache and its launch overlaps theirs. Cost
+     * models and the tuner assume so. A layer that runs alone finds the cache cold.
+     */
+    bool cache_is_warm;
+    int32_t twin; /* the first layer that poses the same problem, whose timings this one shares */
 };
 
 /* Something that the sizes of a call must satisfy: left == right, or left <= right. */
@@ -110,10 +115,20 @@ typedef struct as_network {
     int32_t input_count, output_count;
     int32_t *distinct_shapes; /* one tensor for each shape and type: those that a call must check */
     int32_t distinct_shape_count;
+    /*
+     * Kernels read the sizes and the caller's pointers from a table on the device, so a call updates only
+     * the graph node that writes the table. Otherwise they are arguments, and a call updates every node.
+     */
+    bool sizes_from_table;
     uint64_t fingerprint; /* of all that a plan depends on: not of names, nor of the constants' values */
 
     struct as_residency *residency; /* the runtime's copies of the constants on devices */
 } as_network;
+
+/* Such a network tunes in seconds, has no time but its layer's, and may run on a vendor's library. */
+static inline bool as_network_is_one_layer(const as_network *network) {
+    return network->layer_count == 1;
+}
 
 /* NULL if there is no such operator. */
 const as_operator *as_operator_find(const char *name);

@@ -1,7 +1,7 @@
 /*
  * A network as an update plan sees it.
  *
- * A record is a launch that can be patched: a layer with an operand of the caller's or a size that is not
+ * A record is a launch that a call updates: a layer with an operand of the caller's or a size that is not
  * fixed. A layer with neither is no record, and has no entry. A record's keys are its operator's `operands`
  * and `sizes`. The inputs of a call are the network's input pointers, then its output pointers, then the
  * values[] of as_network_evaluate.

@@ -1,11 +1,12 @@
 /* Telling files apart by content, and opening them. */
+#include "core/report/document.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/hash.h"
 #include "core/json/utf8.h"
 #include "core/onnx/onnx.h"
-#include "core/report/query.h"
 #include "core/trace/cells.h"
 
 enum {

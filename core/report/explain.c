@@ -258,7 +258,7 @@ static as_status put_outline(as_query *query, const as_dispatch *dispatch, const
     int32_t count = dispatch->network->layer_count;
     int32_t focus;
     AS_TRY(as_request_int32(query, "layer", 0, count - 1, slowest, &focus));
-    int32_t node = count > 1;
+    int32_t node = as_first_layer_node(dispatch->network);
     int32_t focus_node = 0;
     as_json_open_array(query->out, "layers", AS_JSON_LINES);
     for (int32_t i = 0; i < count; i++) {
@@ -306,7 +306,7 @@ static as_status put_call(as_query *query, const as_dispatch *dispatch, const as
         return put_outline(query, dispatch, call, slowest, total_us);
     }
     as_json_open_array(out, "layers", AS_JSON_LINES);
-    int32_t node = network->layer_count > 1;
+    int32_t node = as_first_layer_node(network);
     for (int32_t i = 0; i < network->layer_count; i++) {
         put_layer(query, dispatch, call, NULL, i, total_us, &node);
     }

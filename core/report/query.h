@@ -2,28 +2,8 @@
 #ifndef AS_REPORT_QUERY_H
 #define AS_REPORT_QUERY_H
 
-#include "core/dispatch/dispatch.h"
-#include "core/report/report.h"
+#include "core/report/document.h"
 #include "core/trace/advise.h"
-
-struct as_document {
-    as_document_kind kind;
-    as_arena arena;
-    const char *name;
-
-    as_plan *plan;
-    as_dispatch *dispatch; /* for the device last explained */
-
-    const as_json *json; /* of a grouping, an update plan or any JSON */
-    as_arena tree;       /* holds it */
-    as_grouping grouping;
-
-    const char *data; /* of a trace or a model, which are read again for other columns or precisions */
-    size_t data_bytes;
-    as_trace *trace;    /* as last read */
-    uint64_t trace_key; /* a hash of the names that it was read with */
-    as_network *network;
-};
 
 typedef struct as_query {
     const as_json *request;
@@ -54,14 +34,6 @@ as_status as_query_trace_summary(as_query *query);
 as_status as_query_histogram(as_query *query);
 as_status as_query_score(as_query *query);
 as_status as_query_advise(as_query *query);
-
-/* document.c */
-const char *as_document_kind_name(as_document_kind kind);
-/* The entries of an update plan, which may be bare or come with its records and inputs. May be NULL. */
-const as_json *as_document_entries(const as_document *document);
-/* The trace with those of these columns that it has. It lasts until the next call. */
-as_status as_document_trace(as_document *document, const char *const *names, int32_t name_count,
-                            const as_trace **out, as_error *error);
 
 /* request.c */
 /* Turns a fault in the request into AS_INVALID_ARGUMENT, with no place in a file. */
@@ -120,7 +92,7 @@ as_status as_check_extents(const as_network *network, const int64_t *values, as_
 /* At all the values for which a session makes its schedules. */
 as_status as_check_group_extents(as_arena *scratch, const as_plan *plan, as_error *error);
 
-/* patches.c */
+/* transition.c */
 typedef struct as_routed_call {
     int64_t axes[AS_MAX_AXES];
     int64_t *values;

@@ -1,4 +1,6 @@
 /* The table of queries. */
+#include "core/report/report.h"
+
 #include <string.h>
 
 #include "core/plan/merge.h"

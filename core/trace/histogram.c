@@ -1,9 +1,9 @@
-/* Counting a trace's sizes, and scoring bounds against them. */
+#include "core/trace/histogram.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/integer.h"
-#include "core/trace/advise.h"
 
 enum {
     DIGIT_BITS = 11,

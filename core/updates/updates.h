@@ -7,7 +7,7 @@
 
 #include "core/json/writer.h"
 
-/* A captured launch that can be patched. */
+/* A captured launch that a graph update can change. */
 typedef struct as_record {
     const char *op;
     const char **keys; /* those that it can take */

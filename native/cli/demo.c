@@ -251,7 +251,7 @@ static as_status perform(demo *show, as_error *error) {
     if (context->json) {
         return cli_answer(context, error);
     }
-    printf("\nThe %" PRIu64 " calls patched %" PRIu64
+    printf("\nThe %" PRIu64 " calls updated %" PRIu64
            " graph nodes. They compiled, allocated or instantiated %" PRIu64 " times.\nPlan: %s\n",
            stats.calls, stats.patched_nodes, set_ups, show->plan_path);
     return AS_OK;

@@ -103,7 +103,7 @@ static as_status parse_buckets(cli *context, const char *text, as_buckets *out, 
 
 /* One feature: the product of the axes that vary in the trace. */
 static as_status advise_buckets(cli *context, as_buckets *out, int32_t *count, as_error *error) {
-    int64_t bucket_count = context->network->layer_count == 1 ? BUCKETS_OF_LAYER : BUCKETS_OF_NETWORK;
+    int64_t bucket_count = as_network_is_one_layer(context->network) ? BUCKETS_OF_LAYER : BUCKETS_OF_NETWORK;
     AS_TRY(cli_integer(context, "--bucket-count", 1, AS_MAX_ADVISED_BUCKETS, &bucket_count, error));
     as_text product = {0};
     for (int32_t i = 0; i < context->network->axis_count; i++) {

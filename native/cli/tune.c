@@ -154,7 +154,8 @@ static as_status tune_into(cli *context, as_tune_options options, const char *pa
     double start_us = as_clock_us();
     AS_TRY(open_plan(context, path, error));
     AS_TRY(cli_open_device(context, error));
-    if (options.use_cudnn && (!as_device_is_gpu(context->device) || context->network->layer_count > 1)) {
+    if (options.use_cudnn &&
+        (!as_device_is_gpu(context->device) || !as_network_is_one_layer(context->network))) {
         fprintf(stderr, "note: cuDNN competes only on a GPU, and for a single convolution\n");
     }
     int64_t timed;

@@ -40,8 +40,8 @@ void as_cpu_unload_all(as_cpu_device *cpu);
 as_status as_cpu_graph_create(as_device *device, const as_launch *launches, int32_t launch_count,
                               const as_edge *edges, int32_t edge_count, as_device_graph **out,
                               as_error *error);
-as_status as_cpu_graph_patch(as_device *device, as_device_graph *graph, int32_t node, const as_launch *launch,
-                             as_error *error);
+as_status as_cpu_graph_update(as_device *device, as_device_graph *graph, int32_t node,
+                              const as_launch *launch, as_error *error);
 as_status as_cpu_graph_replay(as_device *device, as_device_graph *graph, as_stream stream, as_error *error);
 void as_cpu_graph_destroy(as_device *device, as_device_graph *graph);
 

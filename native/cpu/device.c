@@ -138,7 +138,7 @@ static const as_device_ops ops = {
     .kernel = as_cpu_find_kernel,
     .launch = as_cpu_launch,
     .graph_create = as_cpu_graph_create,
-    .graph_patch = as_cpu_graph_patch,
+    .graph_update = as_cpu_graph_update,
     .graph_replay = as_cpu_graph_replay,
     .graph_destroy = as_cpu_graph_destroy,
 };

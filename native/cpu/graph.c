@@ -12,8 +12,8 @@ struct as_device_graph {
     uint32_t *capacities; /* of the arguments' copies, in bytes */
 };
 
-as_status as_cpu_graph_patch(as_device *device, as_device_graph *graph, int32_t node, const as_launch *launch,
-                             as_error *error) {
+as_status as_cpu_graph_update(as_device *device, as_device_graph *graph, int32_t node,
+                              const as_launch *launch, as_error *error) {
     (void)device;
     if (launch->argument_bytes > graph->capacities[node]) {
         return as_fail(error, AS_DEVICE_ERROR, "cpu", "node %d has no room for a longer argument", node);
@@ -37,7 +37,7 @@ static as_status record(as_device *device, as_device_graph *graph, const as_laun
         if (!graph->launches[i].argument) {
             return as_fail_memory(error);
         }
-        AS_TRY(as_cpu_graph_patch(device, graph, i, &launches[i], error));
+        AS_TRY(as_cpu_graph_update(device, graph, i, &launches[i], error));
     }
     return AS_OK;
 }

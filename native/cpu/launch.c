@@ -151,7 +151,7 @@ static void read_call(const as_module *module, const as_arguments *arguments, as
     call->variant = &module->variant;
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         call->operands[i] =
-            word_address(read_word(arguments, i, layer->from_table && layer->caller_operands >> i & 1));
+            word_address(read_word(arguments, i, layer->sizes_from_table && layer->caller_operands >> i & 1));
     }
     call->workspace = word_address(arguments->words[AS_WORD_WORKSPACE]);
     call->counters = word_address(arguments->words[AS_WORD_COUNTERS]);
@@ -159,8 +159,8 @@ static void read_call(const as_module *module, const as_arguments *arguments, as
     call->split = (int64_t)arguments->words[AS_WORD_SPLIT];
     for (int32_t i = 0; i < layer->size_count; i++) {
         bool fixed = layer->fixed_mask >> i & 1;
-        call->sizes[i] =
-            fixed ? layer->fixed[i] : (int64_t)read_word(arguments, AS_WORD_SIZE + i, layer->from_table);
+        call->sizes[i] = fixed ? layer->fixed[i]
+                               : (int64_t)read_word(arguments, AS_WORD_SIZE + i, layer->sizes_from_table);
     }
 }
 

@@ -28,7 +28,7 @@ static void write_operands(const as_layer *layer, as_text *out) {
     }
     write_constant(out, "", "present_operands", present);
     write_constant(out, "", "constant_operands", layer->constant_operands);
-    write_constant(out, "", "table_operands", layer->from_table ? layer->caller_operands : 0);
+    write_constant(out, "", "table_operands", layer->sizes_from_table ? layer->caller_operands : 0);
 }
 
 static void write_sizes(const as_layer *layer, as_text *out) {
@@ -39,7 +39,7 @@ static void write_sizes(const as_layer *layer, as_text *out) {
     }
     as_text_print(out, "constexpr u64 FIXED_SIZES = %" PRIu64 "ull;\n", layer->fixed_mask);
     as_text_print(out, "constexpr u64 TABLE_SIZES = %" PRIu64 "ull;\n",
-                  layer->from_table ? all & ~layer->fixed_mask : 0);
+                  layer->sizes_from_table ? all & ~layer->fixed_mask : 0);
     as_text_print(out, "DEVICE constexpr i64 fixed_size([[maybe_unused]] int index) {\n    return ");
     for (int32_t i = 0; i < layer->size_count; i++) {
         if (layer->fixed[i] != 0) {

@@ -54,8 +54,8 @@ as_status as_cuda_launch(as_device *device, const as_launch *launch, as_stream s
 as_status as_cuda_graph_create(as_device *device, const as_launch *launches, int32_t launch_count,
                                const as_edge *edges, int32_t edge_count, as_device_graph **out,
                                as_error *error);
-as_status as_cuda_graph_patch(as_device *device, as_device_graph *graph, int32_t node,
-                              const as_launch *launch, as_error *error);
+as_status as_cuda_graph_update(as_device *device, as_device_graph *graph, int32_t node,
+                               const as_launch *launch, as_error *error);
 as_status as_cuda_graph_replay(as_device *device, as_device_graph *graph, as_stream stream, as_error *error);
 void as_cuda_graph_destroy(as_device *device, as_device_graph *graph);
 

@@ -181,7 +181,7 @@ static const as_device_ops ops = {
     .kernel = as_cuda_kernel,
     .launch = as_cuda_launch,
     .graph_create = as_cuda_graph_create,
-    .graph_patch = as_cuda_graph_patch,
+    .graph_update = as_cuda_graph_update,
     .graph_replay = as_cuda_graph_replay,
     .graph_destroy = as_cuda_graph_destroy,
 };

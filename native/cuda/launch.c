@@ -4,7 +4,7 @@
 #include "native/cuda/cuda_device.h"
 
 struct as_device_graph {
-    CUgraph source; /* kept alive, as patches name its nodes */
+    CUgraph source; /* kept alive, as graph updates name its nodes */
     CUgraphExec instance;
     CUgraphNode nodes[];
 };
@@ -103,14 +103,14 @@ as_status as_cuda_graph_create(as_device *device, const as_launch *launches, int
     return as_cuda_leave(cuda, previous, result, "instantiating a graph", error);
 }
 
-as_status as_cuda_graph_patch(as_device *device, as_device_graph *graph, int32_t node,
-                              const as_launch *launch, as_error *error) {
+as_status as_cuda_graph_update(as_device *device, as_device_graph *graph, int32_t node,
+                               const as_launch *launch, as_error *error) {
     const as_cuda_device *cuda = as_cuda(device);
     CUDA_KERNEL_NODE_PARAMS parameters = node_parameters(launch);
     CUcontext previous = as_cuda_enter(cuda);
     CUresult result =
         cuda->driver->cuGraphExecKernelNodeSetParams(graph->instance, graph->nodes[node], &parameters);
-    return as_cuda_leave(cuda, previous, result, "patching a graph", error);
+    return as_cuda_leave(cuda, previous, result, "updating a graph", error);
 }
 
 as_status as_cuda_graph_replay(as_device *device, as_device_graph *graph, as_stream stream, as_error *error) {

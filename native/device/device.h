@@ -73,12 +73,12 @@ typedef struct as_device_ops {
                         as_error *error);
     as_status (*launch)(as_device *device, const as_launch *launch, as_stream stream, as_error *error);
 
-    /* A patch affects later replays only. One that is refused leaves the node as it was. */
+    /* An update affects later replays only. One that is refused leaves the node as it was. */
     as_status (*graph_create)(as_device *device, const as_launch *launches, int32_t launch_count,
                               const as_edge *edges, int32_t edge_count, as_device_graph **out,
                               as_error *error);
-    as_status (*graph_patch)(as_device *device, as_device_graph *graph, int32_t node, const as_launch *launch,
-                             as_error *error);
+    as_status (*graph_update)(as_device *device, as_device_graph *graph, int32_t node,
+                              const as_launch *launch, as_error *error);
     as_status (*graph_replay)(as_device *device, as_device_graph *graph, as_stream stream, as_error *error);
     void (*graph_destroy)(as_device *device, as_device_graph *graph);
 } as_device_ops;

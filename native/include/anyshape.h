@@ -134,7 +134,7 @@ AS_API as_status as_tune(as_plan *plan, const as_network *network, as_device *de
 
 typedef struct as_session_options {
     uint32_t struct_size;
-    uint32_t max_graphs;      /* 0: 32. Past it, groups share graphs, and moving between them patches more. */
+    uint32_t max_graphs;      /* 0: 32. Past it, groups share graphs, and moving between them updates more. */
     uint64_t max_arena_bytes; /* 0: no cap. A call that needs more fails with AS_LIMIT_EXCEEDED. */
     bool accept_foreign_plan; /* use timings from other hardware or kernels instead of failing */
     uint32_t max_trace_rows;  /* record the sizes of so many calls, for as_session_save_trace */
@@ -168,7 +168,7 @@ AS_API as_status as_session_arena_bytes(as_session *session, const int64_t *axes
 typedef struct as_session_stats {
     uint32_t struct_size; /* set it before the call */
     uint64_t calls;
-    uint64_t patched_nodes;
+    uint64_t patched_nodes;   /* graph nodes that calls have updated */
     uint64_t unplanned_calls; /* outside the ranges, in an untuned group, or with no plan */
     uint64_t fallback_calls;  /* the winner could not run: it needs more alignment, or cuDNN */
     uint64_t cudnn_calls;

@@ -139,7 +139,7 @@ static int replay(CUgraphExec instance) {
     return first_word(data);
 }
 
-TEST(graphs_follow_their_edges_and_patches) {
+TEST(graphs_follow_their_edges_and_updates) {
     set_up();
     CUgraph graph;
     CUgraphNode nodes[2];

@@ -41,7 +41,7 @@ TEST(captured_calls_become_the_callers_graph) {
     CHECK_CONTAINS(test_error.message, "run them once before the capture");
     CHECK_OK(run_trial(&setup, trials[1], sizes[1], test_lab()->stream));
     CUgraphExec instance = end_capture();
-    CHECK_INT(spy.loads + spy.allocations + spy.instantiations + spy.patches + spy.replays, 0);
+    CHECK_INT(spy.loads + spy.allocations + spy.instantiations + spy.updates + spy.replays, 0);
     CHECK_STATUS(as_trial_judge(trials[0], NULL, &test_error), AS_WRONG_RESULT); /* nothing has run yet */
 
     fixture_check(&setup, 1, 4, 33);

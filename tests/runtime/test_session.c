@@ -24,7 +24,7 @@ TEST(two_sizes_alternate_on_one_graph) {
     }
     spy = (spy_state){0};
     CHECK_OK(run_trial(&setup, trials[1], sizes[1], test_lab()->stream));
-    CHECK_INT(spy.patches, 0);
+    CHECK_INT(spy.updates, 0);
     check_nothing_was_set_up(&setup);
     as_trial_destroy(trials[0]);
     as_trial_destroy(trials[1]);
@@ -206,21 +206,21 @@ TEST(a_refused_update_runs_nothing_and_the_session_goes_on) {
     as_trial *trial = fixture_trial(&setup, axes, (as_trial_options){0});
     CHECK_OK(run_trial(&setup, earlier, before, test_lab()->stream));
 
-    spy = (spy_state){.refuse_patches = {.after = 1, .times = 1}, .refuse_graphs.times = 1};
+    spy = (spy_state){.refuse_updates = {.after = 1, .times = 1}, .refuse_graphs.times = 1};
     CHECK_STATUS(run_trial(&setup, trial, axes, test_lab()->stream), AS_OUT_OF_MEMORY);
-    CHECK_INT(spy.patches, 1);
+    CHECK_INT(spy.updates, 1);
     CHECK_INT(spy.replays + spy.launches, 0);
     CHECK_INT(stats_of(setup.session).calls, 1);
 
-    /* The first node took the refused call's words, so going back must patch it again. */
+    /* The first node took the refused call's words, so going back must update it again. */
     spy = (spy_state){0};
     CHECK_OK(as_trial_reset_outputs(earlier, &test_error));
     CHECK_OK(run_trial(&setup, earlier, before, test_lab()->stream));
-    CHECK_INT(spy.patches, 1);
+    CHECK_INT(spy.updates, 1);
     check_output(earlier);
 
-    /* Where the device allows it, a rebuild takes the place of a refused patch. */
-    spy = (spy_state){.refuse_patches.times = 1};
+    /* Where the device allows it, a rebuild takes the place of a refused update. */
+    spy = (spy_state){.refuse_updates.times = 1};
     CHECK_OK(run_trial(&setup, trial, axes, test_lab()->stream));
     check_output(trial);
     CHECK_INT(stats_of(setup.session).instantiations, 1);

@@ -13,6 +13,7 @@ NVIDIA = r"(cuda|nvrtc|cudnn|cufft|curand|cublas|cusolver|cusparse)"
 NO_OPTIONAL = r"(?!fftw|lapack)"
 LIBRARY = r"core/|native/(?!cli/|fields/)"
 DEVICE = r"core/|native/(?!cli/|fields/|runtime/)"
+ONE_MODULE = ("core/model/", "core/onnx/")  # within each, files may depend on each other in a circle
 
 # A file takes the first row that it is in: the project's files that it may name, and the names from outside.
 RULES = [
@@ -71,11 +72,35 @@ def forbidden_names(root):
     return faults
 
 
-def core_cycle(root):
-    order = graphlib.TopologicalSorter()
+def core_includes(root):
     for file in sources(root, "core"):
-        used = {name.split("/")[1] for name, is_ours in names_in(root, file) if is_ours}
-        order.add(file.split("/")[1], *used - {file.split("/")[1]})
+        yield from ((file, name) for name, is_ours in names_in(root, file) if is_ours)
+
+
+def core_links(root, objects):
+    """Pairs of a source and another that defines a symbol which it uses. `objects` is CMake's folder."""
+    files = {f"{objects / file.removeprefix('core/')}.o": file for file in sources(root, "core")}
+    compiled = [path for path in files if path.endswith(".c.o")]
+    table = subprocess.check_output(["nm", "--extern-only", "-A", "-P", *compiled], text=True)
+    rows = re.findall(r"^(.+): (\S+) (\S)", table, re.MULTILINE)
+    homes = {name: files[path] for path, name, kind in rows if kind != "U"}
+    return [(files[path], homes[name]) for path, name, kind in rows if kind == "U" and name in homes]
+
+
+def folder_of(file):
+    return file.split("/")[1]
+
+
+def module_of(file):
+    """A source and its header count as one."""
+    return folder_of(file) if file.startswith(ONE_MODULE) else re.sub(r"\.[ch]$", "", file)
+
+
+def cycle(dependencies, unit_of):
+    order = graphlib.TopologicalSorter()
+    for user, used in dependencies:
+        if unit_of(user) != unit_of(used):
+            order.add(unit_of(user), unit_of(used))
     try:
         order.prepare()
     except graphlib.CycleError as error:
@@ -101,7 +126,25 @@ def test_each_folder_names_only_what_it_may():
 
 
 def test_the_folders_of_the_core_form_no_cycle():
-    assert core_cycle(ROOT) == []
+    assert cycle(core_includes(ROOT), folder_of) == []
+
+
+def test_the_files_of_the_core_form_no_cycle():
+    links = core_links(ROOT, ROOT / "build/core/CMakeFiles/anyshape_core.dir")
+    assert cycle([*core_includes(ROOT), *links], module_of) == []
+
+
+def test_a_cycle_of_an_include_and_a_symbol_is_found(tmp_path):
+    core = tmp_path / "core"
+    core.mkdir()
+    (core / "a.h").write_text("int as_b(void);")
+    (core / "a.c").write_text('#include "a.h"\nint as_a(void) { return as_b(); }')
+    (core / "b.c").write_text('#include "a.h"\nint as_b(void) { return 1; }')
+    for name in "a.c", "b.c":
+        subprocess.run(["cc", "-c", name, "-o", f"{name}.o"], cwd=core, check=True)
+    includes, links = list(core_includes(tmp_path)), core_links(tmp_path, core)
+    assert cycle(includes, module_of) == cycle(links, module_of) == []
+    assert set(cycle(includes + links, module_of)) == {"core/a", "core/b"}
 
 
 def test_the_core_has_no_files_threads_clock_or_mutable_globals():
@@ -135,6 +178,6 @@ def test_planted_faults_are_found(tmp_path):
         "js/src/index.ts -> node:fs",
         "web/src/main.tsx -> js/src/core.js",
     ]
-    assert set(core_cycle(tmp_path)) == {"a", "b"}
+    assert set(cycle(core_includes(tmp_path), folder_of)) == {"a", "b"}
     subprocess.run(["cc", "-c", "impure.c"], cwd=tmp_path, check=True)
     assert impure_symbols(tmp_path / "impure.o") == {"time", "calls"}

@@ -26,7 +26,7 @@ as_lab *test_lab(void) {
 /* Gives a finished convolution what it would have as a layer among others. */
 static void embed_in_network(as_network *network) {
     as_layer *layer = &network->layers[0];
-    layer->from_table = true;
+    layer->sizes_from_table = layer->cache_is_warm = true;
     if (layer->op == &as_conv_backward_filter) {
         return;
     }

@@ -150,11 +150,11 @@ static as_status graph_create(as_device *device, const as_launch *launches, int3
     return AS_OK;
 }
 
-static as_status graph_patch(as_device *device, as_device_graph *graph, int32_t node, const as_launch *work,
-                             as_error *error) {
-    AS_TRY(admit(&spy.refuse_patches, AS_DEVICE_ERROR, error));
-    spy.patches++;
-    return real->graph_patch(device, graph, node, work, error);
+static as_status graph_update(as_device *device, as_device_graph *graph, int32_t node, const as_launch *work,
+                              as_error *error) {
+    AS_TRY(admit(&spy.refuse_updates, AS_DEVICE_ERROR, error));
+    spy.updates++;
+    return real->graph_update(device, graph, node, work, error);
 }
 
 static as_status graph_replay(as_device *device, as_device_graph *graph, as_stream stream, as_error *error) {
@@ -192,7 +192,7 @@ static const as_device_ops watched = {
     .kernel = kernel,
     .launch = launch,
     .graph_create = graph_create,
-    .graph_patch = graph_patch,
+    .graph_update = graph_update,
     .graph_replay = graph_replay,
     .graph_destroy = graph_destroy,
 };

@@ -7,7 +7,7 @@
 
 typedef struct spy_state {
     /* Calls that reached the device. */
-    _Atomic int64_t loads, allocations, host_copies, launches, instantiations, patches, replays;
+    _Atomic int64_t loads, allocations, host_copies, launches, instantiations, updates, replays;
     _Atomic int64_t events_created, events_destroyed;
     _Atomic int64_t held; /* allocations, streams, events and graphs: those made less those destroyed */
     struct {
@@ -17,7 +17,7 @@ typedef struct spy_state {
 
     /* What makes something then runs out of memory, and all else gives AS_DEVICE_ERROR. */
     refusal refuse_any; /* of the calls that can fail; each request of a load is one */
-    refusal refuse_allocations, refuse_events, refuse_graphs, refuse_patches, refuse_launches, refuse_records;
+    refusal refuse_allocations, refuse_events, refuse_graphs, refuse_updates, refuse_launches, refuse_records;
     bool is_capturing; /* every stream says so */
     bool tuned_kernels_fail_to_compile;
     bool drops_tuned_kernels; /* their launches do nothing */

@@ -30,7 +30,7 @@ static seen_graph graphs[AS_DEFAULT_MAX_GRAPHS];
 static int32_t graph_count;
 static struct {
     seen_graph ran;
-    uint32_t patched_nodes; /* a bit for each */
+    uint32_t updated_nodes; /* a bit for each */
 } last_call;
 
 static seen_name *name_of(const void *handle) {
@@ -76,11 +76,11 @@ static as_status see_create(as_device *device, const as_launch *launches, int32_
     return AS_OK;
 }
 
-static as_status see_patch(as_device *device, as_device_graph *graph, int32_t node, const as_launch *launch,
-                           as_error *error) {
+static as_status see_update(as_device *device, as_device_graph *graph, int32_t node, const as_launch *launch,
+                            as_error *error) {
     graph_of(graph)->launches[node] = *launch;
-    last_call.patched_nodes |= 1u << node;
-    return real->graph_patch(device, graph, node, launch, error);
+    last_call.updated_nodes |= 1u << node;
+    return real->graph_update(device, graph, node, launch, error);
 }
 
 static as_status see_replay(as_device *device, as_device_graph *graph, as_stream stream, as_error *error) {
@@ -96,7 +96,7 @@ static as_device *watched_device(void) {
     ops.load = see_load;
     ops.kernel = see_kernel;
     ops.graph_create = see_create;
-    ops.graph_patch = see_patch;
+    ops.graph_update = see_update;
     ops.graph_replay = see_replay;
     device->ops = &ops;
     return device;
@@ -195,7 +195,7 @@ static int check_two_calls(const subject *s, int64_t calls[2][3]) {
     for (int32_t i = 0; i < as_json_get(from, "patches")->count; i++) {
         said_nodes |= 1u << integer(&as_json_get(from, "patches")->items[i], "node");
     }
-    CHECK_INT(said_nodes, action == 3 ? last_call.patched_nodes : 0);
+    CHECK_INT(said_nodes, action == 3 ? last_call.updated_nodes : 0);
     as_arena_release(&arena);
     as_session_destroy(session);
     return action;
@@ -216,7 +216,7 @@ static void open_subject(subject *s, int round, uint64_t *state) {
     as_text_release(&text);
 }
 
-TEST(explain_names_the_launches_and_patches_of_a_session) {
+TEST(explain_names_the_launches_and_updates_of_a_session) {
     subject s = {.device = watched_device()};
     uint64_t state = 11;
     int32_t action_counts[4] = {0};

@@ -165,12 +165,13 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     return as_cpu_time_us(problem, &t, count_tiles(&t), slots);
 }
 
-#define FAMILY(family_name, family_variants)                                                                 \
+#define FAMILY(family_name, family_flavor, family_variants)                                                  \
     {                                                                                                        \
-        .name = (family_name), .device = AS_DEVICE_CPU, .parameters = AS_CPU_PARAMETERS,                     \
-        .variants = (family_variants), .policies = policies, .recipe = recipe, .estimate_us = estimate_us,   \
+        .name = (family_name), .device = AS_DEVICE_CPU, .flavor = (family_flavor),                           \
+        .parameters = AS_CPU_PARAMETERS, .variants = (family_variants), .policies = policies,                \
+        .recipe = recipe, .estimate_us = estimate_us,                                                        \
     }
 
-const as_family as_family_cpu_pixels = FAMILY("cpu_pixels", pixels_variants);
-const as_family as_family_cpu_channels = FAMILY("cpu_channels", channels_variants);
-const as_family as_family_cpu_depthwise = FAMILY("cpu_depthwise", depthwise_variants);
+const as_family as_family_cpu_pixels = FAMILY("cpu_pixels", AS_CPU_ALONG_PIXELS, pixels_variants);
+const as_family as_family_cpu_channels = FAMILY("cpu_channels", AS_CPU_ALONG_CHANNELS, channels_variants);
+const as_family as_family_cpu_depthwise = FAMILY("cpu_depthwise", AS_CPU_ALONG_GROUPS, depthwise_variants);

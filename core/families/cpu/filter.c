@@ -94,11 +94,13 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     return 2 + as_cpu_time_us(problem, &t, count_blocks(&t) * policy->split, slots);
 }
 
-#define FAMILY(family_name, family_variants)                                                                 \
+#define FAMILY(family_name, family_flavor, family_variants)                                                  \
     {                                                                                                        \
-        .name = (family_name), .device = AS_DEVICE_CPU, .parameters = AS_CPU_PARAMETERS,                     \
-        .variants = (family_variants), .policies = policies, .recipe = recipe, .estimate_us = estimate_us,   \
+        .name = (family_name), .device = AS_DEVICE_CPU, .flavor = (family_flavor),                           \
+        .parameters = AS_CPU_PARAMETERS, .variants = (family_variants), .policies = policies,                \
+        .recipe = recipe, .estimate_us = estimate_us,                                                        \
     }
 
-const as_family as_family_cpu_filter_outer = FAMILY("cpu_filter_outer", outer_variants);
-const as_family as_family_cpu_filter_dots = FAMILY("cpu_filter_dots", dots_variants);
+const as_family as_family_cpu_filter_outer =
+    FAMILY("cpu_filter_outer", AS_CPU_ALONG_CHANNELS, outer_variants);
+const as_family as_family_cpu_filter_dots = FAMILY("cpu_filter_dots", AS_CPU_ALONG_PIXELS, dots_variants);

@@ -138,8 +138,8 @@ as_cpu_tiling as_cpu_tiling_of(const as_layer *layer, const as_variant *variant,
         .y = axis_of(g.pass, sizes[AS_CONV_H], sizes[AS_CONV_P], g.r, g.stride_h, g.dilation_h, g.pad_top),
         .x = axis_of(g.pass, sizes[AS_CONV_W], sizes[AS_CONV_Q], g.s, g.stride_w, g.dilation_w, g.pad_left),
         .images = sizes[AS_CONV_N],
-        .along_pixels = family == &as_family_cpu_pixels || family == &as_family_cpu_filter_dots,
-        .depthwise = family == &as_family_cpu_depthwise,
+        .along_pixels = family->flavor == AS_CPU_ALONG_PIXELS,
+        .depthwise = family->flavor == AS_CPU_ALONG_GROUPS,
     };
     join_rows(&tiling);
     tiling.planar = tiling.along_pixels || (tiling.geometry.layout == AS_NCHW && !tiling.depthwise);

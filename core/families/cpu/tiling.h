@@ -30,8 +30,12 @@ enum {
 /* The vectors of sums that fit in the registers. */
 #define AS_CPU_SUMS(lanes) ((lanes) == 16 ? 24 : 12)
 
-extern const as_family as_family_cpu_pixels, as_family_cpu_channels, as_family_cpu_depthwise,
-    as_family_cpu_filter_outer, as_family_cpu_filter_dots;
+/* The flavors of these families: what a vector runs along. */
+enum {
+    AS_CPU_ALONG_CHANNELS,
+    AS_CPU_ALONG_PIXELS,
+    AS_CPU_ALONG_GROUPS /* of one channel each: depthwise */
+};
 
 /* The parameters of all these families. Inputs and outputs are channels of one group. */
 enum {

@@ -169,6 +169,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
 
 const as_family as_family_conv_hopper = {
     .name = "conv_hopper",
+    .flavor = PACKED_WEIGHTS,
     .device = AS_DEVICE_CUDA,
     .parameters = {PARAMETERS},
     .variants = variants,
@@ -179,6 +180,7 @@ const as_family as_family_conv_hopper = {
 
 const as_family as_family_conv_hopper_unpacked = {
     .name = "conv_hopper_unpacked",
+    .flavor = UNPACKED_WEIGHTS,
     .device = AS_DEVICE_CUDA,
     .parameters = {PARAMETERS},
     .variants = unpacked_variants,

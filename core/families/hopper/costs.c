@@ -27,7 +27,7 @@ double as_hopper_turns(const as_problem *problem, const as_policy *policy, int64
         return (double)as_ceil_div(parts, policy->grid_target);
     }
     int64_t worst = as_min(even + 1, blocks_per_unit * as_ceil_div(parts, policy->grid_target));
-    double chance = problem->layer->from_table ? 0.15 : 0.8;
+    double chance = problem->layer->cache_is_warm ? 0.15 : 0.8;
     return (double)even + (3 * parts > units ? chance * (double)as_max(worst - even, 0) : 0);
 }
 

@@ -21,10 +21,14 @@ enum {
     PART_LIMIT = 528 /* a split stops at this many parts in all, which bounds the workspace */
 };
 
-extern const as_family as_family_conv_hopper;
+/* The flavors of the two families. */
+enum {
+    PACKED_WEIGHTS,
+    UNPACKED_WEIGHTS
+};
 
 static inline bool is_packed(const as_variant *variant) {
-    return variant->family == &as_family_conv_hopper;
+    return variant->family->flavor == PACKED_WEIGHTS;
 }
 
 /* What follows from a layer and a variant, whatever the sizes. */

@@ -73,7 +73,7 @@ static double busiest_cycles(const as_problem *problem, const as_variant *varian
         policy->grid_target > problem->target->units && 2 * tiles * split <= policy->grid_target;
     /* A single convolution finds the caches cold, and waits for memory each time round a short ring. */
     double laps = (double)as_ceil_div(l->taps.segments * l->chunks, split) / variant->num_stages;
-    double cold = problem->layer->from_table ? 0 : fmax(laps * COLD_LAP_CYCLES - sum, 0);
+    double cold = problem->layer->cache_is_warm ? 0 : fmax(laps * COLD_LAP_CYCLES - sum, 0);
     return turns * (sum + store) - hidden + join + cold + (starts_early ? 0 : 1000);
 }
 
@@ -111,7 +111,7 @@ void as_hopper_data_policies(const as_problem *problem, const as_variant *varian
     as_policy policy = {full, 1};
     as_policies_add(out, full, 1);
     /* In a network the room that they leave for the next layer is worth as much. */
-    if (tiles <= apart && !problem->layer->from_table) {
+    if (tiles <= apart && !problem->layer->cache_is_warm) {
         as_policies_add(out, apart, 1);
     }
     as_shortlist shortlist = as_shortlist_below(busiest_cycles(problem, variant, &policy, &l));

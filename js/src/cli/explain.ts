@@ -89,7 +89,10 @@ export const explain: Command = {
   description: `Gives the group, and for each layer the winner, the runner-up, the launches and the resolved
 updates. An axis whose range is one value may be left out.`,
   options: {
-    from: { value: "SIZES", help: "the call before: say what gets patched, or why a rebuild is needed" },
+    from: {
+      value: "SIZES",
+      help: "the call before: say which graph nodes are updated, or why a rebuild is needed",
+    },
     device: DEVICE_OPTION,
     alignment: { value: "BYTES", help: "of the caller's pointers (256)" },
   },

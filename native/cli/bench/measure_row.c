@@ -41,7 +41,7 @@ as_status bench_open_row(const cli *context, bench_row *row, as_error *error) {
     }
     if (cli_flag(context, "--as-network") && conv.pass != AS_BACKWARD_FILTER) {
         as_layer *layer = &row->network->layers[0];
-        layer->from_table = true;
+        layer->sizes_from_table = layer->cache_is_warm = true;
         layer->caller_operands = 0;
         layer->constant_operands = 1u << AS_OPERAND_B;
     }
@@ -85,7 +85,7 @@ static bool is_heavy(const as_trial *trial) {
 as_rules bench_rules(const as_trial *trial) {
     const as_device *device = trial->lab->device;
     as_rules rules = as_default_rules(device, trial->layer);
-    rules.stopwatch = (as_stopwatch){.cold = !trial->layer->from_table,
+    rules.stopwatch = (as_stopwatch){.cold = !trial->layer->cache_is_warm,
                                      .repeats = 21,
                                      .budget_us = as_device_is_gpu(device) ? 10e3 : 100e3,
                                      .rested = as_device_is_gpu(device) && is_heavy(trial)};

@@ -42,7 +42,7 @@ static as_status time_calls(cli *context, as_ports *ports, stream_times *times, 
     }
     times->first_result_us = times->create_us + times->result_us[0];
     as_session_get_stats(context->session, stats);
-    /* The same sizes again, each timed on a second call that has nothing to patch: what a static graph would
+    /* The same sizes again, each timed on a second call that has nothing to update: what a static graph would
      * do. */
     for (int32_t row = 0; row < times->count; row++) {
         double host_us;
@@ -74,7 +74,7 @@ static as_status report(cli *context, stream_times *times, const as_session_stat
         {"compiled_at_creation", "kernels compiled in creating it", (double)compiled},
         {"graphs", "graphs", (double)stats->graphs},
         {"arena_bytes", "arena (bytes)", (double)stats->arena_bytes},
-        {"patched_nodes", "nodes patched", (double)stats->patched_nodes},
+        {"patched_nodes", "nodes updated", (double)stats->patched_nodes},
         {"unplanned_calls", "calls that the plan did not cover", (double)stats->unplanned_calls},
         {"fallback_calls", "calls on a fallback kernel", (double)stats->fallback_calls},
         {"cudnn_calls", "calls on cuDNN", (double)stats->cudnn_calls},

@@ -108,7 +108,7 @@ static uintptr_t slot_address(const as_session *session, int32_t slot) {
 
 void as_session_fill_table(as_session *session) {
     const as_dispatch *dispatch = session->dispatch;
-    if (!session->table) {
+    if (!session->network->sizes_from_table) {
         return;
     }
     session->table->table =
@@ -153,8 +153,8 @@ void as_session_arguments(const as_session *session, const as_schedule *schedule
     for (int32_t i = updates->first[layer]; i < updates->first[layer + 1]; i++) {
         const as_update *update = &updates->items[i];
         out->words[(update->is_size ? AS_WORD_SIZE : AS_WORD_OPERAND) + update->slot] =
-            session->table ? table + sizeof(uint64_t) * (size_t)dispatch->update_places[i]
-                           : call_input(session, update->input);
+            session->network->sizes_from_table ? table + sizeof(uint64_t) * (size_t)dispatch->update_places[i]
+                                               : call_input(session, update->input);
     }
 }
 

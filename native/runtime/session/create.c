@@ -52,7 +52,7 @@ static as_status decide(as_session *session, const as_plan *plan, as_branching b
     return session->graphs && session->pointers && session->trace ? AS_OK : as_fail_memory(error);
 }
 
-/* Graphs are recorded at a group's sample with no pointers: the first call patches those in. */
+/* Graphs are recorded at a group's sample with no pointers: the first call's graph update sets them. */
 static as_status instantiate_planned(as_session *session, as_error *error) {
     as_dispatch *dispatch = session->dispatch;
     for (int32_t i = 0; i < dispatch->schedule_count; i++) {
@@ -76,7 +76,7 @@ static as_status set_up(as_session *session, const as_plan *plan, as_branching b
     AS_TRY(as_session_open_cudnn(session, error));
     AS_TRY(as_session_replace_arena(session, &dispatch->placement, session->stream, error));
     AS_TRY(as_residency_acquire(session->network, device, &session->weights, error));
-    if (session->network->layer_count > 1) {
+    if (session->network->sizes_from_table) {
         AS_TRY(load_table_writer(session, error));
     }
     AS_TRY(as_session_bind(session, 0, dispatch->schedule_count, error));

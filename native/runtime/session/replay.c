@@ -1,4 +1,4 @@
-/* A session's graphs: instantiating them, patching what a call changes, and replaying them. */
+/* A session's graphs: instantiating them, updating what a call changes, and replaying them. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +7,7 @@
 /* Keeps a copy of what the device now has, to compare the next call with. */
 static void remember(as_session_graph *graph, const as_schedule *schedule, int32_t node,
                      const as_launch *launch) {
-    as_graph_node *kept = &graph->nodes[node];
+    as_held_launch *kept = &graph->nodes[node];
     void *copy = schedule->nodes[node].layer == AS_NONE ? (void *)graph->table : &kept->arguments;
     memmove(copy, launch->argument, launch->argument_bytes);
     kept->launch = *launch;
@@ -40,7 +40,7 @@ as_status as_session_instantiate(as_session *session, const as_schedule *schedul
     as_session_graph *graph = &session->graphs[schedule->graph];
     size_t count = (size_t)schedule->node_count;
     if (!graph->nodes || !graph->table) {
-        graph->nodes = AS_NEW(&session->host, as_graph_node, count);
+        graph->nodes = AS_NEW(&session->host, as_held_launch, count);
         graph->table = as_arena_allocate(&session->host, session->table_bytes, 1);
     }
     as_launch *launches = calloc(count, sizeof *launches);
@@ -59,17 +59,18 @@ static bool is_same_launch(const as_launch *a, const as_launch *b) {
            memcmp(a->argument, b->argument, a->argument_bytes) == 0;
 }
 
-/* A refusal leaves some nodes patched and others not. Nothing is replayed then, and each node's copy is still
+/* A refusal leaves some nodes updated and others not. Nothing is replayed then, and each node's copy is still
  * true. */
-static as_status patch(as_session *session, const as_schedule *schedule, as_error *error) {
+static as_status update_graph(as_session *session, const as_schedule *schedule, as_error *error) {
     as_session_graph *graph = &session->graphs[schedule->graph];
-    bool only_table_changes = session->table && graph->schedule == schedule && graph->epoch == session->epoch;
+    bool only_table_changes =
+        session->network->sizes_from_table && graph->schedule == schedule && graph->epoch == session->epoch;
     graph->schedule = NULL;
     for (int32_t i = 0; i < (only_table_changes ? 1 : schedule->node_count); i++) {
         as_arguments arguments;
         as_launch launch = as_session_launch(session, schedule, i, &arguments);
         if (!is_same_launch(&launch, &graph->nodes[i].launch)) {
-            AS_TRY(session->device->ops->graph_patch(session->device, graph->handle, i, &launch, error));
+            AS_TRY(session->device->ops->graph_update(session->device, graph->handle, i, &launch, error));
             remember(graph, schedule, i, &launch);
             session->stats.patched_nodes++;
         }
@@ -82,7 +83,7 @@ static as_status patch(as_session *session, const as_schedule *schedule, as_erro
 as_status as_session_replay(as_session *session, const as_schedule *schedule, as_stream stream,
                             as_error *error) {
     as_session_graph *graph = &session->graphs[schedule->graph];
-    if (!graph->handle || patch(session, schedule, NULL) != AS_OK) {
+    if (!graph->handle || update_graph(session, schedule, NULL) != AS_OK) {
         AS_TRY(as_session_instantiate(session, schedule, error));
     }
     return session->device->ops->graph_replay(session->device, graph->handle, stream, error);

@@ -141,7 +141,7 @@ static as_status prepare(as_residency *residency, const as_layer *layer, const a
         (uintptr_t)as_residency_constant(residency, layer->operands[AS_OPERAND_B]);
     arguments.words[AS_WORD_PREPARED] = (uintptr_t)*out;
     arguments.words[AS_WORD_SPLIT] = 1;
-    for (int32_t i = 0; i < layer->size_count && !layer->from_table; i++) {
+    for (int32_t i = 0; i < layer->size_count && !layer->sizes_from_table; i++) {
         arguments.words[AS_WORD_SIZE + i] = 0;
     }
     const as_step *step = &recipe->steps[0];

@@ -14,14 +14,14 @@ typedef struct as_binding {
 } as_binding;
 
 /* A node's launch as the device last took it. */
-typedef struct as_graph_node {
+typedef struct as_held_launch {
     as_launch launch;
     as_arguments arguments;
-} as_graph_node;
+} as_held_launch;
 
 typedef struct as_session_graph {
     as_device_graph *handle;
-    as_graph_node *nodes;
+    as_held_launch *nodes;
     /* If set, the layers' nodes are all up to date for this schedule and for the arena of this epoch. */
     const as_schedule *schedule;
     uint64_t epoch;

@@ -30,13 +30,13 @@ static void bind_arguments(as_trial *trial, const as_policy *policy) {
     uint64_t *words = entrant->arguments.words;
     uintptr_t table = (uintptr_t)trial->table.data;
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
-        bool in_table = layer->from_table && layer->caller_operands >> i & 1;
+        bool in_table = layer->sizes_from_table && layer->caller_operands >> i & 1;
         words[AS_WORD_OPERAND + i] =
             in_table ? table + sizeof(uint64_t) * (AS_WORD_OPERAND + i) : (uintptr_t)trial->operands[i];
     }
     for (int32_t i = 0; i < layer->size_count; i++) {
-        words[AS_WORD_SIZE + i] =
-            layer->from_table ? table + sizeof(uint64_t) * (AS_WORD_SIZE + i) : (uint64_t)trial->sizes[i];
+        words[AS_WORD_SIZE + i] = layer->sizes_from_table ? table + sizeof(uint64_t) * (AS_WORD_SIZE + i)
+                                                          : (uint64_t)trial->sizes[i];
     }
     words[AS_WORD_WORKSPACE] = (uintptr_t)entrant->workspace.data;
     words[AS_WORD_COUNTERS] = (uintptr_t)entrant->counters.data;

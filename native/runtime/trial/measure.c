@@ -6,8 +6,8 @@
 
 as_rules as_default_rules(const as_device *device, const as_layer *layer) {
     bool gpu = as_device_is_gpu(device);
-    as_stopwatch stopwatch = {.cold = gpu && !layer->from_table,
-                              .repeats = layer->from_table ? 5 : 9,
+    as_stopwatch stopwatch = {.cold = gpu && !layer->cache_is_warm,
+                              .repeats = layer->cache_is_warm ? 5 : 9,
                               .budget_us = gpu ? 2000 : 5000};
     return (as_rules){stopwatch, device->memory_bytes / 4};
 }
@@ -36,7 +36,7 @@ as_status as_measure_choice(as_trial *trial, const as_choice *choice, const as_r
     as_runner runner;
     AS_TRY(as_trial_enter(trial, choice, &runner, error));
     AS_TRY(as_trial_check(trial, &runner, &out->verdict, error));
-    if (trial->layer->from_table && as_device_is_gpu(trial->lab->device)) {
+    if (trial->layer->cache_is_warm && as_device_is_gpu(trial->lab->device)) {
         /* The same number for all of a trial's candidates, so that they are compared fairly. */
         trial->chain_copies = trial->chain_copies
                                   ? trial->chain_copies

@@ -163,7 +163,7 @@ static as_status set_up(as_trial *trial, const as_network *network, const int64_
     trial->given.index = as_layer_index_width(network, trial->layer, values);
     trial->bytes = as_layer_bytes(network, trial->layer, values);
     AS_TRY(make_operands(trial, network, values, error));
-    if (trial->layer->from_table) {
+    if (trial->layer->sizes_from_table) {
         AS_TRY(make_table(trial, error));
     }
     return make_reference(trial, error);

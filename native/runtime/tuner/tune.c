@@ -114,7 +114,8 @@ static as_status equip(as_tuner *tuner, as_error *error) {
     if (!tuner->values || !tuner->highest || !tuner->choices) {
         return as_fail_memory(error);
     }
-    if (tuner->options.use_cudnn && as_device_is_gpu(tuner->device) && tuner->network->layer_count == 1) {
+    if (tuner->options.use_cudnn && as_device_is_gpu(tuner->device) &&
+        as_network_is_one_layer(tuner->network)) {
         AS_TRY(tuner->device->ops->bind(tuner->device, error));
         AS_TRY(as_cudnn_open(&tuner->cudnn, error));
     }
@@ -129,7 +130,7 @@ static as_status tune(as_tuner *tuner, as_error *error) {
         AS_TRY(as_plan_save(tuner->plan, tuner->options.checkpoint_path, error));
     }
     /* Under a budget every job gets its most promising variant before any gets a second. */
-    uint32_t usual = tuner->network->layer_count > 1 ? VARIANTS_IN_NETWORK : VARIANTS_ALONE;
+    uint32_t usual = as_network_is_one_layer(tuner->network) ? VARIANTS_ALONE : VARIANTS_IN_NETWORK;
     int32_t most = (int32_t)as_min(tuner->options.max_variants ? tuner->options.max_variants : usual,
                                    AS_MAX_LISTED_VARIANTS);
     const int32_t passes[] = {1, (int32_t)as_min(3, most), most};

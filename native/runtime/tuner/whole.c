@@ -41,7 +41,7 @@ static as_status time_groups(as_tuner *tuner, as_branching branching, bool *has_
         *has_branches = call.session->dispatch->order.has_branches;
         status = as_ports_create(tuner->lab, tuner->network, &call.ports, error);
     }
-    bool wanted = tuner->network->layer_count > 1 && (branching == AS_BRANCH_NEVER || *has_branches);
+    bool wanted = branching == AS_BRANCH_NEVER ? !as_network_is_one_layer(tuner->network) : *has_branches;
     for (int32_t group = 0; group < tuner->plan->group_count && wanted && status == AS_OK; group++) {
         as_group_timing *timing = &tuner->section->group_timings[group];
         double *us = branching == AS_BRANCH_NEVER ? &timing->serial_us : &timing->parallel_us;
@@ -57,7 +57,7 @@ static as_status time_groups(as_tuner *tuner, as_branching branching, bool *has_
 as_status as_tuner_time_network(as_tuner *tuner, as_error *error) {
     bool has_branches = false;
     AS_TRY(time_groups(tuner, AS_BRANCH_NEVER, &has_branches, error));
-    if (as_device_is_gpu(tuner->device) && tuner->network->layer_count > 1) {
+    if (as_device_is_gpu(tuner->device) && !as_network_is_one_layer(tuner->network)) {
         AS_TRY(time_groups(tuner, AS_BRANCH_ALWAYS, &has_branches, error));
     }
     return AS_OK;

@@ -1,4 +1,4 @@
-/* Which of a graph's nodes a session patches between two calls, or why it has more to do. */
+/* Which of a graph's nodes a session updates between two calls, or why it has more to do. */
 #include <stdio.h>
 #include <string.h>
 
@@ -13,12 +13,12 @@ typedef struct node_state {
 } node_state;
 
 /* Collects the changes to one node, whose object is opened at the first. */
-typedef struct patch {
+typedef struct node_update {
     as_json_writer *out;
     const as_network *network;
     int32_t node, layer;
     bool is_open;
-} patch;
+} node_update;
 
 const char *as_call_mode(const as_routed_call *call) {
     const as_schedule *schedule = call->route.schedule;
@@ -28,44 +28,44 @@ const char *as_call_mode(const as_routed_call *call) {
     return schedule->prefers_cudnn ? "cudnn" : schedule->graph == AS_NONE ? "launches" : "graph";
 }
 
-static void begin_change(patch *p, const char *key) {
-    if (!p->is_open) {
-        as_json_open_object(p->out, NULL, AS_JSON_INLINE);
-        as_json_put_integer(p->out, "node", p->node);
-        if (p->layer == AS_NONE) {
-            as_json_put_null(p->out, "layer");
+static void begin_change(node_update *changes, const char *key) {
+    if (!changes->is_open) {
+        as_json_open_object(changes->out, NULL, AS_JSON_INLINE);
+        as_json_put_integer(changes->out, "node", changes->node);
+        if (changes->layer == AS_NONE) {
+            as_json_put_null(changes->out, "layer");
         } else {
-            as_json_put_integer(p->out, "layer", p->layer);
+            as_json_put_integer(changes->out, "layer", changes->layer);
         }
-        as_json_open_array(p->out, "changes", AS_JSON_INLINE);
-        p->is_open = true;
+        as_json_open_array(changes->out, "changes", AS_JSON_INLINE);
+        changes->is_open = true;
     }
-    as_json_open_object(p->out, NULL, AS_JSON_INLINE);
-    as_json_put_string(p->out, "key", key);
+    as_json_open_object(changes->out, NULL, AS_JSON_INLINE);
+    as_json_put_string(changes->out, "key", key);
 }
 
-static void end_patch(patch *p) {
-    if (p->is_open) {
-        as_json_close(p->out);
-        as_json_close(p->out);
+static void end_update(node_update *changes) {
+    if (changes->is_open) {
+        as_json_close(changes->out);
+        as_json_close(changes->out);
     }
 }
 
-static void compare_integers(patch *p, const char *key, int64_t from, int64_t to) {
+static void compare_integers(node_update *changes, const char *key, int64_t from, int64_t to) {
     if (from != to) {
-        begin_change(p, key);
-        as_json_put_integer(p->out, "from", from);
-        as_json_put_integer(p->out, "to", to);
-        as_json_close(p->out);
+        begin_change(changes, key);
+        as_json_put_integer(changes->out, "from", from);
+        as_json_put_integer(changes->out, "to", to);
+        as_json_close(changes->out);
     }
 }
 
-static void compare_strings(patch *p, const char *key, const char *from, const char *to) {
+static void compare_strings(node_update *changes, const char *key, const char *from, const char *to) {
     if (strcmp(from, to) != 0) {
-        begin_change(p, key);
-        as_json_put_string(p->out, "from", from);
-        as_json_put_string(p->out, "to", to);
-        as_json_close(p->out);
+        begin_change(changes, key);
+        as_json_put_string(changes->out, "from", from);
+        as_json_put_string(changes->out, "to", to);
+        as_json_close(changes->out);
     }
 }
 
@@ -82,25 +82,26 @@ static as_label variant_label(const as_choice *choice) {
     return as_choice_label(&(as_choice){.variant = choice->variant, .policy = {AS_MAX_GRID, 1}});
 }
 
-static void compare_layer_nodes(patch *p, const as_dispatch *dispatch, const as_routed_call *from,
+static void compare_layer_nodes(node_update *changes, const as_dispatch *dispatch, const as_routed_call *from,
                                 const as_routed_call *to) {
-    node_state before = state_of(dispatch, from, p->node);
-    node_state after = state_of(dispatch, to, p->node);
-    const as_layer *layer = &p->network->layers[after.layer];
-    compare_integers(p, "layer", before.layer, after.layer);
-    compare_strings(p, "variant", variant_label(before.choice).text, variant_label(after.choice).text);
-    compare_strings(p, "kernel", before.step->entry, after.step->entry);
-    compare_integers(p, "grid", before.grid, after.grid);
-    compare_integers(p, "threads", before.step->threads, after.step->threads);
-    compare_integers(p, "shared_bytes", before.step->shared_bytes, after.step->shared_bytes);
-    compare_integers(p, "split", before.choice->policy.split, after.choice->policy.split);
-    for (int32_t i = 0; !layer->from_table && i < layer->size_count; i++) {
-        compare_integers(p, layer->op->sizes[i], from->values[layer->sizes[i]], to->values[layer->sizes[i]]);
+    node_state before = state_of(dispatch, from, changes->node);
+    node_state after = state_of(dispatch, to, changes->node);
+    const as_layer *layer = &changes->network->layers[after.layer];
+    compare_integers(changes, "layer", before.layer, after.layer);
+    compare_strings(changes, "variant", variant_label(before.choice).text, variant_label(after.choice).text);
+    compare_strings(changes, "kernel", before.step->entry, after.step->entry);
+    compare_integers(changes, "grid", before.grid, after.grid);
+    compare_integers(changes, "threads", before.step->threads, after.step->threads);
+    compare_integers(changes, "shared_bytes", before.step->shared_bytes, after.step->shared_bytes);
+    compare_integers(changes, "split", before.choice->policy.split, after.choice->policy.split);
+    for (int32_t i = 0; !layer->sizes_from_table && i < layer->size_count; i++) {
+        compare_integers(changes, layer->op->sizes[i], from->values[layer->sizes[i]],
+                         to->values[layer->sizes[i]]);
     }
 }
 
 /* Each word of the table is named after the first layer that reads it. */
-static void compare_tables(patch *p, const as_dispatch *dispatch, const as_routed_call *from,
+static void compare_tables(node_update *changes, const as_dispatch *dispatch, const as_routed_call *from,
                            const as_routed_call *to) {
     int32_t next_place = 0;
     for (int32_t i = 0; i < dispatch->updates.count; i++) {
@@ -108,26 +109,26 @@ static void compare_tables(patch *p, const as_dispatch *dispatch, const as_route
         bool is_first = dispatch->update_places[i] == next_place;
         next_place += is_first;
         if (is_first && update->is_size) {
-            as_expr expr = update->input - as_first_size_input(p->network);
+            as_expr expr = update->input - as_first_size_input(changes->network);
             as_label key;
-            snprintf(key.text, sizeof key.text, "%.200s.%s", p->network->layers[update->layer].name,
-                     as_update_key(p->network, update));
-            compare_integers(p, key.text, from->values[expr], to->values[expr]);
+            snprintf(key.text, sizeof key.text, "%.200s.%s", changes->network->layers[update->layer].name,
+                     as_update_key(changes->network, update));
+            compare_integers(changes, key.text, from->values[expr], to->values[expr]);
         }
     }
 }
 
-static void put_patches(as_json_writer *out, const as_dispatch *dispatch, const as_routed_call *from,
-                        const as_routed_call *to) {
+static void put_node_updates(as_json_writer *out, const as_dispatch *dispatch, const as_routed_call *from,
+                             const as_routed_call *to) {
     const as_schedule *schedule = to->route.schedule;
     for (int32_t node = 0; node < schedule->node_count; node++) {
-        patch p = {out, dispatch->network, node, schedule->nodes[node].layer, false};
-        if (p.layer == AS_NONE) {
-            compare_tables(&p, dispatch, from, to);
-        } else if (schedule != from->route.schedule || dispatch->network->layer_count == 1) {
-            compare_layer_nodes(&p, dispatch, from, to);
+        node_update changes = {out, dispatch->network, node, schedule->nodes[node].layer, false};
+        if (changes.layer == AS_NONE) {
+            compare_tables(&changes, dispatch, from, to);
+        } else if (schedule != from->route.schedule || !dispatch->network->sizes_from_table) {
+            compare_layer_nodes(&changes, dispatch, from, to);
         }
-        end_patch(&p);
+        end_update(&changes);
     }
 }
 
@@ -160,10 +161,10 @@ static verdict judge(const as_routed_call *from, const as_routed_call *to) {
     if (strcmp(as_call_mode(from), "graph") != 0 || before->graph != after->graph) {
         return (verdict){"switch",
                          before->topology == after->topology
-                             ? "it runs on a graph that the session holds already, which is patched from "
+                             ? "it runs on a graph that the session holds already, which is updated from "
                                "its own last call"
-                             : "its launches differ in number or order, which no patch can change: it "
-                               "runs on another graph that the session holds already, which is patched "
+                             : "its launches differ in number or order, which no graph update can change: it "
+                               "runs on another graph that the session holds already, which is updated "
                                "from its own last call"};
     }
     return (verdict){"patch", "both calls run on the same graph"};
@@ -179,7 +180,7 @@ void as_put_transition(as_json_writer *out, const char *key, const as_dispatch *
     as_json_put_string(out, "reason", result.reason);
     as_json_open_array(out, "patches", AS_JSON_LINES);
     if (strcmp(result.action, "patch") == 0) {
-        put_patches(out, dispatch, from, to);
+        put_node_updates(out, dispatch, from, to);
     }
     as_json_close(out);
     as_json_close(out);

@@ -1,0 +1,53 @@
+/* A file that the tools have opened. */
+#ifndef AS_REPORT_DOCUMENT_H
+#define AS_REPORT_DOCUMENT_H
+
+#include "core/dispatch/dispatch.h"
+#include "core/trace/trace.h"
+
+typedef enum as_document_kind {
+    AS_DOCUMENT_PLAN = 1,
+    AS_DOCUMENT_GROUPING = 2,
+    AS_DOCUMENT_UPDATE_PLAN = 4,
+    AS_DOCUMENT_TRACE = 8,
+    AS_DOCUMENT_MODEL = 16,
+    AS_DOCUMENT_JSON = 32 /* any JSON at all, if it is the only kind asked for */
+} as_document_kind;
+
+/* A parsed file, and what was worked out from it so far. One thread at a time. */
+typedef struct as_document {
+    as_document_kind kind;
+    as_arena arena;
+    const char *name;
+
+    as_plan *plan;
+    as_dispatch *dispatch; /* for the device last explained */
+
+    const as_json *json; /* of a grouping, an update plan or any JSON */
+    as_arena tree;       /* holds it */
+    as_grouping grouping;
+
+    const char *data; /* of a trace or a model, which are read again for other columns or precisions */
+    size_t data_bytes;
+    as_trace *trace;    /* as last read */
+    uint64_t trace_key; /* a hash of the names that it was read with */
+    as_network *network;
+} as_document;
+
+/*
+ * Tells by content which of `kinds`, a set of bits, the bytes are, and validates them. `name` is for
+ * messages. The document does not point into either. On failure *out is NULL.
+ */
+as_status as_document_open(const char *data, size_t bytes, const char *name, uint32_t kinds,
+                           as_document **out, as_error *error);
+void as_document_close(as_document *document); /* accepts NULL */
+as_document_kind as_document_kind_of(const as_document *document);
+
+const char *as_document_kind_name(as_document_kind kind);
+/* The entries of an update plan, which may be bare or come with its records and inputs. May be NULL. */
+const as_json *as_document_entries(const as_document *document);
+/* The trace with those of these columns that it has. It lasts until the next call. */
+as_status as_document_trace(as_document *document, const char *const *names, int32_t name_count,
+                            const as_trace **out, as_error *error);
+
+#endif
