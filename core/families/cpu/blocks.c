@@ -13,7 +13,9 @@ bool as_cpu_shape_of(const as_layer *layer, const as_target *target, as_cpu_shap
         g, as_clamp(target->arch / 32, 4, AS_CPU_MAX_LANES), g.c / g.groups, g.k / g.groups, g.r * g.s, 1};
     if (g.pass == AS_BACKWARD_DATA) {
         static const int64_t sizes[AS_CONV_SIZE_COUNT] = {0};
-        as_cpu_tiling tiling = as_cpu_tiling_of(layer, &(as_variant){.values = {4, 1, 1, 1, 1, 1}}, sizes);
+        static const as_family plainest = {.flavor = AS_CPU_ALONG_CHANNELS};
+        as_variant variant = {.family = &plainest, .values = {4, 1, 1, 1, 1, 1}};
+        as_cpu_tiling tiling = as_cpu_tiling_of(layer, &variant, sizes);
         out->inputs = tiling.inputs;
         out->outputs = tiling.outputs;
         out->taps = tiling.y.taps * tiling.x.taps;
