@@ -31,7 +31,8 @@ typedef enum as_json_type {
 } as_json_type;
 
 typedef struct as_json {
-    as_json_type type;
+    as_json_type type : 8;
+    bool is_repeated;      /* an earlier member had the same key */
     int32_t count;         /* of `items` */
     uint32_t line, column; /* of the first character, from 1 */
     const char *key;       /* NULL unless it is a member of an object */

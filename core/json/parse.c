@@ -87,6 +87,7 @@ static int32_t join_repeated_keys(as_json *members, int32_t count) {
     for (int32_t i = count - 1; i > 0; i--) {
         if (strcmp(order[i].key, order[i - 1].key) == 0) {
             members[order[i - 1].index] = members[order[i].index];
+            members[order[i - 1].index].is_repeated = true;
             members[order[i].index].key = NULL;
         }
     }

@@ -1,4 +1,5 @@
 /* Warnings about a file that is valid. Each kind is reported once for a device, with its count and groups. */
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -188,6 +189,27 @@ static as_status check_device(as_query *query, const as_plan_device *device) {
     return AS_OK;
 }
 
+static void append_outside(as_text *text, int32_t calls, const char *axis, const char *side, int64_t limit) {
+    if (calls > 0) {
+        as_text_print(text, "%s %d with %s %s %" PRId64, text->bytes ? "," : ":", calls, axis, side, limit);
+    }
+}
+
+static void warn_of_outside_calls(as_query *query, const as_coverage *coverage) {
+    const as_plan *plan = query->plan;
+    as_text axes = {0};
+    for (int32_t i = 0; i < plan->network->axis_count; i++) {
+        append_outside(&axes, coverage->below_calls[i], plan->network->axes[i], "below", plan->ranges[i].low);
+        append_outside(&axes, coverage->above_calls[i], plan->network->axes[i], "above",
+                       plan->ranges[i].high);
+    }
+    query->out->text->failed |= axes.failed;
+    warn(query, "calls_outside_ranges", "/ranges", &(finding){.count = coverage->outside_calls},
+         "%d of %d calls are outside the plan's ranges, where the cost model chooses%s",
+         coverage->outside_calls, coverage->calls, axes.data ? axes.data : "");
+    as_text_release(&axes);
+}
+
 static as_status check_trace(as_query *query) {
     const as_plan *plan = query->plan;
     as_coverage coverage;
@@ -198,9 +220,7 @@ static as_status check_trace(as_query *query) {
         open.groups[group] = coverage.group_calls[group] > 0 && as_group_is_open(plan, group);
     }
     open.count = coverage.open_calls;
-    warn(query, "calls_outside_ranges", "/ranges", &(finding){.count = coverage.outside_calls},
-         "%d of %d calls are outside the plan's ranges, where the cost model chooses", coverage.outside_calls,
-         coverage.calls);
+    warn_of_outside_calls(query, &coverage);
     warn(query, "calls_in_open_bucket", "/grouping", &open, "%d of %d calls fall in an open bucket",
          coverage.open_calls, coverage.calls);
     warn(query, "calls_far_from_representative", "/grouping", &(finding){.count = coverage.far_calls},
@@ -247,6 +267,7 @@ as_status as_query_check(as_query *query) {
     as_json_put_string(out, "kind", as_document_kind_name(document->kind));
     put_description(query);
     as_json_open_array(out, "warnings", AS_JSON_LINES);
+    as_put_key_faults(out, document);
     if (query->plan) {
         AS_TRY(check_plan(query));
     } else if (document->kind == AS_DOCUMENT_GROUPING) {

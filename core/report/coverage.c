@@ -38,11 +38,18 @@ static void count_call(const as_plan *plan, const int64_t *axes, as_coverage *co
         open |= bucket == feature->bound_count;
         far |= bucket < feature->bound_count && value > 0 && value < feature->bounds[bucket] - value;
     }
+    for (int32_t i = 0; i < plan->network->axis_count; i++) {
+        coverage->below_calls[i] += axes[i] < plan->ranges[i].low;
+        coverage->above_calls[i] += axes[i] > plan->ranges[i].high;
+    }
+    int32_t group = as_plan_group(plan, axes);
+    bool outside = !as_plan_in_ranges(plan, axes);
     coverage->calls++;
-    coverage->outside_calls += !as_plan_in_ranges(plan, axes);
+    coverage->outside_calls += outside;
     coverage->open_calls += open;
     coverage->far_calls += far;
-    coverage->group_calls[as_plan_group(plan, axes)]++;
+    coverage->group_calls[group]++;
+    coverage->group_outside_calls[group] += outside;
 }
 
 as_status as_find_coverage(as_query *query, as_coverage *out) {
@@ -52,8 +59,10 @@ as_status as_find_coverage(as_query *query, as_coverage *out) {
     int64_t axes[AS_MAX_AXES] = {0};
     AS_TRY(as_document_trace(query->documents[1], network->axes, network->axis_count, &trace, query->error));
     AS_TRY(find_columns(query, trace, columns, axes));
-    *out = (as_coverage){.group_calls = AS_NEW(&query->scratch, int32_t, (size_t)query->plan->group_count)};
-    if (!out->group_calls) {
+    size_t group_count = (size_t)query->plan->group_count;
+    *out = (as_coverage){.group_calls = AS_NEW(&query->scratch, int32_t, group_count),
+                         .group_outside_calls = AS_NEW(&query->scratch, int32_t, group_count)};
+    if (!out->group_calls || !out->group_outside_calls) {
         return as_fail_memory(query->error);
     }
     for (int32_t row = 0; row < trace->row_count; row++) {
@@ -63,6 +72,20 @@ as_status as_find_coverage(as_query *query, as_coverage *out) {
         count_call(query->plan, axes, out);
     }
     return AS_OK;
+}
+
+static void put_outside_axes(as_json_writer *out, const as_network *network, const as_coverage *coverage) {
+    as_json_open_array(out, "outside_axes", AS_JSON_LINES);
+    for (int32_t i = 0; i < network->axis_count; i++) {
+        if (coverage->below_calls[i] + coverage->above_calls[i] > 0) {
+            as_json_open_object(out, NULL, AS_JSON_INLINE);
+            as_json_put_string(out, "axis", network->axes[i]);
+            as_json_put_integer(out, "below_calls", coverage->below_calls[i]);
+            as_json_put_integer(out, "above_calls", coverage->above_calls[i]);
+            as_json_close(out);
+        }
+    }
+    as_json_close(out);
 }
 
 as_status as_query_coverage(as_query *query) {
@@ -75,6 +98,8 @@ as_status as_query_coverage(as_query *query) {
     as_json_put_integer(out, "open_calls", coverage.open_calls);
     as_json_put_integer(out, "far_calls", coverage.far_calls);
     as_put_counts(out, "group_calls", coverage.group_calls, query->plan->group_count);
+    as_put_counts(out, "group_outside_calls", coverage.group_outside_calls, query->plan->group_count);
+    put_outside_axes(out, query->plan->network, &coverage);
     as_json_close(out);
     return AS_OK;
 }

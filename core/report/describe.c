@@ -122,6 +122,14 @@ void as_put_time(as_json_writer *out, const char *key, double us) {
     }
 }
 
+void as_put_dims(as_json_writer *out, const char *key, const as_tensor *tensor, const int64_t *values) {
+    as_json_open_array(out, key, AS_JSON_INLINE);
+    for (int32_t d = 0; d < tensor->rank; d++) {
+        as_json_put_integer(out, NULL, values[tensor->dims[d]]);
+    }
+    as_json_close(out);
+}
+
 void as_put_counts(as_json_writer *out, const char *key, const int32_t *counts, int32_t length) {
     as_json_open_array(out, key, AS_JSON_INLINE);
     for (int32_t i = 0; i < length; i++) {

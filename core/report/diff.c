@@ -62,6 +62,12 @@ static void put_kernels_note(comparison *c, const as_identity *before, const as_
     as_text_release(&note);
 }
 
+/* Layers may share a name, so each also counts those of its name before it. `seen` is by first layer. */
+static uint64_t next_name_key(const as_map *by_name, int32_t *seen, const char *name) {
+    int32_t first = as_map_get(by_name, as_hash_string(0, name));
+    return as_hash_string(first == AS_NONE ? 0 : (uint64_t)seen[first]++, name);
+}
+
 static as_status pair_layers(comparison *c) {
     const as_network *before = c->plans[BEFORE]->network;
     const as_network *after = c->plans[AFTER]->network;
@@ -69,17 +75,21 @@ static as_status pair_layers(comparison *c) {
     as_arena *scratch = &c->query->scratch;
     as_map by_name = {0};
     c->layer_partners = AS_NEW(scratch, int32_t, (size_t)before->layer_count);
-    if (!c->layer_partners || !as_map_reserve(scratch, &by_name, (uint32_t)after->layer_count)) {
+    int32_t *seen = AS_NEW(scratch, int32_t, (size_t)after->layer_count);
+    if (!c->layer_partners || !seen || !as_map_reserve(scratch, &by_name, (uint32_t)after->layer_count)) {
         return as_fail_memory(c->query->error);
     }
     for (int32_t i = 0; i < after->layer_count; i++) {
-        uint64_t key = as_hash_string(0, after->layers[i].name);
+        seen[i] = 1;
+        uint64_t key = next_name_key(&by_name, seen, after->layers[i].name);
         if (as_map_get(&by_name, key) == AS_NONE) {
             as_map_put(&by_name, key, i);
         }
     }
+    memset(seen, 0, (size_t)after->layer_count * sizeof *seen);
     for (int32_t i = 0; i < before->layer_count; i++) {
-        c->layer_partners[i] = same ? i : as_map_get(&by_name, as_hash_string(0, before->layers[i].name));
+        c->layer_partners[i] =
+            same ? i : as_map_get(&by_name, next_name_key(&by_name, seen, before->layers[i].name));
     }
     if (!same) {
         as_json_put_string(c->query->out, NULL, "the networks differ, so their layers are matched by name");

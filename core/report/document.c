@@ -152,6 +152,7 @@ static as_status open_any(as_document *document, as_span data, uint32_t kinds, a
     switch (document->kind) {
     case AS_DOCUMENT_PLAN:
         AS_TRY(as_plan_from_json(document->json, &document->plan, error));
+        AS_TRY(as_find_key_faults(document, error));
         drop_tree(document);
         return AS_OK;
     case AS_DOCUMENT_TRACE:
@@ -160,9 +161,11 @@ static as_status open_any(as_document *document, as_span data, uint32_t kinds, a
     case AS_DOCUMENT_MODEL:
         return open_model(document, data, error);
     case AS_DOCUMENT_GROUPING:
-        return as_grouping_read(&document->arena, document->json, &document->grouping, error);
+        AS_TRY(as_grouping_read(&document->arena, document->json, &document->grouping, error));
+        return as_find_key_faults(document, error);
     case AS_DOCUMENT_UPDATE_PLAN:
-        return open_update_plan(document, error);
+        AS_TRY(open_update_plan(document, error));
+        return as_find_key_faults(document, error);
     default:
         return AS_OK;
     }

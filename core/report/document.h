@@ -15,6 +15,12 @@ typedef enum as_document_kind {
 } as_document_kind;
 
 /* A parsed file, and what was worked out from it so far. One thread at a time. */
+/* A key that has no effect, and its place. */
+typedef struct as_key_fault {
+    const char *code; /* of its warning */
+    as_error detail;
+} as_key_fault;
+
 typedef struct as_document {
     as_document_kind kind;
     as_arena arena;
@@ -26,6 +32,8 @@ typedef struct as_document {
     const as_json *json; /* of a grouping, an update plan or any JSON */
     as_arena tree;       /* holds it */
     as_grouping grouping;
+    as_key_fault *key_faults;
+    int32_t key_fault_count;
 
     const char *data; /* of a trace or a model, which are read again for other columns or precisions */
     size_t data_bytes;
@@ -49,5 +57,10 @@ const as_json *as_document_entries(const as_document *document);
 /* The trace with those of these columns that it has. It lasts until the next call. */
 as_status as_document_trace(as_document *document, const char *const *names, int32_t name_count,
                             const as_trace **out, as_error *error);
+
+/* Fills the `key_faults` of a plan, a grouping or an update plan that is valid and still has its JSON. */
+as_status as_find_key_faults(as_document *document, as_error *error);
+/* As items of a list of warnings. */
+void as_put_key_faults(as_json_writer *out, const as_document *document);
 
 #endif

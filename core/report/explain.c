@@ -37,25 +37,6 @@ static void end_session(fresh_session *session) {
     as_arena_release(&session->dispatch.arena);
 }
 
-/* Axes that are left out keep their value in `like`, or else must have only one. */
-static as_status read_axes(as_query *query, const char *key, const int64_t *like, int64_t *axes) {
-    const as_plan *plan = query->plan;
-    uint32_t given;
-    AS_TRY(as_request_sizes(query, plan->network, as_json_get(query->request, key), axes, &given));
-    for (int32_t i = 0; i < plan->network->axis_count; i++) {
-        const char *name = plan->network->axes[i];
-        if (given >> i & 1) {
-            continue;
-        }
-        if (!like && plan->ranges[i].low != plan->ranges[i].high) {
-            return as_fail(query->error, AS_INVALID_ARGUMENT, name,
-                           "%s varies in this plan, so it needs a size", name);
-        }
-        axes[i] = like ? like[i] : plan->ranges[i].low;
-    }
-    return AS_OK;
-}
-
 static bool has_no_results(const as_network *network, const int64_t *values) {
     for (int32_t i = 0; i < network->output_count; i++) {
         if (values[network->tensors[network->outputs[i]].elements] > 0) {
@@ -96,14 +77,6 @@ static as_status make_call(as_query *query, fresh_session *session, as_routed_ca
     return AS_OK;
 }
 
-static void put_dims(as_json_writer *out, const char *key, const as_tensor *tensor, const int64_t *values) {
-    as_json_open_array(out, key, AS_JSON_INLINE);
-    for (int32_t d = 0; d < tensor->rank; d++) {
-        as_json_put_integer(out, NULL, values[tensor->dims[d]]);
-    }
-    as_json_close(out);
-}
-
 static void put_operands(as_json_writer *out, const as_network *network, const as_layer *layer,
                          const int64_t *values) {
     as_json_open_array(out, "operands", AS_JSON_INLINE);
@@ -117,7 +90,7 @@ static void put_operands(as_json_writer *out, const as_network *network, const a
         as_json_put_string(out, "tensor", tensor->name);
         as_json_put_string(out, "kind", as_tensor_kind_name(tensor->kind));
         as_json_put_boolean(out, "written", slot == AS_OPERAND_OUT || slot == AS_OPERAND_OUT2);
-        put_dims(out, "dims", tensor, values);
+        as_put_dims(out, "dims", tensor, values);
         as_json_close(out);
     }
     as_json_close(out);
@@ -248,7 +221,7 @@ static void put_layer_outline(const as_query *query, const as_dispatch *dispatch
                             as_node_grid(network, &dispatch->options.target, schedule, *node, call->values));
     }
     as_json_close(out);
-    put_dims(out, "output", output, call->values);
+    as_put_dims(out, "output", output, call->values);
     as_json_close(out);
 }
 
@@ -318,8 +291,8 @@ static as_status explain(as_query *query, fresh_session *session, bool is_outlin
     bool has_from = !as_json_is_absent(as_json_get(query->request, "from"));
     as_routed_call from = {0};
     as_routed_call to = {0};
-    AS_TRY(read_axes(query, "sizes", NULL, to.axes));
-    AS_TRY(read_axes(query, "from", to.axes, from.axes));
+    AS_TRY(as_request_call(query, "sizes", NULL, to.axes));
+    AS_TRY(as_request_call(query, "from", to.axes, from.axes));
     AS_TRY(start_session(query, session));
     AS_TRY(has_from ? make_call(query, session, &from) : AS_OK);
     AS_TRY(make_call(query, session, &to));

@@ -25,6 +25,8 @@ as_status as_query_group_map(as_query *query);
 as_status as_query_candidates(as_query *query);
 as_status as_query_explain(as_query *query);
 as_status as_query_outline(as_query *query);
+as_status as_query_graph(as_query *query);
+as_status as_query_shapes(as_query *query);
 as_status as_query_check(as_query *query);
 as_status as_query_coverage(as_query *query);
 as_status as_query_diff(as_query *query);
@@ -46,6 +48,8 @@ as_status as_request_integers(as_query *query, const as_json *list, int64_t **ou
 /* Sets the axes named in the object `sizes`, which may be NULL, and gives a bit for each. */
 as_status as_request_sizes(as_query *query, const as_network *network, const as_json *sizes, int64_t *axes,
                            uint32_t *given);
+/* The sizes `key` of a call of the plan. Axes that are left out are as in `like`, or else must be fixed. */
+as_status as_request_call(as_query *query, const char *key, const int64_t *like, int64_t *axes);
 as_status as_request_device(as_query *query);
 
 /* describe.c */
@@ -73,6 +77,7 @@ void as_put_candidate(as_json_writer *out, const char *key, const as_plan_device
                       const as_timing *timing);
 /* An object from the axes' names to these values. */
 void as_put_sizes(as_json_writer *out, const char *key, const as_network *network, const int64_t *axes);
+void as_put_dims(as_json_writer *out, const char *key, const as_tensor *tensor, const int64_t *values);
 void as_put_counts(as_json_writer *out, const char *key, const int32_t *counts, int32_t length);
 /* Null unless the time is above 0. */
 void as_put_time(as_json_writer *out, const char *key, double us);
@@ -80,8 +85,10 @@ void as_put_time(as_json_writer *out, const char *key, double us);
 /* coverage.c: how a trace's calls fall on a plan's groups. */
 typedef struct as_coverage {
     int32_t calls, outside_calls, open_calls;
-    int32_t far_calls;    /* under half of their representative, in some feature */
-    int32_t *group_calls; /* by group */
+    int32_t far_calls;            /* under half of their representative, in some feature */
+    int32_t *group_calls;         /* by group */
+    int32_t *group_outside_calls; /* those of them that are outside the ranges, so that no tuning applies */
+    int32_t below_calls[AS_MAX_AXES], above_calls[AS_MAX_AXES]; /* outside the range of each axis */
 } as_coverage;
 
 /* For the query's plan and its second document. */

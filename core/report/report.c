@@ -47,6 +47,8 @@ static const struct {
     {"candidates", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_candidates},
     {"explain", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_explain},
     {"outline", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_outline},
+    {"graph", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_graph},
+    {"shapes", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_shapes},
     {"coverage", AS_DOCUMENT_PLAN, AS_DOCUMENT_TRACE, 1, 1, as_query_coverage},
     {"diff", AS_DOCUMENT_PLAN, AS_DOCUMENT_PLAN, 1, 1, as_query_diff},
     {"merge", AS_DOCUMENT_PLAN, AS_DOCUMENT_PLAN, 0, ANY_COUNT, query_merge},

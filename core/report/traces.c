@@ -6,6 +6,20 @@ enum {
     DEFAULT_BINS = 2048
 };
 
+static void put_skipped_columns(as_json_writer *out, const as_trace *trace) {
+    as_json_open_array(out, "skipped_columns", AS_JSON_LINES);
+    for (int32_t i = 0; i < trace->skipped_count; i++) {
+        const as_skipped_column *column = &trace->skipped[i];
+        as_json_open_object(out, NULL, AS_JSON_INLINE);
+        as_json_put_string(out, "name", column->name);
+        as_json_put_integer(out, "line", column->line);
+        as_json_put_string(out, "message", column->message);
+        as_json_put_integer(out, "sizes_before", column->sizes_before);
+        as_json_close(out);
+    }
+    as_json_close(out);
+}
+
 as_status as_query_trace_summary(as_query *query) {
     as_json_writer *out = query->out;
     const as_trace *trace;
@@ -21,7 +35,43 @@ as_status as_query_trace_summary(as_query *query) {
         as_json_close(out);
     }
     as_json_close(out);
+    put_skipped_columns(out, trace);
     as_json_close(out);
+    return AS_OK;
+}
+
+/* Replaces the trace by a view of it with a constant column for each of the request's `sizes` that it lacks.
+ */
+static as_status add_given_sizes(as_query *query, const as_trace **trace) {
+    const as_json *sizes = as_json_get(query->request, "sizes");
+    as_error *error = query->error;
+    if (as_json_is_absent(sizes)) {
+        return AS_OK;
+    }
+    AS_TRY(as_request_fault(as_json_need(sizes, NULL, AS_JSON_OBJECT, &sizes, error), error));
+    as_trace *view = AS_NEW(&query->scratch, as_trace, 1);
+    if (!view) {
+        return as_fail_memory(error);
+    }
+    *view = **trace;
+    *trace = view;
+    for (int32_t i = 0; i < sizes->count && view->column_count < AS_TRACE_MAX_COLUMNS; i++) {
+        const as_json *size = &sizes->items[i];
+        int64_t value;
+        AS_TRY(
+            as_request_fault(as_json_need_integer(size, NULL, 0, AS_MAX_TRACED_SIZE, &value, error), error));
+        if (as_trace_find(view, size->key)) {
+            continue;
+        }
+        int64_t *values = AS_NEW(&query->scratch, int64_t, (size_t)view->row_count);
+        if (!values) {
+            return as_fail_memory(error);
+        }
+        for (int32_t row = 0; row < view->row_count; row++) {
+            values[row] = value;
+        }
+        view->columns[view->column_count++] = (as_trace_column){size->key, values, value, value};
+    }
     return AS_OK;
 }
 
@@ -33,7 +83,8 @@ static as_status read_axes(as_query *query, const char *const *axes, int32_t axi
     for (int32_t i = 0; i < axis_count; i++) {
         AS_TRY(as_axis_factors(&query->scratch, axes[i], names, &name_count, query->error));
     }
-    return as_document_trace(query->documents[0], names, name_count, out, query->error);
+    AS_TRY(as_document_trace(query->documents[0], names, name_count, out, query->error));
+    return name_count > 0 ? add_given_sizes(query, out) : AS_OK;
 }
 
 static as_status read_histogram(as_query *query, as_histogram *out) {
@@ -80,15 +131,15 @@ as_status as_query_histogram(as_query *query) {
     return AS_OK;
 }
 
-/* The members of a score. */
+/* The members of a score. `largest` is the top of the ranges, or 0 if that is not known. */
 static as_status put_score(as_query *query, const as_histogram *histogram, const int64_t *bounds,
-                           int32_t count) {
+                           int32_t count, int64_t largest) {
     as_json_writer *out = query->out;
     int32_t *calls = AS_NEW(&query->scratch, int32_t, (size_t)count + 1);
     if (!calls) {
         return as_fail_memory(query->error);
     }
-    as_score score = as_histogram_score(histogram, bounds, count, calls);
+    as_score score = as_histogram_score(histogram, bounds, count, largest, calls);
     as_json_put_integers(out, "bounds", bounds, count);
     as_put_counts(out, "bucket_calls", calls, count + 1);
     as_json_put_rounded(out, "mean_distance", score.mean_distance, 6);
@@ -110,9 +161,15 @@ as_status as_query_score(as_query *query) {
         return as_fail(query->error, AS_UNSUPPORTED_PLAN, "bounds",
                        "there must be at least one bound, and they must rise, within 1 to 2^61");
     }
+    const as_json *top = as_json_get(query->request, "largest");
+    int64_t largest = 0;
+    if (!as_json_is_absent(top)) {
+        AS_TRY(as_request_fault(
+            as_json_need_integer(top, NULL, 1, AS_MAX_TRACED_SIZE, &largest, query->error), query->error));
+    }
     AS_TRY(read_histogram(query, &histogram));
     as_json_open_object(query->out, NULL, AS_JSON_LINES);
-    AS_TRY(put_score(query, &histogram, bounds, list->count));
+    AS_TRY(put_score(query, &histogram, bounds, list->count, largest));
     as_json_close(query->out);
     return AS_OK;
 }
@@ -129,10 +186,10 @@ static as_status put_advice(as_query *query, const as_trace *trace, const char *
     as_json_put_integer(out, "distinct", histogram.count);
     as_json_put_integer(out, "min", histogram.values[0]);
     as_json_put_integer(out, "max", histogram.values[histogram.count - 1]);
-    AS_TRY(put_score(query, &histogram, advice->bounds, advice->bound_count));
+    AS_TRY(put_score(query, &histogram, advice->bounds, advice->bound_count, 0));
     as_json_open_object(out, "powers_of_two", AS_JSON_INLINE);
-    AS_TRY(
-        put_score(query, &histogram, powers, as_histogram_powers_of_two(&histogram, bucket_count, powers)));
+    AS_TRY(put_score(query, &histogram, powers, as_histogram_powers_of_two(&histogram, bucket_count, powers),
+                     0));
     as_json_close(out);
     as_json_close(out);
     return AS_OK;
@@ -174,6 +231,7 @@ as_status as_query_advise(as_query *query) {
     }
     as_json_close(out);
     as_json_put_integers(out, "bounds", first.bounds, first.bound_count);
+    put_skipped_columns(out, trace);
     as_json_close(out);
     return AS_OK;
 }

@@ -110,8 +110,16 @@ as_status as_trace_histogram(as_arena *arena, const as_trace *trace, const char 
     return status;
 }
 
+static int64_t representative_of(const int64_t *bounds, int32_t bound_count, int64_t largest,
+                                 int32_t bucket) {
+    if (largest == 0) {
+        return bucket < bound_count ? bounds[bucket] : 2 * bounds[bound_count - 1];
+    }
+    return bucket < bound_count ? as_min(bounds[bucket], largest) : largest;
+}
+
 as_score as_histogram_score(const as_histogram *histogram, const int64_t *bounds, int32_t bound_count,
-                            int32_t *bucket_calls) {
+                            int64_t largest, int32_t *bucket_calls) {
     as_score score = {0};
     int32_t bucket = 0;
     if (bucket_calls) {
@@ -122,7 +130,7 @@ as_score as_histogram_score(const as_histogram *histogram, const int64_t *bounds
         while (bucket < bound_count && histogram->values[i] > bounds[bucket]) {
             bucket++;
         }
-        int64_t representative = bucket < bound_count ? bounds[bucket] : 2 * bounds[bound_count - 1];
+        int64_t representative = representative_of(bounds, bound_count, largest, bucket);
         int64_t distance = llabs(representative - histogram->values[i]);
         int32_t calls = histogram->calls[i];
         score.mean_distance += (double)distance * calls;

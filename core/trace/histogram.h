@@ -18,7 +18,7 @@ typedef struct as_score {
     double mean_distance;
     double mean_relative; /* of distance / representative */
     int64_t max_distance;
-    int32_t open_calls; /* past the last bound, where the representative is twice that bound */
+    int32_t open_calls; /* past the last bound */
     int32_t used_buckets;
 } as_score;
 
@@ -32,10 +32,11 @@ as_status as_trace_histogram(as_arena *arena, const as_trace *trace, const char 
 
 /*
  * There is at least one bound, and they rise, within 1 to AS_MAX_TRACED_SIZE.
- * Fills bucket_calls[bound_count + 1], unless that is NULL.
+ * Fills bucket_calls[bound_count + 1], unless that is NULL. `largest` is the top of a plan's ranges: no
+ * bucket is timed above it, and the open one is timed there. If it is 0, twice the last bound stands in.
  */
 as_score as_histogram_score(const as_histogram *histogram, const int64_t *bounds, int32_t bound_count,
-                            int32_t *bucket_calls);
+                            int64_t largest, int32_t *bucket_calls);
 
 /* The powers of two that cover the histogram, at most the `bucket_count` largest. Gives their number. */
 int32_t as_histogram_powers_of_two(const as_histogram *histogram, int32_t bucket_count, int64_t bounds[63]);

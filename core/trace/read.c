@@ -6,6 +6,10 @@
 #include "core/json/utf8.h"
 #include "core/trace/reader.h"
 
+enum {
+    PROBED_BYTES = 4096 /* to tell binary data from text */
+};
+
 static void finish_columns(as_trace *trace, uint32_t dropped) {
     int32_t kept = 0;
     for (int32_t i = 0; i < trace->column_count; i++) {
@@ -59,6 +63,17 @@ static as_status read_text(as_trace_reader *reader, as_arena *scratch, as_span t
     return AS_OK;
 }
 
+/* No text has the control characters below the tab, outside UTF-16. */
+static bool is_binary(as_span data) {
+    size_t bytes = is_utf16(data) ? 0 : (size_t)as_min(data.end - data.at, PROBED_BYTES);
+    for (size_t i = 0; i < bytes; i++) {
+        if ((unsigned char)data.at[i] < '\t') {
+            return true;
+        }
+    }
+    return false;
+}
+
 as_status as_trace_check_bytes(size_t bytes, as_error *error) {
     if (bytes > AS_TRACE_MAX_BYTES) {
         return as_fail(error, AS_LIMIT_EXCEEDED, "", "a trace may have at most %d MiB",
@@ -87,6 +102,9 @@ as_status as_trace_read(const char *text, size_t bytes, const char *const *names
         read_text(&reader, &scratch, (as_span){text + as_utf8_mark_bytes(text, bytes), text + bytes});
     as_arena_release(&scratch);
     as_text_release(&reader.header);
+    if (status == AS_INVALID_TRACE && is_binary((as_span){text, text + bytes})) {
+        as_error_set(error, status, "", "the file holds binary data, and not text");
+    }
     if (status != AS_OK) {
         as_trace_free(trace);
         return status;

@@ -99,19 +99,34 @@ as_status as_trace_begin_row(as_trace_reader *reader) {
     return AS_OK;
 }
 
+static as_status skip_column(as_trace_reader *reader, const char *name, const char *message) {
+    as_trace *trace = reader->trace;
+    const char *copy = as_arena_string(&trace->arena, message, strlen(message));
+    if (!copy) {
+        return as_fail_memory(reader->error);
+    }
+    trace->skipped[trace->skipped_count++] =
+        (as_skipped_column){name, copy, reader->line, trace->row_count - 1};
+    return AS_OK;
+}
+
 as_status as_trace_put_fault(as_trace_reader *reader, int32_t column, as_span cell, const char *reason) {
     if (as_trace_is_dropped(reader, column)) {
         return AS_OK;
     }
     const char *name = reader->trace->columns[column].name;
+    as_error fault;
+    if (cell.at == cell.end) {
+        as_error_set(&fault, AS_INVALID_TRACE, "", "%s %s", name, reason);
+    } else {
+        as_error_set(&fault, AS_INVALID_TRACE, "", "%s is \"%.*s\", which %s", name, shown_bytes(cell),
+                     cell.at, reason);
+    }
     reader->dropped |= 1u << column;
     if (reader->name_count == 0 && __builtin_popcount(reader->dropped) < reader->trace->column_count) {
-        return AS_OK;
+        return skip_column(reader, name, fault.message);
     }
-    if (cell.at == cell.end) {
-        return as_trace_fail(reader, "%s %s", name, reason);
-    }
-    return as_trace_fail(reader, "%s is \"%.*s\", which %s", name, shown_bytes(cell), cell.at, reason);
+    return as_trace_fail(reader, "%s", fault.message);
 }
 
 as_status as_trace_put_text(as_trace_reader *reader, int32_t column, as_span cell) {

@@ -17,12 +17,22 @@ typedef struct as_trace_column {
     int64_t low, high; /* the least and the greatest of them */
 } as_trace_column;
 
+/* A column that holds something else than sizes, and the first such cell. */
+typedef struct as_skipped_column {
+    const char *name;
+    const char *message;
+    uint32_t line;
+    int32_t sizes_before; /* the rows above that cell */
+} as_skipped_column;
+
 typedef struct as_trace {
     as_arena arena;
     int32_t row_count; /* at least 1 */
     as_trace_column columns[AS_TRACE_MAX_COLUMNS];
     int32_t column_count;
-    const char *header; /* the names of all the file's columns, for messages */
+    const char *header;                              /* the names of all the file's columns, for messages */
+    as_skipped_column skipped[AS_TRACE_MAX_COLUMNS]; /* only if no names were asked for */
+    int32_t skipped_count;
 } as_trace;
 
 /*

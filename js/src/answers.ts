@@ -37,6 +37,12 @@ export interface NetworkSummary {
   layers: LayerSummary[];
 }
 
+/** Layers name tensors by index. Several layers may each write a part of one. */
+export interface Graph {
+  tensors: { name: string; kind: Operand["kind"]; dtype: Port["dtype"] }[];
+  layers: { reads: number[]; writes: number[] }[];
+}
+
 export interface Feature {
   name: string;
   /** Its value is the product of these axes. */
@@ -235,9 +241,14 @@ export interface Warning {
     | "calls_in_open_bucket"
     | "calls_far_from_representative"
     | "unknown_static_values"
-    | "unknown_axis";
+    | "unknown_axis"
+    | "unknown_key"
+    | "repeated_key";
   path: string;
   message: string;
+  /** Of a key's value, from 1. */
+  line?: number;
+  column?: number;
   count: number;
   group_ids: number[];
 }
@@ -256,6 +267,10 @@ export interface Coverage {
   far_calls: number;
   /** By group id. */
   group_calls: number[];
+  /** Those of them that are outside the ranges, where the group's tuning does not apply. */
+  group_outside_calls: number[];
+  /** The axes whose range some call leaves. One call may leave several. */
+  outside_axes: { axis: string; below_calls: number; above_calls: number }[];
 }
 
 export interface Change {
@@ -320,10 +335,20 @@ export interface GroupOfValues {
 /** For each record, its keys and their values. */
 export type ResolvedUpdates = Record<string, JsonValue>[];
 
+/** A column that holds something else than sizes, with the first such cell. */
+export interface SkippedColumn {
+  name: string;
+  line: number;
+  message: string;
+  /** The rows above that cell. Where there are some, it may well be a column of sizes with a mistake. */
+  sizes_before: number;
+}
+
 export interface TraceSummary {
   calls: number;
   /** Those that hold only sizes, named in lower case. */
   columns: { name: string; min: Integer; max: Integer }[];
+  skipped_columns: SkippedColumn[];
 }
 
 export interface Histogram {
@@ -362,4 +387,6 @@ export interface Advice {
   axes: AxisAdvice[];
   /** Those of the first axis. */
   bounds: Integer[];
+  /** Only where no axis was asked for. */
+  skipped_columns: SkippedColumn[];
 }

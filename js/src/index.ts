@@ -5,5 +5,5 @@ export type { Grouping } from "./grouping.js";
 export { type Integer, type JsonValue, stringify } from "./json.js";
 export type { Model, PlanOptions } from "./model.js";
 export type { CheckOptions, DeviceOption, ExplainOptions, Plan, SizesGiven } from "./plan.js";
-export type { AdviseOptions, Trace } from "./trace.js";
+export type { AdviseOptions, ScoreOptions, Trace, TraceOptions } from "./trace.js";
 export type { UpdatePlan } from "./update-plan.js";

@@ -4,6 +4,7 @@ import type {
   Coverage,
   Diff,
   Explanation,
+  Graph,
   GroupState,
   Outline,
   PlanSummary,
@@ -66,6 +67,16 @@ export class Plan extends Grouped {
   outline(sizes: SizesGiven, options: ExplainOptions & { layer?: number | undefined } = {}): Outline {
     const { device, from, alignmentBytes, layer } = options;
     return this.ask({ query: "outline", sizes, from, device, layer, alignment_bytes: alignmentBytes });
+  }
+
+  /** Which tensors each layer reads and writes. */
+  graph(): Graph {
+    return this.ask({ query: "graph" });
+  }
+
+  /** The dimensions of each of the graph's tensors, in the order of memory. */
+  shapes(sizes: SizesGiven): number[][] {
+    return this.ask({ query: "shapes", sizes });
   }
 
   /** How the trace's calls fall on the groups. `sizes` is for axes that it has no column of. */

@@ -109,7 +109,8 @@ TEST(faults_give_their_line_and_cause) {
 }
 
 static int64_t total_distance(const as_histogram *histogram, const int64_t *bounds, int32_t count) {
-    return llround(as_histogram_score(histogram, bounds, count, NULL).mean_distance * histogram->total_calls);
+    return llround(as_histogram_score(histogram, bounds, count, 0, NULL).mean_distance *
+                   histogram->total_calls);
 }
 
 /* Tries every set of bounds that ends at the largest size, whether they are sizes of the trace or not. */
@@ -170,7 +171,7 @@ TEST(products_are_counted_and_scored) {
     CHECK_OK(as_trace_add_constant(trace, "batch", 2, &test_error));
     CHECK_OK(as_trace_histogram(&trace->arena, trace, "batch * width*height", &histogram, &test_error));
     CHECK(histogram.count == 3 && histogram.values[0] == 400 && histogram.calls[0] == 2);
-    as_score score = as_histogram_score(&histogram, (int64_t[]){500, 2000}, 2, calls);
+    as_score score = as_histogram_score(&histogram, (int64_t[]){500, 2000}, 2, 0, calls);
     CHECK(calls[0] == 2 && calls[1] == 1 && calls[2] == 1 && score.open_calls == 1);
     CHECK_NEAR(score.mean_distance, (100 + 100 + 200 + 17996000) / 4.0, 0);
     CHECK_INT(as_histogram_powers_of_two(&histogram, 63, powers), 17);

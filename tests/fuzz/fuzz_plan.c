@@ -10,6 +10,8 @@ static void ask_about_plan(as_document *plan) {
         "{\"query\": \"summary\"}",
         "{\"query\": \"group_map\"}",
         "{\"query\": \"candidates\"}",
+        "{\"query\": \"graph\"}",
+        "{\"query\": \"shapes\", \"sizes\": {\"height\": 9, \"width\": 16}}",
         "{\"query\": \"outline\", \"sizes\": {\"height\": 9, \"width\": 16}}",
         "{\"query\": \"explain\", \"sizes\": {\"height\": 9, \"width\": 16}, \"from\": {\"width\": 900}}",
         "{\"query\": \"explain\", \"sizes\": {\"batch\": 3, \"height\": 70000, \"width\": 40000}, "

@@ -91,7 +91,109 @@ describe("opening", () => {
   });
 });
 
+describe("traces", () => {
+  test("a column with a bad cell is reported with its line", () => {
+    const trace = anyshape.open("height,width,file\n4,5,a.jpg\n6,7,b.jpg\n8,x,c.jpg\n");
+    const { columns, skipped_columns } = trace.summary();
+    assert.deepEqual(columns, [{ name: "height", min: 4, max: 8 }]);
+    assert.deepEqual(
+      skipped_columns.map(({ name, line, sizes_before }) => [name, line, sizes_before]),
+      [
+        ["file", 2, 0],
+        ["width", 4, 2],
+      ],
+    );
+    assert.deepEqual(trace.advise().skipped_columns, skipped_columns);
+  });
+
+  test("binary data is named as such, and not quoted", () => {
+    const weights = new Uint8Array(
+      Float32Array.from({ length: 999 }, (_, index) => Math.sin(index + 1)).buffer,
+    );
+    assert.throws(() => anyshape.open(weights), { message: "the file holds binary data, and not text" });
+  });
+
+  test("a given size stands in for a missing factor", () => {
+    const trace = anyshape.openTrace("frames\n10\n30\n");
+    const sizes = { batch: 4, frames: 1 };
+    assert.deepEqual(trace.histogram("batch*frames", undefined, { sizes }).values, [40, 120]);
+    assert.deepEqual(trace.advise({ axes: ["batch*frames"], sizes }).bounds, [40, 120]);
+    assert.throws(() => trace.histogram("batch*frames"), { message: /no column is named batch/ });
+  });
+
+  test("no bucket is scored above the top of the ranges, and the open one is scored there", () => {
+    const trace = anyshape.openTrace("frames\n10\n20\n100\n");
+    assert.equal(trace.score("frames", [10]).max_distance, 80);
+    assert.equal(trace.score("frames", [10], { largest: 130 }).max_distance, 110);
+    assert.equal(trace.score("frames", [500], { largest: 130 }).max_distance, 120);
+  });
+});
+
+test("the graph links layers by their tensors, whose shapes follow the size", () => {
+  const sizes = { height: 30, width: 21 };
+  const { tensors, layers } = plan.graph();
+  const shapes = plan.shapes(sizes);
+  const describe = (tensor) => [tensors[tensor].name, tensors[tensor].kind, shapes[tensor]];
+  for (const [index, { operands }] of plan.explain(sizes).layers.entries()) {
+    const expected = (isWritten) =>
+      operands
+        .filter(({ written }) => written === isWritten)
+        .map(({ tensor, kind, dims }) => [tensor, kind, dims]);
+    assert.deepEqual(layers[index].reads.map(describe), expected(false));
+    assert.deepEqual(layers[index].writes.map(describe), expected(true));
+  }
+});
+
+test("layers of one name are compared in their order, even if the networks differ", () => {
+  const named = (layers) => planText({ layers }).replaceAll(/"conv\d+"/g, '"conv"');
+  const [before, after] = [3, 4].map((layers) => anyshape.openPlan(named(layers)));
+  const { changes } = anyshape
+    .openPlan(planText({ layers: 3 }))
+    .diff(anyshape.openPlan(planText({ layers: 4 })));
+  const unnamed = ({ name, ...change }) => change;
+  assert.deepEqual(before.diff(after).changes.map(unnamed), changes.map(unnamed));
+});
+
 describe("check", () => {
+  test("warns of keys that are unknown or repeated, with their place", () => {
+    const placesOf = (text) =>
+      anyshape
+        .open(text)
+        .check()
+        .warnings.map(({ code, path, line }) => [code, path, line]);
+    const entries = `[{"op": "a", "note": 1, "updates": {
+      "x": {"kind": "none"},
+      "x": {"kind": "list", "items": [
+        {"kind": "constant", "valeu": 7}]}}}]`;
+    assert.deepEqual(placesOf(entries), [
+      ["repeated_key", "/0/updates/x", 3],
+      ["unknown_key", "/0/note", 1],
+      ["unknown_key", "/0/updates/x/items/0/valeu", 4],
+    ]);
+    const bare = JSON.stringify(payload([["primary_axis", ["x"], [8]]]));
+    assert.deepEqual(placesOf(bare), []);
+    assert.deepEqual(placesOf(bare.replace("primary_group_axis", "primary_axis")), [
+      ["unknown_key", "/primary_axis", 1],
+    ]);
+    assert.deepEqual(placesOf(TEXT.replace('"min": 4', '"min": 5, "min": 4'))[0], [
+      "repeated_key",
+      "/ranges/height/min",
+      6,
+    ]);
+  });
+
+  test("counts the calls outside the ranges by group and by axis", () => {
+    const trace = anyshape.openTrace("height,width\n3,9\n9,9\n600,2\n700,9\n");
+    const { outside_calls, group_outside_calls, outside_axes } = plan.coverage(trace);
+    assert.deepEqual([outside_calls, group_outside_calls], [3, [1, 0, 2, 0, 0, 0, 0, 0, 0]]);
+    assert.deepEqual(outside_axes, [
+      { axis: "height", below_calls: 1, above_calls: 2 },
+      { axis: "width", below_calls: 1, above_calls: 0 },
+    ]);
+    const { message } = plan.check({ trace }).warnings.find(({ code }) => code === "calls_outside_ranges");
+    assert.match(message, /: 1 with height below 4, 2 with height above 512, 1 with width below 4$/);
+  });
+
   test("warns of untuned groups, close winners, unknown kernels and unreachable groups", () => {
     const result = edited((_, device) => {
       for (const tuning of device.tunings) {
@@ -261,7 +363,13 @@ describe("a plan's answers", () => {
 
 test("a trace gives histograms, scores and advice", () => {
   const trace = anyshape.open("file,Frames\na,10\nb,10\nc,12\nd,100\ne,90\n");
-  assert.deepEqual(trace.summary(), { calls: 5, columns: [{ name: "frames", min: 10, max: 100 }] });
+  assert.deepEqual(trace.summary(), {
+    calls: 5,
+    columns: [{ name: "frames", min: 10, max: 100 }],
+    skipped_columns: [
+      { name: "file", line: 2, message: 'file is "a", which is not a number', sizes_before: 0 },
+    ],
+  });
   const [advice] = trace.advise({ buckets: 2 }).axes;
   assert.deepEqual(
     [advice.bounds, advice.mean_distance, advice.powers_of_two.bounds],

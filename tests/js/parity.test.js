@@ -50,7 +50,7 @@ test("questions about plans", () => {
       planText({ ...shape, seed: shape.layers ? 99 : seed, device: pick(["A", "made-up GPU"]) }),
     );
     questions.push(
-      ...["summary", "text", "groups", "group_map"].map((query) => [{ query }, plan]),
+      ...["summary", "text", "groups", "group_map", "graph"].map((query) => [{ query }, plan]),
       [{ query: "candidates", group: between(0, 3) }, plan],
       [{ query: "check" }, plan, source(traceText())],
       [{ query: "diff", fail_over_percent: 2.5 }, plan, other],

@@ -4,6 +4,7 @@
 #include "tests/tools/edits.h"
 #include "tests/tools/seeded_plan.h"
 
+static const char spoilt_csv[] = "height,width\n1,2\n3,x\n";
 static const char csv[] = "title\nwidth,height,batch\n30,20,1\n64,64,2\n9,700,3\n";
 static const char json_lines[] = "{\"width\": 30}\n{\"width\": 64}\n";
 static const char update_plan[] =
@@ -19,7 +20,7 @@ static as_status ask(const char *request, const char *first, const char *second,
     int32_t count = second ? 2 : 1;
     as_status status = AS_OK;
     for (int32_t i = 0; status == AS_OK && i < count; i++) {
-        uint32_t kinds = files[i] == csv || files[i] == json_lines
+        uint32_t kinds = files[i] == csv || files[i] == spoilt_csv || files[i] == json_lines
                              ? AS_DOCUMENT_TRACE
                              : AS_DOCUMENT_PLAN | AS_DOCUMENT_UPDATE_PLAN;
         status = as_document_open(files[i], strlen(files[i]), "file", kinds, &documents[i], &test_error);
@@ -64,6 +65,12 @@ TEST(running_out_of_memory_is_a_status) {
         {"{\"query\": \"summary\"}", plan.data},
         {"{\"query\": \"group_map\"}", plan.data},
         {"{\"query\": \"groups\"}", plan.data},
+        {"{\"query\": \"graph\"}", plan.data},
+        {"{\"query\": \"shapes\", \"sizes\": {\"batch\": 2, \"height\": 9, \"width\": 9}}", plan.data},
+        {"{\"query\": \"check\"}",
+         "[{\"op\": \"a\", \"op\": \"b\", \"updates\": {\"x\": {\"kind\": \"none\", \"y\": 1}}}]"},
+        {"{\"query\": \"summary\"}", spoilt_csv},
+        {"{\"query\": \"score\", \"axis\": \"n*width\", \"sizes\": {\"n\": 2}, \"bounds\": [9]}", csv},
         {"{\"query\": \"candidates\", \"layer\": 1}", plan.data},
         {explain_request, plan.data},
         {"{\"query\": \"check\"}", plan.data, csv},

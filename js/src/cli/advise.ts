@@ -42,9 +42,15 @@ mean distance from the calls to their representatives. TRACE is CSV or JSON Line
       buckets: args.integer("buckets"),
     };
     const answer = openFile(anyshape, path, "trace").advise(options);
+    const warnings = answer.skipped_columns
+      .filter((column) => column.sizes_before > 0)
+      .map(({ name, line, message }) => `warning: ${name} is left out, as in line ${line} ${message}`);
     return {
       answer,
-      lines: () => answer.axes.flatMap((axis) => ["", ...describeAxis(axis, answer.calls)]).slice(1),
+      lines: () => [
+        ...warnings,
+        ...answer.axes.flatMap((axis) => ["", ...describeAxis(axis, answer.calls)]).slice(1),
+      ],
     };
   },
 };

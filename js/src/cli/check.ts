@@ -1,13 +1,18 @@
+import type { Warning } from "../index.js";
 import { parseSizes, usageError } from "./arguments.js";
 import { type Command, DEVICE_OPTION } from "./command.js";
 import { openFile } from "./files.js";
 import { counted } from "./format.js";
 
+function describeWarning({ line, column, message, code }: Warning): string {
+  return `warning: ${line ? `line ${line}, column ${column}: ` : ""}${message} [${code}]`;
+}
+
 export const check: Command = {
   summary: "validate a plan, a grouping payload or an update plan",
   usage: "FILE [--trace TRACE [AXIS=SIZE...]]",
   description: `Tells the three apart by content. It also warns of unreachable or untuned groups, of winners
-within noise, and of winners that this version of the kernels no longer offers.`,
+within noise, of winners that this version of the kernels no longer offers, and of unknown or repeated keys.`,
   options: {
     trace: {
       value: "TRACE",
@@ -34,7 +39,7 @@ within noise, and of winners that this version of the kernels no longer offers.`
       failed: args.has("strict") && warnings.length > 0,
       lines: () => [
         `${path}: valid ${answer.description}`,
-        ...warnings.map((warning) => `warning: ${warning.message} [${warning.code}]`),
+        ...warnings.map(describeWarning),
         ...(warnings.length > 0 ? [counted(warnings.length, "warning")] : []),
       ],
     };

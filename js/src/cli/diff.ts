@@ -16,6 +16,7 @@ function parsePercent(text: string | undefined): number | undefined {
 function describeChange(change: Change): string[] {
   const unmatched = change.after_us === null ? "lost" : "new";
   return [
+    String(change.layer ?? ""),
     change.name ?? "(whole network)",
     String(change.group_id),
     time(change.before_us),
@@ -29,7 +30,7 @@ function describeChange(change: Change): string[] {
 function describe(answer: Diff, limit: number | undefined, shownCount: number): string[] {
   const shown = answer.changes.slice(0, shownCount);
   const devices = [...new Set(shown.map((change) => change.device))];
-  const header = ["layer", "group", "before", "after", "change", "", "winner"];
+  const header = ["#", "layer", "group", "before", "after", "change", "", "winner"];
   const tables = devices.flatMap((device) => [
     `on ${device}`,
     ...table([header, ...shown.filter((change) => change.device === device).map(describeChange)]),

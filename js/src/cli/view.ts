@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readdirSync, statSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { basename, extname, join, sep } from "node:path";
+import { extname, join, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { AnyshapeError } from "../index.js";
 import { usageError } from "./arguments.js";
@@ -38,6 +38,18 @@ function fileRoute(path: string): Route {
     : { type: BYTES, read: () => first };
 }
 
+/** The file's name, after as many of its folders as tell it from the other files. */
+function shortName(path: string, paths: readonly string[]): string {
+  if (path === "-") {
+    return "standard input";
+  }
+  const whole = resolve(path);
+  const others = paths.map((other) => resolve(other)).filter((other) => other !== whole);
+  const parts = whole.split(sep);
+  const tails = parts.map((_, index) => parts.slice(-1 - index).join(sep));
+  return tails.find((tail) => !others.some((other) => other.endsWith(sep + tail))) ?? whole;
+}
+
 /** All that is ever given out. A request's path is only looked up here, and never reaches the file system. */
 function routesOf(paths: readonly string[]): Map<string, Route> {
   const routes = new Map<string, Route>();
@@ -48,7 +60,7 @@ function routesOf(paths: readonly string[]): Map<string, Route> {
       routes.set(name === "index.html" ? "/" : `/${name.replaceAll(sep, "/")}`, route);
     }
   }
-  const names = paths.map((path) => (path === "-" ? "standard input" : basename(path)));
+  const names = paths.map((path) => shortName(path, paths));
   routes.set("/files.json", { type: "application/json", read: () => JSON.stringify(names) });
   for (const [index, path] of paths.entries()) {
     routes.set(`/files/${index}`, fileRoute(path));
