@@ -14,13 +14,13 @@ typedef enum as_document_kind {
     AS_DOCUMENT_JSON = 32 /* any JSON at all, if it is the only kind asked for */
 } as_document_kind;
 
-/* A parsed file, and what was worked out from it so far. One thread at a time. */
 /* A key that has no effect, and its place. */
 typedef struct as_key_fault {
     const char *code; /* of its warning */
     as_error detail;
 } as_key_fault;
 
+/* A parsed file, and what was worked out from it so far. One thread at a time. */
 typedef struct as_document {
     as_document_kind kind;
     as_arena arena;

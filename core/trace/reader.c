@@ -1,6 +1,7 @@
 #include "core/trace/reader.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/integer.h"
 
