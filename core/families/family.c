@@ -71,8 +71,10 @@ double as_roofline_us(const as_target *target, as_precision precision, double by
     if (tiles < 1) {
         return launch_us;
     }
-    /* The busiest unit sets the time of the arithmetic, and memory is only kept busy by enough tiles in
-     * flight. */
+    /*
+     * The multiprocessor with the most tiles sets the time of the arithmetic. Memory reaches its nominal rate
+     * only when enough tiles are in flight.
+     */
     double units = target->units;
     double imbalance = (double)as_ceil_div(tiles, target->units) * units / (double)tiles;
     double in_flight = fmin(1, 2 * (double)tiles / (units * resident));

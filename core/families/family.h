@@ -41,14 +41,14 @@ typedef struct as_target {
 
 typedef struct as_family as_family;
 
-/* What gets compiled. */
+/* A variant is what gets compiled: a family and the values of its compile-time parameters. */
 typedef struct as_variant {
     const as_family *family;
     int32_t num_warps, num_stages;     /* NUM_WARPS and NUM_STAGES to the kernel; 0 where they mean nothing */
     int32_t values[AS_MAX_PARAMETERS]; /* of the family's parameters, in their order */
 } as_variant;
 
-/* What is decided at launch. */
+/* A launch policy is what is decided at launch, and so costs no compilation. */
 typedef struct as_policy {
     int64_t grid_target; /* the tiles are spread evenly over at most this many blocks */
     int64_t split;       /* into how many parts a reduction is cut, in the families that cut one */
@@ -79,8 +79,8 @@ typedef struct as_step {
     int32_t shared_bytes; /* dynamic shared memory; on the CPU, scratch for each thread, aligned to 64 */
     bool whole_grid;      /* ignore the policy's grid target: one block for each tile */
     /*
-     * The step only turns operand b into `prepared`, and reads no size. It comes first. If b is a constant it
-     * runs once, when the session is created; otherwise on every call.
+     * The step only repacks the weights (operand b) into the buffer `prepared`, and reads no size. It comes
+     * first. If b is a constant it runs once, when the session is created; otherwise on every call.
      */
     bool prepares;
 } as_step;
@@ -92,7 +92,10 @@ typedef enum as_index_width {
     AS_INDEX_32_TENSOR  /* each operand is below 2^30 elements */
 } as_index_width;
 
-/* Checked on each call. If one fails, the layer runs on the best candidate that does not have it. */
+/*
+ * A variant's preconditions, which are checked on each call. If one fails, the layer runs on the best
+ * candidate that does not have that precondition.
+ */
 typedef struct as_needs {
     int32_t alignment_bytes; /* of every operand; 0 if that of an element will do */
     as_index_width index;
@@ -103,7 +106,7 @@ typedef struct as_recipe {
     int32_t step_count;
     as_step steps[AS_MAX_STEPS];
     as_needs needs;
-    int64_t workspace_bytes; /* holds anything at the start. Must not shrink as a size grows. */
+    int64_t workspace_bytes; /* starts uninitialised. Must not shrink as a size grows. */
     int64_t counter_bytes;   /* zero at the start, and the steps leave them zero. Must not depend on sizes. */
     int64_t prepared_bytes;  /* must not depend on sizes */
     uint64_t prepared_format; /* variants of a family that give the same number share prepared weights */

@@ -19,7 +19,7 @@ static inline int64_t as_blocks_by_shared(const as_target *target, int64_t share
     return (target->shared_bytes + AS_RESERVED_SHARED_BYTES) / (shared_bytes + AS_RESERVED_SHARED_BYTES);
 }
 
-/* The most that each of so many blocks may have. */
+/* The most shared memory that each block may have, if `blocks` of them are to share a multiprocessor. */
 static inline int64_t as_shared_bytes_for(const as_target *target, int64_t blocks) {
     return (target->shared_bytes + AS_RESERVED_SHARED_BYTES) / blocks - AS_RESERVED_SHARED_BYTES;
 }

@@ -1,7 +1,7 @@
 /*
- * The operators besides the convolutions. Each applies the layer's chain to its results, and each operand may
- * be f32, f16 or bf16. Except in a map, `out` is packed, an AS_SIDE_FULL side is laid out as `out`, and an
- * AS_SIDE_CHANNEL side goes by the index in the last dimension of `out`.
+ * The operators besides the convolutions. Each applies the layer's epilogue to its results, and each operand
+ * may be f32, f16 or bf16. Except in a map, `out` is packed, an AS_SIDE_FULL side is laid out as `out`, and
+ * an AS_SIDE_CHANNEL side goes by the index in the last dimension of `out`.
  */
 #ifndef AS_OPERATORS_OPERATORS_H
 #define AS_OPERATORS_OPERATORS_H

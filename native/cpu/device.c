@@ -166,7 +166,8 @@ static bool read_cache_fact(int index, const char *name, char *text, int bytes) 
 }
 
 /*
- * The last-level caches that so many threads fill. sysconf counts the whole socket's, even in a small guest.
+ * The total size of the last-level caches that this many threads use. sysconf is only the fallback, since it
+ * reports the whole socket's cache even in a small virtual machine.
  */
 static int64_t cache_bytes(int threads) {
     char size[32];

@@ -1,4 +1,5 @@
-/* Loading, storing, and the epilogue, which runs one operation at a time over batches that stay in the cache.
+/*
+ * Loading, storing, and the epilogue, which runs one operation at a time over batches that stay in the cache.
  */
 #include <string.h>
 
@@ -66,8 +67,10 @@ typedef struct batch {
     _Alignas(AS_LINE_BYTES) float room[AS_MAX_OPERATIONS][BATCH];
 } batch;
 
-/* The caller sets results[0]. If `last` is not NULL, the last operation writes there, unless it only reads a
- * side. */
+/*
+ * The caller sets results[0]. If `last` is not NULL, the last operation writes there, unless it only reads a
+ * side.
+ */
 static void run_operations(const as_simd *simd, const as_epilogue *epilogue, batch *work,
                            const float *const *sides, float *last, int64_t count) {
     for (int32_t i = 1; i < epilogue->operation_count; i++) {

@@ -6,7 +6,8 @@
 #include "native/cpu/kernel.h"
 
 /*
- * One side of the rectangle: what a step along it does to the place of the sum, the offset and the channel.
+ * One axis of the rectangle: its length, and how far a step along it moves in the sums, in the output, and in
+ * the channels.
  */
 typedef struct as_cpu_edge {
     int64_t count, value_step, offset_step, channel_step;

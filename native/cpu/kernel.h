@@ -1,4 +1,4 @@
-/* What a CPU kernel is given. It is the host's counterpart of native/cuda/kernels/common/layer.cuh. */
+/* What a CPU kernel is given. It is the CPU's counterpart of native/cuda/kernels/common/layer.cuh. */
 #ifndef AS_CPU_KERNEL_H
 #define AS_CPU_KERNEL_H
 
@@ -18,14 +18,14 @@ typedef struct as_cpu_call {
 typedef void as_cpu_kernel(const as_cpu_call *call, int64_t first, int64_t end, void *scratch);
 
 /*
- * Applies the layer's chain to `count` results, in place, and stores them to out (and out2). Result i goes to
- * element offset + i * offset_step, and belongs to the channel channel + i * channel_step.
+ * Applies the layer's epilogue to `count` results, in place, and stores them to out (and out2). Result i goes
+ * to element offset + i * offset_step, and belongs to the channel channel + i * channel_step.
  */
 void as_cpu_finish(const as_cpu_call *call, float *values, int64_t count, int64_t offset, int64_t offset_step,
                    int64_t channel, int64_t channel_step);
 
-/* The chain alone, for kernels that fetch their own sides. `second` may be NULL. */
-void as_cpu_epilogue(const as_epilogue *chain, float *values, const float *const *sides, float *second,
+/* Applies the epilogue without storing, for kernels that fetch their own sides. `second` may be NULL. */
+void as_cpu_epilogue(const as_epilogue *epilogue, float *values, const float *const *sides, float *second,
                      int64_t count);
 
 /* Convert `count` elements, `step` apart from element `offset` on, from and to f32, f16 or bf16. */

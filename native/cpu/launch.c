@@ -42,17 +42,20 @@ static bool serves(const as_module *module, const as_module_request *request) {
            as_layers_share_kernels(&module->layer, request->layer);
 }
 
-/* The hash only picks the list: a model can give two layers the same one. */
+/*
+ * The hash only picks the bucket. Layers are compared in full, since a model can give two of them the same
+ * hash.
+ */
 static as_module *find_or_add(as_cpu_device *cpu, const as_module_request *request) {
     uint64_t hash = request->variant ? as_layer_kernel_hash(request->layer) : 0;
-    as_module **link = &cpu->modules[hash % AS_CPU_MODULE_BUCKETS];
-    while (*link && !serves(*link, request)) {
-        link = &(*link)->next;
+    as_module **slot = &cpu->modules[hash % AS_CPU_MODULE_BUCKETS];
+    while (*slot && !serves(*slot, request)) {
+        slot = &(*slot)->next;
     }
-    if (*link) {
-        return *link;
+    if (*slot) {
+        return *slot;
     }
-    as_module *module = *link = calloc(1, sizeof *module);
+    as_module *module = *slot = calloc(1, sizeof *module);
     if (module && request->variant) {
         module->layer = *request->layer;
         module->layer.name = module->layer.fused = ""; /* the module may outlive the network */
@@ -74,7 +77,10 @@ static as_status reserve_scratch(as_cpu_device *cpu, size_t bytes, as_error *err
     return AS_OK;
 }
 
-/* So that no launch has to allocate. A step's scratch does not depend on the sizes, so any will do. */
+/*
+ * Reserves the module's scratch memory now, so that no launch has to allocate. It does not depend on the
+ * sizes, so any sizes will do here.
+ */
 static as_status reserve_for(as_cpu_device *cpu, const as_module *module, as_error *error) {
     int64_t sizes[AS_MAX_SIZES];
     for (int i = 0; i < AS_MAX_SIZES; i++) {

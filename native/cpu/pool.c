@@ -35,7 +35,7 @@ typedef struct worker {
 
 /* Each group of fields that threads write has a cache line of its own. */
 struct as_pool {
-    pthread_mutex_t turn;
+    pthread_mutex_t job_lock;
     int worker_count, spin_us;
 
     _Alignas(LINE_BYTES) _Atomic uint32_t generation; /* rises with each job; idle workers sleep on it */
@@ -123,7 +123,7 @@ static void *serve(void *context) {
         }
         help(pool, (int)(self - pool->workers) + 1);
         if (!spin_while(pool, &pool->generation, seen)) {
-            /* Either announce() sees this count, or the kernel sees its new generation. */
+            /* No wake-up is lost: either announce() sees this count, or the futex sees the new generation. */
             atomic_fetch_add(&pool->sleepers, 1);
             sleep_while(&pool->generation, seen);
             atomic_fetch_sub(&pool->sleepers, 1);
@@ -183,9 +183,9 @@ as_status as_pool_create(int threads, as_pool **out, as_error *error) {
         return as_fail_memory(error);
     }
     memset(pool, 0, bytes);
-    pthread_mutex_init(&pool->turn, NULL);
-    pool->spin_us =
-        threads <= cpus ? AS_POOL_SPIN_US : 0; /* with too few CPUs, spinning keeps the awaited one out */
+    pthread_mutex_init(&pool->job_lock, NULL);
+    pool->spin_us = threads <= cpus ? AS_POOL_SPIN_US
+                                    : 0; /* with too few CPUs, spinning would starve the awaited thread */
     int fault = start_workers(pool, threads - 1);
     if (fault != 0) {
         int started = pool->worker_count + 1;
@@ -206,7 +206,7 @@ void as_pool_destroy(as_pool *pool) {
     for (int i = 0; i < pool->worker_count; i++) {
         pthread_join(pool->workers[i].thread, NULL);
     }
-    pthread_mutex_destroy(&pool->turn);
+    pthread_mutex_destroy(&pool->job_lock);
     free(pool);
 }
 
@@ -217,7 +217,7 @@ int as_pool_threads(const as_pool *pool) {
 void as_pool_run(as_pool *pool, int64_t tiles, int64_t chunk, as_pool_task *task, void *context) {
     chunk = as_clamp(chunk, 1, as_max(tiles, 1));
     int64_t helpers = as_min(as_ceil_div(tiles, chunk) - 1, pool->worker_count);
-    pthread_mutex_lock(&pool->turn);
+    pthread_mutex_lock(&pool->job_lock);
     pool->task = task;
     pool->context = context;
     pool->tiles = tiles;
@@ -230,5 +230,5 @@ void as_pool_run(as_pool *pool, int64_t tiles, int64_t chunk, as_pool_task *task
     }
     take_tiles(pool, 0);
     close_gate(pool);
-    pthread_mutex_unlock(&pool->turn);
+    pthread_mutex_unlock(&pool->job_lock);
 }

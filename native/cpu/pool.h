@@ -26,7 +26,10 @@ as_status as_pool_create(int threads, as_pool **out, as_error *error);
 void as_pool_destroy(as_pool *pool);
 int as_pool_threads(const as_pool *pool);
 
-/* Returns when all tiles are done, handing out `chunk` at a time. Callers on several threads take turns. */
+/*
+ * Returns when all tiles are done, handing out `chunk` at a time. Calls from several threads run one at a
+ * time.
+ */
 void as_pool_run(as_pool *pool, int64_t tiles, int64_t chunk, as_pool_task *task, void *context);
 
 /* The pool of a CPU device. */

@@ -98,7 +98,10 @@ static void read_lines(void *context, int64_t first, int64_t end, int worker) {
 static void read_all(as_pool *pool, const as_launch *launch) {
     const as_read_all *buffer = launch->argument;
     as_pool_run(pool, buffer->bytes / 64, CHUNK, read_lines, buffer->data);
-    /* What is timed next starts with the workers asleep, which also keeps them out of a peer's way. */
+    /*
+     * Lets the workers fall asleep, so that every timing starts from the same state, and so that they do not
+     * spin on the CPUs of a library that is timed for comparison.
+     */
     usleep(2 * AS_POOL_SPIN_US);
 }
 

@@ -44,8 +44,8 @@ const char *as_cudnn_version(const as_cudnn *cudnn);
  * the fallback list, and each engine with its default knobs. Engines that would lose the layer's precision
  * are left out. A listed config may still be refused by as_cudnn_plan_create.
  *
- * The list is empty for what cuDNN cannot express: a layer that is no convolution or has a chain, an empty
- * tensor, negative padding.
+ * The list is empty for what cuDNN cannot express: a layer that is no convolution or has an epilogue, an
+ * empty tensor, negative padding.
  */
 as_status as_cudnn_list(as_cudnn *cudnn, const as_layer *layer, const int64_t *sizes, as_cudnn_choices *out,
                         as_error *error);

@@ -57,7 +57,7 @@ static as_status time_choice(const profile *run, as_trial *trial, as_choice *cho
     as_measurement time;
     AS_TRY(as_trial_enter(trial, choice, &runner, error));
     AS_TRY(as_trial_check(trial, &runner, NULL, error));
-    AS_TRY(as_trial_chain(trial, COPIES, &runner, error));
+    AS_TRY(as_trial_repeat(trial, COPIES, &runner, error));
     AS_TRY(runner.run(runner.context, error));
     AS_TRY(as_lab_time(run->lab, &runner, &(as_stopwatch){.repeats = 5, .budget_us = 2000}, &time, error));
     choice->us = time.us;

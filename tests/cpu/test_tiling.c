@@ -28,7 +28,7 @@ static void check_fit(const as_problem *problem, const as_variant *variant) {
     as_cpu_tiling t = as_cpu_tiling_of(problem->layer, variant, problem->sizes);
     as_cpu_tiling empty = as_cpu_tiling_of(problem->layer, variant, no_sizes);
     int64_t pixels = variant->values[AS_CPU_PIXELS];
-    CHECK(t.patch_floats <= AS_CPU_PATCH_FLOATS);
+    CHECK(t.input_tile_floats <= AS_CPU_INPUT_TILE_FLOATS);
     CHECK(t.y.extent * t.x.extent <= pixels);
     CHECK(!t.along_pixels || t.geometry.pass == AS_BACKWARD_FILTER || t.y.extent * t.x.length <= 2 * pixels);
     CHECK(t.y.extent * t.y.regions >= t.y.positions && t.x.extent * t.x.regions >= t.x.positions);

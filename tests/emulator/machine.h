@@ -105,7 +105,7 @@ static inline uint64_t volume(emulated_dim dim) {
     return (uint64_t)dim.x * dim.y * dim.z;
 }
 
-/* scheduler.c. Callers of run_launch take turns. It returns false, with the fault's text, or true. */
+/* scheduler.c. Calls of run_launch run one at a time. It returns false, with the fault's text, or true. */
 bool run_launch(const launch *request, char fault[FAULT_BYTES]);
 __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
 /* Returns once another thread has set this one's ready bit. */

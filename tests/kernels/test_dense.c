@@ -62,7 +62,7 @@ TEST(backward_filter_in_each_type_and_layout) {
     check_family("dense_filter", cases, AS_COUNT(cases));
 }
 
-/* A tile holds 32 patches of 2 by 2 outputs; in the backward-filter pass a step holds 8. */
+/* A tile holds 32 input tiles of 2 by 2 outputs; in the backward-filter pass a step holds 8. */
 TEST(winograd_in_each_pass) {
     static const conv_case data_cases[] = {
         {"c=20 k=66 filter=3 pad=1", {{1, 3, 33}, {1, 2, 62}, {2, 8, 8}, {3, 1, 21}}},

@@ -51,7 +51,7 @@ TEST(direct_in_nhwc) {
     check_family("grouped_direct", cases, AS_COUNT(cases));
 }
 
-TEST(filter_on_float_units) {
+TEST(filter_on_fma_units) {
     static const conv_case cases[] = {
         {"pass=wgrad c=5 k=5 groups=5 filter=3 pad=1 beta=1", PLANES},
         {"pass=wgrad mode=f16 c=40 k=40 groups=40 filter=5 stride=2 pad=2", STRIDED},

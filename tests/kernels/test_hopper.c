@@ -57,8 +57,11 @@ TEST(weights_are_gathered_from_the_filter_itself) {
     check_on_hopper("conv_hopper_unpacked", cases, AS_COUNT(cases));
 }
 
-/* Beyond four slabs of 64 pixels, each multiprocessor gets a half, one and a half, or two and a half. */
-TEST(the_tiles_of_the_last_turn_are_shortened) {
+/*
+ * The last wave has, for each multiprocessor, a half, one and a half, or two and a half slabs of 64 pixels,
+ * after four whole ones.
+ */
+TEST(the_tiles_of_the_last_wave_are_shortened) {
     const int64_t half = 32 * test_device()->target.units;
     const conv_case cases[] = {
         {"pass=fwd mode=f16 c=16 k=128 filter=1x2 h=1 residual=1",

@@ -1,4 +1,4 @@
-/* The sizes put the ribbon's length one below, at and one above a tile, and strips likewise. */
+/* The sizes put the strip sequence's length one below, at and one above a tile, and strips likewise. */
 #include "tests/support/conformance.h"
 
 TEST(many_channels_to_few_by_fma) {

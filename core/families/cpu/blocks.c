@@ -46,14 +46,17 @@ int64_t as_cpu_channel_panel(const as_cpu_shape *shape, int64_t outputs) {
 void as_cpu_add_variant(as_variants *out, const as_cpu_shape *shape, int64_t pixels, int64_t groups,
                         int64_t outputs, int64_t inputs, int64_t panel) {
     const int64_t most_results = 1 << 20;
-    if (groups * inputs * shape->taps <= AS_CPU_PATCH_FLOATS / 2 &&
+    if (groups * inputs * shape->taps <= AS_CPU_INPUT_TILE_FLOATS / 2 &&
         groups * outputs * shape->phases * pixels <= most_results) {
         as_variants_add(out, (as_variant){.values = {(int32_t)shape->lanes, (int32_t)pixels, (int32_t)groups,
                                                      (int32_t)outputs, (int32_t)inputs, (int32_t)panel}});
     }
 }
 
-/* The slowest of the multiply-adds, their latency and the loads, of which unaligned ones count for more. */
+/*
+ * A term takes as long as the slowest of three things: the multiply-adds' throughput, their latency, and the
+ * loads. Unaligned loads count for more.
+ */
 double as_cpu_block_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t vectors) {
     double loads = tiling->depthwise      ? (double)((rows + 1) * vectors)
                    : tiling->along_pixels ? (double)rows + 1.6 * (double)vectors
@@ -71,9 +74,9 @@ double as_cpu_run_slots(const as_cpu_tiling *tiling, int64_t rows) {
     return tiling->x.regions > 1 ? 150 + 40 * (double)rows : tiling->y.regions > 1 ? 150 : 0;
 }
 
-double as_cpu_patch_slots(const as_cpu_tiling *tiling) {
+double as_cpu_input_tile_slots(const as_cpu_tiling *tiling) {
     int64_t planes = tiling->y.planes * tiling->x.planes;
-    int64_t channels = tiling->patch_channels;
+    int64_t channels = tiling->input_tile_channels;
     int64_t columns = tiling->x.length;
     if (tiling->geometry.layout == AS_NCHW && tiling->planar) {
         double copies =

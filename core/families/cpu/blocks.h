@@ -22,7 +22,7 @@ int64_t as_cpu_group_block(const as_cpu_shape *shape, int64_t pixels);
 /* The outputs in a panel whose vectors run along channels. */
 int64_t as_cpu_channel_panel(const as_cpu_shape *shape, int64_t outputs);
 
-/* Takes the parameters in the order of tiling.h, and leaves out a variant whose patch might not fit. */
+/* Takes the parameters in the order of tiling.h, and leaves out a variant whose input tile might not fit. */
 void as_cpu_add_variant(as_variants *out, const as_cpu_shape *shape, int64_t pixels, int64_t groups,
                         int64_t outputs, int64_t inputs, int64_t panel);
 
@@ -30,10 +30,11 @@ void as_cpu_add_variant(as_variants *out, const as_cpu_shape *shape, int64_t pix
 double as_cpu_block_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t vectors); /* for each term */
 double as_cpu_copy_slots(const as_cpu_tiling *tiling, int64_t rows, int64_t length, bool transposes);
 /*
- * Of starting to stream one channel's rows in NCHW, which are one run if the region is as wide as the plane.
+ * The cost of starting to stream one channel's rows from memory in NCHW. The rows are one contiguous run if
+ * the region is as wide as the plane.
  */
 double as_cpu_run_slots(const as_cpu_tiling *tiling, int64_t rows);
-double as_cpu_patch_slots(const as_cpu_tiling *tiling);
+double as_cpu_input_tile_slots(const as_cpu_tiling *tiling);
 double as_cpu_time_us(const as_problem *problem, const as_cpu_tiling *tiling, int64_t tiles,
                       double tile_slots);
 

@@ -19,7 +19,7 @@ static bool takes(const as_layer *layer, const as_target *target, as_cpu_shape *
 static bool is_depthwise(const as_cpu_shape *shape) {
     const as_geometry *g = &shape->geometry;
     return g->c == g->groups && g->k == g->groups && g->groups >= 4 &&
-           shape->taps * AS_CPU_MAX_LANES <= AS_CPU_PATCH_FLOATS / 8 && shape->phases <= 256;
+           shape->taps * AS_CPU_MAX_LANES <= AS_CPU_INPUT_TILE_FLOATS / 8 && shape->phases <= 256;
 }
 
 static void pixels_variants(const as_layer *layer, const as_target *target, as_variants *out) {
@@ -34,7 +34,8 @@ static void pixels_variants(const as_layer *layer, const as_target *target, as_v
     int64_t panel = shape.outputs % 4 == 0 && shape.outputs % 6 != 0 && shape.outputs < 64 ? 4 : 6;
     panel = shape.phases > 1024 ? 1 : panel;
     /*
-     * Few results to a pixel leave room for a large region, which is then filled by fewer inputs at a time.
+     * With few results for each pixel, the sums leave room for a large region. Its input tile then takes
+     * fewer input channels at a time.
      */
     bool few_results = shape.outputs * shape.phases <= 16;
     int64_t depth = few_results ? DEPTH / 8 : shape.inputs * shape.taps > DEPTH ? DEPTH / 2 : DEPTH;
@@ -42,7 +43,10 @@ static void pixels_variants(const as_layer *layer, const as_target *target, as_v
         depth = as_min(8 * shape.taps, 4 * DEPTH);
     }
     int64_t inputs = as_cpu_even_block(shape.inputs, depth / shape.taps, 1);
-    /* In NCHW, sums that are complete at once leave at once, so there are never many. */
+    /*
+     * In NCHW, if one block of inputs completes the sums, each panel's are stored at once, so only one
+     * panel's need room.
+     */
     bool passes_through = inputs == shape.inputs && shape.geometry.layout == AS_NCHW;
     /* Regions come in several sizes. Small ones suit small planes, and then take several small groups. */
     bool has_small_groups = shape.geometry.groups > 1 && few_results;
@@ -85,7 +89,7 @@ static void depthwise_variants(const as_layer *layer, const as_target *target, a
     int64_t panel = 2 * shape.lanes;
     for (int64_t most = 32; most <= 128; most *= 4) {
         int64_t outputs = as_cpu_even_block(channels, most, panel);
-        if ((outputs + 2 * AS_CPU_MAX_LANES) * shape.taps <= AS_CPU_PATCH_FLOATS) {
+        if ((outputs + 2 * AS_CPU_MAX_LANES) * shape.taps <= AS_CPU_INPUT_TILE_FLOATS) {
             as_cpu_add_variant(out, &shape, as_max((outputs <= 16 ? 1024 : 256) / shape.phases, 6), 1,
                                outputs, 1, panel);
         }
@@ -96,7 +100,10 @@ static int64_t count_tiles(const as_cpu_tiling *t) {
     return t->images * t->y.regions * t->x.regions * t->group_blocks * t->output_blocks;
 }
 
-/* A thread fetches ahead within its run of tiles, and several runs each even out the threads. */
+/*
+ * Sixteen runs of tiles for each thread: a thread prefetches only within a run, and several runs balance the
+ * load.
+ */
 static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
     (void)variant;
     as_policies_add(out, 16 * (int64_t)problem->target->units, 1);
@@ -116,7 +123,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
     out->prepared_format = (uint64_t)(t.panel * 64 + t.lanes);
 }
 
-/* For one group of a tile, one input and one element of the filter. */
+/* The cost of one term: one input channel and one filter tap, for one group of a tile. */
 static double term_slots(const as_cpu_tiling *t) {
     int64_t sums = AS_CPU_SUMS(t->lanes);
     if (as_cpu_column_step(t) > 0) {
@@ -161,7 +168,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     /* Starting and storing a block of sums takes as long as about three terms. */
     int64_t terms = t.inputs * t.geometry.r * t.geometry.s + 3 * t.input_blocks * t.y.phases * t.x.phases;
     double slots = term_slots(&t) * (double)(terms * t.group_block) +
-                   as_cpu_patch_slots(&t) * (double)t.input_blocks + finish_slots(&t);
+                   as_cpu_input_tile_slots(&t) * (double)t.input_blocks + finish_slots(&t);
     return as_cpu_time_us(problem, &t, count_tiles(&t), slots);
 }
 

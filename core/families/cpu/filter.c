@@ -75,7 +75,7 @@ static double region_slots(const as_cpu_tiling *t) {
     int64_t channels = t->group_block * t->output_block;
     bool transposes = t->along_pixels == (t->geometry.layout == AS_NHWC);
     double copies =
-        as_cpu_patch_slots(t) +
+        as_cpu_input_tile_slots(t) +
         (double)t->y.extent * (t->along_pixels ? as_cpu_copy_slots(t, channels, t->x.extent, transposes)
                                                : as_cpu_copy_slots(t, t->x.extent, channels, transposes));
     if (t->along_pixels) {

@@ -43,7 +43,10 @@ static void join_rows(as_cpu_tiling *tiling) {
     }
 }
 
-/* Equal regions of at most `most` positions. Taps share planes at first. */
+/*
+ * Cuts an axis into equal regions of at most `most` positions. Taps share planes, unless choose_planes()
+ * undoes that.
+ */
 static void cut_axis(as_cpu_axis *axis, int64_t most, int64_t multiple) {
     int64_t positions = as_max(axis->positions, 1);
     axis->extent = as_ceil_div(positions, as_ceil_div(positions, most));
@@ -59,11 +62,14 @@ static void cut_axis(as_cpu_axis *axis, int64_t most, int64_t multiple) {
     axis->length = axis->extent + (axis->taps - 1) / axis->planes * axis->shift;
 }
 
-/* `waste` is the cost of an element of overhang, where that of copying one is 1. */
+/*
+ * Gives each tap a plane of its own if that is cheaper than the halo that shared planes need. `waste` is the
+ * cost of one element of halo, in units of copying one element.
+ */
 static void choose_planes(as_cpu_axis *axis, int64_t waste) {
-    int64_t overhang = axis->length - axis->extent;
-    if (axis->planes * axis->length + overhang * waste > axis->taps * axis->extent ||
-        (waste > 0 && overhang > axis->extent)) {
+    int64_t halo = axis->length - axis->extent;
+    if (axis->planes * axis->length + halo * waste > axis->taps * axis->extent ||
+        (waste > 0 && halo > axis->extent)) {
         axis->planes = axis->taps;
         axis->length = axis->extent;
     }
@@ -87,13 +93,13 @@ static int64_t odd_lines(int64_t floats) {
 static void cut_regions(as_cpu_tiling *tiling, int64_t pixels) {
     as_cpu_axis *y = &tiling->y;
     as_cpu_axis *x = &tiling->x;
-    /* Long rows copy fastest, but a region needs some height to pay for the rows that overhang it. */
-    int64_t overhang = y->tap_step > 2 ? 0 : (y->taps - 1) * y->tap_step / y->step;
-    int64_t height = as_clamp(as_min(1 + 2 * overhang, y->positions), 1, as_clamp(pixels / 32, 1, 16));
+    /* Long rows copy fastest, but a region needs some height to pay for its halo rows. */
+    int64_t halo = y->tap_step > 2 ? 0 : (y->taps - 1) * y->tap_step / y->step;
+    int64_t height = as_clamp(as_min(1 + 2 * halo, y->positions), 1, as_clamp(pixels / 32, 1, 16));
     cut_axis(x, pixels / height, tiling->along_pixels ? tiling->lanes : 1);
     cut_axis(y, pixels / x->extent, 1);
     choose_planes(y, 0);
-    /* Vectors along pixels run on through the overhang of each row. A copy costs about 6 multiply-adds. */
+    /* Vectors along pixels run on through the halo of each row. A copy costs about 6 multiply-adds. */
     bool runs_on = tiling->along_pixels && tiling->geometry.pass != AS_BACKWARD_FILTER;
     int64_t products = tiling->output_block * y->phases * x->phases * y->taps * x->taps;
     choose_planes(x, runs_on ? 1 + products * y->extent / (6 * y->planes * y->length) : 0);
@@ -103,13 +109,14 @@ static void cut_regions(as_cpu_tiling *tiling, int64_t pixels) {
     }
 
     int64_t elements = y->planes * x->planes * y->length * x->length;
-    int64_t channels = tiling->patch_channels;
+    int64_t channels = tiling->input_tile_channels;
     tiling->channel_pitch = !tiling->planar ? 1 : elements < 2 * LINE_FLOATS ? elements : odd_lines(elements);
     tiling->pixel_pitch = tiling->planar ? 1 : channels % 64 == 0 ? odd_lines(channels) : channels;
     if (tiling->depthwise) {
         tiling->pixel_pitch = as_round_up(tiling->pixel_pitch, tiling->lanes);
     }
-    tiling->patch_floats = tiling->planar ? channels * tiling->channel_pitch : elements * tiling->pixel_pitch;
+    tiling->input_tile_floats =
+        tiling->planar ? channels * tiling->channel_pitch : elements * tiling->pixel_pitch;
 }
 
 static void cut_channels(as_cpu_tiling *tiling, const as_variant *variant) {
@@ -126,7 +133,7 @@ static void cut_channels(as_cpu_tiling *tiling, const as_variant *variant) {
     tiling->group_blocks = as_ceil_div(tiling->groups, tiling->group_block);
     tiling->output_blocks = as_ceil_div(tiling->outputs, tiling->output_block);
     tiling->input_blocks = as_ceil_div(tiling->inputs, tiling->input_block);
-    tiling->patch_channels =
+    tiling->input_tile_channels =
         tiling->depthwise ? tiling->output_block : tiling->group_block * tiling->input_block;
 }
 
@@ -149,7 +156,7 @@ as_cpu_tiling as_cpu_tiling_of(const as_layer *layer, const as_variant *variant,
     do {
         cut_regions(&tiling, pixels);
         pixels = tiling.y.extent * tiling.x.extent * 2 / 3;
-    } while (tiling.patch_floats > AS_CPU_PATCH_FLOATS && pixels > 0);
+    } while (tiling.input_tile_floats > AS_CPU_INPUT_TILE_FLOATS && pixels > 0);
     return tiling;
 }
 
@@ -183,7 +190,7 @@ as_cpu_scratch as_cpu_scratch_of(const as_cpu_tiling *tiling, const as_variant *
                                            : as_round_up(tiling->output_block, tiling->lanes);
     int64_t terms = tiling->input_block * tiling->y.taps * tiling->x.taps;
     as_cpu_scratch at = {0};
-    at.patch = take(&at.end, AS_CPU_PATCH_FLOATS);
+    at.input_tile = take(&at.end, AS_CPU_INPUT_TILE_FLOATS);
     if (g->pass == AS_BACKWARD_FILTER) {
         at.results = take(&at.end, outputs * terms);
         at.totals = take(&at.end, outputs * terms);

@@ -65,13 +65,13 @@ static bool is_within_limits(const product *p) {
 
 /* ---- Variants ---- */
 
-/* Where a tile is worth timing. */
+/* The kinds of kernel for which a tile shape is worth timing. */
 enum {
     FMA = 1,
     MMA = 2,
     WGMMA = 4,
-    CROWDED = 8, /* FMA or MMA, where narrow copies need an address each and leave few registers for sums */
-    ANY = FMA | MMA | CROWDED
+    SMALL_COPIES = 8, /* FMA or MMA with small copies, whose addresses leave few registers for sums */
+    ANY = FMA | MMA | SMALL_COPIES
 };
 
 /* A warp's share is TILE_M / warps_m by TILE_N / warps_n. */
@@ -82,29 +82,33 @@ typedef struct shape {
 } shape;
 
 static const shape shapes[] = {
-    {128, 256, 8, 1, WGMMA}, {128, 128, 8, 1, WGMMA}, {128, 128, 4, 1, WGMMA},     {128, 64, 4, 1, WGMMA},
-    {64, 64, 4, 1, WGMMA},   {128, 32, 4, 1, WGMMA},  {128, 128, 2, 2, FMA | MMA}, {128, 128, 2, 4, CROWDED},
-    {256, 64, 4, 1, MMA},    {128, 64, 2, 2, ANY},    {64, 64, 2, 2, ANY},         {256, 32, 4, 1, MMA},
-    {128, 32, 4, 1, ANY},    {64, 32, 2, 2, ANY},     {128, 16, 4, 1, ANY},
+    {128, 256, 8, 1, WGMMA},     {128, 128, 8, 1, WGMMA},
+    {128, 128, 4, 1, WGMMA},     {128, 64, 4, 1, WGMMA},
+    {64, 64, 4, 1, WGMMA},       {128, 32, 4, 1, WGMMA},
+    {128, 128, 2, 2, FMA | MMA}, {128, 128, 2, 4, SMALL_COPIES},
+    {256, 64, 4, 1, MMA},        {128, 64, 2, 2, ANY},
+    {64, 64, 2, 2, ANY},         {256, 32, 4, 1, MMA},
+    {128, 32, 4, 1, ANY},        {64, 32, 2, 2, ANY},
+    {128, 16, 4, 1, ANY},
 };
 
-static int64_t factor_bytes(const product *p, int64_t lines, int64_t depth, bool deep) {
-    return deep ? lines * (depth * p->element_bytes + 16)
-                : depth * (lines + (p->tensor_cores ? 8 : 4)) * p->element_bytes;
+static int64_t factor_bytes(const product *p, int64_t lines, int64_t depth, bool k_major) {
+    return k_major ? lines * (depth * p->element_bytes + 16)
+                   : depth * (lines + (p->tensor_cores ? 8 : 4)) * p->element_bytes;
 }
 
 static int64_t shared_bytes(const product *p, const as_variant *variant) {
     const int32_t *v = variant->values;
     bool channels_last = p->g.layout == AS_NHWC;
-    bool a_deep = p->filter_pass ? !channels_last : channels_last && p->tensor_cores;
-    int64_t stage = factor_bytes(p, v[TILE_M], v[DEPTH], a_deep) +
+    bool a_k_major = p->filter_pass ? !channels_last : channels_last && p->tensor_cores;
+    int64_t stage = factor_bytes(p, v[TILE_M], v[DEPTH], a_k_major) +
                     factor_bytes(p, v[TILE_N], v[DEPTH], p->filter_pass ? !channels_last : p->tensor_cores);
     if (v[WARPGROUPS]) {
         stage = as_round_up(stage - 16 * v[TILE_N], 1024);
     }
     int64_t results =
         channels_last && !p->filter_pass ? v[TILE_M] * (v[TILE_N] + 8) : v[TILE_N] * (v[TILE_M] + 4);
-    /* Barriers follow, and the whole is a multiple of its alignment. */
+    /* The barriers take another 1024 bytes, since the struct's size is a multiple of its alignment. */
     return as_round_up(as_max(stage * variant->num_stages, results * (int64_t)sizeof(float)), 1024) + 1024;
 }
 
@@ -138,7 +142,10 @@ static void set_channel_order(const product *p, int32_t *v) {
     } else if (p->g.layout == AS_NHWC && p->filter_pass) {
         padded = channels;
     } else if (p->g.pass == AS_FORWARD && p->most_taps % 2 == 0) {
-        /* Weights are prepared by fours, and copied 16 bytes at a time, which two taps then fill. */
+        /*
+         * Weights are prepared four channels at a time and copied 16 bytes at a time. With an even number of
+         * taps, pairs of taps fill those copies, so four channels are padding enough.
+         */
         padded = as_round_up(channels, 4);
     }
     /* A step that stays within one tap needs less arithmetic, which is worth a little padding. */
@@ -163,7 +170,10 @@ static void add_variant(const product *p, const as_target *target, shape tile, a
     v[WARPGROUPS] = tile.uses == WGMMA;
     set_channel_order(p, v);
     int32_t most_stages = p->tensor_cores && !v[WARPGROUPS] ? 4 : 3;
-    /* The most stages that leave room for the blocks that the registers allow; then fewer blocks. */
+    /*
+     * Takes the most stages that leave shared memory for as many blocks as the registers allow. If no number
+     * of stages does, it settles for fewer blocks.
+     */
     for (v[RESIDENT] = (int32_t)as_blocks_by_registers(32 * warps, registers); v[RESIDENT] > 0;
          v[RESIDENT]--) {
         int32_t fewest = p->tensor_cores && !v[WARPGROUPS] && v[RESIDENT] > 2 ? 3 : 2;
@@ -188,17 +198,17 @@ static int64_t widest_tile_n(const product *p) {
 static int use_for(const product *p, const as_target *target) {
     bool channels_last = p->g.layout == AS_NHWC;
     if (channels_last && (p->tensor_cores || p->filter_pass) && narrowest_copy_bytes(p) < 8) {
-        return CROWDED;
+        return SMALL_COPIES;
     }
     /*
-     * wgmma wants the terms of its second factor side by side, which those of dy in NHWC are not. The rest of
-     * 16-bit NHWC is better served by the hopper families.
+     * wgmma needs its second factor K-major here, which dy in NHWC is not. The rest of 16-bit NHWC is better
+     * served by the hopper families.
      */
     bool suits_wgmma = !channels_last || (!p->filter_pass && p->element_bytes == 4);
     if (p->tensor_cores && target->arch == 90 && suits_wgmma && widest_tile_n(p) >= 32) {
         return WGMMA;
     }
-    return narrowest_copy_bytes(p) < 4 ? CROWDED : p->tensor_cores ? MMA : FMA;
+    return narrowest_copy_bytes(p) < 4 ? SMALL_COPIES : p->tensor_cores ? MMA : FMA;
 }
 
 static void add_variants(const as_layer *layer, const as_target *target, bool filter_pass, as_variants *out) {
@@ -275,7 +285,8 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
 
 #define CYCLES_PER_US 1750.0
 
-/* The cycles for which a step's copies and reads occupy the L1 cache and shared memory, which are one unit.
+/*
+ * The cycles for which a step's copies and reads occupy the L1 cache and shared memory, which are one unit.
  */
 static double step_memory_cycles(const product *p, const as_variant *variant) {
     const int32_t *v = variant->values;
@@ -295,7 +306,8 @@ static double step_memory_cycles(const product *p, const as_variant *variant) {
     return lines * line_bytes / (p->tensor_cores ? 128 : 64) + (p->filter_pass ? 3 : 3.5) * copies;
 }
 
-static as_dense_pace pace_of(const product *p, const as_problem *problem, const as_variant *variant) {
+static as_dense_block_times block_times_of(const product *p, const as_problem *problem,
+                                           const as_variant *variant) {
     const as_target *target = problem->target;
     const int32_t *v = variant->values;
     double rate = target->flops_per_us[problem->layer->precision] / target->units;
@@ -310,22 +322,22 @@ static as_dense_pace pace_of(const product *p, const as_problem *problem, const 
         fmax(step_us, (double)((v[TILE_M] + v[TILE_N]) * v[DEPTH] * p->element_bytes) / 38 / CYCLES_PER_US);
     double scatter = p->g.layout == AS_NCHW ? fmin(8, (double)p->phases_w) : 1;
     double stores = (double)(p->phases_h * p->phases_w) / (double)p->matrices;
-    return (as_dense_pace){step_us, 0.08 + 0.15 * step_us, stores * scatter * v[TILE_M] * v[TILE_N] / 12000,
-                           v[RESIDENT]};
+    return (as_dense_block_times){step_us, 0.08 + 0.15 * step_us,
+                                  stores * scatter * v[TILE_M] * v[TILE_N] / 12000, v[RESIDENT]};
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
     product p = product_of(problem->layer);
     as_dense_work work = work_of(&p, problem->sizes, variant->values);
-    as_dense_pace pace = pace_of(&p, problem, variant);
-    return as_dense_estimate_us(problem, &work, &pace, policy->split);
+    as_dense_block_times times = block_times_of(&p, problem, variant);
+    return as_dense_estimate_us(problem, &work, &times, policy->split);
 }
 
 static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
     product p = product_of(problem->layer);
     as_dense_work work = work_of(&p, problem->sizes, variant->values);
-    as_dense_pace pace = pace_of(&p, problem, variant);
-    as_dense_policies(problem, &work, &pace, out);
+    as_dense_block_times times = block_times_of(&p, problem, variant);
+    as_dense_policies(problem, &work, &times, out);
 }
 
 const as_family as_family_dense_data = {

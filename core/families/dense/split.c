@@ -42,25 +42,28 @@ void as_dense_add_steps(const as_dense_work *work, int64_t split, as_step step, 
 }
 
 /* Blocks that share a multiprocessor hide each other's waits; a lone block pays for them. */
-static double compute_us(const as_target *target, const as_dense_work *work, const as_dense_pace *pace,
-                         int64_t parts) {
+static double compute_us(const as_target *target, const as_dense_work *work,
+                         const as_dense_block_times *times, int64_t parts) {
     double steps = fmax(1, work->steps / (double)parts);
-    double busy_us = steps * pace->step_us + pace->tile_us;
-    double alone_us = 1.5 + busy_us + steps * pace->stall_us;
+    double busy_us = steps * times->step_us + times->tile_us;
+    double alone_us = 1.5 + busy_us + steps * times->stall_us;
     int64_t queue = as_ceil_div(work->tiles * parts, target->units);
-    int64_t waves = queue / pace->resident;
-    int64_t rest = queue % pace->resident;
-    /* Blocks that end together hand their multiprocessor several of the last. */
+    int64_t waves = queue / times->resident;
+    int64_t rest = queue % times->resident;
+    /*
+     * Blocks that share a multiprocessor end together, so it tends to take more than its share of the last
+     * wave.
+     */
     rest += waves > 0 && rest > 0;
-    double even_us = (double)waves * fmax(alone_us, pace->resident * busy_us) +
+    double even_us = (double)waves * fmax(alone_us, times->resident * busy_us) +
                      (rest ? fmax(alone_us, (double)rest * busy_us) : 0);
     double longest_us =
-        1.5 + pace->tile_us + work->most_steps / (double)parts * (pace->step_us + pace->stall_us);
+        1.5 + times->tile_us + work->most_steps / (double)parts * (times->step_us + times->stall_us);
     return fmax(even_us, longest_us);
 }
 
-double as_dense_estimate_us(const as_problem *problem, const as_dense_work *work, const as_dense_pace *pace,
-                            int64_t split) {
+double as_dense_estimate_us(const as_problem *problem, const as_dense_work *work,
+                            const as_dense_block_times *times, int64_t split) {
     const as_layer *layer = problem->layer;
     const int64_t *sizes = problem->sizes;
     as_geometry g = as_layer_geometry(layer);
@@ -71,7 +74,7 @@ double as_dense_estimate_us(const as_problem *problem, const as_dense_work *work
     double image = (double)g.c * (double)sizes[AS_CONV_H] * (double)sizes[AS_CONV_W] +
                    (double)g.k * (double)sizes[AS_CONV_P] * (double)sizes[AS_CONV_Q];
     double memory_us = ((double)sizes[AS_CONV_N] * image + weights) * element_us;
-    double math_us = compute_us(problem->target, work, pace, parts);
+    double math_us = compute_us(problem->target, work, times, parts);
     double us = 2 + fmax(math_us, memory_us) + 0.2 * fmin(math_us, memory_us);
     if (work->filter_pass || split > 1) {
         us +=
@@ -83,20 +86,20 @@ double as_dense_estimate_us(const as_problem *problem, const as_dense_work *work
     return us;
 }
 
-void as_dense_policies(const as_problem *problem, const as_dense_work *work, const as_dense_pace *pace,
-                       as_policies *out) {
-    static const int rounds[] = {0, 1, 2, 3, 4, 6, 8, 12};
+void as_dense_policies(const as_problem *problem, const as_dense_work *work,
+                       const as_dense_block_times *times, as_policies *out) {
+    static const int waves[] = {0, 1, 2, 3, 4, 6, 8, 12};
     int64_t most = as_clamp((int64_t)(work->steps / 2), 1, part_count(work, AS_MAX_SPLIT));
-    int64_t splits[AS_COUNT(rounds)];
-    double costs[AS_COUNT(rounds)];
-    for (size_t i = 0; i < AS_COUNT(rounds); i++) {
-        splits[i] = as_clamp((int64_t)rounds[i] * problem->target->units / as_max(work->tiles, 1), 1, most);
-        costs[i] = as_dense_estimate_us(problem, work, pace, splits[i]);
+    int64_t splits[AS_COUNT(waves)];
+    double costs[AS_COUNT(waves)];
+    for (size_t i = 0; i < AS_COUNT(waves); i++) {
+        splits[i] = as_clamp((int64_t)waves[i] * problem->target->units / as_max(work->tiles, 1), 1, most);
+        costs[i] = as_dense_estimate_us(problem, work, times, splits[i]);
     }
     double limit_us = INFINITY;
-    for (size_t turn = 0; turn < AS_COUNT(rounds) && out->count < 3; turn++) {
+    for (size_t rank = 0; rank < AS_COUNT(waves) && out->count < 3; rank++) {
         size_t best = 0;
-        for (size_t i = 1; i < AS_COUNT(rounds); i++) {
+        for (size_t i = 1; i < AS_COUNT(waves); i++) {
             best = costs[i] < costs[best] ? i : best;
         }
         limit_us = fmin(limit_us, 1.25 * costs[best]);

@@ -13,7 +13,10 @@ enum {
     SHARED_BYTES = PLACES * WIDE * (NARROW + 4) * 4
 };
 
-/* The tiles of channels, over all groups, and the steps that each takes through the input channels. */
+/*
+ * Returns the steps that a tile takes through the input channels, and sets `tiles` to the number of tiles of
+ * output channels over all groups.
+ */
 static int64_t weight_steps(const as_geometry *g, int64_t *tiles) {
     bool backward = g->pass == AS_BACKWARD_DATA;
     *tiles = g->groups * as_ceil_div((backward ? g->c : g->k) / g->groups, WIDE);
@@ -45,22 +48,23 @@ static void filter_variants(const as_layer *layer, const as_target *target, as_v
 static as_dense_work work_of(const as_problem *problem) {
     as_geometry g = as_layer_geometry(problem->layer);
     const int64_t *size = problem->sizes + (g.pass == AS_BACKWARD_DATA ? AS_CONV_H : AS_CONV_P);
-    int64_t patches = problem->sizes[AS_CONV_N] * as_ceil_div(size[0], 2) * as_ceil_div(size[1], 2);
+    int64_t input_tiles = problem->sizes[AS_CONV_N] * as_ceil_div(size[0], 2) * as_ceil_div(size[1], 2);
     int64_t tiles;
     int64_t steps = weight_steps(&g, &tiles);
     if (g.pass == AS_BACKWARD_FILTER) {
         return (as_dense_work){tiles * as_ceil_div(g.c / g.groups, NARROW), 9 * NARROW * WIDE,
-                               (double)as_ceil_div(patches, DEPTH), true, 0};
+                               (double)as_ceil_div(input_tiles, DEPTH), true, 0};
     }
-    return (as_dense_work){tiles * as_ceil_div(patches, NARROW), 4 * NARROW * WIDE, (double)steps, false, 0};
+    return (as_dense_work){tiles * as_ceil_div(input_tiles, NARROW), 4 * NARROW * WIDE, (double)steps, false,
+                           0};
 }
 
-static as_dense_pace pace_of(const as_problem *problem) {
+static as_dense_block_times block_times_of(const as_problem *problem) {
     const as_target *target = problem->target;
     double math_us =
         2.0 * PLACES * NARROW * WIDE * DEPTH * target->units / target->flops_per_us[AS_PRECISION_F32];
     double transforms = problem->layer->op == &as_conv_backward_filter ? 1.45 : 1.25;
-    return (as_dense_pace){.step_us = transforms * math_us, .tile_us = 2, .resident = 1};
+    return (as_dense_block_times){.step_us = transforms * math_us, .tile_us = 2, .resident = 1};
 }
 
 static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
@@ -80,15 +84,15 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
     (void)variant;
     as_dense_work work = work_of(problem);
-    as_dense_pace pace = pace_of(problem);
-    return as_dense_estimate_us(problem, &work, &pace, policy->split);
+    as_dense_block_times times = block_times_of(problem);
+    return as_dense_estimate_us(problem, &work, &times, policy->split);
 }
 
 static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
     (void)variant;
     as_dense_work work = work_of(problem);
-    as_dense_pace pace = pace_of(problem);
-    as_dense_policies(problem, &work, &pace, out);
+    as_dense_block_times times = block_times_of(problem);
+    as_dense_policies(problem, &work, &times, out);
 }
 
 #define FAMILY(family_name, family_variants)                                                                 \

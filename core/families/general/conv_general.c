@@ -54,7 +54,10 @@ static void reference_recipe(const as_problem *problem, const as_variant *varian
     out->workspace_bytes = samples * 2 * (int64_t)sizeof(double);
 }
 
-/* A GPU thread waits for each of its terms, and a block of the filter pass for the sum over its threads. */
+/*
+ * Small layers are bound by latency: a GPU thread waits for the loads of each term, and in the
+ * backward-filter pass a block also waits for the reduction over its threads.
+ */
 static double latency_us(const as_problem *problem, int64_t tiles) {
     const double term_us = 0.04, pixel_us = 0.6, block_us = 1.4;
     as_geometry g = as_layer_geometry(problem->layer);
@@ -69,7 +72,10 @@ static double latency_us(const as_problem *problem, int64_t tiles) {
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
-    /* Each product has its own loads and indices, and on the CPU is a scalar in float64. */
+    /*
+     * This is how far the kernel stays below the nominal rate: each product needs its own loads and index
+     * arithmetic, and on the CPU it is scalar float64.
+     */
     const double loads_slow_down = problem->target->kind == AS_DEVICE_CPU ? 600 : 24;
     double flops = problem->layer->op->flops(problem->layer, problem->sizes);
     double bytes = 16 * (double)as_conv_output_elements(problem->layer, problem->sizes);

@@ -1,6 +1,7 @@
 /*
- * A reference leaves `out` alone. For the elements 0, split, 2 * split and so on it writes the chain's two
- * results to its workspace, as pairs of doubles, so that a check of a large layer can be a sample.
+ * The reference kernels do not write to `out`. For the elements 0, split, 2 * split and so on it writes the
+ * epilogue's two results to its workspace, as pairs of doubles, so that a check of a large layer can be a
+ * sample.
  */
 #ifndef AS_FAMILIES_CONV_GENERAL_H
 #define AS_FAMILIES_CONV_GENERAL_H

@@ -4,7 +4,7 @@
 #include "core/families/grouped/tiling.h"
 
 enum {
-    SLAB = 16, /* channels on each side of a matrix, and patches in a set */
+    SLAB = 16, /* channels on each side of a matrix, and register tiles in a set */
     PIXEL_PADDING = 8,
     FRAGMENT_BYTES = 512,
     MAX_SLAB_SOURCES = 64,
@@ -14,11 +14,11 @@ enum {
     MAX_WARPS = 16
 };
 
-typedef struct wish {
+typedef struct preset {
     int16_t channels, sets, stages;
-} wish;
+} preset;
 
-static const wish wishes[] = {{64, 1, 2}, {128, 1, 2}, {64, 2, 2}, {32, 1, 1}};
+static const preset presets[] = {{64, 1, 2}, {128, 1, 2}, {64, 2, 2}, {32, 1, 1}};
 
 /* The most source channels that a slab of the tile needs, from where first_source_of_slab() starts it. */
 static int64_t slab_sources(const as_grouped_layer *layer, int64_t tile_groups) {
@@ -42,8 +42,11 @@ static int32_t group_step(const as_grouped_layer *layer) {
 static bool suits(const as_grouped_layer *layer) {
     bool depthwise = layer->group_sources == 1 || layer->group_targets == 1;
     int32_t step = group_step(layer);
-    /* Depthwise layers stay off the kernel that would carry a NaN from one channel to the next, and with many
-     * taps they are faster on the float units. */
+    /*
+     * Forward and in backward data, the block-diagonal weights would carry a NaN from one depthwise channel
+     * to the next, so those passes are not offered. In the backward-filter pass, a depthwise layer with many
+     * taps is faster on the FMA units.
+     */
     bool few_taps = (int64_t)layer->axes[0].taps * layer->axes[1].taps <= MAX_TAPS;
     return layer->channels_last && layer->element_bytes == 2 &&
            (!depthwise || (layer->pass == AS_BACKWARD_FILTER && few_taps)) &&
@@ -53,22 +56,27 @@ static bool suits(const as_grouped_layer *layer) {
            (int64_t)layer->axes[0].up * layer->axes[1].up <= MAX_PHASES;
 }
 
-/* Even parts of at most about `most` taps. Taps that lie apart share no pixels, so they go one by one. */
+/*
+ * Cuts an axis's taps into equal parts of at most about `most`. Dilated taps share no pixels, so each is a
+ * part of its own.
+ */
 static int32_t taps_along(const as_grouped_axis *axis, int64_t most) {
     int64_t parts = as_ceil_div(axis->taps, axis->gap > 1 ? 1 : as_max(most, 1));
     return (int32_t)as_min(as_round_up(as_ceil_div(axis->taps, parts), axis->up), axis->taps);
 }
 
-/* A set is 2 by 8 patches of a few rows and one column, so that it reads neighbouring pixels; or 16 in a row.
+/*
+ * The 16 register tiles of a set, each a few rows by one column, lie 2 by 8, so that a warp reads
+ * neighbouring pixels. In a 1-D layer they lie in one row.
  */
 static void choose_pixels(const as_grouped_layer *layer, int32_t sets, as_grouped_shape *shape) {
     const as_grouped_axis *rows = &layer->axes[0];
     const as_grouped_axis *columns = &layer->axes[1];
     int32_t tall = rows->down > 1 || columns->up > 1 ? 2 : 4;
-    shape->patch[0] = (int32_t)as_round_up(layer->one_row ? 1 : tall, rows->up);
-    shape->patch[1] = layer->one_row && columns->up == 1 ? 3 : columns->up;
-    shape->tile[0] = shape->patch[0] * (layer->one_row ? 1 : 2);
-    shape->tile[1] = shape->patch[1] * (layer->one_row ? SLAB : 8) * sets;
+    shape->register_tile[0] = (int32_t)as_round_up(layer->one_row ? 1 : tall, rows->up);
+    shape->register_tile[1] = layer->one_row && columns->up == 1 ? 3 : columns->up;
+    shape->tile[0] = shape->register_tile[0] * (layer->one_row ? 1 : 2);
+    shape->tile[1] = shape->register_tile[1] * (layer->one_row ? SLAB : 8) * sets;
     shape->taps[1] = taps_along(columns, MAX_TAPS);
     shape->taps[0] = taps_along(rows, MAX_TAPS / shape->taps[1]);
     for (int axis = 0; axis < 2; axis++) {
@@ -95,8 +103,8 @@ static int64_t shared_bytes_of(const as_grouped_layer *layer, const as_grouped_s
            matrices_of(layer, shape) * layer->axes[0].taps * layer->axes[1].taps * FRAGMENT_BYTES;
 }
 
-static void add_wish(const as_grouped_layer *layer, const as_target *target, const wish *wanted,
-                     as_variants *out) {
+static void add_preset(const as_grouped_layer *layer, const as_target *target, const preset *wanted,
+                       as_variants *out) {
     bool filter = layer->pass == AS_BACKWARD_FILTER;
     int64_t width = as_max(layer->group_sources, layer->group_targets);
     int32_t step = group_step(layer);
@@ -114,7 +122,7 @@ static void add_wish(const as_grouped_layer *layer, const as_target *target, con
 
     int64_t slabs = shape.tile_groups * layer->group_targets / SLAB;
     int64_t taps = shape.taps[0] * shape.taps[1];
-    int64_t pixels = shape.patch[0] * shape.patch[1];
+    int64_t pixels = shape.register_tile[0] * shape.register_tile[1];
     block.threads = 32 * (filter ? matrices_of(layer, &shape) : slabs * (slabs <= 4 ? wanted->sets : 1));
     block.registers = 52 + (filter ? 8 * taps + 4 * pixels : 4 * taps + 8 * pixels);
     as_grouped_add_variant(layer, target, shape, block, out);
@@ -124,8 +132,8 @@ static void add_variants(const as_layer *conv, const as_target *target, bool fil
     as_grouped_layer layer;
     if (as_grouped_layer_from(conv, &layer) && (layer.pass == AS_BACKWARD_FILTER) == filter &&
         suits(&layer)) {
-        for (size_t i = 0; i < AS_COUNT(wishes); i++) {
-            add_wish(&layer, target, &wishes[i], out);
+        for (size_t i = 0; i < AS_COUNT(presets); i++) {
+            add_preset(&layer, target, &presets[i], out);
         }
     }
 }
@@ -153,7 +161,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     double taps = work.layer.pass == AS_BACKWARD_FILTER
                       ? (double)(work.shape.taps[0] * work.shape.taps[1])
                       : (double)axes[0].taps * axes[1].taps / (axes[0].up * axes[1].up);
-    double pixels = work.shape.patch[0] * work.shape.patch[1];
+    double pixels = work.shape.register_tile[0] * work.shape.register_tile[1];
     return as_grouped_estimate_us(problem, variant, policy,
                                   (double)matrices_of(&work.layer, &work.shape) * pixels * taps *
                                       tap_instructions);

@@ -15,7 +15,7 @@ enum {
     SECTOR_BYTES = 32,
     MAX_RESIDENT_THREADS = 1536,
     /* A float sum of more terms than this loses too much. */
-    MAX_CHAIN = 4096
+    MAX_SUM_TERMS = 4096
 };
 
 _Static_assert(sizeof(as_grouped_shape) == sizeof(((as_variant *)0)->values), "a field for each parameter");
@@ -51,7 +51,9 @@ bool as_grouped_layer_from(const as_layer *layer, as_grouped_layer *out) {
         .groups = (int32_t)g.groups,
         .group_sources = (int32_t)((transposed ? g.k : g.c) / g.groups),
         .group_targets = (int32_t)((transposed ? g.c : g.k) / g.groups),
-        /* NCHW columns stay together, or they would not be coalesced. */
+        /*
+         * In NCHW a tile never skips columns to undo a dilation, since its accesses would not be coalesced.
+         */
         .axes = {axis_from(g.pass, g.r, g.stride_h, g.dilation_h, g.pad_top, true),
                  axis_from(g.pass, g.s, g.stride_w, g.dilation_w, g.pad_left, g.layout == AS_NHWC)},
     };
@@ -70,7 +72,7 @@ int64_t as_grouped_span(const as_grouped_axis *axis, int64_t positions, int64_t 
 }
 
 int64_t as_grouped_box_bytes(const as_grouped_layer *layer, int64_t channels, const int32_t pixels[2]) {
-    /* Far too large already, and small enough for the products below. */
+    /* A box that is clamped here is still far too large to fit, and the products below cannot overflow. */
     int64_t rows = as_min(pixels[0], 1 << 18);
     int64_t columns = as_min(pixels[1], 1 << 18);
     if (layer->channels_last) {
@@ -80,10 +82,10 @@ int64_t as_grouped_box_bytes(const as_grouped_layer *layer, int64_t channels, co
 }
 
 bool as_grouped_halve_tile(as_grouped_shape *shape) {
-    int32_t rows = shape->tile[0] / shape->patch[0];
-    int32_t columns = shape->tile[1] / shape->patch[1];
+    int32_t rows = shape->tile[0] / shape->register_tile[0];
+    int32_t columns = shape->tile[1] / shape->register_tile[1];
     int axis = rows > 1 && (columns == 1 || 2 * shape->tile[0] > shape->tile[1]) ? 0 : 1;
-    shape->tile[axis] = ((axis == 0 ? rows : columns) + 1) / 2 * shape->patch[axis];
+    shape->tile[axis] = ((axis == 0 ? rows : columns) + 1) / 2 * shape->register_tile[axis];
     return rows * columns > 1;
 }
 
@@ -133,7 +135,7 @@ void as_grouped_add_atomic_variant(const as_layer *layer, as_variants *out) {
     }
 }
 
-/* Pieces of `size` positions on a lattice. */
+/* How many tiles of `size` positions cover a length, if each takes every lattice-th position. */
 static int64_t pieces(int64_t length, int64_t size, int64_t lattice) {
     return length / (size * lattice) * lattice + as_min(length % (size * lattice), lattice);
 }
@@ -148,11 +150,12 @@ as_grouped_work as_grouped_work_of(const as_problem *problem, const as_variant *
     work.group_tiles = as_max(as_ceil_div(layer->groups, work.shape.tile_groups), 1);
     work.column_tiles = pieces(target[1], work.shape.tile[1], work.shape.lattice[1]);
     work.pixel_tiles = sizes[AS_CONV_N];
-    work.patches = (double)sizes[AS_CONV_N];
+    work.register_tiles = (double)sizes[AS_CONV_N];
     work.filter_elements = (int64_t)layer->groups * layer->group_sources * layer->group_targets;
     for (int axis = 0; axis < 2; axis++) {
         work.pixel_tiles *= pieces(target[axis], work.shape.tile[axis], work.shape.lattice[axis]);
-        work.patches *= (double)pieces(target[axis], work.shape.patch[axis], work.shape.lattice[axis]);
+        work.register_tiles *=
+            (double)pieces(target[axis], work.shape.register_tile[axis], work.shape.lattice[axis]);
         work.filter_elements *= layer->axes[axis].taps;
         if (layer->pass == AS_BACKWARD_FILTER) {
             work.tap_parts *= as_ceil_div(layer->axes[axis].taps, work.shape.taps[axis]);
@@ -175,7 +178,7 @@ void as_grouped_policies(const as_problem *problem, const as_variant *variant, a
         return;
     }
     int64_t tiles = as_max(work.pixel_tiles, 1);
-    int64_t most_tiles_in_part = as_max(1, MAX_CHAIN / work.shape.tile[0] * 16 / work.shape.tile[1]);
+    int64_t most_tiles_in_part = as_max(1, MAX_SUM_TERMS / work.shape.tile[0] * 16 / work.shape.tile[1]);
     const int64_t unit_blocks[] = {work.shape.resident, (work.shape.resident + 1) / 2,
                                    2 * work.shape.resident};
     for (size_t i = 0; i < AS_COUNT(unit_blocks); i++) {
@@ -223,20 +226,24 @@ static double box_elements(const as_grouped_work *work) {
                                  (double)shape->tile[0] * shape->tile[1] * work->layer.group_targets);
 }
 
-/* The bytes that would take as long at the nominal rate. */
+/*
+ * The layer's memory traffic, scaled up by its inefficiencies, so that dividing by the nominal bandwidth
+ * gives the time.
+ */
 static double effective_bytes(const as_grouped_work *work, double tiles, bool loops) {
     const as_grouped_layer *layer = &work->layer;
     /* Halos come from the cache, and boxes that hang over the border keep fewer bytes in flight. */
     double box_bytes = tiles * box_elements(work) * layer->element_bytes;
     double bytes = 0.85 * work->tensor_bytes + 0.2 * fmax(box_bytes, work->tensor_bytes);
-    /* Short runs waste requests, and in NCHW they also share their first and last sectors with other tiles.
+    /*
+     * Short runs waste requests, and in NCHW they also share their first and last sectors with other tiles.
      */
     double run = layer->channels_last ? work->shape.tile_groups * layer->group_targets : work->shape.tile[1];
     double runs_in_sector = SECTOR_BYTES / (run * layer->element_bytes);
     if (layer->channels_last ? work->group_tiles > 1 : work->column_tiles > 1) {
         bytes *= 1 + (layer->channels_last ? 0.2 : 0.5) * runs_in_sector * fmin(runs_in_sector, 1);
     }
-    /* Blocks that loop drift apart, and no longer write neighbouring lines together. */
+    /* Persistent blocks drift apart in time, and then no longer write neighbouring cache lines together. */
     return loops && layer->pass != AS_BACKWARD_FILTER ? 1.06 * bytes : bytes;
 }
 
@@ -247,7 +254,7 @@ static double sum_parts_us(const as_target *target, const as_grouped_work *work,
 }
 
 double as_grouped_estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy,
-                              double patch_instructions) {
+                              double register_tile_instructions) {
     const double tile_latency_us = 1;
     const double thread_weight_us = 0.08;
     const double thread_instruction_us = 0.0006;
@@ -259,29 +266,38 @@ double as_grouped_estimate_us(const as_problem *problem, const as_variant *varia
     int64_t blocks = blocks_of(&work, policy);
     double at_once = (double)as_clamp(blocks, 1, (int64_t)problem->target->units * work.shape.resident);
 
-    /* Each block reads its weights, or in the other pass adds up its threads' sums of them. */
+    /*
+     * Each block reads this many weights or, in the backward-filter pass, reduces this many sums over its
+     * threads.
+     */
     double weights = (double)work.filter_elements / jobs;
-    /* Moving the boxes costs a few instructions for each access, and every thread finds its place anew. */
+    /*
+     * Moving the boxes costs a few instructions for each access, and every thread works out its addresses
+     * again for each tile.
+     */
     double accesses = box_elements(&work) * (layer->channels_last ? layer->element_bytes / 16.0 : 1);
-    double instructions = jobs * work.patches * patch_instructions + tiles * (6 * accesses + 200 * threads) +
-                          (double)blocks * 20 * weights;
+    double instructions = jobs * work.register_tiles * register_tile_instructions +
+                          tiles * (6 * accesses + 200 * threads) + (double)blocks * 20 * weights;
     /* A multiprocessor needs about eight warps to issue all the time. */
     double warps = at_once * variant->num_warps / fmin(at_once, problem->target->units);
     double issue_efficiency = 0.85 * fmin(1, 0.5 + 0.0625 * warps);
     double us = as_roofline_us(problem->target, AS_PRECISION_F32,
                                effective_bytes(&work, tiles, (double)blocks < tiles),
                                2 * instructions / issue_efficiency, blocks, work.shape.resident);
-    /* With one stage, a block that loops has nothing in flight while it works. */
+    /* A persistent block with one stage has no loads in flight while it multiplies. */
     bool stalls = variant->num_stages == 1 && (double)blocks < tiles;
     us = fmax(stalls ? 1.06 * us : us, 2 + tiles / at_once * tile_latency_us);
     if (layer->pass == AS_BACKWARD_FILTER) {
         return us + sum_parts_us(problem->target, &work, policy);
     }
-    /* Constant weights are read while the layer before ends. */
+    /* Constant weights cost half, since they are read while the previous layer is still finishing. */
     bool constant = problem->layer->constant_operands >> AS_OPERAND_B & 1;
     us += (constant ? 0.5 : 1) * thread_weight_us * weights / threads;
-    /* The last tile has nothing to hide behind, which favours small patches in small layers. */
-    double tile_patches =
-        (double)work.shape.tile[0] * work.shape.tile[1] / (work.shape.patch[0] * work.shape.patch[1]);
-    return us + thread_instruction_us * tile_patches * patch_instructions / threads;
+    /*
+     * No loads overlap the arithmetic of the last tile, so its latency counts in full. That favours small
+     * register tiles in small layers.
+     */
+    double register_tiles = (double)work.shape.tile[0] * work.shape.tile[1] /
+                            (work.shape.register_tile[0] * work.shape.register_tile[1]);
+    return us + thread_instruction_us * register_tiles * register_tile_instructions / threads;
 }

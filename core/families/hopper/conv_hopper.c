@@ -14,17 +14,23 @@ typedef struct shape {
 } shape;
 
 static const shape shapes[] = {
-    /* Two warpgroups share a tile, which loads least. */
+    /* Cooperative: two warpgroups share a large tile, which needs the fewest loads for each product. */
     {128, 256, 2, 1, 1},
     {128, 192, 2, 1, 1},
     {256, 128, 2, 1, 1},
     {256, 96, 2, 1, 1},
-    /* Two take turns, which hides the stores and has room to keep many weights. */
+    /*
+     * Ping-pong: one warpgroup stores its tile while the other multiplies. The smaller tiles leave shared
+     * memory for many weights.
+     */
     {128, 128, 2, 2, 1},
     {128, 96, 2, 2, 1},
     {128, 64, 2, 2, 1},
     {64, 128, 2, 2, 1},
-    /* These leave room for another block, or for the next launch. */
+    /*
+     * One consumer warpgroup, which leaves room on the multiprocessor for another block or for the next
+     * launch.
+     */
     {128, 64, 1, 1, 2},
     {64, 128, 1, 1, 2},
     {64, 96, 1, 1, 2},
@@ -33,12 +39,18 @@ static const shape shapes[] = {
     {64, 32, 1, 1, 3},
 };
 
-/* A product of 64 by `width` by 16 waits for the tensor cores or, if narrow, for shared memory. */
+/*
+ * The cycles of one wgmma of 64 by `width` by 16. The tensor cores bound a wide one, and shared memory a
+ * narrow one.
+ */
 static int64_t product_cycles(int64_t width) {
     return as_max(width / 2, 16 + width / 4);
 }
 
-/* Enough panels to make a step worth its barriers, or one more if that saves a padded one. */
+/*
+ * Gives a step enough panels that its products outlast its barriers. It takes one more if the channels then
+ * divide evenly, since a partly empty step would be padded.
+ */
 static int32_t panels_for(const shape *s, int64_t sources, int64_t panel_channels) {
     int64_t all = as_ceil_div(sources, panel_channels);
     int64_t panel_cycles = s->pixels / 64 * panel_channels / 16 * product_cycles(s->channels);
@@ -46,25 +58,33 @@ static int32_t panels_for(const shape *s, int64_t sources, int64_t panel_channel
     return (int32_t)(all % panels != 0 && all % (panels + 1) == 0 ? panels + 1 : panels);
 }
 
-/* Keeps a tile's weights if they leave room for patches; otherwise both rings look equally far ahead. */
+/*
+ * Sets the lengths of the two ring buffers. If all of a tile's weights fit beside a few input tiles, they
+ * stay in shared memory. Otherwise the two rings are sized to run equally far ahead of the consumers. False
+ * if the variant does not fit.
+ */
 static bool size_rings(const layout *l, const as_target *target, as_variant *variant) {
     int32_t *values = variant->values;
     int64_t budget = as_hopper_buffer_bytes(target, values[BLOCKS_PER_UNIT]);
     int64_t slots = l->tile_blocks;
-    int64_t stages = (budget - slots * l->block_bytes) / l->patch_bytes;
-    bool keeps = slots <= MAX_WEIGHT_SLOTS && stages >= (l->taps.patch_taps > 2 ? 2 : 3);
+    int64_t stages = (budget - slots * l->block_bytes) / l->input_tile_bytes;
+    bool keeps = slots <= MAX_WEIGHT_SLOTS && stages >= (l->taps.shared_taps > 2 ? 2 : 3);
     if (!keeps) {
-        int64_t stage_bytes = l->patch_bytes + l->taps.patch_taps * l->block_bytes;
+        int64_t stage_bytes = l->input_tile_bytes + l->taps.shared_taps * l->block_bytes;
         stages = as_clamp((budget + stage_bytes / 2) / stage_bytes, 2, MAX_STAGES);
-        slots = as_min((budget - stages * l->patch_bytes) / l->block_bytes, MAX_WEIGHT_SLOTS);
+        slots = as_min((budget - stages * l->input_tile_bytes) / l->block_bytes, MAX_WEIGHT_SLOTS);
     }
     variant->num_stages = (int32_t)as_min(stages, MAX_STAGES);
     values[WEIGHT_SLOTS] = (int32_t)slots;
-    /* A third block on a multiprocessor is for short sums only: long ones need the longer rings. */
+    /*
+     * Three blocks on a multiprocessor suit only short sums, since long ones need longer rings than then fit.
+     */
     return keeps || (slots >= 3 && values[BLOCKS_PER_UNIT] < 3);
 }
 
-/* A shape is offered if it wastes little, and if it is not much narrower than it could be. */
+/*
+ * A tile shape is offered if little of it is padding, and if it is not much narrower than the channels allow.
+ */
 static bool shape_suits(const shape *s, const layout *l) {
     int64_t padded = as_round_up(l->results, s->channels);
     if (s->channels % 96 == 0) {
@@ -76,7 +96,7 @@ static bool shape_suits(const shape *s, const layout *l) {
     return !wastes && !narrow && !(s->teams > 1 && short_sum);
 }
 
-static void add_variant(const as_layer *layer, const as_target *target, const shape *s, int32_t patch_taps,
+static void add_variant(const as_layer *layer, const as_target *target, const shape *s, int32_t shared_taps,
                         as_variants *out) {
     as_geometry g = as_layer_geometry(layer);
     int64_t sources = (g.pass == AS_FORWARD ? g.c : g.k) / g.groups;
@@ -87,7 +107,7 @@ static void add_variant(const as_layer *layer, const as_target *target, const sh
                    [TILE_CHANNELS] = s->channels,
                    [PANEL_CHANNELS] = panel_channels,
                    [PANELS] = panels_for(s, sources, panel_channels),
-                   [PATCH_TAPS] = patch_taps,
+                   [PATCH_TAPS] = shared_taps,
                    [BLOCKS_PER_UNIT] = s->blocks_per_unit,
                    [TEAMS] = s->teams,
                    [MAX_PARTS] = PART_LIMIT},
@@ -108,20 +128,23 @@ static void variants(const as_layer *layer, const as_target *target, as_variants
         return;
     }
     as_geometry g = as_layer_geometry(layer);
-    int32_t patch_taps = as_hopper_patch_taps(&g, g.s);
-    /* Where sharing saves only a third of the patches, even a short gap may cost more. */
-    as_taps taps = as_hopper_taps(&g, patch_taps);
+    int32_t shared_taps = as_hopper_shared_taps(&g, g.s);
+    /*
+     * Sharing an input tile between taps costs the gap after each line. Where it saves only a third of the
+     * loads, even a short gap may cost more, so variants without sharing are offered too.
+     */
+    as_taps taps = as_hopper_taps(&g, shared_taps);
     bool saves_little = g.r > 1 && 3 * taps.segments * taps.phases >= 2 * g.r * g.s;
-    bool without_gap = saves_little || as_hopper_gap_is_long(&g, patch_taps);
+    bool without_gap = saves_little || as_hopper_gap_is_long(&g, shared_taps);
     for (size_t i = 0; i < AS_COUNT(shapes); i++) {
-        add_variant(layer, target, &shapes[i], patch_taps, out);
+        add_variant(layer, target, &shapes[i], shared_taps, out);
         if (without_gap) {
             add_variant(layer, target, &shapes[i], 1, out);
         }
     }
 }
 
-/* Constant weights are packed only once, which costs a call nothing. */
+/* Not offered for constant weights: they are packed once for all calls, so there is no launch to save. */
 static void unpacked_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     if (as_hopper_takes(layer, target) && !(layer->constant_operands >> AS_OPERAND_B & 1)) {
         as_geometry g = as_layer_geometry(layer);
@@ -136,7 +159,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
     const int32_t *values = variant->values;
     layout l = layout_of(problem->layer, values);
     int64_t tiles = tile_count(problem, variant, &l);
-    int64_t buffer_bytes = variant->num_stages * l.patch_bytes + values[WEIGHT_SLOTS] * l.block_bytes;
+    int64_t buffer_bytes = variant->num_stages * l.input_tile_bytes + values[WEIGHT_SLOTS] * l.block_bytes;
     if (is_packed(variant)) {
         out->prepared_bytes = l.channel_tiles * l.tile_blocks * l.block_bytes;
         out->prepared_format =
@@ -150,7 +173,10 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
     }
     out->steps[out->step_count++] = (as_step){
         .entry = variant->family->name,
-        /* The whole target: an even spread over fewer blocks would leave multiprocessors unevenly filled. */
+        /*
+         * Launch as many blocks as the grid target allows. Spreading the tiles evenly over fewer blocks would
+         * give some multiprocessors more blocks than others.
+         */
         .tiles = as_min(tiles * actual_split(&l, tiles, policy->split), policy->grid_target),
         .threads = variant->num_warps * 32,
         .shared_bytes = as_hopper_shared_bytes(problem->target, policy, buffer_bytes),

@@ -17,17 +17,23 @@ enum {
 
 enum {
     JOIN_THREADS = 256,
-    /* Taps overlap in a patch, but compute-sanitizer takes an operand to be packed. This holds the widest. */
+    /*
+     * The taps of one product overlap in their input tile, but compute-sanitizer checks a wgmma operand as if
+     * it were packed. This much shared memory after the last stage keeps the widest operand within bounds.
+     */
     TAIL_BYTES = 256 * 16 * 2,
     MAX_STAGES = 8,
-    MAX_TILE_PATCHES = 4,
+    MAX_INPUT_TILES = 4,
     /* Tensor cores round their sums toward zero. Parts of at most this many pixels keep that harmless. */
     MAX_PART_PIXELS = 1 << 16
 };
 
-/* Consumers lie side by side along the filters and along the patches, each with up to `width` columns. */
+/*
+ * The consumer warpgroups form a grid: `slabs` along the filters by `input_consumers` along the input tiles.
+ * Each sums up to `width` columns.
+ */
 typedef struct shape {
-    int16_t slabs, patch_consumers, width;
+    int16_t slabs, input_consumers, width;
 } shape;
 
 static const shape shapes[] = {{2, 1, 384}, {2, 1, 256}, {2, 1, 192}, {1, 3, 192}, {1, 2, 256}, {1, 1, 192}};
@@ -36,41 +42,41 @@ static const shape shapes[] = {{2, 1, 384}, {2, 1, 256}, {2, 1, 192}, {1, 3, 192
 typedef struct layout {
     as_geometry g;
     as_taps taps;
-    int64_t patches; /* in a group */
+    int64_t input_tiles; /* in a group */
     int64_t tiles, tile_sums, stage_bytes;
 } layout;
 
 static layout layout_of(const as_layer *layer, const int32_t *values) {
     layout l = {.g = as_layer_geometry(layer)};
     l.taps = as_hopper_taps(&l.g, values[PATCH_TAPS]);
-    l.patches = l.taps.segments * as_ceil_div(l.g.c / l.g.groups, values[CHUNK]);
+    l.input_tiles = l.taps.segments * as_ceil_div(l.g.c / l.g.groups, values[CHUNK]);
     l.tiles = l.g.groups * as_ceil_div(l.g.k / l.g.groups, values[SLABS] * 64) *
-              as_ceil_div(l.patches, values[TILE_PATCHES]);
+              as_ceil_div(l.input_tiles, values[TILE_PATCHES]);
     l.tile_sums = values[SLABS] * 64 * values[TILE_PATCHES] * values[PATCH_TAPS] * values[CHUNK];
-    int64_t patch_bytes = as_round_up((values[RUN] + l.taps.halo) * values[CHUNK] * 2, 1024);
-    l.stage_bytes = values[SLABS] * values[RUN] * 128 + values[TILE_PATCHES] * patch_bytes;
+    int64_t input_tile_bytes = as_round_up((values[RUN] + l.taps.halo) * values[CHUNK] * 2, 1024);
+    l.stage_bytes = values[SLABS] * values[RUN] * 128 + values[TILE_PATCHES] * input_tile_bytes;
     return l;
 }
 
-static void add_variant(const as_layer *layer, const as_target *target, const shape *s, int32_t patch_taps,
+static void add_variant(const as_layer *layer, const as_target *target, const shape *s, int32_t shared_taps,
                         as_variants *out) {
     as_geometry g = as_layer_geometry(layer);
-    int32_t consumers = s->slabs * s->patch_consumers;
+    int32_t consumers = s->slabs * s->input_consumers;
     int32_t chunk = (int32_t)as_max(as_hopper_chunk(g.c / g.groups), 32);
-    int64_t patches = as_hopper_taps(&g, patch_taps).segments * as_ceil_div(g.c / g.groups, chunk);
-    int64_t own_patches =
-        as_min(as_min(s->width / (patch_taps * chunk), MAX_TILE_PATCHES / s->patch_consumers),
-               patches / s->patch_consumers);
+    int64_t input_tiles = as_hopper_taps(&g, shared_taps).segments * as_ceil_div(g.c / g.groups, chunk);
+    int64_t own_input_tiles =
+        as_min(as_min(s->width / (shared_taps * chunk), MAX_INPUT_TILES / s->input_consumers),
+               input_tiles / s->input_consumers);
     bool one_slab = g.k / g.groups <= 64;
-    if (own_patches < 1 || (one_slab ? s->slabs > 1 : s->patch_consumers > 1)) {
+    if (own_input_tiles < 1 || (one_slab ? s->slabs > 1 : s->input_consumers > 1)) {
         return;
     }
     as_variant variant = {
         .num_warps = 4 * (consumers + 1),
         .values = {[SLABS] = s->slabs,
-                   [TILE_PATCHES] = (int32_t)own_patches * s->patch_consumers,
+                   [TILE_PATCHES] = (int32_t)own_input_tiles * s->input_consumers,
                    [CHUNK] = chunk,
-                   [PATCH_TAPS] = patch_taps,
+                   [PATCH_TAPS] = shared_taps,
                    [RUN] = 128,
                    [BLOCKS_PER_UNIT] = consumers == 1 ? 2 : 1},
     };
@@ -89,10 +95,10 @@ static void variants(const as_layer *layer, const as_target *target, as_variants
         return;
     }
     as_geometry g = as_layer_geometry(layer);
-    int32_t patch_taps = as_hopper_patch_taps(&g, 4);
-    bool long_gap = as_hopper_gap_is_long(&g, patch_taps);
+    int32_t shared_taps = as_hopper_shared_taps(&g, 4);
+    bool long_gap = as_hopper_gap_is_long(&g, shared_taps);
     for (size_t i = 0; i < AS_COUNT(shapes); i++) {
-        add_variant(layer, target, &shapes[i], patch_taps, out);
+        add_variant(layer, target, &shapes[i], shared_taps, out);
         if (long_gap) {
             add_variant(layer, target, &shapes[i], 1, out);
         }
@@ -132,11 +138,11 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     const as_target *target = problem->target;
     layout l = layout_of(problem->layer, variant->values);
     int64_t parts = l.tiles * policy->split;
-    double link_bytes_per_cycle = as_hopper_link_bytes_per_cycle(target, parts);
+    double l2_bytes_per_cycle = as_hopper_l2_bytes_per_cycle(target, parts);
     double multiply = (double)(l.tile_sums * variant->values[RUN]) / 2048 * 1.05;
-    double stage = fmax(multiply, (double)l.stage_bytes / link_bytes_per_cycle);
+    double stage = fmax(multiply, (double)l.stage_bytes / l2_bytes_per_cycle);
     double stages = (double)as_ceil_div(run_count(problem, variant, &l), policy->split);
-    double store = 500 + (double)l.tile_sums * 4 / link_bytes_per_cycle;
+    double store = 500 + (double)l.tile_sums * 4 / l2_bytes_per_cycle;
     double cycles = (double)as_ceil_div(parts, target->units) * (stages * stage + store);
     double busy_us = cycles / as_hopper_cycles_per_us(target);
     double bytes = 2 * (as_hopper_x_elements(problem) + as_hopper_y_elements(problem));
@@ -145,7 +151,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     return 3 + fmax(busy_us, memory_us) + 0.15 * fmin(busy_us, memory_us) + join_us;
 }
 
-/* Of the splits that just fill a whole number of waves, the two that the model likes best. */
+/* Tries the splits that just fill a number of quarter waves, and adds the two with the lowest estimates. */
 static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
     layout l = layout_of(problem->layer, variant->values);
     int64_t units = problem->target->units;

@@ -11,15 +11,17 @@ double as_hopper_cycles_per_us(const as_target *target) {
     return target->flops_per_us[AS_PRECISION_F16] / (nominal_share * flops_per_cycle * target->units);
 }
 
-double as_hopper_link_bytes_per_cycle(const as_target *target, int64_t blocks) {
+double as_hopper_l2_bytes_per_cycle(const as_target *target, int64_t blocks) {
     const double alone = 52;
     const double among_all = 38;
     return alone + (among_all - alone) * fmin(1, (double)blocks / target->units);
 }
 
-/* Blocks go where the launch before them left room, so those with most parts may meet on one multiprocessor.
+/*
+ * A new block goes wherever the previous launch left room, so several of the blocks with the most parts may
+ * share a multiprocessor. The estimate adds the chance of that to an even spread.
  */
-double as_hopper_turns(const as_problem *problem, const as_policy *policy, int64_t parts,
+double as_hopper_waves(const as_problem *problem, const as_policy *policy, int64_t parts,
                        int64_t blocks_per_unit) {
     int64_t units = problem->target->units;
     int64_t even = as_ceil_div(parts, units);

@@ -4,13 +4,16 @@
 
 #include "core/families/family.h"
 
-/* The clock, from the nominal rate of the tensor cores. */
+/* The clock rate, worked out from the nominal rate of the tensor cores. */
 double as_hopper_cycles_per_us(const as_target *target);
-/* What one multiprocessor gets from the L2 cache while `blocks` blocks are at work. */
-double as_hopper_link_bytes_per_cycle(const as_target *target, int64_t blocks);
+/* The L2 bandwidth of one multiprocessor while `blocks` blocks are running. */
+double as_hopper_l2_bytes_per_cycle(const as_target *target, int64_t blocks);
 
-/* How many of the parts the busiest multiprocessor is likely to get. */
-double as_hopper_turns(const as_problem *problem, const as_policy *policy, int64_t parts,
+/*
+ * The expected number of waves: how many of the `parts` (tiles times the split) the busiest multiprocessor
+ * runs.
+ */
+double as_hopper_waves(const as_problem *problem, const as_policy *policy, int64_t parts,
                        int64_t blocks_per_unit);
 
 double as_hopper_x_elements(const as_problem *problem);

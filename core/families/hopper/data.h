@@ -37,7 +37,7 @@ typedef struct layout {
     as_taps taps;
     int64_t sources, results; /* channels in a group */
     int64_t chunks, channel_tiles, tile_blocks;
-    int64_t patch_bytes, block_bytes;
+    int64_t input_tile_bytes, block_bytes;
 } layout;
 
 static inline layout layout_of(const as_layer *layer, const int32_t *values) {
@@ -49,7 +49,7 @@ static inline layout layout_of(const as_layer *layer, const int32_t *values) {
     l.chunks = as_ceil_div(l.sources, values[PANELS] * values[PANEL_CHANNELS]);
     l.channel_tiles = l.g.groups * as_ceil_div(l.results, values[TILE_CHANNELS]);
     l.tile_blocks = l.g.r * l.g.s * l.chunks;
-    l.patch_bytes = values[PANELS] * as_round_up((values[TILE_PIXELS] + l.taps.halo) * row_bytes, 1024);
+    l.input_tile_bytes = values[PANELS] * as_round_up((values[TILE_PIXELS] + l.taps.halo) * row_bytes, 1024);
     l.block_bytes = values[PANELS] * values[TILE_CHANNELS] * row_bytes;
     return l;
 }
@@ -66,7 +66,7 @@ static inline int64_t tile_count(const as_problem *problem, const as_variant *va
     return run_count(problem, l, variant->values[TILE_PIXELS]) * l->channel_tiles * l->taps.phases;
 }
 
-/* As in the kernel's Tiling. */
+/* The split that the kernel really uses. It must agree with Tiling in hopper_tiles.cuh. */
 static inline int64_t actual_split(const layout *l, int64_t tiles, int64_t split) {
     return as_max(as_min(as_min(split, l->taps.segments * l->chunks), PART_LIMIT / as_max(tiles, 1)), 1);
 }

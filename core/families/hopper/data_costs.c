@@ -5,10 +5,10 @@
 #include "core/families/hopper/data.h"
 
 enum {
-    COLD_LAP_CYCLES = 2800 /* from asking device memory for a patch to having its buffer back */
+    COLD_RING_PASS_CYCLES = 2800 /* from requesting an input tile from DRAM until its stage is free again */
 };
 
-/* The bytes that the chain reads and writes for each result. */
+/* The bytes that the epilogue reads and writes for each result. */
 static double result_bytes(const as_layer *layer) {
     double bytes = layer->operands[AS_OPERAND_OUT2] == AS_NONE ? 2 : 4;
     for (int32_t i = 0; i < layer->epilogue.side_count; i++) {
@@ -17,33 +17,36 @@ static double result_bytes(const as_layer *layer) {
     return bytes;
 }
 
-/* The cycles of a part's products or of its loads, whichever take longer. Weights that stay count once in
- * `turns`. */
-static double sum_cycles(const as_variant *variant, const layout *l, int64_t split, double turns,
-                         double link_bytes_per_cycle) {
+/*
+ * The cycles that one part of a tile spends on products or on loads, whichever take longer. Weights that stay
+ * in shared memory are loaded once, so their cost is spread over the block's `waves`.
+ */
+static double sum_cycles(const as_variant *variant, const layout *l, int64_t split, double waves,
+                         double l2_bytes_per_cycle) {
     const int32_t *values = variant->values;
-    double patches = (double)as_ceil_div(l->taps.segments * l->chunks, split);
-    double steps = (double)l->tile_blocks / (double)(l->taps.phases * l->taps.segments * l->chunks) * patches;
-    double weight_loads = values[WEIGHT_SLOTS] == l->tile_blocks ? steps / turns : steps;
-    double gathered = fmin(patches, steps) * (double)l->patch_bytes;
+    double input_tiles = (double)as_ceil_div(l->taps.segments * l->chunks, split);
+    double steps =
+        (double)l->tile_blocks / (double)(l->taps.phases * l->taps.segments * l->chunks) * input_tiles;
+    double weight_loads = values[WEIGHT_SLOTS] == l->tile_blocks ? steps / waves : steps;
+    double gathered = fmin(input_tiles, steps) * (double)l->input_tile_bytes;
     double copied = weight_loads * (double)l->block_bytes;
     double products = steps * values[TILE_PIXELS] * values[PANELS] * values[PANEL_CHANNELS] / (64 * 16);
     double tensor_cores = products * values[TILE_CHANNELS] / 2;
     double shared_memory = (products * (64 + values[TILE_CHANNELS]) * 32 + 0.4 * (gathered + copied)) / 128;
-    /* Bulk copies of weights that many blocks want at once come about twice as fast as patches. */
-    double link = (gathered + copied / 2) / link_bytes_per_cycle;
-    double cycles = fmax(fmax(tensor_cores, shared_memory), link);
+    /* Bulk copies of weights that many blocks want at once come about twice as fast as input tiles. */
+    double l2 = (gathered + copied / 2) / l2_bytes_per_cycle;
+    double cycles = fmax(fmax(tensor_cores, shared_memory), l2);
     /* Gathering weights takes more of shared memory's time than a bulk copy. */
     return cycles + (is_packed(variant) ? 0 : copied / 330);
 }
 
-/* The share of a whole tile by which those of the last turn are shortened. */
-static double last_turn_saving(const as_problem *problem, const as_variant *variant, const layout *l,
-                               int64_t grid, int64_t turns) {
+/* The kernel shortens the tiles of the last wave. This gives the saving, as a fraction of a whole tile. */
+static double last_wave_saving(const as_problem *problem, const as_variant *variant, const layout *l,
+                               int64_t grid, int64_t waves) {
     int64_t tile_slabs = variant->values[TILE_PIXELS] / 64;
     int64_t all_slabs = run_count(problem, l, 64) * l->channel_tiles * l->taps.phases;
     int64_t block_slabs = as_ceil_div(all_slabs, grid);
-    return turns > 1 ? (double)as_min(turns * tile_slabs - block_slabs, tile_slabs - 1) / (double)tile_slabs
+    return waves > 1 ? (double)as_min(waves * tile_slabs - block_slabs, tile_slabs - 1) / (double)tile_slabs
                      : 0;
 }
 
@@ -53,28 +56,31 @@ static double busiest_cycles(const as_problem *problem, const as_variant *varian
     const int32_t *values = variant->values;
     int64_t tiles = as_max(tile_count(problem, variant, l), 1);
     int64_t split = actual_split(l, tiles, policy->split);
-    double turns = as_hopper_turns(problem, policy, tiles * split, values[BLOCKS_PER_UNIT]);
-    int64_t block_turns = as_ceil_div(tiles * split, policy->grid_target);
-    double link_bytes_per_cycle = as_hopper_link_bytes_per_cycle(problem->target, tiles * split);
-    double sum = sum_cycles(variant, l, split, (double)block_turns, link_bytes_per_cycle);
+    double waves = as_hopper_waves(problem, policy, tiles * split, values[BLOCKS_PER_UNIT]);
+    int64_t block_waves = as_ceil_div(tiles * split, policy->grid_target);
+    double l2_bytes_per_cycle = as_hopper_l2_bytes_per_cycle(problem->target, tiles * split);
+    double sum = sum_cycles(variant, l, split, (double)block_waves, l2_bytes_per_cycle);
 
-    /* A short tile still loads all its weights. */
-    turns -= split == 1 ? 0.6 * last_turn_saving(problem, variant, l, policy->grid_target, block_turns) : 0;
+    /* A shortened tile still loads all its weights, so it saves less time than pixels. */
+    waves -= split == 1 ? 0.6 * last_wave_saving(problem, variant, l, policy->grid_target, block_waves) : 0;
 
     double results = values[TILE_PIXELS] * values[TILE_CHANNELS];
     double spill = split > 1 ? results * 4 / 24 : 0;
-    double trade = is_packed(variant) || l->g.pass == AS_FORWARD ? 0 : results / 24;
-    double store = 300 + (results * result_bytes(problem->layer) / 24 + trade) / (double)split + spill;
+    double shuffle = is_packed(variant) || l->g.pass == AS_FORWARD ? 0 : results / 24;
+    double store = 300 + (results * result_bytes(problem->layer) / 24 + shuffle) / (double)split + spill;
     bool overlaps = values[TEAMS] > 1 || policy->grid_target > problem->target->units;
-    double hidden = overlaps ? 0.8 * fmin(sum, store) * (turns - 1) : 0;
+    double hidden = overlaps ? 0.8 * fmin(sum, store) * (waves - 1) : 0;
     double join = split > 1 ? 2500 + (double)split * (200 + spill / 2) : 0;
     /* A block sets up while the launch before it runs, if there is room for both. */
     bool starts_early =
         policy->grid_target > problem->target->units && 2 * tiles * split <= policy->grid_target;
-    /* A single convolution finds the caches cold, and waits for memory each time round a short ring. */
-    double laps = (double)as_ceil_div(l->taps.segments * l->chunks, split) / variant->num_stages;
-    double cold = problem->layer->cache_is_warm ? 0 : fmax(laps * COLD_LAP_CYCLES - sum, 0);
-    return turns * (sum + store) - hidden + join + cold + (starts_early ? 0 : 1000);
+    /*
+     * A single convolution finds the caches cold, so with few stages it waits for DRAM on each pass through
+     * the ring.
+     */
+    double ring_passes = (double)as_ceil_div(l->taps.segments * l->chunks, split) / variant->num_stages;
+    double cold = problem->layer->cache_is_warm ? 0 : fmax(ring_passes * COLD_RING_PASS_CYCLES - sum, 0);
+    return waves * (sum + store) - hidden + join + cold + (starts_early ? 0 : 1000);
 }
 
 double as_hopper_data_estimate_us(const as_problem *problem, const as_variant *variant,
@@ -93,7 +99,11 @@ double as_hopper_data_estimate_us(const as_problem *problem, const as_variant *v
     return (constant ? 1.3 : 3.5) + pack_us + fmax(busy_us, memory_us) + 0.15 * fmin(busy_us, memory_us);
 }
 
-/* Where it can, it is a multiple of a run's tiles, so that each block keeps to one channel tile. */
+/*
+ * The grid for so many blocks on each multiprocessor. If weights stay in shared memory, it is rounded down to
+ * a multiple of the tiles that cover one run of pixels: each block then keeps the same channels, and never
+ * reloads its weights.
+ */
 static int64_t grid_for(const as_problem *problem, const as_variant *variant, const layout *l,
                         int64_t blocks_per_unit) {
     int64_t grid = problem->target->units * blocks_per_unit;
@@ -102,7 +112,10 @@ static int64_t grid_for(const as_problem *problem, const as_variant *variant, co
     return keeps_weights && run_tiles <= grid ? grid - grid % run_tiles : grid;
 }
 
-/* As many blocks as fit, or a multiprocessor for each; and the splits that may pay. */
+/*
+ * Offers a grid of as many blocks as fit, a grid of one block on each multiprocessor, and the two best splits
+ * whose estimates beat no split.
+ */
 void as_hopper_data_policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
     layout l = layout_of(problem->layer, variant->values);
     int64_t tiles = tile_count(problem, variant, &l);
@@ -110,7 +123,10 @@ void as_hopper_data_policies(const as_problem *problem, const as_variant *varian
     int64_t apart = grid_for(problem, variant, &l, 1);
     as_policy policy = {full, 1};
     as_policies_add(out, full, 1);
-    /* In a network the room that they leave for the next layer is worth as much. */
+    /*
+     * Not in a network: a block that keeps a multiprocessor to itself also keeps the next layer from starting
+     * early, which costs as much as it gains.
+     */
     if (tiles <= apart && !problem->layer->cache_is_warm) {
         as_policies_add(out, apart, 1);
     }

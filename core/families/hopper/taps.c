@@ -3,7 +3,7 @@
 #include "core/base/integer.h"
 #include "core/families/occupancy.h"
 
-/* Taps that lie a period apart read the same sources, a shift apart. */
+/* Two taps that are `period` apart read the same source pixels, shifted by column_shift() positions. */
 static int64_t period(int64_t stride, int64_t dilation) {
     return stride / as_gcd(stride, dilation);
 }
@@ -20,34 +20,34 @@ bool as_hopper_takes(const as_layer *layer, const as_target *target) {
     as_geometry g = as_layer_geometry(layer);
     int64_t c = g.c / g.groups;
     int64_t k = g.k / g.groups;
-    /* These bounds keep the kernels' counts of taps, patches and phases within 32 bits. */
+    /* These bounds keep the kernels' counts of taps, input tiles and phases within 32 bits. */
     bool modest = g.r * g.s <= 1 << 12 && g.r * g.s * as_max(g.c, g.k) <= 1 << 22 &&
                   g.r * g.s * g.k * c < 1 << 30 && g.stride_h * g.stride_w <= 1 << 10;
     bool wide = g.groups == 1 || (c >= 16 && k >= 16);
     return g.layout == AS_NHWC && c % 8 == 0 && k % 8 == 0 && wide && modest;
 }
 
-as_taps as_hopper_taps(const as_geometry *g, int64_t patch_taps) {
+as_taps as_hopper_taps(const as_geometry *g, int64_t shared_taps) {
     bool scatters = g->pass == AS_BACKWARD_DATA;
     int64_t column_period = period(g->stride_w, g->dilation_w);
     int64_t rows = scatters ? as_ceil_div(g->r, period(g->stride_h, g->dilation_h)) : g->r;
     int64_t classes = scatters ? 1 : as_min(column_period, g->s);
     return (as_taps){
-        .patch_taps = patch_taps,
-        .halo = (patch_taps - 1) * column_shift(g),
+        .shared_taps = shared_taps,
+        .halo = (shared_taps - 1) * column_shift(g),
         .phases = scatters ? g->stride_h * g->stride_w : 1,
-        .segments = rows * classes * as_ceil_div(as_ceil_div(g->s, column_period), patch_taps),
+        .segments = rows * classes * as_ceil_div(as_ceil_div(g->s, column_period), shared_taps),
     };
 }
 
-int32_t as_hopper_patch_taps(const as_geometry *g, int64_t limit) {
+int32_t as_hopper_shared_taps(const as_geometry *g, int64_t limit) {
     int64_t taps = as_ceil_div(g->s, period(g->stride_w, g->dilation_w));
     int64_t most = as_min(limit, AS_HOPPER_MAX_HALO / column_shift(g) + 1);
     return (int32_t)as_ceil_div(taps, as_ceil_div(taps, most));
 }
 
-bool as_hopper_gap_is_long(const as_geometry *g, int64_t patch_taps) {
-    return g->r > 1 && (patch_taps - 1) * column_shift(g) > 6;
+bool as_hopper_gap_is_long(const as_geometry *g, int64_t shared_taps) {
+    return g->r > 1 && (shared_taps - 1) * column_shift(g) > 6;
 }
 
 int64_t as_hopper_runs(int64_t lines, int64_t columns, int64_t halo, int64_t run) {

@@ -14,7 +14,7 @@ enum {
     AS_CPU_REDUCE_RUN = 32
 };
 
-/* Whole groups, and at least one. */
+/* The channels in a tile of a reduction: whole groups, and at least one. */
 static inline int64_t as_cpu_reduce_run(const as_layer *layer) {
     int64_t group = layer->attributes[AS_REDUCE_GROUP];
     return as_max(AS_CPU_REDUCE_RUN / group, 1) * group;

@@ -40,7 +40,7 @@ static double matmul_estimate_us(const as_problem *problem, const as_variant *va
     int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
     double results = (double)tiles * MATMUL_TILE * MATMUL_TILE;
     double flops = 2 * results * (double)problem->sizes[AS_MATMUL_K];
-    double slowdown = variant->family->role == AS_FAMILY_FALLBACK ? 2.5 : 0.8; /* fetching bounds the other */
+    double slowdown = variant->family->role == AS_FAMILY_FALLBACK ? 2.5 : 0.8; /* loads bound matmul_mma */
     return as_roofline_us(problem->target, AS_PRECISION_F32, 4 * results, slowdown * flops, tiles, 2);
 }
 

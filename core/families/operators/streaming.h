@@ -15,7 +15,7 @@ static inline int64_t as_size_product(const int64_t *sizes, int first, int end) 
     return (int64_t)product;
 }
 
-/* How many elements of `a`, up to 16 bytes of them, always divide a length. */
+/* The widest vector of elements of `a`, up to 16 bytes, whose width divides `length`. */
 static inline int32_t as_vector_within(const as_layer *layer, int64_t length) {
     int64_t most = layer->dtypes[AS_OPERAND_A] == AS_F32 ? 4 : 8;
     return length < 1 ? 1 : (int32_t)as_min(length & -length, most);

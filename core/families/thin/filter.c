@@ -1,4 +1,4 @@
-/* The filter gradient of thin layers: the host's half of thin_filter_fma.cu and thin_filter_mma.cu. */
+/* The filter gradient of thin layers: the host half of thin_filter_fma.cu and thin_filter_mma.cu. */
 #include <math.h>
 
 #include "core/base/integer.h"
@@ -42,7 +42,7 @@ static int64_t count_slabs(const as_thin *thin, const as_variant *variant) {
            as_ceil_div(thin->sources, variant->values[SLAB_SOURCES]);
 }
 
-static int64_t patch_elements(const as_thin *thin, const as_variant *variant) {
+static int64_t input_tile_elements(const as_thin *thin, const as_variant *variant) {
     const int32_t *v = variant->values;
     return v[SLAB_SOURCES] * as_thin_slots(thin, v[AS_THIN_ROWS]) * v[PATCH_PITCH];
 }
@@ -52,11 +52,14 @@ static int64_t shared_bytes(const as_thin *thin, const as_variant *variant, bool
     int64_t pixels = count_pixels(variant);
     int64_t bytes = mma ? 2 : 4;
     int64_t padding_bytes = 16 * (mma && variant->values[VECTOR] > 1 ? pixels : channels);
-    int64_t stage_bytes = (channels * pixels + patch_elements(thin, variant)) * bytes + padding_bytes;
+    int64_t stage_bytes = (channels * pixels + input_tile_elements(thin, variant)) * bytes + padding_bytes;
     return as_max(variant->num_stages * stage_bytes, GATHERED_SUMS * variant->num_warps * 32 * 4);
 }
 
-/* The filter columns of an FMA role. */
+/*
+ * How many filter columns one thread of thin_filter_fma sums. thin_filter.cuh explains roles, teams and
+ * slabs.
+ */
 static int64_t role_taps(const as_thin *thin) {
     return thin->across.taps <= 24 ? thin->across.taps : 12;
 }
@@ -68,11 +71,14 @@ static as_variant piece_variant(const as_thin *thin, int64_t warps, int64_t stag
         rows /= 2;
     }
     as_variant variant = as_thin_variant(thin, warps, stages, rows, columns);
-    /* The last role may reach past the filter. Its sums there are dropped, but it must read inside the patch.
+    /*
+     * The last role may reach past the filter. Its sums there are dropped, but it must read inside the input
+     * tile.
      */
     int64_t spare_taps = mma ? 0 : as_round_up(thin->across.taps, role_taps(thin)) - thin->across.taps;
     int64_t spare_columns = as_ceil_div(spare_taps * thin->across.gap, thin->across.step);
-    variant.values[PATCH_PITCH] = (int32_t)as_thin_patch_pitch(thin, columns + spare_columns, mma ? 2 : 4);
+    variant.values[PATCH_PITCH] =
+        (int32_t)as_thin_input_tile_pitch(thin, columns + spare_columns, mma ? 2 : 4);
     return variant;
 }
 
@@ -81,13 +87,13 @@ static int64_t line_loads(const as_thin *thin, int64_t taps) {
     return as_min((3 * thin->across.step + (taps - 1) * thin->across.gap) / 4 + 1, 4 * taps);
 }
 
-/* Of a thread, for one piece. */
+/* The instructions that one thread spends on one piece. */
 static double fma_instructions(const as_thin *thin, const as_variant *variant) {
     const int32_t *v = variant->values;
-    int64_t turns = as_ceil_div(count_pixels(variant) / 4, v[TEAMS]);
+    int64_t iterations = as_ceil_div(count_pixels(variant) / 4, v[TEAMS]);
     int64_t loads = v[ROLE_TARGETS] + v[ROLE_LINES] * line_loads(thin, v[ROLE_TAPS]);
-    int64_t copies = v[SLAB_TARGETS] * count_pixels(variant) + 2 * patch_elements(thin, variant);
-    return (double)(turns * (4 * v[SUMS] + 6 * loads + 12)) +
+    int64_t copies = v[SLAB_TARGETS] * count_pixels(variant) + 2 * input_tile_elements(thin, variant);
+    return (double)(iterations * (4 * v[SUMS] + 6 * loads + 12)) +
            6.0 * (double)copies / (variant->num_warps * 32) + 150;
 }
 
@@ -120,7 +126,9 @@ static bool set_roles(as_variant *variant, const as_thin *thin, int64_t targets,
     return fma_registers(thin, variant) <= as_min(MAX_FMA_REGISTERS, AS_UNIT_REGISTERS / threads);
 }
 
-/* Adds the roles and slabs that take the fewest instructions, of those that leave room for `resident` blocks.
+/*
+ * Searches the shapes of roles and slabs that leave room for `resident` blocks, and adds the variant that
+ * takes the fewest instructions.
  */
 static void add_fma(as_variants *out, const as_thin *thin, const as_target *target, as_variant variant,
                     int64_t resident) {
@@ -211,7 +219,10 @@ static int64_t count_pieces(const as_thin *thin, const as_problem *problem, cons
     return as_ceil_div(length, variant->values[AS_THIN_COLUMNS]);
 }
 
-/* One wave of blocks, and for small layers half of one, which leaves fewer parts to add. */
+/*
+ * Offers the split that fills one wave. Small layers also get half of that, which leaves fewer parts to add
+ * up.
+ */
 static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
     as_thin thin = as_thin_of(problem->layer);
     int64_t blocks = (int64_t)problem->target->units * variant->values[AS_THIN_RESIDENT];
@@ -241,9 +252,9 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
 
 static double mma_instructions(const as_thin *thin, const as_variant *variant) {
     const int32_t *v = variant->values;
-    int64_t turns = as_ceil_div(count_pixels(variant) / 16, v[TEAMS]);
-    int64_t copies = v[SLAB_TARGETS] * count_pixels(variant) / v[VECTOR] + patch_elements(thin, variant);
-    return (double)(turns * (2 * v[SUMS] + 16 * v[TAP_TILES] + v[SLAB_TARGETS])) +
+    int64_t iterations = as_ceil_div(count_pixels(variant) / 16, v[TEAMS]);
+    int64_t copies = v[SLAB_TARGETS] * count_pixels(variant) / v[VECTOR] + input_tile_elements(thin, variant);
+    return (double)(iterations * (2 * v[SUMS] + 16 * v[TAP_TILES] + v[SLAB_TARGETS])) +
            10.0 * (double)copies / (variant->num_warps * 32) + 150;
 }
 

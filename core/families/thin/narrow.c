@@ -1,4 +1,4 @@
-/* From many channels to few: the host's half of thin_narrow_fma.cu and thin_narrow_mma.cu. */
+/* From many channels to few: the host half of thin_narrow_fma.cu and thin_narrow_mma.cu. */
 #include <assert.h>
 
 #include "core/base/error.h"
@@ -54,7 +54,10 @@ static int64_t shared_bytes(const as_thin *thin, const as_variant *variant, bool
     return weight_bytes(thin, variant, mma) + partial_row_bytes(thin, variant) * variant->values[JOIN_ROWS];
 }
 
-/* Settles what shared memory holds. Channels are held in multiples of `granule`, or all of them. */
+/*
+ * Decides how many weights and partial sums shared memory holds, and adds the variant. It holds the weights
+ * of all source channels if they fit, and else of a multiple of `granule`.
+ */
 static void add(as_variants *out, as_variant variant, const as_thin *thin, const as_target *target, bool mma,
                 int64_t granule, int64_t registers) {
     int32_t *v = variant.values;
@@ -72,7 +75,10 @@ static void add(as_variants *out, as_variant variant, const as_thin *thin, const
     }
 }
 
-/* A step loads up to `loads` elements, and in NHWC whole sectors where it can. */
+/*
+ * The channels in a step of the main loop: as many as keep it within `loads` loads, and in NHWC whole 32-byte
+ * sectors where possible.
+ */
 static int64_t fma_depth(const as_thin *thin, int64_t rows, int64_t loads, int64_t slices) {
     int64_t most = as_min((thin->channels_last ? 32 : loads) / as_thin_slots(thin, rows),
                           MAX_PRODUCTS / (2 * rows * thin->down.max_taps * row_sums(thin)));
@@ -90,7 +96,8 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
     int64_t depth = fma_depth(thin, rows, loads, slices);
     assert(depth > 0);
     int64_t warps = thin->across.span > 16 || thin->sources == 1 || slices > 1 ? 8 : 4;
-    /* Where phases differ in their taps the loop branches, and two stages would wait for each other's loads.
+    /*
+     * Where phases differ in their taps the loop branches, and two stages would wait for each other's loads.
      */
     bool branches = thin->down.max_taps * thin->down.phases != thin->down.taps;
     int64_t stages = branches || 2 * products > MAX_PRODUCTS ? 1 : as_gcd(thin->sources / depth / slices, 2);
@@ -104,7 +111,10 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
     }
 }
 
-/* A tile runs long, so an uneven last wave costs much. Several heights let the tuner avoid one. */
+/*
+ * Each tile takes long, so a partly filled last wave costs much. Offering several strip heights lets the
+ * tuner avoid one.
+ */
 static void fma_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_thin thin;
     if (!describe(layer, &thin) || row_sums(&thin) > MAX_SUMS) {

@@ -78,8 +78,8 @@ int64_t as_thin_vector(const as_thin *thin, int64_t channels, int64_t most) {
     return thin->channels_last ? as_gcd(as_gcd(channels, most), 16 / thin->element_bytes) : 1;
 }
 
-/* Neighbouring lanes read neighbouring rows, which these pitches keep in different banks. */
-int64_t as_thin_patch_pitch(const as_thin *thin, int64_t columns, int64_t element_bytes) {
+/* Neighbouring lanes read neighbouring rows, so the pitch is padded to put those in different banks. */
+int64_t as_thin_input_tile_pitch(const as_thin *thin, int64_t columns, int64_t element_bytes) {
     int64_t width = (columns - 1) * thin->across.step + thin->across.span + 1;
     if (element_bytes == 4) {
         return as_round_up(width - 4, 8) + 4;
@@ -132,7 +132,7 @@ void as_thin_policies(const as_problem *problem, const as_variant *variant, as_p
 double as_thin_estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                            as_thin_work work) {
     const double wait_us = 0.6;
-    const double lone_instruction_us = 0.001; /* of a warp that no other hides */
+    const double lone_instruction_us = 0.001; /* of a warp whose latencies no other warp hides */
     const int64_t *sizes = problem->sizes;
     as_geometry g = as_layer_geometry(problem->layer);
     int resident = variant->values[AS_THIN_RESIDENT];
@@ -141,15 +141,17 @@ double as_thin_estimate_us(const as_problem *problem, const as_variant *variant,
     double bytes =
         (double)sizes[AS_CONV_N] * image_elements * (double)as_thin_of(problem->layer).element_bytes;
     int64_t units = problem->target->units;
-    int64_t turns = as_max(as_ceil_div(work.tiles, policy->grid_target), 1);
-    int64_t blocks = as_max(as_ceil_div(work.tiles, turns), 1);
-    double block_instructions = (double)turns * work.instructions + work.fill_instructions;
-    /* Blocks that take several tiles stay in step, and so wait for memory at the same time. */
-    double traffic = work.traffic * (turns > 1 ? 1.08 : 1);
+    int64_t iterations = as_max(as_ceil_div(work.tiles, policy->grid_target), 1);
+    int64_t blocks = as_max(as_ceil_div(work.tiles, iterations), 1);
+    double block_instructions = (double)iterations * work.instructions + work.fill_instructions;
+    /*
+     * Persistent blocks run in lockstep, so they all wait for memory at the same time, which costs bandwidth.
+     */
+    double traffic = work.traffic * (iterations > 1 ? 1.08 : 1);
     double flops = 2 * (double)blocks * block_instructions * variant->num_warps * 32;
     double busy_us =
         as_roofline_us(problem->target, AS_PRECISION_F32, bytes * traffic, flops, blocks, resident);
-    double block_us = (double)turns * work.waits * wait_us + block_instructions * lone_instruction_us;
-    double chain_us = (double)as_ceil_div(blocks, units * resident) * block_us;
-    return fmax(busy_us, chain_us) + 0.2 * fmin(busy_us, chain_us);
+    double block_us = (double)iterations * work.waits * wait_us + block_instructions * lone_instruction_us;
+    double latency_us = (double)as_ceil_div(blocks, units * resident) * block_us;
+    return fmax(busy_us, latency_us) + 0.2 * fmin(busy_us, latency_us);
 }

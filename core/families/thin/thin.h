@@ -1,6 +1,6 @@
 /*
  * What the families for thin layers share: the host's side of native/cuda/kernels/thin/thin_geometry.cuh,
- * which explains source, target, cells, strips and the ribbon.
+ * which explains source, target, cells, strips and the strip sequence.
  */
 #ifndef AS_FAMILIES_THIN_H
 #define AS_FAMILIES_THIN_H
@@ -37,18 +37,21 @@ typedef struct as_thin {
 
 /* False unless the layer is a convolution of one group with a thin side. */
 bool as_thin_describe(const as_layer *layer, as_thin *out);
-/* The same for a layer that has a variant. */
+/* As as_thin_describe, for a layer that is known to be thin. */
 as_thin as_thin_of(const as_layer *layer);
 
-/* If so, one FMA variant is enough: it only stands in where the tensor cores' variants do not fit. */
+/*
+ * Whether the tensor-core kernels are at their best on this layer. If so, one FMA variant is enough, as a
+ * fallback for where theirs do not fit.
+ */
 bool as_thin_suits_tensor_cores(const as_thin *thin);
 
 /* The source rows that one phase of a strip reads. */
 int64_t as_thin_slots(const as_thin *thin, int64_t rows);
 /* The channels, at most `most`, that can move as one access of at most 16 bytes. */
 int64_t as_thin_vector(const as_thin *thin, int64_t channels, int64_t most);
-/* The elements from one row of a patch to the next, for elements of 2 or 4 bytes. */
-int64_t as_thin_patch_pitch(const as_thin *thin, int64_t columns, int64_t element_bytes);
+/* The elements from one row of an input tile to the next, for elements of 2 or 4 bytes. */
+int64_t as_thin_input_tile_pitch(const as_thin *thin, int64_t columns, int64_t element_bytes);
 
 /* A variant with all shared parameters but RESIDENT. */
 as_variant as_thin_variant(const as_thin *thin, int64_t warps, int64_t stages, int64_t rows, int64_t columns);
@@ -56,13 +59,13 @@ as_variant as_thin_variant(const as_thin *thin, int64_t warps, int64_t stages, i
 void as_thin_add(as_variants *out, as_variant variant, const as_target *target, int64_t registers,
                  int64_t shared_bytes);
 
-/* The cells of the ribbon, with `halo` spare ones after each strip. */
+/* The cells of the strip sequence, with `halo` spare ones after each strip. */
 int64_t as_thin_length(const as_thin *thin, const as_problem *problem, const as_variant *variant,
                        int64_t halo);
 /* Adds the main launch to a recipe. `vector` counts the elements of the widest access. */
 void as_thin_step(as_recipe *out, const as_variant *variant, int64_t tiles, int64_t shared_bytes,
                   int64_t vector);
-/* One block for each tile, and as many blocks as run at once. */
+/* Offers two grids: one block for each tile, and one wave of persistent blocks. */
 void as_thin_policies(const as_problem *problem, const as_variant *variant, as_policies *out);
 
 /* What a variant does, for the cost model. */

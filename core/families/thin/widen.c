@@ -1,4 +1,4 @@
-/* From few channels to many: the host's half of thin_widen_fma.cu and thin_widen_mma.cu. */
+/* From few channels to many: the host half of thin_widen_fma.cu and thin_widen_mma.cu. */
 #include "core/base/integer.h"
 #include "core/families/thin/thin.h"
 #include "core/operators/conv.h"
@@ -17,7 +17,7 @@ enum {
     MAX_READS = 40,      /* of the source, that a thread has under way at once */
     FMA_WEIGHT_BYTES = 40 << 10,
     MMA_WEIGHT_BYTES = 72 << 10,
-    MMA_PATCH_BYTES = 80 << 10
+    MMA_INPUT_TILE_BYTES = 80 << 10
 };
 
 static bool describe(const as_layer *layer, as_thin *thin) {
@@ -71,7 +71,10 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
                as_min(most_blocks, FMA_WEIGHT_BYTES / (window_taps(thin) * block * 4)));
     variant.values[VECTOR] = (int32_t)as_thin_vector(thin, thin->targets, block);
     variant.values[UNROLL] = (int32_t)unroll;
-    /* A tall strip hides the wait for memory better with more warps than with room for all its addresses. */
+    /*
+     * With a tall strip, more resident warps hide memory latency better than more registers for addresses
+     * would.
+     */
     int64_t spare_registers = rows > 8 ? 24 : 44;
     if (slots <= AS_THIN_MAX_SLOTS) {
         as_thin_add(out, variant, target, rows * block + slots * as_min(unroll, 2) + spare_registers,
@@ -92,7 +95,11 @@ static void fma_variants(const as_layer *layer, const as_target *target, as_vari
     if (as_thin_suits_tensor_cores(&thin)) {
         return;
     }
-    /* On 8 rows, finding its place is half of a thread's work. It must still read two columns at once. */
+    /*
+     * With one or two target channels, index arithmetic is half of a thread's work on a strip of 8 rows, so
+     * 16 rows are offered too. That pays only if the loads of two source columns can still be in flight at
+     * once.
+     */
     if (thin.targets <= 2 && 2 * as_thin_slots(&thin, 16) <= MAX_READS) {
         add_fma(out, &thin, target, 16, 2, 1);
     }
@@ -108,8 +115,8 @@ static int64_t mma_block_bytes(const as_thin *thin, int64_t block) {
 static int64_t mma_shared_bytes(const as_thin *thin, const as_variant *variant) {
     const int32_t *v = variant->values;
     int64_t table_bytes = as_round_up(window_taps(thin), 16) * 4;
-    int64_t patch_bytes = thin->sources * as_thin_slots(thin, v[AS_THIN_ROWS]) * v[PATCH_PITCH] * 2;
-    return mma_block_bytes(thin, v[CHANNEL_BLOCK]) * v[HELD_BLOCKS] + table_bytes + patch_bytes;
+    int64_t input_tile_bytes = thin->sources * as_thin_slots(thin, v[AS_THIN_ROWS]) * v[PATCH_PITCH] * 2;
+    return mma_block_bytes(thin, v[CHANNEL_BLOCK]) * v[HELD_BLOCKS] + table_bytes + input_tile_bytes;
 }
 
 static int64_t mma_block(const as_thin *thin) {
@@ -123,8 +130,8 @@ static int64_t mma_block(const as_thin *thin) {
 static void add_mma(as_variants *out, const as_thin *thin, const as_target *target, int64_t warps,
                     int64_t rows, int64_t columns, int64_t most_blocks) {
     int64_t block = mma_block(thin);
-    int64_t slot_bytes = thin->sources * as_thin_patch_pitch(thin, columns, 2) * 2;
-    while (rows > 1 && as_thin_slots(thin, rows) > as_min(32, MMA_PATCH_BYTES / slot_bytes)) {
+    int64_t slot_bytes = thin->sources * as_thin_input_tile_pitch(thin, columns, 2) * 2;
+    while (rows > 1 && as_thin_slots(thin, rows) > as_min(32, MMA_INPUT_TILE_BYTES / slot_bytes)) {
         rows /= 2;
     }
     int64_t warp_rows = as_clamp(rows * columns / 16 / warps, 1, block <= 16 ? 4 : 2);
@@ -132,7 +139,7 @@ static void add_mma(as_variants *out, const as_thin *thin, const as_target *targ
     set_blocks(&variant, thin, block, as_min(most_blocks, MMA_WEIGHT_BYTES / mma_block_bytes(thin, block)));
     variant.values[VECTOR] = (int32_t)as_thin_vector(thin, thin->targets, block / 4);
     variant.values[WARP_ROWS] = (int32_t)warp_rows;
-    variant.values[PATCH_PITCH] = (int32_t)as_thin_patch_pitch(thin, columns, 2);
+    variant.values[PATCH_PITCH] = (int32_t)as_thin_input_tile_pitch(thin, columns, 2);
     if (as_thin_slots(thin, rows) <= AS_THIN_MAX_SLOTS) {
         as_thin_add(out, variant, target, as_max(warp_rows * block / 2 + 32, 80),
                     mma_shared_bytes(thin, &variant));
@@ -196,13 +203,14 @@ static double mma_estimate_us(const as_problem *problem, const as_variant *varia
     double threads = variant->num_warps * 32;
     double fragments = v[AS_THIN_ROWS] * v[AS_THIN_COLUMNS] * v[HELD_BLOCKS] * 2 / threads;
     double steps = (double)as_ceil_div(window_taps(&thin), 16);
-    double patch = (double)(thin.sources * as_thin_slots(&thin, v[AS_THIN_ROWS]) * v[PATCH_PITCH]) / threads;
+    double input_tile =
+        (double)(thin.sources * as_thin_slots(&thin, v[AS_THIN_ROWS]) * v[PATCH_PITCH]) / threads;
     double store = v[CHANNEL_BLOCK] * (1 + 8.0 / v[VECTOR]);
     as_thin_work work = {
         .tiles = count_tiles(&thin, problem, variant),
-        .instructions = fragments * (steps * (32 + v[CHANNEL_BLOCK]) + store) + 10 * patch + 100,
+        .instructions = fragments * (steps * (32 + v[CHANNEL_BLOCK]) + store) + 10 * input_tile + 100,
         .fill_instructions = (double)mma_block_bytes(&thin, v[CHANNEL_BLOCK]) * v[HELD_BLOCKS] * 4 / threads,
-        .waits = 1 + patch / 48,
+        .waits = 1 + input_tile / 48,
         .traffic = thin.channels_last ? 1.15 : 3, /* in NCHW a store fills half a sector */
     };
     return as_thin_estimate_us(problem, variant, policy, work);

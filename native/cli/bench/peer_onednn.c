@@ -311,7 +311,7 @@ static as_status measure(void *opaque, as_trial *trial, const as_rules *rules, b
     *out = (cli_peer_result){0};
     attempt self = {.state = opaque, .trial = trial};
     entry best = {0};
-    /* A bare convolution cannot be checked against a layer with a chain. */
+    /* A bare convolution cannot be checked against a layer with an epilogue. */
     for (int channels_last = 0; channels_last < 2 && trial->layer->epilogue.out == 0; channels_last++) {
         run_heats(&self, (entry){channels_last, 0}, rules->stopwatch, thorough, &best, out);
     }

@@ -2,16 +2,19 @@
 
 #include "core/base/integer.h"
 
-/* Each chain of taps that are `apart` is cut into equal pieces. This lists those with `length` taps. */
+/*
+ * The taps that are `apart` from each other lie in one column of the input tile. Each such column is cut into
+ * `pieces` equal pieces, and this lists the pieces that have `length` taps.
+ */
 static void list_columns(as_slide *slide, as_tap_column *room, const as_cpu_tiling *tiling,
                          const int32_t *offsets, int64_t pieces, int64_t length) {
     int64_t taps = tiling->y.taps * tiling->x.taps;
     int64_t apart = as_cpu_column_step(tiling);
     for (int64_t top = 0; top < apart; top++) {
-        int64_t chain = as_ceil_div(taps - top, apart);
+        int64_t column_taps = as_ceil_div(taps - top, apart);
         for (int64_t piece = 0; piece < pieces; piece++) {
-            int64_t first = chain * piece / pieces;
-            if (chain * (piece + 1) / pieces - first == length) {
+            int64_t first = column_taps * piece / pieces;
+            if (column_taps * (piece + 1) / pieces - first == length) {
                 int64_t tap = tiling->y.reversed ? taps - 1 - top - first * apart : top + first * apart;
                 room[slide->column_count++] = (as_tap_column){offsets[tap], (int32_t)tap};
             }
@@ -20,7 +23,7 @@ static void list_columns(as_slide *slide, as_tap_column *room, const as_cpu_tili
 }
 
 as_columns as_columns_new(const as_cpu_tiling *tiling, const int32_t *offsets, as_tap_column *room,
-                          as_ahead *ahead) {
+                          as_prefetcher *prefetcher) {
     int64_t apart = as_cpu_column_step(tiling);
     as_columns columns = {.folded = tiling->y.taps == 1};
     if (apart == 0) {
@@ -32,8 +35,8 @@ as_columns as_columns_new(const as_cpu_tiling *tiling, const int32_t *offsets, a
     *slide = (as_slide){.columns = room,
                         .taps = as_ceil_div(longest, pieces),
                         .weight_step = tiling->y.reversed ? -apart : apart,
-                        .patch_pitch = columns.folded ? tiling->lanes : tiling->x.length,
-                        .ahead = ahead};
+                        .input_tile_pitch = columns.folded ? tiling->lanes : tiling->x.length,
+                        .prefetcher = prefetcher};
     list_columns(slide, room, tiling, offsets, pieces, slide->taps);
     slide->full_columns = slide->column_count;
     list_columns(slide, room, tiling, offsets, pieces, slide->taps - 1);
@@ -53,16 +56,16 @@ bool as_columns_suit(const as_columns *columns, const as_cpu_tiling *tiling, con
 }
 
 void as_columns_run(const as_columns *columns, const as_results *results, const as_region *region,
-                    const float *patch, const float *weights, int64_t channel) {
+                    const float *input_tile, const float *weights, int64_t channel) {
     const as_cpu_tiling *t = results->tiling;
-    const as_view *output = &results->output;
+    const as_image_view *output = &results->output;
     int64_t offset = region->image * output->image_step + channel * output->channel_step +
                      (region->y - t->y.first) * output->row_step +
                      (region->x - t->x.first) * output->column_step;
     bool stores =
         !columns->folded && output->column_step == 1 && as_cpu_finish_is_plain(results->call->layer);
     as_slide slide = sized(columns, t, region);
-    slide.patch = patch;
+    slide.input_tile = input_tile;
     slide.weights = weights;
     slide.results = stores ? as_cpu_element(output->data, AS_F32, offset) : results->sums;
     slide.result_pitch = stores ? output->row_step : slide.width;

@@ -1,4 +1,7 @@
-/* Runs groups of one input and one output through as_simd's slide, where their taps form columns. */
+/*
+ * Depthwise convolution by as_simd's `slide`, for filters whose taps lie below each other in the input tile
+ * and can share loads.
+ */
 #ifndef AS_CPU_CONV_COLUMNS_H
 #define AS_CPU_CONV_COLUMNS_H
 
@@ -11,12 +14,12 @@ typedef struct as_columns {
 
 /* `offsets` are those of the filter's taps, and `room` takes a column for each of them. */
 as_columns as_columns_new(const as_cpu_tiling *tiling, const int32_t *offsets, as_tap_column *room,
-                          as_ahead *ahead);
+                          as_prefetcher *prefetcher);
 
 bool as_columns_suit(const as_columns *columns, const as_cpu_tiling *tiling, const as_region *region);
 
 /* Computes and finishes one channel. */
 void as_columns_run(const as_columns *columns, const as_results *results, const as_region *region,
-                    const float *patch, const float *weights, int64_t channel);
+                    const float *input_tile, const float *weights, int64_t channel);
 
 #endif

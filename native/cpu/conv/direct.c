@@ -1,10 +1,10 @@
 /*
  * The forward and backward-data passes of core/families/cpu/direct.c.
  *
- * A tile copies a block of inputs to its patch, multiplies it by each panel of packed weights, and goes on to
- * the next block. The copy takes care of the type, the layout, the stride and the padding, so the inner loops
- * have no cases, and every load of theirs hits a near cache. Meanwhile the next block, and the lines that the
- * results will be stored to, are fetched ahead. The order of a sum depends on the variant alone.
+ * A tile copies a block of inputs to its input tile, multiplies it by each panel of packed weights, and goes
+ * on to the next block. The copy takes care of the type, the layout, the stride and the padding, so the inner
+ * loops have no cases, and every load of theirs hits a near cache. Meanwhile the next block, and the lines
+ * that the results will be stored to, are prefetched. The order of a sum depends on the variant alone.
  */
 #include "core/base/integer.h"
 #include "native/cpu/conv/columns.h"
@@ -19,7 +19,7 @@ typedef struct tile {
 
 typedef struct worker {
     as_cpu_tiling tiling;
-    as_patch patch;
+    as_input_tile input_tile;
     as_results results;
     const float *weights;
     int64_t padded_outputs;
@@ -28,7 +28,7 @@ typedef struct worker {
     const int32_t *offsets[AS_MAX_CLASSES];
     int32_t *pixels;
     as_columns columns;
-    as_ahead ahead[2];
+    as_prefetcher prefetcher[2];
 } worker;
 
 static tile tile_at(const as_cpu_tiling *t, int64_t index) {
@@ -39,8 +39,8 @@ static tile tile_at(const as_cpu_tiling *t, int64_t index) {
                   as_min(t->output_block, t->outputs - output)};
 }
 
-/* The channels of the input tensor that the patch holds for the block from `input` on. */
-static as_inside patch_channels(const as_cpu_tiling *t, const tile *at, int64_t input) {
+/* The channels of the input tensor that the input tile holds for the block from `input` on. */
+static as_inside input_tile_channels(const as_cpu_tiling *t, const tile *at, int64_t input) {
     if (t->depthwise) {
         return (as_inside){0, at->outputs, at->output};
     }
@@ -48,7 +48,10 @@ static as_inside patch_channels(const as_cpu_tiling *t, const tile *at, int64_t 
                        at->group * t->inputs + input};
 }
 
-/* Each takes a product that is set up for a class, and leaves its panel after the class's last. */
+/*
+ * Both of these take a product that is set up for a class of phases, and advance its `panel` past that
+ * class's weights.
+ */
 static void multiply_along_pixels(const worker *self, as_product *product, const as_phase_class *phases,
                                   int64_t outputs, int64_t skipped_terms) {
     const as_cpu_tiling *t = &self->tiling;
@@ -65,7 +68,7 @@ static void multiply_along_pixels(const worker *self, as_product *product, const
             as_next_row(&row, phases, outputs);
         }
         part.panel = product->panel + skipped_terms * part.row_count;
-        self->patch.simd->along_pixels(&part);
+        self->input_tile.simd->along_pixels(&part);
         product->panel += all_terms * part.row_count;
     }
 }
@@ -80,7 +83,7 @@ static void multiply_along_channels(const worker *self, as_product *product, con
         part.results =
             product->results + (row.phase_y * t->x.phases + row.phase_x) * self->results.phase_pitch;
         part.panel = product->panel + skipped_terms * width;
-        (t->depthwise ? self->patch.simd->depthwise : self->patch.simd->along_channels)(&part);
+        (t->depthwise ? self->input_tile.simd->depthwise : self->input_tile.simd->along_channels)(&part);
         product->panel += t->inputs * phases->y.taps * phases->x.taps * width;
         as_next_row(&row, phases, 1);
     }
@@ -109,19 +112,23 @@ static void multiply_run(const worker *self, as_product product, int64_t input, 
 static void multiply_block(worker *self, const tile *at, int64_t input) {
     const as_cpu_tiling *t = &self->tiling;
     bool is_last = input + t->input_block >= t->inputs;
-    /* Whole channels leave at once, and if nothing was added to them the next run reuses their place. */
+    /*
+     * In NCHW each run of output channels is stored as soon as it is complete. If there is only one block of
+     * inputs, all runs then use the same room for their sums.
+     */
     bool finishes_runs = t->along_pixels && !self->results.output.channels_last;
     as_product product = {.rows = self->pixels,
                           .row_count = at->region.height * at->region.width,
                           .vectors = as_pixel_vectors(t, &at->region),
                           .result_pitch = as_round_up(t->output_block, t->lanes),
                           .adds = input > 0,
-                          .ahead = self->ahead};
+                          .prefetcher = self->prefetcher};
     for (int64_t group = 0; group < at->groups; group++) {
         for (int64_t done = 0; done < at->outputs; done += t->panel) {
             int64_t outputs = as_min(t->panel, at->outputs - done);
             int64_t slot = finishes_runs && t->input_blocks == 1 ? 0 : group * t->outputs + done;
-            product.patch = self->patch.floats + (t->depthwise ? done : group * t->inputs * t->channel_pitch);
+            product.input_tile =
+                self->input_tile.floats + (t->depthwise ? done : group * t->inputs * t->channel_pitch);
             product.panel =
                 self->weights + as_run_offset(t, self->padded_outputs, at->group + group, at->output + done);
             product.results = self->results.sums + slot * self->results.channel_pitch;
@@ -142,20 +149,20 @@ static void slide_block(const worker *self, const tile *at) {
     const as_cpu_tiling *t = &self->tiling;
     for (int64_t group = 0; group < at->groups; group++) {
         as_columns_run(&self->columns, &self->results, &at->region,
-                       self->patch.floats + group * t->channel_pitch,
+                       self->input_tile.floats + group * t->channel_pitch,
                        self->weights + as_run_offset(t, 1, at->group + group, 0), at->group + group);
     }
 }
 
 /*
- * With one input to one output, copying takes as long as multiplying, and the memory must be kept busy in
- * both.
+ * With one input channel for each output, copying takes as long as multiplying, so prefetching must go on
+ * during the copies too.
  */
 static bool is_mostly_copies(const as_cpu_tiling *t) {
     return t->along_pixels && t->inputs == 1 && t->outputs == 1;
 }
 
-static void fetch_ahead(worker *self, const tile *at, int64_t input, const tile *next) {
+static void start_prefetches(worker *self, const tile *at, int64_t input, const tile *next) {
     const as_cpu_tiling *t = &self->tiling;
     int64_t vectors = t->along_pixels
                           ? at->outputs * as_pixel_vectors(t, &at->region)
@@ -167,27 +174,31 @@ static void fetch_ahead(worker *self, const tile *at, int64_t input, const tile 
     bool is_last = input + t->input_block >= t->inputs;
     const tile *owner = is_last ? next : at;
     if (owner) {
-        as_inside channels = patch_channels(t, owner, is_last ? 0 : input + t->input_block);
-        as_fetch_input(&self->ahead[0], &self->patch, &owner->region, channels.start, channels.count,
-                       vectors);
+        as_inside channels = input_tile_channels(t, owner, is_last ? 0 : input + t->input_block);
+        as_prefetch_input(&self->prefetcher[0], &self->input_tile, &owner->region, channels.start,
+                          channels.count, vectors);
     }
-    /* Such a tile stores from its start, which would leave no time for its own lines to arrive. */
+    /*
+     * A tile that is mostly copies starts storing at once, too soon for a prefetch of its own output. So it
+     * prefetches the next tile's.
+     */
     owner = is_mostly_copies(t) ? next : at;
     if (is_last && owner) {
-        as_fetch_output(&self->ahead[1], t, &self->results.output, &owner->region,
-                        owner->group * t->outputs + owner->output, owner->groups * owner->outputs, vectors);
+        as_prefetch_output(&self->prefetcher[1], t, &self->results.output, &owner->region,
+                           owner->group * t->outputs + owner->output, owner->groups * owner->outputs,
+                           vectors);
     }
 }
 
 static void run_tile(worker *self, const tile *at, const tile *next) {
     const as_cpu_tiling *t = &self->tiling;
     if (!t->along_pixels) {
-        as_patch_list_pixels(t, &at->region, self->pixels);
+        as_input_tile_list_pixels(t, &at->region, self->pixels);
     }
     for (int64_t input = 0; input < t->inputs; input += t->input_block) {
-        as_inside channels = patch_channels(t, at, input);
-        fetch_ahead(self, at, input, next);
-        as_patch_fill(&self->patch, &at->region, channels.start, channels.count);
+        as_inside channels = input_tile_channels(t, at, input);
+        start_prefetches(self, at, input, next);
+        as_input_tile_fill(&self->input_tile, &at->region, channels.start, channels.count);
         if (as_columns_suit(&self->columns, t, &at->region)) {
             slide_block(self, at);
         } else {
@@ -201,9 +212,9 @@ void as_cpu_conv_direct(const as_cpu_call *call, int64_t first, int64_t end, voi
     const as_cpu_tiling *t = &self.tiling;
     as_cpu_scratch parts = as_cpu_scratch_of(t, call->variant);
     float *floats = scratch;
-    as_ahead idle[2] = {{0}};
-    as_ahead *during_copies = is_mostly_copies(t) ? self.ahead : idle;
-    self.patch = as_patch_new(call, t, floats + parts.patch, during_copies);
+    as_prefetcher idle[2] = {{0}};
+    as_prefetcher *during_copies = is_mostly_copies(t) ? self.prefetcher : idle;
+    self.input_tile = as_input_tile_new(call, t, floats + parts.input_tile, during_copies);
     self.results = as_results_new(call, t, floats + parts.results, floats + parts.spare, during_copies);
     self.weights = call->prepared;
     self.padded_outputs = as_cpu_padded_outputs(t);
@@ -212,9 +223,9 @@ void as_cpu_conv_direct(const as_cpu_call *call, int64_t first, int64_t end, voi
     int32_t *offsets = (int32_t *)scratch + parts.offsets;
     for (int i = 0; i < self.class_count; i++) {
         self.offsets[i] = offsets;
-        offsets = as_patch_list_terms(t, self.classes[i].y.taps, self.classes[i].x.taps, offsets);
+        offsets = as_input_tile_list_terms(t, self.classes[i].y.taps, self.classes[i].x.taps, offsets);
     }
-    self.columns = as_columns_new(t, self.offsets[0], (as_tap_column *)offsets, self.ahead);
+    self.columns = as_columns_new(t, self.offsets[0], (as_tap_column *)offsets, self.prefetcher);
 
     tile next = tile_at(t, first);
     for (int64_t index = first; index < end; index++) {

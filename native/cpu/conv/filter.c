@@ -1,15 +1,15 @@
 /*
  * The backward-filter pass of core/families/cpu/filter.c.
  *
- * For each of its regions a tile copies x to the patch and dy beside it, and adds their products to its block
- * of the filter. The sums are very long, so they grow in stages: over one region in registers, over some
- * regions, over the tile's part, and over the parts in float64.
+ * For each of its regions a tile copies x to the input tile and dy beside it, and adds their products to its
+ * block of the filter. The sums are very long, so they grow in stages: over one region in registers, over
+ * some regions, over the tile's part, and over the parts in float64.
  */
 #include <string.h>
 
 #include "core/base/integer.h"
 #include "core/families/general/conv_general.h"
-#include "native/cpu/conv/patch.h"
+#include "native/cpu/conv/input_tile.h"
 
 as_cpu_kernel as_cpu_conv_filter, as_cpu_conv_filter_sum;
 
@@ -23,12 +23,12 @@ typedef struct tile {
 
 typedef struct worker {
     as_cpu_tiling tiling;
-    as_patch patch;
-    as_view dy;
+    as_input_tile input_tile;
+    as_image_view dy;
     /* Sums are output by term where vectors run along pixels, else term by output. */
     float *sums, *totals, *dy_copy;
     int32_t *terms, *pixels;
-    as_ahead ahead[2];
+    as_prefetcher prefetcher[2];
 } worker;
 
 static tile tile_at(const as_cpu_tiling *t, int64_t index) {
@@ -50,7 +50,7 @@ static int64_t count_terms(const as_cpu_tiling *t, const tile *at) {
     return at->inputs * t->y.taps * t->x.taps;
 }
 
-static const void *dy_at(const as_view *dy, const as_region *region, int64_t channel, int64_t row) {
+static const void *dy_at(const as_image_view *dy, const as_region *region, int64_t channel, int64_t row) {
     return as_cpu_element(dy->data, dy->dtype,
                           region->image * dy->image_step + channel * dy->channel_step +
                               (region->y + row) * dy->row_step + region->x * dy->column_step);
@@ -58,11 +58,11 @@ static const void *dy_at(const as_view *dy, const as_region *region, int64_t cha
 
 static void add_outer_products(worker *self, const tile *at, const as_region *region) {
     const as_cpu_tiling *t = &self->tiling;
-    const as_view *dy = &self->dy;
+    const as_image_view *dy = &self->dy;
     bool whole_rows = region->width == dy->columns;
     as_steps columns = {whole_rows ? region->height * region->width : region->width, dy->column_step};
-    as_patch_list_pixels(t, region, self->pixels);
-    as_product product = {.patch = self->patch.floats,
+    as_input_tile_list_pixels(t, region, self->pixels);
+    as_product product = {.input_tile = self->input_tile.floats,
                           .panel = self->dy_copy,
                           .offsets = self->pixels,
                           .depth = region->height * region->width,
@@ -70,7 +70,7 @@ static void add_outer_products(worker *self, const tile *at, const as_region *re
                           .row_count = count_terms(t, at),
                           .result_pitch = as_round_up(at->outputs, t->lanes),
                           .adds = true,
-                          .ahead = self->ahead};
+                          .prefetcher = self->prefetcher};
     for (int64_t done = 0; done < at->outputs; done += t->panel) {
         as_steps outputs = {as_min(t->panel, at->outputs - done), dy->channel_step};
         int64_t width = as_round_up(outputs.count, t->lanes);
@@ -78,43 +78,45 @@ static void add_outer_products(worker *self, const tile *at, const as_region *re
             memset(self->dy_copy, 0, (size_t)(product.depth * width) * sizeof(float));
         }
         for (int64_t row = 0; row < (whole_rows ? 1 : region->height); row++) {
-            self->patch.simd->gather(self->dy_copy + row * region->width * width, width,
-                                     dy_at(dy, region, at->group * t->outputs + at->output + done, row),
-                                     dy->dtype, columns, outputs);
+            self->input_tile.simd->gather(self->dy_copy + row * region->width * width, width,
+                                          dy_at(dy, region, at->group * t->outputs + at->output + done, row),
+                                          dy->dtype, columns, outputs);
         }
         product.vectors = width / t->lanes;
         product.results = self->sums + done;
-        self->patch.simd->along_channels(&product);
+        self->input_tile.simd->along_channels(&product);
     }
 }
 
 static void add_dot_products(worker *self, const tile *at, const as_region *region) {
     const as_cpu_tiling *t = &self->tiling;
-    const as_view *dy = &self->dy;
+    const as_image_view *dy = &self->dy;
     int64_t first = at->group * t->outputs + at->output;
     int64_t pitch = (as_ceil_div(region->height * region->width, AS_CPU_MAX_LANES) | 1) * AS_CPU_MAX_LANES;
     as_steps channels = {at->groups * at->outputs, dy->channel_step};
     as_steps columns = {region->width, dy->column_step};
     for (int64_t row = 0; row < region->height && dy->channels_last; row++) {
-        self->patch.simd->gather(self->dy_copy + row * region->width, pitch, dy_at(dy, region, first, row),
-                                 dy->dtype, channels, columns);
+        self->input_tile.simd->gather(self->dy_copy + row * region->width, pitch,
+                                      dy_at(dy, region, first, row), dy->dtype, channels, columns);
     }
     for (int64_t i = 0; i < channels.count && !dy->channels_last; i++) {
-        self->patch.simd->gather(self->dy_copy + i * pitch, region->width, dy_at(dy, region, first + i, 0),
-                                 dy->dtype, (as_steps){region->height, dy->row_step}, columns);
+        self->input_tile.simd->gather(self->dy_copy + i * pitch, region->width,
+                                      dy_at(dy, region, first + i, 0), dy->dtype,
+                                      (as_steps){region->height, dy->row_step}, columns);
     }
     for (int64_t group = 0; group < at->groups; group++) {
-        self->patch.simd->dots(&(as_dots){.a = self->dy_copy + group * at->outputs * pitch,
-                                          .patch = self->patch.floats + group * t->inputs * t->channel_pitch,
-                                          .a_rows = {at->outputs, pitch},
-                                          .offsets = self->terms,
-                                          .offset_count = count_terms(t, at),
-                                          .height = region->height,
-                                          .width = region->width,
-                                          .a_pitch = region->width,
-                                          .patch_pitch = t->x.length,
-                                          .results = self->sums + group * at->outputs * count_terms(t, at),
-                                          .ahead = self->ahead});
+        self->input_tile.simd->dots(
+            &(as_dots){.a = self->dy_copy + group * at->outputs * pitch,
+                       .input_tile = self->input_tile.floats + group * t->inputs * t->channel_pitch,
+                       .a_rows = {at->outputs, pitch},
+                       .offsets = self->terms,
+                       .offset_count = count_terms(t, at),
+                       .height = region->height,
+                       .width = region->width,
+                       .a_pitch = region->width,
+                       .input_tile_pitch = t->x.length,
+                       .results = self->sums + group * at->outputs * count_terms(t, at),
+                       .prefetcher = self->prefetcher});
     }
 }
 
@@ -130,13 +132,13 @@ static void add_regions(worker *self, const tile *at, int64_t first, int64_t end
     memset(self->sums, 0, (size_t)count_sums(t, at) * sizeof(float));
     for (int64_t index = first; index < end; index++) {
         as_region region = as_region_at(t, index);
-        as_patch_fill(&self->patch, &region, first_input, at->groups * at->inputs);
+        as_input_tile_fill(&self->input_tile, &region, first_input, at->groups * at->inputs);
         if (index + 1 < end) {
             as_region next = as_region_at(t, index + 1);
-            as_fetch_input(&self->ahead[0], &self->patch, &next, first_input, at->groups * at->inputs,
-                           vectors);
-            as_fetch_output(&self->ahead[1], t, &self->dy, &next, at->group * t->outputs + at->output,
-                            at->groups * at->outputs, vectors);
+            as_prefetch_input(&self->prefetcher[0], &self->input_tile, &next, first_input,
+                              at->groups * at->inputs, vectors);
+            as_prefetch_output(&self->prefetcher[1], t, &self->dy, &next, at->group * t->outputs + at->output,
+                               at->groups * at->outputs, vectors);
         }
         (t->along_pixels ? add_dot_products : add_outer_products)(self, at, &region);
     }
@@ -155,8 +157,8 @@ static const float *add_part(worker *self, const tile *at, int64_t split) {
     memset(self->totals, 0, (size_t)count_sums(t, at) * sizeof(float));
     for (; first < end; first += REGIONS_IN_A_STAGE) {
         add_regions(self, at, first, as_min(first + REGIONS_IN_A_STAGE, end));
-        self->patch.simd->apply(&(as_operation){.op = AS_EW_ADD}, self->totals, self->totals, self->sums,
-                                count_sums(t, at));
+        self->input_tile.simd->apply(&(as_operation){.op = AS_EW_ADD}, self->totals, self->totals, self->sums,
+                                     count_sums(t, at));
     }
     return self->totals;
 }
@@ -170,13 +172,13 @@ static void store_part(const worker *self, const tile *at, const float *sums, fl
     int64_t pitch = t->inputs * taps;
     filter += (at->group * t->outputs + at->output) * pitch;
     if (t->geometry.filter_layout == AS_NCHW) {
-        self->patch.simd->gather(filter + at->input * taps, pitch, sums, AS_F32, outputs,
-                                 (as_steps){count_terms(t, at), term_step});
+        self->input_tile.simd->gather(filter + at->input * taps, pitch, sums, AS_F32, outputs,
+                                      (as_steps){count_terms(t, at), term_step});
         return;
     }
     for (int64_t tap = 0; tap < taps; tap++) {
-        self->patch.simd->gather(filter + tap * t->inputs + at->input, pitch, sums + tap * term_step, AS_F32,
-                                 outputs, (as_steps){at->inputs, taps * term_step});
+        self->input_tile.simd->gather(filter + tap * t->inputs + at->input, pitch, sums + tap * term_step,
+                                      AS_F32, outputs, (as_steps){at->inputs, taps * term_step});
     }
 }
 
@@ -185,15 +187,15 @@ void as_cpu_conv_filter(const as_cpu_call *call, int64_t first, int64_t end, voi
     const as_cpu_tiling *t = &self.tiling;
     as_cpu_scratch parts = as_cpu_scratch_of(t, call->variant);
     float *floats = scratch;
-    self.patch = as_patch_new(call, t, floats + parts.patch, self.ahead);
-    self.dy = as_view_of(call->operands[AS_OPERAND_B], call->layer->dtypes[AS_OPERAND_B], t->geometry.layout,
-                         t->geometry.k, t->y.output, t->x.output);
+    self.input_tile = as_input_tile_new(call, t, floats + parts.input_tile, self.prefetcher);
+    self.dy = as_image_view_of(call->operands[AS_OPERAND_B], call->layer->dtypes[AS_OPERAND_B],
+                               t->geometry.layout, t->geometry.k, t->y.output, t->x.output);
     self.sums = floats + parts.results;
     self.totals = floats + parts.totals;
     self.dy_copy = floats + parts.spare;
     self.terms = (int32_t *)scratch + parts.offsets;
     self.pixels = (int32_t *)scratch + parts.rows;
-    as_patch_list_terms(t, t->y.taps, t->x.taps, self.terms);
+    as_input_tile_list_terms(t, t->y.taps, t->x.taps, self.terms);
 
     int64_t elements = as_conv_output_elements(call->layer, call->sizes);
     for (int64_t index = first; index < end; index++) {

@@ -114,7 +114,7 @@ static double backward_filter_sum(const convolution *conv, const int64_t place[4
     return sum;
 }
 
-/* The chain's two results for one element of the output. */
+/* The epilogue's two results for one element of the output. */
 static void compute(const as_cpu_call *call, const convolution *conv, int64_t offset, double results[2]) {
     as_pass pass = conv->g.pass;
     const view *out = pass == AS_FORWARD ? &conv->y : pass == AS_BACKWARD_DATA ? &conv->x : &conv->w;
@@ -125,14 +125,14 @@ static void compute(const as_cpu_call *call, const convolution *conv, int64_t of
     double sum = pass == AS_FORWARD         ? forward_sum(conv, place)
                  : pass == AS_BACKWARD_DATA ? backward_data_sum(conv, place)
                                             : backward_filter_sum(conv, place);
-    const as_epilogue *chain = &call->layer->epilogue;
+    const as_epilogue *epilogue = &call->layer->epilogue;
     double sides[AS_MAX_SIDES];
-    for (int32_t i = 0; i < chain->side_count; i++) {
+    for (int32_t i = 0; i < epilogue->side_count; i++) {
         sides[i] =
             as_element_load(call->operands[AS_OPERAND_SIDE + i], call->layer->dtypes[AS_OPERAND_SIDE + i],
-                            chain->sides[i] == AS_SIDE_CHANNEL ? place[1] : offset);
+                            epilogue->sides[i] == AS_SIDE_CHANNEL ? place[1] : offset);
     }
-    as_epilogue_apply(chain, sum, sides, results);
+    as_epilogue_apply(epilogue, sum, sides, results);
 }
 
 void as_cpu_conv_general(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/integer.h"
-#include "native/cpu/conv/patch.h"
+#include "native/cpu/conv/input_tile.h"
 
 as_cpu_kernel as_cpu_conv_pack;
 
@@ -35,7 +35,7 @@ int as_list_classes(const as_cpu_tiling *tiling, as_phase_class classes[AS_MAX_C
 typedef struct packer {
     as_cpu_tiling tiling;
     const as_simd *simd;
-    as_view filter; /* its images are k */
+    as_image_view filter; /* its images are k */
     int64_t output_step, input_step;
     int64_t first_input, end_input; /* the part of each panel that is being filled */
     float *to;
@@ -46,7 +46,7 @@ typedef struct packer {
  */
 static void pack_rows(const packer *self, const as_phase_class *phases, float *to, int64_t width,
                       int64_t element, int64_t count) {
-    const as_view *filter = &self->filter;
+    const as_image_view *filter = &self->filter;
     as_steps loops[3] = {{self->end_input - self->first_input, self->input_step},
                          {phases->y.taps, self->tiling.y.live * filter->row_step},
                          {phases->x.taps, self->tiling.x.live * filter->column_step}};
@@ -111,8 +111,8 @@ void as_cpu_conv_pack(const as_cpu_call *call, int64_t first, int64_t end, void 
     packer self = {.tiling = as_cpu_tiling_of(call->layer, call->variant, no_sizes), .simd = as_simd_best()};
     const as_cpu_tiling *t = &self.tiling;
     const as_geometry *g = &t->geometry;
-    self.filter = as_view_of(call->operands[AS_OPERAND_B], call->layer->dtypes[AS_OPERAND_B],
-                             g->filter_layout, g->c / g->groups, g->r, g->s);
+    self.filter = as_image_view_of(call->operands[AS_OPERAND_B], call->layer->dtypes[AS_OPERAND_B],
+                                   g->filter_layout, g->c / g->groups, g->r, g->s);
     bool outputs_are_k = g->pass == AS_FORWARD || t->depthwise;
     self.output_step = outputs_are_k ? self.filter.image_step : self.filter.channel_step;
     self.input_step = outputs_are_k ? self.filter.channel_step : self.filter.image_step;

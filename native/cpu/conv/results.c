@@ -7,14 +7,15 @@ static int64_t pixel_pitch(const as_cpu_tiling *tiling) {
 }
 
 as_results as_results_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *sums, float *spare,
-                          as_ahead *ahead) {
+                          as_prefetcher *prefetcher) {
     const as_geometry *g = &tiling->geometry;
     const as_cpu_axis *y = &tiling->y;
     const as_cpu_axis *x = &tiling->x;
-    as_view output = as_view_of(call->operands[AS_OPERAND_OUT], call->layer->dtypes[AS_OPERAND_OUT],
-                                g->layout, g->pass == AS_FORWARD ? g->k : g->c, y->output, x->output);
-    as_results results = {call,  tiling, output, sums,
-                          spare, ahead,  1,      y->extent * x->extent * pixel_pitch(tiling)};
+    as_image_view output =
+        as_image_view_of(call->operands[AS_OPERAND_OUT], call->layer->dtypes[AS_OPERAND_OUT], g->layout,
+                         g->pass == AS_FORWARD ? g->k : g->c, y->output, x->output);
+    as_results results = {call,  tiling,     output, sums,
+                          spare, prefetcher, 1,      y->extent * x->extent * pixel_pitch(tiling)};
     if (tiling->along_pixels) {
         results.phase_pitch = (as_ceil_div(y->extent * x->length, AS_CPU_MAX_LANES) | 1) * AS_CPU_MAX_LANES;
         results.channel_pitch = y->phases * x->phases * results.phase_pitch;
@@ -68,9 +69,9 @@ static void finish_interleaved(const as_results *results, const as_region *regio
     as_steps down = {rows.count, rows.value_step};
     if (as_cpu_finish_is_plain(results->call->layer)) {
         simd->zip(as_cpu_element(results->output.data, AS_F32, offset), rows.offset_step, phases, down,
-                  columns.count, results->ahead);
+                  columns.count, results->prefetcher);
     } else {
-        simd->zip(results->spare, columns.count, phases, down, columns.count, results->ahead);
+        simd->zip(results->spare, columns.count, phases, down, columns.count, results->prefetcher);
         rows.value_step = columns.count;
         as_cpu_finish_block(results->call, results->spare, offset, channel, rows, across);
     }
@@ -79,7 +80,7 @@ static void finish_interleaved(const as_results *results, const as_region *regio
 void as_results_finish(const as_results *results, const as_region *region, int64_t slot,
                        int64_t first_channel, int64_t channels) {
     const as_cpu_tiling *t = results->tiling;
-    const as_view *output = &results->output;
+    const as_image_view *output = &results->output;
     int64_t column_pitch = pixel_pitch(t);
     int64_t row_pitch = t->along_pixels ? t->x.length : region->width * column_pitch;
     bool interleaves = t->along_pixels && t->x.phases > 1 && t->x.dilation == 1 && output->column_step == 1;

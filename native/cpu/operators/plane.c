@@ -29,7 +29,7 @@ static void for_each_run(const as_cpu_call *call, int64_t first, int64_t end,
                          void (*compute)(const run *, float *)) {
     const int64_t *sizes = call->sizes;
     int64_t inner = sizes[AS_PLANE_INNER];
-    /* Single elements are gathered, so that the chain still works on runs. */
+    /* Single elements are gathered, so that the epilogue still works on runs. */
     int64_t together = inner == 1 ? AS_CPU_RUN : 1;
     float values[AS_CPU_RUN];
     for (int64_t line = first; line < end; line++) {

@@ -9,14 +9,15 @@ enum {
 
 /* Lanes outside `wanted` count as 0 on both sides, whatever they hold. */
 INLINE void add_dots(floats sums[][MAX_TAPS], int rows, int taps, const float *a, int64_t a_step,
-                     const float *patch, const int64_t *offsets, masks wanted) {
+                     const float *input_tile, const int64_t *offsets, masks wanted) {
     floats held[3];
     UNROLLED for (int i = 0; i < rows; i++) {
         held[i] = (floats)((masks)load(a + i * a_step) & wanted);
     }
     UNROLLED for (int t = 0; t < taps; t++) {
         floats passing =
-            (floats)((masks)(rows > 1 ? load_once(patch + offsets[t]) : load(patch + offsets[t])) & wanted);
+            (floats)((masks)(rows > 1 ? load_once(input_tile + offsets[t]) : load(input_tile + offsets[t])) &
+                     wanted);
         UNROLLED for (int i = 0; i < rows; i++) {
             sums[i][t] = multiply_add(held[i], passing, sums[i][t]);
         }
@@ -46,13 +47,13 @@ INLINE void dot_block(const as_dots *job, int rows, int taps, int64_t first_row,
     masks in_tail = (masks){EACH_QUAD(COUNT_UP)} < (int32_t)(job->width - whole);
     for (int64_t y = 0; y < job->height; y++) {
         const float *a = job->a + first_row * job->a_rows.step + y * job->a_pitch;
-        const float *patch = job->patch + y * job->patch_pitch;
-        as_ahead_advance(job->ahead, rows * taps);
+        const float *input_tile = job->input_tile + y * job->input_tile_pitch;
+        as_prefetcher_advance(job->prefetcher, rows * taps);
         for (int64_t x = 0; x < whole; x += LANES) {
-            add_dots(sums, rows, taps, a + x, job->a_rows.step, patch + x, offsets, ~(masks){0});
+            add_dots(sums, rows, taps, a + x, job->a_rows.step, input_tile + x, offsets, ~(masks){0});
         }
         if (whole < job->width) {
-            add_dots(sums, rows, taps, a + whole, job->a_rows.step, patch + whole, offsets, in_tail);
+            add_dots(sums, rows, taps, a + whole, job->a_rows.step, input_tile + whole, offsets, in_tail);
         }
     }
     UNROLLED for (int t = 0; t < taps; t++) {

@@ -48,7 +48,10 @@ INLINE quad read_quad(const void *from, as_dtype dtype, int64_t at) {
                   read_one(from, dtype, at + 3)};
 }
 
-/* A store that straddles two vectors' places is slower than such a load, so all but the ends are aligned. */
+/*
+ * An unaligned vector store is slower than an unaligned load, so all stores but a row's first and last are
+ * aligned.
+ */
 INLINE void copy_rows(float *to, int64_t pitch, const void *from, as_dtype dtype, as_steps rows,
                       int64_t count) {
     for (int64_t row = 0, at = 0; row < rows.count; row++, at += rows.step) {
@@ -188,12 +191,12 @@ FUNCTION void gather(float *to, int64_t pitch, const void *from, as_dtype dtype,
 }
 
 INLINE void unzip_as(float *const to[2], int64_t pitch, const void *mixed, as_dtype dtype, as_steps rows,
-                     int64_t count, as_ahead *ahead) {
+                     int64_t count, as_prefetcher *prefetcher) {
     int64_t pairs = count / 2;
     float *first = to[0];
     float *second = to[1];
     for (int64_t row = 0; row < rows.count; row++) {
-        as_ahead_advance(ahead, pairs / LANES);
+        as_prefetcher_advance(prefetcher, pairs / LANES);
         for (int64_t next = 0; next < pairs; next += LANES) {
             int64_t i = as_min(next, pairs - LANES);
             floats low = read_vector(mixed, dtype, row * rows.step + 2 * i);
@@ -208,22 +211,22 @@ INLINE void unzip_as(float *const to[2], int64_t pitch, const void *mixed, as_dt
 }
 
 FUNCTION void unzip(float *const to[2], int64_t pitch, const void *mixed, as_dtype dtype, as_steps rows,
-                    int64_t count, as_ahead *ahead) {
+                    int64_t count, as_prefetcher *prefetcher) {
     if (dtype == AS_F32) {
-        unzip_as(to, pitch, mixed, AS_F32, rows, count, ahead);
+        unzip_as(to, pitch, mixed, AS_F32, rows, count, prefetcher);
     } else {
-        unzip_as(to, pitch, mixed, dtype, rows, count, ahead);
+        unzip_as(to, pitch, mixed, dtype, rows, count, prefetcher);
     }
 }
 
 FUNCTION void zip(float *mixed, int64_t pitch, const float *const from[2], as_steps rows, int64_t count,
-                  as_ahead *ahead) {
+                  as_prefetcher *prefetcher) {
     int64_t pairs = count / 2;
     for (int64_t row = 0; row < rows.count; row++) {
         const float *first = from[0] + row * rows.step;
         const float *second = from[1] + row * rows.step;
         float *line = mixed + row * pitch;
-        as_ahead_advance(ahead, pairs / LANES);
+        as_prefetcher_advance(prefetcher, pairs / LANES);
         for (int64_t next = 0; next < pairs; next += LANES) {
             int64_t i = as_min(next, pairs - LANES);
             floats a = load(first + i);

@@ -15,8 +15,8 @@ enum {
 
 typedef floats block[AS_CPU_MAX_ROWS][MAX_STRIP];
 
-INLINE void begin_block(block sums, int rows, int vectors, as_ahead *ahead) {
-    as_ahead_advance(ahead, rows * vectors);
+INLINE void begin_block(block sums, int rows, int vectors, as_prefetcher *prefetcher) {
+    as_prefetcher_advance(prefetcher, rows * vectors);
     UNROLLED for (int i = 0; i < rows; i++) {
         UNROLLED for (int j = 0; j < vectors; j++) {
             sums[i][j] = splat(0);
@@ -24,7 +24,7 @@ INLINE void begin_block(block sums, int rows, int vectors, as_ahead *ahead) {
     }
 }
 
-/* The smaller side stays in registers, and the other passes through one. */
+/* The factor with fewer values is loaded into registers whole, and the other streams through one register. */
 INLINE void add_outer_product(block sums, int rows, int vectors, const float *const *scalars, int64_t at,
                               const float *line) {
     floats held[MAX_STRIP];
@@ -61,15 +61,15 @@ INLINE void pixel_strips(const as_product *product, int rows, int vectors, int64
     const as_product p = *product;
     for (int64_t at = first * LANES; at < end * LANES; at += vectors * LANES) {
         block sums;
-        begin_block(sums, rows, vectors, p.ahead);
-        const float *patch = p.patch + at;
+        begin_block(sums, rows, vectors, p.prefetcher);
+        const float *input_tile = p.input_tile + at;
         const float *panel = p.panel;
         _Pragma("GCC unroll 2") for (int64_t d = 0; d < p.depth; d++, panel += rows) {
             const float *scalars[AS_CPU_MAX_ROWS];
             UNROLLED for (int i = 0; i < rows; i++) {
                 scalars[i] = panel + i;
             }
-            add_outer_product(sums, rows, vectors, scalars, 0, patch + p.offsets[d]);
+            add_outer_product(sums, rows, vectors, scalars, 0, input_tile + p.offsets[d]);
         }
         UNROLLED for (int i = 0; i < rows; i++) {
             store_row(p.results + p.rows[i] + at, sums[i], vectors, p.adds);
@@ -82,10 +82,10 @@ INLINE void channel_strips(const as_product *product, int rows, int vectors, int
     const as_product p = *product;
     for (int64_t row = first; row < end; row += rows) {
         block sums;
-        begin_block(sums, rows, vectors, p.ahead);
+        begin_block(sums, rows, vectors, p.prefetcher);
         const float *pixels[AS_CPU_MAX_ROWS];
         UNROLLED for (int i = 0; i < rows; i++) {
-            pixels[i] = p.patch + p.rows[row + i];
+            pixels[i] = p.input_tile + p.rows[row + i];
         }
         const float *panel = p.panel;
         _Pragma("GCC unroll 2") for (int64_t d = 0; d < p.depth; d++, panel += vectors * LANES) {

@@ -1,12 +1,12 @@
 /*
  * With one output there are no other channels to share a load with. Instead the sums are two stacks of
- * vectors, and each row of the patch that is loaded serves a whole column of taps.
+ * vectors, and each row of the input tile that is loaded serves a whole column of taps.
  */
 #include "core/base/integer.h"
 
 typedef floats stacks[2][AS_SLIDE_ROWS];
 
-INLINE void add_tap_column(stacks sums, int taps, const float *const patches[2], int64_t pitch,
+INLINE void add_tap_column(stacks sums, int taps, const float *const input_tiles[2], int64_t pitch,
                            as_tap_column column, const float *weights, int64_t weight_step) {
     floats held[AS_MAX_COLUMN_TAPS];
     weights += column.first_weight;
@@ -16,7 +16,7 @@ INLINE void add_tap_column(stacks sums, int taps, const float *const patches[2],
     int64_t at = column.offset;
     UNROLLED for (int y = 0; y < AS_SLIDE_ROWS + taps - 1; y++) {
         UNROLLED for (int side = 0; side < 2; side++) {
-            floats passing = load_once(patches[side] + at);
+            floats passing = load_once(input_tiles[side] + at);
             UNROLLED for (int t = 0; t < taps; t++) {
                 if (y - t >= 0 && y - t < AS_SLIDE_ROWS) {
                     sums[side][y - t] = multiply_add(held[t], passing, sums[side][y - t]);
@@ -28,19 +28,19 @@ INLINE void add_tap_column(stacks sums, int taps, const float *const patches[2],
     }
 }
 
-INLINE void slide_stacks(const as_slide *job, int taps, const float *const patches[2],
+INLINE void slide_stacks(const as_slide *job, int taps, const float *const input_tiles[2],
                          float *const results[2]) {
     stacks sums;
-    as_ahead_advance(job->ahead, 2 * AS_SLIDE_ROWS);
+    as_prefetcher_advance(job->prefetcher, 2 * AS_SLIDE_ROWS);
     UNROLLED for (int y = 0; y < AS_SLIDE_ROWS; y++) {
         sums[0][y] = sums[1][y] = splat(0);
     }
     for (int64_t i = 0; i < job->full_columns; i++) {
-        add_tap_column(sums, taps, patches, job->patch_pitch, job->columns[i], job->weights,
+        add_tap_column(sums, taps, input_tiles, job->input_tile_pitch, job->columns[i], job->weights,
                        job->weight_step);
     }
     for (int64_t i = job->full_columns; i < job->column_count; i++) {
-        add_tap_column(sums, taps - 1, patches, job->patch_pitch, job->columns[i], job->weights,
+        add_tap_column(sums, taps - 1, input_tiles, job->input_tile_pitch, job->columns[i], job->weights,
                        job->weight_step);
     }
     UNROLLED for (int y = 0; y < AS_SLIDE_ROWS; y++) {
@@ -53,12 +53,12 @@ INLINE void slide_stacks(const as_slide *job, int taps, const float *const patch
 INLINE void slide_region(const as_slide *given, int taps) {
     const as_slide job = *given;
     for (int64_t next_y = 0, next_x = 0; next_y < job.height;) {
-        const float *patches[2];
+        const float *input_tiles[2];
         float *results[2];
         UNROLLED for (int side = 0; side < 2; side++) {
             int64_t y = as_min(next_y, job.height - AS_SLIDE_ROWS);
             int64_t x = as_min(next_x, job.width - LANES);
-            patches[side] = job.patch + y * job.patch_pitch + x;
+            input_tiles[side] = job.input_tile + y * job.input_tile_pitch + x;
             results[side] = job.results + y * job.result_pitch + x;
             next_x += LANES;
             if (next_x >= job.width) {
@@ -66,7 +66,7 @@ INLINE void slide_region(const as_slide *given, int taps) {
                 next_y += AS_SLIDE_ROWS;
             }
         }
-        slide_stacks(&job, taps, patches, results);
+        slide_stacks(&job, taps, input_tiles, results);
     }
 }
 

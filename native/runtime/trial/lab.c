@@ -128,8 +128,10 @@ as_measurement as_summarise(double *values, size_t count) {
     return (as_measurement){values[count / 2], values[count - 1 - count / 4] - values[count / 4]};
 }
 
-/* After some 50 ms at its power limit an H100 lowers its clock, by up to a sixth. It is back within this
- * time. */
+/*
+ * After some 50 ms at its power limit an H100 lowers its clock, by up to a sixth. The clock recovers within
+ * this pause.
+ */
 static as_status rest(as_lab *lab, as_error *error) {
     const struct timespec pause = {.tv_nsec = 250000000};
     AS_TRY(as_device_finish(lab->device, lab->stream, error));
@@ -139,7 +141,8 @@ static as_status rest(as_lab *lab, as_error *error) {
 
 as_status as_lab_time(as_lab *lab, const as_runner *runner, const as_stopwatch *stopwatch,
                       as_measurement *out, as_error *error) {
-    /* The first run starts on an idle device and may include the host's delays, so a short one gets a retry.
+    /*
+     * The first run starts on an idle device and may include the host's delays, so a short one gets a retry.
      */
     const double long_run_us = 2000;
     double us[AS_MAX_REPEATS];

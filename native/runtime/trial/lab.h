@@ -1,4 +1,7 @@
-/* A place to measure: a stream of its own, the utility kernels, and a stopwatch. One thread at a time. */
+/*
+ * What measuring on a device needs: a stream of its own, the utility kernels, and events for timing. One
+ * thread may use it at a time.
+ */
 #ifndef AS_TRIAL_LAB_H
 #define AS_TRIAL_LAB_H
 

@@ -29,8 +29,11 @@ static as_status check_workspace(int64_t bytes, const as_rules *rules, as_error 
 
 as_status as_measure_choice(as_trial *trial, const as_choice *choice, const as_rules *rules, as_result *out,
                             as_error *error) {
-    /* Long enough to hide the start of the graph, which would otherwise count as part of a small layer. */
-    const double chain_us = 150;
+    /*
+     * The repeated launches should last about this long, to hide the graph's start-up, which would otherwise
+     * count as part of a small layer.
+     */
+    const double repeated_us = 150;
     AS_TRY(check_workspace(
         as_variant_recipe(&trial->problem, &choice->variant, &choice->policy).workspace_bytes, rules, error));
     as_runner runner;
@@ -38,55 +41,55 @@ as_status as_measure_choice(as_trial *trial, const as_choice *choice, const as_r
     AS_TRY(as_trial_check(trial, &runner, &out->verdict, error));
     if (trial->layer->cache_is_warm && as_device_is_gpu(trial->lab->device)) {
         /* The same number for all of a trial's candidates, so that they are compared fairly. */
-        trial->chain_copies = trial->chain_copies
-                                  ? trial->chain_copies
-                                  : (int32_t)as_clamp((int64_t)(chain_us / (choice->us + 1)), 3, 16);
-        AS_TRY(as_trial_chain(trial, trial->chain_copies, &runner, error));
+        trial->repeated_launches = trial->repeated_launches
+                                       ? trial->repeated_launches
+                                       : (int32_t)as_clamp((int64_t)(repeated_us / (choice->us + 1)), 3, 16);
+        AS_TRY(as_trial_repeat(trial, trial->repeated_launches, &runner, error));
     }
     return as_lab_time(trial->lab, &runner, &rules->stopwatch, &out->time, error);
 }
 
-typedef struct cudnn_entrant {
+typedef struct cudnn_candidate {
     const as_trial *trial;
     const as_cudnn_plan *plan;
     as_buffer workspace;
-} cudnn_entrant;
+} cudnn_candidate;
 
 static as_status run_cudnn(void *context, as_error *error) {
-    const cudnn_entrant *entrant = context;
-    void *const *operands = entrant->trial->operands;
-    return as_cudnn_plan_run(entrant->plan, operands[AS_OPERAND_A], operands[AS_OPERAND_B],
-                             operands[AS_OPERAND_OUT], entrant->workspace.data, entrant->trial->lab->stream,
-                             error);
+    const cudnn_candidate *candidate = context;
+    void *const *operands = candidate->trial->operands;
+    return as_cudnn_plan_run(candidate->plan, operands[AS_OPERAND_A], operands[AS_OPERAND_B],
+                             operands[AS_OPERAND_OUT], candidate->workspace.data,
+                             candidate->trial->lab->stream, error);
 }
 
 /* The first run, which also loads the engine's code, is checked if there is a `verdict`. */
-static as_status enter_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules,
-                             as_verdict *verdict, as_measurement *time, as_error *error) {
-    cudnn_entrant entrant = {.trial = trial, .plan = plan};
-    as_runner runner = {run_cudnn, &entrant, 1};
+static as_status run_and_time_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules,
+                                    as_verdict *verdict, as_measurement *time, as_error *error) {
+    cudnn_candidate candidate = {.trial = trial, .plan = plan};
+    as_runner runner = {run_cudnn, &candidate, 1};
     int64_t bytes = as_cudnn_plan_workspace_bytes(plan);
     as_trial_withdraw(trial);
     AS_TRY(check_workspace(bytes, rules, error));
-    as_status status = as_buffer_create(trial->lab, (size_t)bytes, 0, false, &entrant.workspace, error);
+    as_status status = as_buffer_create(trial->lab, (size_t)bytes, 0, false, &candidate.workspace, error);
     if (status == AS_OK) {
-        status = verdict ? as_trial_check(trial, &runner, verdict, error) : run_cudnn(&entrant, error);
+        status = verdict ? as_trial_check(trial, &runner, verdict, error) : run_cudnn(&candidate, error);
     }
     if (status == AS_OK) {
         status = as_lab_time(trial->lab, &runner, &rules->stopwatch, time, error);
     }
-    as_buffer_destroy(trial->lab, &entrant.workspace);
+    as_buffer_destroy(trial->lab, &candidate.workspace);
     return status;
 }
 
 as_status as_measure_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules, as_result *out,
                            as_error *error) {
-    return enter_cudnn(trial, plan, rules, &out->verdict, &out->time, error);
+    return run_and_time_cudnn(trial, plan, rules, &out->verdict, &out->time, error);
 }
 
 as_status as_time_cudnn_part(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules,
                              as_measurement *out, as_error *error) {
-    return enter_cudnn(trial, plan, rules, NULL, out, error);
+    return run_and_time_cudnn(trial, plan, rules, NULL, out, error);
 }
 
 typedef struct session_call {

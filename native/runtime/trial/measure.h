@@ -17,7 +17,8 @@ typedef struct as_result {
 
 /*
  * How a layer is timed on this device. A single convolution meets cold caches. A layer of a network finds its
- * input still in the cache and overlaps its neighbours, so it is timed warm, in a chain of copies of itself.
+ * input still in the cache and overlaps its neighbours, so it is timed warm, by repeated launches in one
+ * graph.
  */
 as_rules as_default_rules(const as_device *device, const as_layer *layer);
 /* Random data, and a reference that is sampled if the layer is very large for the device. */
@@ -27,8 +28,10 @@ as_status as_measure_choice(as_trial *trial, const as_choice *choice, const as_r
                             as_error *error);
 as_status as_measure_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules, as_result *out,
                            as_error *error);
-/* For a plan of a smaller batch than the trial's. Its result is not checked, so the time can only rule it
- * out. */
+/*
+ * Times a cuDNN plan for a smaller batch than the trial's. Its result is not checked, so the time can only
+ * rule the engine out.
+ */
 as_status as_time_cudnn_part(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules,
                              as_measurement *out, as_error *error);
 
@@ -36,7 +39,7 @@ as_status as_time_cudnn_part(as_trial *trial, const as_cudnn_plan *plan, const a
 as_status as_trial_check_session(as_trial *trial, as_session *session, const int64_t *axes, as_verdict *out,
                                  as_error *error);
 
-/* After a failure: false if it took the device with it, so that nothing more can be measured. */
+/* False if a failure has left the device unusable, so that nothing more can be measured. */
 bool as_lab_survived(as_lab *lab, as_status status);
 
 #endif

@@ -102,7 +102,10 @@ as_choice as_reference_choice(const as_layer *layer, const as_target *target) {
     return choice;
 }
 
-/* A prime, so that the sample meets every channel and column, whatever their number. */
+/*
+ * The distance between the elements that the reference computes. It is a prime, so that the sample meets
+ * every channel and column, whatever their number.
+ */
 static int64_t sampling_step(const as_trial *trial) {
     const as_layer *layer = trial->layer;
     const double most_samples = 1 << 24;
@@ -145,8 +148,8 @@ static as_status make_reference(as_trial *trial, as_error *error) {
     AS_TRY(as_trial_enter(trial, &choice, &runner, error));
     AS_TRY(runner.run(runner.context, error));
     if (wide) {
-        trial->references[0] = trial->entrant.workspace;
-        trial->entrant.workspace = (as_buffer){0};
+        trial->references[0] = trial->candidate.workspace;
+        trial->candidate.workspace = (as_buffer){0};
     } else {
         AS_TRY(keep_outputs(trial, error));
     }

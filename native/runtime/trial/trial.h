@@ -24,14 +24,14 @@ typedef struct as_verdict {
 } as_verdict;
 
 /* A candidate, made ready to launch on the trial's operands. */
-typedef struct as_entrant {
+typedef struct as_trial_candidate {
     as_recipe recipe;
     as_buffer workspace, counters, prepared;
     as_arguments arguments;
     as_launch launches[AS_MAX_STEPS];
     int32_t first_launch; /* 1 if a step prepared constant weights, which it does only once */
     as_device_graph *graph;
-} as_entrant;
+} as_trial_candidate;
 
 typedef struct as_trial {
     as_lab *lab;
@@ -39,16 +39,16 @@ typedef struct as_trial {
     as_trial_options options;
     int64_t sizes[AS_MAX_SIZES];
     as_problem problem;
-    as_needs given; /* by its operands */
-    double bytes;   /* of them all */
+    as_needs given; /* the alignment and index width that its operands allow */
+    double bytes;   /* of all its operands */
     void *operands[AS_OPERAND_COUNT];
 
     as_buffer buffers[AS_OPERAND_COUNT]; /* of the first operand that is each tensor */
     as_buffer table;
     as_buffer references[2];
     int64_t reference_step;
-    as_entrant entrant;
-    int32_t chain_copies; /* in the chains that time its candidates; 0 until the first */
+    as_trial_candidate candidate;
+    int32_t repeated_launches; /* launches in each timing of a candidate; 0 until the first */
 } as_trial;
 
 as_status as_trial_create(as_lab *lab, const as_network *network, int32_t layer, const int64_t *axes,
@@ -60,9 +60,11 @@ as_choice as_reference_choice(const as_layer *layer, const as_target *target);
 
 /* Makes the candidate ready, in place of the one before. The runner lasts until the next call. */
 as_status as_trial_enter(as_trial *trial, const as_choice *choice, as_runner *out, as_error *error);
-/* Another runner for the entered candidate: copies of it in one graph, overlapping as layers of a network do.
+/*
+ * Another runner for the current candidate: repeated launches of it in one graph, which overlap as the layers
+ * of a network do.
  */
-as_status as_trial_chain(as_trial *trial, int32_t copies, as_runner *out, as_error *error);
+as_status as_trial_repeat(as_trial *trial, int32_t copies, as_runner *out, as_error *error);
 void as_trial_withdraw(as_trial *trial);
 
 /*
@@ -71,7 +73,7 @@ void as_trial_withdraw(as_trial *trial);
  */
 as_status as_trial_check(as_trial *trial, const as_runner *runner, as_verdict *out, as_error *error);
 
-/* Its two halves, for callers that queue the run themselves. */
+/* The two halves of as_trial_check, for callers that queue the run themselves. */
 as_status as_trial_judge(as_trial *trial, as_verdict *out, as_error *error);
 as_status as_trial_reset_outputs(as_trial *trial, as_error *error);
 

@@ -65,7 +65,7 @@ static as_status judge_output(as_trial *trial, int result, as_verdict *verdict, 
 }
 
 static as_status check_counters(as_trial *trial, as_error *error) {
-    const as_buffer *counters = &trial->entrant.counters;
+    const as_buffer *counters = &trial->candidate.counters;
     char *copy = calloc(counters->bytes + 1, 1);
     as_status status = copy ? as_device_download(trial->lab->device, copy, counters->data, counters->bytes,
                                                  trial->lab->stream, error)
@@ -87,9 +87,9 @@ as_status as_trial_judge(as_trial *trial, as_verdict *out, as_error *error) {
     for (int i = AS_OPERAND_OUT; i <= AS_OPERAND_OUT2; i++) {
         AS_TRY(as_buffer_check_guards(trial->lab, &trial->buffers[i], trial->layer->op->operands[i], error));
     }
-    AS_TRY(as_buffer_check_guards(trial->lab, &trial->entrant.workspace, "its workspace", error));
-    AS_TRY(as_buffer_check_guards(trial->lab, &trial->entrant.prepared, "its prepared weights", error));
-    AS_TRY(as_buffer_check_guards(trial->lab, &trial->entrant.counters, "its counters", error));
+    AS_TRY(as_buffer_check_guards(trial->lab, &trial->candidate.workspace, "its workspace", error));
+    AS_TRY(as_buffer_check_guards(trial->lab, &trial->candidate.prepared, "its prepared weights", error));
+    AS_TRY(as_buffer_check_guards(trial->lab, &trial->candidate.counters, "its counters", error));
     for (int result = 0; result < 2 && trial->layer->operands[AS_OPERAND_OUT + result] != AS_NONE; result++) {
         AS_TRY(judge_output(trial, result, verdict, error));
     }

@@ -14,7 +14,7 @@ struct Identity {
 template <typename T>
 using Same = typename Identity<T>::Type;
 
-// One that changes nothing may be polling, so the other threads get a turn.
+// An atomic that changes nothing may be part of a polling loop, so it yields to the other threads.
 template <typename T>
 T replace(T *at, T value) {
     const T old = *at;

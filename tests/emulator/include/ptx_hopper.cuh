@@ -99,10 +99,10 @@ void read_matrix(float (&to)[16][MOST], const Product &product, u64 descriptor, 
     const u32 stride_bytes = (descriptor >> 32 & 0x3fff) * 16;
     emulated::require(descriptor >> 62 != 0, "only swizzled matrices are emulated");
     const u32 row_bytes = 256 >> (descriptor >> 62);
-    // Each turn reads 16 bytes: 8 terms of one row, or, if transposed, one term of 8 rows.
-    for (int turn = 0; turn < 2 * count; turn++) {
-        const int index = transposed ? turn / 16 * 8 : turn / 2;
-        const int term = transposed ? turn % 16 : turn % 2 * 8;
+    // Each iteration reads 16 bytes: 8 terms of one row, or, if transposed, one term of 8 rows.
+    for (int i = 0; i < 2 * count; i++) {
+        const int index = transposed ? i / 16 * 8 : i / 2;
+        const int term = transposed ? i % 16 : i % 2 * 8;
         const u32 row = transposed ? term : first + index;
         const u32 across_bytes = 2 * (transposed ? first + index : term);
         const u32 plain = start + row / 8 * stride_bytes + row % 8 * row_bytes +

@@ -23,7 +23,8 @@ enum {
     FAULT_ALIGNMENT
 };
 
-// A lane's index, or its address, and its mask. Fetching them does not wait for them.
+// A lane's index, or its address, and its mask. They are fetched apart from their use, so that several loads
+// can be in flight.
 struct Lane {
     Index index;
     u8 mask;
@@ -42,8 +43,8 @@ struct Call {
                 MASKED ? load_once(global_pointer<const u8>(mask) + lane) : u8{1}};
     }
 
-    // False for a lane that is masked off, or bad. The status keeps the lowest bad lane, by keeping its
-    // maximum.
+    // False for a lane that is masked off, or bad. The status word records the lowest bad lane, as an atomic
+    // maximum of the lane's complement.
     DEVICE bool admit(const Lane &found, u64 lane, u32 alignment) const {
         const u64 index = found.index;
         const u32 address_fault = index == 0 ? FAULT_NULL : index % alignment != 0 ? FAULT_ALIGNMENT : 0;

@@ -1,4 +1,5 @@
-// Scatter-reduce without old values. Updates of one address take turns, so the aim is to make few of them.
+// Scatter-reduce without old values. Atomic updates of one address are serialised, so the aim is to make few
+// of them.
 //
 // Few cells: each block keeps `copies` accumulators of each cell in shared memory, up to one for every
 // thread, and updates the cell once at its end. Many cells: lanes of a warp that share a cell combine their
@@ -56,10 +57,12 @@ DEVICE void update_cell(T *cell, Wide<T> value) {
 }
 
 // May combine the values of the warp's threads that have the same key. True in those that are left with a
-// value. Each links to the next of its kind, and the links double in length with every round.
+// value. It uses pointer jumping: each thread points at the next with its key, and each round doubles the
+// distance.
 template <int OP, typename Key, typename T>
 DEVICE bool combine_in_warp(Key key, bool takes_part, T &value) {
-    // Matching is slow, so it waits for a sign of crowding: neighbours with the same key.
+    // __match_any_sync is slow, so it runs only on a sign of contention: two neighbouring threads with the
+    // same key.
     const bool as_neighbour = __shfl_xor_sync(WHOLE_WARP, key, 1) == key;
     if (!__any_sync(WHOLE_WARP, takes_part && as_neighbour)) {
         return takes_part;

@@ -1,14 +1,14 @@
-// Applies the layer's chain to finished sums and stores them.
+// Applies the layer's epilogue to finished sums and stores them.
 //
 // It takes COUNT results at a time (1, 2, 4 or 8) that are neighbours in memory from element `offset` on.
 // They are neighbouring channels from `channel` on if ALONG_CHANNELS, else all of that one channel. For COUNT
-// above 1, `offset` (and `channel`, if ALONG_CHANNELS) must be a multiple of COUNT, and the variant must
-// need an alignment of 16 bytes.
+// above 1, `offset` (and `channel`, if ALONG_CHANNELS) must be a multiple of COUNT, and the variant must need
+// an alignment of 16 bytes.
 #pragma once
 
 #include "layer.cuh"
 
-// The sides of COUNT results. Fetching them well before their use hides the wait.
+// The side operands' elements for COUNT results. Fetching them well before their use hides their latency.
 template <int COUNT>
 struct Sides {
     float values[4][COUNT];

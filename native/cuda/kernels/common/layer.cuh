@@ -1,4 +1,4 @@
-// What every layer's kernel starts from: its constants, its argument and its fused chain.
+// What every layer's kernel starts from: its constants, its argument and its epilogue.
 //
 // native/cuda/config.c writes "config.cuh" for each variant, from numbers alone:
 //   constexpr int       the operator's attributes and the family's parameters, by name;
@@ -37,10 +37,12 @@ enum {
 };
 
 constexpr bool HAS_OUT2 = PRESENT_OPERANDS >> OPERAND_OUT2 & 1;
-// If so, b and the prepared weights may be read before wait_for_inputs().
+// Constant weights, as b or prepared, may be read before wait_for_inputs(), since no earlier launch writes
+// them.
 constexpr bool B_IS_CONSTANT = CONSTANT_OPERANDS >> OPERAND_B & 1;
 
-// as_arguments of core/dispatch/arguments.h. An accessor may be a load from the table: call it once.
+// The device's view of as_arguments (core/dispatch/arguments.h). In a network an accessor is a load from the
+// table of sizes and pointers, so call each once.
 struct Arguments {
     u64 operands[OPERAND_COUNT];
     u64 workspace_address, counters_address, prepared_address;

@@ -60,7 +60,7 @@ DEVICE u32 pack_bf16(float low, float high) {
     return bits;
 }
 
-// Tensor cores cut the low bits off; rounding first halves the error and removes its bias.
+// Tensor cores truncate a float to tf32. Rounding it first halves the error and removes its bias.
 DEVICE u32 round_to_tf32(float value) {
     u32 bits;
     asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));

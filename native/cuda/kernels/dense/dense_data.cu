@@ -17,8 +17,9 @@ constexpr int TILES_N = ceil_div(OUT_CHANNELS, TILE_N);
 constexpr int REACHED_PHASES = Vertical::FIRST_TAPS * Horizontal::FIRST_TAPS;
 constexpr int TILES_PER_PIXELS = TILES_N * REACHED_PHASES * GROUPS;
 
-// The FMA units lose a tenth of their rate to register banks when a factor is deep, so theirs never is.
-using DataStage = Stage<CHANNELS_LAST && ON_TENSOR_CORES, WEIGHTS_DEEP>;
+// A K-major factor costs the FMA units a tenth of their rate in register bank conflicts, so theirs are never
+// K-major.
+using DataStage = Stage<CHANNELS_LAST && ON_TENSOR_CORES, WEIGHTS_K_MAJOR>;
 using DataResults = Results<CHANNELS_LAST>;
 
 struct Shared {
@@ -27,7 +28,8 @@ struct Shared {
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES);
 
-// Tiles that read the same pixels, or write the same lines, are neighbours and so meet in the L2 cache.
+// Tiles that read the same pixels, or write the same lines, have neighbouring numbers, so they run together
+// and share those in the L2 cache.
 struct Tile {
     int first_pixel, first_channel, group, first_r, first_s, phase_row, phase_column;
 
@@ -58,7 +60,7 @@ struct Problem {
           parts(part_count(arguments, tiles)) {
     }
 
-    DEVICE Spot locate(const Tile &tile, int m, int n) const {
+    DEVICE Destination locate(const Tile &tile, int m, int n) const {
         const int pixel = tile.first_pixel + m;
         const int channel = tile.group * OUT_CHANNELS + tile.first_channel + n;
         const bool exists =
@@ -84,7 +86,7 @@ class Factors {
     const bool is_split;
 
     DEVICE void start_weights(int stage, int step) const {
-        FactorB<WEIGHTS_DEEP> &part = shared.tile.stages[stage].b;
+        FactorB<WEIGHTS_K_MAJOR> &part = shared.tile.stages[stage].b;
         const Element *corner = weights + weight_offset(0, 0, 0, 0, step * DEPTH);
         if constexpr (!WARPGROUPS) {
             copy_weights(part, corner, lines, window.columns() - step * DEPTH);
@@ -117,8 +119,8 @@ class Factors {
             start_weights(i, first + i);
         }
         wait_for_inputs();
-        // A launch that starts early gets the places that this one left free, and so is spread unevenly.
-        // After a long sum that costs more than its latency.
+        // If the next launch starts early, its blocks go wherever this one left room, and are spread
+        // unevenly. After a long sum on the FMA units, that costs more than the launch latency that it hides.
         if (ON_TENSOR_CORES || is_split || steps() <= 8) {
             let_next_launch_start();
         }
@@ -144,7 +146,8 @@ class Factors {
     }
 };
 
-// The parts of all tiles with the same pixels and channels share them out.
+// Phases that no tap reaches have sums of zero, but still need their epilogue and stores. They are shared out
+// among the parts of all tiles with the same pixels and channels.
 DEVICE void finish_unreached_phases(const Problem &problem, const Epilogue &epilogue, Tile tile, int part) {
     const int own = part * REACHED_PHASES + tile.first_r * Horizontal::FIRST_TAPS + tile.first_s;
 #pragma unroll 1

@@ -91,7 +91,7 @@ KERNEL(JOIN_THREADS) dense_join(const Arguments arguments) {
         const Tile tile(number);
         const Tap tap = forward_window().tap(tile.first_column + m);
         const int filter = tile.first_filter + n;
-        return Spot{filter_offset(tile.group * GROUP_K + filter, tap.channel, tap.row, tap.column), 0,
-                    filter < GROUP_K && tap.channel < GROUP_C};
+        return Destination{filter_offset(tile.group * GROUP_K + filter, tap.channel, tap.row, tap.column), 0,
+                           filter < GROUP_K && tap.channel < GROUP_C};
     });
 }

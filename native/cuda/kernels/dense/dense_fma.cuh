@@ -4,10 +4,10 @@
 #include "dense_lanes.cuh"
 #include "dense_tile.cuh"
 
-template <bool A_DEEP, bool B_DEEP>
+template <bool A_K_MAJOR, bool B_K_MAJOR>
 class FmaSums {
-    using LinesA = LaneLines<WARP_M / 8, 8, A_DEEP>;
-    using LinesB = LaneLines<WARP_N / 4, 4, B_DEEP>;
+    using LinesA = LaneLines<WARP_M / 8, 8, A_K_MAJOR>;
+    using LinesB = LaneLines<WARP_N / 4, 4, B_K_MAJOR>;
     // About 1,024 multiplications in the loop's body keep it in the instruction cache.
     static constexpr int UNROLL = lesser(DEPTH / 4, greater(1, 256 / (LinesA::COUNT * LinesB::COUNT)));
 
@@ -20,7 +20,7 @@ class FmaSums {
     }
 
     template <typename Meanwhile>
-    DEVICE void add(const Stage<A_DEEP, B_DEEP> &stage, Meanwhile meanwhile) {
+    DEVICE void add(const Stage<A_K_MAJOR, B_K_MAJOR> &stage, Meanwhile meanwhile) {
         meanwhile();
 #pragma unroll UNROLL
         for (int term = 0; term < DEPTH; term += 4) {

@@ -17,7 +17,8 @@ struct Reach {
 
     int origin, taps;
 
-    // Takes the tap out of the lowest digit of `number`.
+    // Treats `number` as a mixed-radix index whose lowest digit is the tap. Returns that digit and removes
+    // it.
     DEVICE int take_tap(u32 &number) const {
         constexpr u32 FEWER = greater(MOST_TAPS - 1, 1);
         const bool fewer = UNEVEN && taps < MOST_TAPS;
@@ -78,13 +79,13 @@ struct Source {
 };
 
 // One thread's share of a part of PIXELS by COLUMNS: a few pixels by a few runs. A run is neighbouring
-// channels of one tap, so it needs one test of the bounds; in NHWC it is also one copy.
-// If TURNED, an NHWC tensor is copied element by element into the layout that NCHW would give.
-template <int PIXELS, int COLUMNS, typename SourceType, typename WindowType, bool TURNED = false>
+// channels of one tap, so it needs one test of the bounds; in NHWC it is also one copy. If TRANSPOSES, an
+// NHWC tensor is copied element by element into the layout that NCHW would give.
+template <int PIXELS, int COLUMNS, typename SourceType, typename WindowType, bool TRANSPOSES = false>
 class Gather {
     static constexpr bool PLAIN = WindowType::PLAIN;
     static constexpr int CHANNELS = SourceType::CHANNELS;
-    static constexpr int VECTOR = CHANNELS_LAST && !TURNED ? gcd(CHANNELS, CHUNK) : 1;
+    static constexpr int VECTOR = CHANNELS_LAST && !TRANSPOSES ? gcd(CHANNELS, CHUNK) : 1;
 
     // Neighbouring threads take neighbours in memory: columns in NHWC, pixels in NCHW.
     static constexpr int COLUMN_THREADS =
@@ -98,7 +99,8 @@ class Gather {
     static constexpr bool ONE_TAP = PLAIN || BLOCK_C % COLUMNS == 0;
     static constexpr int COPIES = RUN / VECTOR;
     static constexpr bool WHOLE = CHANNELS % COLUMNS == 0 && (PLAIN || CHANNELS == PADDED_C);
-    // cp.async moves 4 bytes at least. Single 16-bit elements wait in registers for a step instead.
+    // cp.async moves 4 bytes at least. Single 16-bit elements are instead loaded into registers, and stored a
+    // step later.
     static constexpr int BYTES = VECTOR * sizeof(Element);
     static constexpr bool HELD = BYTES < 4;
     static constexpr int NOWHERE = -(1 << 30);
@@ -163,8 +165,8 @@ class Gather {
                     ONE_TAP && CHANNELS_LAST ? address(pixel, runs[0]) + j * RUN_STEP : address(pixel, run);
 #pragma unroll
                 for (int e = 0; e < COPIES; e++) {
-                    Element *to = CHANNELS_LAST && !TURNED ? part.cell(own_pixel(i), own_column(j))
-                                                           : part.cell(own_column(j) + e, own_pixel(i));
+                    Element *to = CHANNELS_LAST && !TRANSPOSES ? part.cell(own_pixel(i), own_column(j))
+                                                               : part.cell(own_column(j) + e, own_pixel(i));
                     const int channel = run.channel + (CHANNELS % RUN == 0 ? 0 : e);
                     visit(to, from + static_cast<i64>(e) * plane(), within & (WHOLE || channel < CHANNELS),
                           held[i][j * RUN + e]);
@@ -242,7 +244,8 @@ class Gather {
         });
     }
 
-    // Follows each start, with as much work between them as there is.
+    // Completes the copies that cp.async could not make. Call it after each start(), as late as possible, so
+    // that the loads have time to arrive.
     template <typename Part>
     DEVICE void land(Part &part) {
         if constexpr (HELD) {

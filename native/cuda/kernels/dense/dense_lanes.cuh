@@ -7,23 +7,23 @@
 #include "element.cuh"
 
 // A lane's lines of one factor, by four terms. LANES lanes share neighbouring lines between them.
-template <int LINE_COUNT, int LANES, bool IS_DEEP>
+template <int LINE_COUNT, int LANES, bool IS_K_MAJOR>
 struct LaneLines {
     static constexpr int COUNT = LINE_COUNT;
-    static constexpr bool DEEP = IS_DEEP;
+    static constexpr bool K_MAJOR = IS_K_MAJOR;
     static_assert(COUNT % 4 == 0);
 
     int first;
     float values[4][COUNT];
 
-    DEVICE LaneLines(int warp_first, int lane) : first(warp_first + (DEEP ? lane : 4 * lane)) {
+    DEVICE LaneLines(int warp_first, int lane) : first(warp_first + (K_MAJOR ? lane : 4 * lane)) {
     }
 
     DEVICE int line(int i) const {
-        return first + (DEEP ? i * LANES : i / 4 * 4 * LANES + i % 4);
+        return first + (K_MAJOR ? i * LANES : i / 4 * 4 * LANES + i % 4);
     }
 
-    // Line i of a deep factor, for the four terms from `term` on.
+    // Line i of a K-major factor, for the four terms from `term` on.
     template <typename From>
     DEVICE void load_line(const From &from, int term, int i) {
         float four[4];
@@ -39,9 +39,9 @@ struct LaneLines {
     DEVICE void load_term(const From &from, int term, int t) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
-            if (DEEP && t == 0) {
+            if (K_MAJOR && t == 0) {
                 load_line(from, term, i);
-            } else if (!DEEP && i % 4 == 0) {
+            } else if (!K_MAJOR && i % 4 == 0) {
                 float four[4];
                 load_floats(four, from.at(line(i), term + t));
 #pragma unroll
@@ -73,7 +73,7 @@ struct LaneSums {
 
     template <typename FactorA, typename FactorB>
     DEVICE void add_four_terms(const FactorA &from_a, const FactorB &from_b, int term) {
-        if constexpr (LinesA::DEEP && LinesB::DEEP) {
+        if constexpr (LinesA::K_MAJOR && LinesB::K_MAJOR) {
             a.load_term(from_a, term, 0);
 #pragma unroll
             for (int j = 0; j < LinesB::COUNT; j++) {
@@ -99,8 +99,8 @@ struct LaneSums {
     // The lines of a are the m of `results`, and those of b its n.
     template <typename To>
     DEVICE void write(To &results) const {
-        constexpr bool FOUR_N = To::ALONG_N && !LinesB::DEEP;
-        constexpr bool FOUR_M = !To::ALONG_N && !LinesA::DEEP;
+        constexpr bool FOUR_N = To::ALONG_N && !LinesB::K_MAJOR;
+        constexpr bool FOUR_M = !To::ALONG_N && !LinesA::K_MAJOR;
         constexpr int RUN = FOUR_M || FOUR_N ? 4 : 1;
 #pragma unroll
         for (int i = 0; i < LinesA::COUNT; i += FOUR_M ? 4 : 1) {
@@ -109,7 +109,8 @@ struct LaneSums {
                 float run[RUN];
 #pragma unroll
                 for (int e = 0; e < RUN; e++) {
-                    // Adding 0 frees the sums from lying in fours, which would put each in its factor's bank.
+                    // Adding 0 makes a copy, so the sums need not lie in four consecutive registers for the
+                    // vector store. That would put each sum in the same register bank as its factor.
                     run[e] = sums[i + e * FOUR_M][j + e * FOUR_N] + 0.0f;
                 }
                 store_floats(results.at(a.line(i), b.line(j)), run);

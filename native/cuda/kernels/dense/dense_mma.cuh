@@ -6,22 +6,22 @@
 #include "ptx_dense.cuh"
 #include "ptx_mma.cuh"
 
-// Tensor cores cut a float down to tf32. Growing it first by 3/8 to 3/4 of the last kept place takes the bias
+// Tensor cores truncate a float to tf32. Growing it first by 3/8 to 3/4 of the last kept place takes the bias
 // away in one instruction, changes no value that tf32 holds exactly, and keeps NaN and infinity.
-DEVICE u32 nudge_for_tf32(u32 bits) {
+DEVICE u32 unbias_for_tf32(u32 bits) {
     return __float_as_uint(__uint_as_float(bits) * (1.0f + 0.75f / 2048));
 }
 
-// B_ROUNDED says that b holds tf32 values already. wgmma cuts b in any case.
-template <bool A_DEEP, bool B_DEEP, bool B_ROUNDED>
+// B_ROUNDED says that b holds tf32 values already. wgmma truncates b in any case.
+template <bool A_K_MAJOR, bool B_K_MAJOR, bool B_ROUNDED>
 class MmaSums {
     static constexpr bool TF32 = PRECISION == PRECISION_TF32;
     static constexpr int TERMS = 2 * CHUNK;
     static constexpr int BLOCKS_M = WARP_M / 16;
     static constexpr int BLOCKS_N = WARP_N / 8;
-    // ldmatrix cannot turn 32-bit elements. There a lane reads two neighbouring lines as its rows g and g
-    // + 8.
-    static constexpr bool PAIRED_LINES = TF32 && !A_DEEP;
+    // ldmatrix cannot transpose 32-bit elements. Where that would be needed, a lane reads two neighbouring
+    // lines, and uses them as the two rows of its fragment, which are nominally 8 apart.
+    static constexpr bool PAIRED_LINES = TF32 && !A_K_MAJOR;
     static_assert(WARP_M % 16 == 0 && WARP_N % 16 == 0 && DEPTH % TERMS == 0);
 
     struct Fragments {
@@ -35,10 +35,10 @@ class MmaSums {
     template <bool LINES_FIRST, typename From>
     DEVICE static void load_square(u32 (&to)[4], const From &from, int line, int term) {
         const int lane = threadIdx.x % 32;
-        if constexpr (From::DEEP || !TF32) {
-            line += (LINES_FIRST ? lane / 8 % 2 : lane / 16) * 8 + (From::DEEP ? lane % 8 : 0);
-            term += (LINES_FIRST ? lane / 16 : lane / 8 % 2) * CHUNK + (From::DEEP ? 0 : lane % 8);
-            load_matrices<!From::DEEP>(to, from.at(line, term));
+        if constexpr (From::K_MAJOR || !TF32) {
+            line += (LINES_FIRST ? lane / 8 % 2 : lane / 16) * 8 + (From::K_MAJOR ? lane % 8 : 0);
+            term += (LINES_FIRST ? lane / 16 : lane / 8 % 2) * CHUNK + (From::K_MAJOR ? 0 : lane % 8);
+            load_matrices<!From::K_MAJOR>(to, from.at(line, term));
         } else if constexpr (LINES_FIRST) {
 #pragma unroll
             for (int half = 0; half < 2; half++) {
@@ -56,7 +56,7 @@ class MmaSums {
         }
     }
 
-    DEVICE static void load(Fragments &to, const Stage<A_DEEP, B_DEEP> &stage, int term) {
+    DEVICE static void load(Fragments &to, const Stage<A_K_MAJOR, B_K_MAJOR> &stage, int term) {
 #pragma unroll
         for (int i = 0; i < BLOCKS_M; i++) {
             load_square<true>(to.a[i], stage.a, warp_first_m() + 16 * i, term);
@@ -68,19 +68,19 @@ class MmaSums {
     }
 
     template <int COUNT>
-    DEVICE static void nudge(u32 (&squares)[COUNT][4]) {
+    DEVICE static void unbias(u32 (&squares)[COUNT][4]) {
 #pragma unroll
         for (int i = 0; i < 4 * COUNT; i++) {
-            squares[i / 4][i % 4] = nudge_for_tf32(squares[i / 4][i % 4]);
+            squares[i / 4][i % 4] = unbias_for_tf32(squares[i / 4][i % 4]);
         }
     }
 
     DEVICE void multiply(Fragments &from) {
         if constexpr (TF32) {
-            nudge(from.a);
+            unbias(from.a);
         }
         if constexpr (TF32 && !B_ROUNDED) {
-            nudge(from.b);
+            unbias(from.b);
         }
 #pragma unroll
         for (int i = 0; i < BLOCKS_M; i++) {
@@ -94,7 +94,7 @@ class MmaSums {
     }
 
     template <typename Meanwhile>
-    DEVICE void add_by_warps(const Stage<A_DEEP, B_DEEP> &stage, Meanwhile meanwhile) {
+    DEVICE void add_by_warps(const Stage<A_K_MAJOR, B_K_MAJOR> &stage, Meanwhile meanwhile) {
         Fragments fragments[2];
         load(fragments[0], stage, 0);
         meanwhile();
@@ -115,7 +115,7 @@ class MmaSums {
     }
 
     template <typename Meanwhile>
-    DEVICE void add_by_warpgroups(const Stage<A_DEEP, B_DEEP> &stage, Meanwhile meanwhile) {
+    DEVICE void add_by_warpgroups(const Stage<A_K_MAJOR, B_K_MAJOR> &stage, Meanwhile meanwhile) {
         constexpr int SQUARES = DEPTH / TERMS * BLOCKS_M;
         u32 a[SQUARES][4];
 #pragma unroll
@@ -123,7 +123,7 @@ class MmaSums {
             load_square<true>(a[i], stage.a, warp_first_m() + i % BLOCKS_M * 16, i / BLOCKS_M * TERMS);
         }
         if constexpr (TF32) {
-            nudge(a);
+            unbias(a);
         }
 #pragma unroll
         for (int i = 0; i < 4 * SQUARES; i++) {
@@ -145,7 +145,7 @@ class MmaSums {
   public:
     // `meanwhile` runs where the warp would otherwise wait.
     template <typename Meanwhile>
-    DEVICE void add(const Stage<A_DEEP, B_DEEP> &stage, Meanwhile meanwhile) {
+    DEVICE void add(const Stage<A_K_MAJOR, B_K_MAJOR> &stage, Meanwhile meanwhile) {
         if constexpr (WARPGROUPS) {
             add_by_warpgroups(stage, meanwhile);
         } else {

@@ -9,9 +9,9 @@
 //   start(stage, step, opened)  begins the copies of a step; `opened` if that was one of those steps
 //   land(stage)                 follows each start, after a step's work
 //   await(stage)                does what it takes, besides wait_for_copies and a barrier, to read the stage
-template <bool B_ROUNDED, bool A_DEEP, bool B_DEEP, typename ResultsType, typename Factors>
-DEVICE void sum_tile(TileMemory<Stage<A_DEEP, B_DEEP>, ResultsType> &memory, Factors &factors, int first,
-                     int last) {
+template <bool B_ROUNDED, bool A_K_MAJOR, bool B_K_MAJOR, typename ResultsType, typename Factors>
+DEVICE void sum_tile(TileMemory<Stage<A_K_MAJOR, B_K_MAJOR>, ResultsType> &memory, Factors &factors,
+                     int first, int last) {
     constexpr int AHEAD = NUM_STAGES - 1;
     if constexpr (WARPGROUPS) {
         fence_async_proxy();
@@ -28,9 +28,9 @@ DEVICE void sum_tile(TileMemory<Stage<A_DEEP, B_DEEP>, ResultsType> &memory, Fac
     }
     auto sums = [] {
         if constexpr (ON_TENSOR_CORES) {
-            return MmaSums<A_DEEP, B_DEEP, B_ROUNDED>();
+            return MmaSums<A_K_MAJOR, B_K_MAJOR, B_ROUNDED>();
         } else {
-            return FmaSums<A_DEEP, B_DEEP>();
+            return FmaSums<A_K_MAJOR, B_K_MAJOR>();
         }
     }();
     int reading = 0;

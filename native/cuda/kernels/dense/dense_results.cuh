@@ -1,5 +1,6 @@
-// The way out for a TILE_M by TILE_N tile of sums: through the chain to the output or, if its terms were
-// split between blocks, through the workspace to dense_join. core/families/dense/split.c is the host's side.
+// Stores a TILE_M by TILE_N tile of sums. They go through the epilogue to the output or, if their terms were
+// split between blocks (split-K), to the workspace for dense_join. core/families/dense/split.c is the host's
+// side.
 #pragma once
 
 #include "conv.cuh"
@@ -7,7 +8,7 @@
 constexpr int THREADS = NUM_WARPS * 32;
 constexpr int CHUNK = 16 / sizeof(Element); // the elements in the widest access
 
-// A finished tile on its way out, turned so that neighbours here are neighbours in the output.
+// A finished tile in shared memory, laid out so that neighbours here are neighbours in the output.
 template <bool IS_ALONG_N>
 struct alignas(16) Results {
     static constexpr bool ALONG_N = IS_ALONG_N;
@@ -77,28 +78,28 @@ DEVICE void save_part(const ResultsType &results, float *part, bool add) {
 }
 
 // Where one sum goes in the output, if it is not padding.
-struct Spot {
+struct Destination {
     i64 offset;
     int channel;
     bool exists;
 };
 
-// Applies the chain to BATCH runs of COUNT sums. All their sides are fetched before the first store, which
-// might overwrite them for all that the compiler knows.
+// Applies the epilogue to BATCH runs of COUNT sums. All their sides are fetched before the first store, since
+// the compiler must assume that a store may alias them, and would not move the loads up itself.
 template <int BATCH, int COUNT>
 DEVICE void finish_batch(const Epilogue &epilogue, const float (&sums)[BATCH][COUNT],
-                         const Spot (&spots)[BATCH]) {
+                         const Destination (&destinations)[BATCH]) {
     Sides<COUNT> sides[BATCH];
 #pragma unroll
     for (int i = 0; i < BATCH; i++) {
-        if (spots[i].exists) {
-            sides[i] = epilogue.fetch<COUNT, true>(spots[i].offset, spots[i].channel);
+        if (destinations[i].exists) {
+            sides[i] = epilogue.fetch<COUNT, true>(destinations[i].offset, destinations[i].channel);
         }
     }
 #pragma unroll
     for (int i = 0; i < BATCH; i++) {
-        if (spots[i].exists) {
-            epilogue.store(sums[i], sides[i], spots[i].offset);
+        if (destinations[i].exists) {
+            epilogue.store(sums[i], sides[i], destinations[i].offset);
         }
     }
 }
@@ -115,14 +116,14 @@ DEVICE void store_runs(const ResultsType &results, const Epilogue &epilogue, Loc
 #pragma unroll 1
         for (int first = threadIdx.x / ACROSS; first < ResultsType::ROWS; first += BATCH * DOWN) {
             float sums[BATCH][COUNT];
-            Spot spots[BATCH];
+            Destination destinations[BATCH];
 #pragma unroll
             for (int i = 0; i < BATCH; i++) {
                 const int row = first + i * DOWN;
                 results.read(sums[i], row, column);
-                spots[i] = ResultsType::ALONG_N ? locate(row, column) : locate(column, row);
+                destinations[i] = ResultsType::ALONG_N ? locate(row, column) : locate(column, row);
             }
-            finish_batch(epilogue, sums, spots);
+            finish_batch(epilogue, sums, destinations);
         }
     }
 }
@@ -138,7 +139,7 @@ DEVICE bool is_aligned(const Epilogue &epilogue) {
     return bits % 16 == 0;
 }
 
-// Finishes a tile of an image with this many channels in a group; locate(m, n) gives a Spot.
+// Finishes a tile of an image with this many channels in a group; locate(m, n) gives a Destination.
 template <int CHANNELS, typename ResultsType, typename Locate>
 DEVICE void store_tile(const ResultsType &results, const Epilogue &epilogue, Locate locate) {
     constexpr int VECTOR = ResultsType::ALONG_N ? gcd(CHANNELS, CHUNK) : 1;
@@ -151,8 +152,8 @@ DEVICE void store_tile(const ResultsType &results, const Epilogue &epilogue, Loc
 
 constexpr int JOIN_THREADS = 256;
 
-// Adds the parts in a fixed order and finishes them; locate(tile, m, n) gives a Spot. Where there are many
-// parts, up to 32 threads share those of four sums.
+// Adds the parts in a fixed order and finishes them; locate(tile, m, n) gives a Destination. Where there are
+// many parts, up to 32 threads share those of four sums.
 template <typename ResultsType, typename Locate>
 DEVICE void join_parts(const Arguments &arguments, i64 tiles, int parts, Locate locate) {
     __shared__ Vector<float, 4> shares[JOIN_THREADS];
@@ -189,13 +190,13 @@ DEVICE void join_parts(const Arguments &arguments, i64 tiles, int parts, Locate 
         const int row = quad % TILE_QUADS * 4 / ResultsType::WIDTH;
         const int column = quad % TILE_QUADS * 4 % ResultsType::WIDTH;
         float sums[4][1];
-        Spot spots[4];
+        Destination destinations[4];
 #pragma unroll
         for (int e = 0; e < 4; e++) {
             sums[e][0] = total.items[e];
-            spots[e] = ResultsType::ALONG_N ? locate(quad / TILE_QUADS, row, column + e)
-                                            : locate(quad / TILE_QUADS, column + e, row);
+            destinations[e] = ResultsType::ALONG_N ? locate(quad / TILE_QUADS, row, column + e)
+                                                   : locate(quad / TILE_QUADS, column + e, row);
         }
-        finish_batch(epilogue, sums, spots);
+        finish_batch(epilogue, sums, destinations);
     }
 }

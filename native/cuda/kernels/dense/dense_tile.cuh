@@ -11,16 +11,16 @@ constexpr int WARP_M = TILE_M / WARPS_M;
 constexpr int WARP_N = TILE_N / WARPS_N;
 constexpr bool ON_TENSOR_CORES = PRECISION != PRECISION_F32;
 
-// LENGTH lines of one factor by DEPTH terms. If DEEP, a line's terms are neighbours; otherwise lines are.
-// Padding spreads the rows over the banks or, if SWIZZLED, the exchange of 16-byte chunks that wgmma expects.
-// core/families/dense/dense.c counts the same bytes.
-template <int LENGTH, bool IS_DEEP, bool SWIZZLED = false>
+// LENGTH lines of one factor by DEPTH terms. If K_MAJOR (the GEMM's K, not the filter count), a line's terms
+// are neighbours in memory; otherwise lines are. Bank conflicts are avoided by padding or, if SWIZZLED, by
+// the swizzle of 16-byte chunks that wgmma expects. core/families/dense/dense.c counts the same bytes.
+template <int LENGTH, bool IS_K_MAJOR, bool SWIZZLED = false>
 struct alignas(SWIZZLED ? 1024 : 16) Factor {
-    static constexpr bool DEEP = IS_DEEP;
-    static constexpr int ROWS = DEEP ? LENGTH : DEPTH;
-    static constexpr int WIDTH = DEEP ? DEPTH : LENGTH;
-    static constexpr int PITCH = WIDTH + (SWIZZLED ? 0 : DEEP ? CHUNK : ON_TENSOR_CORES ? 8 : 4);
-    static_assert(!SWIZZLED || (DEEP && (WIDTH == 4 * CHUNK || WIDTH == 8 * CHUNK)));
+    static constexpr bool K_MAJOR = IS_K_MAJOR;
+    static constexpr int ROWS = K_MAJOR ? LENGTH : DEPTH;
+    static constexpr int WIDTH = K_MAJOR ? DEPTH : LENGTH;
+    static constexpr int PITCH = WIDTH + (SWIZZLED ? 0 : K_MAJOR ? CHUNK : ON_TENSOR_CORES ? 8 : 4);
+    static_assert(!SWIZZLED || (K_MAJOR && (WIDTH == 4 * CHUNK || WIDTH == 8 * CHUNK)));
 
     Element rows[ROWS][PITCH];
 
@@ -34,7 +34,7 @@ struct alignas(SWIZZLED ? 1024 : 16) Factor {
 
     DEVICE const Element *at(int line, int term) const {
         static_assert(!SWIZZLED);
-        return DEEP ? &rows[line][term] : &rows[term][line];
+        return K_MAJOR ? &rows[line][term] : &rows[term][line];
     }
 
     // For wgmma: all lines, from this term on.
@@ -46,13 +46,13 @@ struct alignas(SWIZZLED ? 1024 : 16) Factor {
     }
 };
 
-template <bool DEEP>
-using FactorB = Factor<TILE_N, DEEP, WARPGROUPS != 0>;
+template <bool K_MAJOR>
+using FactorB = Factor<TILE_N, K_MAJOR, WARPGROUPS != 0>;
 
-template <bool A_DEEP, bool B_DEEP>
+template <bool A_K_MAJOR, bool B_K_MAJOR>
 struct Stage {
-    FactorB<B_DEEP> b;
-    Factor<TILE_M, A_DEEP> a;
+    FactorB<B_K_MAJOR> b;
+    Factor<TILE_M, A_K_MAJOR> a;
 };
 
 template <typename StageType, typename ResultsType>

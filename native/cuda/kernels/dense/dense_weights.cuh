@@ -41,9 +41,9 @@ using Horizontal = Axis<S, STRIDE_W, DILATION_W, PAD_LEFT>;
 using PhaseWindow = Window<Vertical::ReachType, Horizontal::ReachType>;
 
 // The prepared weights are a matrix for each group and pair of first taps: output channels by the window's
-// columns, deep for tensor cores. Padding channels hold zeros; nothing else past the edges is read. For wgmma
-// a matrix is cut into steps, each as it will lie in shared memory, and zeros fill the last.
-constexpr bool WEIGHTS_DEEP = ON_TENSOR_CORES;
+// columns, K-major for tensor cores. Padding channels hold zeros; nothing else past the edges is read. For
+// wgmma a matrix is cut into steps, each as it will lie in shared memory, and zeros fill the last.
+constexpr bool WEIGHTS_K_MAJOR = ON_TENSOR_CORES;
 constexpr int MATRIX_LINES = round_up(OUT_CHANNELS, 8);
 constexpr int MATRIX_TERMS = round_up(Vertical::MOST_TAPS * Horizontal::MOST_TAPS * PADDED_C, 8 * CHUNK);
 
@@ -54,17 +54,17 @@ DEVICE i64 weight_offset(int group, int first_r, int first_s, int line, int term
         return (matrix * MATRIX_TERMS + term / DEPTH * DEPTH) * MATRIX_LINES + line * DEPTH +
                FactorB<true>::place_in_row(line, term % DEPTH);
     }
-    return matrix * MATRIX_LINES * MATRIX_TERMS + (WEIGHTS_DEEP
+    return matrix * MATRIX_LINES * MATRIX_TERMS + (WEIGHTS_K_MAJOR
                                                        ? static_cast<i64>(line) * MATRIX_TERMS + term
                                                        : static_cast<i64>(term) * MATRIX_LINES + line);
 }
 
 // Starts the copy of the part whose first element is `corner`, with this many lines and terms from there on.
-DEVICE void copy_weights(FactorB<WEIGHTS_DEEP> &part, const Element *corner, int lines, int terms) {
-    using Part = FactorB<WEIGHTS_DEEP>;
+DEVICE void copy_weights(FactorB<WEIGHTS_K_MAJOR> &part, const Element *corner, int lines, int terms) {
+    using Part = FactorB<WEIGHTS_K_MAJOR>;
     constexpr int ACROSS = Part::WIDTH / CHUNK;
     constexpr int DOWN = THREADS / ACROSS;
-    constexpr i64 PITCH = WEIGHTS_DEEP ? MATRIX_TERMS : MATRIX_LINES;
+    constexpr i64 PITCH = WEIGHTS_K_MAJOR ? MATRIX_TERMS : MATRIX_LINES;
     const int first_row = threadIdx.x / ACROSS;
     const int column = threadIdx.x % ACROSS * CHUNK;
     const Element *from = corner + (first_row * PITCH + column);
@@ -72,16 +72,16 @@ DEVICE void copy_weights(FactorB<WEIGHTS_DEEP> &part, const Element *corner, int
 #pragma unroll
     for (int i = 0; i < ceil_div(Part::ROWS, DOWN); i++) {
         const int row = first_row + i * DOWN;
-        const bool exists = (MATRIX_LINES % TILE_N == 0 || (WEIGHTS_DEEP ? row : column) < lines) &
-                            (PADDED_C % DEPTH == 0 || (WEIGHTS_DEEP ? column : row) < terms);
+        const bool exists = (MATRIX_LINES % TILE_N == 0 || (WEIGHTS_K_MAJOR ? row : column) < lines) &
+                            (PADDED_C % DEPTH == 0 || (WEIGHTS_K_MAJOR ? column : row) < terms);
         if (Part::ROWS % DOWN == 0 || row < Part::ROWS) {
             copy_async<16>(part.cell(row, column), from + i * DOWN * PITCH, exists);
         }
     }
 }
 
-// A block turns a box of filters by channels by taps in shared memory, so that both its reads and its writes
-// are of neighbours.
+// A block transposes a box of filters by channels by taps in shared memory, so that both its reads and its
+// writes are coalesced.
 constexpr int PREPARE_THREADS = 256;
 constexpr int BOX_TAPS = lesser(R * S, 16);
 constexpr int BOX_SIDE = BOX_TAPS <= 2 ? 32 : 16;
@@ -119,8 +119,8 @@ DEVICE void write_box(WeightBox &box, Element *prepared, const BoxCorner &corner
     constexpr int ACROSS = BOX_SIDE / 4;
     for (int i = threadIdx.x; i < BOX_ELEMENTS / 4; i += PREPARE_THREADS) {
         const int box_tap = i / (ACROSS * BOX_SIDE);
-        const int box_line = WEIGHTS_DEEP ? i / ACROSS % BOX_SIDE : i % ACROSS * 4;
-        const int box_channel = WEIGHTS_DEEP ? i % ACROSS * 4 : i / ACROSS % BOX_SIDE;
+        const int box_line = WEIGHTS_K_MAJOR ? i / ACROSS % BOX_SIDE : i % ACROSS * 4;
+        const int box_channel = WEIGHTS_K_MAJOR ? i % ACROSS * 4 : i / ACROSS % BOX_SIDE;
         const int r = (corner.tap + box_tap) / S;
         const int s = (corner.tap + box_tap) % S;
         const int line = corner.line + box_line;
@@ -131,7 +131,8 @@ DEVICE void write_box(WeightBox &box, Element *prepared, const BoxCorner &corner
         float four[4];
 #pragma unroll
         for (int e = 0; e < 4; e++) {
-            const float value = box.at(box_tap, box_line + e * !WEIGHTS_DEEP, box_channel + e * WEIGHTS_DEEP);
+            const float value =
+                box.at(box_tap, box_line + e * !WEIGHTS_K_MAJOR, box_channel + e * WEIGHTS_K_MAJOR);
             four[e] = PRECISION == PRECISION_TF32 ? __uint_as_float(round_to_tf32(value)) : value;
         }
         const int first_r = r % Vertical::SPACING;

@@ -3,7 +3,8 @@
 
 #include "ptx_hopper.cuh"
 
-// The lists of sums in ptx_hopper.cuh start at operand 2, hence the second descriptor.
+// The macros of ptx_hopper.cuh number the sums from asm operand 2 on, so an unused operand stands in for the
+// second descriptor.
 #define REGISTER_WGMMA(width, shape_and_types, a_names, tail)                                                \
     asm volatile("wgmma.mma_async.sync.aligned.m64n" #width shape_and_types " {" SUM_NAMES_##width           \
                  "}, {" a_names "}, %0, 1, 1, 1" tail ";"                                                    \

@@ -1,6 +1,6 @@
 // Winograd's F(2x2, 3x3) in strict f32, fused into one kernel: 16 multiplications in place of 36.
 //
-// A patch is 4 by 4 inputs, and belongs to 2 by 2 outputs. Once transformed, each of its 16 places is a
+// An input tile is 4 by 4 pixels, and gives 2 by 2 outputs. Once transformed, each of its 16 places is a
 // matrix product of its own, NARROW by WIDE, which half a warp sums. The transforms only add and halve, so
 // sums of small integers stay exact, and an output depends on no input outside its window.
 #pragma once
@@ -158,7 +158,7 @@ struct Square {
     }
 };
 
-// Turns the places' sums into memory.results; m_of(line, row, column) says where each result goes.
+// Transforms the places' sums into memory.results; m_of(line, row, column) says where each result goes.
 template <typename Transform, typename MOf>
 DEVICE void transform_sums(Shared &memory, MOf m_of) {
     constexpr int OWN = NARROW * WIDE / THREADS;
@@ -193,8 +193,8 @@ DEVICE void transform_sums(Shared &memory, MOf m_of) {
 // no transform; fetch(step), which reads the rest into registers; and land(stage), which transforms that. All
 // may be given any step from 0 on.
 //
-// A fetch has a whole step to arrive in. The two warps of a scheduler land and fetch in different halves of
-// the step, so that one of them is always multiplying.
+// A fetch has a whole step's time to arrive. The two warps of a scheduler land and fetch in different halves
+// of the step, so that one of them is always multiplying.
 template <typename Factors>
 DEVICE void sum_places(Shared &memory, Factors &factors, int first, int last) {
     using NarrowLines = LaneLines<NARROW / 4, 4, false>;

@@ -1,6 +1,6 @@
-// Forward and backward data for 3 by 3 filters of stride 1 in strict f32, by winograd.cuh. A tile is 32
-// patches by 64 output channels, and a step is 8 input channels. Backward data is the forward pass with the
-// filter turned round. Any layout, padding and alignment.
+// Forward and backward data for 3 by 3 filters of stride 1 in strict f32, by winograd.cuh. A tile is 32 input
+// tiles by 64 output channels, and a step is 8 input channels. Backward data is the forward pass with the
+// filter flipped. Any layout, padding and alignment.
 //
 // Limits: pixels are counted in 32 bits, elements in 64.
 #include "winograd.cuh"
@@ -16,40 +16,40 @@ constexpr int TILES_N = ceil_div(OUT_CHANNELS, WIDE);
 constexpr int STEP_WEIGHTS = PLACES * DEPTH * WIDE;
 
 struct Tile {
-    int first_patch, weights, first_channel, group;
+    int first_input_tile, weights, first_channel, group;
 
     DEVICE explicit Tile(u64 number)
-        : first_patch(number / (TILES_N * GROUPS) * NARROW), weights(number % (TILES_N * GROUPS)),
+        : first_input_tile(number / (TILES_N * GROUPS) * NARROW), weights(number % (TILES_N * GROUPS)),
           first_channel(weights % TILES_N * WIDE), group(weights / TILES_N) {
     }
 };
 
 struct Problem {
     int in_height, in_width, out_height, out_width;
-    PixelGrid patches;
+    PixelGrid input_tiles;
     i64 tiles;
     int parts;
 
     DEVICE Problem(const Arguments &arguments, const ConvSizes<int> &sizes)
         : in_height(BACKWARD ? sizes.p : sizes.h), in_width(BACKWARD ? sizes.q : sizes.w),
           out_height(BACKWARD ? sizes.h : sizes.p), out_width(BACKWARD ? sizes.w : sizes.q),
-          patches(sizes.n, ceil_div(out_height, 2), ceil_div(out_width, 2)),
-          tiles(static_cast<i64>(ceil_div(patches.count, NARROW)) * TILES_N * GROUPS),
+          input_tiles(sizes.n, ceil_div(out_height, 2), ceil_div(out_width, 2)),
+          tiles(static_cast<i64>(ceil_div(input_tiles.count, NARROW)) * TILES_N * GROUPS),
           parts(part_count(arguments, tiles)) {
     }
 
-    // The upper pixels of all patches come first, so that neighbours in a row are neighbours here.
-    DEVICE static int m_of(int patch, int row, int column) {
-        return (row * NARROW + patch) * 2 + column;
+    // The upper pixels of all input tiles come first, so that neighbours in a row are neighbours here.
+    DEVICE static int m_of(int input_tile, int row, int column) {
+        return (row * NARROW + input_tile) * 2 + column;
     }
 
-    DEVICE Spot locate(const Tile &tile, u32 m, int n) const {
-        const int patch = tile.first_patch + m / 2 % NARROW;
-        const PixelGrid::Point at = patches.point(patch);
+    DEVICE Destination locate(const Tile &tile, u32 m, int n) const {
+        const int input_tile = tile.first_input_tile + m / 2 % NARROW;
+        const PixelGrid::Point at = input_tiles.point(input_tile);
         const int row = 2 * at.row + m / (2 * NARROW);
         const int column = 2 * at.column + m % 2;
         const int channel = tile.group * OUT_CHANNELS + tile.first_channel + n;
-        const bool exists = (patch < patches.count) & (row < out_height) & (column < out_width) &
+        const bool exists = (input_tile < input_tiles.count) & (row < out_height) & (column < out_width) &
                             (OUT_CHANNELS % WIDE == 0 || tile.first_channel + n < OUT_CHANNELS);
         return {element_offset<ALL_OUT>(at.image, channel, row * out_width + column, out_height * out_width),
                 channel, exists};
@@ -60,7 +60,7 @@ class Factors {
     Square<4, ALL_IN> input;
     const float *const weights;
     const int first_channel;
-    float patch[4][4];
+    float input_tile[4][4];
 
   public:
     DEVICE Factors(const Arguments &arguments, const float *data, const Problem &problem, const Tile &tile)
@@ -68,10 +68,11 @@ class Factors {
           weights(arguments.prepared<const float>() + static_cast<i64>(tile.weights) * STEPS * STEP_WEIGHTS +
                   4 * threadIdx.x),
           first_channel(tile.group * IN_CHANNELS) {
-        const int number = tile.first_patch + own_line();
-        const PixelGrid::Point at = problem.patches.point(number);
+        const int number = tile.first_input_tile + own_line();
+        const PixelGrid::Point at = problem.input_tiles.point(number);
         input.move_to(at.image, 2 * at.row - (BACKWARD ? 2 - PAD_TOP : PAD_TOP),
-                      2 * at.column - (BACKWARD ? 2 - PAD_LEFT : PAD_LEFT), number < problem.patches.count);
+                      2 * at.column - (BACKWARD ? 2 - PAD_LEFT : PAD_LEFT),
+                      number < problem.input_tiles.count);
     }
 
     DEVICE void copy(Stage &stage, int step) const {
@@ -86,11 +87,11 @@ class Factors {
 
     DEVICE void fetch(int step) {
         const int channel = step * DEPTH + own_term();
-        input.fetch(patch, first_channel + channel, IN_CHANNELS % DEPTH == 0 || channel < IN_CHANNELS);
+        input.fetch(input_tile, first_channel + channel, IN_CHANNELS % DEPTH == 0 || channel < IN_CHANNELS);
     }
 
     DEVICE void land(Stage &stage) const {
-        transform<InputTransform>(patch, [&](int row, int column, float value) {
+        transform<InputTransform>(input_tile, [&](int row, int column, float value) {
             stage.narrow[4 * row + column].rows[own_term()][own_line()] = value;
         });
     }
@@ -130,8 +131,9 @@ KERNEL(THREADS, 1) winograd_data(const Arguments arguments) {
         Factors factors(arguments, input, problem, tile);
         sum_places(shared, factors, part_start(STEPS, part, problem.parts),
                    part_start(STEPS, part + 1, problem.parts));
-        transform_sums<OutputTransform>(
-            shared, [](int patch, int row, int column) { return Problem::m_of(patch, row, column); });
+        transform_sums<OutputTransform>(shared, [](int input_tile, int row, int column) {
+            return Problem::m_of(input_tile, row, column);
+        });
         if (problem.parts > 1) {
             save_part(shared.results, arguments.workspace<float>() + item * TILE_ELEMENTS, false);
         } else {

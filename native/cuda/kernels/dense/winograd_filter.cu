@@ -1,6 +1,6 @@
 // Backward filter for 3 by 3 filters of stride 1 in strict f32, by winograd.cuh. A tile is 32 channels by 64
-// filters, and a step is 8 patches; the patches are split between blocks as in dense_filter.cu. Any layout,
-// padding and alignment.
+// filters, and a step is 8 input tiles; the input tiles are split between blocks as in dense_filter.cu. Any
+// layout, padding and alignment.
 //
 // Limits: pixels are counted in 32 bits, elements in 64.
 #include "winograd.cuh"
@@ -8,7 +8,7 @@
 constexpr int TILES_M = ceil_div(GROUP_C, NARROW);
 constexpr int TILES_N = ceil_div(GROUP_K, WIDE);
 constexpr int TILES = TILES_M * TILES_N * GROUPS;
-// The error of a running f32 sum grows with its length, so a part is summed 2,048 patches at a time.
+// The error of a running f32 sum grows with its length, so a part is summed 2,048 input tiles at a time.
 constexpr int STRETCH_STEPS = 2048 / DEPTH;
 
 struct Tile {
@@ -23,11 +23,11 @@ struct Tile {
 struct Factors {
     static constexpr int OWN_FILTERS = WIDE / NARROW;
 
-    const PixelGrid &patches;
+    const PixelGrid &input_tiles;
     const Tile tile;
     Square<4, C> x;
     Square<2, K> dy;
-    float patch[4][4];
+    float input_tile[4][4];
     float outputs[OWN_FILTERS][2][2];
 
     DEVICE void copy(Stage &, int) const {
@@ -35,11 +35,11 @@ struct Factors {
 
     DEVICE void fetch(int step) {
         const int number = step * DEPTH + own_term();
-        const PixelGrid::Point at = patches.point(number);
-        x.move_to(at.image, 2 * at.row - PAD_TOP, 2 * at.column - PAD_LEFT, number < patches.count);
-        dy.move_to(at.image, 2 * at.row, 2 * at.column, number < patches.count);
+        const PixelGrid::Point at = input_tiles.point(number);
+        x.move_to(at.image, 2 * at.row - PAD_TOP, 2 * at.column - PAD_LEFT, number < input_tiles.count);
+        dy.move_to(at.image, 2 * at.row, 2 * at.column, number < input_tiles.count);
         const int channel = tile.first_channel + own_line();
-        x.fetch(patch, tile.group * GROUP_C + channel, GROUP_C % NARROW == 0 || channel < GROUP_C);
+        x.fetch(input_tile, tile.group * GROUP_C + channel, GROUP_C % NARROW == 0 || channel < GROUP_C);
 #pragma unroll
         for (int i = 0; i < OWN_FILTERS; i++) {
             const int filter = tile.first_filter + own_line() + i * NARROW;
@@ -48,7 +48,7 @@ struct Factors {
     }
 
     DEVICE void land(Stage &stage) const {
-        transform<InputTransform>(patch, [&](int row, int column, float value) {
+        transform<InputTransform>(input_tile, [&](int row, int column, float value) {
             stage.narrow[4 * row + column].rows[own_term()][own_line()] = value;
         });
 #pragma unroll
@@ -65,12 +65,12 @@ KERNEL(THREADS, 1) winograd_filter(const Arguments arguments) {
     const ConvSizes<int> sizes(arguments);
     const Square<4, C> x = {arguments.a(), sizes.h, sizes.w};
     const Square<2, K> dy = {arguments.b(), sizes.p, sizes.q};
-    const PixelGrid patches(sizes.n, ceil_div(sizes.p, 2), ceil_div(sizes.q, 2));
-    const int steps = ceil_div(patches.count, DEPTH);
+    const PixelGrid input_tiles(sizes.n, ceil_div(sizes.p, 2), ceil_div(sizes.q, 2));
+    const int steps = ceil_div(input_tiles.count, DEPTH);
     const int parts = part_count(arguments, TILES);
     begin_layer();
     for (u32 item = blockIdx.x; item < static_cast<u32>(TILES * parts); item += gridDim.x) {
-        Factors factors = {patches, Tile(item % TILES), x, dy};
+        Factors factors = {input_tiles, Tile(item % TILES), x, dy};
         const int first = part_start(steps, item / TILES, parts);
         const int last = part_start(steps, item / TILES + 1, parts);
         for (int step = first; step == first || step < last; step += STRETCH_STEPS) {
@@ -88,7 +88,7 @@ KERNEL(JOIN_THREADS) dense_join(const Arguments arguments) {
         const Tile tile(number);
         const int channel = tile.first_channel + m % NARROW;
         const int filter = tile.first_filter + n;
-        return Spot{filter_offset(tile.group * GROUP_K + filter, channel, 0, m / NARROW), 0,
-                    filter < GROUP_K && channel < GROUP_C};
+        return Destination{filter_offset(tile.group * GROUP_K + filter, channel, 0, m / NARROW), 0,
+                           filter < GROUP_K && channel < GROUP_C};
     });
 }

@@ -1,5 +1,5 @@
-// Any convolution, in any layout, at any size and alignment: a thread for each element of the result.
-// It is the fallback, and the plain version that the fast families stand beside.
+// Any convolution, in any layout, at any size and alignment: a thread for each element of the result. It is
+// the fallback, and the plain version to read before the fast families.
 #include "conv_sum.cuh"
 
 KERNEL(THREADS) conv_general(const Arguments arguments) {

@@ -1,10 +1,10 @@
 // How the tiles of the grouped kernels lie along rows and columns. core/families/grouped/tiling.h names the
 // parameters.
 //
-// All passes are seen as a gather: position i of the *target* takes tap t from position
-// (i * down + t * gap - before) / up of the *source*, if that is a whole number. The source is x and the
-// target y, except in the backward-data pass, where they are dy and dx and the taps run backwards. Since `up`
-// divides every tile and patch, the compiler knows which taps count, and no multiply is spent on the others.
+// All passes are seen as a gather: position i of the *target* takes tap t from position (i * down + t * gap -
+// before) / up of the *source*, if that is a whole number. The source is x and the target y, except in the
+// backward-data pass, where they are dy and dx and the taps run backwards. Since `up` divides every tile and
+// register tile, the compiler knows which taps count, and no multiply is spent on the others.
 //
 // With a lattice above 1, a tile takes every lattice-th position, on which a dilated filter is a dense one.
 #pragma once
@@ -117,8 +117,9 @@ struct Tiling {
         return {pixel_tile, group_tile, row_tile, column_tile};
     }
 
-    // In the order of memory, so that blocks that run together share halos and DRAM pages. But groups go
-    // first wherever they have many weights, so that a block can stay with them.
+    // Tiles are numbered in the order of memory, so that blocks that run together share halos and DRAM pages.
+    // But where groups have many weights, the group runs fastest, so that a persistent block keeps the same
+    // groups and does not reload their weights.
     DEVICE Tile at(u64 index) const {
         if constexpr (CHANNELS_LAST || GROUP_SOURCES > 1) {
             const u32 group_tile = take_digit(index, GROUP_TILES);

@@ -18,15 +18,17 @@ struct Staging<false> {
 
 using Staged = Staging<CHANNELS_LAST>::Type;
 
-// Into how many interleaved bands to cut the strips, so that all threads have work but set up few of them.
+// Chooses into how many interleaved bands to cut each strip: enough to give all threads work, but few, since
+// each band needs its addresses set up.
 DEVICE constexpr int best_bands(int strips, int length) {
     int best = 1;
     int best_cost = 1 << 30;
     for (int bands = 1; bands <= lesser(length, THREADS); bands++) {
-        // Setting up costs as much as ten steps. Both the work of all warps and that of the busiest count.
-        const int warp_turns =
+        // Setting up a band costs as much as ten steps. The cost counts both the work of all warps and that
+        // of the busiest.
+        const int warp_iterations =
             2 * ceil_div(strips * bands, 32) + NUM_WARPS * ceil_div(strips * bands, THREADS);
-        const int cost = warp_turns * (ceil_div(length, bands) + 10);
+        const int cost = warp_iterations * (ceil_div(length, bands) + 10);
         if (cost < best_cost) {
             best = bands;
             best_cost = cost;
@@ -40,7 +42,7 @@ template <int TENSOR_CHANNELS, int CHANNELS, int ROWS, int COLUMNS, int PIXEL_PA
 struct alignas(16) Box {
     static constexpr int COLUMN_PITCH = CHANNELS_LAST ? CHANNELS + PIXEL_PADDING : 1;
     static constexpr int ROW_PITCH = CHANNELS_LAST ? COLUMNS * COLUMN_PITCH : round_up(COLUMNS, 4);
-    // An odd number of vectors, which puts neighbouring channels in different banks.
+    // The pitch is an odd number of 16-byte vectors, which puts neighbouring channels in different banks.
     static constexpr int CHANNEL_PITCH = CHANNELS_LAST ? 1 : (ROWS * ROW_PITCH) | 4;
 
     Staged items[CHANNELS_LAST ? ROWS * ROW_PITCH : CHANNELS * CHANNEL_PITCH];

@@ -1,11 +1,11 @@
-// Forward and backward data for depthwise layers and small groups, on the float units.
+// Forward and backward data for depthwise layers and small groups, on the FMA units.
 //
 // Layout: a block takes TILE_GROUPS groups of a TILE_H by TILE_W tile. It copies the source under the tile
-// and the groups' weights to shared memory, and each thread sums one patch in registers. Threads run along
+// and the groups' weights to shared memory, and each thread sums one register tile. Threads run along
 // channels in NHWC and along columns in NCHW, where results go back through shared memory so that rows of any
 // width and alignment are written whole. Limits: the tile's box and weights must fit in shared memory. Speed:
 // a box is requested all at once and blocks are small, so the resident ones keep memory busy while a few of
-// them multiply. A source pixel is read and converted once for all the taps of a patch that meet it.
+// them multiply. A source pixel is read and converted once for all the taps of a register tile that meet it.
 #include "grouped_floats.cuh"
 #include "grouped_gather.cuh"
 
@@ -14,7 +14,7 @@ constexpr int LANES = TILE_TARGETS / TARGETS;
 constexpr int SOURCE_STEPS = GROUP_SOURCES / THREAD_SOURCES;
 constexpr int WINDOW_ALIGNMENT = gcd(Columns::advance(PATCH_W), TAPS_W < S ? Columns::advance(0, TAPS_W) : 0);
 
-static_assert(LANES * PATCHES <= THREADS);
+static_assert(LANES * REGISTER_TILES <= THREADS);
 
 using Results = Box<TARGET_CHANNELS, CHANNELS_LAST ? 1 : TILE_TARGETS, CHANNELS_LAST ? 1 : TILE_H,
                     CHANNELS_LAST ? 1 : TILE_W>;
@@ -54,11 +54,12 @@ DEVICE void add_taps(Sums &sums, const Staged *window, const float *first_weight
         });
 }
 
-DEVICE void sum_patch(Sums &sums, const SourceBox &box, const float *weights, const Patch &patch, u32 lane) {
+DEVICE void sum_register_tile(Sums &sums, const SourceBox &box, const float *weights,
+                              const RegisterTile &register_tile, u32 lane) {
     const int first_source = lane * TARGETS / GROUP_TARGETS * GROUP_SOURCES;
 #pragma unroll 1
     for (int step = 0; step < SOURCE_STEPS; step++) {
-        const Staged *window = patch.window(box, first_source + step * THREAD_SOURCES);
+        const Staged *window = register_tile.window(box, first_source + step * THREAD_SOURCES);
         for_each_tap_part([&](auto part) {
             add_taps<part.ROWS, part.COLUMNS>(sums, window + part.template window_offset<SourceBox>(),
                                               weights + ((step * R + part.r) * S + part.s) * PAIRS);
@@ -66,9 +67,9 @@ DEVICE void sum_patch(Sums &sums, const SourceBox &box, const float *weights, co
     }
 }
 
-DEVICE void park_patch(Results &results, const Sums &sums, const Patch &patch, u32 lane) {
+DEVICE void write_to_shared(Results &results, const Sums &sums, const RegisterTile &register_tile, u32 lane) {
     constexpr int WIDTH = gcd(PATCH_W, 4);
-    Staged *corner = results.items + Results::offset(lane * TARGETS, patch.row, patch.column);
+    Staged *corner = results.items + Results::offset(lane * TARGETS, register_tile.row, register_tile.column);
 #pragma unroll
     for (int line = 0; line < TARGETS * PATCH_H; line++) {
 #pragma unroll
@@ -83,7 +84,8 @@ DEVICE void park_patch(Results &results, const Sums &sums, const Patch &patch, u
     }
 }
 
-// All reads come before all writes, which the compiler could not arrange, as they might overlap.
+// Issues all loads before the first store. The compiler cannot reorder them itself, as it must assume that
+// they may alias.
 DEVICE void store_strip(const Results &results, const Results::Strip &strip, const Epilogue &epilogue) {
     const int room = strip.limit - strip.position;
     const auto exists = [&](int i) { return strip.in_box(i) && i * strip.STEP < room; };
@@ -108,27 +110,28 @@ DEVICE void store_strip(const Results &results, const Results::Strip &strip, con
 }
 
 DEVICE void finish_tile(const Shared &shared, Stage &stage, const Epilogue &epilogue, const Corner &target) {
-    const u32 lane = CHANNELS_LAST ? threadIdx.x % LANES : threadIdx.x / PATCHES;
-    const Patch patch(CHANNELS_LAST ? threadIdx.x / LANES : threadIdx.x % PATCHES);
+    const u32 lane = CHANNELS_LAST ? threadIdx.x % LANES : threadIdx.x / REGISTER_TILES;
+    const RegisterTile register_tile(CHANNELS_LAST ? threadIdx.x / LANES : threadIdx.x % REGISTER_TILES);
     const int channel = target.channel + lane * TARGETS;
-    const bool has_work = (LANES * PATCHES == THREADS || threadIdx.x < LANES * PATCHES) &&
-                          (GROUPS % TILE_GROUPS == 0 || channel < TARGET_CHANNELS) && patch.exists(target);
+    const bool has_work = (LANES * REGISTER_TILES == THREADS || threadIdx.x < LANES * REGISTER_TILES) &&
+                          (GROUPS % TILE_GROUPS == 0 || channel < TARGET_CHANNELS) &&
+                          register_tile.exists(target);
     Sums sums = {};
     if constexpr (CHANNELS_LAST) {
         const Sides<TARGETS> channel_sides = fetch_channel_sides<TARGETS>(epilogue, channel);
         finish_filling();
         if (has_work) {
-            sum_patch(sums, stage.source, shared.weights[lane], patch, lane);
-            store_patch(sums, epilogue, channel_sides, target, patch, channel);
+            sum_register_tile(sums, stage.source, shared.weights[lane], register_tile, lane);
+            store_register_tile(sums, epilogue, channel_sides, target, register_tile, channel);
         }
     } else {
         finish_filling();
         if (has_work) {
-            sum_patch(sums, stage.source, shared.weights[lane], patch, lane);
+            sum_register_tile(sums, stage.source, shared.weights[lane], register_tile, lane);
         }
         __syncthreads();
         if (has_work) {
-            park_patch(stage.results, sums, patch, lane);
+            write_to_shared(stage.results, sums, register_tile, lane);
         }
         __syncthreads();
         Results::for_each_strip(target, [&](const Results::Strip &strip) {

@@ -1,18 +1,18 @@
-// Backward filter for depthwise layers and small groups, on the float units.
+// Backward filter for depthwise layers and small groups, on the FMA units.
 //
 // Layout: a block takes a Job of grouped_parts.cuh, and copies x and dy to shared memory tile by tile. A
 // thread keeps the sums of all the job's taps for a few pairs of channels (its lane) in registers, and the
-// threads of a lane (its workers) share out each tile's patches. Limits: the two boxes must fit in shared
-// memory. The part of a patch that lies past dy counts as zeros, so an Inf or NaN at the far border of x can
-// reach taps of its own group that do not cover it. Speed: x and dy are read once for all taps, and threads
-// exchange nothing until their job is done.
+// threads of a lane (its workers) share out each tile's register tiles. Limits: the two boxes must fit in
+// shared memory. The part of a register tile that lies past dy counts as zeros, so an Inf or NaN at the far
+// border of x can reach taps of its own group that do not cover it. Speed: x and dy are read once for all
+// taps, and threads exchange nothing until their job is done.
 #include "grouped_floats.cuh"
 #include "grouped_parts.cuh"
 
 constexpr int TAPS = TAPS_H * TAPS_W;
 constexpr int SOURCE_LANES = GROUP_SOURCES / THREAD_SOURCES;
 constexpr int LANES = TILE_TARGETS / TARGETS * SOURCE_LANES;
-constexpr int WORKERS = lesser(THREADS / LANES, PATCHES);
+constexpr int WORKERS = lesser(THREADS / LANES, REGISTER_TILES);
 
 static_assert(WORKERS > 0);
 
@@ -42,7 +42,7 @@ struct Lane {
     }
 };
 
-DEVICE void add_patch(Sums &sums, const Staged *x, const Staged *dy) {
+DEVICE void add_register_tile(Sums &sums, const Staged *x, const Staged *dy) {
     float gradients[PATCH_H][PATCH_W][TARGETS];
 #pragma unroll
     for (int i = 0; i < PATCH_H; i++) {
@@ -67,11 +67,12 @@ DEVICE void add_tile(Sums &sums, const Stage &stage, const Corner &target) {
     const Lane lane(CHANNELS_LAST ? threadIdx.x % LANES : threadIdx.x / WORKERS);
     const u32 worker = CHANNELS_LAST ? threadIdx.x / LANES : threadIdx.x % WORKERS;
 #pragma unroll 1
-    for (u32 index = worker; index < PATCHES; index += WORKERS) {
-        const Patch patch(index);
-        if (patch.exists(target)) {
-            add_patch(sums, patch.window(stage.x, lane.source()),
-                      stage.dy.items + TargetBox::offset(lane.target, patch.row, patch.column));
+    for (u32 index = worker; index < REGISTER_TILES; index += WORKERS) {
+        const RegisterTile register_tile(index);
+        if (register_tile.exists(target)) {
+            add_register_tile(sums, register_tile.window(stage.x, lane.source()),
+                              stage.dy.items +
+                                  TargetBox::offset(lane.target, register_tile.row, register_tile.column));
         }
     }
 }

@@ -1,8 +1,8 @@
-// What the kernels on the float units share. A thread takes THREAD_TARGETS channels of each of THREAD_GROUPS
+// What the kernels on the FMA units share. A thread takes THREAD_TARGETS channels of each of THREAD_GROUPS
 // groups, against THREAD_SOURCES source channels of each.
 #pragma once
 
-#include "grouped_patch.cuh"
+#include "grouped_register_tile.cuh"
 
 constexpr int TARGETS = THREAD_GROUPS * THREAD_TARGETS;
 constexpr int SOURCES = THREAD_GROUPS * THREAD_SOURCES;

@@ -2,20 +2,21 @@
 // store.
 #pragma once
 
-#include "grouped_patch.cuh"
+#include "grouped_register_tile.cuh"
 
 constexpr bool SIDES_BY_CHANNEL = CHANNEL_SIDES == (1 << SIDE_COUNT) - 1;
 
 static_assert((TAPS_H == R || TAPS_H % Rows::UP == 0) && (TAPS_W == S || TAPS_W % Columns::UP == 0));
 
 // Calls put(target in the tile, source in the group, tap, weight) for a tile's weights, in the filter's own
-// order, in which the reads are coalesced. Groups past the last get some other group's.
+// order, in which the reads are coalesced. Groups past the last one get arbitrary weights, as their results
+// are never stored.
 template <typename Put>
 DEVICE void for_each_weight(const Element *filter, u32 group_tile, Put put) {
     constexpr int GROUP_WEIGHTS = GROUP_K * GROUP_C * R * S;
     constexpr u32 COUNT = TILE_GROUPS * GROUP_WEIGHTS;
-    constexpr int TURNS = ceil_div(COUNT, THREADS);
-    constexpr int BATCH = ceil_div(TURNS, ceil_div(TURNS, 20));
+    constexpr int ITERATIONS = ceil_div(COUNT, THREADS);
+    constexpr int BATCH = ceil_div(ITERATIONS, ceil_div(ITERATIONS, 20));
     const u32 start = group_tile * COUNT;
     const u32 last = (GROUPS % TILE_GROUPS == 0 ? COUNT : lesser(COUNT, GROUPS * GROUP_WEIGHTS - start)) - 1;
 #pragma unroll 1
@@ -76,7 +77,7 @@ DEVICE void for_each_tap_part(Visit visit) {
     }
 }
 
-// To be called before the wait for the box, which hides their latency.
+// Call it before waiting for the box, so that the two latencies overlap.
 template <int COUNT>
 DEVICE Sides<COUNT> fetch_channel_sides(const Epilogue &epilogue, int channel) {
     if constexpr (SIDES_BY_CHANNEL) {
@@ -86,29 +87,29 @@ DEVICE Sides<COUNT> fetch_channel_sides(const Epilogue &epilogue, int channel) {
     }
 }
 
-// NHWC: writes COUNT neighbouring channels of a patch that exists.
+// NHWC: writes COUNT neighbouring channels of a register tile that exists.
 template <int COUNT>
-DEVICE void store_patch(const float (&sums)[PATCH_H][PATCH_W][COUNT], const Epilogue &epilogue,
-                        const Sides<COUNT> &channel_sides, const Corner &target, const Patch &patch,
-                        int channel) {
+DEVICE void store_register_tile(const float (&sums)[PATCH_H][PATCH_W][COUNT], const Epilogue &epilogue,
+                                const Sides<COUNT> &channel_sides, const Corner &target,
+                                const RegisterTile &register_tile, int channel) {
     constexpr i64 STEP = static_cast<i64>(LATTICE_W) * TARGET_CHANNELS;
 #pragma unroll
     for (int i = 0; i < PATCH_H; i++) {
-        if (i > 0 && !patch.has_row(target, i)) {
+        if (i > 0 && !register_tile.has_row(target, i)) {
             break;
         }
-        const int pixel = (target.row + (patch.row + i) * LATTICE_H) * target.width + target.column +
-                          patch.column * LATTICE_W;
+        const int pixel = (target.row + (register_tile.row + i) * LATTICE_H) * target.width + target.column +
+                          register_tile.column * LATTICE_W;
         const i64 start = target.image_offset + (pixel * TARGET_CHANNELS + channel);
         Sides<COUNT> sides[PATCH_W];
 #pragma unroll
         for (int j = 0; j < PATCH_W; j++) {
-            const i64 offset = patch.has_column(target, j) ? start + j * STEP : start;
+            const i64 offset = register_tile.has_column(target, j) ? start + j * STEP : start;
             sides[j] = SIDES_BY_CHANNEL ? channel_sides : epilogue.fetch<COUNT, true>(offset, channel);
         }
 #pragma unroll
         for (int j = 0; j < PATCH_W; j++) {
-            if (j == 0 || patch.has_column(target, j)) {
+            if (j == 0 || register_tile.has_column(target, j)) {
                 epilogue.store(sums[i][j], sides[j], start + j * STEP);
             }
         }

@@ -1,11 +1,11 @@
 // Forward and backward data for small groups of 16-bit NHWC tensors, on tensor cores.
 //
-// Layout: as in grouped_direct.cu, but a warp multiplies a set of patches by a slab's weights, which are a
-// block-diagonal matrix for each tap, kept in shared memory in the order of the fragments. Its columns are
-// permuted so that a thread ends with four neighbouring channels, and four threads write a whole sector.
+// Layout: as in grouped_direct.cu, but a warp multiplies a set of register tiles by a slab's weights, which
+// are a block-diagonal matrix for each tap, kept in shared memory in the order of the fragments. Its columns
+// are permuted so that a thread ends with four neighbouring channels, and four threads write a whole sector.
 // Limits: the channels of y and x are multiples of 8. The zeros between the blocks are multiplied too, so an
-// Inf or NaN reaches the same pixels in the other groups of its slab. Speed: even with most of its products
-// wasted, a tensor core leaves only the time of memory.
+// Inf or NaN reaches the same pixels in the other groups of its slab. Speed: even with most of their products
+// wasted, the tensor cores are fast enough that memory is the limit.
 #include "grouped_gather.cuh"
 #include "grouped_slab.cuh"
 
@@ -57,8 +57,8 @@ DEVICE void add_taps(Sums &sums, const Element *window, const Vector<Element, 8>
 DEVICE void sum_set(Sums &sums, const Shared &shared, const SourceBox &box, u32 slab, u32 set) {
 #pragma unroll 1
     for (int step = 0; step < SOURCE_STEPS; step++) {
-        const Element *window =
-            patch_to_load(set).window(box, first_source_of_slab(slab) + step * 16 + channel_to_load());
+        const Element *window = register_tile_to_load(set).window(box, first_source_of_slab(slab) +
+                                                                           step * 16 + channel_to_load());
         for_each_tap_part([&](auto part) {
             add_taps<part.ROWS, part.COLUMNS>(
                 sums, window + part.template window_offset<SourceBox>(),
@@ -67,21 +67,21 @@ DEVICE void sum_set(Sums &sums, const Shared &shared, const SourceBox &box, u32 
     }
 }
 
-// A thread has sums of two of the set's patches.
+// A thread has sums of two of the set's register tiles.
 DEVICE void store_set(const Sums &sums, const Epilogue &epilogue, const Sides<4> &channel_sides,
                       const Corner &target, u32 set, int channel) {
 #pragma unroll
     for (int which = 0; which < 2; which++) {
-        float patch_sums[PATCH_H][PATCH_W][4];
+        float own_sums[PATCH_H][PATCH_W][4];
 #pragma unroll
         for (int e = 0; e < PATCH_H * PATCH_W * 4; e++) {
             const int i = e / 4 / PATCH_W;
             const int j = e / 4 % PATCH_W;
-            patch_sums[i][j][e % 4] = sums[i][j][e % 4 / 2][which * 2 + e % 2];
+            own_sums[i][j][e % 4] = sums[i][j][e % 4 / 2][which * 2 + e % 2];
         }
-        const Patch patch(set * 16 + which * 8 + threadIdx.x % 32 / 4);
-        if (channel < TARGET_CHANNELS && patch.exists(target)) {
-            store_patch(patch_sums, epilogue, channel_sides, target, patch, channel);
+        const RegisterTile register_tile(set * 16 + which * 8 + threadIdx.x % 32 / 4);
+        if (channel < TARGET_CHANNELS && register_tile.exists(target)) {
+            store_register_tile(own_sums, epilogue, channel_sides, target, register_tile, channel);
         }
     }
 }
@@ -94,7 +94,7 @@ DEVICE void finish_tile(const Shared &shared, const Stage &stage, const Epilogue
     const Sides<4> channel_sides = fetch_channel_sides<4>(epilogue, channel);
     finish_filling();
 #pragma unroll 1
-    for (u32 set = warp / SLABS; set < SETS && Patch(set * 16).has_row(target); set += WORKERS) {
+    for (u32 set = warp / SLABS; set < SETS && RegisterTile(set * 16).has_row(target); set += WORKERS) {
         Sums sums = {};
         sum_set(sums, shared, stage.source, slab, set);
         store_set(sums, epilogue, channel_sides, target, set, channel);

@@ -24,17 +24,17 @@ static_assert(sizeof(Shared) <= SHARED_BYTES);
 using Sums = float[TAPS_H][TAPS_W][2][4];
 
 DEVICE void add_set(Sums &sums, const Stage &stage, u32 set, u32 first_target, u32 first_source) {
-    // Transposed, the matrices of dy must come as the first and last 8 channels of 8 patches, twice.
+    // Transposed, the matrices of dy must come as the first and last 8 channels of 8 register tiles, twice.
     const u32 lane = threadIdx.x % 32;
-    const Patch patch(set * 16 + lane / 16 * 8 + lane % 8);
-    const Element *dy =
-        stage.dy.items + TargetBox::offset(first_target + lane / 8 % 2 * 8, patch.row, patch.column);
+    const RegisterTile register_tile(set * 16 + lane / 16 * 8 + lane % 8);
+    const Element *dy = stage.dy.items + TargetBox::offset(first_target + lane / 8 % 2 * 8, register_tile.row,
+                                                           register_tile.column);
     Fragment gradients[PATCH_H][PATCH_W];
 #pragma unroll
     for (int i = 0; i < PATCH_H; i++) {
         read_fragments<true, TargetBox>(gradients[i], dy + TargetBox::offset(0, i, 0));
     }
-    const Element *x = patch_to_load(set).window(stage.x, first_source + channel_to_load());
+    const Element *x = register_tile_to_load(set).window(stage.x, first_source + channel_to_load());
     for_each_tap<TAPS_H, TAPS_W, Fragment>(
         [&](auto &pixels, int row) {
             read_fragments<true, SourceBox>(pixels, x + SourceBox::offset(0, row, 0));
@@ -72,7 +72,7 @@ KERNEL(THREADS, RESIDENT) grouped_mma_filter(const Arguments arguments) {
         Sums sums = {};
         job.add_tiles(arguments, tiling, shared.stages, [&](const Stage &stage, const Corner &target) {
 #pragma unroll 1
-            for (u32 set = 0; set < SETS && Patch(set * 16).has_row(target); set++) {
+            for (u32 set = 0; set < SETS && RegisterTile(set * 16).has_row(target); set++) {
                 add_set(sums, stage, set, slab * 16, first_source);
             }
         });

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "atomic_cell.cuh"
-#include "grouped_patch.cuh"
+#include "grouped_register_tile.cuh"
 
 constexpr int FILTER_ELEMENTS = K * GROUP_C * R * S;
 constexpr int COLUMN_PARTS = ceil_div(S, TAPS_W);

@@ -1,18 +1,18 @@
 // What the kernels on tensor cores share. A warp takes a *slab*: 16 target channels, against the
 // THREAD_SOURCES source channels that hold all their groups, as if those were one dense group. It works on a
-// *set* of 16 patches at once; the 16 pixels of a matrix are the same pixel of each patch.
+// *set* of 16 register tiles at once; the 16 pixels of a matrix are the same pixel of each register tile.
 #pragma once
 
-#include "grouped_patch.cuh"
+#include "grouped_register_tile.cuh"
 #include "ptx_mma.cuh"
 
 constexpr int SLABS = TILE_TARGETS / 16;
 constexpr int SOURCE_STEPS = THREAD_SOURCES / 16;
-constexpr int SETS = PATCHES / 16;
+constexpr int SETS = REGISTER_TILES / 16;
 
 static_assert(CHANNELS_LAST && sizeof(Element) == 2);
 static_assert(TILE_TARGETS % 16 == 0 && TILE_SOURCES % 16 == 0 && THREAD_SOURCES <= TILE_SOURCES &&
-              PATCHES % 16 == 0);
+              REGISTER_TILES % 16 == 0);
 
 // An odd number of vectors to a pixel puts neighbouring pixels in different banks.
 using SourceBox = Box<SOURCE_CHANNELS, TILE_SOURCES, BOX_H, BOX_W, 8>;
@@ -23,9 +23,10 @@ DEVICE constexpr u32 first_source_of_slab(u32 slab) {
     return lesser(slab * 16 / GROUP_TARGETS * GROUP_SOURCES / 8 * 8, u32{TILE_SOURCES - THREAD_SOURCES});
 }
 
-// For load_matrices: the matrices are the first and last 8 patches in the first 8 channels, then in the last.
-DEVICE Patch patch_to_load(u32 set) {
-    return Patch(set * 16 + threadIdx.x % 16);
+// For load_matrices: the matrices are the first and last 8 register tiles in the first 8 channels, then in
+// the last.
+DEVICE RegisterTile register_tile_to_load(u32 set) {
+    return RegisterTile(set * 16 + threadIdx.x % 16);
 }
 
 DEVICE u32 channel_to_load() {

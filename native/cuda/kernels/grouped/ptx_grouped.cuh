@@ -4,7 +4,8 @@
 #include "ptx.cuh"
 
 // start + length * count, for a constant count. Written plainly, it is merged with the arithmetic behind
-// `start` and takes up to eight instructions, and a long chain of such sums keeps NVVM busy for many minutes.
+// `start` and takes up to eight instructions, and a long series of such sums keeps NVVM busy for many
+// minutes.
 template <typename T>
 DEVICE T *step_lines(T *start, u32 length, u32 count) {
     u64 address;

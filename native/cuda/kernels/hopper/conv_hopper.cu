@@ -8,7 +8,7 @@
 class PackedWeights {
     const u8 *packed;
 
-    // The ring holds only the first weights. The blocks share out the job of bringing the rest to the L2
+    // The ring buffer holds only the first weights, so the blocks together prefetch the rest into the L2
     // cache.
     DEVICE void prefetch() const {
         constexpr int MOST = lesser(CHANNEL_TILES * TILE_BLOCKS, (12 << 20) / BLOCK_BYTES);

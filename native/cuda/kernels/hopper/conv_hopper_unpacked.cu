@@ -19,7 +19,8 @@ class UnpackedWeights {
     const Element *filter;
     u32 own_row, vector;
 
-    // Both orders only move bits, so they may be applied to each term of a row's number.
+    // Both orders of the rows only permute bits, so this may be applied separately to a lane's first row and
+    // to its offset from there.
     DEVICE static constexpr u32 k_of_row(u32 row) {
         return PASS == FORWARD ? column_of_channel(row) : row;
     }
@@ -45,7 +46,8 @@ class UnpackedWeights {
             filter + ((tile.group() * GROUP_K + k) * K_STRIDE + block / CHUNKS * GROUP_C + c);
 #pragma unroll
         for (int row = 0; row < ROWS; row += ROWS_PER_COPY) {
-            // The swizzle repeats every 8 rows, which leaves the compiler two offsets and constants.
+            // The swizzle repeats every 8 rows, so the compiler needs only two offsets in registers, and
+            // constants for the rest.
             u8 *line = to + Layout::offset(own_row + row % 8, vector) + row / 8 * 8 * Layout::ROW_BYTES;
 #pragma unroll
             for (int column = 0; column < COLUMNS; column += WIDTH) {

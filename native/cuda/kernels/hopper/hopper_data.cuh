@@ -1,15 +1,17 @@
 // Dense forward and backward-data convolutions in f16 and bf16, channels last, by wgmma on sm_90a.
 //
 // Layout. The pixels of the result are one sequence, with a gap of HALO positions after each line. A tile is
-// TILE_PIXELS of them by TILE_CHANNELS channels, of one phase. Its sum runs over patches: a patch is a chunk
-// of the channels of the TILE_PIXELS + HALO source pixels that up to PATCH_TAPS taps of one filter row read.
+// TILE_PIXELS of them by TILE_CHANNELS channels, of one phase. Its sum runs over input tiles: an input tile
+// is a chunk of the channels of the TILE_PIXELS + HALO source pixels that up to PATCH_TAPS taps of one filter
+// row read.
 //
 // Limits. Both channel counts of a group are multiples of 8, and operands are aligned to 16 bytes.
 //
-// Why it is fast. Each tap multiplies the same patch from another row on, so sources cross the L2 cache once
-// for each filter row, not for each tap. Three warps gather patches and one loads weights, both running ahead
-// into the next tile, while the consumers only issue products; with two TEAMS, one stores a tile while the
-// other multiplies the next. Weights that fit stay in shared memory.
+// Why it is fast. The taps of a filter row multiply the same input tile, each from a different starting row,
+// so sources cross the L2 cache once for each filter row, not for each tap. Three warps gather input tiles
+// and one loads weights, both running ahead into the next tile, while the consumers only issue products; with
+// two TEAMS they run ping-pong, so that one stores a tile while the other multiplies the next. Weights that
+// fit stay in shared memory.
 //
 // A family says how its weights get there, in a class with these members:
 //   Weights(arguments)             waits until they may be read
@@ -21,36 +23,37 @@
 #include "hopper_gather.cuh"
 #include "hopper_results.cuh"
 
-constexpr int PATCH_ROWS = TILE_PIXELS + HALO;
-constexpr int PATCH_BYTES = PANELS * Matrix::bytes(PATCH_ROWS);
-constexpr int PATCH_WARPS = PRODUCER_WARPS - 1;
+constexpr int INPUT_TILE_ROWS = TILE_PIXELS + HALO;
+constexpr int INPUT_TILE_BYTES = PANELS * Matrix::bytes(INPUT_TILE_ROWS);
+constexpr int INPUT_WARPS = PRODUCER_WARPS - 1;
 
 // How far the consumers have got in the rings.
 struct Progress {
-    Cursor<NUM_STAGES> patch;
+    Cursor<NUM_STAGES> input_tile;
     Cursor<WEIGHT_SLOTS> weights;
     int held_channel_tile = -1;
 };
 
 struct Shared {
-    u8 patches[NUM_STAGES][PATCH_BYTES];
+    u8 input_tiles[NUM_STAGES][INPUT_TILE_BYTES];
     u8 weights[WEIGHT_SLOTS][BLOCK_BYTES];
 
-    Ring<NUM_STAGES> patch_ring;
+    Ring<NUM_STAGES> input_ring;
     Ring<WEIGHT_SLOTS> weight_ring;
-    // Two teams take turns at the tensor cores: one multiplies while the other stores its results.
-    Barrier turns[TEAMS];
+    // Ping-pong: a team multiplies only after the other has arrived at its barrier and handed over its place
+    // in the rings, so one multiplies while the other stores its results.
+    Barrier ping_pong[TEAMS];
     Progress handed[TEAMS];
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES);
 
-DEVICE void load_patches(const Arguments &arguments, const Tiling &tiling, Shared &shared, int warp) {
+DEVICE void load_input_tiles(const Arguments &arguments, const Tiling &tiling, Shared &shared, int warp) {
     const Element *source = arguments.a();
     const Epilogue epilogue(arguments);
     Cursor<NUM_STAGES> cursor;
     for (u64 index = blockIdx.x; index < tiling.count; index += gridDim.x) {
         const Tile tile = tiling.tile(index);
-        Gather<PATCH_ROWS, PATCH_WARPS> rows(tiling.sequence, tile.first_slab, warp);
+        Gather<INPUT_TILE_ROWS, INPUT_WARPS> rows(tiling.sequence, tile.first_slab, warp);
         if constexpr (TILE_SLABS > 1) {
             rows.keep_rows(tile.slabs * 64 + HALO);
         }
@@ -61,13 +64,13 @@ DEVICE void load_patches(const Arguments &arguments, const Tiling &tiling, Share
                 [&](const Position &at) { prefetch_sides(epilogue, tile, tiling.result_pixel(tile, at)); });
         }
         tile.for_each_segment([&](const Segment &segment, int first_chunk, int end_chunk) {
-            rows.aim(tiling.source, segment.window(tile.phase));
+            rows.set_window(tiling.source, segment.window(tile.phase));
 #pragma unroll 1
             for (int chunk = first_chunk; chunk < end_chunk; chunk++) {
-                shared.patch_ring.wait_until_empty(cursor);
+                shared.input_ring.wait_until_empty(cursor);
                 rows.copy<PANEL_CHANNELS, PANELS, SOURCE_CHANNELS, GROUP_SOURCES>(
-                    shared.patches[cursor.slot], source, tile.group(), chunk);
-                barrier_arrive_after_copies(&shared.patch_ring.full[cursor.slot]);
+                    shared.input_tiles[cursor.slot], source, tile.group(), chunk);
+                barrier_arrive_after_copies(&shared.input_ring.full[cursor.slot]);
                 cursor.advance();
             }
         });
@@ -81,7 +84,8 @@ DEVICE void wait_for_all_weights(Shared &shared, u32 parity) {
     }
 }
 
-// The consumers hand all slots back at once, through the first.
+// Loads all the weights of a channel tile, and again only when the channel tile changes. The consumers
+// release all slots at once, through the first slot's barrier.
 template <typename Weights>
 DEVICE void keep_weights(const Tiling &tiling, Shared &shared, const Weights &weights) {
     int held = -1;
@@ -96,7 +100,8 @@ DEVICE void keep_weights(const Tiling &tiling, Shared &shared, const Weights &we
             for (int block = 0; block < TILE_BLOCKS; block++) {
                 weights.load(shared.weights[block], &shared.weight_ring.full[block], tile, block);
             }
-            // A phase or a part reads only some of them, and no copy may outlive the block.
+            // The consumers wait only for the weights that their phase or part reads. The producer waits for
+            // them all, since no copy may still be in flight when the block ends.
             wait_for_all_weights(shared, loads.parity);
             loads.advance();
         }
@@ -125,8 +130,8 @@ DEVICE void stream_weights(const Tiling &tiling, Shared &shared, const Weights &
 
 template <typename Weights>
 DEVICE void produce(const Arguments &arguments, const Tiling &tiling, Shared &shared, int warp) {
-    if (warp < PATCH_WARPS) {
-        load_patches(arguments, tiling, shared, warp);
+    if (warp < INPUT_WARPS) {
+        load_input_tiles(arguments, tiling, shared, warp);
     } else if (const Weights weights(arguments); lane_index() < Weights::LANES) {
         if constexpr (WEIGHTS_STAY) {
             keep_weights(tiling, shared, weights);
@@ -138,7 +143,7 @@ DEVICE void produce(const Arguments &arguments, const Tiling &tiling, Shared &sh
     wait_for_copies<0>();
 }
 
-// A consumer's view of both rings. One step's products run while the next are issued, so a buffer goes back
+// A consumer's view of both rings. One step's products run while the next are issued, so a buffer is released
 // to its producer one step late.
 template <typename Weights>
 class Multiplier {
@@ -146,23 +151,23 @@ class Multiplier {
     int team, first_slab;
     u32 own_rows;
     Progress at;
-    Cursor<1> turn;
-    int spent_patch = -1, spent_weights = -1;
+    Cursor<1> ping_pong_phase;
+    int spent_input = -1, spent_weights = -1;
 
     DEVICE void release_spent() {
-        shared.patch_ring.release(spent_patch);
+        shared.input_ring.release(spent_input);
         shared.weight_ring.release(spent_weights);
-        spent_patch = -1;
+        spent_input = -1;
         spent_weights = -1;
     }
 
-    DEVICE void take_turn() {
-        barrier_wait(&shared.turns[team], turn.parity);
-        turn.advance();
+    DEVICE void wait_for_other_team() {
+        barrier_wait(&shared.ping_pong[team], ping_pong_phase.parity);
+        ping_pong_phase.advance();
         // Only lane 0 reads, as only its arrival in hand_over() orders a read before the next write.
         const Progress handed = lane_index() == 0 ? shared.handed[team] : Progress{};
-        at.patch.slot = uniform(handed.patch.slot);
-        at.patch.parity = uniform(handed.patch.parity);
+        at.input_tile.slot = uniform(handed.input_tile.slot);
+        at.input_tile.parity = uniform(handed.input_tile.parity);
         at.weights.slot = uniform(handed.weights.slot);
         at.weights.parity = uniform(handed.weights.parity);
         at.held_channel_tile = uniform(handed.held_channel_tile);
@@ -173,7 +178,7 @@ class Multiplier {
             shared.handed[TEAMS - 1 - team] = at;
         }
         if (lane_index() == 0) {
-            barrier_arrive(&shared.turns[TEAMS - 1 - team]);
+            barrier_arrive(&shared.ping_pong[TEAMS - 1 - team]);
         }
     }
 
@@ -192,7 +197,8 @@ class Multiplier {
         if constexpr (WEIGHTS_STAY) {
             at.weights.slot = block;
         }
-        const u32 a = own_rows + at.patch.slot * PATCH_BYTES + step * Across::SHIFT * Matrix::ROW_BYTES;
+        const u32 a =
+            own_rows + at.input_tile.slot * INPUT_TILE_BYTES + step * Across::SHIFT * Matrix::ROW_BYTES;
         const u32 b = shared_address(shared.weights) + at.weights.slot * BLOCK_BYTES;
         shared.weight_ring.wait_until_full(at.weights);
         begin_products();
@@ -200,7 +206,7 @@ class Multiplier {
         for (int channel = 0; channel < PANELS * PANEL_CHANNELS; channel += 16) {
 #pragma unroll
             for (int slab = 0; slab < OWN_SLABS; slab++) {
-                const int offset = panel_offset(channel, PATCH_BYTES) + slab * 64 * Matrix::ROW_BYTES;
+                const int offset = panel_offset(channel, INPUT_TILE_BYTES) + slab * 64 * Matrix::ROW_BYTES;
                 start_product<Element, false, Weights::TRANSPOSED>(sums[slab], Matrix::descriptor(a, offset),
                                                                    Weights::descriptor(b, channel));
             }
@@ -220,13 +226,13 @@ class Multiplier {
         tile.for_each_segment([&](const Segment &segment, int first_chunk, int end_chunk) {
 #pragma unroll 1
             for (int chunk = first_chunk; chunk < end_chunk; chunk++) {
-                shared.patch_ring.wait_until_full(at.patch);
+                shared.input_ring.wait_until_full(at.input_tile);
 #pragma unroll 1
                 for (int step = 0; step < segment.taps; step++) {
                     run_step<OWN_SLABS>(sums, step, tile.weight_block(segment, step, chunk));
                 }
-                spent_patch = at.patch.slot;
-                at.patch.advance();
+                spent_input = at.input_tile.slot;
+                at.input_tile.advance();
             }
         });
     }
@@ -234,13 +240,13 @@ class Multiplier {
   public:
     DEVICE Multiplier(Shared &block_shared, int own_team, int warp)
         : shared(block_shared), team(own_team), first_slab(warp / 4 * SLABS),
-          own_rows(shared_address(block_shared.patches) + first_slab * 64 * Matrix::ROW_BYTES) {
+          own_rows(shared_address(block_shared.input_tiles) + first_slab * 64 * Matrix::ROW_BYTES) {
     }
 
     // If the next tile may replace the weights, it must not start before this one's products have ended.
     DEVICE void run(const Tile &tile, Sums &sums, bool is_first, bool next_may_replace_weights) {
         if (TEAMS > 1 && !is_first) {
-            take_turn();
+            wait_for_other_team();
         }
         if constexpr (WEIGHTS_STAY && CHANNEL_TILES > 1) {
             ask_for_weights(tile.channel_tile);
@@ -293,10 +299,10 @@ template <typename Weights>
 DEVICE void convolve(const Arguments &arguments) {
     Shared &shared = dynamic_shared<Shared>();
     const ConvSizes<int> sizes(arguments);
-    shared.patch_ring.init(0, PATCH_WARPS * 32, TEAM_WARPS);
+    shared.input_ring.init(0, INPUT_WARPS * 32, TEAM_WARPS);
     shared.weight_ring.init(2, Weights::LANES, TEAM_WARPS);
     if constexpr (TEAMS > 1) {
-        init_barriers(shared.turns, 0, TEAM_WARPS);
+        init_barriers(shared.ping_pong, 0, TEAM_WARPS);
     }
     const Tiling tiling(sizes, arguments.split);
     __syncthreads();

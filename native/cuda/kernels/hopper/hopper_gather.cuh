@@ -4,8 +4,9 @@
 #include "hopper_pipeline.cuh"
 #include "hopper_taps.cuh"
 
-// WARPS warps take turns at 8 of the ROWS rows. Each lane works out the pixels of a few of its warp's rows
-// and tells the lanes that copy them, so that a copy of 512 bytes costs a warp four or five instructions.
+// The ROWS rows are dealt out to WARPS warps, 8 at a time. Each lane works out the pixels of a few of its
+// warp's rows and shuffles them to the lanes that copy them, so that a copy of 512 bytes costs a warp four or
+// five instructions.
 template <int ROWS, int WARPS>
 class Gather {
     static constexpr int OWN = ceil_div(ROWS, WARPS * 32);
@@ -49,7 +50,7 @@ class Gather {
         }
     }
 
-    DEVICE void aim(const Images &images, const Window &window) {
+    DEVICE void set_window(const Images &images, const Window &window) {
 #pragma unroll
         for (int i = 0; i < OWN; i++) {
             const int row = positions[i].row * window.row_stride + window.top;
@@ -73,7 +74,8 @@ class Gather {
 #pragma unroll
         for (int first = 0; row_of(first) < COUNT; first += ROWS_PER_COPY) {
             const int pixel = __shfl_sync(~0u, pixels[first / 32], first % 32 + lane_row);
-            // The swizzle repeats every 8 rows, which leaves the compiler two offsets and constants.
+            // The swizzle repeats every 8 rows, so the compiler needs only two offsets in registers, and
+            // constants for the rest.
             const int base_row = row_of(first / 8 * 8);
             const int own_row = warp * 8 + row_of(first % 8 + lane_row);
             const bool always = (WARPS - 1) * 8 + row_of(first + ROWS_PER_COPY - 1) < COUNT;

@@ -3,17 +3,17 @@
 
 #include "hopper_tiles.cuh"
 
-// Leaves this warp's sums in the workspace. The warp that brings the last part of its rows adds up all parts,
-// always in their order, and gets true.
+// Stores this warp's sums in the workspace. The warp that stores the last part of its rows then adds up all
+// the parts into `sums`, always in the same order, and returns true.
 DEVICE bool join_parts(const Arguments &arguments, int split, const Tile &tile, int warp, Sums &sums) {
-    constexpr int FOURS = TILE_CHANNELS / 8;
-    constexpr int WARP_FOURS = SLABS * FOURS * 32;
+    constexpr int FRAGMENTS = TILE_CHANNELS / 8;
+    constexpr int WARP_FRAGMENTS = SLABS * FRAGMENTS * 32;
     const int run = tile.first_slab / TILE_SLABS;
     const int owner = ((run * CHANNEL_TILES + tile.channel_tile) * PHASES + tile.phase) * TEAM_WARPS + warp;
-    Four *parts = arguments.workspace<Four>() + owner * split * WARP_FOURS + lane_index();
+    Fragment *parts = arguments.workspace<Fragment>() + owner * split * WARP_FRAGMENTS + lane_index();
 #pragma unroll
-    for (int i = 0; i < SLABS * FOURS; i++) {
-        parts[tile.part * WARP_FOURS + i * 32] = four_at(&sums[i / FOURS][i % FOURS * 4]);
+    for (int i = 0; i < SLABS * FRAGMENTS; i++) {
+        parts[tile.part * WARP_FRAGMENTS + i * 32] = fragment_at(&sums[i / FRAGMENTS][i % FRAGMENTS * 4]);
     }
     __syncwarp();
     u32 *counter = arguments.counters() + owner;
@@ -26,15 +26,15 @@ DEVICE bool join_parts(const Arguments &arguments, int split, const Tile &tile, 
         *counter = 0;
     }
     clear(sums);
-    constexpr int IN_FLIGHT = greater(16 / (SLABS * FOURS), 1);
+    constexpr int IN_FLIGHT = greater(16 / (SLABS * FRAGMENTS), 1);
 #pragma unroll IN_FLIGHT
     for (int part = 0; part < split; part++) {
 #pragma unroll
-        for (int i = 0; i < SLABS * FOURS; i++) {
-            const Four four = parts[part * WARP_FOURS + i * 32];
+        for (int i = 0; i < SLABS * FRAGMENTS; i++) {
+            const Fragment fragment = parts[part * WARP_FRAGMENTS + i * 32];
 #pragma unroll
             for (int j = 0; j < 4; j++) {
-                sums[i / FOURS][i % FOURS * 4 + j] += four.items[j];
+                sums[i / FRAGMENTS][i % FRAGMENTS * 4 + j] += fragment.items[j];
             }
         }
     }

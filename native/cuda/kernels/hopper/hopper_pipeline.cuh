@@ -1,4 +1,5 @@
-// What the Hopper kernels share: rings of buffers, the layout of a matrix in shared memory, and roles.
+// What the Hopper kernels share: ring buffers, the layout of a matrix in shared memory, and warp
+// specialisation.
 #pragma once
 
 #include "conv.cuh"
@@ -7,14 +8,14 @@
 
 constexpr int VECTOR = 8; // elements in 16 bytes
 
-// The last warpgroup of a block loads. The others multiply.
+// The last warpgroup of a block is the producer, which loads. The others are consumers, which multiply.
 constexpr int THREADS = NUM_WARPS * 32;
 constexpr int PRODUCER_WARPS = 4;
 constexpr int CONSUMER_WARPS = NUM_WARPS - PRODUCER_WARPS;
 constexpr int CONSUMERS = CONSUMER_WARPS / 4;
 
-// Where an even share of the registers is less than a consumer wants, the loading warps give up part of
-// theirs.
+// Where an even share of the registers is less than a consumer wants, the producer warps give up part of
+// theirs (setmaxnreg).
 template <int WANTED>
 struct Registers {
     static constexpr int EVEN = lesser(65536 / (THREADS * BLOCKS_PER_UNIT) / 8 * 8, 232);
@@ -48,7 +49,7 @@ DEVICE int warp_index() {
     return uniform(threadIdx.x / 32);
 }
 
-// A place in a ring, as each role counts it for itself.
+// A position in a ring buffer. The producers and the consumers each keep their own.
 template <int SLOTS>
 struct Cursor {
     int slot = 0;
@@ -62,7 +63,8 @@ struct Cursor {
     }
 };
 
-// One thread of the warp does it. Lanes with a barrier each would take turns, at some 50 cycles a turn.
+// One thread initialises all the barriers. With a barrier for each lane the instructions would be serialised
+// anyway, at some 50 cycles each.
 template <int COUNT>
 DEVICE void init_barriers(Barrier (&barriers)[COUNT], int warp, int arrivals) {
     if (threadIdx.x == warp * 32) {
@@ -78,7 +80,7 @@ template <int SLOTS>
 struct Ring {
     Barrier full[SLOTS], empty[SLOTS];
 
-    // The whole block calls it, and then meets at __syncthreads(). It keeps two warps busy, from `warp` on.
+    // The whole block calls it, and then __syncthreads(). Warps `warp` and `warp` + 1 do the work.
     DEVICE void init(int warp, int producer_arrivals, int reading_warps) {
         init_barriers(full, warp, producer_arrivals);
         init_barriers(empty, warp + 1, reading_warps);
@@ -155,23 +157,25 @@ struct Sequence {
     }
 };
 
-// What a thread holds of 8 columns of a product: two neighbouring columns, of two rows that are 8 apart.
-using Four = Vector<float, 4>;
+// An accumulator fragment: what a thread holds of 8 columns of a product. That is two neighbouring columns,
+// of two rows that are 8 apart.
+using Fragment = Vector<float, 4>;
 
-DEVICE Four four_at(const float *sums) {
+DEVICE Fragment fragment_at(const float *sums) {
     return {{sums[0], sums[1], sums[2], sums[3]}};
 }
 
-// Among four neighbouring lanes, lane i ends with fours[i] of each: with 8 neighbouring columns.
-DEVICE void transpose(Four (&fours)[4]) {
+// Transposes fragments among four neighbouring lanes. Lane i ends with each lane's fragments[i], which
+// together are 8 neighbouring columns.
+DEVICE void transpose(Fragment (&fragments)[4]) {
 #pragma unroll
     for (int distance = 1; distance <= 2; distance *= 2) {
         const bool upper = lane_index() & distance;
 #pragma unroll
         for (int i = 0; i < 8; i++) {
             const int first = i / 4 * (3 - distance);
-            float &low = fours[first].items[i % 4];
-            float &high = fours[first + distance].items[i % 4];
+            float &low = fragments[first].items[i % 4];
+            float &high = fragments[first + distance].items[i % 4];
             const float taken = __shfl_xor_sync(~0u, upper ? low : high, distance);
             low = upper ? taken : low;
             high = upper ? high : taken;

@@ -1,4 +1,4 @@
-// From conv_hopper's sums to its results: the chain, its sides, and the stores.
+// conv_hopper's epilogue: fetching the side operands, applying the element-wise operations, and storing.
 #pragma once
 
 #include "hopper_join.cuh"
@@ -81,7 +81,8 @@ struct RawSides {
 constexpr int BASE_REGISTERS = BATCHES * BATCH_SUMS + 48;
 using Budget = Registers<BASE_REGISTERS + BATCHES * RawSides::REGISTERS>;
 
-// The loading warps, being tiles ahead, ask for the sides of a tile's pixel to be in the L2 cache by its end.
+// The producer warps run whole tiles ahead of the consumers, so they prefetch a pixel's side operands into
+// the L2 cache in time for the epilogue.
 template <int SIDE, typename T>
 DEVICE void prefetch_side(const T *side, const Tile &tile, int pixel) {
     if constexpr (RawSide<SIDE, T>::COUNT == 2) {
@@ -144,23 +145,25 @@ class Results {
         }
     }
 
-    // Unless the weights came in the order of column_of_channel, lanes must first trade their sums.
-    template <bool TRADES>
+    // Unless the weights came in the order of column_of_channel, lanes must first exchange their sums by
+    // shuffles.
+    template <bool SHUFFLES>
     DEVICE void store(const Epilogue &epilogue, const Sums &sums) {
 #pragma unroll
         for (int index = 0; index < BATCHES; index++) {
             const Batch own = batch(index);
             const float *first = &sums[index / SLAB_BATCHES][index % SLAB_BATCHES * BATCH_SUMS];
-            Four fours[4] = {four_at(first), four_at(first + 4), four_at(first + 8), four_at(first + 12)};
-            if constexpr (TRADES) {
-                transpose(fours);
+            Fragment fragments[4] = {fragment_at(first), fragment_at(first + 4), fragment_at(first + 8),
+                                     fragment_at(first + 12)};
+            if constexpr (SHUFFLES) {
+                transpose(fragments);
             }
 #pragma unroll
             for (int half = 0; half < 2; half++) {
                 float values[VECTOR];
 #pragma unroll
                 for (int i = 0; i < VECTOR; i++) {
-                    values[i] = fours[i / 2].items[half * 2 + i % 2];
+                    values[i] = fragments[i / 2].items[half * 2 + i % 2];
                 }
                 if (own.has(half)) {
                     epilogue.store(values, sides[index % AHEAD].convert(half), own.offset(half));

@@ -48,7 +48,7 @@ struct Window {
     int row_stride, column_stride, top, left;
 };
 
-// Up to PATCH_TAPS taps of one filter row that read the same patch of sources. It may have none.
+// Up to PATCH_TAPS taps of one filter row that read the same input tile. It may have none.
 struct Segment {
     int r, first_s, taps;
 
@@ -69,7 +69,7 @@ struct Segment {
                 Across::source_offset(first_s, phase % Across::PHASES)};
     }
 
-    // The tap that reads the patch from row step * Across::SHIFT on.
+    // The tap that reads the input tile from row step * Across::SHIFT on.
     DEVICE int s(int step) const {
         return first_s + step * (Across::SCATTERS ? -Across::PERIOD : Across::PERIOD);
     }

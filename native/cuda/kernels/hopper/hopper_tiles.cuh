@@ -1,4 +1,4 @@
-// How conv_hopper cuts a layer into tiles, and a tile's sum into patches.
+// How conv_hopper cuts a layer into tiles, and a tile's sum into input tiles.
 #pragma once
 
 #include "hopper_pipeline.cuh"
@@ -11,7 +11,7 @@ constexpr int GROUP_SOURCES = SOURCE_CHANNELS / GROUPS;
 constexpr int GROUP_RESULTS = RESULT_CHANNELS / GROUPS;
 
 constexpr int CHUNKS = ceil_div(GROUP_SOURCES, PANELS *PANEL_CHANNELS);
-constexpr int PATCHES = SEGMENTS * CHUNKS;
+constexpr int INPUT_TILES = SEGMENTS * CHUNKS;
 constexpr int GROUP_TILES = ceil_div(GROUP_RESULTS, TILE_CHANNELS);
 constexpr int CHANNEL_TILES = GROUPS * GROUP_TILES;
 constexpr int RUN_TILES = CHANNEL_TILES * PHASES;
@@ -22,7 +22,7 @@ constexpr int TILE_SLABS = TILE_PIXELS / 64;
 constexpr int SLABS = TILE_SLABS * 4 / TEAM_WARPS;
 using Sums = float[SLABS][TILE_CHANNELS / 2];
 
-// Where the 16 source channels from `channel` on begin in a patch or block of PANELS matrices.
+// Where the 16 source channels from `channel` on begin in an input tile or block of PANELS matrices.
 DEVICE constexpr int panel_offset(int channel, int all_bytes) {
     return channel / PANEL_CHANNELS * (all_bytes / PANELS) + channel % PANEL_CHANNELS * 2;
 }
@@ -36,7 +36,8 @@ constexpr int BATCH_SUMS = 16;
 using Matrix = Swizzled<PANEL_CHANNELS>;
 constexpr int BLOCK_BYTES = PANELS * Matrix::bytes(TILE_CHANNELS);
 constexpr int TILE_BLOCKS = R * S * CHUNKS;
-// If so, each block of a channel tile has its own slot, and is loaded again only for another channel tile.
+// Whether the weights stay in shared memory. If so, each block of weights has its own slot, and is loaded
+// again only for another channel tile.
 constexpr bool WEIGHTS_STAY = WEIGHT_SLOTS == TILE_BLOCKS;
 
 // Of each 32 columns of a product, a thread gets four pairs, 8 apart. If the weights lie in this order,
@@ -49,7 +50,7 @@ struct Tile {
     u32 first_slab;
     int slabs;
     int channel_tile, phase;
-    int part, first_patch, end_patch;
+    int part, first_input_tile, end_input_tile;
 
     DEVICE bool has_slab(int slab) const {
         return slab == 0 || slab < slabs;
@@ -63,11 +64,11 @@ struct Tile {
     template <typename Visit>
     DEVICE void for_each_segment(Visit visit) const {
 #pragma unroll 1
-        for (int index = first_patch / CHUNKS; index * CHUNKS < end_patch; index++) {
+        for (int index = first_input_tile / CHUNKS; index * CHUNKS < end_input_tile; index++) {
             const Segment segment(index, phase);
             if (segment.taps > 0) {
-                visit(segment, greater(first_patch - index * CHUNKS, 0),
-                      lesser(end_patch - index * CHUNKS, CHUNKS));
+                visit(segment, greater(first_input_tile - index * CHUNKS, 0),
+                      lesser(end_input_tile - index * CHUNKS, CHUNKS));
             }
         }
     }
@@ -93,17 +94,18 @@ struct Tiling {
           sequence(sizes.n, ceil_div(result_h, Down::PHASES), ceil_div(result_w, Across::PHASES)),
           whole_runs(ceil_div(sequence.runs, TILE_SLABS)), count(static_cast<u64>(whole_runs) * RUN_TILES) {
         if (wanted_split > 1 && count > 0 && count <= MAX_PARTS) {
-            split = lesser(lesser(wanted_split, PATCHES), MAX_PARTS / static_cast<int>(count));
+            split = lesser(lesser(wanted_split, INPUT_TILES), MAX_PARTS / static_cast<int>(count));
             count *= split;
         }
 
         if (TILE_SLABS > 1 && split == 1 && count > gridDim.x && count < 1 << 24) {
-            spread_last_turn();
+            spread_last_wave();
         }
     }
 
-    // Where the last turn would leave blocks idle, it has more tiles and shorter ones. No sum changes.
-    DEVICE void spread_last_turn() {
+    // If the last wave would leave blocks idle, this cuts its pixels into more and shorter tiles. No sum
+    // changes its order, so the bits do not depend on the grid.
+    DEVICE void spread_last_wave() {
         const u32 earlier = (static_cast<u32>(count) - 1) / gridDim.x * gridDim.x;
         const u32 earlier_runs = ceil_div(earlier, RUN_TILES);
         if (earlier_runs < whole_runs) {
@@ -121,17 +123,18 @@ struct Tiling {
     }
 
     DEVICE Tile tile(u64 index) const {
-        Tile tile = {0, 0, 0, 0, 0, 0, PATCHES};
+        Tile tile = {0, 0, 0, 0, 0, 0, INPUT_TILES};
         u64 rest = index / PHASES;
         if constexpr (PHASES > 1) {
-            // Phases differ in cost. Turning them makes each block meet them one after the other.
-            const u32 round = static_cast<u32>(rest * PHASES) / gridDim.x;
-            tile.phase = (index % PHASES + round % PHASES * (PHASES + 1 - gridDim.x % PHASES)) % PHASES;
+            // Stride phases differ in cost, so rotate them with each wave: every block then gets cheap and
+            // costly ones alike.
+            const u32 wave = static_cast<u32>(rest * PHASES) / gridDim.x;
+            tile.phase = (index % PHASES + wave % PHASES * (PHASES + 1 - gridDim.x % PHASES)) % PHASES;
         }
         if (split > 1) {
             tile.part = static_cast<u32>(rest) % split;
-            tile.first_patch = static_cast<u32>(tile.part * PATCHES) / split;
-            tile.end_patch = static_cast<u32>((tile.part + 1) * PATCHES) / split;
+            tile.first_input_tile = static_cast<u32>(tile.part * INPUT_TILES) / split;
+            tile.end_input_tile = static_cast<u32>((tile.part + 1) * INPUT_TILES) / split;
             rest = static_cast<u32>(rest) / split;
         }
         tile.channel_tile = rest % CHANNEL_TILES;

@@ -1,14 +1,14 @@
-// A map whose `a` runs along the last loop but one, while `out` runs along the last: a change of layout.
-// A block turns a tile of ROWS by COLUMNS round in shared memory, so that both sides move whole sectors. A
-// short loop, such as three colours, makes the tile as narrow as itself and the other side longer. Every
-// operand has under 2^30 elements.
+// A map whose `a` runs along the last loop but one, while `out` runs along the last: a change of layout. A
+// block transposes a tile of ROWS by COLUMNS in shared memory, so that both sides move whole sectors. A short
+// loop, such as three colours, makes the tile as narrow as itself and the other side longer. Every operand
+// has under 2^30 elements.
 #include "map.cuh"
 
 constexpr int THREADS = 32 * NUM_WARPS;
 constexpr int ITEMS = ceil_div(ROWS * COLUMNS, THREADS);
 
 KERNEL(THREADS, 3) map_transpose(const Arguments arguments) {
-    __shared__ float turned[COLUMNS][ROWS | 1];
+    __shared__ float transposed[COLUMNS][ROWS | 1];
     const Map<int, u32> map(arguments);
     const int rows = map.lengths[4];
     const int columns = map.lengths[5];
@@ -32,7 +32,7 @@ KERNEL(THREADS, 3) map_transpose(const Arguments arguments) {
         for (int item = 0; item < ITEMS; item++) {
             const int at = item * THREADS + threadIdx.x;
             if (at < ROWS * COLUMNS) {
-                turned[at / ROWS][at % ROWS] = values[item];
+                transposed[at / ROWS][at % ROWS] = values[item];
             }
         }
         __syncthreads();
@@ -43,7 +43,7 @@ KERNEL(THREADS, 3) map_transpose(const Arguments arguments) {
             const int column = at % COLUMNS;
             if (row < lesser(ROWS, rows - top) && column < columns - left) {
                 const Place<int> place = map.moved(map.moved(corner, 4, row), 5, column);
-                const float value[1] = {turned[column][row]};
+                const float value[1] = {transposed[column][row]};
                 float sides[4][1];
                 map.load_sides(sides, place);
                 map.finish(value, sides, place.at[SLOT_OUT]);

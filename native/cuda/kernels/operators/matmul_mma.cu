@@ -1,5 +1,5 @@
 // Batched products of two strided matrices of one 16-bit type, on tensor cores. A warp makes 16 by 32 of the
-// tile. A slab lies in shared memory as it does in global memory, and ldmatrix turns it where it must.
+// tile. A slab lies in shared memory as it does in global memory, and ldmatrix transposes it where needed.
 #include "matmul.cuh"
 #include "ptx_mma.cuh"
 

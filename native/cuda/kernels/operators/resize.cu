@@ -31,7 +31,7 @@ struct Axis {
     }
 };
 
-// A neighbour of no weight is left out, so that an infinity there stays there.
+// A neighbour with a weight of 0 is left out, since 0 times infinity would spread NaN.
 DEVICE void blend(float (&values)[COUNT], const float (&next)[COUNT], float fraction) {
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {

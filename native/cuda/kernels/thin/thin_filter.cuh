@@ -1,21 +1,21 @@
 // What the two kernels of the filter gradient share.
 //
-// The target is the tensor with many channels. It streams through shared memory once, a piece of the ribbon
-// at a time, beside the patch of the thin source, and the whole gradient (or one slab of it) stays in
-// registers. A thread has a role, which says what it sums, and belongs to a team; the teams share out the
-// pixels of a piece. A tile is one slab of one part of the split, which takes every split-th piece. A second
-// launch adds the parts in a fixed order.
+// The target is the tensor with many channels. It streams through shared memory once, a piece of the strip
+// sequence at a time, beside the input tile of the thin source, and the whole gradient (or one slab of it)
+// stays in registers. A thread has a role, which says what it sums, and belongs to a team; the teams share
+// out the pixels of a piece. A tile is one slab of one part of the split, which takes every split-th piece. A
+// second launch adds the parts in a fixed order.
 //
 // Parameters:
 //   SLAB_TARGETS, SLAB_SOURCES  the channels of each tensor in a slab
 //   ROLES, TEAMS                their product is at most THREADS
 //   SUMS                        of a role
 //
-// An Engine has the type Stage, a FilterStage; multiply(sums, stage); and
-// place(role, sum), the WeightPlace of a sum within its slab.
+// An Engine has the type Stage, a FilterStage; multiply(sums, stage); and place(role, sum), the WeightPlace
+// of a sum within its slab.
 #pragma once
 
-#include "thin_patch.cuh"
+#include "thin_input_tile.cuh"
 
 constexpr int PIXELS = ROWS * COLUMNS;
 constexpr int TARGET_SLABS = ceil_div(TARGET_CHANNELS, SLAB_TARGETS);
@@ -40,11 +40,11 @@ struct WeightPlace {
 };
 
 struct FilterLayer {
-    PatchRibbon ribbon;
+    HaloSequence sequence;
     const Element *source, *target;
 
     DEVICE explicit FilterLayer(const Arguments &arguments)
-        : ribbon(ConvSizes<int>(arguments)), source(TRANSPOSED ? arguments.b() : arguments.a()),
+        : sequence(ConvSizes<int>(arguments)), source(TRANSPOSED ? arguments.b() : arguments.a()),
           target(TRANSPOSED ? arguments.a() : arguments.b()) {
     }
 
@@ -52,7 +52,7 @@ struct FilterLayer {
     // neighbours in memory. Calls visit(column, channel, top, rows): the first `rows` rows from `top` on are
     // in the tensor.
     template <int WIDTH, int UNROLL, typename Visit>
-    DEVICE void for_target_columns(const Slab &slab, const PatchRibbon::Origin &origin, Visit visit) const {
+    DEVICE void for_target_columns(const Slab &slab, const HaloSequence::Origin &origin, Visit visit) const {
         constexpr int RUNS = lesser(SLAB_TARGETS, TARGET_CHANNELS) / WIDTH;
         constexpr int CHANNEL_LANES = lesser(RUNS, CHANNELS_LAST ? 32 : greater(1, THREADS / COLUMNS));
         constexpr int COLUMN_LANES = lesser(COLUMNS, THREADS / CHANNEL_LANES);
@@ -63,43 +63,43 @@ struct FilterLayer {
         }
 #pragma unroll 1
         for (int column = column_lane; column < COLUMNS; column += COLUMN_LANES) {
-            const Cell cell = ribbon.cell(origin, column);
+            const Cell cell = sequence.cell(origin, column);
             const int rows =
-                cell.real && cell.column < ribbon.target.columns ? ribbon.target.rows - cell.row : 0;
+                cell.real && cell.column < sequence.target.columns ? sequence.target.rows - cell.row : 0;
             const Element *top =
-                target + ribbon.target.offset(cell.image, slab.first_target, cell.row, cell.column);
+                target + sequence.target.offset(cell.image, slab.first_target, cell.row, cell.column);
 #pragma unroll UNROLL
-            for (int turn = 0; turn < ceil_div(RUNS, CHANNEL_LANES); turn++) {
-                const int channel = (turn * CHANNEL_LANES + channel_lane) * WIDTH;
+            for (int iteration = 0; iteration < ceil_div(RUNS, CHANNEL_LANES); iteration++) {
+                const int channel = (iteration * CHANNEL_LANES + channel_lane) * WIDTH;
                 const bool in_slab = RUNS % CHANNEL_LANES == 0 || channel < RUNS * WIDTH;
                 if (in_slab &&
                     (TARGET_CHANNELS % SLAB_TARGETS == 0 || slab.first_target + channel < TARGET_CHANNELS)) {
-                    visit(column, channel, ribbon.target.channel(top, channel), rows);
+                    visit(column, channel, sequence.target.channel(top, channel), rows);
                 }
             }
         }
     }
 };
 
-// A piece of the target, a plane for each channel. Channels past the tensor's hold anything: so do their
-// sums.
+// A piece of the target in shared memory, with a plane for each channel. Channels past the tensor's last hold
+// arbitrary values, and their sums are never stored.
 template <typename T>
 struct Planes {
     static constexpr int PITCH = PIXELS + 16 / static_cast<int>(sizeof(T));
 
     alignas(16) T values[SLAB_TARGETS][PITCH];
 
-    DEVICE void fill(const FilterLayer &layer, const Slab &slab, const PatchRibbon::Origin &origin) {
+    DEVICE void fill(const FilterLayer &layer, const Slab &slab, const HaloSequence::Origin &origin) {
         const auto visit = [&](int column, int channel, const Element *top, int rows) {
-            Carrier<T, ROWS> carrier;
+            StagedCopy<T, ROWS> copy;
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {
-                carrier.fetch(i, &values[channel][i * COLUMNS + column], layer.ribbon.target.below(top, i),
-                              i < rows);
+                copy.fetch(i, &values[channel][i * COLUMNS + column], layer.sequence.target.below(top, i),
+                           i < rows);
             }
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {
-                carrier.deliver(i, &values[channel][i * COLUMNS + column]);
+                copy.deliver(i, &values[channel][i * COLUMNS + column]);
             }
         };
         layer.for_target_columns<1, ceil_div(24, ROWS)>(slab, origin, visit);
@@ -111,9 +111,9 @@ struct FilterStage {
     Target target;
     Source source;
 
-    DEVICE void fill(const FilterLayer &layer, const Slab &slab, const PatchRibbon::Origin &origin) {
+    DEVICE void fill(const FilterLayer &layer, const Slab &slab, const HaloSequence::Origin &origin) {
         target.fill(layer, slab, origin);
-        source.fill(layer.source, layer.ribbon, origin, slab.first_source);
+        source.fill(layer.source, layer.sequence, origin, slab.first_source);
     }
 };
 
@@ -134,7 +134,7 @@ DEVICE void sum_run(float (&sums)[SUMS], FilterShared<Engine> &shared, const Fil
     for (int ahead = 0; ahead < count + NUM_STAGES - 1; ahead++) {
         if (ahead < count) {
             shared.stages[ahead % NUM_STAGES].fill(layer, slab,
-                                                   layer.ribbon.origin((first + ahead * stride) * COLUMNS));
+                                                   layer.sequence.origin((first + ahead * stride) * COLUMNS));
         }
         commit_copies();
         if (ahead >= NUM_STAGES - 1) {
@@ -176,7 +176,7 @@ DEVICE void sum_parts(const Arguments &arguments) {
     static_assert(sizeof(FilterShared<Engine>) <= SHARED_BYTES && ROLES * TEAMS <= THREADS, "see filter.c");
     FilterShared<Engine> &shared = dynamic_shared<FilterShared<Engine>>();
     const FilterLayer layer(arguments);
-    const i64 pieces = ceil_div(layer.ribbon.length, COLUMNS);
+    const i64 pieces = ceil_div(layer.sequence.length, COLUMNS);
     const i64 split = arguments.split;
     begin_layer();
     for (i64 tile = blockIdx.x; tile < split * SLABS; tile += gridDim.x) {

@@ -17,17 +17,18 @@ static_assert(ROLES == LINE_ROLES * TAP_ROLES * TARGET_ROLES &&
               "see filter.c");
 
 static_assert((COLUMNS - 1) * Across::STEP + (TAP_ROLES * ROLE_TAPS - 1) * Across::GAP < PATCH_PITCH,
-              "every role reads inside the patch");
+              "every role reads inside the input tile");
 
 struct Engine {
-    using Source = Patch<float, SLAB_SOURCES>;
+    using Source = InputTile<float, SLAB_SOURCES>;
 
     using Stage = FilterStage<Planes<float>, Source>;
 
     int first_target;
     int line_offsets[ROLE_LINES];
 
-    // Roles take turns at channels and at lines, which keeps neighbouring lanes in different banks.
+    // Neighbouring roles take interleaved channels and lines, which keeps neighbouring lanes in different
+    // banks.
     DEVICE static WeightPlace place(int role, int sum) {
         const int line = sum / ROLE_TAPS % ROLE_LINES * LINE_ROLES + role % LINE_ROLES;
         const int across = role / LINE_ROLES % TAP_ROLES * ROLE_TAPS + sum % ROLE_TAPS;

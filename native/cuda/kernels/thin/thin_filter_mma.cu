@@ -2,8 +2,8 @@
 // thin_filter.cuh.
 //
 // The rows of A are the slab's target channels, and its columns 16 neighbouring pixels; it comes by ldmatrix.
-// The columns of B are all the taps of all source channels. A lane keeps its taps for good, so it gathers B
-// from the patch at offsets that it holds in registers. A team is one or more warps, each with TAP_TILES
+// The columns of B are all the taps of all source channels. A lane's taps never change, so it gathers B from
+// the input tile at offsets that it holds in registers. A team is one or more warps, each with TAP_TILES
 // times 8 taps.
 //
 // Parameters: TAP_TILES, and VECTOR, the target channels of one load: 8 or 1.
@@ -22,13 +22,13 @@ template <int WIDTH>
 struct Target {
     alignas(16) Element values[PIXELS][SLAB_TARGETS + 8];
 
-    DEVICE void fill(const FilterLayer &layer, const Slab &slab, const PatchRibbon::Origin &origin) {
+    DEVICE void fill(const FilterLayer &layer, const Slab &slab, const HaloSequence::Origin &origin) {
         layer.for_target_columns<WIDTH, 1>(
             slab, origin, [&](int column, int channel, const Element *top, int rows) {
 #pragma unroll
                 for (int i = 0; i < ROWS; i++) {
-                    copy_async<16>(&values[i * COLUMNS + column][channel], layer.ribbon.target.below(top, i),
-                                   i < rows);
+                    copy_async<16>(&values[i * COLUMNS + column][channel],
+                                   layer.sequence.target.below(top, i), i < rows);
                 }
             });
     }
@@ -48,7 +48,7 @@ struct Target<1> : Planes<Element> {
 };
 
 struct Engine {
-    using Source = Patch<Element, SLAB_SOURCES>;
+    using Source = InputTile<Element, SLAB_SOURCES>;
 
     using Stage = FilterStage<Target<VECTOR>, Source>;
 

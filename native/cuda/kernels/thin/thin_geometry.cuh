@@ -5,7 +5,7 @@
 //   TRANSPOSED  see above
 //   STACKED     the layer is 1-D, and its images are taken as the rows of one image
 //   ROWS        the height of a strip, in cells
-//   COLUMNS     the cells of the ribbon that a block holds at once
+//   COLUMNS     the cells of the strip sequence that a block holds at once
 //   RESIDENT    the blocks that must fit on a multiprocessor
 #pragma once
 
@@ -149,17 +149,17 @@ struct Shape {
     }
 };
 
-// A column of a strip. Its row and column count cells; `real` is false past the ribbon's end.
+// A column of a strip. Its row and column count cells; `real` is false past the strip sequence's end.
 struct Cell {
     int image, row, column;
     bool real;
 };
 
 // The target is cut into strips of ROWS cells, and the strips of all images are laid end to end, HALO spare
-// cells after each. Tiles are pieces of this ribbon, so no width leaves threads idle, and the source of the
-// cell at position i is always at the positions from i to i + HALO.
+// cells after each. Tiles are pieces of this strip sequence, so no width leaves threads idle, and the source
+// of the cell at position i is always at the positions from i to i + HALO.
 template <int HALO>
-struct Ribbon {
+struct StripSequence {
     struct Origin {
         u32 strip, column;
     };
@@ -170,7 +170,7 @@ struct Ribbon {
     Divider width, strips;
     i64 length;
 
-    DEVICE explicit Ribbon(const ConvSizes<int> &sizes)
+    DEVICE explicit StripSequence(const ConvSizes<int> &sizes)
         : source(sizes.n, TRANSPOSED ? sizes.p : sizes.h, TRANSPOSED ? sizes.q : sizes.w),
           target(sizes.n, TRANSPOSED ? sizes.h : sizes.p, TRANSPOSED ? sizes.w : sizes.q),
           images(STACKED ? 1 : sizes.n), width(ceil_div(target.columns, Across::PHASES) + HALO),

@@ -8,8 +8,8 @@
 //
 // Parameters:
 //   HELD_CHANNELS  the source channels whose weights are in shared memory at once
-//   SLICES         a block's warps form so many slices, which take turns at the steps through the channels
-//   JOIN_ROWS      the rows whose sums are in shared memory at once
+//   SLICES         a block's warps form so many slices, among which the steps through the channels are
+//   interleaved JOIN_ROWS      the rows whose sums are in shared memory at once
 #pragma once
 
 #include "thin_geometry.cuh"
@@ -24,36 +24,37 @@ constexpr int JOIN_PITCH = SLICES * COLUMNS + 4; // spreads a fragment over all 
 using Partials = float[JOIN_ROWS][SUMS][JOIN_PITCH];
 
 struct NarrowTile {
-    Ribbon<Across::HALO>::Origin origin;
+    StripSequence<Across::HALO>::Origin origin;
     int phase_index;
     Phase phase;
 };
 
 struct NarrowLayer {
-    Ribbon<Across::HALO> ribbon;
+    StripSequence<Across::HALO> sequence;
     const Element *source, *filter;
     Epilogue epilogue;
     i64 pieces;
 
     DEVICE explicit NarrowLayer(const Arguments &arguments)
-        : ribbon(ConvSizes<int>(arguments)), source(arguments.a()), filter(arguments.b()),
-          epilogue(arguments), pieces(ceil_div(ribbon.length, USEFUL_COLUMNS)) {
+        : sequence(ConvSizes<int>(arguments)), source(arguments.a()), filter(arguments.b()),
+          epilogue(arguments), pieces(ceil_div(sequence.length, USEFUL_COLUMNS)) {
     }
 
     DEVICE i64 tiles() const {
         return pieces * Down::PHASES;
     }
 
-    // Phases that run `together` share their source in L2; those that run in turn, their weights in a block.
+    // If `together`, the row phases of a piece have neighbouring numbers, and share their source in the L2
+    // cache. Otherwise one phase runs after another, and a block keeps its weights for longer.
     DEVICE NarrowTile tile(i64 index, bool together) const {
         const int phase = static_cast<int>(together ? index % Down::PHASES : index / pieces);
         const i64 piece = together ? index / Down::PHASES : index - phase * pieces;
-        return {ribbon.origin(piece * USEFUL_COLUMNS), phase, Down::phase(phase)};
+        return {sequence.origin(piece * USEFUL_COLUMNS), phase, Down::phase(phase)};
     }
 
     DEVICE SourceColumn source_column(const NarrowTile &tile, int column) const {
-        const Cell cell = ribbon.cell(tile.origin, column);
-        return SourceColumn(source, ribbon.source, cell, tile.phase.first, cell.column + Across::FIRST);
+        const Cell cell = sequence.cell(tile.origin, column);
+        return SourceColumn(source, sequence.source, cell, tile.phase.first, cell.column + Across::FIRST);
     }
 
     // The weight by which row tap j of a phase takes a source channel to a sum.
@@ -66,20 +67,20 @@ struct NarrowLayer {
     DEVICE void join(const Partials &partials, const NarrowTile &tile, int first_row) const {
 #pragma unroll 1
         for (u32 pixel = threadIdx.x; pixel < USEFUL_COLUMNS * Across::PHASES; pixel += THREADS) {
-            const Cell cell = ribbon.cell(tile.origin, pixel / Across::PHASES);
+            const Cell cell = sequence.cell(tile.origin, pixel / Across::PHASES);
             const int column = cell.column * Across::PHASES + pixel % Across::PHASES;
-            if (!cell.real || column >= ribbon.target.columns) {
+            if (!cell.real || column >= sequence.target.columns) {
                 continue;
             }
             const Phase phase = Across::phase(pixel % Across::PHASES);
             const int position = pixel / Across::PHASES + phase.first - Across::FIRST;
             const int row = (cell.row + first_row) * Down::PHASES + tile.phase_index;
-            const i64 offset = ribbon.target.offset(cell.image, 0, row, column);
+            const i64 offset = sequence.target.offset(cell.image, 0, row, column);
 #pragma unroll(SLICES == 1 ? JOIN_ROWS : 1)
             for (int i = 0; i < JOIN_ROWS; i++) {
-                if (first_row + i < ROWS && row + i * Down::PHASES < ribbon.target.rows) {
+                if (first_row + i < ROWS && row + i * Down::PHASES < sequence.target.rows) {
                     join_pixel(partials[i], phase, position,
-                               offset + ribbon.target.distance(0, i * Down::PHASES));
+                               offset + sequence.target.distance(0, i * Down::PHASES));
                 }
             }
         }
@@ -107,7 +108,7 @@ struct NarrowLayer {
                     sum += over_slices(&partials[s * TARGET_CHANNELS + channel][position + j * Across::GAP]);
                 }
             }
-            epilogue.finish_one(sum, offset + ribbon.target.distance(channel, 0), channel);
+            epilogue.finish_one(sum, offset + sequence.target.distance(channel, 0), channel);
         }
     }
 };
@@ -119,7 +120,8 @@ struct HeldWeights {
     int first_phase, first_channel = 0;
     bool awaited = false;
 
-    // Stands for begin_layer(), and fetches constant weights while the launch before is still running.
+    // Calls begin_layer() itself, so that it can fetch constant weights while the launch before is still
+    // running.
     template <typename Weights>
     DEVICE HeldWeights(Weights &weights, const NarrowLayer &layer, int phase)
         : first_phase(phase - phase % PHASES) {
@@ -132,7 +134,8 @@ struct HeldWeights {
         }
     }
 
-    // The whole block calls it, best after starting its first loads from the source.
+    // Makes sure that shared memory has the weights of this phase and channel. The whole block calls it,
+    // preferably after starting its first loads from the source.
     template <typename Weights>
     DEVICE void need(Weights &weights, const NarrowLayer &layer, int phase, int channel) {
         const int new_phase = phase - phase % PHASES;

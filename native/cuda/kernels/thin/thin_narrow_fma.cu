@@ -2,15 +2,15 @@
 //
 // A thread owns one source column. A warp's loads are whole lines whatever the width, each value feeds up to
 // SUMS * Down::MAX_TAPS products, and each weight, broadcast from shared memory, feeds ROWS. Loads run one
-// step ahead of the products, and the loop over channels has no barrier. With NUM_STAGES 2, two sets of
-// registers take turns; with 1, a step is copied out of the way of the next.
+// step ahead of the products, and the loop over channels has no barrier. With NUM_STAGES 2 the registers are
+// double-buffered; with 1, a step's values are copied aside before the next step's loads start.
 //
 // Parameters: DEPTH, the channels of a step, and VECTOR, those of one load. Both divide the source's.
 #include "thin_narrow.cuh"
 
 static_assert(COLUMNS * SLICES == THREADS && SOURCE_CHANNELS % (DEPTH * SLICES) == 0, "see narrow.c");
 static_assert(!CHUNKED || HELD_CHANNELS % (DEPTH * SLICES * NUM_STAGES) == 0,
-              "weights change between turns of the loop");
+              "weights change between iterations of the loop");
 
 constexpr int STEPS = SOURCE_CHANNELS / (DEPTH * SLICES);
 static_assert(STEPS % NUM_STAGES == 0, "see narrow.c");
@@ -21,8 +21,8 @@ DEVICE int channel_of(int step) {
     return (step * SLICES + (SLICES == 1 ? 0 : threadIdx.x / COLUMNS)) * DEPTH;
 }
 
-// Those of one phase. A thread keeps its place in the filter and runs through channels, so filling is cheap
-// enough for every tile to be a block of its own, which evens out the multiprocessors' work.
+// The weights of one phase. A thread keeps its filter tap and runs through the channels, which makes filling
+// cheap enough to launch a block for each tile. That balances the multiprocessors' work.
 struct Weights {
     alignas(16) float values[HELD_CHANNELS][Down::MAX_TAPS][PADDED_SUMS];
 
@@ -122,10 +122,11 @@ struct Step {
     }
 };
 
-// The last step is loaded twice: behind a branch, the compiler would put loads off until their use.
+// The last step is loaded twice rather than guarded by a branch, behind which the compiler would delay the
+// loads until their use.
 DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<1> &held,
                        const NarrowLayer &layer, const NarrowTile &tile) {
-    const Shape<SOURCE_CHANNELS> &shape = layer.ribbon.source;
+    const Shape<SOURCE_CHANNELS> &shape = layer.sequence.source;
     const SourceColumn column = layer.source_column(tile, threadIdx.x % COLUMNS);
     Step steps[NUM_STAGES];
     steps[0].load(column, shape, 0);

@@ -1,9 +1,9 @@
 // From many channels to few, on tensor cores: 16-bit types, at its best in NHWC. See thin_narrow.cuh.
 //
 // A warp owns 16 source columns, the rows of its matrix A. The columns of B are the SUMS pairs of a filter
-// column and a target channel, so that 3 channels do not leave most of the tensor core idle. A sum does not
-// care for the order of its terms, so a lane takes 8 neighbouring channels, one 16-byte load, as its share of
-// two products, and the source never passes through shared memory.
+// column and a target channel, so that 3 channels do not leave most of the tensor core idle. The terms of a
+// sum may come in any order, so a lane takes 8 neighbouring channels, one 16-byte load, as its share of two
+// products, and the source never passes through shared memory.
 //
 // Parameters:
 //   VECTOR       the channels of one load: 8 or 1
@@ -63,15 +63,15 @@ static_assert(sizeof(Shared) <= SHARED_BYTES, "see narrow.c");
 
 DEVICE void load_column(Eight (&to)[Window::SLOTS], const NarrowLayer &layer, SourceColumn column,
                         int channel) {
-    const Shape<SOURCE_CHANNELS> &shape = layer.ribbon.source;
+    const Shape<SOURCE_CHANNELS> &shape = layer.sequence.source;
     column.keep_if(SOURCE_CHANNELS % (DEPTH * SLICES) == 0 || channel < SOURCE_CHANNELS);
     const Element *top = shape.channel(column.top, channel);
 #pragma unroll
     for (int slot = 0; slot < Window::SLOTS; slot++) {
         const Element *from = shape.below(top, Window::row(slot));
         if constexpr (VECTOR == 8) {
-            // A fragment interleaves two loads. Choosing each word gives it registers of its own, once; after
-            // a predicated load the assembler would instead copy it for every product.
+            // An mma fragment interleaves the words of two loads. Selecting each word puts it in its final
+            // register once. After a predicated load, ptxas would instead move it again for every product.
             const Eight loaded = *reinterpret_cast<const Eight *>(column.has(slot) ? from : layer.filter);
 #pragma unroll
             for (int i = 0; i < 4; i++) {
@@ -131,13 +131,13 @@ KERNEL(THREADS, RESIDENT) thin_narrow_mma(const Arguments arguments) {
         float sums[ROWS][SUM_TILES][4] = {};
         held.need(shared.weights, layer, tile.phase_index, 0);
 #pragma unroll NUM_STAGES
-        for (int turn = 0; turn < STEPS; turn++) {
-            const int step = turn * SLICES + slice;
+        for (int iteration = 0; iteration < STEPS; iteration++) {
+            const int step = iteration * SLICES + slice;
             Eight near[Window::SLOTS], far[Window::SLOTS];
             load_column(near, layer, near_column, step * DEPTH + threadIdx.x % 4 * 8);
             load_column(far, layer, far_column, step * DEPTH + threadIdx.x % 4 * 8);
             if (CHUNKED) {
-                held.need(shared.weights, layer, tile.phase_index, turn * DEPTH * SLICES);
+                held.need(shared.weights, layer, tile.phase_index, iteration * DEPTH * SLICES);
             }
             const auto &weights = shared.weights.fragments[tile.phase_index % HELD_PHASES][step % HELD_STEPS];
 #pragma unroll

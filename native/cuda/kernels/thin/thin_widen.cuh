@@ -16,9 +16,9 @@ DEVICE constexpr bool is_target_channel(int channel) {
     return TARGET_CHANNELS % SLAB_CHANNELS == 0 || channel < TARGET_CHANNELS;
 }
 
-// Stands for begin_layer(), and calls work(slab, index) for the block's share of `count` tiles in each slab.
-// The slab changes last, so that weights.fill(filter, slab) is rare; for constant weights the first call
-// overlaps the launch before.
+// Calls begin_layer(), and then work(slab, index) for the block's share of `count` tiles in each slab. The
+// slab changes last, so that weights.fill(filter, slab) is rare; for constant weights the first fill overlaps
+// the previous launch.
 template <typename Weights, typename Work>
 DEVICE void for_each_tile(Weights &weights, const Element *filter, i64 count, Work work) {
     const auto slab_of = [&](i64 tile) {

@@ -12,7 +12,8 @@
 static_assert(COLUMNS == THREADS, "see widen.c");
 
 constexpr int WEIGHT_RUN = gcd(CHANNEL_BLOCK, 4);
-// With so few products for each value, a warp that meets no border gains much by reading without tests.
+// With so few products for each value, bounds checks are much of the work, so a warp that meets no border
+// skips them.
 constexpr bool READS_DOMINATE = CHANNEL_BLOCK <= 4;
 
 using BlockWeights = float[SOURCE_CHANNELS][S][R][CHANNEL_BLOCK];
@@ -22,7 +23,8 @@ struct Weights {
 
     DEVICE void fill(const Element *filter, int slab) {
         constexpr int TAPS = SOURCE_CHANNELS * R * S;
-        // A warp takes four channels by eight taps, a middle way between the two orders.
+        // A warp takes four channels by eight taps, a compromise between coalesced reads of the filter and
+        // conflict-free writes to shared memory.
 #pragma unroll 1
         for (int i = threadIdx.x; i < WEIGHT_RUN * TAPS; i += THREADS) {
             const int tap = i / WEIGHT_RUN;
@@ -103,34 +105,34 @@ struct Work {
 KERNEL(THREADS, RESIDENT) thin_widen_fma(const Arguments arguments) {
     constexpr int PHASES = Down::PHASES * Across::PHASES;
     Weights &weights = dynamic_shared<Weights>();
-    const Ribbon<0> ribbon((ConvSizes<int>(arguments)));
+    const StripSequence<0> sequence((ConvSizes<int>(arguments)));
     const Epilogue epilogue(arguments);
     const Element *source = arguments.a();
     for_each_tile(
-        weights, arguments.b(), ceil_div(ribbon.length, COLUMNS) * PHASES, [&](int slab, i64 index) {
+        weights, arguments.b(), ceil_div(sequence.length, COLUMNS) * PHASES, [&](int slab, i64 index) {
             const int row_phase = static_cast<int>(index % PHASES) / Across::PHASES;
             const int column_phase = static_cast<int>(index % PHASES) % Across::PHASES;
-            const Cell cell = ribbon.cell(ribbon.origin(index / PHASES * COLUMNS), threadIdx.x);
+            const Cell cell = sequence.cell(sequence.origin(index / PHASES * COLUMNS), threadIdx.x);
             const Work work = {cell, Down::phase(row_phase), Across::phase(column_phase)};
             const int row = cell.row * Down::PHASES + row_phase;
             const int column = cell.column * Across::PHASES + column_phase;
-            const bool interior = READS_DOMINATE && __all_sync(~0u, work.is_interior(ribbon.source));
-            if (!cell.real || column >= ribbon.target.columns) {
+            const bool interior = READS_DOMINATE && __all_sync(~0u, work.is_interior(sequence.source));
+            if (!cell.real || column >= sequence.target.columns) {
                 return;
             }
 #pragma unroll 1
             for (int block = 0; block < HELD_BLOCKS; block++) {
                 float sums[ROWS][CHANNEL_BLOCK] = {};
                 if (interior) {
-                    work.sum<true>(sums, source, ribbon.source, weights.blocks[block]);
+                    work.sum<true>(sums, source, sequence.source, weights.blocks[block]);
                 } else {
-                    work.sum<false>(sums, source, ribbon.source, weights.blocks[block]);
+                    work.sum<false>(sums, source, sequence.source, weights.blocks[block]);
                 }
 #pragma unroll
                 for (int i = 0; i < ROWS; i++) {
-                    if (row + i * Down::PHASES < ribbon.target.rows) {
-                        finish_channels(epilogue, ribbon.target, sums[i],
-                                        ribbon.target.offset(cell.image, 0, row + i * Down::PHASES, column),
+                    if (row + i * Down::PHASES < sequence.target.rows) {
+                        finish_channels(epilogue, sequence.target, sums[i],
+                                        sequence.target.offset(cell.image, 0, row + i * Down::PHASES, column),
                                         slab * SLAB_CHANNELS + block * CHANNEL_BLOCK);
                     }
                 }

@@ -2,17 +2,17 @@
 // See thin_widen.cuh.
 //
 // The rows of A are 16 neighbouring pixels, and its columns all the taps of all source channels, so that 3
-// channels by 7 by 7 fill 147 of 160. Lanes gather A from the patch element by element, through a table of
-// the taps' offsets, which costs little beside the CHANNEL_BLOCK channels that each element feeds. The
+// channels by 7 by 7 fill 147 of 160. Lanes gather A from the input tile element by element, through a table
+// of the taps' offsets, which costs little beside the CHANNEL_BLOCK channels that each element feeds. The
 // columns of B are ordered so that a lane ends with up to 8 neighbouring channels, which it stores straight
 // from registers.
 //
 // Parameters: WARP_ROWS, the rows that a warp sums at once; it divides ROWS.
 #include "ptx_mma.cuh"
-#include "thin_patch.cuh"
+#include "thin_input_tile.cuh"
 #include "thin_widen.cuh"
 
-using Source = Patch<Element, SOURCE_CHANNELS>;
+using Source = InputTile<Element, SOURCE_CHANNELS>;
 
 constexpr int STEPS = ceil_div(Source::TAPS, 16);
 constexpr int TILES = CHANNEL_BLOCK / 8;
@@ -22,7 +22,8 @@ constexpr int COLUMN_WARPS = COLUMNS / 16;
 static_assert(CHANNEL_BLOCK % 8 == 0 && NUM_WARPS % COLUMN_WARPS == 0 && ROWS % WARP_ROWS == 0,
               "see widen.c");
 
-// The four lanes of a row take neighbouring taps, which mostly share a word of the patch or lie beside it.
+// The four lanes of a row take neighbouring taps, which mostly share a word of the input tile or lie beside
+// it.
 DEVICE int tap_of(int step, int lane, int element) {
     return step * 16 + element * 4 + lane % 4;
 }
@@ -70,7 +71,7 @@ struct Weights {
 
 struct Shared {
     Weights weights;
-    Source patch;
+    Source input_tile;
 };
 static_assert(sizeof(Shared) <= SHARED_BYTES, "see widen.c");
 
@@ -122,34 +123,35 @@ DEVICE void finish_pixel(const Epilogue &epilogue, const Shape<TARGET_CHANNELS> 
 
 KERNEL(THREADS, RESIDENT) thin_widen_mma(const Arguments arguments) {
     Shared &shared = dynamic_shared<Shared>();
-    const PatchRibbon ribbon((ConvSizes<int>(arguments)));
+    const HaloSequence sequence((ConvSizes<int>(arguments)));
     const Epilogue epilogue(arguments);
     const Element *source = arguments.a();
     const int warp = threadIdx.x / 32;
     const int column = warp % COLUMN_WARPS * 16 + threadIdx.x % 32 / 4;
-    for_each_tile(shared.weights, arguments.b(), ceil_div(ribbon.length, COLUMNS), [&](int slab, i64 piece) {
-        const PatchRibbon::Origin origin = ribbon.origin(piece * COLUMNS);
-        shared.patch.fill(source, ribbon, origin, 0);
-        __syncthreads();
-        const Cell cells[2] = {ribbon.cell(origin, column), ribbon.cell(origin, column + 8)};
+    for_each_tile(
+        shared.weights, arguments.b(), ceil_div(sequence.length, COLUMNS), [&](int slab, i64 piece) {
+            const HaloSequence::Origin origin = sequence.origin(piece * COLUMNS);
+            shared.input_tile.fill(source, sequence, origin, 0);
+            __syncthreads();
+            const Cell cells[2] = {sequence.cell(origin, column), sequence.cell(origin, column + 8)};
 #pragma unroll 1
-        for (int job = warp / COLUMN_WARPS; job < ROWS / WARP_ROWS * HELD_BLOCKS;
-             job += NUM_WARPS / COLUMN_WARPS) {
-            const int block = job % HELD_BLOCKS;
-            const int row = job / HELD_BLOCKS * WARP_ROWS;
-            const Element *window = &shared.patch.values[Source::cell_offset(row, column)];
-            float sums[WARP_ROWS][TILES][4] = {};
+            for (int job = warp / COLUMN_WARPS; job < ROWS / WARP_ROWS * HELD_BLOCKS;
+                 job += NUM_WARPS / COLUMN_WARPS) {
+                const int block = job % HELD_BLOCKS;
+                const int row = job / HELD_BLOCKS * WARP_ROWS;
+                const Element *window = &shared.input_tile.values[Source::cell_offset(row, column)];
+                float sums[WARP_ROWS][TILES][4] = {};
 #pragma unroll 2
-            for (int step = 0; step < STEPS - 1; step++) {
-                multiply_step<false>(sums, shared.weights, window, block, step);
-            }
-            multiply_step<true>(sums, shared.weights, window, block, STEPS - 1);
+                for (int step = 0; step < STEPS - 1; step++) {
+                    multiply_step<false>(sums, shared.weights, window, block, step);
+                }
+                multiply_step<true>(sums, shared.weights, window, block, STEPS - 1);
 #pragma unroll
-            for (int i = 0; i < WARP_ROWS * 2; i++) {
-                finish_pixel(epilogue, ribbon.target, sums[i / 2], i % 2, cells[i % 2], row + i / 2,
-                             slab * SLAB_CHANNELS + block * CHANNEL_BLOCK);
+                for (int i = 0; i < WARP_ROWS * 2; i++) {
+                    finish_pixel(epilogue, sequence.target, sums[i / 2], i % 2, cells[i % 2], row + i / 2,
+                                 slab * SLAB_CHANNELS + block * CHANNEL_BLOCK);
+                }
             }
-        }
-        __syncthreads();
-    });
+            __syncthreads();
+        });
 }

@@ -8,12 +8,12 @@ enum {
 
 void as_trial_withdraw(as_trial *trial) {
     as_lab *lab = trial->lab;
-    as_entrant *entrant = &trial->entrant;
-    lab->device->ops->graph_destroy(lab->device, entrant->graph);
-    as_buffer_destroy(lab, &entrant->workspace);
-    as_buffer_destroy(lab, &entrant->counters);
-    as_buffer_destroy(lab, &entrant->prepared);
-    *entrant = (as_entrant){0};
+    as_trial_candidate *candidate = &trial->candidate;
+    lab->device->ops->graph_destroy(lab->device, candidate->graph);
+    as_buffer_destroy(lab, &candidate->workspace);
+    as_buffer_destroy(lab, &candidate->counters);
+    as_buffer_destroy(lab, &candidate->prepared);
+    *candidate = (as_trial_candidate){0};
 }
 
 static as_status make_buffer(as_trial *trial, int64_t bytes, uint8_t byte, as_buffer *out, as_error *error) {
@@ -26,8 +26,8 @@ static as_status make_buffer(as_trial *trial, int64_t bytes, uint8_t byte, as_bu
 
 static void bind_arguments(as_trial *trial, const as_policy *policy) {
     const as_layer *layer = trial->layer;
-    as_entrant *entrant = &trial->entrant;
-    uint64_t *words = entrant->arguments.words;
+    as_trial_candidate *candidate = &trial->candidate;
+    uint64_t *words = candidate->arguments.words;
     uintptr_t table = (uintptr_t)trial->table.data;
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         bool in_table = layer->sizes_from_table && layer->caller_operands >> i & 1;
@@ -38,29 +38,29 @@ static void bind_arguments(as_trial *trial, const as_policy *policy) {
         words[AS_WORD_SIZE + i] = layer->sizes_from_table ? table + sizeof(uint64_t) * (AS_WORD_SIZE + i)
                                                           : (uint64_t)trial->sizes[i];
     }
-    words[AS_WORD_WORKSPACE] = (uintptr_t)entrant->workspace.data;
-    words[AS_WORD_COUNTERS] = (uintptr_t)entrant->counters.data;
-    words[AS_WORD_PREPARED] = (uintptr_t)entrant->prepared.data;
+    words[AS_WORD_WORKSPACE] = (uintptr_t)candidate->workspace.data;
+    words[AS_WORD_COUNTERS] = (uintptr_t)candidate->counters.data;
+    words[AS_WORD_PREPARED] = (uintptr_t)candidate->prepared.data;
     words[AS_WORD_SPLIT] = (uint64_t)policy->split;
 }
 
 static as_status bind_launches(as_trial *trial, const as_choice *choice, as_error *error) {
-    as_entrant *entrant = &trial->entrant;
+    as_trial_candidate *candidate = &trial->candidate;
     as_device *device = trial->lab->device;
     as_module_request request = {.layer = trial->layer, .variant = &choice->variant};
     device->ops->load(device, &request, 1);
     if (!request.module) {
         return as_fail(error, request.error.status, request.error.path, "%s", request.error.message);
     }
-    for (int32_t i = 0; i < entrant->recipe.step_count; i++) {
-        const as_step *step = &entrant->recipe.steps[i];
-        as_launch *launch = &entrant->launches[i];
+    for (int32_t i = 0; i < candidate->recipe.step_count; i++) {
+        const as_step *step = &candidate->recipe.steps[i];
+        as_launch *launch = &candidate->launches[i];
         *launch = (as_launch){.grid = as_step_grid(step, &choice->policy),
                               .threads = (uint32_t)step->threads,
                               .shared_bytes = (uint32_t)step->shared_bytes,
-                              .argument = &entrant->arguments,
+                              .argument = &candidate->arguments,
                               .argument_bytes = as_argument_bytes(trial->layer),
-                              .overlaps = i > entrant->first_launch};
+                              .overlaps = i > candidate->first_launch};
         AS_TRY(device->ops->kernel(device, request.module, step->entry, &launch->kernel, error));
     }
     return AS_OK;
@@ -69,50 +69,50 @@ static as_status bind_launches(as_trial *trial, const as_choice *choice, as_erro
 static as_status run_launches(void *context, as_error *error) {
     const as_trial *trial = context;
     as_device *device = trial->lab->device;
-    for (int32_t i = trial->entrant.first_launch; i < trial->entrant.recipe.step_count; i++) {
-        AS_TRY(device->ops->launch(device, &trial->entrant.launches[i], trial->lab->stream, error));
+    for (int32_t i = trial->candidate.first_launch; i < trial->candidate.recipe.step_count; i++) {
+        AS_TRY(device->ops->launch(device, &trial->candidate.launches[i], trial->lab->stream, error));
     }
     return AS_OK;
 }
 
 as_status as_trial_enter(as_trial *trial, const as_choice *choice, as_runner *out, as_error *error) {
     as_trial_withdraw(trial);
-    as_entrant *entrant = &trial->entrant;
-    entrant->recipe = as_variant_recipe(&trial->problem, &choice->variant, &choice->policy);
-    entrant->first_launch = as_prepares_once(trial->layer, &entrant->recipe);
-    AS_TRY(make_buffer(trial, entrant->recipe.workspace_bytes, 0xFF, &entrant->workspace, error));
-    AS_TRY(make_buffer(trial, entrant->recipe.counter_bytes, 0, &entrant->counters, error));
-    AS_TRY(make_buffer(trial, entrant->recipe.prepared_bytes, 0xFF, &entrant->prepared, error));
+    as_trial_candidate *candidate = &trial->candidate;
+    candidate->recipe = as_variant_recipe(&trial->problem, &choice->variant, &choice->policy);
+    candidate->first_launch = as_prepares_once(trial->layer, &candidate->recipe);
+    AS_TRY(make_buffer(trial, candidate->recipe.workspace_bytes, 0xFF, &candidate->workspace, error));
+    AS_TRY(make_buffer(trial, candidate->recipe.counter_bytes, 0, &candidate->counters, error));
+    AS_TRY(make_buffer(trial, candidate->recipe.prepared_bytes, 0xFF, &candidate->prepared, error));
     bind_arguments(trial, &choice->policy);
     AS_TRY(bind_launches(trial, choice, error));
     *out = (as_runner){run_launches, trial, 1};
     as_device *device = trial->lab->device;
-    return entrant->first_launch
-               ? device->ops->launch(device, &entrant->launches[0], trial->lab->stream, error)
+    return candidate->first_launch
+               ? device->ops->launch(device, &candidate->launches[0], trial->lab->stream, error)
                : AS_OK;
 }
 
 static as_status run_graph(void *context, as_error *error) {
     const as_trial *trial = context;
     as_device *device = trial->lab->device;
-    return device->ops->graph_replay(device, trial->entrant.graph, trial->lab->stream, error);
+    return device->ops->graph_replay(device, trial->candidate.graph, trial->lab->stream, error);
 }
 
-as_status as_trial_chain(as_trial *trial, int32_t copies, as_runner *out, as_error *error) {
-    as_entrant *entrant = &trial->entrant;
+as_status as_trial_repeat(as_trial *trial, int32_t copies, as_runner *out, as_error *error) {
+    as_trial_candidate *candidate = &trial->candidate;
     as_device *device = trial->lab->device;
     as_launch launches[MAX_COPIES * AS_MAX_STEPS];
     as_edge edges[MAX_COPIES * AS_MAX_STEPS];
     int32_t count = 0;
     copies = (int32_t)as_clamp(copies, 1, MAX_COPIES);
     for (int32_t copy = 0; copy < copies; copy++) {
-        for (int32_t i = entrant->first_launch; i < entrant->recipe.step_count; i++, count++) {
-            launches[count] = entrant->launches[i];
+        for (int32_t i = candidate->first_launch; i < candidate->recipe.step_count; i++, count++) {
+            launches[count] = candidate->launches[i];
             launches[count].overlaps = count > 0;
             edges[count] = (as_edge){count, count + 1};
         }
     }
-    device->ops->graph_destroy(device, entrant->graph);
+    device->ops->graph_destroy(device, candidate->graph);
     *out = (as_runner){run_graph, trial, copies};
-    return device->ops->graph_create(device, launches, count, edges, count - 1, &entrant->graph, error);
+    return device->ops->graph_create(device, launches, count, edges, count - 1, &candidate->graph, error);
 }

@@ -1,22 +1,23 @@
-// A patch is PATCH_H by PATCH_W target pixels of a tile, whose sums, or gradients, are in registers together.
+// A register tile is PATCH_H by PATCH_W target pixels of a tile, whose sums, or gradients, are in registers
+// together.
 #pragma once
 
 #include "grouped_box.cuh"
 
 constexpr int TILE_SOURCES = TILE_GROUPS * GROUP_SOURCES;
 constexpr int TILE_TARGETS = TILE_GROUPS * GROUP_TARGETS;
-constexpr int PATCH_COLUMNS = TILE_W / PATCH_W;
-constexpr int PATCHES = TILE_H / PATCH_H * PATCH_COLUMNS;
+constexpr int REGISTER_TILE_COLUMNS = TILE_W / PATCH_W;
+constexpr int REGISTER_TILES = TILE_H / PATCH_H * REGISTER_TILE_COLUMNS;
 
 static_assert(PATCH_H % Rows::UP == 0 && PATCH_W % Columns::UP == 0);
 static_assert(BOX_H >= Rows::span(TILE_H, PASS == BACKWARD_FILTER ? TAPS_H : R));
 static_assert(BOX_W >= Columns::span(TILE_W, PASS == BACKWARD_FILTER ? TAPS_W : S));
 
-struct Patch {
+struct RegisterTile {
     int row, column; // in the tile
 
-    DEVICE explicit Patch(u32 index)
-        : row(index / PATCH_COLUMNS * PATCH_H), column(index % PATCH_COLUMNS * PATCH_W) {
+    DEVICE explicit RegisterTile(u32 index)
+        : row(index / REGISTER_TILE_COLUMNS * PATCH_H), column(index % REGISTER_TILE_COLUMNS * PATCH_W) {
     }
 
     DEVICE bool has_row(const Corner &target, int i = 0) const {
@@ -38,9 +39,9 @@ struct Patch {
     }
 };
 
-// Calls visit(i, j, r, s, source) for each pixel (i, j) of a patch and each of its taps (r, s) among the
-// first ROW_TAPS by COLUMN_TAPS. read(sources, row) fetches a row of the window once, however many taps meet
-// it.
+// Calls visit(i, j, r, s, source) for each pixel (i, j) of a register tile and each of its taps (r, s) among
+// the first ROW_TAPS by COLUMN_TAPS. read(sources, row) fetches a row of the window once, however many taps
+// meet it.
 template <int ROW_TAPS, int COLUMN_TAPS, typename Source, typename Read, typename Visit>
 DEVICE void for_each_tap(Read read, Visit visit) {
 #pragma unroll

@@ -1,19 +1,20 @@
-// The source of a piece of the ribbon, in shared memory, with its padding as zeros. It is in planes whatever
-// the tensor's layout, so each tap of the filter is at a fixed distance from the cell that it serves.
+// The source of a piece of the strip sequence, in shared memory, with its padding as zeros. It is in planes
+// whatever the tensor's layout, so each tap of the filter is at a fixed distance from the cell that it
+// serves.
 //
 // Parameters: PATCH_PITCH, the elements from one row to the next.
 #pragma once
 
 #include "thin_geometry.cuh"
 
-static_assert(Down::PHASES == 1 && Across::PHASES == 1, "a patch serves targets of one phase");
+static_assert(Down::PHASES == 1 && Across::PHASES == 1, "an input tile serves targets of one phase");
 
-using PatchRibbon = Ribbon<Across::HALO>;
+using HaloSequence = StripSequence<Across::HALO>;
 
 // Brings elements to shared memory as T: by cp.async if both are float, else through registers, where all
 // loads come before the first store, so that they wait for memory together.
 template <typename T, int COUNT>
-struct Carrier {
+struct StagedCopy {
     static constexpr bool ASYNCHRONOUS = same_type<Element, float>;
 
     u32 bits[COUNT]; // of 16-bit elements, a register each
@@ -36,7 +37,7 @@ struct Carrier {
 };
 
 template <typename T, int CHANNELS>
-struct Patch {
+struct InputTile {
     static constexpr int WIDTH = (COLUMNS - 1) * Across::STEP + Across::LAST - Across::FIRST + 1;
     static constexpr int TAPS = CHANNELS * R * S;
     static_assert(WIDTH <= PATCH_PITCH, "the host sets the pitch");
@@ -53,21 +54,21 @@ struct Patch {
     }
 
     // The whole block calls it. Copies by cp.async are left for the caller to commit and await.
-    DEVICE void fill(const Element *source, const PatchRibbon &ribbon, const PatchRibbon::Origin &origin,
+    DEVICE void fill(const Element *source, const HaloSequence &sequence, const HaloSequence::Origin &origin,
                      int first_channel) {
-        constexpr int TURNS = ceil_div(ITEMS, THREADS);
-        constexpr int MOST = Carrier<T, 1>::ASYNCHRONOUS ? 1 : greater(1, 48 / Window::SLOTS);
-        constexpr int BATCH = ceil_div(TURNS, ceil_div(TURNS, MOST));
+        constexpr int ITERATIONS = ceil_div(ITEMS, THREADS);
+        constexpr int MOST = StagedCopy<T, 1>::ASYNCHRONOUS ? 1 : greater(1, 48 / Window::SLOTS);
+        constexpr int BATCH = ceil_div(ITERATIONS, ceil_div(ITERATIONS, MOST));
 #pragma unroll 1
         for (int first = threadIdx.x; first < ITEMS; first += BATCH * THREADS) {
-            Carrier<T, Window::SLOTS> carriers[BATCH];
+            StagedCopy<T, Window::SLOTS> copies[BATCH];
 #pragma unroll
             for (int i = 0; i < BATCH; i++) {
-                fetch(carriers[i], first + i * THREADS, source, ribbon, origin, first_channel);
+                fetch(copies[i], first + i * THREADS, source, sequence, origin, first_channel);
             }
 #pragma unroll
             for (int i = 0; i < BATCH; i++) {
-                deliver(carriers[i], first + i * THREADS);
+                deliver(copies[i], first + i * THREADS);
             }
         }
     }
@@ -88,34 +89,34 @@ struct Patch {
         return &values[channel_of(item) * Window::SLOTS * PATCH_PITCH + column_of(item)];
     }
 
-    DEVICE void fetch(Carrier<T, Window::SLOTS> &carrier, int item, const Element *source,
-                      const PatchRibbon &ribbon, const PatchRibbon::Origin &origin, int first_channel) {
-        const Cell cell = ribbon.cell(origin, column_of(item) / Across::STEP);
+    DEVICE void fetch(StagedCopy<T, Window::SLOTS> &copy, int item, const Element *source,
+                      const HaloSequence &sequence, const HaloSequence::Origin &origin, int first_channel) {
+        const Cell cell = sequence.cell(origin, column_of(item) / Across::STEP);
         const int channel = first_channel + channel_of(item);
         const int within = column_of(item) % Across::STEP;
-        SourceColumn column(source, ribbon.source, cell, Down::FIRST,
+        SourceColumn column(source, sequence.source, cell, Down::FIRST,
                             cell.column * Across::STEP + within + Across::FIRST);
         column.keep_if(item < ITEMS && (SOURCE_CHANNELS % CHANNELS == 0 || channel < SOURCE_CHANNELS));
-        const Element *from = ribbon.source.channel(column.top, channel);
+        const Element *from = sequence.source.channel(column.top, channel);
         T *to = top_of(lesser(item, ITEMS - 1));
 #pragma unroll
         for (int slot = 0; slot < Window::SLOTS; slot++) {
-            carrier.fetch(slot, to + slot * PATCH_PITCH, ribbon.source.below(from, Window::row(slot)),
-                          column.has(slot));
+            copy.fetch(slot, to + slot * PATCH_PITCH, sequence.source.below(from, Window::row(slot)),
+                       column.has(slot));
         }
     }
 
-    DEVICE void deliver(const Carrier<T, Window::SLOTS> &carrier, int item) {
+    DEVICE void deliver(const StagedCopy<T, Window::SLOTS> &copy, int item) {
         if (item < ITEMS) {
 #pragma unroll
             for (int slot = 0; slot < Window::SLOTS; slot++) {
-                carrier.deliver(slot, top_of(item) + slot * PATCH_PITCH);
+                copy.deliver(slot, top_of(item) + slot * PATCH_PITCH);
             }
         }
     }
 };
 
-// A tap of the window, in the order of a patch.
+// A tap of the window, in the order of an input tile.
 struct Tap {
     int channel, down, across;
 

@@ -1,16 +1,16 @@
-#include "native/cpu/conv/patch.h"
+#include "native/cpu/conv/input_tile.h"
 
 #include <string.h>
 
 #include "core/base/integer.h"
 
-as_view as_view_of(const void *data, as_dtype dtype, as_layout layout, int64_t channels, int64_t rows,
-                   int64_t columns) {
+as_image_view as_image_view_of(const void *data, as_dtype dtype, as_layout layout, int64_t channels,
+                               int64_t rows, int64_t columns) {
     int64_t image = channels * rows * columns;
     if (layout == AS_NHWC) {
-        return (as_view){data, dtype, true, rows, columns, image, 1, columns * channels, channels};
+        return (as_image_view){data, dtype, true, rows, columns, image, 1, columns * channels, channels};
     }
-    return (as_view){data, dtype, false, rows, columns, image, rows * columns, columns, 1};
+    return (as_image_view){data, dtype, false, rows, columns, image, rows * columns, columns, 1};
 }
 
 as_region as_region_at(const as_cpu_tiling *tiling, int64_t index) {
@@ -32,48 +32,56 @@ as_inside as_clip(int64_t start, int64_t step, int64_t count, int64_t length) {
     return (as_inside){skip, end - skip, start + skip * step};
 }
 
-as_patch as_patch_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats, as_ahead *ahead) {
+as_input_tile as_input_tile_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats,
+                                as_prefetcher *prefetcher) {
     const as_geometry *g = &tiling->geometry;
-    as_view input = as_view_of(call->operands[AS_OPERAND_A], call->layer->dtypes[AS_OPERAND_A], g->layout,
-                               g->pass == AS_BACKWARD_DATA ? g->k : g->c, tiling->y.input, tiling->x.input);
-    return (as_patch){tiling, as_simd_best(), input, floats, ahead, {-1}};
+    as_image_view input =
+        as_image_view_of(call->operands[AS_OPERAND_A], call->layer->dtypes[AS_OPERAND_A], g->layout,
+                         g->pass == AS_BACKWARD_DATA ? g->k : g->c, tiling->y.input, tiling->x.input);
+    return (as_input_tile){tiling, as_simd_best(), input, floats, prefetcher, {-1}};
 }
 
 static int64_t first_read(const as_cpu_axis *axis, int64_t position) {
     return position * axis->step + axis->origin;
 }
 
-/* Copies leave the padding alone, so it needs clearing only when it moves. */
-static void clear_margins(as_patch *patch, const as_region *region) {
-    const as_cpu_axis *axes[2] = {&patch->tiling->y, &patch->tiling->x};
+/*
+ * The copies never write the padding, so the input tile needs zeroing only when the padding differs from the
+ * last region's.
+ */
+static void clear_margins(as_input_tile *input_tile, const as_region *region) {
+    const as_cpu_axis *axes[2] = {&input_tile->tiling->y, &input_tile->tiling->x};
     int64_t margins[4];
     for (int i = 0; i < 2; i++) {
         int64_t first = first_read(axes[i], i ? region->x : region->y);
         margins[i] = as_max(-first, 0);
         margins[2 + i] = as_max(first + as_cpu_reach(axes[i]) - axes[i]->input, 0);
     }
-    bool inner = (margins[0] | margins[1] | margins[2] | margins[3]) == 0 && patch->margins[0] >= 0;
-    if (!inner && memcmp(margins, patch->margins, sizeof margins) != 0) {
-        memset(patch->floats, 0, (size_t)(patch->tiling->patch_floats + AS_CPU_MAX_LANES) * sizeof(float));
+    bool inner = (margins[0] | margins[1] | margins[2] | margins[3]) == 0 && input_tile->margins[0] >= 0;
+    if (!inner && memcmp(margins, input_tile->margins, sizeof margins) != 0) {
+        memset(input_tile->floats, 0,
+               (size_t)(input_tile->tiling->input_tile_floats + AS_CPU_MAX_LANES) * sizeof(float));
     }
-    memcpy(patch->margins, margins, sizeof margins);
+    memcpy(input_tile->margins, margins, sizeof margins);
 }
 
-static void fill_plane(const as_patch *patch, float *to, int64_t offset, as_steps channels, as_steps rows,
-                       as_steps columns) {
-    const as_cpu_tiling *t = patch->tiling;
-    const as_view *input = &patch->input;
+static void fill_plane(const as_input_tile *input_tile, float *to, int64_t offset, as_steps channels,
+                       as_steps rows, as_steps columns) {
+    const as_cpu_tiling *t = input_tile->tiling;
+    const as_image_view *input = &input_tile->input;
     int64_t row_pitch = t->x.length * t->pixel_pitch;
     bool by_channel = t->planar && (!input->channels_last || channels.count < 4);
     as_steps outer = by_channel ? channels : rows;
     for (int64_t i = 0; i < outer.count; i++) {
         const void *from = as_cpu_element(input->data, input->dtype, offset + i * outer.step);
         if (by_channel) {
-            patch->simd->gather(to + i * t->channel_pitch, row_pitch, from, input->dtype, rows, columns);
+            input_tile->simd->gather(to + i * t->channel_pitch, row_pitch, from, input->dtype, rows, columns);
         } else if (t->planar) {
-            patch->simd->gather(to + i * row_pitch, t->channel_pitch, from, input->dtype, channels, columns);
+            input_tile->simd->gather(to + i * row_pitch, t->channel_pitch, from, input->dtype, channels,
+                                     columns);
         } else {
-            patch->simd->gather(to + i * row_pitch, t->pixel_pitch, from, input->dtype, columns, channels);
+            input_tile->simd->gather(to + i * row_pitch, t->pixel_pitch, from, input->dtype, columns,
+                                     channels);
         }
     }
 }
@@ -82,10 +90,10 @@ static void fill_plane(const as_patch *patch, float *to, int64_t offset, as_step
  * With a stride of 2, one pass over the input fills both planes. Returns false if the rows are not of that
  * kind.
  */
-static bool unzip_planes(const as_patch *patch, float *to, int64_t offset, int64_t first_column,
+static bool unzip_planes(const as_input_tile *input_tile, float *to, int64_t offset, int64_t first_column,
                          as_steps channels, as_steps rows) {
-    const as_cpu_tiling *t = patch->tiling;
-    const as_view *input = &patch->input;
+    const as_cpu_tiling *t = input_tile->tiling;
+    const as_image_view *input = &input_tile->input;
     as_inside columns = as_clip(first_column, 1, 2 * t->x.length, t->x.input);
     if (t->x.planes != 2 || t->x.pick != 2 || t->x.tap_step != 1 || !t->planar || input->column_step != 1 ||
         columns.count < 2 * t->lanes) {
@@ -98,43 +106,44 @@ static bool unzip_planes(const as_patch *patch, float *to, int64_t offset, int64
                         (columns.skip + i) / 2;
         }
         int64_t first = offset + channel * channels.step + columns.start;
-        patch->simd->unzip(planes, t->x.length, as_cpu_element(input->data, input->dtype, first),
-                           input->dtype, rows, columns.count, patch->ahead);
+        input_tile->simd->unzip(planes, t->x.length, as_cpu_element(input->data, input->dtype, first),
+                                input->dtype, rows, columns.count, input_tile->prefetcher);
     }
     return true;
 }
 
 /* Fills the planes that take the same rows. */
-static void fill_planes(const as_patch *patch, float *to, int64_t offset, int64_t first_column,
+static void fill_planes(const as_input_tile *input_tile, float *to, int64_t offset, int64_t first_column,
                         as_steps channels, as_steps rows) {
-    const as_cpu_tiling *t = patch->tiling;
+    const as_cpu_tiling *t = input_tile->tiling;
     const as_cpu_axis *x = &t->x;
-    int64_t column_step = patch->input.column_step;
-    if (unzip_planes(patch, to, offset, first_column, channels, rows)) {
+    int64_t column_step = input_tile->input.column_step;
+    if (unzip_planes(input_tile, to, offset, first_column, channels, rows)) {
         return;
     }
     for (int64_t plane = 0; plane < x->planes; plane++) {
         as_inside columns = as_clip(first_column + plane * x->tap_step, x->pick, x->length, x->input);
         if (columns.count > 0) {
-            fill_plane(patch, to + (plane * t->y.length * x->length + columns.skip) * t->pixel_pitch,
+            fill_plane(input_tile, to + (plane * t->y.length * x->length + columns.skip) * t->pixel_pitch,
                        offset + columns.start * column_step, channels, rows,
                        (as_steps){columns.count, x->pick * column_step});
         }
     }
 }
 
-void as_patch_fill(as_patch *patch, const as_region *region, int64_t first_channel, int64_t channels) {
-    const as_cpu_tiling *t = patch->tiling;
+void as_input_tile_fill(as_input_tile *input_tile, const as_region *region, int64_t first_channel,
+                        int64_t channels) {
+    const as_cpu_tiling *t = input_tile->tiling;
     const as_cpu_axis *y = &t->y;
-    const as_view *input = &patch->input;
+    const as_image_view *input = &input_tile->input;
     int64_t offset = region->image * input->image_step + first_channel * input->channel_step;
-    clear_margins(patch, region);
+    clear_margins(input_tile, region);
     for (int64_t plane = 0; plane < y->planes; plane++) {
         as_inside rows =
             as_clip(first_read(y, region->y) + plane * y->tap_step, y->pick, y->length, y->input);
         if (rows.count > 0) {
             int64_t first_row = plane * t->x.planes * y->length + rows.skip;
-            fill_planes(patch, patch->floats + first_row * t->x.length * t->pixel_pitch,
+            fill_planes(input_tile, input_tile->floats + first_row * t->x.length * t->pixel_pitch,
                         offset + rows.start * input->row_step, first_read(&t->x, region->x),
                         (as_steps){channels, input->channel_step},
                         (as_steps){rows.count, y->pick * input->row_step});
@@ -148,7 +157,7 @@ static int64_t tap_place(const as_cpu_axis *axis, int64_t tap, int64_t plane_pit
     return t % axis->planes * plane_pitch + t / axis->planes * axis->shift * pitch;
 }
 
-int32_t *as_patch_list_terms(const as_cpu_tiling *tiling, int64_t taps_y, int64_t taps_x, int32_t *to) {
+int32_t *as_input_tile_list_terms(const as_cpu_tiling *tiling, int64_t taps_y, int64_t taps_x, int32_t *to) {
     const as_cpu_axis *y = &tiling->y;
     const as_cpu_axis *x = &tiling->x;
     int64_t plane = y->length * x->length;
@@ -165,7 +174,7 @@ int32_t *as_patch_list_terms(const as_cpu_tiling *tiling, int64_t taps_y, int64_
     return to + tiling->input_block * taps;
 }
 
-void as_patch_list_pixels(const as_cpu_tiling *tiling, const as_region *region, int32_t *to) {
+void as_input_tile_list_pixels(const as_cpu_tiling *tiling, const as_region *region, int32_t *to) {
     for (int64_t row = 0; row < region->height; row++) {
         int64_t first = row * tiling->y.spread * tiling->x.length;
         for (int64_t column = 0; column < region->width; column++) {
@@ -175,7 +184,7 @@ void as_patch_list_pixels(const as_cpu_tiling *tiling, const as_region *region, 
 }
 
 /* The spans go from the innermost outwards, and the first has a step of 1. */
-static void fetch_box(as_ahead *ahead, const as_view *view, int64_t offset, as_steps spans[3],
+static void fetch_box(as_prefetcher *prefetcher, const as_image_view *view, int64_t offset, as_steps spans[3],
                       int64_t vectors) {
     for (int i = 0; i < 2 && spans[1].step == spans[0].count; i++) {
         spans[0].count *= spans[1].count;
@@ -186,51 +195,51 @@ static void fetch_box(as_ahead *ahead, const as_view *view, int64_t offset, as_s
     int64_t run_bytes = spans[0].count * bytes;
     int64_t lines = (run_bytes / AS_LINE_BYTES + 1) * spans[1].count * spans[2].count;
     const char *first = as_cpu_element(view->data, view->dtype, offset);
-    *ahead = (as_ahead){.rate = lines * AS_AHEAD_UNIT / as_max(vectors, 1) + 1,
-                        .run = first,
-                        .plane = first,
-                        .done_bytes = -(int64_t)((uintptr_t)first % AS_LINE_BYTES),
-                        .run_bytes = run_bytes,
-                        .runs_left = spans[1].count,
-                        .runs = spans[1].count,
-                        .run_step_bytes = spans[1].step * bytes,
-                        .planes_left = spans[2].count,
-                        .plane_step_bytes = spans[2].step * bytes};
+    *prefetcher = (as_prefetcher){.rate = lines * AS_LINE_CREDIT / as_max(vectors, 1) + 1,
+                                  .run = first,
+                                  .plane = first,
+                                  .done_bytes = -(int64_t)((uintptr_t)first % AS_LINE_BYTES),
+                                  .run_bytes = run_bytes,
+                                  .runs_left = spans[1].count,
+                                  .runs = spans[1].count,
+                                  .run_step_bytes = spans[1].step * bytes,
+                                  .planes_left = spans[2].count,
+                                  .plane_step_bytes = spans[2].step * bytes};
 }
 
-static void fetch(as_ahead *ahead, const as_view *view, int64_t offset, int64_t channels, as_inside rows,
-                  as_inside columns, int64_t vectors) {
-    *ahead = (as_ahead){0};
+static void fetch(as_prefetcher *prefetcher, const as_image_view *view, int64_t offset, int64_t channels,
+                  as_inside rows, as_inside columns, int64_t vectors) {
+    *prefetcher = (as_prefetcher){0};
     if (rows.count > 0 && columns.count > 0) {
         as_steps across = {columns.count, view->column_step};
         as_steps down = {rows.count, view->row_step};
-        as_steps deep = {channels, view->channel_step};
-        fetch_box(ahead, view, offset + rows.start * view->row_step + columns.start * view->column_step,
-                  view->channels_last ? (as_steps[]){deep, across, down} : (as_steps[]){across, down, deep},
+        as_steps depth = {channels, view->channel_step};
+        fetch_box(prefetcher, view, offset + rows.start * view->row_step + columns.start * view->column_step,
+                  view->channels_last ? (as_steps[]){depth, across, down} : (as_steps[]){across, down, depth},
                   vectors);
     }
 }
 
-void as_fetch_input(as_ahead *ahead, const as_patch *patch, const as_region *region, int64_t first_channel,
-                    int64_t channels, int64_t vectors) {
-    const as_cpu_axis *y = &patch->tiling->y;
-    const as_cpu_axis *x = &patch->tiling->x;
-    const as_view *input = &patch->input;
+void as_prefetch_input(as_prefetcher *prefetcher, const as_input_tile *input_tile, const as_region *region,
+                       int64_t first_channel, int64_t channels, int64_t vectors) {
+    const as_cpu_axis *y = &input_tile->tiling->y;
+    const as_cpu_axis *x = &input_tile->tiling->x;
+    const as_image_view *input = &input_tile->input;
     as_inside rows = as_clip(first_read(y, region->y), 1, as_cpu_reach(y), y->input);
     as_inside columns = as_clip(first_read(x, region->x), 1, as_cpu_reach(x), x->input);
     /* Wide strides or dilations may leave most of the box unread. */
     if (rows.count * columns.count > 4 * y->planes * y->length * x->planes * x->length) {
         rows.count = 0;
     }
-    fetch(ahead, input, region->image * input->image_step + first_channel * input->channel_step, channels,
-          rows, columns, vectors);
+    fetch(prefetcher, input, region->image * input->image_step + first_channel * input->channel_step,
+          channels, rows, columns, vectors);
 }
 
-void as_fetch_output(as_ahead *ahead, const as_cpu_tiling *tiling, const as_view *output,
-                     const as_region *region, int64_t first_channel, int64_t channels, int64_t vectors) {
+void as_prefetch_output(as_prefetcher *prefetcher, const as_cpu_tiling *tiling, const as_image_view *output,
+                        const as_region *region, int64_t first_channel, int64_t channels, int64_t vectors) {
     const as_cpu_axis *y = &tiling->y;
     const as_cpu_axis *x = &tiling->x;
-    fetch(ahead, output, region->image * output->image_step + first_channel * output->channel_step, channels,
-          as_clip(region->y * y->phases - y->pad, 1, region->height * y->phases, y->output),
+    fetch(prefetcher, output, region->image * output->image_step + first_channel * output->channel_step,
+          channels, as_clip(region->y * y->phases - y->pad, 1, region->height * y->phases, y->output),
           as_clip(region->x * x->phases - x->pad, 1, region->width * x->phases, x->output), vectors);
 }
