@@ -3,6 +3,11 @@ if(SKBUILD)
     # A wheel cannot hold links, so the library goes by its plain name.
     install(FILES $<TARGET_FILE:anyshape> DESTINATION anyshape RENAME libanyshape.so COMPONENT python)
     install(TARGETS anyshape_program DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+    if(TARGET anyshape-compiler)
+        # No fixed path leads from pip's folder of scripts to that of packages, so each gets a copy.
+        install(TARGETS anyshape-compiler DESTINATION anyshape COMPONENT python)
+        install(TARGETS anyshape-compiler DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+    endif()
     return()
 endif()
 
@@ -27,6 +32,9 @@ anyshape_install_library(anyshape
     DESCRIPTION "Convolutions, and networks of them, on sizes that change with every call"
     HEADERS core/include/ native/include/)
 install(TARGETS anyshape_program)
+if(TARGET anyshape-compiler)
+    install(TARGETS anyshape-compiler)
+endif()
 
 if(TARGET anyshape_fields)
     set_target_properties(anyshape_fields PROPERTIES EXPORT_NAME fields)

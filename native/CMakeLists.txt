@@ -1,4 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 # The runtime is built once. Tests and programs link its archive; users get the shared library.
@@ -16,6 +17,10 @@ if(ANYSHAPE_CUDA)
     find_library(ANYSHAPE_NVRTC_LIBRARY nvrtc HINTS ${toolkits} PATH_SUFFIXES lib64 lib)
     find_path(ANYSHAPE_CUDNN_INCLUDE cudnn.h HINTS ${CUDNN_ROOT} ENV CUDNN_HOME ${toolkits} PATH_SUFFIXES include)
 endif()
+if(ANYSHAPE_NVRTC_LIBRARY)
+    cmake_path(GET ANYSHAPE_NVRTC_LIBRARY PARENT_PATH toolkit_folder)
+endif()
+set_source_files_properties(system/library.c PROPERTIES COMPILE_DEFINITIONS AS_TOOLKIT_FOLDER="${toolkit_folder}")
 if(ANYSHAPE_CUDA AND ANYSHAPE_CUDA_INCLUDE)
     file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.c)
     file(GLOB_RECURSE kernels CONFIGURE_DEPENDS cuda/kernels/*.cu cuda/kernels/*.cuh)
@@ -23,8 +28,17 @@ if(ANYSHAPE_CUDA AND ANYSHAPE_CUDA_INCLUDE)
     anyshape_embed(anyshape_runtime as_kernel_sources ${kernels})
     target_include_directories(anyshape_runtime SYSTEM PUBLIC ${ANYSHAPE_CUDA_INCLUDE})
     target_compile_definitions(anyshape_runtime PUBLIC AS_HAVE_CUDA)
-    set_source_files_properties(cuda/compiler.c PROPERTIES
-        COMPILE_DEFINITIONS AS_TOOLKIT_NVRTC="${ANYSHAPE_NVRTC_LIBRARY}")
+
+    # The helper that runs NVRTC. The library seeks it relative to itself, so an installed tree can be moved.
+    add_executable(anyshape-compiler cuda/helper/main.c cuda/nvrtc.c system/library.c)
+    target_include_directories(anyshape-compiler PRIVATE include)
+    target_include_directories(anyshape-compiler SYSTEM PRIVATE ${ANYSHAPE_CUDA_INCLUDE})
+    target_compile_definitions(anyshape-compiler PRIVATE _GNU_SOURCE AS_VERSION="${PROJECT_VERSION}")
+    target_link_libraries(anyshape-compiler PRIVATE anyshape_core ${CMAKE_DL_LIBS})
+    add_dependencies(anyshape_runtime anyshape-compiler)
+    file(RELATIVE_PATH libraries_to_programs ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
+    set_source_files_properties(cuda/helper.c PROPERTIES
+        COMPILE_DEFINITIONS AS_LIBRARIES_TO_PROGRAMS="${libraries_to_programs}")
 else()
     message(STATUS "Left out: the CUDA device (the toolkit was not found; set CUDAToolkit_ROOT)")
 endif()
@@ -44,7 +58,7 @@ target_link_libraries(anyshape PRIVATE
     anyshape_runtime)
 target_include_directories(anyshape PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>)
-set_target_properties(anyshape PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(anyshape PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 
 add_subdirectory(cli)
 add_subdirectory(fields)

@@ -19,8 +19,8 @@ static as_status open_cuda(int32_t ordinal, const as_device_options *options, as
 #ifdef AS_HAVE_CUDA
     return as_cuda_open(ordinal, options, out, error);
 #else
-    (void)ordinal, (void)options, (void)out;
-    return as_fail(error, AS_UNAVAILABLE, "cuda",
+    (void)options, (void)out;
+    return as_fail(error, AS_UNAVAILABLE, ordinal == 0 && as_machine_has_gpu() ? "cuda:0" : "cuda",
                    "this build of anyshape has no CUDA device: it was made without the CUDA toolkit");
 #endif
 }

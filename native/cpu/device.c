@@ -26,9 +26,13 @@ static void close_device(as_device *device) {
     free(cpu);
 }
 
-static as_status bind(as_device *device, as_error *error) {
-    (void)device, (void)error;
-    return AS_OK;
+static as_thread_state enter(as_device *device) {
+    (void)device;
+    return (as_thread_state){0};
+}
+
+static void leave(as_device *device, as_thread_state earlier) {
+    (void)device, (void)earlier;
 }
 
 static as_status allocate(as_device *device, size_t bytes, void **out, as_error *error) {
@@ -111,6 +115,11 @@ static as_status event_record(as_device *device, as_event *event, as_stream stre
     return AS_OK;
 }
 
+static as_status event_finish(as_device *device, as_event *event, as_error *error) {
+    (void)device, (void)event, (void)error;
+    return AS_OK;
+}
+
 static as_status event_elapsed(as_device *device, as_event *start, as_event *end, double *us,
                                as_error *error) {
     (void)device, (void)error;
@@ -120,7 +129,8 @@ static as_status event_elapsed(as_device *device, as_event *start, as_event *end
 
 static const as_device_ops ops = {
     .close = close_device,
-    .bind = bind,
+    .enter = enter,
+    .leave = leave,
     .allocate = allocate,
     .release = release,
     .copy = copy,
@@ -133,6 +143,7 @@ static const as_device_ops ops = {
     .event_create = event_create,
     .event_destroy = event_destroy,
     .event_record = event_record,
+    .event_finish = event_finish,
     .event_elapsed = event_elapsed,
     .load = as_cpu_load_modules,
     .kernel = as_cpu_find_kernel,

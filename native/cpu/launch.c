@@ -4,6 +4,7 @@
 
 #include "core/base/integer.h"
 #include "native/cpu/cpu_device.h"
+#include "native/system/lock.h"
 
 #define AS_CPU_KERNEL(entry) as_cpu_kernel as_cpu_##entry;
 #include "native/cpu/conv/kernels.def"
@@ -92,15 +93,15 @@ static as_status reserve_for(as_cpu_device *cpu, const as_module *module, as_err
     for (int32_t i = 0; i < recipe.step_count; i++) {
         bytes = as_max(bytes, recipe.steps[i].shared_bytes);
     }
-    pthread_mutex_lock(&cpu->launch_lock);
+    as_lock(&cpu->launch_lock);
     as_status status = reserve_scratch(cpu, (size_t)bytes, error);
-    pthread_mutex_unlock(&cpu->launch_lock);
+    as_unlock(&cpu->launch_lock);
     return status;
 }
 
 void as_cpu_load_modules(as_device *device, as_module_request *requests, size_t count) {
     as_cpu_device *cpu = (as_cpu_device *)device;
-    pthread_mutex_lock(&cpu->modules_lock);
+    as_lock(&cpu->modules_lock);
     for (size_t i = 0; i < count; i++) {
         as_module *module = find_or_add(cpu, &requests[i]);
         as_error *error = &requests[i].error;
@@ -109,7 +110,7 @@ void as_cpu_load_modules(as_device *device, as_module_request *requests, size_t 
                                                  : AS_OK;
         requests[i].module = error->status == AS_OK ? module : NULL;
     }
-    pthread_mutex_unlock(&cpu->modules_lock);
+    as_unlock(&cpu->modules_lock);
 }
 
 void as_cpu_unload_all(as_cpu_device *cpu) {
@@ -130,7 +131,7 @@ as_status as_cpu_find_kernel(as_device *device, as_module *module, const char *e
         found.run = strcmp(table[i].entry, entry) == 0 ? table[i].run : found.run;
     }
     *out = NULL;
-    pthread_mutex_lock(&cpu->modules_lock);
+    as_lock(&cpu->modules_lock);
     for (int i = 0; i < AS_MAX_STEPS && !*out && (found.run || found.utility); i++) {
         as_kernel *kernel = &module->kernels[i];
         if (!kernel->entry) {
@@ -138,7 +139,7 @@ as_status as_cpu_find_kernel(as_device *device, as_module *module, const char *e
         }
         *out = strcmp(kernel->entry, entry) == 0 ? kernel : NULL;
     }
-    pthread_mutex_unlock(&cpu->modules_lock);
+    as_unlock(&cpu->modules_lock);
     return *out ? AS_OK
                 : as_fail(error, AS_UNSUPPORTED, entry, "the CPU device has no kernel named %s", entry);
 }
@@ -205,11 +206,11 @@ as_status as_cpu_launch(as_device *device, const as_launch *launch, as_stream st
     job work = {.run = kernel->run, .cpu = cpu};
     read_call(kernel->module, launch->argument, &work.call);
     int64_t tiles = count_tiles(device, kernel, &work.call);
-    pthread_mutex_lock(&cpu->launch_lock);
+    as_lock(&cpu->launch_lock);
     as_status status = reserve_scratch(cpu, launch->shared_bytes, error);
     if (status == AS_OK) {
         as_pool_run(cpu->threads, tiles, as_ceil_div(tiles, launch->grid), run_tiles, &work);
     }
-    pthread_mutex_unlock(&cpu->launch_lock);
+    as_unlock(&cpu->launch_lock);
     return status;
 }

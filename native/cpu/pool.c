@@ -20,6 +20,7 @@
 #include "core/base/integer.h"
 #include "native/atomics/lane.h"
 #include "native/system/clock.h"
+#include "native/system/lock.h"
 
 enum {
     LINE_BYTES = 64,
@@ -37,6 +38,7 @@ typedef struct worker {
 struct as_pool {
     pthread_mutex_t job_lock;
     int worker_count, spin_us;
+    pid_t process; /* that has the workers: in a forked child, the caller takes all the tiles */
 
     _Alignas(LINE_BYTES) _Atomic uint32_t generation; /* rises with each job; idle workers sleep on it */
     _Atomic uint32_t sleepers;
@@ -184,6 +186,7 @@ as_status as_pool_create(int threads, as_pool **out, as_error *error) {
     }
     memset(pool, 0, bytes);
     pthread_mutex_init(&pool->job_lock, NULL);
+    pool->process = getpid();
     pool->spin_us = threads <= cpus ? AS_POOL_SPIN_US
                                     : 0; /* with too few CPUs, spinning would starve the awaited thread */
     int fault = start_workers(pool, threads - 1);
@@ -203,7 +206,7 @@ void as_pool_destroy(as_pool *pool) {
     }
     atomic_store(&pool->stopping, true);
     announce(pool, pool->worker_count);
-    for (int i = 0; i < pool->worker_count; i++) {
+    for (int i = 0; i < pool->worker_count && pool->process == getpid(); i++) {
         pthread_join(pool->workers[i].thread, NULL);
     }
     pthread_mutex_destroy(&pool->job_lock);
@@ -217,7 +220,7 @@ int as_pool_threads(const as_pool *pool) {
 void as_pool_run(as_pool *pool, int64_t tiles, int64_t chunk, as_pool_task *task, void *context) {
     chunk = as_clamp(chunk, 1, as_max(tiles, 1));
     int64_t helpers = as_min(as_ceil_div(tiles, chunk) - 1, pool->worker_count);
-    pthread_mutex_lock(&pool->job_lock);
+    as_lock(&pool->job_lock);
     pool->task = task;
     pool->context = context;
     pool->tiles = tiles;
@@ -230,5 +233,5 @@ void as_pool_run(as_pool *pool, int64_t tiles, int64_t chunk, as_pool_task *task
     }
     take_tiles(pool, 0);
     close_gate(pool);
-    pthread_mutex_unlock(&pool->job_lock);
+    as_unlock(&pool->job_lock);
 }

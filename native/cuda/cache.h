@@ -7,11 +7,17 @@
 
 #include "core/base/text.h"
 
-/* The folder that as_device_options describes. `out` stays empty if there is to be no cache. */
-void as_cache_folder(const char *option, as_text *out);
+typedef struct as_cache {
+    as_text folder;  /* empty if there is to be no cache */
+    bool is_default; /* the user did not choose it, so nothing in it is trusted that others could have written
+                      */
+} as_cache;
+
+/* Takes the folder that as_device_options describes. Release `out->folder` afterwards. */
+void as_cache_open(const char *option, as_cache *out);
 
 /* Fills an empty `cubin`, or leaves it empty if the cache has none. It fails only if memory runs out. */
-as_status as_cache_read(const as_text *folder, const uint64_t key[2], as_text *cubin, as_error *error);
-void as_cache_write(const as_text *folder, const uint64_t key[2], const as_text *cubin);
+as_status as_cache_read(const as_cache *cache, const uint64_t key[2], as_text *cubin, as_error *error);
+void as_cache_write(const as_cache *cache, const uint64_t key[2], const as_text *cubin);
 
 #endif

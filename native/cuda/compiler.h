@@ -1,11 +1,9 @@
-/*
- * CUDA source to machine code, by NVRTC, which needs no GPU.
- * ANYSHAPE_NVRTC names another library to open instead of the toolkit's.
- */
+/* The source of a module, and what NVRTC is given for it. */
 #ifndef AS_CUDA_COMPILER_H
 #define AS_CUDA_COMPILER_H
 
 #include "core/base/text.h"
+#include "native/cuda/nvrtc.h"
 #include "native/device/device.h"
 
 /* All that decides a module's code. */
@@ -13,19 +11,20 @@ typedef struct as_source {
     char name[80];
     const char *text;
     as_text config;
-    int32_t arch;
+    char arch_option[48];
+    const as_nvrtc *nvrtc;
     uint64_t key[2]; /* a hash of the above, of the headers that it includes, and of the compiler */
 } as_source;
 
-/* Opens NVRTC once for the process. `version` stays valid: "NVRTC 13.0". */
-as_status as_compiler_open(const char **version, as_error *error);
 /* Appends "name=hash" for each family's source, with spaces between. */
 void as_kernels_identity(as_text *out);
 
 /* Release `out->config` afterwards, whatever the status. */
-as_status as_source_for(const as_module_request *request, const as_target *target, as_source *out,
-                        as_error *error);
-/* Safe on several threads. `report` may be NULL; it gets the assembler's figures on registers and spills. */
+as_status as_source_for(const as_nvrtc *nvrtc, const as_module_request *request, const as_target *target,
+                        as_source *out, as_error *error);
+/* It points into the source. */
+as_nvrtc_input as_source_input(const as_source *source);
+/* Compiles in this process. `report` may be NULL; it gets the assembler's figures on registers and spills. */
 as_status as_compile(const as_source *source, as_text *cubin, as_text *report, as_error *error);
 
 /* The text of "config.cuh" for a variant, as native/cuda/kernels/common/layer.cuh describes it. */

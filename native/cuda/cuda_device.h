@@ -5,7 +5,9 @@
 #include <pthread.h>
 
 #include "core/base/text.h"
+#include "native/cuda/cache.h"
 #include "native/cuda/driver.h"
+#include "native/cuda/nvrtc.h"
 #include "native/device/device.h"
 
 enum {
@@ -18,7 +20,10 @@ typedef struct as_cuda_device {
     CUdevice handle;
     CUcontext context; /* the primary one, which the CUDA runtime and PyTorch also use */
     uint32_t compile_threads;
-    as_text cache_folder, kernels_identity;
+    as_nvrtc nvrtc;
+    as_cache cache;
+    as_text package_folders, kernels_identity;
+    int driver_number; /* 12030 for 12.3 */
     char name[128], driver_version[16];
 
     pthread_mutex_t modules_lock;
@@ -35,10 +40,18 @@ static inline as_cuda_device *as_cuda(as_device *device) {
     return (as_cuda_device *)device;
 }
 
-/* Brackets driver calls. A thread that was working on another GPU gets its own context back. */
-CUcontext as_cuda_enter(const as_cuda_device *cuda);
-as_status as_cuda_leave(const as_cuda_device *cuda, CUcontext previous, CUresult result, const char *what,
-                        as_error *error);
+/*
+ * Bracket driver calls, and give the thread back the context that it had, or none.
+ *
+ * While a stream is being captured, the driver by default takes any thread's allocating, freeing or waiting
+ * for a mistake, and ends the capture. as_cuda_enter lifts that rule for this thread, since none of it
+ * concerns a captured stream. Calls that only queue work are on the hot path, and take the cheaper
+ * as_cuda_enter_queue.
+ */
+as_thread_state as_cuda_enter(const as_cuda_device *cuda);
+as_thread_state as_cuda_enter_queue(const as_cuda_device *cuda);
+as_status as_cuda_leave(const as_cuda_device *cuda, as_thread_state previous, CUresult result,
+                        const char *what, as_error *error);
 
 /* target.c */
 CUresult as_cuda_describe_target(const as_cuda_device *cuda, as_target *out);

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "native/cuda/cache.h"
 #include "native/cuda/compiler.h"
 #include "native/cuda/cuda_device.h"
 
@@ -10,33 +9,49 @@ enum {
     OLDEST_ARCH = 80
 };
 
-CUcontext as_cuda_enter(const as_cuda_device *cuda) {
-    CUcontext previous = NULL;
-    cuda->driver->cuCtxGetCurrent(&previous);
-    if (previous != cuda->context) {
+as_thread_state as_cuda_enter_queue(const as_cuda_device *cuda) {
+    CUcontext context = NULL;
+    cuda->driver->cuCtxGetCurrent(&context);
+    if (context != cuda->context) {
         cuda->driver->cuCtxSetCurrent(cuda->context);
     }
+    return (as_thread_state){.context = context};
+}
+
+as_thread_state as_cuda_enter(const as_cuda_device *cuda) {
+    as_thread_state previous = as_cuda_enter_queue(cuda);
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    previous.has_capture_mode = cuda->driver->cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS;
+    previous.capture_mode = (int32_t)mode;
     return previous;
 }
 
-as_status as_cuda_leave(const as_cuda_device *cuda, CUcontext previous, CUresult result, const char *what,
-                        as_error *error) {
-    if (previous && previous != cuda->context) {
-        cuda->driver->cuCtxSetCurrent(previous);
+as_status as_cuda_leave(const as_cuda_device *cuda, as_thread_state previous, CUresult result,
+                        const char *what, as_error *error) {
+    if (previous.has_capture_mode) {
+        CUstreamCaptureMode mode = (CUstreamCaptureMode)previous.capture_mode;
+        cuda->driver->cuThreadExchangeStreamCaptureMode(&mode);
+    }
+    if (previous.context != cuda->context) {
+        cuda->driver->cuCtxSetCurrent(previous.context);
     }
     return as_driver_check(cuda->driver, result, what, error);
 }
 
 /* The body of a function that makes one driver call on `device`. */
-#define FORWARD(what, error, call)                                                                           \
+#define FORWARD_AFTER(entering, what, error, call)                                                           \
     const as_cuda_device *cuda = as_cuda(device);                                                            \
-    CUcontext previous = as_cuda_enter(cuda);                                                                \
+    as_thread_state previous = entering(cuda);                                                               \
     as_status status = as_cuda_leave(cuda, previous, cuda->driver->call, what, error)
+#define FORWARD(what, error, call) FORWARD_AFTER(as_cuda_enter, what, error, call)
+#define FORWARD_TO_QUEUE(what, error, call) FORWARD_AFTER(as_cuda_enter_queue, what, error, call)
 
-static as_status bind(as_device *device, as_error *error) {
-    const as_cuda_device *cuda = as_cuda(device);
-    return as_driver_check(cuda->driver, cuda->driver->cuCtxSetCurrent(cuda->context), "choosing the GPU",
-                           error);
+static as_thread_state enter(as_device *device) {
+    return as_cuda_enter(as_cuda(device));
+}
+
+static void leave(as_device *device, as_thread_state earlier) {
+    as_cuda_leave(as_cuda(device), earlier, CUDA_SUCCESS, "", NULL);
 }
 
 static as_status allocate(as_device *device, size_t bytes, void **out, as_error *error) {
@@ -67,7 +82,7 @@ static as_status copy(as_device *device, void *to, const void *from, size_t byte
     if (bytes == 0) {
         return AS_OK;
     }
-    CUcontext previous = as_cuda_enter(cuda);
+    as_thread_state previous = as_cuda_enter(cuda);
     CUresult result;
     if (kind == AS_COPY_TO_DEVICE) {
         result = driver->cuMemcpyHtoDAsync((CUdeviceptr)to, from, bytes, stream);
@@ -88,7 +103,7 @@ static as_status fill(as_device *device, void *to, uint8_t byte, size_t bytes, a
     if (bytes == 0) {
         return AS_OK;
     }
-    FORWARD("filling memory", error, cuMemsetD8Async((CUdeviceptr)to, byte, bytes, stream));
+    FORWARD_TO_QUEUE("filling memory", error, cuMemsetD8Async((CUdeviceptr)to, byte, bytes, stream));
     return status;
 }
 
@@ -107,13 +122,13 @@ static void stream_destroy(as_device *device, as_stream stream) {
 
 static as_status stream_is_capturing(as_device *device, as_stream stream, bool *out, as_error *error) {
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    FORWARD("asking about a stream", error, cuStreamIsCapturing(stream, &capture));
+    FORWARD_TO_QUEUE("asking about a stream", error, cuStreamIsCapturing(stream, &capture));
     *out = capture != CU_STREAM_CAPTURE_STATUS_NONE;
     return status;
 }
 
 static as_status stream_wait(as_device *device, as_stream stream, as_event *event, as_error *error) {
-    FORWARD("ordering streams", error, cuStreamWaitEvent(stream, (CUevent)event, 0));
+    FORWARD_TO_QUEUE("ordering streams", error, cuStreamWaitEvent(stream, (CUevent)event, 0));
     return status;
 }
 
@@ -132,7 +147,12 @@ static void event_destroy(as_device *device, as_event *event) {
 }
 
 static as_status event_record(as_device *device, as_event *event, as_stream stream, as_error *error) {
-    FORWARD("recording an event", error, cuEventRecord((CUevent)event, stream));
+    FORWARD_TO_QUEUE("recording an event", error, cuEventRecord((CUevent)event, stream));
+    return status;
+}
+
+static as_status event_finish(as_device *device, as_event *event, as_error *error) {
+    FORWARD("waiting for an event", error, cuEventSynchronize((CUevent)event));
     return status;
 }
 
@@ -140,7 +160,7 @@ static as_status event_elapsed(as_device *device, as_event *start, as_event *end
                                as_error *error) {
     const as_cuda_device *cuda = as_cuda(device);
     float ms = 0;
-    CUcontext previous = as_cuda_enter(cuda);
+    as_thread_state previous = as_cuda_enter(cuda);
     CUresult result = cuda->driver->cuEventSynchronize((CUevent)end);
     if (result == CUDA_SUCCESS) {
         result = cuda->driver->cuEventElapsedTime(&ms, (CUevent)start, (CUevent)end);
@@ -156,14 +176,16 @@ static void close_device(as_device *device) {
         cuda->driver->cuDevicePrimaryCtxRelease(cuda->handle);
     }
     pthread_mutex_destroy(&cuda->modules_lock);
-    as_text_release(&cuda->cache_folder);
+    as_text_release(&cuda->cache.folder);
+    as_text_release(&cuda->package_folders);
     as_text_release(&cuda->kernels_identity);
     free(cuda);
 }
 
 static const as_device_ops ops = {
     .close = close_device,
-    .bind = bind,
+    .enter = enter,
+    .leave = leave,
     .allocate = allocate,
     .release = release,
     .copy = copy,
@@ -176,6 +198,7 @@ static const as_device_ops ops = {
     .event_create = event_create,
     .event_destroy = event_destroy,
     .event_record = event_record,
+    .event_finish = event_finish,
     .event_elapsed = event_elapsed,
     .load = as_cuda_load,
     .kernel = as_cuda_kernel,
@@ -197,8 +220,26 @@ static as_status identify(as_cuda_device *cuda, as_error *error) {
     AS_TRY(as_driver_check(driver, driver->cuDriverGetVersion(&version), what, error));
     AS_TRY(as_driver_check(driver, driver->cuDeviceTotalMem(&memory_bytes, cuda->handle), what, error));
     snprintf(cuda->driver_version, sizeof cuda->driver_version, "%d.%d", version / 1000, version % 1000 / 10);
+    cuda->driver_number = version;
     cuda->base.memory_bytes = (int64_t)memory_bytes;
     return as_driver_check(driver, as_cuda_describe_target(cuda, &cuda->base.target), what, error);
+}
+
+/* Marks a failure as that of a GPU which is there. */
+static as_status fail_unusable(int32_t ordinal, const char *reason, as_error *error) {
+    char name[24];
+    snprintf(name, sizeof name, "cuda:%d", ordinal);
+    return as_fail(error, AS_UNAVAILABLE, name, "%s", reason);
+}
+
+static as_status choose_compiler(as_cuda_device *cuda, as_error *error) {
+    const as_device *device = &cuda->base;
+    if (device->target.arch < OLDEST_ARCH) {
+        return as_fail(error, AS_UNAVAILABLE, "", "%s is sm_%d; anyshape needs sm_%d or later", cuda->name,
+                       device->target.arch, OLDEST_ARCH);
+    }
+    return as_nvrtc_choose(cuda->driver_number, device->target.arch, device->package_folders, &cuda->nvrtc,
+                           error);
 }
 
 static as_status start(as_cuda_device *cuda, as_error *error) {
@@ -211,23 +252,34 @@ static as_status start(as_cuda_device *cuda, as_error *error) {
                        device->ordinal, count, count == 1 ? "" : "s");
     }
     AS_TRY(identify(cuda, error));
-    if (device->target.arch < OLDEST_ARCH) {
-        return as_fail(error, AS_UNAVAILABLE, "cuda", "%s is sm_%d; anyshape needs sm_%d or later",
-                       cuda->name, device->target.arch, OLDEST_ARCH);
+    as_error reason;
+    if (choose_compiler(cuda, &reason) != AS_OK) {
+        return fail_unusable(device->ordinal, reason.message, error);
     }
     as_kernels_identity(&cuda->kernels_identity);
     if (cuda->kernels_identity.failed) {
         return as_fail_memory(error);
     }
-    device->identity = (as_identity){cuda->name, cuda->driver_version, "", "", cuda->kernels_identity.data};
-    AS_TRY(as_compiler_open(&device->identity.compiler, error));
+    device->identity =
+        (as_identity){cuda->name, cuda->driver_version, cuda->nvrtc.version, "", cuda->kernels_identity.data};
     return as_driver_check(driver, driver->cuDevicePrimaryCtxRetain(&cuda->context, cuda->handle),
                            "opening the GPU", error);
 }
 
+int32_t as_cuda_count(void) {
+    const as_driver *driver;
+    int count = 0;
+    return as_driver_open(&driver, NULL) == AS_OK && driver->cuDeviceGetCount(&count) == CUDA_SUCCESS ? count
+                                                                                                      : 0;
+}
+
 as_status as_cuda_open(int32_t ordinal, const as_device_options *options, as_device **out, as_error *error) {
     const as_driver *driver;
-    AS_TRY(as_driver_open(&driver, error));
+    as_error reason;
+    if (as_driver_open(&driver, &reason) != AS_OK) {
+        return as_driver_hides_gpus() ? fail_unusable(ordinal, reason.message, error)
+                                      : as_fail(error, AS_UNAVAILABLE, "cuda", "%s", reason.message);
+    }
     as_cuda_device *cuda = calloc(1, sizeof *cuda);
     if (!cuda) {
         return as_fail_memory(error);
@@ -237,8 +289,13 @@ as_status as_cuda_open(int32_t ordinal, const as_device_options *options, as_dev
     cuda->driver = driver;
     cuda->compile_threads = options->threads;
     pthread_mutex_init(&cuda->modules_lock, NULL);
-    as_cache_folder(options->cache_folder, &cuda->cache_folder);
-    as_status status = cuda->cache_folder.failed ? as_fail_memory(error) : start(cuda, error);
+    as_cache_open(options->cache_folder, &cuda->cache);
+    if (options->package_folders) {
+        as_text_print(&cuda->package_folders, "%s", options->package_folders);
+        cuda->base.package_folders = cuda->package_folders.data;
+    }
+    bool lacks_memory = cuda->cache.folder.failed || cuda->package_folders.failed;
+    as_status status = lacks_memory ? as_fail_memory(error) : start(cuda, error);
     if (status != AS_OK) {
         close_device(&cuda->base);
         return status;

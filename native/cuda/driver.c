@@ -4,24 +4,38 @@
 #include <stdbool.h>
 
 #include "core/base/error.h"
+#include "native/device/device.h"
 #include "native/system/library.h"
 
 static as_driver functions;
 static as_error open_error;
+static bool hides_gpus;
 
 static void open_once(void) {
 #define SYMBOL(name) AS_SYMBOL(as_driver, name)
     static const as_symbol symbols[] = {AS_DRIVER_FUNCTIONS(SYMBOL)};
-    const as_library library = {
-        "the CUDA driver", "ANYSHAPE_CUDA_DRIVER", {"libcuda.so.1"}, symbols, AS_COUNT(symbols)};
-    if (as_library_open(&library, &functions, &open_error) == AS_OK &&
-        as_driver_check(&functions, functions.cuInit(0), "starting CUDA", &open_error) != AS_OK) {
+    const as_library library = {.title = "the CUDA driver",
+                                .variable = "ANYSHAPE_CUDA_DRIVER",
+                                .files = {"libcuda.so.1"},
+                                .symbols = symbols,
+                                .symbol_count = AS_COUNT(symbols)};
+    if (as_library_open(&library, &functions, &open_error) != AS_OK) {
+        hides_gpus = as_machine_has_gpu();
+        return;
+    }
+    CUresult result = functions.cuInit(0);
+    if (as_driver_check(&functions, result, "starting CUDA", &open_error) != AS_OK) {
         open_error.status = AS_UNAVAILABLE;
+        hides_gpus = result != CUDA_ERROR_NO_DEVICE && as_machine_has_gpu();
     }
 }
 
+bool as_driver_hides_gpus(void) {
+    return hides_gpus;
+}
+
 as_status as_driver_open(const as_driver **out, as_error *error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static pthread_once_t once = PTHREAD_ONCE_INIT; /* glibc starts it afresh in a child forked halfway */
     pthread_once(&once, open_once);
     *out = &functions;
     if (open_error.status != AS_OK && error) {

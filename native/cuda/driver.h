@@ -6,10 +6,15 @@
 #define AS_CUDA_DRIVER_H
 
 #include <cuda.h>
+#include <stdbool.h>
 
 #include "anyshape/status.h"
 
-/* cuda.h turns some of these names into their versioned symbols. */
+/* From CUDA 12.8 on, cuda.h turns this name into a symbol that earlier drivers lack. All have the first. */
+#undef cuEventElapsedTime
+CUresult CUDAAPI cuEventElapsedTime(float *ms, CUevent start, CUevent end);
+
+/* cuda.h turns some of these names into their versioned symbols. A driver for CUDA 12.3 must have each. */
 #define AS_DRIVER_FUNCTIONS(X)                                                                               \
     X(cuInit)                                                                                                \
     X(cuDriverGetVersion)                                                                                    \
@@ -23,6 +28,7 @@
     X(cuDevicePrimaryCtxRelease)                                                                             \
     X(cuCtxGetCurrent)                                                                                       \
     X(cuCtxSetCurrent)                                                                                       \
+    X(cuThreadExchangeStreamCaptureMode)                                                                     \
     X(cuMemAlloc)                                                                                            \
     X(cuMemFree)                                                                                             \
     X(cuMemcpyHtoDAsync)                                                                                     \
@@ -65,6 +71,8 @@ typedef struct as_driver {
 
 /* Opens and initialises it once for the process. AS_UNAVAILABLE says what is missing. */
 as_status as_driver_open(const as_driver **out, as_error *error);
+/* After that has failed: whether the machine seems to have a GPU all the same. */
+bool as_driver_hides_gpus(void);
 
 /* A failure is AS_OUT_OF_MEMORY, AS_DEVICE_LOST or AS_DEVICE_ERROR, with the driver's text after `what`. */
 as_status as_driver_check(const as_driver *driver, CUresult result, const char *what, as_error *error);

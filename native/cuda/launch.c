@@ -30,7 +30,7 @@ as_status as_cuda_launch(as_device *device, const as_launch *launch, as_stream s
         .numAttrs = can_overlap(cuda, launch),
     };
     void *arguments[] = {(void *)launch->argument};
-    CUcontext previous = as_cuda_enter(cuda);
+    as_thread_state previous = as_cuda_enter_queue(cuda);
     CUresult result = cuda->driver->cuLaunchKernelEx(&config, launch->kernel->function, arguments, NULL);
     return as_cuda_leave(cuda, previous, result, launch->kernel->entry, error);
 }
@@ -90,7 +90,7 @@ as_status as_cuda_graph_create(as_device *device, const as_launch *launches, int
     if (!graph) {
         return as_fail_memory(error);
     }
-    CUcontext previous = as_cuda_enter(cuda);
+    as_thread_state previous = as_cuda_enter(cuda);
     CUresult result = build(cuda, graph, launches, launch_count, edges, edge_count);
     if (result == CUDA_SUCCESS) {
         result = upload(cuda->driver, graph->instance);
@@ -107,7 +107,7 @@ as_status as_cuda_graph_update(as_device *device, as_device_graph *graph, int32_
                                const as_launch *launch, as_error *error) {
     const as_cuda_device *cuda = as_cuda(device);
     CUDA_KERNEL_NODE_PARAMS parameters = node_parameters(launch);
-    CUcontext previous = as_cuda_enter(cuda);
+    as_thread_state previous = as_cuda_enter_queue(cuda);
     CUresult result =
         cuda->driver->cuGraphExecKernelNodeSetParams(graph->instance, graph->nodes[node], &parameters);
     return as_cuda_leave(cuda, previous, result, "updating a graph", error);
@@ -115,7 +115,7 @@ as_status as_cuda_graph_update(as_device *device, as_device_graph *graph, int32_
 
 as_status as_cuda_graph_replay(as_device *device, as_device_graph *graph, as_stream stream, as_error *error) {
     const as_cuda_device *cuda = as_cuda(device);
-    CUcontext previous = as_cuda_enter(cuda);
+    as_thread_state previous = as_cuda_enter_queue(cuda);
     return as_cuda_leave(cuda, previous, cuda->driver->cuGraphLaunch(graph->instance, stream),
                          "replaying a graph", error);
 }
@@ -125,7 +125,7 @@ void as_cuda_graph_destroy(as_device *device, as_device_graph *graph) {
     if (!graph) {
         return;
     }
-    CUcontext previous = as_cuda_enter(cuda);
+    as_thread_state previous = as_cuda_enter(cuda);
     if (graph->instance) {
         cuda->driver->cuGraphExecDestroy(graph->instance);
     }

@@ -9,7 +9,12 @@
 #include "native/cuda/cache.h"
 #include "native/cuda/compiler.h"
 #include "native/cuda/cuda_device.h"
-#include "native/system/isolate.h"
+#include "native/cuda/helper.h"
+#include "native/system/lock.h"
+
+enum {
+    COMPILE_CPU_SECONDS = 40 /* a kernel takes about one */
+};
 
 struct as_module {
     as_module *next;
@@ -32,12 +37,12 @@ typedef struct load_batch {
 } load_batch;
 
 static as_module *find_loaded(as_cuda_device *cuda, const uint64_t key[2]) {
-    pthread_mutex_lock(&cuda->modules_lock);
+    as_lock(&cuda->modules_lock);
     as_module *module = cuda->modules[key[0] % AS_MODULE_BUCKETS];
     while (module && memcmp(module->key, key, sizeof module->key) != 0) {
         module = module->next;
     }
-    pthread_mutex_unlock(&cuda->modules_lock);
+    as_unlock(&cuda->modules_lock);
     return module;
 }
 
@@ -47,7 +52,7 @@ static as_status add_module(as_cuda_device *cuda, load_job *job, const as_text *
     if (!module) {
         return as_fail_memory(error);
     }
-    CUcontext previous = as_cuda_enter(cuda);
+    as_thread_state previous = as_cuda_enter(cuda);
     CUresult result = cuda->driver->cuModuleLoadData(&module->handle, cubin->data);
     as_status status = as_cuda_leave(cuda, previous, result, "loading a kernel", error);
     if (status != AS_OK) {
@@ -55,43 +60,30 @@ static as_status add_module(as_cuda_device *cuda, load_job *job, const as_text *
         return status;
     }
     memcpy(module->key, job->source.key, sizeof module->key);
-    pthread_mutex_lock(&cuda->modules_lock);
+    as_lock(&cuda->modules_lock);
     as_module **bucket = &cuda->modules[module->key[0] % AS_MODULE_BUCKETS];
     module->next = *bucket;
     *bucket = module;
-    pthread_mutex_unlock(&cuda->modules_lock);
+    as_unlock(&cuda->modules_lock);
     job->request->module = module;
     return AS_OK;
 }
 
-static as_status compile(const void *source, as_text *cubin, as_error *error) {
-    return as_compile(source, cubin, NULL, error);
-}
-
-/* NVRTC has been seen to crash, and to loop for ever, on valid source. That must cost only the one kernel. */
-static as_status compile_safely(const as_source *source, as_text *cubin, as_error *error) {
-    const int cpu_seconds = 40; /* a kernel takes about one */
-    if (secure_getenv("ANYSHAPE_NO_FORK")) {
-        return compile(source, cubin, error);
-    }
-    char title[128];
-    snprintf(title, sizeof title, "compiling %s, NVRTC", source->name);
-    return as_isolate(compile, source, cpu_seconds, AS_COMPILE_ERROR, title, cubin, error);
-}
-
-static as_status obtain_code(as_cuda_device *cuda, const as_source *source, as_text *cubin, as_error *error) {
-    AS_TRY(as_cache_read(&cuda->cache_folder, source->key, cubin, error));
+static as_status obtain_code(as_cuda_device *cuda, as_helper *helper, const as_source *source, as_text *cubin,
+                             as_error *error) {
+    AS_TRY(as_cache_read(&cuda->cache, source->key, cubin, error));
     if (cubin->bytes == 0) {
         as_lane_add(&cuda->base.compilations, 1, AS_ORDER_RELAXED);
-        AS_TRY(compile_safely(source, cubin, error));
-        as_cache_write(&cuda->cache_folder, source->key, cubin);
+        as_nvrtc_input input = as_source_input(source);
+        AS_TRY(as_helper_compile(helper, &input, cubin, error));
+        as_cache_write(&cuda->cache, source->key, cubin);
     }
     return AS_OK;
 }
 
-static void run_job(as_cuda_device *cuda, load_job *job) {
+static void run_job(as_cuda_device *cuda, as_helper *helper, load_job *job) {
     as_text cubin = {0};
-    if (obtain_code(cuda, &job->source, &cubin, &job->request->error) == AS_OK) {
+    if (obtain_code(cuda, helper, &job->source, &cubin, &job->request->error) == AS_OK) {
         add_module(cuda, job, &cubin);
     }
     as_text_release(&cubin);
@@ -101,34 +93,37 @@ static bool needs_running(const load_job *job) {
     return !job->leader && !job->request->module && job->request->error.status == AS_OK;
 }
 
-/* Jobs differ widely in length, so each thread takes one at a time. */
+/* Jobs differ widely in length, so each thread takes one at a time. Its helper does not outlast the batch. */
 static void *work(void *context) {
     load_batch *batch = context;
+    as_helper helper = {.nvrtc = &batch->cuda->nvrtc, .cpu_seconds = COMPILE_CPU_SECONDS};
     for (size_t i; (i = (size_t)as_lane_add(&batch->next, 1, AS_ORDER_RELAXED)) < batch->count;) {
         if (needs_running(&batch->jobs[i])) {
-            run_job(batch->cuda, &batch->jobs[i]);
+            run_job(batch->cuda, &helper, &batch->jobs[i]);
         }
     }
+    as_helper_stop(&helper);
     return NULL;
 }
 
 static void work_in_parallel(load_batch *batch, size_t waiting) {
-    pthread_t helpers[64];
+    pthread_t workers[64];
     size_t threads = batch->cuda->compile_threads ? batch->cuda->compile_threads : (size_t)as_usable_cpus();
     size_t started = 0;
-    while (started + 1 < threads && started + 1 < waiting && started < AS_COUNT(helpers) &&
-           pthread_create(&helpers[started], NULL, work, batch) == 0) {
+    while (started + 1 < threads && started + 1 < waiting && started < AS_COUNT(workers) &&
+           pthread_create(&workers[started], NULL, work, batch) == 0) {
         started++;
     }
     work(batch);
     for (size_t i = 0; i < started; i++) {
-        pthread_join(helpers[i], NULL);
+        pthread_join(workers[i], NULL);
     }
 }
 
 static void plan_job(as_cuda_device *cuda, load_job *jobs, size_t index) {
     load_job *job = &jobs[index];
-    if (as_source_for(job->request, &cuda->base.target, &job->source, &job->request->error) != AS_OK) {
+    if (as_source_for(&cuda->nvrtc, job->request, &cuda->base.target, &job->source, &job->request->error) !=
+        AS_OK) {
         return;
     }
     job->request->module = find_loaded(cuda, job->source.key);
@@ -190,7 +185,7 @@ static as_status add_kernel(const as_cuda_device *cuda, as_module *module, const
         return as_fail_memory(error);
     }
     memcpy(kernel->entry, entry, entry_bytes);
-    CUcontext previous = as_cuda_enter(cuda);
+    as_thread_state previous = as_cuda_enter(cuda);
     as_status status = as_cuda_leave(
         cuda, previous, find_function(cuda, module->handle, entry, &kernel->function), entry, error);
     if (status != AS_OK) {
@@ -205,18 +200,18 @@ static as_status add_kernel(const as_cuda_device *cuda, as_module *module, const
 as_status as_cuda_kernel(as_device *device, as_module *module, const char *entry, as_kernel **out,
                          as_error *error) {
     as_cuda_device *cuda = as_cuda(device);
-    pthread_mutex_lock(&cuda->modules_lock);
+    as_lock(&cuda->modules_lock);
     *out = module->kernels;
     while (*out && strcmp((*out)->entry, entry) != 0) {
         *out = (*out)->next;
     }
     as_status status = *out ? AS_OK : add_kernel(cuda, module, entry, out, error);
-    pthread_mutex_unlock(&cuda->modules_lock);
+    as_unlock(&cuda->modules_lock);
     return status;
 }
 
 void as_cuda_unload_all(as_cuda_device *cuda) {
-    CUcontext previous = as_cuda_enter(cuda);
+    as_thread_state previous = as_cuda_enter(cuda);
     for (int i = 0; i < AS_MODULE_BUCKETS; i++) {
         while (cuda->modules[i]) {
             as_module *module = cuda->modules[i];

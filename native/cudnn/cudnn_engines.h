@@ -2,7 +2,7 @@
  * cuDNN 9's convolution engines, through its backend API. The library is opened at run time;
  * ANYSHAPE_CUDNN names another file to open instead of libcudnn.so.9.
  *
- * Every call needs the device's CUDA context to be current on its thread. Any number of threads may share an
+ * Every call leaves the thread's CUDA context as it was. Any number of threads may share an
  * as_cudnn and its plans; a cache belongs to one thread at a time. Destroyers accept NULL.
  */
 #ifndef AS_CUDNN_ENGINES_H
@@ -34,7 +34,7 @@ typedef struct as_cudnn_choices {
 } as_cudnn_choices;
 
 /* AS_UNAVAILABLE if cuDNN is missing, or if anyshape was built without its header. */
-as_status as_cudnn_open(as_cudnn **out, as_error *error);
+as_status as_cudnn_open(as_device *device, as_cudnn **out, as_error *error);
 void as_cudnn_close(as_cudnn *cudnn); /* after its plans and caches */
 /* Such as "9.19.0". */
 const char *as_cudnn_version(const as_cudnn *cudnn);

@@ -9,11 +9,13 @@
 static as_status load(as_cudnn *cudnn, as_error *error) {
 #define SYMBOL(name) AS_SYMBOL(as_cudnn, name)
     static const as_symbol symbols[] = {AS_CUDNN_FUNCTIONS(SYMBOL)};
-    const as_library library = {"cuDNN 9",
-                                "ANYSHAPE_CUDNN",
-                                {"libcudnn.so.9", "/usr/local/cuda/lib64/libcudnn.so.9"},
-                                symbols,
-                                AS_COUNT(symbols)};
+    const as_library library = {.title = "cuDNN 9",
+                                .variable = "ANYSHAPE_CUDNN",
+                                .files = {"libcudnn.so.9"},
+                                .symbols = symbols,
+                                .symbol_count = AS_COUNT(symbols),
+                                .is_nvidias = true,
+                                .package_folders = cudnn->device->package_folders};
     AS_TRY(as_library_open(&library, cudnn, error));
     size_t version = cudnn->cudnnGetVersion();
     if (version / 10000 != 9) {
@@ -29,14 +31,17 @@ static as_status load(as_cudnn *cudnn, as_error *error) {
     return AS_OK;
 }
 
-as_status as_cudnn_open(as_cudnn **out, as_error *error) {
+as_status as_cudnn_open(as_device *device, as_cudnn **out, as_error *error) {
     *out = NULL;
     as_cudnn *cudnn = malloc(sizeof *cudnn);
     if (!cudnn) {
         return as_fail_memory(error);
     }
-    *cudnn = (as_cudnn){.lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER};
+    *cudnn =
+        (as_cudnn){.device = device, .lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER};
+    as_thread_state earlier = as_cudnn_enter(cudnn);
     as_status status = load(cudnn, error);
+    as_cudnn_leave(cudnn, earlier);
     if (status != AS_OK) {
         as_cudnn_close(cudnn);
         return status;
@@ -49,9 +54,11 @@ void as_cudnn_close(as_cudnn *cudnn) {
     if (!cudnn) {
         return;
     }
+    as_thread_state earlier = as_cudnn_enter(cudnn);
     for (int32_t i = 0; i < cudnn->idle_count; i++) {
         cudnn->cudnnDestroy(cudnn->idle[i]);
     }
+    as_cudnn_leave(cudnn, earlier);
     pthread_cond_destroy(&cudnn->returned);
     pthread_mutex_destroy(&cudnn->lock);
     free(cudnn);

@@ -107,6 +107,7 @@ as_status as_cudnn_list(as_cudnn *cudnn, const as_layer *layer, const int64_t *s
     if (!out->items) {
         return as_fail_memory(error);
     }
+    as_thread_state earlier = as_cudnn_enter(cudnn);
     cudnnHandle_t handle = as_cudnn_borrow(cudnn, true);
     as_descriptors owner = {.cudnn = cudnn};
     listing list = {cudnn, as_describe_layer(&owner, handle, layer, sizes), layer->precision, out};
@@ -122,6 +123,7 @@ as_status as_cudnn_list(as_cudnn *cudnn, const as_layer *layer, const int64_t *s
     }
     as_descriptors_destroy(&owner);
     as_cudnn_give_back(cudnn, handle);
+    as_cudnn_leave(cudnn, earlier);
     sort_by_rank(out);
 
     as_status status = as_cudnn_check(cudnn, owner.status, "describe the layer", error);

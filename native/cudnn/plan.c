@@ -21,6 +21,7 @@ as_status as_cudnn_plan_build(as_cudnn *cudnn, const as_layer *layer, const int6
     }
     as_descriptors *owner = &plan->owner;
     owner->cudnn = cudnn;
+    as_thread_state earlier = as_cudnn_enter(cudnn);
     cudnnHandle_t handle = as_cudnn_borrow(cudnn, true);
     cudnnBackendDescriptor_t graph = as_describe_layer(owner, handle, layer, sizes);
     cudnnBackendDescriptor_t engine =
@@ -36,6 +37,7 @@ as_status as_cudnn_plan_build(as_cudnn *cudnn, const as_layer *layer, const int6
     plan->workspace_bytes =
         as_descriptor_get_integer(owner, plan->descriptor, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
     as_cudnn_give_back(cudnn, handle);
+    as_cudnn_leave(cudnn, earlier);
 
     as_status status = as_cudnn_check(cudnn, owner->status, "build this engine's plan at this size", error);
     if (status != AS_OK) {
@@ -53,7 +55,10 @@ as_status as_cudnn_plan_create(as_cudnn *cudnn, const as_layer *layer, const int
 
 void as_cudnn_plan_destroy(as_cudnn_plan *plan) {
     if (plan) {
+        const as_cudnn *cudnn = plan->owner.cudnn;
+        as_thread_state earlier = as_cudnn_enter(cudnn);
         as_descriptors_destroy(&plan->owner);
+        as_cudnn_leave(cudnn, earlier);
         free(plan);
     }
 }
@@ -75,6 +80,7 @@ as_status as_cudnn_plan_run(const as_cudnn_plan *plan, const void *a, const void
     as_cudnn *cudnn = plan->owner.cudnn;
     const int64_t ids[] = {AS_OPERAND_A + 1, AS_OPERAND_B + 1, AS_OPERAND_OUT + 1};
     const void *addresses[] = {a, b, out};
+    as_thread_state earlier = as_cudnn_enter(cudnn);
     as_descriptors owner = {.cudnn = cudnn};
     cudnnBackendDescriptor_t pack = as_descriptor_new(&owner, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
     as_descriptor_set(&owner, pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, 3,
@@ -93,5 +99,6 @@ as_status as_cudnn_plan_run(const as_cudnn_plan *plan, const void *a, const void
     }
     as_cudnn_give_back(cudnn, handle);
     as_descriptors_destroy(&owner);
+    as_cudnn_leave(cudnn, earlier);
     return as_cudnn_check(cudnn, owner.status, "run its plan", error);
 }

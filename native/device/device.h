@@ -11,6 +11,9 @@ typedef struct as_kernel as_kernel;
 typedef struct as_device_graph as_device_graph;
 typedef struct as_event as_event;
 
+/* The path of an error that is the compiler's and not the kernel's, such as a kill. Nothing may store it. */
+#define AS_COMPILER_FAULT "compiler"
+
 /* Either a layer's variant, or a source file: any on CUDA, and AS_UTILITIES on the CPU too. */
 typedef struct as_module_request {
     const as_layer *layer;
@@ -39,12 +42,22 @@ typedef enum as_copy_kind {
     AS_COPY_ON_DEVICE
 } as_copy_kind;
 
-/* All may be called from any thread. Destroyers accept NULL. */
+/* What a thread had before it entered a device. */
+typedef struct as_thread_state {
+    void *context;
+    int32_t capture_mode;
+    bool has_capture_mode; /* false if the mode was left alone */
+} as_thread_state;
+
+/* All may be called from any thread, and leave its CUDA context as it was. Destroyers accept NULL. */
 typedef struct as_device_ops {
     void (*close)(as_device *device);
-    /* Makes the device's CUDA context the thread's current one, for vendor libraries. No other call needs it.
+    /*
+     * Bracket calls of vendor libraries; no other call needs them. In between, the device's CUDA context is
+     * current, and allocating, freeing or waiting does not break a stream capture of any thread.
      */
-    as_status (*bind)(as_device *device, as_error *error);
+    as_thread_state (*enter)(as_device *device);
+    void (*leave)(as_device *device, as_thread_state earlier);
 
     /* Straight from the system, aligned to 256 bytes; release waits for the device. See also memory.h. */
     as_status (*allocate)(as_device *device, size_t bytes, void **out, as_error *error);
@@ -63,6 +76,7 @@ typedef struct as_device_ops {
     as_status (*event_create)(as_device *device, bool timed, as_event **out, as_error *error);
     void (*event_destroy)(as_device *device, as_event *event);
     as_status (*event_record)(as_device *device, as_event *event, as_stream stream, as_error *error);
+    as_status (*event_finish)(as_device *device, as_event *event, as_error *error);
     /* Waits for `end`. */
     as_status (*event_elapsed)(as_device *device, as_event *start, as_event *end, double *us,
                                as_error *error);
@@ -89,6 +103,7 @@ struct as_device {
     as_identity identity;
     int32_t ordinal; /* the N of "cuda:N" */
     int64_t memory_bytes;
+    const char *package_folders; /* of as_device_options, or NULL */
     int64_t compilations;        /* modules that were in no cache; a counter of native/atomics/lane.h */
     struct as_memory_pool *pool; /* see native/memory/memory.h */
 };
@@ -96,6 +111,11 @@ struct as_device {
 /* Each fills in all but the pool. */
 as_status as_cpu_open(const as_device_options *options, as_device **out, as_error *error);
 as_status as_cuda_open(int32_t ordinal, const as_device_options *options, as_device **out, as_error *error);
+
+/* The GPUs that the driver sees, usable or not. */
+int32_t as_cuda_count(void);
+/* Whether NVIDIA's kernel driver offers a GPU, for when the CUDA driver cannot be asked. */
+bool as_machine_has_gpu(void);
 
 /* Loads one request and finds one of its kernels. */
 as_status as_device_find_kernel(as_device *device, as_module_request request, const char *entry,

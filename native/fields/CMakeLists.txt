@@ -6,14 +6,15 @@ option(ANYSHAPE_LAPACKE "QR and least squares on the CPU, if LAPACKE is found" O
 file(GLOB sources CONFIGURE_DEPENDS *.c cpu/*.c)
 add_library(anyshape_fields_objects OBJECT ${sources} ../system/file.c ../system/library.c)
 target_include_directories(anyshape_fields_objects PUBLIC include)
-target_compile_definitions(anyshape_fields_objects PUBLIC _GNU_SOURCE PRIVATE AS_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(anyshape_fields_objects
+    PUBLIC _GNU_SOURCE PRIVATE AS_VERSION="${PROJECT_VERSION}" AS_TOOLKIT_FOLDER="${toolkit_folder}")
 target_link_libraries(anyshape_fields_objects PUBLIC anyshape anyshape_core Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(anyshape_fields SHARED)
 target_link_libraries(anyshape_fields PUBLIC anyshape PRIVATE anyshape_fields_objects)
 target_include_directories(anyshape_fields PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_options(anyshape_fields PRIVATE -Wl,--exclude-libs,ALL)
-set_target_properties(anyshape_fields PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(anyshape_fields PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 
 # Links a CPU library if it is wanted and found, and defines AS_HAVE_<name>.
 function(anyshape_fields_use name purpose header)
@@ -40,12 +41,10 @@ anyshape_fields_use(LAPACKE "QR and least squares" lapacke.h lapacke)
 if(ANYSHAPE_CUDA AND ANYSHAPE_CUDA_INCLUDE)
     file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.c)
     file(GLOB kernels CONFIGURE_DEPENDS kernels/*)
-    cmake_path(GET ANYSHAPE_NVRTC_LIBRARY PARENT_PATH toolkit_folder)
     target_sources(anyshape_fields_objects PRIVATE ${cuda_sources})
     anyshape_embed(anyshape_fields_objects as_fields_sources ${kernels})
     target_include_directories(anyshape_fields_objects SYSTEM PUBLIC ${ANYSHAPE_CUDA_INCLUDE})
-    target_compile_definitions(anyshape_fields_objects
-        PUBLIC AS_HAVE_CUDA PRIVATE AS_TOOLKIT_FOLDER="${toolkit_folder}")
+    target_compile_definitions(anyshape_fields_objects PUBLIC AS_HAVE_CUDA)
     foreach(header cufft curand cusolverDn cusparse)
         string(REGEX REPLACE "Dn$" "" name ${header})
         string(TOUPPER ${name} name)

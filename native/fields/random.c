@@ -8,6 +8,7 @@
 #include "core/base/hash.h"
 #include "native/fields/backend.h"
 #include "native/fields/cpu/cpu.h"
+#include "native/system/lock.h"
 
 #define MAX_OFFSET ((uint64_t)1 << 62)
 
@@ -55,17 +56,17 @@ void as_generator_destroy(as_generator *generator) {
 }
 
 void as_generator_seed(as_generator *generator, uint64_t seed, uint64_t offset) {
-    pthread_mutex_lock(&generator->lock);
+    as_lock(&generator->lock);
     generator->seed = seed;
     generator->offset = offset;
-    pthread_mutex_unlock(&generator->lock);
+    as_unlock(&generator->lock);
 }
 
 void as_generator_get_state(as_generator *generator, uint64_t *seed, uint64_t *offset) {
-    pthread_mutex_lock(&generator->lock);
+    as_lock(&generator->lock);
     *seed = generator->seed;
     *offset = generator->offset;
-    pthread_mutex_unlock(&generator->lock);
+    as_unlock(&generator->lock);
 }
 
 /* Fills in the seed and the offset of a draw. The generator is locked. */
@@ -123,12 +124,12 @@ as_status as_random_fill(as_array *out, as_distribution distribution, as_generat
         return as_fail(error, AS_INVALID_ARGUMENT, "generator", "belongs to a GPU, and %s is not on it",
                        as_describe(out).text);
     }
-    pthread_mutex_lock(&generator->lock);
+    as_lock(&generator->lock);
     as_status status = fill_locked(&call, generator, distribution, out);
     if (status == AS_OK) {
         generator->offset += (uint64_t)out->count;
     }
-    pthread_mutex_unlock(&generator->lock);
+    as_unlock(&generator->lock);
     return status;
 }
 
@@ -137,12 +138,12 @@ as_status as_random_draw(double *out, as_distribution distribution, as_generator
     AS_REQUIRE(out, error);
     AS_REQUIRE(generator, error);
     as_draw draw = {.distribution = distribution, .dtype = AS_F64, .count = 1, .out = out};
-    pthread_mutex_lock(&generator->lock);
+    as_lock(&generator->lock);
     as_status status = place_draw(generator, &draw, error);
     if (status == AS_OK) {
         as_philox_draw(&draw);
         generator->offset++;
     }
-    pthread_mutex_unlock(&generator->lock);
+    as_unlock(&generator->lock);
     return status;
 }

@@ -3,41 +3,38 @@
 #include <stdlib.h>
 #include <string.h>
 
-static as_status bind_device(as_device *device, as_error *error) {
-    return as_device_is_gpu(device) ? device->ops->bind(device, error) : AS_OK;
-}
+#include "native/system/lock.h"
 
 /* The work that was queued with it must have ended. */
 static void destroy(as_device *device, as_resource *resource) {
-    bind_device(device, NULL);
+    as_thread_state earlier = device->ops->enter(device);
     resource->kind->destroy(resource);
+    device->ops->leave(device, earlier);
     device->ops->event_destroy(device, resource->used);
     free(resource);
 }
 
 void as_resources_trim(as_context *context, int keep) {
-    pthread_mutex_lock(&context->lock);
+    as_lock(&context->lock);
     as_resource **link = &context->idle;
     for (int i = 0; i < keep && *link; i++) {
         link = &(*link)->next;
     }
     as_resource *surplus = *link;
     *link = NULL;
-    pthread_mutex_unlock(&context->lock);
+    as_unlock(&context->lock);
 
     as_device *device = context->device;
     while (surplus) {
         as_resource *resource = surplus;
         surplus = resource->next;
-        /* The stream that last used it may be gone, so the default one waits in its place. */
-        device->ops->stream_wait(device, NULL, resource->used, NULL);
-        device->ops->stream_finish(device, NULL, NULL);
+        device->ops->event_finish(device, resource->used, NULL);
         destroy(device, resource);
     }
 }
 
 static as_resource *take_idle(as_context *context, const as_resource_kind *kind, as_resource_key key) {
-    pthread_mutex_lock(&context->lock);
+    as_lock(&context->lock);
     as_resource **link = &context->idle;
     while (*link && ((*link)->kind != kind || memcmp(&(*link)->key, &key, sizeof key) != 0)) {
         link = &(*link)->next;
@@ -46,15 +43,15 @@ static as_resource *take_idle(as_context *context, const as_resource_kind *kind,
     if (found) {
         *link = found->next;
     }
-    pthread_mutex_unlock(&context->lock);
+    as_unlock(&context->lock);
     return found;
 }
 
 static void put_idle(as_context *context, as_resource *resource) {
-    pthread_mutex_lock(&context->lock);
+    as_lock(&context->lock);
     resource->next = context->idle;
     context->idle = resource;
-    pthread_mutex_unlock(&context->lock);
+    as_unlock(&context->lock);
     as_resources_trim(context, AS_MAX_IDLE_RESOURCES);
 }
 
@@ -84,10 +81,9 @@ static as_status create(const as_call *call, const as_resource_kind *kind, as_re
     AS_RETURN_RETRYING(call, create_once(call, kind, key, job, out));
 }
 
-as_status as_resource_use(const as_call *call, const as_resource_kind *kind, as_resource_key key,
-                          as_resource_action *action, const void *job) {
+static as_status use(const as_call *call, const as_resource_kind *kind, as_resource_key key,
+                     as_resource_action *action, const void *job) {
     as_device *device = call->device;
-    AS_TRY(bind_device(device, call->error));
     as_status status = AS_OK;
     as_resource *resource = take_idle(call->context, kind, key);
     if (resource) {
@@ -107,4 +103,12 @@ as_status as_resource_use(const as_call *call, const as_resource_kind *kind, as_
         device->ops->stream_finish(device, call->stream, status == AS_OK ? call->error : NULL);
     destroy(device, resource);
     return status == AS_OK ? finished : status;
+}
+
+as_status as_resource_use(const as_call *call, const as_resource_kind *kind, as_resource_key key,
+                          as_resource_action *action, const void *job) {
+    as_thread_state earlier = call->device->ops->enter(call->device);
+    as_status status = use(call, kind, key, action, job);
+    call->device->ops->leave(call->device, earlier);
+    return status;
 }

@@ -32,11 +32,16 @@ typedef struct as_device_options {
     uint32_t threads; /* for CPU kernels and for compiling. 0: one for each CPU that the process may use. */
     /* For compiled kernels; "" for none. NULL: $ANYSHAPE_CACHE, else anyshape in the user's cache folder. */
     const char *cache_folder;
+    /* More folders in which pip may have put NVIDIA's wheels, such as site-packages, with colons between. */
+    const char *package_folders;
 } as_device_options;
 #define AS_DEVICE_OPTIONS_INIT                                                                               \
-    { sizeof(as_device_options), 0, NULL }
+    { sizeof(as_device_options), 0, NULL, NULL }
 
-/* `name` is "cpu", "cuda", "cuda:N", or "auto": the first GPU if it can be used, else the CPU. */
+/*
+ * `name` is "cpu", "cuda", "cuda:N", or "auto": the first GPU if it can be used, else the CPU. The path of an
+ * AS_UNAVAILABLE is "cuda:N" if that GPU is there but cannot be used, and "cuda" if there is no such GPU.
+ */
 AS_API as_status as_device_open(const char *name, const as_device_options *options, as_device **out,
                                 as_error *error);
 AS_API void as_device_close(as_device *device);

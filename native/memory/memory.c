@@ -15,6 +15,7 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "native/memory/blocks.h"
+#include "native/system/lock.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -171,18 +172,18 @@ static as_status allocate_locked(as_device *device, size_t bytes, size_t fresh_b
 
 static as_status allocate_once(as_device *device, size_t bytes, size_t fresh_bytes, as_stream stream,
                                void **out, as_error *error) {
-    pthread_mutex_lock(&device->pool->lock);
+    as_lock(&device->pool->lock);
     as_status status = allocate_locked(device, bytes, fresh_bytes, stream, out, error);
-    pthread_mutex_unlock(&device->pool->lock);
+    as_unlock(&device->pool->lock);
     return status;
 }
 
 static as_status fail_allocation(as_device *device, size_t bytes, const char *reason, as_error *error) {
     as_memory_pool *pool = device->pool;
-    pthread_mutex_lock(&pool->lock);
+    as_lock(&pool->lock);
     pool->stats.failures++;
     uint64_t used_bytes = pool->stats.used_bytes;
-    pthread_mutex_unlock(&pool->lock);
+    as_unlock(&pool->lock);
     return as_fail(error, AS_OUT_OF_MEMORY, "",
                    "cannot allocate %zu bytes on %s, where %" PRIu64
                    " are in use and the rest was reclaimed: %s",
@@ -235,7 +236,7 @@ void as_memory_release(as_device *device, void *memory, as_stream stream) {
         return;
     }
     as_memory_pool *pool = device->pool;
-    pthread_mutex_lock(&pool->lock);
+    as_lock(&pool->lock);
     as_block *block = as_blocks_take_used(&pool->blocks, memory);
     if (block) {
         set_usable_bytes(device, block, 0);
@@ -248,16 +249,16 @@ void as_memory_release(as_device *device, void *memory, as_stream stream) {
             pool->unordered = block;
         }
     }
-    pthread_mutex_unlock(&pool->lock);
+    as_unlock(&pool->lock);
 }
 
 void as_device_get_memory_stats(as_device *device, as_memory_stats *stats) {
     if (!device || !stats) {
         return;
     }
-    pthread_mutex_lock(&device->pool->lock);
+    as_lock(&device->pool->lock);
     as_memory_stats now = device->pool->stats;
-    pthread_mutex_unlock(&device->pool->lock);
+    as_unlock(&device->pool->lock);
     now.struct_size = stats->struct_size;
     memcpy(stats, &now, now.struct_size < sizeof now ? now.struct_size : sizeof now);
 }
@@ -266,9 +267,9 @@ void as_device_set_memory_limit(as_device *device, uint64_t limit_bytes) {
     if (!device) {
         return;
     }
-    pthread_mutex_lock(&device->pool->lock);
+    as_lock(&device->pool->lock);
     device->pool->stats.limit_bytes = limit_bytes;
-    pthread_mutex_unlock(&device->pool->lock);
+    as_unlock(&device->pool->lock);
 }
 
 void as_device_reclaim(as_device *device) {
@@ -280,10 +281,10 @@ void as_device_reclaim(as_device *device) {
     for (cache *entry = pool->caches; entry; entry = entry->next) {
         entry->kind->reclaim(entry->state);
     }
-    pthread_mutex_lock(&pool->lock);
+    as_lock(&pool->lock);
     drop_cached(device);
     pool->stats.reclaims++;
-    pthread_mutex_unlock(&pool->lock);
+    as_unlock(&pool->lock);
 }
 
 static bool find_cache(as_memory_pool *pool, const as_cache_kind *kind, void **out) {
@@ -321,8 +322,8 @@ as_status as_device_cache(as_device *device, const as_cache_kind *kind, void **o
     if (find_cache(pool, kind, out)) {
         return AS_OK;
     }
-    pthread_mutex_lock(&pool->creating);
+    as_lock(&pool->creating);
     as_status status = find_cache(pool, kind, out) ? AS_OK : add_cache(device, kind, out, error);
-    pthread_mutex_unlock(&pool->creating);
+    as_unlock(&pool->creating);
     return status;
 }

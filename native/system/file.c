@@ -43,16 +43,21 @@ static as_status read_all(int file, const char *path, size_t max_bytes, as_text 
     return as_fail_memory(error);
 }
 
+as_status as_file_read_open(int file, const char *path, size_t max_bytes, as_text *out, as_error *error) {
+    as_status status = read_all(file, path, max_bytes, out, error);
+    if (status != AS_OK) {
+        as_text_release(out);
+    }
+    return status;
+}
+
 as_status as_file_read(const char *path, size_t max_bytes, as_text *out, as_error *error) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) {
         return as_file_fail(error, "open", path, errno);
     }
-    as_status status = read_all(file, path, max_bytes, out, error);
+    as_status status = as_file_read_open(file, path, max_bytes, out, error);
     close(file);
-    if (status != AS_OK) {
-        as_text_release(out);
-    }
     return status;
 }
 
@@ -80,6 +85,7 @@ typedef struct contents {
     size_t bytes;
     bool durable;
     const struct stat *earlier; /* of the file that it replaces, or NULL */
+    mode_t mode;                /* of a new file, before the umask */
 } contents;
 
 static int fill_file(int file, const contents *what) {
@@ -97,7 +103,7 @@ static int create_whole(const char *path, const contents *what) {
     char name[PATH_MAX];
     const char *slash = strrchr(path, '/');
     snprintf(name, sizeof name, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
-    int file = open(name, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    int file = open(name, O_WRONLY | O_TMPFILE | O_CLOEXEC, what->mode);
     if (file < 0) {
         return EOPNOTSUPP;
     }
@@ -110,7 +116,7 @@ static int create_whole(const char *path, const contents *what) {
 }
 
 static int create_in_place(const char *path, const contents *what) {
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, what->mode);
     return file < 0 ? errno : close_after(file, fill_file(file, what));
 }
 
@@ -139,7 +145,7 @@ static int write_by_rename(const char *path, const contents *what) {
 as_status as_file_replace(const char *path, const void *data, size_t bytes, bool durable, as_error *error) {
     struct stat facts;
     char resolved[PATH_MAX];
-    contents what = {data, bytes, durable, stat(path, &facts) == 0 ? &facts : NULL};
+    contents what = {data, bytes, durable, stat(path, &facts) == 0 ? &facts : NULL, 0666};
     int code;
     if (what.earlier && !S_ISREG(facts.st_mode)) {
         int file = open(path, O_WRONLY | O_CLOEXEC);
@@ -150,7 +156,12 @@ as_status as_file_replace(const char *path, const void *data, size_t bytes, bool
     return code == 0 ? AS_OK : as_file_fail(error, "write", path, code);
 }
 
-as_status as_folder_create(const char *path, as_error *error) {
+as_status as_file_publish(const char *path, const void *data, size_t bytes, as_error *error) {
+    int code = write_by_rename(path, &(contents){.data = data, .bytes = bytes, .mode = 0644});
+    return code == 0 ? AS_OK : as_file_fail(error, "write", path, code);
+}
+
+static as_status create_folders(const char *path, mode_t mode, as_error *error) {
     char prefix[PATH_MAX];
     size_t length = strlen(path);
     if (length >= sizeof prefix) {
@@ -160,10 +171,18 @@ as_status as_folder_create(const char *path, as_error *error) {
         if (path[end] == '/' || end == length) {
             memcpy(prefix, path, end);
             prefix[end] = '\0';
-            if (mkdir(prefix, 0777) != 0 && errno != EEXIST) {
+            if (mkdir(prefix, mode) != 0 && errno != EEXIST) {
                 return as_file_fail(error, "create", prefix, errno);
             }
         }
     }
     return AS_OK;
+}
+
+as_status as_folder_create(const char *path, as_error *error) {
+    return create_folders(path, ACCESSPERMS, error);
+}
+
+as_status as_folder_create_private(const char *path, as_error *error) {
+    return create_folders(path, S_IRWXU, error);
 }

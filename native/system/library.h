@@ -2,6 +2,8 @@
 #ifndef AS_SYSTEM_LIBRARY_H
 #define AS_SYSTEM_LIBRARY_H
 
+#include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "anyshape/status.h"
@@ -21,9 +23,23 @@ typedef struct as_library {
     const char *files[6]; /* tried in order, up to the first NULL */
     const as_symbol *symbols;
     size_t symbol_count;
+
+    /* After the loader's folders, each file is then sought in pip's nvidia-* wheels and in CUDA toolkits. */
+    bool is_nvidias;
+    const char *package_folders; /* as in as_device_options, or NULL */
+
+    /* May be NULL. It sees the filled table, and a failure sends the search on to the next file. */
+    as_status (*check)(void *table, const void *context, as_error *error);
+    const void *context;
 } as_library;
 
-/* Fills `table` with the symbols' addresses. AS_UNAVAILABLE names the file or symbol that is missing. */
+/* Fills `table` from the first file that fits. AS_UNAVAILABLE says why the first that loaded did not, if any
+ * did. */
 as_status as_library_open(const as_library *library, void *table, as_error *error);
+
+/* The absolute path of the library or program that holds `address`. */
+bool as_library_path(const void *address, char path[PATH_MAX]);
+/* The folder of the library or program that holds this code, or "" if it is unknown. */
+const char *as_own_folder(void);
 
 #endif

@@ -4,7 +4,7 @@
 #include "tests/atomics/arrays.h"
 
 #ifdef AS_HAVE_CUDA
-#include "native/cuda/driver.h"
+#include "native/cuda/cuda_device.h"
 #endif
 
 static uint8_t *patterned(size_t bytes, uint64_t seed) {
@@ -215,7 +215,7 @@ TEST(calls_replay_in_a_captured_graph) {
     CUgraphExec replay;
     CHECK_OK(as_device_finish(device, NULL, &test_error));
     CHECK_OK(as_driver_open(&driver, &test_error));
-    CHECK_OK(device->ops->bind(device, &test_error));
+    as_cuda_enter_queue(as_cuda(device));
     CHECK_OK(device->ops->stream_create(device, &stream, &test_error));
     CHECK_INT(driver->cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
     CHECK_OK(

@@ -9,21 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import CONV, RANGES, ROOT, answer, call, line
+from commands import CONV, RANGES, answer, call, line
 
-EMULATOR = ROOT / "build/lib/libanyshape_emulator.so"
 TUNE = ["tune", "--conv", CONV, *RANGES]
 RUN = ["run", "--conv", CONV, "--input", "dy=dy.npy", "--input", "w=w.npy", "--output", "dx.npy"]
 PLAN = Path("plan.json")
-
-
-@pytest.fixture
-def emulated(monkeypatch, tmp_path):
-    if not EMULATOR.exists():
-        pytest.skip("this build has no CUDA emulator")
-    monkeypatch.setenv("ANYSHAPE_CUDA_DRIVER", str(EMULATOR))
-    monkeypatch.setenv("ANYSHAPE_NVRTC", str(EMULATOR))
-    monkeypatch.setenv("ANYSHAPE_CACHE", str(tmp_path / "cache"))
 
 
 def start(*words):

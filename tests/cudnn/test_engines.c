@@ -9,7 +9,7 @@ static as_cudnn *library;
 
 static as_cudnn *test_cudnn(void) {
     as_cuda_enter(as_cuda(test_lab()->device));
-    if (!library && as_cudnn_open(&library, &test_error) != AS_OK) {
+    if (!library && as_cudnn_open(test_lab()->device, &library, &test_error) != AS_OK) {
         CHECK_INT(test_error.status, AS_UNAVAILABLE);
         check_skip(test_error.message);
     }

@@ -9,7 +9,7 @@ find_package(Threads REQUIRED)
 add_library(anyshape_emulator SHARED
     device.c entries.c fiber.c files.c graph.c matrices.c meetings.c memory.c module.c nvrtc.c scheduler.c
     shared.c stream.c)
-target_include_directories(anyshape_emulator PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(anyshape_emulator PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/core/include)
 target_include_directories(anyshape_emulator SYSTEM PUBLIC ${ANYSHAPE_CUDA_INCLUDE})
 target_compile_definitions(anyshape_emulator PRIVATE _GNU_SOURCE
     EMULATOR_COMPILER="${ANYSHAPE_EMULATOR_COMPILER}" EMULATOR_INCLUDE="${CMAKE_CURRENT_SOURCE_DIR}/include")

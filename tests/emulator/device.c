@@ -28,9 +28,19 @@ void unlock_driver(const bool *has_context) {
     pthread_mutex_unlock(&lock);
 }
 
+/* 0 past the last GPU. */
+static int arch_of(CUdevice device) {
+    const char *list = getenv("ANYSHAPE_EMULATED_ARCH");
+    list = list ? list : "90";
+    for (int i = 0; i < device && list; i++) {
+        list = strchr(list, ',');
+        list = list ? list + 1 : NULL;
+    }
+    return list ? (int)strtol(list, NULL, 10) : 0;
+}
+
 int emulated_arch(void) {
-    const char *arch = getenv("ANYSHAPE_EMULATED_ARCH");
-    return arch && strcmp(arch, "80") == 0 ? 80 : 90;
+    return arch_of(0) == 80 ? 80 : 90;
 }
 
 int shared_limit_bytes(void) {
@@ -61,43 +71,45 @@ CUresult cuGetErrorString(CUresult result, const char **text) {
 
 CUresult cuInit(unsigned flags) {
     (void)flags;
-    return CUDA_SUCCESS;
+    return arch_of(0) ? CUDA_SUCCESS : refuse(CUDA_ERROR_NO_DEVICE, "no CUDA-capable device is detected");
 }
 
 CUresult cuDriverGetVersion(int *version) {
     FAIL_IF_TOLD();
-    *version = CUDA_VERSION;
+    const char *chosen = getenv("ANYSHAPE_EMULATED_DRIVER");
+    *version = chosen ? (int)strtol(chosen, NULL, 10) : CUDA_VERSION;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetCount(int *count) {
     FAIL_IF_TOLD();
-    *count = 1;
+    *count = 0;
+    while (arch_of(*count)) {
+        ++*count;
+    }
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     FAIL_IF_TOLD();
-    *device = 0;
-    return ordinal == 0 ? CUDA_SUCCESS : refuse(CUDA_ERROR_INVALID_DEVICE, "invalid device ordinal");
+    *device = ordinal;
+    return arch_of(ordinal) ? CUDA_SUCCESS : refuse(CUDA_ERROR_INVALID_DEVICE, "invalid device ordinal");
 }
 
 CUresult cuDeviceGetName(char *name, int bytes, CUdevice device) {
     FAIL_IF_TOLD();
-    (void)device;
-    snprintf(name, bytes, "Emulated sm_%d", emulated_arch());
+    snprintf(name, bytes, "Emulated sm_%d", arch_of(device));
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     FAIL_IF_TOLD();
-    (void)device;
     const struct {
         CUdevice_attribute attribute;
         int value;
     } known[] = {
-        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, emulated_arch() / 10},
-        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, arch_of(device) / 10},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, arch_of(device) % 10},
         {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 4},
         {CU_DEVICE_ATTRIBUTE_WARP_SIZE, WARP_THREADS},
         {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, MAX_THREADS},

@@ -3,7 +3,7 @@
 #define AS_EMULATOR_DRIVER_H
 
 #pragma GCC visibility push(default)
-#include <cuda.h>
+#include "native/cuda/driver.h"
 #pragma GCC visibility pop
 
 #include "tests/emulator/faults.h"
@@ -46,7 +46,9 @@ __attribute__((format(printf, 2, 3))) CUresult refuse(CUresult result, const cha
 /* stream.c */
 CUresult run_work(const work *job);
 CUresult submit(CUstream stream, const work *job);
-bool thread_is_capturing(void);
+/* For a call that allocates, frees or waits. If a capture forbids that to this thread, the capture is spoilt.
+ */
+CUresult check_unsafe_call(const char *what);
 
 /* module.c */
 CUresult describe_launch(const CUDA_KERNEL_NODE_PARAMS *parameters, work *out);

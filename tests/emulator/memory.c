@@ -34,8 +34,8 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
 
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
     ENTER_DRIVER();
-    if (thread_is_capturing()) {
-        return refuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "an allocation while a stream is captured");
+    if (check_unsafe_call("an allocation") != CUDA_SUCCESS) {
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     }
     if (bytes == 0) {
         return refuse(CUDA_ERROR_INVALID_VALUE, "an allocation of 0 bytes");
@@ -64,6 +64,9 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
 /* Callers cannot act on a failure to free, so a write beside the allocation ends the program. */
 CUresult cuMemFree(CUdeviceptr address) {
     ENTER_DESTROYER();
+    if (check_unsafe_call("freeing memory") != CUDA_SUCCESS) {
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
     allocation **link = &allocations;
     while (*link && (CUdeviceptr)(*link)->start != address) {
         link = &(*link)->next;

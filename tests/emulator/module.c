@@ -89,6 +89,9 @@ CUresult cuModuleLoadData(CUmodule *out, const void *image) {
 
 CUresult cuModuleUnload(CUmodule module) {
     ENTER_DESTROYER();
+    if (check_unsafe_call("unloading a module") != CUDA_SUCCESS) {
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
     while (module->functions) {
         CUfunction function = module->functions;
         module->functions = function->next;

@@ -158,6 +158,18 @@ nvrtcResult nvrtcVersion(int *major, int *minor) {
     return NVRTC_SUCCESS;
 }
 
+static const int archs[] = {75, 80, 90};
+
+nvrtcResult nvrtcGetNumSupportedArchs(int *count) {
+    *count = sizeof archs / sizeof *archs;
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetSupportedArchs(int *out) {
+    memcpy(out, archs, sizeof archs);
+    return NVRTC_SUCCESS;
+}
+
 const char *nvrtcGetErrorString(nvrtcResult result) {
     if (result == NVRTC_SUCCESS) {
         return "NVRTC_SUCCESS";

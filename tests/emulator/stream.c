@@ -1,4 +1,5 @@
 /* Streams and events. Work runs when it is submitted, unless its stream is being captured. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,9 @@
 struct CUstream_st {
     CUstream next;
     CUgraph capture;
-    bool began_capture, forbids_allocation;
+    bool began_capture, is_spoilt;
+    CUstreamCaptureMode mode; /* of the capture that it began */
+    pthread_t capturer;
 };
 
 struct CUevent_st {
@@ -19,7 +22,7 @@ struct CUevent_st {
 };
 
 static CUstream streams;
-static _Thread_local int strict_captures;
+static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 static bool is_default(CUstream stream) {
     return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
@@ -29,8 +32,31 @@ static CUgraph capture_of(CUstream stream) {
     return is_default(stream) ? NULL : stream->capture;
 }
 
-bool thread_is_capturing(void) {
-    return strict_captures > 0;
+static bool forbids_this_thread(CUstream stream) {
+    if (!stream->began_capture || stream->mode == CU_STREAM_CAPTURE_MODE_RELAXED ||
+        thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED) {
+        return false;
+    }
+    return pthread_equal(stream->capturer, pthread_self()) ||
+           (stream->mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread_mode == CU_STREAM_CAPTURE_MODE_GLOBAL);
+}
+
+CUresult check_unsafe_call(const char *what) {
+    CUresult result = CUDA_SUCCESS;
+    for (CUstream stream = streams; stream; stream = stream->next) {
+        if (forbids_this_thread(stream)) {
+            stream->is_spoilt = true;
+            result = refuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "%s while a stream is captured", what);
+        }
+    }
+    return result;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+    const CUstreamCaptureMode earlier = thread_mode;
+    thread_mode = *mode;
+    *mode = earlier;
+    return CUDA_SUCCESS;
 }
 
 CUresult run_work(const work *job) {
@@ -79,7 +105,7 @@ CUresult cuStreamDestroy(CUstream stream) {
 CUresult cuStreamSynchronize(CUstream stream) {
     ENTER_DRIVER();
     return capture_of(stream) ? refuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a wait for a captured stream")
-                              : CUDA_SUCCESS;
+                              : check_unsafe_call("a wait");
 }
 
 static bool is_being_captured(CUgraph graph) {
@@ -120,8 +146,9 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
     ENTER_DRIVER();
     stream->capture = graph;
     stream->began_capture = true;
-    stream->forbids_allocation = mode != CU_STREAM_CAPTURE_MODE_RELAXED;
-    strict_captures += stream->forbids_allocation;
+    stream->is_spoilt = false;
+    stream->mode = mode;
+    stream->capturer = pthread_self();
     return CUDA_SUCCESS;
 }
 
@@ -135,8 +162,8 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
         member->capture = member->capture == *graph ? NULL : member->capture;
     }
     stream->began_capture = false;
-    strict_captures -= stream->forbids_allocation;
-    return CUDA_SUCCESS;
+    return stream->is_spoilt ? refuse(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "a call has spoilt the capture")
+                             : CUDA_SUCCESS;
 }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
@@ -168,7 +195,8 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 
 CUresult cuEventSynchronize(CUevent event) {
     ENTER_DRIVER();
-    return event->capture ? refuse(CUDA_ERROR_CAPTURED_EVENT, "a wait for a captured event") : CUDA_SUCCESS;
+    return event->capture ? refuse(CUDA_ERROR_CAPTURED_EVENT, "a wait for a captured event")
+                          : check_unsafe_call("a wait");
 }
 
 CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end) {

@@ -1,8 +1,8 @@
 /* The emulator on its own, linked in place of the driver and NVRTC. */
-#include <cuda.h>
 #include <nvrtc.h>
 #include <stdlib.h>
 
+#include "native/cuda/driver.h"
 #include "tests/emulator/files.h"
 #include "tests/support/check.h"
 
@@ -175,12 +175,16 @@ TEST(a_capture_records_work_and_forbids_waiting) {
     CHECK_CUDA(launch("add", 2, 1, 3, false, stream));
     CHECK_CUDA(launch("multiply", 1, 1, 7, true, stream));
     CHECK_INT(cuStreamSynchronize(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    CHECK_INT(cuMemAlloc(&fresh, 4), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     CHECK_CUDA(cuStreamEndCapture(stream, &graph));
     CHECK_INT(first_word(data), 0);
     CHECK_CUDA(cuGraphInstantiateWithFlags(&instance, graph, 0));
     CHECK_INT(replay(instance), 42);
     CHECK_CUDA(cuGraphExecDestroy(instance));
+    CHECK_CUDA(cuGraphDestroy(graph));
+
+    CHECK_CUDA(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK_INT(cuMemAlloc(&fresh, 4), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    CHECK_INT(cuStreamEndCapture(stream, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
     CHECK_CUDA(cuGraphDestroy(graph));
     CHECK_CUDA(cuStreamDestroy(stream));
 }

@@ -47,7 +47,11 @@ static as_status compile(void) {
 }
 
 TEST(compiling_a_kernel) {
-    setenv("ANYSHAPE_NO_FORK", "1", 1); /* a child would count the calls by itself */
+    sweep(&(step){prepare_uncached, compile, NULL, compare_and_close});
+}
+
+TEST(compiling_a_kernel_in_the_process) {
+    setenv("ANYSHAPE_NO_FORK", "1", 1);
     sweep(&(step){prepare_uncached, compile, NULL, compare_and_close});
     unsetenv("ANYSHAPE_NO_FORK");
 }

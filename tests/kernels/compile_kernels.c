@@ -11,11 +11,14 @@
 #include <string.h>
 
 #include "native/cuda/compiler.h"
+#include "native/cuda/driver.h"
 #include "native/system/clock.h"
 #include "native/system/file.h"
 #include "tests/support/conformance.h"
 #include "tests/support/sizes.h"
 #include "tests/support/targets.h"
+
+static as_nvrtc nvrtc;
 
 static const char *option(int argc, char **argv, const char *name, const char *otherwise) {
     for (int i = 1; i < argc; i++) {
@@ -54,8 +57,8 @@ static bool compile(const as_problem *problem, const as_variant *variant, const 
     as_source source;
     as_text cubin = {0};
     as_text report = {0};
-    CHECK_OK(as_source_for(&(as_module_request){.layer = problem->layer, .variant = variant}, problem->target,
-                           &source, &test_error));
+    CHECK_OK(as_source_for(&nvrtc, &(as_module_request){.layer = problem->layer, .variant = variant},
+                           problem->target, &source, &test_error));
     clock_t start = clock();
     bool compiled = as_compile(&source, &cubin, &report, &test_error) == AS_OK;
     printf("    %s in %.2f s of CPU time\n", compiled ? "compiled" : "FAILED",
@@ -81,8 +84,7 @@ int main(int argc, char **argv) {
     for (int i = 0; i < 3 && argc > 4 && argv[2][0] != '-'; i++) {
         given[i] = strtoll(argv[2 + i], NULL, 10);
     }
-    const char *version = NULL;
-    CHECK_OK(as_compiler_open(&version, &test_error));
+    CHECK_OK(as_nvrtc_choose(CUDA_VERSION, 80, NULL, &nvrtc, &test_error));
     as_network *network =
         conv_case_network(&(conv_case){argv[1], .in_network = option(argc, argv, "--network", NULL) != NULL});
     const as_layer *layer = &network->layers[0];

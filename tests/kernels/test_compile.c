@@ -9,6 +9,7 @@
 #include "native/cli/conv_spec.h"
 #include "native/cpu/pool.h"
 #include "native/cuda/compiler.h"
+#include "native/cuda/driver.h"
 #include "tests/support/targets.h"
 
 enum {
@@ -36,6 +37,8 @@ static const char *const shapes[] = {
     "c=128 k=64 h=1 w=1",
 };
 
+static as_nvrtc nvrtc;
+
 static void add_job(const as_family *family, const as_network *network, const as_target *target,
                     bool *found) {
     for (int32_t i = 0; i < network->layer_count && !*found; i++) {
@@ -45,7 +48,7 @@ static void add_job(const as_family *family, const as_network *network, const as
         if (*found) {
             CHECK(job_count < MOST_JOBS);
             as_module_request request = {.layer = &network->layers[i], .variant = &variants.items[0]};
-            CHECK_OK(as_source_for(&request, target, &jobs[job_count++].source, &test_error));
+            CHECK_OK(as_source_for(&nvrtc, &request, target, &jobs[job_count++].source, &test_error));
         }
     }
 }
@@ -126,8 +129,7 @@ static void compile(void *context, int64_t first, int64_t end, int worker) {
 }
 
 static void skip_without_nvrtc(void) {
-    const char *version;
-    if (as_compiler_open(&version, &test_error) != AS_OK) {
+    if (as_nvrtc_choose(CUDA_VERSION, 90, NULL, &nvrtc, &test_error) != AS_OK) {
         check_skip(test_error.message);
     }
 }
@@ -138,7 +140,7 @@ static void compile_jobs(void) {
     as_pool_run(pool, job_count, 1, compile, NULL);
     as_pool_destroy(pool);
     for (int i = 0; i < job_count; i++) {
-        check_context("sm_%d", jobs[i].source.arch);
+        check_context("%s", jobs[i].source.arch_option);
         CHECK_TEXT(jobs[i].error.message, "");
     }
     job_count = 0;

@@ -13,6 +13,7 @@
 
 #ifdef AS_HAVE_CUDA
 #include "native/cuda/compiler.h"
+#include "native/cuda/driver.h"
 #endif
 
 typedef struct operator_case {
@@ -52,9 +53,10 @@ static void list_variants(int32_t index, const as_layer *layer, const as_target 
  */
 static void compile_variants(const as_layer *layer) {
 #ifdef AS_HAVE_CUDA
-    const char *version;
+    as_nvrtc nvrtc;
+    bool has_nvrtc = as_nvrtc_choose(CUDA_VERSION, 80, NULL, &nvrtc, NULL) == AS_OK;
     as_target target = test_cuda_target(80);
-    for (int32_t f = 0; f < as_family_count() && as_compiler_open(&version, NULL) == AS_OK; f++) {
+    for (int32_t f = 0; f < as_family_count() && has_nvrtc; f++) {
         as_variants variants;
         list_variants(f, layer, &target, &variants);
         for (int32_t v = 0; v < variants.count; v++) {
@@ -62,7 +64,7 @@ static void compile_variants(const as_layer *layer) {
             as_text cubin = {0};
             as_text report = {0};
             as_module_request request = {.layer = layer, .variant = &variants.items[v]};
-            CHECK_OK(as_source_for(&request, &target, &source, &test_error));
+            CHECK_OK(as_source_for(&nvrtc, &request, &target, &source, &test_error));
             CHECK_OK(as_compile(&source, &cubin, &report, &test_error));
             CHECK_CONTAINS(report.data, " 0 bytes stack frame, 0 bytes spill stores");
             as_text_release(&source.config);

@@ -10,6 +10,9 @@ prefix=$scratch/moved
 "${CMAKE:=cmake}" --install "$1" --prefix "$scratch/installed"
 mv "$scratch/installed" "$prefix"
 "$prefix/bin/anyshape" devices
+if [ -e "$1/bin/anyshape-compiler" ]; then
+    "$prefix/bin/anyshape" devices --json | grep -F "$(realpath "$prefix")/bin/anyshape-compiler"
+fi
 ldd "$prefix/bin/anyshape-wiener" | grep "libanyshape_fields.* => $prefix/"
 
 mkdir "$scratch/user"

@@ -3,6 +3,7 @@
 Nothing is downloaded: the build backend and NumPy are those of the Python that runs the tests.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -38,6 +39,10 @@ def install_and_use(source, folder):
     assert printed == f"{target}/anyshape/__init__.py [[[8.0, 14.0, 20.0]]]\n"
     assert (target / "anyshape/py.typed").exists()
     assert "cpu" in run([target / "bin/anyshape", "devices"], folder)
+    devices = json.loads(run([target / "bin/anyshape", "devices", "--json"], folder))
+    if "has no CUDA device" not in (devices["no_gpu_because"] or ""):
+        assert devices["compiler_helper"] == str(target / "bin/anyshape-compiler")
+        assert os.access(target / "anyshape/anyshape-compiler", os.X_OK)
 
 
 def test_from_a_wheel(repository, tmp_path):

@@ -1,5 +1,8 @@
 /* The disk cache of compiled kernels. Each device that a test opens stands for a new process. */
 #include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -65,4 +68,64 @@ TEST(a_source_that_does_not_compile_says_why) {
     CHECK_STATUS(as_device_find_kernel(test_device(), request, "write_table", &kernel, &test_error),
                  AS_COMPILE_ERROR);
     CHECK_CONTAINS(test_error.message, "WORDS");
+}
+
+/* Gives the folder that the default cache then has. */
+static const char *move_default_cache(const char *home) {
+    static char folder[PATH_MAX];
+    test_device();
+    unsetenv("ANYSHAPE_CACHE");
+    setenv("XDG_CACHE_HOME", test_scratch_path(home), 1);
+    snprintf(folder, sizeof folder, "%s/anyshape", test_scratch_path(home));
+    return folder;
+}
+
+static const char *only_file_in(const char *folder) {
+    static char path[PATH_MAX + 8];
+    glob_t files;
+    snprintf(path, sizeof path, "%s/*", folder);
+    CHECK_INT(glob(path, 0, NULL, &files), 0);
+    CHECK_INT(files.gl_pathc, 1);
+    snprintf(path, sizeof path, "%s", files.gl_pathv[0]);
+    globfree(&files);
+    return path;
+}
+
+static mode_t permissions_of(const char *path) {
+    struct stat facts;
+    CHECK_INT(stat(path, &facts), 0);
+    return facts.st_mode & ACCESSPERMS;
+}
+
+TEST(the_cache_is_private_whatever_the_umask) {
+    const char *folder = move_default_cache("lax");
+    mode_t earlier = umask(0);
+    CHECK_INT(compilations_with(NULL, config), 1);
+    const char *file = only_file_in(folder);
+    CHECK_INT(permissions_of(folder), 0700);
+    CHECK_INT(permissions_of(file), 0644);
+    CHECK_INT(compilations_with(NULL, config), 0);
+
+    CHECK_INT(chmod(folder, 0775) | chmod(file, 0664), 0);
+    CHECK_INT(compilations_with(NULL, config), 1);
+    CHECK_INT(permissions_of(folder), 0700);
+    CHECK_INT(compilations_with(NULL, config), 0);
+    umask(earlier);
+}
+
+TEST(what_another_user_owns_is_loaded_only_from_a_chosen_folder) {
+    const char *folder = move_default_cache("foreign");
+    CHECK_INT(compilations_with(NULL, config), 1);
+    const char *file = only_file_in(folder);
+    const uid_t other = geteuid() + 1;
+    if (chown(file, other, (gid_t)-1) != 0) {
+        printf("left out, as only root can give a file away\n");
+        return;
+    }
+    CHECK_INT(compilations_with(folder, config), 0);
+    CHECK_INT(compilations_with(NULL, config), 1);
+    CHECK_INT(compilations_with(NULL, config), 0);
+    CHECK_INT(chown(folder, other, (gid_t)-1), 0);
+    CHECK_INT(compilations_with(NULL, config), 1);
+    CHECK_INT(compilations_with(folder, config), 0);
 }

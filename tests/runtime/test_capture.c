@@ -2,13 +2,13 @@
 #include "tests/runtime/fixture.h"
 
 #ifdef AS_HAVE_CUDA
-#include "native/cuda/driver.h"
+#include "native/cuda/cuda_device.h"
 
 static const as_driver *driver;
 
 static void begin_capture(void) {
     CHECK_OK(as_driver_open(&driver, &test_error));
-    CHECK_OK(test_device()->ops->bind(test_device(), &test_error));
+    as_cuda_enter_queue(as_cuda(test_device()));
     CHECK_INT(driver->cuStreamBeginCapture(test_lab()->stream, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
 }
 

@@ -167,6 +167,19 @@ TEST(a_candidate_that_lacks_memory_is_recorded) {
     fixture_close(&setup);
 }
 
+TEST(a_failure_of_the_compiler_ends_the_run_and_is_not_recorded) {
+    fixture setup = fixture_open(THIN_LAYER);
+    as_tune_options options = watched(&(watcher){0}, 1);
+    spy.tuned_kernels_lose_the_compiler = true;
+    CHECK_STATUS(as_tune(setup.plan, setup.network, test_device(), &options, &test_error), AS_UNAVAILABLE);
+    spy.tuned_kernels_lose_the_compiler = false;
+    as_text text = {0};
+    CHECK_OK(as_plan_write(setup.plan, &text, &test_error));
+    CHECK(!strstr(text.data, test_error.message));
+    as_text_release(&text);
+    fixture_close(&setup);
+}
+
 TEST(a_plan_for_another_network_is_refused) {
     fixture setup = fixture_open(THIN_LAYER);
     as_network *other = conv_case_network(&(conv_case){"pass=dgrad c=3 k=9 filter=3"});

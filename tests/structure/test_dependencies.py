@@ -181,3 +181,9 @@ def test_planted_faults_are_found(tmp_path):
     assert set(cycle(core_includes(tmp_path), folder_of)) == {"a", "b"}
     subprocess.run(["cc", "-c", "impure.c"], cwd=tmp_path, check=True)
     assert impure_symbols(tmp_path / "impure.o") == {"time", "calls"}
+
+
+def test_mutexes_are_taken_so_that_a_fork_cannot_orphan_them():
+    """A forked child cannot use the GPU, so it never meets cuDNN's."""
+    takers = [file for file in sources(ROOT, "native") if "pthread_mutex_lock" in (ROOT / file).read_text()]
+    assert takers == ["native/cudnn/library.c", "native/system/lock.c"]

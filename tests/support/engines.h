@@ -9,8 +9,7 @@
 
 static inline as_cudnn *test_open_cudnn(void) {
     as_cudnn *cudnn;
-    CHECK_OK(test_device()->ops->bind(test_device(), &test_error));
-    as_status status = as_cudnn_open(&cudnn, &test_error);
+    as_status status = as_cudnn_open(test_device(), &cudnn, &test_error);
     if (status == AS_UNAVAILABLE) {
         check_skip(test_error.message);
     }

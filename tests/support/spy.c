@@ -11,9 +11,12 @@ static as_status admit(refusal *rule, as_status if_refused, as_error *error) {
     return refused ? as_fail(error, if_refused, "spy", "the test refuses it") : AS_OK;
 }
 
-static as_status bind(as_device *device, as_error *error) {
-    AS_TRY(admit(NULL, AS_DEVICE_ERROR, error));
-    return real->bind(device, error);
+static as_thread_state enter(as_device *device) {
+    return real->enter(device);
+}
+
+static void leave(as_device *device, as_thread_state earlier) {
+    real->leave(device, earlier);
 }
 
 static as_status allocate(as_device *device, size_t bytes, void **out, as_error *error) {
@@ -97,6 +100,11 @@ static as_status event_record(as_device *device, as_event *event, as_stream stre
     return real->event_record(device, event, stream, error);
 }
 
+static as_status event_finish(as_device *device, as_event *event, as_error *error) {
+    AS_TRY(admit(NULL, AS_DEVICE_ERROR, error));
+    return real->event_finish(device, event, error);
+}
+
 static as_status event_elapsed(as_device *device, as_event *start, as_event *end, double *us,
                                as_error *error) {
     AS_TRY(admit(NULL, AS_DEVICE_ERROR, error));
@@ -104,8 +112,11 @@ static as_status event_elapsed(as_device *device, as_event *start, as_event *end
 }
 
 static as_status admit_request(as_module_request *request) {
-    if (spy.tuned_kernels_fail_to_compile && request->variant &&
-        request->variant->family->role == AS_FAMILY_TUNED) {
+    bool is_tuned = request->variant && request->variant->family->role == AS_FAMILY_TUNED;
+    if (spy.tuned_kernels_lose_the_compiler && is_tuned) {
+        return as_fail(&request->error, AS_UNAVAILABLE, AS_COMPILER_FAULT, "the compiler is broken");
+    }
+    if (spy.tuned_kernels_fail_to_compile && is_tuned) {
         return as_fail(&request->error, AS_COMPILE_ERROR, "spy", "the compiler crashed");
     }
     return admit(NULL, AS_OUT_OF_MEMORY, &request->error);
@@ -174,7 +185,8 @@ static void close_device(as_device *device) {
 
 static const as_device_ops watched = {
     .close = close_device,
-    .bind = bind,
+    .enter = enter,
+    .leave = leave,
     .allocate = allocate,
     .release = release,
     .copy = copy,
@@ -187,6 +199,7 @@ static const as_device_ops watched = {
     .event_create = event_create,
     .event_destroy = event_destroy,
     .event_record = event_record,
+    .event_finish = event_finish,
     .event_elapsed = event_elapsed,
     .load = load,
     .kernel = kernel,

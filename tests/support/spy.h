@@ -19,7 +19,7 @@ typedef struct spy_state {
     refusal refuse_any; /* of the calls that can fail; each request of a load is one */
     refusal refuse_allocations, refuse_events, refuse_graphs, refuse_updates, refuse_launches, refuse_records;
     bool is_capturing; /* every stream says so */
-    bool tuned_kernels_fail_to_compile;
+    bool tuned_kernels_fail_to_compile, tuned_kernels_lose_the_compiler;
     bool drops_tuned_kernels; /* their launches do nothing */
 } spy_state;
 

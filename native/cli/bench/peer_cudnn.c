@@ -13,7 +13,6 @@ enum {
 };
 
 typedef struct peer_state {
-    as_device *device;
     as_cudnn *cudnn;
     as_pool *builders; /* some engines compile for each size */
 } peer_state;
@@ -37,9 +36,7 @@ static as_status open_peer(as_device *device, void **out, const char **version, 
     if (!state) {
         return as_fail_memory(error);
     }
-    state->device = device;
-    as_status status = device->ops->bind(device, error);
-    status = status == AS_OK ? as_cudnn_open(&state->cudnn, error) : status;
+    as_status status = as_cudnn_open(device, &state->cudnn, error);
     status = status == AS_OK ? as_pool_create(0, &state->builders, error) : status;
     if (status != AS_OK) {
         close_peer(state);
@@ -53,8 +50,7 @@ static as_status open_peer(as_device *device, void **out, const char **version, 
 static void build_plans(void *context, int64_t first, int64_t end, int worker) {
     (void)worker;
     field *all = context;
-    as_device *device = all->state->device;
-    for (int64_t i = first; i < end && device->ops->bind(device, NULL) == AS_OK; i++) {
+    for (int64_t i = first; i < end; i++) {
         if (as_cudnn_plan_create(all->state->cudnn, all->trial->layer, all->trial->sizes,
                                  &all->engines.items[i].config, &all->plans[i], NULL) != AS_OK) {
             all->plans[i] = NULL;

@@ -75,11 +75,11 @@ static as_status open_library(peer_state *state, as_error *error) {
     const char *conda = getenv("CONDA_PREFIX");
     char in_conda[1024];
     snprintf(in_conda, sizeof in_conda, "%s/lib/libdnnl.so.3", conda ? conda : "/usr/local");
-    as_library library = {"oneDNN 3 (ANYSHAPE_ONEDNN may name its library)",
-                          "ANYSHAPE_ONEDNN",
-                          {"libdnnl.so.3", AS_ONEDNN_LIBRARY, in_conda},
-                          symbols,
-                          AS_COUNT(symbols)};
+    as_library library = {.title = "oneDNN 3 (ANYSHAPE_ONEDNN may name its library)",
+                          .variable = "ANYSHAPE_ONEDNN",
+                          .files = {"libdnnl.so.3", AS_ONEDNN_LIBRARY, in_conda},
+                          .symbols = symbols,
+                          .symbol_count = AS_COUNT(symbols)};
     AS_TRY(as_library_open(&library, &state->call, error));
 
     /* A build on another runtime than OpenMP takes all the CPUs in the affinity mask. */

@@ -9,7 +9,7 @@ static as_status absent(as_error *error) {
     return as_fail(error, AS_UNAVAILABLE, "cudnn", "anyshape was built without cuDNN's header");
 }
 
-as_status as_cudnn_open(as_cudnn **out, as_error *error) {
+as_status as_cudnn_open(as_device *device, as_cudnn **out, as_error *error) {
     *out = NULL;
     return absent(error);
 }

@@ -6,6 +6,7 @@
 #include <fftw3.h>
 
 #include "native/fields/resource.h"
+#include "native/system/lock.h"
 
 /* Only running a plan is safe on several threads. */
 static pthread_mutex_t planner_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -35,21 +36,21 @@ static void *make_plan(const as_transform *job) {
 }
 
 static as_status create_plan(const as_call *call, as_resource *plan, const void *job) {
-    pthread_mutex_lock(&planner_lock);
+    as_lock(&planner_lock);
     plan->handle.pointer = make_plan(job);
-    pthread_mutex_unlock(&planner_lock);
+    as_unlock(&planner_lock);
     return plan->handle.pointer ? AS_OK
                                 : as_fail(call->error, AS_UNSUPPORTED, "", "FFTW has no such transform");
 }
 
 static void destroy_plan(as_resource *plan) {
-    pthread_mutex_lock(&planner_lock);
+    as_lock(&planner_lock);
     if (plan->key.words[0] == AS_F32) {
         fftwf_destroy_plan(plan->handle.pointer);
     } else {
         fftw_destroy_plan(plan->handle.pointer);
     }
-    pthread_mutex_unlock(&planner_lock);
+    as_unlock(&planner_lock);
 }
 
 static as_status execute(const as_call *call, as_resource *plan, const void *transform) {

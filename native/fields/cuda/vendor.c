@@ -1,11 +1,14 @@
 #include "native/fields/cuda/vendor.h"
 
-#include <limits.h>
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+#include "native/system/lock.h"
+
+static pthread_mutex_t publishing = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_exiting;
 
 static void note_exit(void) {
@@ -16,25 +19,31 @@ bool as_vendors_are_alive(void) {
     return !is_exiting;
 }
 
-static as_status open_locked(as_vendor *vendor, as_error *error) {
-    char in_toolkit[PATH_MAX];
-    snprintf(in_toolkit, sizeof in_toolkit, "%s/%s", AS_TOOLKIT_FOLDER, vendor->file);
-    as_library library = {
-        vendor->title, NULL, {vendor->file, in_toolkit}, vendor->symbols, vendor->symbol_count};
-    AS_TRY(as_library_open(&library, vendor->table, error));
+/* A fork waits for the lock, and a library that loads may wait for a fork, so the lock comes after. */
+static as_status open_library(as_vendor *vendor, as_error *error) {
+    void *table[AS_VENDOR_MAX_SYMBOLS];
+    assert(vendor->symbol_count <= AS_COUNT(table));
+    const as_library library = {.title = vendor->title,
+                                .files = {vendor->file},
+                                .symbols = vendor->symbols,
+                                .symbol_count = vendor->symbol_count,
+                                .is_nvidias = true};
+    AS_TRY(as_library_open(&library, (void *)table, error));
     /* Exit handlers run newest first, so this one runs before the library's own. */
     if (atexit(note_exit) != 0) {
         return as_fail_memory(error);
     }
-    vendor->is_open = true;
+    as_lock(&publishing);
+    if (!vendor->is_open) {
+        memcpy(vendor->table, (const void *)table, vendor->symbol_count * sizeof *table);
+        vendor->is_open = true;
+    }
+    as_unlock(&publishing);
     return AS_OK;
 }
 
 as_status as_vendor_open(as_vendor *vendor, as_error *error) {
-    pthread_mutex_lock(&opening);
-    as_status status = vendor->is_open ? AS_OK : open_locked(vendor, error);
-    pthread_mutex_unlock(&opening);
-    return status;
+    return vendor->is_open ? AS_OK : open_library(vendor, error);
 }
 
 as_status as_vendor_check(const as_call *call, const as_vendor *vendor, int result, const char *format, ...) {

@@ -2,6 +2,8 @@
 #ifndef AS_FIELDS_CUDA_VENDOR_H
 #define AS_FIELDS_CUDA_VENDOR_H
 
+#include <stdatomic.h>
+
 #include "native/fields/backend.h"
 #include "native/system/library.h"
 
@@ -19,11 +21,12 @@ typedef struct as_vendor {
     const char *file;  /* with the major version of the header: "libcufft.so.12" */
     const as_symbol *symbols;
     size_t symbol_count;
-    void *table;
+    void *table;       /* a pointer for each symbol, and nothing else */
     int out_of_memory; /* its status for that */
-    bool is_open;
+    atomic_bool is_open;
 } as_vendor;
 
+#define AS_VENDOR_MAX_SYMBOLS 64
 #define AS_VENDOR_MEMBER(name) __typeof__(name) *(name);
 #define AS_VENDOR_FILE(stem, major) "lib" stem ".so." AS_SYMBOL_TEXT(major)
 

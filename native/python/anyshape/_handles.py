@@ -3,6 +3,8 @@
 import functools
 import json
 import os
+import sys
+import warnings
 import weakref
 from collections.abc import Mapping, Sequence
 from ctypes import byref, c_int64, c_void_p
@@ -14,6 +16,7 @@ from ._library import (
     ANY,
     Error,
     as_buckets,
+    as_device_options,
     as_free_axis,
     as_model_options,
     as_port,
@@ -57,7 +60,10 @@ class Device:
     """Stays open for the life of the process, so that its compiled kernels do."""
 
     def __init__(self, name: str) -> None:
-        self.handle = create(c.as_device_open, c_string(name), None)
+        # NVIDIA's wheels may be on any part of the path, not only beside this package.
+        folders = [os.path.abspath(f) for f in sys.path if os.path.isdir(os.path.join(f, "nvidia"))]
+        options = as_device_options(package_folders=c_string(":".join(folders)))
+        self.handle = create(c.as_device_open, c_string(name), byref(options))
         self.model = text(c.as_device_name(self.handle))
 
 
@@ -74,6 +80,8 @@ def device_name(device: object) -> str:
         except Error as error:
             if error.code != "unavailable":
                 raise
+            if error.path != "cuda":  # which means that there is no GPU
+                warnings.warn(f"anyshape is using the CPU, because of {error}", RuntimeWarning, stacklevel=1)
             return "cpu"
     return "cuda:0" if name in ("auto", "cuda") else name
 

@@ -68,6 +68,15 @@ class as_port(Structure):
     )
 
 
+class as_device_options(Sized):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("threads", c_uint32),
+        ("cache_folder", c_char_p),
+        ("package_folders", c_char_p),
+    )
+
+
 class as_conv(Sized):
     _fields_ = (
         ("struct_size", c_uint32),

@@ -2,10 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "anyshape/memory.h"
 #include "core/base/integer.h"
 #include "native/cudnn/cudnn_engines.h"
 #include "native/runtime/plan_match.h"
 #include "native/runtime/session/session.h"
+#include "native/system/lock.h"
 
 enum {
     CACHED_PLANS = 256
@@ -14,15 +16,83 @@ enum {
 typedef struct as_cudnn_runner {
     as_cudnn *library;
     as_cudnn_cache *plans;
+    struct spares *home;
+    struct as_cudnn_runner *next;
 } as_cudnn_runner;
+
+/*
+ * Closing cuDNN waits for the whole device, which breaks any thread's stream capture. So a session that ends
+ * leaves its runner with the device, for the next one.
+ */
+typedef struct spares {
+    pthread_mutex_t lock;
+    as_cudnn_runner *first;
+} spares;
+
+static as_cudnn_runner *take_spare(spares *home) {
+    as_lock(&home->lock);
+    as_cudnn_runner *runner = home->first;
+    home->first = runner ? runner->next : NULL;
+    as_unlock(&home->lock);
+    return runner;
+}
+
+static void put_aside(as_cudnn_runner *runner) {
+    spares *home = runner->home;
+    as_lock(&home->lock);
+    runner->next = home->first;
+    home->first = runner;
+    as_unlock(&home->lock);
+}
+
+static as_status create_spares(as_device *device, void **out, as_error *error) {
+    (void)device;
+    spares *home = malloc(sizeof *home);
+    if (!home) {
+        return as_fail_memory(error);
+    }
+    *home = (spares){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *out = home;
+    return AS_OK;
+}
+
+static void close_spares(void *home) {
+    for (as_cudnn_runner *runner = take_spare(home); runner; runner = take_spare(home)) {
+        as_cudnn_close(runner->library);
+        free(runner);
+    }
+}
+
+static void destroy_spares(void *home) {
+    close_spares(home);
+    free(home);
+}
+
+static as_status take_runner(as_device *device, as_cudnn_runner **out, as_error *error) {
+    static const as_cache_kind kind = {create_spares, close_spares, destroy_spares};
+    void *home = NULL;
+    AS_TRY(as_device_cache(device, &kind, &home, error));
+    *out = take_spare(home);
+    if (*out) {
+        return AS_OK;
+    }
+    as_cudnn *library;
+    AS_TRY(as_cudnn_open(device, &library, error));
+    *out = malloc(sizeof **out);
+    if (!*out) {
+        as_cudnn_close(library);
+        return as_fail_memory(error);
+    }
+    **out = (as_cudnn_runner){.library = library, .home = home};
+    return AS_OK;
+}
 
 static const as_cudnn_plan *find_plan(const as_session *session, const as_schedule *schedule) {
     int64_t sizes[AS_MAX_SIZES];
     as_layer_sizes(&session->network->layers[0], session->dispatch->values, sizes);
     as_cudnn_config config = as_cudnn_variant_config(&schedule->cudnn);
     const as_cudnn_plan *plan;
-    if (session->device->ops->bind(session->device, NULL) != AS_OK ||
-        as_cudnn_cache_find(session->cudnn->plans, sizes, &config, &plan, NULL) != AS_OK) {
+    if (as_cudnn_cache_find(session->cudnn->plans, sizes, &config, &plan, NULL) != AS_OK) {
         return NULL;
     }
     bool unrepeatable = as_cudnn_plan_flags(plan) & AS_CUDNN_NONDETERMINISTIC;
@@ -33,12 +103,8 @@ static as_status open_library(as_session *session, as_error *error) {
     if (!as_device_is_gpu(session->device)) {
         return as_fail(error, AS_UNAVAILABLE, "cudnn", "cuDNN needs a GPU");
     }
-    as_cudnn_runner *runner = session->cudnn = calloc(1, sizeof *runner);
-    if (!runner) {
-        return as_fail_memory(error);
-    }
-    AS_TRY(session->device->ops->bind(session->device, error));
-    AS_TRY(as_cudnn_open(&runner->library, error));
+    AS_TRY(take_runner(session->device, &session->cudnn, error));
+    as_cudnn_runner *runner = session->cudnn;
     AS_TRY(as_plan_match_cudnn(session->dispatch->options.section, as_cudnn_version(runner->library), error));
     return as_cudnn_cache_create(runner->library, &session->network->layers[0], CACHED_PLANS, &runner->plans,
                                  error);
@@ -131,8 +197,8 @@ bool as_session_run_cudnn(as_session *session, const as_schedule *schedule, as_s
 void as_session_close_cudnn(as_session *session) {
     if (session->cudnn) {
         as_cudnn_cache_destroy(session->cudnn->plans);
-        as_cudnn_close(session->cudnn->library);
-        free(session->cudnn);
+        session->cudnn->plans = NULL;
+        put_aside(session->cudnn);
         session->cudnn = NULL;
     }
 }

@@ -6,6 +6,7 @@
 #include "core/dispatch/grid.h"
 #include "core/dispatch/placement.h"
 #include "native/memory/memory.h"
+#include "native/system/lock.h"
 
 typedef struct prepared_weights {
     struct prepared_weights *next;
@@ -103,17 +104,17 @@ static as_status find_or_add(as_network *network, as_device *device, as_residenc
 }
 
 as_status as_residency_acquire(as_network *network, as_device *device, as_residency **out, as_error *error) {
-    pthread_mutex_lock(&lock);
+    as_lock(&lock);
     as_status status = find_or_add(network, device, out, error);
     if (status == AS_OK) {
         (*out)->users++;
     }
-    pthread_mutex_unlock(&lock);
+    as_unlock(&lock);
     return status;
 }
 
 void as_residency_release(as_residency *residency) {
-    pthread_mutex_lock(&lock);
+    as_lock(&lock);
     if (residency && --residency->users == 0) {
         as_residency **link = &residency->network->residency;
         while (*link != residency) {
@@ -122,7 +123,7 @@ void as_residency_release(as_residency *residency) {
         *link = residency->next;
         destroy(residency);
     }
-    pthread_mutex_unlock(&lock);
+    as_unlock(&lock);
 }
 
 void *as_residency_constant(const as_residency *residency, int32_t tensor) {
@@ -180,14 +181,14 @@ static prepared_weights *entry_for(as_residency *residency, const as_layer *laye
 
 as_status as_residency_prepared(as_residency *residency, const as_layer *layer, const as_variant *variant,
                                 const as_recipe *recipe, as_kernel *kernel, void **out, as_error *error) {
-    pthread_mutex_lock(&lock);
+    as_lock(&lock);
     prepared_weights *weights = entry_for(residency, layer, variant->family, recipe->prepared_format);
     as_status status = weights ? AS_OK : as_fail_memory(error);
     if (weights && !weights->data) {
         status = prepare(residency, layer, recipe, kernel, &weights->data, error);
     }
     *out = weights ? weights->data : NULL;
-    pthread_mutex_unlock(&lock);
+    as_unlock(&lock);
     return status;
 }
 

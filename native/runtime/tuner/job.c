@@ -84,12 +84,18 @@ static as_status measure(contest *run, const as_choice *choice, as_timing *timin
     return AS_OK;
 }
 
-/* A failure is recorded with its reason, even one that takes the device down, so a second run skips it. */
+/*
+ * A failure is recorded with its reason, even one that takes the device down, so a second run skips it. One
+ * that is the compiler's says nothing about the candidate, and ends the run instead.
+ */
 static as_status compete(contest *run, const as_choice *choice, as_error *error) {
     as_tuner *tuner = run->tuner;
     as_timing timing = {0};
     as_error failure;
     as_status status = measure(run, choice, &timing, &failure);
+    if (status != AS_OK && strcmp(failure.path, AS_COMPILER_FAULT) == 0) {
+        return as_fail(error, status, failure.path, "%s", failure.message);
+    }
     if (status == AS_OUT_OF_MEMORY && strcmp(failure.path, "max_workspace_bytes") != 0) {
         as_error_set(&failure, status, "", "%s: %s", passing, failure.message);
     }
@@ -127,7 +133,6 @@ static as_status compete_engines(contest *run, as_error *error) {
     int64_t sizes[AS_MAX_SIZES];
     as_layer_sizes(layer, tuner->values, sizes);
     as_cudnn_choices engines;
-    AS_TRY(tuner->device->ops->bind(tuner->device, error));
     AS_TRY(as_cudnn_list(tuner->cudnn, layer, sizes, &engines, error));
     as_status status = AS_OK;
     for (int32_t i = 0; i < engines.count && status == AS_OK && !as_tuner_is_out_of_time(tuner); i++) {

@@ -116,8 +116,7 @@ static as_status equip(as_tuner *tuner, as_error *error) {
     }
     if (tuner->options.use_cudnn && as_device_is_gpu(tuner->device) &&
         as_network_is_one_layer(tuner->network)) {
-        AS_TRY(tuner->device->ops->bind(tuner->device, error));
-        AS_TRY(as_cudnn_open(&tuner->cudnn, error));
+        AS_TRY(as_cudnn_open(tuner->device, &tuner->cudnn, error));
     }
     AS_TRY(as_lab_create(tuner->device, &tuner->lab, error));
     return as_tuner_open_section(tuner, error);
