@@ -30,7 +30,10 @@ static as_arena_block *add_block(as_arena *arena, size_t needed_bytes) {
         return NULL;
     }
     block->capacity_bytes = capacity_bytes;
-    /* A block that one request fills goes behind the newest, whose free room stays in use. */
+    /*
+     * A block that this one request fills is linked behind the newest block, so that the newest one's free
+     * room stays in use.
+     */
     as_arena_block **link = newest && needed_bytes >= usual_bytes ? &newest->older : &arena->newest;
     block->older = *link;
     *link = block;

@@ -20,7 +20,7 @@
 void as_error_set(as_error *error, as_status status, const char *path, const char *format, ...)
     AS_PRINTF(4, 5);
 
-/* Fills in the error and is worth `status`: a macro, so that static analysis sees the value. */
+/* Fills in the error and evaluates to `status`. It is a macro so that static analysis sees the value. */
 #define as_fail(error, status, path, ...) (as_error_set(error, status, path, __VA_ARGS__), (status))
 #define as_fail_memory(error) as_fail(error, AS_OUT_OF_MEMORY, "", "out of host memory")
 

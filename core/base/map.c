@@ -9,7 +9,10 @@ enum {
     BRANCHES = 1 << BRANCH_BITS
 };
 
-/* The way to a node spells the low bits of its mixed key. Mixing is one-to-one, and keeps the tree even. */
+/*
+ * The path from the root to a node is given by the low bits of its mixed key. Mixing is one-to-one, and keeps
+ * the tree balanced.
+ */
 typedef struct as_map_node {
     uint64_t key;
     int32_t index;

@@ -1,7 +1,7 @@
 /*
  * A map from 64-bit keys to indices, in an arena. Zeroed, it is empty and ready.
  *
- * Keys come from strangers' files, and the core has no randomness with which to keep them from colliding in a
+ * Keys come from untrusted files, and the core has no randomness with which to keep them from colliding in a
  * hash table. So this is a digital search tree: no choice of keys makes an operation take over 33 steps.
  */
 #ifndef AS_BASE_MAP_H

@@ -1,4 +1,6 @@
-/* The one argument of every layer's kernels. native/cuda/kernels/common/layer.cuh is its other side. */
+/*
+ * The one argument of every layer's kernels. native/cuda/kernels/common/layer.cuh declares it for the device.
+ */
 #ifndef AS_DISPATCH_ARGUMENTS_H
 #define AS_DISPATCH_ARGUMENTS_H
 

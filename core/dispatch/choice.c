@@ -111,7 +111,10 @@ void as_list_candidates(const as_problem *problem, as_needs given, int32_t max_v
     out->count = 0;
     for (int leaders = 1; leaders >= 0; leaders--) {
         for (int32_t i = 0; i < count && places > 0 && ranked[i].us <= worth_trying * ranked[0].us; i++) {
-            /* A leader that is far behind waits for the second round. */
+            /*
+             * A family whose best variant is far behind gets no reserved place, and competes only in the
+             * second round.
+             */
             bool leads = leads_family(ranked, i) && ranked[i].us <= worth_trying / 3 * ranked[0].us;
             if (leads == leaders) {
                 insert_policies(problem, &ranked[i].variant, given, out->items, &out->count,

@@ -22,7 +22,7 @@ typedef struct as_choices {
     as_choice items[AS_MAX_CANDIDATES];
 } as_choices;
 
-/* The narrowest indices that do for the layer when no expression exceeds its entry in `values`. */
+/* The narrowest indices that suffice for the layer when no expression exceeds its entry in `values`. */
 as_index_width as_layer_index_width(const as_network *network, const as_layer *layer, const int64_t *values);
 
 /* `given` holds the alignment that the operands are known to have, and the layer's index width. */
@@ -32,8 +32,8 @@ static inline bool as_needs_are_met(as_needs needs, as_needs given) {
 
 /*
  * Every policy of the `max_variants` most promising variants whose needs are met, the best estimate first.
- * Cost models are rough across families, so each family that comes near the best has a place before any has
- * a second. There is always at least the fallback.
+ * Cost models are rough across families, so each family whose estimate comes near the best gets one variant
+ * in before any family gets two. There is always at least the fallback.
  */
 void as_list_candidates(const as_problem *problem, as_needs given, int32_t max_variants, as_choices *out);
 

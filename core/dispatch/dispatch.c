@@ -6,10 +6,16 @@
 #include "core/base/integer.h"
 #include "core/families/dense/cudnn_family.h"
 
-/* Sizes of one group differ in shape, and so a little in tiles; those of one class by up to twice. */
+/*
+ * How much larger a fixed grid is than the typical number of tiles. The sizes of a group differ in shape, and
+ * so a little in tiles. The sizes that share an unplanned schedule differ by up to a factor of two.
+ */
 static const double group_grid_headroom = 1.2;
 static const double class_grid_headroom = 2.2;
-/* So that a run of rising sizes grows the arena only a logarithmic number of times. */
+/*
+ * The arena grows by this factor more than it must, so that a run of rising sizes grows it only a logarithmic
+ * number of times.
+ */
 static const double growth_headroom = 1.25;
 
 static const as_precedence serial_order = {0};

@@ -29,8 +29,10 @@ typedef struct placer {
     const as_precedence *order;
     resident **by_start;
     int32_t leaf_count; /* a power of two */
-    /* Node i has the children 2i and 2i + 1. Each holds one past the last user of the placed buffers under
-     * it. */
+    /*
+     * Node i has the children 2i and 2i + 1. Each holds one past the last user of the placed buffers under
+     * it.
+     */
     int32_t *ends;
     as_interval *taken; /* the bytes that are in the way of the buffer being placed */
     int32_t taken_count;
@@ -198,7 +200,7 @@ static bool arrange_shared(as_arena *scratch, as_placement *placement, const as_
     return true;
 }
 
-/* So that no sum of offsets and sizes can overflow. */
+/* Refuses a total so large that a sum of offsets and sizes could overflow. */
 static as_status check_total(const as_placement *placement, const as_network *network, as_error *error) {
     double bytes = 0;
     for (int32_t slot = 0; slot <= as_table_slot(network); slot++) {

@@ -84,7 +84,7 @@ as_status as_precedence_find(as_arena *arena, const as_network *network, as_prec
     if (!order.first || !order.ancestors || !uses.latest || !uses.written || !uses.previous) {
         return as_fail_memory(error);
     }
-    bool is_chain = true;
+    bool is_serial = true;
     for (int32_t later = 0; later < count; later++) {
         uint64_t conflicts[AS_MAX_BRANCHED_LAYERS / 64] = {0};
         mark_conflicts(&uses, &network->layers[later], conflicts);
@@ -92,9 +92,9 @@ as_status as_precedence_find(as_arena *arena, const as_network *network, as_prec
         if (!add_edges(arena, &order, later, conflicts)) {
             return as_fail_memory(error);
         }
-        is_chain = is_chain && (later == 0 || as_precedes(&order, later - 1, later));
+        is_serial = is_serial && (later == 0 || as_precedes(&order, later - 1, later));
     }
-    if (!is_chain) {
+    if (!is_serial) {
         *out = order;
     }
     return AS_OK;

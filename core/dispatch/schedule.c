@@ -41,7 +41,9 @@ static void add_layer_edges(builder *build, const as_precedence *order, int32_t 
     }
 }
 
-/* With more tiles than blocks some blocks go round twice, so the grid is generous: spare blocks end at once.
+/*
+ * The grid is larger than the typical number of tiles. With too few blocks some would run two tiles, whereas
+ * spare blocks end at once.
  */
 static uint32_t fixed_grid(const as_step *typical, const as_step *highest, const as_policy *policy,
                            double headroom, bool bounded) {

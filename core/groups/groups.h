@@ -9,7 +9,7 @@
 
 enum {
     AS_MAX_GROUPS = 1 << 16,
-    AS_MAX_FEATURES = 16,       /* follows from that, as each has two buckets or more */
+    AS_MAX_FEATURES = 16,       /* follows from the limit on groups, as each has two buckets or more */
     AS_MAX_GROUPING_NAMES = 256 /* of axes, and in each list of a payload */
 };
 

@@ -9,7 +9,9 @@ typedef struct as_spread {
     int64_t grid;  /* the programs; 0 only for an empty axis */
 } as_spread;
 
-/* For positive numbers. The rule is a chain of divisions, which many processors do much faster in 32 bits. */
+/*
+ * For positive numbers. The rule is a series of divisions, which many processors do much faster in 32 bits.
+ */
 static inline int64_t as_spread_divide(int64_t a, int64_t b) {
     return (a | b) >> 32 ? (a - 1) / b + 1 : (int64_t)((uint32_t)(a - 1) / (uint32_t)b) + 1;
 }

@@ -33,7 +33,10 @@ const char *as_json_describe(const as_json *value) {
     return value ? type_names[value->type] : "nothing";
 }
 
-/* Longer than an as_error's, which cuts it properly. */
+/*
+ * A JSON Pointer. It has more room than as_error's path, so that as_error_set does the cutting, at a
+ * character's boundary.
+ */
 typedef struct pointer {
     char text[300];
     size_t bytes;
@@ -219,7 +222,7 @@ as_status as_json_need_short_strings(const as_json *value, as_error *error) {
     }
     for (int32_t i = 0; i < value->count; i++) {
         const as_json *item = &value->items[i];
-        /* Most of a plan is numbers in lists, which are not worth a call. */
+        /* Skips numbers in lists without a call, since they are most of a plan. */
         if (item->key || item->type >= AS_JSON_STRING) {
             AS_TRY(as_json_need_short_strings(item, error));
         }

@@ -40,7 +40,7 @@ static uint64_t hash_shape(const as_tensor *tensor, const uint64_t *expr_hashes)
     return hash;
 }
 
-/* The epilogue's constants are left out: they may be weights, and they do not change a layer's time. */
+/* The epilogue's constants are left out, since they may be weights, and they do not change a layer's time. */
 static uint64_t hash_form(const as_layer *layer) {
     const as_epilogue *epilogue = &layer->epilogue;
     uint64_t hash = as_hash_string(layer->precision, layer->op->name);

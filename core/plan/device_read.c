@@ -114,7 +114,7 @@ static as_status read_rule(const as_json *policy, as_error *error) {
     if (strcmp(op, "ceildiv") != 0 || strcmp(axis, "tiles") != 0) {
         return refuse(error, rule, "the rule is a %s of \"%s\"; it must be a ceildiv of \"tiles\"", op, axis);
     }
-    /* A block_sub of 1 gives the blocks of none. */
+    /* A block_sub of 1 is accepted, since it gives the same blocks as a rule without one. */
     const as_json *sub = as_json_get(rule, "block_sub");
     return as_json_is_absent(sub) ? AS_OK : as_json_need_int32(sub, NULL, 1, 1, &block_sub, error);
 }

@@ -1,4 +1,4 @@
-/* A network as a plan file holds it. network_read.c is the other side. */
+/* A network as a plan file holds it. network_read.c reads it back. */
 #include <math.h>
 
 #include "core/base/dtype.h"

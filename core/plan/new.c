@@ -6,7 +6,10 @@
 #include "core/plan/internal.h"
 #include "core/plan/records.h"
 
-/* Through the file's form, so that a new plan holds just what a loaded one does. */
+/*
+ * Copies the network by writing and parsing its JSON, so that a new plan holds exactly what a loaded one
+ * does.
+ */
 static as_status copy_network(const as_network *network, as_network **out, as_error *error) {
     as_text text = {0};
     as_json_writer writer = {.text = &text};

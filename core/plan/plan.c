@@ -53,7 +53,7 @@ static bool narrow_factors(const as_plan *plan, uint32_t factors, as_interval sp
     for (int32_t i = 0; i < plan->network->axis_count; i++) {
         lows[i] = plan->ranges[i].low;
         highs[i] = plan->ranges[i].high;
-        /* Past the first bucket no factor is 0. */
+        /* In any bucket but the first the product is above 0, so no factor is 0. */
         lows[i] = span.low > 0 ? as_max(lows[i], 1) : lows[i];
     }
     for (int32_t i = 0; i < plan->network->axis_count; i++) {

@@ -157,7 +157,7 @@ static bool find_largest(sampler *s, uint32_t axes, as_interval span, uint32_t o
     return choose(&q, axes, span);
 }
 
-/* For a first bucket that holds only empty calls. */
+/* Looks for a size with an axis of 0, for a first bucket that holds only empty calls. */
 static bool find_empty(sampler *s, uint32_t axes, int64_t *found) {
     for (int32_t i = 0; i < s->axis_count; i++) {
         if (axes >> i & 1 && s->plan->ranges[i].low == 0 && accepts_value(s, i, 0)) {

@@ -86,7 +86,10 @@ as_status as_plan_add_variant(as_plan *plan, as_plan_device *device, const as_pl
     uint64_t key = variant_key(variant);
     *out = as_map_get(&device->variant_map, key);
     if (*out != AS_NONE && as_plan_variant_compare(&device->variants[*out], variant) != 0) {
-        /* That takes design, and a file full of such variants would take quadratic time to tell apart. */
+        /*
+         * A 64-bit collision does not happen by chance. It is refused, since a file full of colliding
+         * variants would take quadratic time to read.
+         */
         return as_fail(error, AS_UNSUPPORTED_PLAN, "/devices",
                        "a variant of %s has the 64-bit hash of variant %d", variant->family, *out);
     }

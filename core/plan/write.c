@@ -267,6 +267,6 @@ as_status as_plan_write(const as_plan *plan, as_text *out, as_error *error) {
     bool written = write_devices(plan, &writer);
     as_json_close(&writer);
     AS_TRY(written ? as_json_finish(&writer, "the plan", error) : as_fail_memory(error));
-    /* A plan that cannot be read back must not replace one that can. */
+    /* Refuses a plan that is too large to be read back, before it can replace a file that is readable. */
     return as_json_check_size(out->data, out->bytes, error);
 }

@@ -132,7 +132,10 @@ static as_status open_trace(as_document *document, as_span data, uint32_t kinds,
     const as_trace *trace;
     AS_TRY(as_trace_check_bytes((size_t)(data.end - data.at), error));
     AS_TRY(keep_data(document, data, error));
-    /* Which columns matter shows only with a question. But a guess at the kind has to be borne out. */
+    /*
+     * Only a query says which columns to read, so a known trace is not read yet. If the kind was only
+     * guessed, the file is read now to confirm the guess.
+     */
     return kinds == AS_DOCUMENT_TRACE ? AS_OK : as_document_trace(document, NULL, 0, &trace, error);
 }
 

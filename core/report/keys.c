@@ -36,7 +36,7 @@ typedef struct key_search {
     bool lacks_memory;
 } key_search;
 
-/* Gives the place to describe it in, or NULL if it is not kept. */
+/* Adds a fault and returns the as_error to describe it in, or NULL if the list is full. */
 static as_error *add_fault(key_search *search, const char *code) {
     as_document *document = search->document;
     if (document->key_fault_count == MAX_KEY_FAULTS) {

@@ -80,10 +80,10 @@ as_status as_sparse_place(const as_compressed *matrix, as_device *device, as_str
         return upload(matrix, device, stream, out, error);
     }
     as_arena arena = {0};
-    as_compressed turned;
-    as_status status = recompress(matrix, &arena, &turned, error);
+    as_compressed recompressed;
+    as_status status = recompress(matrix, &arena, &recompressed, error);
     if (status == AS_OK) {
-        status = upload(&turned, device, stream, out, error);
+        status = upload(&recompressed, device, stream, out, error);
     }
     as_arena_release(&arena);
     return status;

@@ -12,7 +12,8 @@ enum {
     /* As in atomic_reduce.cu, of which one block fills a multiprocessor. */
     REDUCE_THREADS = 1024,
     REDUCE_BATCH = 8,
-    /* Spare copies of cells take no more than this, which leaves the L1 cache room for the loads in flight.
+    /*
+     * Spare copies of cells take no more than this, which leaves the L1 cache room for the loads in flight.
      */
     COPIES_BYTES = 64 * 1024,
     MAX_SWEEPS = 6
@@ -42,7 +43,10 @@ static as_status find_kernel(as_device *device, const as_atomic_call *call, cons
         [AS_I32] = "int",   [AS_U32] = "u32", [AS_I64] = "i64",   [AS_U64] = "u64",
     };
     const as_lanes *lanes = &call->lanes;
-    /* A reduction is unrolled, so one for every operation would take seconds to compile. */
+    /*
+     * A reduction is compiled for its one operation. Its loops are unrolled, so a kernel for all operations
+     * would take seconds to compile.
+     */
     int reduce_op = call->kind == AS_CALL_REDUCE ? (int)call->op : 0;
     char config[160];
     (void)snprintf(config, sizeof config,
@@ -73,7 +77,7 @@ static kernel_argument argument_for(const as_atomic_call *call) {
     };
 }
 
-/* Chooses between the ways of atomic_reduce.cu. */
+/* Chooses between the kernels of atomic_reduce.cu. */
 static void plan_reduction(const as_target *target, const as_atomic_call *call, kernel_argument *argument,
                            as_launch *launch) {
     int64_t count = (int64_t)call->lanes.count;
@@ -97,7 +101,11 @@ static void plan_reduction(const as_target *target, const as_atomic_call *call, 
         launch->shared_bytes = (uint32_t)(cells * copies * sum_bytes);
         return;
     }
-    /* A sweep reads 12 bytes for a lane, and a miss moves 64. The lanes pass through the cache too. */
+    /*
+     * Several sweeps, each over a window of cells that fits the L2 cache, pay because a sweep reads 12 bytes
+     * for each lane while a cache miss moves 64. A window gets under half of the cache, since the lanes pass
+     * through it too.
+     */
     int64_t cell_bytes = cells * (int64_t)call->cell_bytes;
     int64_t sweeps = as_ceil_div(cell_bytes, as_max(target->cache_bytes * 9 / 20, 1));
     if (sweeps > 1 && sweeps <= MAX_SWEEPS && count >= cells / 2) {

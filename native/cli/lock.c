@@ -20,7 +20,10 @@ static bool wait_for(int file, const char *path) {
     return flock(file, LOCK_EX) == 0;
 }
 
-/* The holder before may have removed the file, and another process may hold its successor. */
+/*
+ * Whether the lock file that this process holds is still the one under its name. The previous holder may have
+ * removed it, and another process may have locked a new one.
+ */
 static bool is_current(const cli_lock *lock) {
     struct stat held;
     struct stat named;

@@ -1,4 +1,4 @@
-/* Taking turns at a file that is replaced by rename, and so cannot carry a lock itself. */
+/* An exclusive lock for a file that is replaced by rename, and so cannot carry a lock itself. */
 #ifndef AS_CLI_LOCK_H
 #define AS_CLI_LOCK_H
 
@@ -11,7 +11,7 @@ typedef struct cli_lock {
 
 /* Locks `path`.lock, and says so if it has to wait. Where that cannot be done, it goes on without. */
 void cli_lock_take(cli_lock *lock, const char *path);
-/* Also removes the file. One that a killed process has left is in nobody's way. */
+/* Also removes the file. A lock file that a killed process left behind blocks nobody. */
 void cli_lock_release(cli_lock *lock);
 
 #endif

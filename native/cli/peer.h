@@ -9,8 +9,10 @@ typedef struct cli_peer_result {
     double error;
     char engine[96];
     int32_t tried, inaccurate; /* engines that ran, and those of them that missed the tolerance */
-    /* Of the fastest that a plan may name, with repeatable bits waived, if it is for this one size and if its
-     * sizes vary. 0 if none. */
+    /*
+     * Of the fastest that a plan may name, with repeatable bits waived, if it is for this one size and if its
+     * sizes vary. 0 if none.
+     */
     double plan_us, varying_plan_us;
 } cli_peer_result;
 
@@ -28,12 +30,12 @@ typedef struct cli_peer {
 } cli_peer;
 
 /*
- * With --lock, benchmarks in several processes take turns on the device. A peer may give up the turn during
- * long work on the host, with the lab's stream idle.
+ * With --lock, benchmarks in several processes use the device one at a time. A peer may release the lock
+ * during long work on the host, while the lab's stream is idle.
  */
-void cli_take_turn(void);
-void cli_end_turn(void);
-as_status cli_open_turns(const char *path, as_error *error);
+void cli_lock_device(void);
+void cli_unlock_device(void);
+as_status cli_open_device_lock(const char *path, as_error *error);
 
 /* NULL if the kind of device has none. */
 const cli_peer *cli_peer_for(const as_device *device);

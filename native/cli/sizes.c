@@ -8,8 +8,10 @@
 
 enum {
     BUCKETS_OF_NETWORK = 6,
-    /* Its best kernel changes with each wave of tiles, which no other layer evens out, and it tunes in
-     * seconds. */
+    /*
+     * A single layer gets more buckets than a network. Its best kernel changes with each wave of tiles, no
+     * other layer evens that out, and it tunes in seconds.
+     */
     BUCKETS_OF_LAYER = 24
 };
 

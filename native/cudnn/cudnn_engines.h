@@ -67,7 +67,7 @@ void as_cudnn_cache_destroy(as_cudnn_cache *cache);
 /*
  * Finds the plan or builds it in place of the oldest; a refusal is remembered too. The plan is the cache's,
  * and lasts until the next call. Configs that are AS_CUDNN_COMPILES are refused, unless pinned: a call does
- * not compile, and such a plan owns kernels that may still be queued when its turn comes to go.
+ * not compile, and such a plan owns kernels that may still be queued when it would be evicted.
  */
 as_status as_cudnn_cache_find(as_cudnn_cache *cache, const int64_t *sizes, const as_cudnn_config *config,
                               const as_cudnn_plan **out, as_error *error);

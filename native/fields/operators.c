@@ -91,7 +91,7 @@ as_status as_sparse_apply(as_array *out, const as_bundle *matrix, const as_array
     if (as_arrays_overlap(out, x) || as_arrays_overlap(out, values)) {
         return as_fail(error, AS_INVALID_ARGUMENT, "out", "must not overlap `x` or the matrix");
     }
-    /* Rows without entries are 0, and no NaN that `out` held may show through. */
+    /* Rows without entries are 0, and no NaN that `out` held may remain. */
     AS_TRY(as_run_map(&call, out, AS_MAP_SCALE, 1, NULL, NULL));
     if (values->count == 0) {
         return AS_OK;

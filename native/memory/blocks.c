@@ -5,7 +5,7 @@
 #include "core/base/hash.h"
 
 #define CLASSES_PER_DOUBLING 8
-#define FIRST_CHAIN_COUNT 64
+#define FIRST_LIST_COUNT 64
 
 /* The largest class that is no larger than `bytes`. Up to 16 units, each size has its own. */
 static size_t class_below(size_t bytes) {
@@ -53,22 +53,22 @@ static as_block *join(as_block **lists, size_t count) {
     return all;
 }
 
-static as_block **chain_of(as_blocks *blocks, const void *memory) {
-    return &blocks->used[as_mix((uintptr_t)memory) & (blocks->chain_count - 1)];
+static as_block **list_of(as_blocks *blocks, const void *memory) {
+    return &blocks->used[as_mix((uintptr_t)memory) & (blocks->list_count - 1)];
 }
 
 bool as_blocks_reserve(as_blocks *blocks) {
-    if (blocks->used_count < blocks->chain_count) {
+    if (blocks->used_count < blocks->list_count) {
         return true;
     }
-    size_t chain_count = blocks->chain_count ? 2 * blocks->chain_count : FIRST_CHAIN_COUNT;
-    as_block **chains = calloc(chain_count, sizeof(as_block *));
-    if (!chains) {
+    size_t list_count = blocks->list_count ? 2 * blocks->list_count : FIRST_LIST_COUNT;
+    as_block **lists = calloc(list_count, sizeof(as_block *));
+    if (!lists) {
         return false;
     }
     as_block *all = as_blocks_take_all_used(blocks);
-    blocks->used = chains;
-    blocks->chain_count = chain_count;
+    blocks->used = lists;
+    blocks->list_count = list_count;
     while (all) {
         as_blocks_add_used(blocks, pop(&all));
     }
@@ -76,7 +76,7 @@ bool as_blocks_reserve(as_blocks *blocks) {
 }
 
 void as_blocks_add_used(as_blocks *blocks, as_block *block) {
-    push(chain_of(blocks, block->memory), block);
+    push(list_of(blocks, block->memory), block);
     blocks->used_count++;
 }
 
@@ -84,7 +84,7 @@ as_block *as_blocks_take_used(as_blocks *blocks, const void *memory) {
     if (blocks->used_count == 0) {
         return NULL;
     }
-    for (as_block **link = chain_of(blocks, memory); *link; link = &(*link)->next) {
+    for (as_block **link = list_of(blocks, memory); *link; link = &(*link)->next) {
         if ((*link)->memory == memory) {
             blocks->used_count--;
             return pop(link);
@@ -111,11 +111,11 @@ as_block *as_blocks_take_cached(as_blocks *blocks, size_t bytes) {
 }
 
 as_block *as_blocks_take_all_used(as_blocks *blocks) {
-    as_block *all = join(blocks->used, blocks->chain_count);
+    as_block *all = join(blocks->used, blocks->list_count);
     free(blocks->used);
     blocks->used = NULL;
     blocks->used_count = 0;
-    blocks->chain_count = 0;
+    blocks->list_count = 0;
     return all;
 }
 

@@ -17,8 +17,8 @@ typedef struct as_block {
 
 /* A zeroed one is empty and ready. */
 typedef struct as_blocks {
-    as_block **used; /* chains, by a hash of the address */
-    size_t used_count, chain_count;
+    as_block **used; /* a hash table of lists, by address */
+    size_t used_count, list_count;
     as_block *cached[AS_SIZE_CLASSES];
 } as_blocks;
 

@@ -2,7 +2,7 @@
  * Where a network's time goes:  bench_networks_layers MODEL.onnx VARIANTS [--compile-only] AXIS...
  *
  * At one size and in f16, it checks and times the VARIANTS most promising variants of each distinct layer,
- * warm and chained as in a network, and prints the best candidate beside the layer's floor.
+ * warm and by repeated launches, as in a network, and prints the best candidate beside the layer's floor.
  */
 #include <inttypes.h>
 #include <math.h>

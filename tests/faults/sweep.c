@@ -14,7 +14,7 @@ typedef struct source {
     refusal *rule;
 } source;
 
-/* Stands in for the C library's, as thousands of turns would each wait for the disk. */
+/* Stands in for the C library's, as thousands of attempts would each wait for the disk. */
 int fsync(int file) {
     (void)file;
     return 0;
@@ -57,7 +57,7 @@ static void check_failure(const source *faults, as_status status) {
 }
 
 /* False if the step made too few calls to meet the fault. */
-static bool take_turn(const step *subject, const source *faults, int64_t turn, int64_t times) {
+static bool make_attempt(const step *subject, const source *faults, int64_t attempt, int64_t times) {
     host_memory host = allocations_held();
     int64_t driver_objects = test_driver_faults()->held;
     open_device();
@@ -65,12 +65,12 @@ static bool take_turn(const step *subject, const source *faults, int64_t turn, i
         subject->prepare();
     }
     test_error = (as_error){0};
-    *faults->rule = (refusal){.after = turn, .times = times};
+    *faults->rule = (refusal){.after = attempt, .times = times};
     as_status status = subject->act();
     bool met = faults->rule->refused > 0;
     *faults->rule = (refusal){0};
 
-    check_context("%s %" PRId64 " fails%s", faults->name, turn, times > 1 ? ", and all later ones" : "");
+    check_context("%s %" PRId64 " fails%s", faults->name, attempt, times > 1 ? ", and all later ones" : "");
     if (met && status != AS_OK) {
         check_failure(faults, status);
         if (subject->recover) {
@@ -92,16 +92,16 @@ void sweep(const step *subject) {
     const source sources[] = {{"host allocation", &allocation_refusal},
                               {"device call", &spy.refuse_any},
                               {"driver call", &test_driver_faults()->refuse}};
-    take_turn(subject, &sources[0], 0, 0); /* fills the cache of kernels */
-    int64_t all_turns = 0;
+    make_attempt(subject, &sources[0], 0, 0); /* fills the cache of kernels */
+    int64_t all_attempts = 0;
     for (size_t i = 0; i < AS_COUNT(sources); i++) {
-        int64_t turn = 0;
-        while (take_turn(subject, &sources[i], turn, 1)) {
-            take_turn(subject, &sources[i], turn++, FOR_EVER);
+        int64_t attempt = 0;
+        while (make_attempt(subject, &sources[i], attempt, 1)) {
+            make_attempt(subject, &sources[i], attempt++, FOR_EVER);
         }
-        printf("%6" PRId64 " %ss", turn, sources[i].name);
-        all_turns += turn;
+        printf("%6" PRId64 " %ss", attempt, sources[i].name);
+        all_attempts += attempt;
     }
     printf("\n");
-    CHECK(all_turns > 0);
+    CHECK(all_attempts > 0);
 }

@@ -17,8 +17,8 @@ typedef struct step {
 
 /*
  * The calls are host allocations, the device's operations and, on the emulator, the driver's functions. Each
- * fails alone, and then with all that follow it. Every turn has a fresh test_device(), and must leave nothing
- * behind on the host, the device or the driver.
+ * fails alone, and then with all that follow it. Every attempt has a fresh test_device(), and must leave
+ * nothing behind on the host, the device or the driver.
  */
 void sweep(const step *subject);
 

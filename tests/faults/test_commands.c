@@ -13,7 +13,7 @@
 static char model[] = FILES "model.onnx", input[] = FILES "x.npy", trace[] = FILES "trace.csv";
 
 static char *words[24];
-static const char *result_name; /* of the file that must come out the same in every turn */
+static const char *result_name; /* of the file that must come out the same in every attempt */
 static uint64_t first_result;
 
 /* Runs the command with both its outputs going to the file "log", and gives its exit code. */

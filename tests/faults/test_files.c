@@ -94,10 +94,10 @@ static bool has_unnamed_files(void) {
 }
 
 /* False if saving made too few calls to meet the fault. */
-static bool fill_disk(int64_t turn, int64_t times) {
-    check_context("call %d fails", (int)turn);
+static bool fill_disk(int64_t attempt, int64_t times) {
+    check_context("call %d fails", (int)attempt);
     CHECK_OK(save("plan", earlier));
-    disk.refuse = (refusal){.after = turn, .times = times};
+    disk.refuse = (refusal){.after = attempt, .times = times};
     as_status status = save("plan", later);
     bool met = disk.refuse.refused > 0;
     disk.refuse = (refusal){0};
@@ -113,11 +113,11 @@ static bool fill_disk(int64_t turn, int64_t times) {
 TEST(a_full_disk_at_any_call_leaves_the_earlier_file_and_no_other) {
     for (int kind = 0; kind < 2; kind++) {
         disk.lacks_unnamed_files = kind;
-        int64_t turn = 0;
-        while (fill_disk(turn, 1)) {
-            fill_disk(turn++, FOR_EVER);
+        int64_t attempt = 0;
+        while (fill_disk(attempt, 1)) {
+            fill_disk(attempt++, FOR_EVER);
         }
-        CHECK(turn >= 7);
+        CHECK(attempt >= 7);
     }
 }
 
@@ -139,16 +139,16 @@ TEST(so_does_a_kill_but_for_a_whole_copy) {
     for (int kind = 0; kind < 2; kind++) {
         disk.lacks_unnamed_files = kind;
         int ending = -1;
-        int64_t turn = 0;
-        for (; ending != 0; turn++) {
-            check_context("killed at call %d", (int)turn);
+        int64_t attempt = 0;
+        for (; ending != 0; attempt++) {
+            check_context("killed at call %d", (int)attempt);
             CHECK_OK(save("plan", earlier));
-            CHECK(waitpid(start_saving(later, 1, turn), &ending, 0) > 0);
+            CHECK(waitpid(start_saving(later, 1, attempt), &ending, 0) > 0);
             CHECK(ending == 0 || WTERMSIG(ending) == SIGKILL);
             CHECK(holds(test_scratch_path("plan"), ending == 0 ? later : earlier));
             CHECK(remove_strays(true) == 0 || !has_unnamed_files());
         }
-        CHECK(turn > 7);
+        CHECK(attempt > 7);
     }
     disk.lacks_unnamed_files = false;
 }

@@ -88,8 +88,8 @@ TEST(a_filter_in_place_survives_any_one_failure) {
     refusal *faults[] = {&spy.refuse_events, &spy.refuse_allocations, &spy.refuse_records};
     as_bundle *diagonal = constant_diagonal(-1, 30, 20);
     for (size_t kind = 0; kind < AS_COUNT(faults); kind++) {
-        for (int turn = 0; turn < 6; turn++) {
-            check_context("fault %zu, turn %d", kind, turn);
+        for (int attempt = 0; attempt < 6; attempt++) {
+            check_context("fault %zu, attempt %d", kind, attempt);
             as_array *map = random_array(AS_F32, SHAPE(30, 20));
             double complex *want = values_of(map);
             for (int i = 0; i < 600; i++) {
@@ -97,11 +97,11 @@ TEST(a_filter_in_place_survives_any_one_failure) {
             }
             as_device_reclaim(test_device());
             spy_start();
-            faults[kind]->after = turn;
+            faults[kind]->after = attempt;
             faults[kind]->times = 1;
             CHECK_OK(as_filter(map, diagonal, map, NULL, &test_error));
             spy_stop();
-            CHECK(turn > 0 || faults[kind]->refused == 1);
+            CHECK(attempt > 0 || faults[kind]->refused == 1);
             CHECK_VALUES(map, want, 1e-5);
         }
     }

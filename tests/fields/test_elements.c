@@ -185,7 +185,7 @@ TEST(sums_and_products) {
     check_sums(AS_F32, 0, 2, 2);
     check_sums(AS_F32, 1, 1, 1);
     if (!test_device_is_emulated()) {
-        check_sums(AS_F32, 2, 1001, 601); /* more than one turn of the GPU's grid */
+        check_sums(AS_F32, 2, 1001, 601); /* more than one wave of the GPU's grid */
     }
 }
 

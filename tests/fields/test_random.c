@@ -85,7 +85,7 @@ TEST(any_split_or_offset_gives_the_same_numbers) {
 TEST(a_seed_gives_one_sequence_on_both_devices) {
     static const uint64_t offsets[] = {0, 5, ((uint64_t)1 << 52) + 262140};
     const uint64_t seed = 0xFEDCBA9876543210u;
-    const int64_t count = 270000; /* past one turn of the lanes */
+    const int64_t count = 270000; /* past one round of the lanes */
     for (int trial = 0; trial < KINDS * (int)AS_COUNT(offsets); trial++) {
         int kind = trial % KINDS;
         uint64_t offset = offsets[trial / KINDS];

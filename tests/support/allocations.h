@@ -1,7 +1,7 @@
 /*
  * Counts the host allocations of a program that links the target anyshape_allocations, and refuses some:
  *
- *     allocation_refusal = (refusal){.after = turn, .times = 1};
+ *     allocation_refusal = (refusal){.after = attempt, .times = 1};
  *     as_status status = call_under_test();
  *     bool failed = allocations_allow() > 0;
  *

@@ -36,13 +36,13 @@ static as_status ask(const char *request, const char *first, const char *second,
 static void fail_each_allocation(const char *request, const char *first, const char *second) {
     as_text right = {0};
     CHECK_OK(ask(request, first, second, &right));
-    for (int64_t turn = 0, failed = true; failed; turn++) {
+    for (int64_t attempt = 0, failed = true; failed; attempt++) {
         as_text text = {0};
-        check_context("%s, allocation %d", request, (int)turn);
-        allocation_refusal = (refusal){.after = turn, .times = 1};
+        check_context("%s, allocation %d", request, (int)attempt);
+        allocation_refusal = (refusal){.after = attempt, .times = 1};
         as_status status = ask(request, first, second, &text);
         failed = allocations_allow() > 0;
-        CHECK(failed || turn > 0);
+        CHECK(failed || attempt > 0);
         CHECK_STATUS(status, failed ? AS_OUT_OF_MEMORY : AS_OK);
         CHECK_TEXT(failed ? right.data : text.data, right.data);
         as_text_release(&text);
@@ -91,9 +91,9 @@ TEST(running_out_of_memory_is_a_status) {
 TEST(a_new_plan_survives_running_out_of_memory) {
     as_network *network = test_chain_network(2, 1);
     as_status status = AS_OUT_OF_MEMORY;
-    for (int64_t turn = 0; status != AS_OK; turn++) {
+    for (int64_t attempt = 0; status != AS_OK; attempt++) {
         as_plan *plan;
-        allocation_refusal = (refusal){.after = turn, .times = 1};
+        allocation_refusal = (refusal){.after = attempt, .times = 1};
         status = as_plan_new(network, (as_interval[]){{1, 2}, {8, 64}, {8, 64}}, NULL, 0, &plan, &test_error);
         bool failed = allocations_allow() > 0;
         CHECK_STATUS(status, failed ? AS_OUT_OF_MEMORY : AS_OK);

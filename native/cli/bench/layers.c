@@ -40,7 +40,7 @@ static as_status measure_rows(bench *run, const bench_rows *rows, as_error *erro
     }
     for (int32_t i = 0; i < rows->count; i++) {
         bench_row *row = &rows->items[i];
-        cli_take_turn();
+        cli_lock_device();
         AS_TRY(bench_measure_row(run, context->lab, row, true, error));
         if (!cli_flag(context, "--no-floor")) {
             AS_TRY(bench_set_floor(run, row, error));
@@ -49,7 +49,7 @@ static as_status measure_rows(bench *run, const bench_rows *rows, as_error *erro
             AS_TRY(measure_on_host(run, row, error));
         }
         AS_TRY(as_device_finish(context->device, context->lab->stream, error));
-        cli_end_turn();
+        cli_unlock_device();
         failures += row->failures;
         if (context->json) {
             fprintf(stderr, "bench %d/%d: %s: %.1f us, peer %.1f us\n", i + 1, rows->count, row->name,
@@ -82,7 +82,7 @@ static as_status run_rows(bench *run, bench_rows *rows, as_error *error) {
         return AS_OK;
     }
     if (cli_flag(context, "--lock")) {
-        AS_TRY(cli_open_turns(cli_value(context, "--lock", 0), error));
+        AS_TRY(cli_open_device_lock(cli_value(context, "--lock", 0), error));
     }
     AS_TRY(open_peer(run, error));
     return measure_rows(run, rows, error);

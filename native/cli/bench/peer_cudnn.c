@@ -59,8 +59,8 @@ static void build_plans(void *context, int64_t first, int64_t end, int worker) {
 }
 
 /*
- * On a large layer, some engines take minutes. One that has lost already on a part of the batch is spared the
- * whole.
+ * On a large layer, some engines take minutes. An engine that is already too slow on a part of the batch is
+ * not run on all of it.
  */
 static bool loses_on_part(const field *all, int32_t index, const as_rules *rules) {
     const double large_us = 1000;
@@ -115,7 +115,7 @@ static as_status time_plans(const field *all, const as_rules *final, cli_peer_re
             }
         }
     }
-    /* The least of many noisy times flatters the winner, so it is timed afresh. */
+    /* The minimum of many noisy times is biased low, so the winner is timed again. */
     if (best[OF_ALL] != AS_NONE) {
         AS_TRY(as_measure_cudnn(all->trial, all->plans[best[OF_ALL]], final, &result, error));
         out->us = out->plan_us = result.time.us;
@@ -135,14 +135,14 @@ static as_status measure(void *opaque, as_trial *trial, const as_rules *rules, b
     field all = {.state = opaque, .trial = trial};
     *out = (cli_peer_result){0};
     AS_TRY(as_device_finish(trial->lab->device, trial->lab->stream, error));
-    cli_end_turn();
+    cli_unlock_device();
     AS_TRY(as_cudnn_list(all.state->cudnn, trial->layer, trial->sizes, &all.engines, error));
     all.engines.count = thorough ? all.engines.count : (int32_t)as_min(all.engines.count, QUICK_ENGINES);
     all.plans = (as_cudnn_plan **)calloc((size_t)all.engines.count + 1, sizeof(as_cudnn_plan *));
     as_status status = all.plans ? AS_OK : as_fail_memory(error);
     if (status == AS_OK) {
         as_pool_run(all.state->builders, all.engines.count, 1, build_plans, &all);
-        cli_take_turn();
+        cli_lock_device();
         status = time_plans(&all, rules, out, error);
         for (int32_t i = 0; i < all.engines.count; i++) {
             as_cudnn_plan_destroy(all.plans[i]);

@@ -318,7 +318,7 @@ static as_status measure(void *opaque, as_trial *trial, const as_rules *rules, b
     if (out->us == 0) {
         return AS_OK;
     }
-    /* The least of many noisy times flatters the winner, so it is timed afresh. */
+    /* The minimum of many noisy times is biased low, so the winner is timed again. */
     as_result result;
     as_status status = find_entry(&self, best, error);
     status = status == AS_OK ? check_and_time(&self, &rules->stopwatch, &result, error) : status;

@@ -9,7 +9,10 @@
 #include "core/base/integer.h"
 #include "native/fields/resource.h"
 
-/* The word for cuSOLVER's `info` goes before the workspace. The status repeats what it can say here. */
+/*
+ * Room for cuSOLVER's `info` before the workspace. It is never read, since for these routines the returned
+ * status says the same.
+ */
 #define INFO_BYTES 256
 
 #define FOUR_TYPES(X, real, complex)                                                                         \

@@ -70,7 +70,7 @@ static as_status describe(const as_call *call, const as_sparse_product *job, des
 
 static as_status multiply(const as_call *call, cusparseHandle_t handle, const as_sparse_product *job,
                           const descriptors *d) {
-    /* Each also serves as its real part. */
+    /* Each of these constants also serves the real type of its precision, since the real part comes first. */
     static const cuComplex narrow_one = {1, 0};
     static const cuDoubleComplex wide_one = {1, 0};
     static const cuDoubleComplex zero = {0, 0};

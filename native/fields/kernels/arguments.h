@@ -33,7 +33,7 @@ typedef enum as_map_op {
     AS_MAP_REAL_PART,
     AS_MAP_IMAGINARY_PART,
 
-    /* From here on, arithmetic and not memory sets the pace. */
+    /* The operations from here on are bound by arithmetic, not by memory. */
     AS_MAP_FIRST_HEAVY,
     AS_MAP_DIVIDE = AS_MAP_FIRST_HEAVY,
     AS_MAP_POWER,

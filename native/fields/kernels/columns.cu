@@ -2,10 +2,10 @@
 //
 // Separate calls move the plane through memory three times or more. Here a block holds COLUMNS whole columns
 // in registers, 16 elements a thread, so the plane is read once and written once. LENGTH is 16 * 16 *
-// LAST_RADIX. The way out decimates in frequency and the way back in time, so the spectrum is never put in
-// order: each factor is fetched for the place where its frequency happens to lie. The way back is the same
-// forward transform, between two conjugations. Limits: f32, a real factor, and a LENGTH that is a power of
-// two. config.cuh holds LENGTH, as_real as float, arguments.h and number.h.
+// LAST_RADIX. The forward transform decimates in frequency and the inverse in time, so the spectrum is never
+// put in order: each factor is fetched for the place where its frequency happens to lie. The inverse is the
+// same forward transform, between two conjugations. Limits: f32, a real factor, and a LENGTH that is a power
+// of two. config.cuh holds LENGTH, as_real as float, arguments.h and number.h.
 #include "element.cuh"
 
 #include "config.cuh"
@@ -49,9 +49,9 @@ DEVICE void transform(as_number *items) {
         transform<HALF>(odd);
 #pragma unroll
         for (int i = 0; i < HALF; i++) {
-            const as_number turned = rotate(odd[i], i * (ITEMS / RADIX));
-            items[i] = number_add(even[i], turned);
-            items[i + HALF] = number_of(even[i].re - turned.re, even[i].im - turned.im);
+            const as_number rotated = rotate(odd[i], i * (ITEMS / RADIX));
+            items[i] = number_add(even[i], rotated);
+            items[i + HALF] = number_of(even[i].re - rotated.re, even[i].im - rotated.im);
         }
     }
 }
@@ -69,7 +69,8 @@ DEVICE as_number root_of_unity(int power, int length) {
     return root;
 }
 
-// items[i] *= exp(-2 pi i * i * power / length). Two exact roots keep each chain of products short.
+// items[i] *= exp(-2 pi i * i * power / length). Two exact roots keep each series of products short, and so
+// accurate.
 DEVICE void twiddle(Items &items, int power, int length) {
     const as_number one = root_of_unity(power, length), four = root_of_unity(4 * power, length);
     as_number coarse = four;
@@ -94,7 +95,8 @@ struct Stage {
     int first, stride;
 
     DEVICE Element &slot(int item) const {
-        // In no stage do the two terms carry into the next 16 rows, so the second is a constant offset.
+        // Padding the two terms separately is exact, since in no stage does their sum carry into the next 16
+        // rows. The second is then a compile-time offset.
         return dynamic_shared<Shared>().rows[padded(first) + padded(item * stride)][threadIdx.x % COLUMNS];
     }
 
@@ -167,7 +169,8 @@ extern "C" __global__ void __launch_bounds__(SPAN *COLUMNS, 1024 / (SPAN * COLUM
     transform_last_stage(items);
     last.write(items);
 
-    // Whole turns change no root, but keep the compiler from holding the first ones in registers until here.
+    // Subtracting SPAN is a full rotation and changes no twiddle factor, but it keeps the compiler from
+    // holding the forward transform's factors in registers until here.
     second.read(items);
     twiddle(items, thread % LAST_RADIX - SPAN, SPAN);
     transform<ITEMS>(items);

@@ -77,8 +77,8 @@ AS_INLINE as_number number_power(as_number a, as_number b) {
         return number_scale(number_of(cos(exponent.im), sin(exponent.im)), exp(exponent.re));
     }
     as_real length = pow(radius, b.re);
-    as_real turn = b.re * angle;
-    return turn == 0 ? number_of(length, turn) : number_scale(number_of(cos(turn), sin(turn)), length);
+    as_real phase = b.re * angle;
+    return phase == 0 ? number_of(length, phase) : number_scale(number_of(cos(phase), sin(phase)), length);
 }
 
 AS_INLINE int number_is_within(as_number a, as_real largest) {
@@ -178,7 +178,7 @@ AS_INLINE double spectrum_at(const as_spectrum_arguments *table, double multipol
             high = middle;
         }
     }
-    /* On a row of the table, a neighbour that is not finite has no say. */
+    /* A multipole exactly on a row takes that row's power, even if a neighbour is not finite. */
     double power = table->powers[multipole == multipoles[high] ? high : low];
     if (multipole != multipoles[low] && multipole != multipoles[high]) {
         double share = (multipole - multipoles[low]) / (multipoles[high] - multipoles[low]);

@@ -13,7 +13,10 @@ enum {
     SHORTEST_TABLE_WORDS = 32
 };
 
-/* Lengths go by doubling, so that networks share the writer's few compiled forms. */
+/*
+ * Loads the kernel that writes the table. Its argument's length is rounded up by doubling, so that all
+ * networks share a few compiled forms.
+ */
 static as_status load_table_writer(as_session *session, as_error *error) {
     int32_t words = SHORTEST_TABLE_WORDS;
     while (words < session->dispatch->table_words) {

@@ -53,7 +53,7 @@ static bool has_results(const as_session *session) {
     return false;
 }
 
-/* What a call that the plan does not cover may have to do first. */
+/* Loads the kernels and grows the arena, as a call that the plan does not cover may need. */
 static as_status catch_up(as_session *session, const as_route *route, as_stream stream, as_error *error) {
     if (!as_session_is_bound(session, route->schedule)) {
         AS_TRY(as_session_bind(session, route->schedule->id, route->schedule->id + 1, error));
@@ -75,7 +75,7 @@ static as_status join_capture(as_session *session, const as_route *route, as_str
             route->unplanned);
     }
     session->arena_captured = true;
-    if (session->counters_are_stale) { /* and they stay so, as the caller's graph may never run */
+    if (session->counters_are_stale) { /* they stay marked, as the caller's graph may never run */
         AS_TRY(as_session_clear_counters(session, stream, error));
     }
     as_session_fill_table(session);
@@ -124,7 +124,10 @@ static as_status submit(as_session *session, as_route *route, as_stream stream, 
     if (capturing) {
         return join_capture(session, route, stream, error);
     }
-    /* Even on what looks like the same stream: handles are reused, and one stands for each thread's own. */
+    /*
+     * The wait is needed even if the stream's handle is the same: handles are reused, and the per-thread
+     * default stream has one handle for all threads.
+     */
     AS_TRY(device->ops->stream_wait(device, stream, session->last_call, error));
     as_status status = enqueue(session, route, stream, error);
     AS_TRY(mark_call(session, stream, error)); /* a call that failed may have queued work too */

@@ -9,7 +9,10 @@
 
 /* A candidate this many times slower than the best so far is timed only once. */
 static const double hopeless = 1.6;
-/* Starts a failure that says more of the moment than of the candidate, which a later run tries again. */
+/*
+ * The start of the recorded reason for a transient failure, which is no fault of the candidate. A later run
+ * tries such a candidate again.
+ */
 static const char passing[] = "memory ran out";
 
 typedef struct contest {

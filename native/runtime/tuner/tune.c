@@ -125,7 +125,7 @@ static as_status equip(as_tuner *tuner, as_error *error) {
 static as_status tune(as_tuner *tuner, as_error *error) {
     job_list jobs;
     AS_TRY(list_jobs(tuner, &jobs, error));
-    if (tuner->options.checkpoint_path) { /* a path that cannot be written should not wait to say so */
+    if (tuner->options.checkpoint_path) { /* so that a path that cannot be written fails before any tuning */
         AS_TRY(as_plan_save(tuner->plan, tuner->options.checkpoint_path, error));
     }
     /* Under a budget every job gets its most promising variant before any gets a second. */
