@@ -10,7 +10,8 @@ static const struct {
 } dtypes[] = {
     [AS_F32] = {"f32", 4}, [AS_F16] = {"f16", 2},    [AS_BF16] = {"bf16", 2}, [AS_F64] = {"f64", 8},
     [AS_C64] = {"c64", 8}, [AS_C128] = {"c128", 16}, [AS_I32] = {"i32", 4},   [AS_U32] = {"u32", 4},
-    [AS_I64] = {"i64", 8}, [AS_U64] = {"u64", 8},
+    [AS_I64] = {"i64", 8}, [AS_U64] = {"u64", 8},    [AS_BOOL] = {"bool", 1}, [AS_I8] = {"i8", 1},
+    [AS_U8] = {"u8", 1},
 };
 
 static const struct {
@@ -30,6 +31,14 @@ size_t as_dtype_bytes(as_dtype dtype) {
 
 const char *as_dtype_name(as_dtype dtype) {
     return (size_t)dtype < AS_COUNT(dtypes) ? dtypes[dtype].name : "unknown";
+}
+
+bool as_dtype_is_float(as_dtype dtype) {
+    return dtype == AS_F32 || dtype == AS_F16 || dtype == AS_BF16 || dtype == AS_F64;
+}
+
+bool as_dtype_is_integer(as_dtype dtype) {
+    return dtype >= AS_I32 && dtype <= AS_U8;
 }
 
 bool as_dtype_parse(const char *name, as_dtype *out) {

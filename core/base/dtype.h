@@ -4,6 +4,9 @@
 
 #include "anyshape/types.h"
 
+bool as_dtype_is_float(as_dtype dtype);   /* f16, bf16, f32 or f64: not the complex types */
+bool as_dtype_is_integer(as_dtype dtype); /* true for bool too */
+
 float as_f16_to_float(uint16_t bits);
 float as_bf16_to_float(uint16_t bits);
 uint16_t as_float_to_f16(float value);

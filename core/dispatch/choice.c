@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/base/integer.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 /* Half of what an int holds, which leaves kernels room for halos and for rounding up to tiles. */
 #define NARROW_ELEMENTS ((int64_t)1 << 30)

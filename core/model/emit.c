@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "core/model/program.h"
-#include "core/operators/operators.h"
+#include "core/ops/map.h"
+#include "core/ops/matmul.h"
 
 typedef struct emitter {
     as_program *program;
@@ -82,8 +83,8 @@ static as_status find_tensor(const emitter *state, int32_t index, int32_t *out) 
 static as_status set_operands(const emitter *state, const as_program_step *step, const as_fusion *fusion,
                               as_layer *layer) {
     as_program *program = state->program;
-    bool strided = step->op == &as_map_operator || step->op == &as_matmul;
-    for (int32_t i = 0; i < (step->op == &as_map_operator ? 1 : step->operand_count); i++) {
+    bool strided = step->op == &as_map_layer || step->op == &as_matmul_layer;
+    for (int32_t i = 0; i < (step->op == &as_map_layer ? 1 : step->operand_count); i++) {
         const as_view *view = i == 0 ? &fusion->a : &step->operands[i];
         if (!strided && as_on_host(program, view)) {
             AS_TRY(add_constant(state, view, program->dtype, i == 1 && step->scale ? step : NULL,
@@ -106,7 +107,7 @@ static void name_members(const as_program *program, int32_t index, char *text, s
     size_t length = 0;
     for (; index != AS_NONE && length < capacity; index = program->steps[index].next_member) {
         const as_program_step *step = &program->steps[index];
-        bool copies = step->op == &as_map_operator && step->link.op == AS_EW_VALUE &&
+        bool copies = step->op == &as_map_layer && step->link.op == AS_EW_VALUE &&
                       strcmp(step->node->op, "Concat") != 0;
         if (step->node != last || copies) {
             length += (size_t)snprintf(text + length, capacity - length, "%s%s", length ? "+" : "",
@@ -129,7 +130,7 @@ static as_status add_layer(const emitter *state, int32_t index) {
     layer.epilogue = fusion->epilogue;
     memcpy(layer.sizes, step->sizes, sizeof step->sizes);
     memcpy(layer.attributes, step->attributes, sizeof step->attributes);
-    if (step->op == &as_map_operator) {
+    if (step->op == &as_map_layer) {
         as_lay_out_map(program, fusion, &layer);
     }
     AS_TRY(set_operands(state, step, fusion, &layer));

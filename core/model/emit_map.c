@@ -1,6 +1,6 @@
 /* A map's loops: as few as its operands allow, in the order of its result, with a vector width that fits. */
 #include "core/model/program.h"
-#include "core/operators/operators.h"
+#include "core/ops/map.h"
 
 enum {
     MAX_VECTOR = 8

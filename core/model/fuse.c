@@ -9,7 +9,11 @@
 
 #include "core/base/integer.h"
 #include "core/model/program.h"
-#include "core/operators/operators.h"
+#include "core/ops/map.h"
+#include "core/ops/matmul.h"
+#include "core/ops/normalize.h"
+#include "core/ops/plane.h"
+#include "core/ops/reduce.h"
 
 enum {
     MAX_TRIES = 96
@@ -49,15 +53,14 @@ static int compare_ranks(const void *left, const void *right) {
 /* The map of the same size that alone reads a map's result, or AS_NONE. */
 static int32_t only_reader(as_program *program, const as_program_step *step) {
     const as_program_buffer *out = as_buffer_of(program, &step->out);
-    if (!step->live || step->op != &as_map_operator || out->kind != AS_BUFFER_INTERNAL ||
-        out->use_count != 1) {
+    if (!step->live || step->op != &as_map_layer || out->kind != AS_BUFFER_INTERNAL || out->use_count != 1) {
         return AS_NONE;
     }
     int32_t reader = program->uses[out->use].step;
     const as_view *shape = &program->steps[reader].out;
     bool alike =
         as_typical(program, as_span(program, shape, 0, shape->rank)) == as_typical(program, out->elements);
-    return program->steps[reader].op == &as_map_operator && alike ? reader : AS_NONE;
+    return program->steps[reader].op == &as_map_layer && alike ? reader : AS_NONE;
 }
 
 static void rank_steps(fuser *state, int32_t *buffer_depths) {
@@ -68,7 +71,7 @@ static void rank_steps(fuser *state, int32_t *buffer_depths) {
         for (int32_t j = 0; j < step->operand_count; j++) {
             depth = (int32_t)as_max(depth, buffer_depths[step->operands[j].buffer]);
         }
-        state->order[i] = (ranked_step){depth + (step->op != &as_map_operator), i};
+        state->order[i] = (ranked_step){depth + (step->op != &as_map_layer), i};
         if (step->live) {
             buffer_depths[step->out.buffer] =
                 (int32_t)as_max(buffer_depths[step->out.buffer], state->order[i].depth);
@@ -91,10 +94,10 @@ static as_expr channels_of(as_program *program, const as_program_step *step) {
         as_geometry geometry = as_step_geometry(step);
         return as_size(program, geometry.pass == AS_FORWARD ? geometry.k : geometry.c);
     }
-    return step->sizes[step->op == &as_reduce      ? AS_REDUCE_INNER
-                       : step->op == &as_normalize ? AS_NORMALIZE_LENGTH
-                       : step->op == &as_matmul    ? AS_MATMUL_N
-                                                   : AS_PLANE_INNER];
+    return step->sizes[step->op == &as_reduce_layer      ? AS_REDUCE_INNER
+                       : step->op == &as_normalize_layer ? AS_NORMALIZE_LENGTH
+                       : step->op == &as_matmul_layer    ? AS_MATMUL_N
+                                                         : AS_PLANE_INNER];
 }
 
 /* If `known` is `target` with its dimensions in another order, puts those of `view` in the target's. */
@@ -127,7 +130,7 @@ static bool reorder_like(as_program *program, as_view *view, const as_view *know
 /* Restates an operand of `step` in the terms of the host. False if the host cannot read it. */
 static bool restate(as_program *program, const group *layer, const as_program_step *step, as_view *side,
                     as_side_kind *kind) {
-    bool strided = layer->host->op == &as_map_operator;
+    bool strided = layer->host->op == &as_map_layer;
     *kind = AS_SIDE_FULL;
     if (step == layer->host || (strided && reorder_like(program, side, &step->out, &layer->host->out))) {
         return true;
@@ -146,7 +149,7 @@ static bool restate(as_program *program, const group *layer, const as_program_st
 
 static int32_t add_side(as_program *program, group *layer, const as_view *side, as_side_kind kind) {
     as_fusion *fusion = &layer->fusion;
-    if (layer->host->op == &as_map_operator && as_same_view(program, &fusion->a, side)) {
+    if (layer->host->op == &as_map_layer && as_same_view(program, &fusion->a, side)) {
         return 0;
     }
     for (int32_t i = 0; i < fusion->epilogue.side_count; i++) {
@@ -168,7 +171,7 @@ static int32_t add_side(as_program *program, group *layer, const as_view *side, 
 static bool is_like_host(as_program *program, const group *layer, const as_program_step *step) {
     const as_program_buffer *own = as_buffer_of(program, &layer->host->out);
     const as_program_buffer *other = as_buffer_of(program, &step->out);
-    return step->op == &as_map_operator && step->host == AS_NONE && other->dtype == own->dtype &&
+    return step->op == &as_map_layer && step->host == AS_NONE && other->dtype == own->dtype &&
            program->steps[other->writer].previous_writer == AS_NONE && as_is_whole(program, &step->out) &&
            as_same(program, own->elements, other->elements);
 }
@@ -267,7 +270,7 @@ static bool is_broadcast(const as_program *program, const as_view *view) {
 static void start_group(const fuser *state, const as_program_step *host, group *layer) {
     as_program *program = state->program;
     *layer = (group){.host = host, .fusion = {.a = host->operands[0], .out = host->out, .out2 = AS_NONE}};
-    if (host->op != &as_map_operator) {
+    if (host->op != &as_map_layer) {
         add_member(program, layer, host, host->bias ? add_bias(program, layer) : 0);
         return;
     }
@@ -335,13 +338,13 @@ static void choose_results(group *layer) {
 /* A map whose result is only copied, to another layout or into a Concat, writes it there itself. */
 static void absorb_copy(as_program *program, group *layer) {
     const as_program_buffer *out = as_buffer_of(program, &layer->fusion.out);
-    if (layer->host->op != &as_map_operator || layer->fusion.out2 != AS_NONE ||
+    if (layer->host->op != &as_map_layer || layer->fusion.out2 != AS_NONE ||
         out->kind != AS_BUFFER_INTERNAL || out->use_count != 1 || layer->member_count == AS_MAX_OPERATIONS) {
         return;
     }
     const as_program_step *copy = &program->steps[program->uses[out->use].step];
     as_view target = copy->out;
-    if (copy->op == &as_map_operator && copy->link.op == AS_EW_VALUE &&
+    if (copy->op == &as_map_layer && copy->link.op == AS_EW_VALUE &&
         copy->operands[0].offset == program->zero &&
         reorder_like(program, &target, &copy->operands[0], &layer->fusion.out)) {
         layer->fusion.out = target;

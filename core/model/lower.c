@@ -4,7 +4,8 @@
 
 #include "core/model/names.h"
 #include "core/model/refusals.h"
-#include "core/operators/operators.h"
+#include "core/ops/pool.h"
+#include "core/ops/reduce.h"
 
 typedef struct node_kind {
     const char *op;

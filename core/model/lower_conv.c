@@ -4,8 +4,9 @@
 
 #include "core/base/integer.h"
 #include "core/model/call.h"
-#include "core/operators/conv.h"
-#include "core/operators/operators.h"
+#include "core/ops/conv.h"
+#include "core/ops/matmul.h"
+#include "core/ops/pad.h"
 
 /* `x` and `filter` are in the order of memory. */
 static void add_conv(as_program *program, const as_geometry *geometry, const as_expr *sizes, as_view x,
@@ -181,7 +182,7 @@ static as_view general_product(as_program *program, as_view a, as_view b) {
     shape.dims[a.rank - 1] = b.dims[b.rank - 1];
     other.dims[b.rank - 2] = program->one;
     as_broadcast_shape(program, &shape, &other);
-    as_program_step step = {.op = &as_matmul, .operands = {a, b}, .operand_count = 2};
+    as_program_step step = {.op = &as_matmul_layer, .operands = {a, b}, .operand_count = 2};
     step.out = as_new_result(program, &shape, as_plain_order());
     while (shape.rank < AS_MAX_RANK) {
         shape = as_insert_axis(program, shape, 0);

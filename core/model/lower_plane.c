@@ -3,7 +3,9 @@
 
 #include "core/base/integer.h"
 #include "core/model/call.h"
-#include "core/operators/operators.h"
+#include "core/ops/pad.h"
+#include "core/ops/pool.h"
+#include "core/ops/resize.h"
 
 /* Up to two axes that change, and their new lengths. With one, axes[0] is AS_NONE. */
 typedef struct plane {
@@ -84,7 +86,7 @@ as_view as_pad_view(as_program *program, as_view view, const as_expr *before, co
     }
     while (axis_bits) {
         plane changed = next_plane(&axis_bits, lengths);
-        as_program_step step = {.op = &as_pad, .attributes = {mode, as_attribute_from_float(value)}};
+        as_program_step step = {.op = &as_pad_layer, .attributes = {mode, as_attribute_from_float(value)}};
         for (int i = 0; i < 2; i++) {
             step.sizes[AS_PLANE_TOP + i] =
                 changed.axes[i] == AS_NONE ? program->zero : before[changed.axes[i]];
@@ -154,7 +156,7 @@ void as_lower_pool(const as_call *call) {
     as_window window = as_read_window(call, &x, NULL);
     bool rounds_up = as_integer_attribute(call, "ceil_mode", 0) && window.auto_pad < AS_PADS_SAME_UPPER;
     bool with_padding = call->variant == AS_POOL_MEAN && as_integer_attribute(call, "count_include_pad", 0);
-    as_program_step step = {.op = &as_pool,
+    as_program_step step = {.op = &as_pool_layer,
                             .attributes = {with_padding ? AS_POOL_MEAN_WITH_PADDING : call->variant}};
     plane changed = {.axes = {x.rank == 4 ? 2 : AS_NONE, x.rank - 1}};
     for (int axis = 0; axis < 2; axis++) {
@@ -298,7 +300,7 @@ void as_lower_resize(const as_call *call) {
     bool as_pytorch = mode == ASYMMETRIC && rounded == DOWN && !are_powers_of_two(program, scales, axis_bits);
     while (axis_bits) {
         plane changed = next_plane(&axis_bits, lengths);
-        as_program_step step = {.op = &as_resize};
+        as_program_step step = {.op = &as_resize_layer};
         step.attributes[AS_ATTRIBUTE_MODE] = linear       ? AS_RESIZE_LINEAR
                                              : as_pytorch ? AS_RESIZE_FLOOR_F32
                                                           : AS_RESIZE_FLOOR;

@@ -2,7 +2,8 @@
 #include <inttypes.h>
 
 #include "core/model/call.h"
-#include "core/operators/operators.h"
+#include "core/ops/normalize.h"
+#include "core/ops/reduce.h"
 
 /* Some axes of a tensor, side by side in memory from position `first` up to `end`. */
 typedef struct run {
@@ -55,7 +56,7 @@ static as_view reduce(as_program *program, as_view x, unsigned axis_bits, as_red
     as_view in = as_permute(as_operand_in(program, x, axes.order), axes.order);
     as_dtype dtype = mode == AS_REDUCE_VARIANCE ? AS_F32 : program->dtype;
     as_program_step step = {
-        .op = &as_reduce,
+        .op = &as_reduce_layer,
         .operands = {in},
         .operand_count = 1,
         .out = as_new_buffer(program, AS_BUFFER_INTERNAL, dtype, &shape, axes.order),
@@ -134,7 +135,7 @@ static as_view normalize(as_program *program, as_view x, unsigned axis_bits, as_
     run axes = find_run(program, &x, axis_bits, true);
     as_view in = as_permute(as_operand_in(program, x, axes.order), axes.order);
     as_program_step step = {
-        .op = &as_normalize,
+        .op = &as_normalize_layer,
         .operands = {in},
         .operand_count = 1,
         .out = as_new_result(program, &x, axes.order),
@@ -238,7 +239,7 @@ static as_view group_norm(const as_call *call, as_view x, int64_t group) {
         shape.dims[d] = program->one;
     }
     as_program_step step = {
-        .op = &as_reduce,
+        .op = &as_reduce_layer,
         .operands = {in},
         .operand_count = 1,
         .out = as_new_buffer(program, AS_BUFFER_INTERNAL, AS_F32, &shape, order),

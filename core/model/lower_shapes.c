@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "core/model/call.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 static bool fits_rank(as_program *program, int64_t rank) {
     return rank <= AS_MAX_RANK || as_unsupported(program, "it needs more than %d dimensions", AS_MAX_RANK);

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "core/model/program.h"
-#include "core/operators/operators.h"
+#include "core/ops/map.h"
 
 enum {
     RECENT_USES = 16
@@ -24,7 +24,7 @@ void as_copy(as_program *program, as_view to, as_view from) {
         return;
     }
     as_program_step step = {
-        .op = &as_map_operator, .operands = {as_real(program, from)}, .operand_count = 1, .out = to};
+        .op = &as_map_layer, .operands = {as_real(program, from)}, .operand_count = 1, .out = to};
     as_add_step(program, &step);
 }
 
@@ -35,7 +35,7 @@ static int32_t find_equal_step(as_program *program, const as_program_step *step,
     for (int seen = 0; use != AS_NONE && seen < RECENT_USES; seen++, use = program->uses[use].previous) {
         const as_program_step *other = &program->steps[program->uses[use].step];
         const as_operation *link = &other->link;
-        bool equal = other->op == &as_map_operator && link->op == step->link.op && link->x == step->link.x &&
+        bool equal = other->op == &as_map_layer && link->op == step->link.op && link->x == step->link.x &&
                      link->y == step->link.y && as_buffer_of(program, &other->out)->dtype == dtype &&
                      as_buffer_of(program, &other->out)->kind == AS_BUFFER_INTERNAL;
         for (int32_t i = 0; equal && i < step->operand_count; i++) {
@@ -49,7 +49,7 @@ static int32_t find_equal_step(as_program *program, const as_program_step *step,
 }
 
 static as_view add_map(as_program *program, as_program_step step, as_order order, as_dtype dtype) {
-    step.op = &as_map_operator;
+    step.op = &as_map_layer;
     int32_t equal = find_equal_step(program, &step, order, dtype);
     if (equal != AS_NONE) {
         return program->steps[equal].out;

@@ -14,7 +14,7 @@
 
 #include "core/base/error.h"
 #include "core/model/graph.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 enum {
     AS_PROBE_COUNT = 64,
@@ -76,7 +76,7 @@ typedef struct as_use {
 
 /* One operator with no chain, or, if `op` is a map, one link of a chain. */
 typedef struct as_program_step {
-    const as_operator *op;
+    const as_layer_kind *op;
     const as_graph_node *node;
     /* A map's views all have the same dimensions. Those of the others are in the order of memory. */
     as_view operands[2], out;

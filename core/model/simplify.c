@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "core/model/program.h"
-#include "core/operators/conv.h"
-#include "core/operators/operators.h"
+#include "core/ops/conv.h"
+#include "core/ops/map.h"
+#include "core/ops/pad.h"
 
 enum {
     MAX_FOLDED_STEPS = 16
@@ -40,7 +41,7 @@ as_geometry as_step_geometry(const as_program_step *step) {
 static bool maps_whole(as_program *program, const as_program_step *map, int32_t operand) {
     const as_program_buffer *from = as_buffer_of(program, &map->operands[operand]);
     const as_program_buffer *to = as_buffer_of(program, &map->out);
-    return map->op == &as_map_operator && from->dtype == to->dtype && as_is_whole(program, &map->out) &&
+    return map->op == &as_map_layer && from->dtype == to->dtype && as_is_whole(program, &map->out) &&
            as_is_aligned(program, &map->operands[operand], &map->out) &&
            as_same(program, from->elements, to->elements);
 }
@@ -151,7 +152,7 @@ static void absorb_pad(as_program *program, as_program_step *conv) {
     as_geometry geometry = as_step_geometry(conv);
     int64_t before[2];
     bool rows_stay = pad->sizes[AS_PLANE_H] == program->one && pad->sizes[AS_PLANE_P] == program->one;
-    if (pad->op != &as_pad || pad->attributes[AS_ATTRIBUTE_MODE] != AS_PAD_CONSTANT ||
+    if (pad->op != &as_pad_layer || pad->attributes[AS_ATTRIBUTE_MODE] != AS_PAD_CONSTANT ||
         pad->attributes[AS_PAD_VALUE] != 0 || !as_is(program, pad->sizes[AS_PLANE_INNER], geometry.c) ||
         pad->sizes[AS_PLANE_Q] != conv->sizes[AS_CONV_W] ||
         (!rows_stay && pad->sizes[AS_PLANE_P] != conv->sizes[AS_CONV_H]) ||
@@ -172,7 +173,7 @@ static void absorb_pad(as_program *program, as_program_step *conv) {
 static bool is_later_sum(const as_program *program, int32_t index, int32_t x, int32_t activation) {
     const as_program_step *sum = &program->steps[index];
     const as_view *other = &sum->operands[sum->operands[0].buffer == x];
-    return sum->op == &as_map_operator && sum->link.op == AS_EW_ADD &&
+    return sum->op == &as_map_layer && sum->link.op == AS_EW_ADD &&
            as_buffer_of(program, other)->writer > activation;
 }
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "core/model/call.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 static void read_items(const as_call *call, const char *name, int32_t rank, int32_t first, int32_t count,
                        int64_t least, int64_t *out) {

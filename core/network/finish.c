@@ -1,5 +1,4 @@
 /* Checks a built network and derives what the runtime needs from it. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "core/base/error.h"
@@ -116,19 +115,6 @@ static int32_t count_names(const char *const *names, int32_t capacity) {
         count++;
     }
     return count;
-}
-
-as_status as_layer_check_attributes(const as_layer *layer, as_interval (*allowed)(const as_layer *, int),
-                                    as_error *error) {
-    for (int i = 0; i < layer->attribute_count; i++) {
-        as_interval range = allowed(layer, i);
-        if (layer->attributes[i] < range.low || layer->attributes[i] > range.high) {
-            return as_fail(error, AS_INVALID_MODEL, layer->name,
-                           "%s: %s is %" PRId64 "; it must be from %" PRId64 " to %" PRId64, layer->name,
-                           layer->op->attributes[i], layer->attributes[i], range.low, range.high);
-        }
-    }
-    return AS_OK;
 }
 
 static as_status finish_layer(const as_network *network, as_layer *layer, as_error *error) {

@@ -108,7 +108,7 @@ as_status as_network_add_tensor(as_network *network, const as_tensor *tensor, in
     return AS_OK;
 }
 
-as_layer as_layer_blank(const as_operator *op, as_precision precision) {
+as_layer as_layer_blank(const as_layer_kind *op, as_precision precision) {
     as_layer layer = {.op = op, .precision = precision};
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         layer.operands[i] = AS_NONE;

@@ -50,21 +50,22 @@ typedef struct as_tensor {
 typedef struct as_layer as_layer;
 
 /* One row for each kind of layer. Names are lower case; kernels get them in upper case. */
-typedef struct as_operator {
+typedef struct as_layer_kind {
     const char *name;
     const char *operands[AS_OPERAND_COUNT];    /* with `sizes`, the keys that an update plan may set */
     const char *sizes[AS_MAX_SIZES];           /* run-time arguments, up to the first NULL */
     const char *attributes[AS_MAX_ATTRIBUTES]; /* compile-time constants, up to the first NULL */
-    /* Refuses attributes that no network builder makes, since a plan file may hold anything. */
+    bool computes_in_integers;                 /* its epilogue runs in 64-bit integers, not in f32 */
+    /* Refuses attributes and types that no network builder makes, since a plan file may hold anything. */
     as_status (*validate)(const as_layer *layer, as_error *error);
     /* Arithmetic by the direct method; NULL if the layer only moves data. */
     double (*flops)(const as_layer *layer, const int64_t *sizes);
-} as_operator;
+} as_layer_kind;
 
 struct as_layer {
     const char *name;
     const char *fused; /* for people: the model's operators that became this layer, such as "Conv+Relu" */
-    const as_operator *op;
+    const as_layer_kind *op;
     as_precision precision;
     int32_t operands[AS_OPERAND_COUNT]; /* tensors */
     as_expr sizes[AS_MAX_SIZES];
@@ -130,11 +131,8 @@ static inline bool as_network_is_one_layer(const as_network *network) {
     return network->layer_count == 1;
 }
 
-/* NULL if there is no such operator. */
-const as_operator *as_operator_find(const char *name);
-/* For an operator's `validate`. `allowed` gives the range of the attribute of that number. */
-as_status as_layer_check_attributes(const as_layer *layer, as_interval (*allowed)(const as_layer *, int),
-                                    as_error *error);
+/* NULL if there is no such kind of layer. */
+const as_layer_kind *as_layer_kind_find(const char *name);
 
 /* Building. The adders copy names, cutting those that no caller looks up. On failure the network can only be
  * freed. */
@@ -144,7 +142,7 @@ as_status as_network_add_tensor(as_network *network, const as_tensor *tensor, in
 as_status as_network_add_layer(as_network *network, const as_layer *layer, as_error *error);
 as_status as_network_add_rule(as_network *network, const as_rule *rule, as_error *error);
 /* A layer of `op` with no operands. */
-as_layer as_layer_blank(const as_operator *op, as_precision precision);
+as_layer as_layer_blank(const as_layer_kind *op, as_precision precision);
 /* Checks every index, epilogue and attribute, and sets the derived fields. The network is then read-only. */
 as_status as_network_finish(as_network *network, as_error *error);
 void as_network_free(as_network *network); /* accepts NULL */

@@ -191,7 +191,7 @@ static as_status read_epilogue(const as_json *json, as_epilogue *epilogue, as_er
 
 static as_status read_arguments(const as_network *network, const as_json *json, as_layer *layer,
                                 as_error *error) {
-    const as_operator *op = layer->op;
+    const as_layer_kind *op = layer->op;
     const as_json *operands;
     const as_json *sizes;
     const as_json *attributes;
@@ -218,7 +218,7 @@ static as_status read_layer(as_network *network, const as_json *json, as_error *
     const as_json *op_name;
     int precision;
     AS_TRY(as_json_need(json, "op", AS_JSON_STRING, &op_name, error));
-    const as_operator *op = as_operator_find(op_name->string);
+    const as_layer_kind *op = as_layer_kind_find(op_name->string);
     if (!op) {
         return as_json_fail(error, AS_UNSUPPORTED_PLAN, op_name, "this version has no operator \"%s\"",
                             op_name->string);

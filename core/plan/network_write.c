@@ -79,7 +79,7 @@ static void write_epilogue(const as_epilogue *epilogue, as_json_writer *writer) 
 }
 
 static void write_layer(const as_layer *layer, as_json_writer *writer) {
-    const as_operator *op = layer->op;
+    const as_layer_kind *op = layer->op;
     as_json_open_object(writer, NULL, AS_JSON_INLINE);
     as_json_put_string(writer, "name", layer->name);
     as_json_put_string(writer, "op", op->name);

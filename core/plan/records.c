@@ -21,7 +21,7 @@ bool as_layer_is_record(const as_layer *layer) {
 }
 
 const char *as_update_key(const as_network *network, const as_update *update) {
-    const as_operator *op = network->layers[update->layer].op;
+    const as_layer_kind *op = network->layers[update->layer].op;
     return update->is_size ? op->sizes[update->slot] : op->operands[update->slot];
 }
 

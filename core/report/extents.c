@@ -4,8 +4,12 @@
  */
 #include <math.h>
 
-#include "core/operators/conv.h"
-#include "core/operators/operators.h"
+#include "core/ops/conv.h"
+#include "core/ops/map.h"
+#include "core/ops/matmul.h"
+#include "core/ops/normalize.h"
+#include "core/ops/plane.h"
+#include "core/ops/reduce.h"
 #include "core/report/query.h"
 
 #define BIT(index) (1u << (index))
@@ -16,13 +20,13 @@ static const double most_elements = 0x1p48;
 
 /* The arrays of each operator, as bits for the sizes that are their dimensions. */
 static const struct {
-    const as_operator *op;
+    const as_layer_kind *op;
     uint32_t arrays[3];
 } shapes[] = {
-    {&as_map_operator, {BELOW(AS_MAX_RANK)}},
-    {&as_reduce, {BELOW(AS_REDUCE_INNER + 1)}},
-    {&as_normalize, {BELOW(AS_NORMALIZE_LENGTH + 1)}},
-    {&as_matmul,
+    {&as_map_layer, {BELOW(AS_MAX_RANK)}},
+    {&as_reduce_layer, {BELOW(AS_REDUCE_INNER + 1)}},
+    {&as_normalize_layer, {BELOW(AS_NORMALIZE_LENGTH + 1)}},
+    {&as_matmul_layer,
      {BELOW(AS_MATMUL_K), BIT(AS_MATMUL_M) | BIT(AS_MATMUL_K), BIT(AS_MATMUL_N) | BIT(AS_MATMUL_K)}},
     /* The others are planes. */
     {NULL,

@@ -5,7 +5,7 @@
 #include "anyshape.h"
 #include "core/base/error.h"
 #include "core/base/integer.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "native/api/options.h"
 
 as_status as_network_from_conv(const as_conv *conv, as_network **out, as_error *error) {

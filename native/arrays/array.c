@@ -12,6 +12,10 @@ static as_status set_shape(as_array *array, as_dtype dtype, int32_t rank, const 
     if (element_bytes == 0) {
         return as_fail(error, AS_INVALID_ARGUMENT, "dtype", "%d is not an as_dtype", (int)dtype);
     }
+    if (element_bytes == 1) {
+        return as_fail(error, AS_WRONG_TYPE, "dtype",
+                       "an array cannot be %s, which is a type for networks only", as_dtype_name(dtype));
+    }
     if (rank < 0 || rank > AS_MAX_RANK) {
         return as_fail(error, AS_INVALID_ARGUMENT, "rank", "must be 0 to %d, not %d", AS_MAX_RANK, rank);
     }

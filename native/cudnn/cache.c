@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/error.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "native/cudnn/describe.h"
 
 typedef struct entry {

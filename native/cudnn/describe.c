@@ -1,6 +1,6 @@
 #include "native/cudnn/describe.h"
 
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 /* For each pass: its operation's attributes, and which operands are x, w and y. */
 static const struct {

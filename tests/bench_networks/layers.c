@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "anyshape/model.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "native/runtime/trial/preload.h"
 #include "native/runtime/trial/trial.h"
 

@@ -1,6 +1,6 @@
 /* The order of layers, the arena, and the choice of index width. */
 #include "core/dispatch/dispatch.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "tests/support/check.h"
 #include "tests/support/targets.h"
 

@@ -3,7 +3,7 @@
 
 #include "core/base/dtype.h"
 #include "core/base/integer.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "tests/support/check.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* The order of layers and the arena's offsets, against plain versions that compare every pair. */
 #include "core/dispatch/placement.h"
-#include "core/operators/operators.h"
+#include "core/ops/map.h"
 #include "tests/support/check.h"
 
 enum {
@@ -19,7 +19,7 @@ static as_network *new_network(int32_t tensor_count) {
 }
 
 static void add_layer(as_network *network, int32_t a, int32_t side, int32_t out) {
-    as_layer layer = as_layer_blank(&as_map_operator, AS_PRECISION_F32);
+    as_layer layer = as_layer_blank(&as_map_layer, AS_PRECISION_F32);
     layer.operands[AS_OPERAND_A] = a;
     layer.operands[AS_OPERAND_SIDE] = side;
     layer.operands[AS_OPERAND_OUT] = out;

@@ -5,7 +5,7 @@
 #include "core/base/hash.h"
 #include "core/dispatch/choice.h"
 #include "core/onnx/onnx.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "native/cpu/kernel.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "native/runtime/trial/preload.h"
 #include "tests/support/conformance.h"
 #include "tests/support/sizes.h"

@@ -5,7 +5,7 @@
 #ifdef AS_HAVE_CUDA
 #include "anyshape/model.h"
 #include "core/families/dense/cudnn_family.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "native/cli/conv_spec.h"
 #include "native/cpu/pool.h"
 #include "native/cuda/compiler.h"

@@ -1,5 +1,5 @@
 /* Every row of core/network/elementwise.def, as the epilogue of a map, against its definition. */
-#include "core/operators/operators.h"
+#include "core/ops/map.h"
 #include "native/runtime/trial/preload.h"
 #include "tests/support/conformance.h"
 #include "tests/support/elementwise.h"
@@ -15,7 +15,7 @@ static as_network *map_of(as_elementwise op) {
     as_expr zero = as_expr_constant(&network->exprs, 0);
     as_expr one = as_expr_constant(&network->exprs, 1);
     as_expr length = as_expr_constant(&network->exprs, COUNT);
-    as_layer layer = as_layer_blank(&as_map_operator, AS_PRECISION_F32);
+    as_layer layer = as_layer_blank(&as_map_layer, AS_PRECISION_F32);
     layer.name = as_elementwise_name(op);
     layer.epilogue = epilogue_of(op);
     layer.attributes[AS_MAP_VECTOR] = 1;
@@ -26,7 +26,7 @@ static as_network *map_of(as_elementwise op) {
     static const as_operand operands[] = {
         [AS_MAP_A] = AS_OPERAND_A, [AS_MAP_OUT] = AS_OPERAND_OUT, [AS_MAP_SIDE] = AS_OPERAND_SIDE};
     for (int slot = 0; slot <= AS_MAP_SIDE; slot++) {
-        as_tensor tensor = {.name = as_map_operator.operands[operands[slot]],
+        as_tensor tensor = {.name = as_map_layer.operands[operands[slot]],
                             .kind = slot == AS_MAP_OUT ? AS_TENSOR_OUTPUT : AS_TENSOR_INPUT,
                             .dtype = AS_F32,
                             .rank = 1,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/dispatch/choice.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "tests/support/check.h"
 #include "tests/support/targets.h"
 

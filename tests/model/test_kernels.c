@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "core/base/dtype.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "tests/model/sketch.h"
 #include "tests/support/conformance.h"
 #include "tests/support/targets.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/base/hash.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "native/cli/conv_spec.h"
 #include "native/runtime/trial/preload.h"
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "core/plan/plan.h"
 #include "tests/support/check.h"
 

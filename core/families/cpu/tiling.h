@@ -16,7 +16,7 @@
 #define AS_FAMILIES_CPU_TILING_H
 
 #include "core/families/family.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 enum {
     AS_CPU_MAX_LANES = 16,

@@ -5,7 +5,7 @@
 #include "core/base/integer.h"
 #include "core/families/dense/split.h"
 #include "core/families/occupancy.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 enum {
     TILE_M,

@@ -4,7 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/integer.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 enum {
     WORKSPACE_FLOATS = 1 << 24

@@ -1,7 +1,7 @@
 /* Winograd's F(2x2, 3x3) in strict f32: winograd_data (forward and backward data) and winograd_filter. */
 #include "core/base/integer.h"
 #include "core/families/dense/split.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 /* As in winograd.cuh. */
 enum {

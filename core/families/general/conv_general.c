@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "core/base/integer.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 enum {
     THREADS = 256

@@ -7,7 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/families/occupancy.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 enum {
     SUM_THREADS = 256, /* these two as in grouped_parts.cuh */

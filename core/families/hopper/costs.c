@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/base/integer.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 double as_hopper_cycles_per_us(const as_target *target) {
     const double flops_per_cycle = 4096;

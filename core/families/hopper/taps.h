@@ -6,7 +6,7 @@
 #define AS_FAMILIES_HOPPER_TAPS_H
 
 #include "core/families/family.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 enum {
     AS_HOPPER_MAX_HALO = 64,

@@ -3,6 +3,7 @@
 #define AS_FAMILIES_CPU_OPERATORS_H
 
 #include "core/families/operators/streaming.h"
+#include "core/ops/reduce.h"
 
 /*
  * A tile of a map is AS_CPU_RUN results in the order of its loops. One of pad, pool and resize is a row of

@@ -1,6 +1,7 @@
 /* The CUDA families of products: of two tensors, and of weights with single pixels. */
+#include "core/ops/matmul.h"
 #include "core/families/operators/streaming.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 enum {
     MATMUL_WARPS = 8,
@@ -11,7 +12,7 @@ enum {
 
 static void matmul_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    if (layer->op == &as_matmul) {
+    if (layer->op == &as_matmul_layer) {
         as_variants_add(out, (as_variant){.num_warps = MATMUL_WARPS, .values = {16}});
     }
 }
@@ -19,7 +20,7 @@ static void matmul_variants(const as_layer *layer, const as_target *target, as_v
 static void mma_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
     as_dtype dtype = layer->dtypes[AS_OPERAND_A];
-    if (layer->op == &as_matmul && dtype != AS_F32 && layer->dtypes[AS_OPERAND_B] == dtype) {
+    if (layer->op == &as_matmul_layer && dtype != AS_F32 && layer->dtypes[AS_OPERAND_B] == dtype) {
         as_variants_add(out, (as_variant){.num_warps = MATMUL_WARPS, .values = {32}});
     }
 }

@@ -1,5 +1,8 @@
 /* The CUDA families of pad, pool and resize, which differ only in their kernels. */
 #include "core/families/operators/streaming.h"
+#include "core/ops/pad.h"
+#include "core/ops/pool.h"
+#include "core/ops/resize.h"
 
 enum {
     WARPS = 8,
@@ -10,7 +13,7 @@ enum {
     NARROW
 };
 
-static void add_variants(const as_operator *op, const as_layer *layer, as_variants *out) {
+static void add_variants(const as_layer_kind *op, const as_layer *layer, as_variants *out) {
     if (layer->op == op) {
         int32_t count = as_vector_within(layer, layer->fixed[AS_PLANE_INNER]);
         as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, false}});
@@ -45,7 +48,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 #define PLANE_FAMILY(op)                                                                                     \
     static void op##_variants(const as_layer *layer, const as_target *target, as_variants *out) {            \
         (void)target;                                                                                        \
-        add_variants(&as_##op, layer, out);                                                                  \
+        add_variants(&as_##op##_layer, layer, out);                                                          \
     }                                                                                                        \
     const as_family as_family_##op = {                                                                       \
         .name = #op,                                                                                         \

@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "core/families/operators/streaming.h"
+#include "core/ops/normalize.h"
+#include "core/ops/reduce.h"
 
 enum {
     COUNT,
@@ -18,7 +20,7 @@ static void add_variant(as_variants *out, int32_t warps, int32_t count, int32_t 
 
 static void reduce_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    if (layer->op != &as_reduce) {
+    if (layer->op != &as_reduce_layer) {
         return;
     }
     int64_t inner = layer->fixed[AS_REDUCE_INNER];
@@ -90,7 +92,7 @@ const as_family as_family_reduce = {
 
 static void normalize_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    if (layer->op != &as_normalize) {
+    if (layer->op != &as_normalize_layer) {
         return;
     }
     const int32_t warps = 8;

@@ -4,7 +4,7 @@
 
 #include "core/base/integer.h"
 #include "core/families/family.h"
-#include "core/operators/operators.h"
+#include "core/ops/kind.h"
 
 /* The product of the sizes from `first` up to `end`. */
 static inline int64_t as_size_product(const int64_t *sizes, int first, int end) {

@@ -4,7 +4,7 @@
 #include "core/base/integer.h"
 #include "core/families/occupancy.h"
 #include "core/families/thin/thin.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 enum {
     SLAB_TARGETS = AS_THIN_OWN,

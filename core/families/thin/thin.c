@@ -5,7 +5,7 @@
 #include "core/base/dtype.h"
 #include "core/base/integer.h"
 #include "core/families/occupancy.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 enum {
 

@@ -1,7 +1,7 @@
 /* From few channels to many: the host half of thin_widen_fma.cu and thin_widen_mma.cu. */
 #include "core/base/integer.h"
 #include "core/families/thin/thin.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 enum {
     CHANNEL_BLOCK = AS_THIN_OWN,

@@ -24,7 +24,10 @@ typedef enum as_dtype {
     AS_I32,
     AS_U32,
     AS_I64,
-    AS_U64
+    AS_U64,
+    AS_BOOL, /* one byte, 0 or 1 */
+    AS_I8,
+    AS_U8
 } as_dtype;
 
 /* Sums are always kept in f32. TF32 stores f32 and may round the factors to 10 bits of fraction. */

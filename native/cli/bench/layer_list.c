@@ -6,7 +6,7 @@
 #include "core/base/dtype.h"
 #include "core/base/integer.h"
 #include "core/json/utf8.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "core/trace/csv.h"
 #include "native/cli/bench/bench.h"
 #include "native/cli/conv_spec.h"

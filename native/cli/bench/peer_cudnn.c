@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/integer.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "native/cli/peer.h"
 #include "native/cpu/pool.h"
 

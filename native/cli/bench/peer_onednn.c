@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "native/cli/bench/onednn.h"
 #include "native/cli/peer.h"
 #include "native/system/library.h"

@@ -2,7 +2,7 @@
 #include "core/base/dtype.h"
 #include "core/base/integer.h"
 #include "core/families/general/conv_general.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "native/cpu/kernel.h"
 
 as_cpu_kernel as_cpu_conv_general, as_cpu_conv_reference;

@@ -1,4 +1,5 @@
 /* An element-wise program over strided operands, a run along one of the last two loops at a time. */
+#include "core/ops/map.h"
 #include "core/families/operators/cpu_operators.h"
 #include "native/cpu/kernel.h"
 

@@ -2,6 +2,9 @@
 #include <math.h>
 
 #include "core/families/operators/cpu_operators.h"
+#include "core/ops/pad.h"
+#include "core/ops/pool.h"
+#include "core/ops/resize.h"
 #include "native/cpu/kernel.h"
 
 as_cpu_kernel as_cpu_pad, as_cpu_pool_windows, as_cpu_resize;

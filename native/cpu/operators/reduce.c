@@ -3,6 +3,9 @@
 
 #include "core/base/dtype.h"
 #include "core/families/operators/cpu_operators.h"
+#include "core/ops/matmul.h"
+#include "core/ops/normalize.h"
+#include "core/ops/reduce.h"
 #include "native/cpu/kernel.h"
 
 as_cpu_kernel as_cpu_reduce, as_cpu_normalize, as_cpu_matmul;

@@ -6,7 +6,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/integer.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 static int first_use(const as_layer *layer, int operand) {
     int first = 0;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/base/dtype.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 #include "native/runtime/trial/trial.h"
 
 /*

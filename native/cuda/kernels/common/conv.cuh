@@ -1,4 +1,4 @@
-// The geometry of a convolution layer, as in core/operators/conv.h.
+// The geometry of a convolution layer, as in core/ops/conv.h.
 //
 // Its attributes are PASS, LAYOUT, FILTER_LAYOUT, C, K, GROUPS, R, S, STRIDE_H, STRIDE_W, DILATION_H,
 // DILATION_W, PAD_TOP and PAD_LEFT.

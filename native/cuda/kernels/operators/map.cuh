@@ -1,4 +1,4 @@
-// The strided operands of a map, as in core/operators/operators.h.
+// The strided operands of a map, as in core/ops/map.h.
 #pragma once
 
 #include "layer.cuh"

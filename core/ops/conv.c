@@ -1,4 +1,4 @@
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 #include <inttypes.h>
 
@@ -23,8 +23,8 @@ enum {
     PAD_LEFT
 };
 
-static const as_operator *const by_pass[] = {&as_conv_forward, &as_conv_backward_data,
-                                             &as_conv_backward_filter};
+static const as_layer_kind *const by_pass[] = {&as_conv_forward, &as_conv_backward_data,
+                                               &as_conv_backward_filter};
 
 bool as_layer_is_conv(const as_layer *layer) {
     return layer->op == by_pass[0] || layer->op == by_pass[1] || layer->op == by_pass[2];
@@ -105,7 +105,7 @@ static as_status validate(const as_layer *layer, as_error *error) {
                            as_dtype_name(as_precision_dtype(layer->precision)));
         }
     }
-    return AS_OK;
+    return as_layer_check_floats(layer, error);
 }
 
 static double flops(const as_layer *layer, const int64_t *sizes) {
@@ -126,9 +126,9 @@ static double flops(const as_layer *layer, const int64_t *sizes) {
         .validate = validate, .flops = flops,                                                                \
     }
 
-const as_operator as_conv_forward = CONV_OPERATOR("conv_forward", "x", "filter", "y");
-const as_operator as_conv_backward_data = CONV_OPERATOR("conv_backward_data", "dy", "filter", "dx");
-const as_operator as_conv_backward_filter = CONV_OPERATOR("conv_backward_filter", "x", "dy", "dfilter");
+const as_layer_kind as_conv_forward = CONV_OPERATOR("conv_forward", "x", "filter", "y");
+const as_layer_kind as_conv_backward_data = CONV_OPERATOR("conv_backward_data", "dy", "filter", "dx");
+const as_layer_kind as_conv_backward_filter = CONV_OPERATOR("conv_backward_filter", "x", "dy", "dfilter");
 
 int64_t as_conv_padding_after(int64_t input, int64_t output, int64_t filter, int64_t stride, int64_t dilation,
                               int64_t before) {

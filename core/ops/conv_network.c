@@ -3,7 +3,7 @@
 
 #include "core/base/dtype.h"
 #include "core/base/error.h"
-#include "core/operators/conv.h"
+#include "core/ops/conv.h"
 
 enum {
     TENSOR_X,

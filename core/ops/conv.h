@@ -11,12 +11,12 @@
  * far side, and kernels must not assume any relation between them and h and w. Padding may be negative.
  * a, b and out have the precision's type. In the backward-filter pass sides are AS_SIDE_FULL.
  */
-#ifndef AS_OPERATORS_CONV_H
-#define AS_OPERATORS_CONV_H
+#ifndef AS_OPS_CONV_H
+#define AS_OPS_CONV_H
 
-#include "core/network/network.h"
+#include "core/ops/kind.h"
 
-extern const as_operator as_conv_forward, as_conv_backward_data, as_conv_backward_filter;
+extern const as_layer_kind as_conv_forward, as_conv_backward_data, as_conv_backward_filter;
 
 enum {
     AS_CONV_N,

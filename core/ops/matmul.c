@@ -1,0 +1,26 @@
+#include "core/ops/matmul.h"
+
+#include "core/base/error.h"
+
+static as_status validate(const as_layer *layer, as_error *error) {
+    AS_TRY(as_layer_check_present(layer, AS_OPERAND_B, error));
+    return as_layer_check_floats(layer, error);
+}
+
+static double flops(const as_layer *layer, const int64_t *sizes) {
+    (void)layer;
+    double count = 2;
+    for (int i = 0; i <= AS_MATMUL_K; i++) {
+        count *= (double)sizes[i];
+    }
+    return count;
+}
+
+const as_layer_kind as_matmul_layer = {
+    .name = "matmul",
+    .operands = {"a", "b", AS_EPILOGUE_OPERANDS},
+    .sizes = {"batch0", "batch1", "batch2", "batch3", "m", "n", "k", AS_STRIDED_NAMES("a"),
+              AS_STRIDED_NAMES("b")},
+    .validate = validate,
+    .flops = flops,
+};

@@ -1,0 +1,24 @@
+/* pad, pool and resize turn an array of outer by h by w by inner into one of outer by p by q by inner. */
+#ifndef AS_OPS_PLANE_H
+#define AS_OPS_PLANE_H
+
+#include "core/ops/kind.h"
+
+enum {
+    AS_PLANE_OUTER,
+    AS_PLANE_H,
+    AS_PLANE_W,
+    AS_PLANE_INNER,
+    AS_PLANE_P,
+    AS_PLANE_Q,
+    AS_PLANE_SIZE_COUNT
+};
+#define AS_PLANE_NAMES "outer", "h", "w", "inner", "p", "q"
+
+/* The padding before the first row and column, in pad and pool. */
+enum {
+    AS_PLANE_TOP = AS_PLANE_SIZE_COUNT,
+    AS_PLANE_LEFT
+};
+
+#endif
