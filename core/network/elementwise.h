@@ -19,7 +19,6 @@ typedef struct as_elementwise_attribute {
 
 typedef struct as_elementwise_row {
     const char *name; /* in plans, and in the names of the devices' functions */
-    int arity;        /* how many of the operands a and b it reads */
     /*
      * The ONNX operator that is exactly this operation when it has `arity` float inputs, or NULL. It is NULL
      * too where the operator needs more than that to import: Gelu and Mod, whose attributes choose between
@@ -27,6 +26,7 @@ typedef struct as_elementwise_row {
      */
     const char *onnx_op;
     as_elementwise_attribute x, y;
+    int arity;         /* how many of the operands a and b it reads */
     bool is_predicate; /* it gives 1 or 0, for what ONNX types as a boolean */
     bool cancels;      /* near a root, float32 results have a small absolute error but a large relative one */
 } as_elementwise_row;

@@ -25,7 +25,7 @@ typedef struct cli_peer {
      * Checks each engine with as_trial_check and times it with as_lab_time. Unless `thorough`, it may try
      * only those that the library itself ranks first.
      */
-    as_status (*measure)(void *state, as_trial *trial, const as_rules *rules, bool thorough,
+    as_status (*measure)(void *state, as_trial *trial, const as_timing_rules *rules, bool thorough,
                          cli_peer_result *out, as_error *error);
 } cli_peer;
 

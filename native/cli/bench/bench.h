@@ -50,7 +50,7 @@ as_status bench_measure_row(bench *run, as_lab *lab, bench_row *row, bool thorou
 /* Times all candidates at the trial's size, and gives the best, timed afresh. Its time is 0 if none works. */
 as_status bench_best_choice(bench *run, as_trial *trial, as_choice *best, as_result *result,
                             int32_t *failures, as_error *error);
-as_rules bench_rules(const as_trial *trial);
+as_timing_rules bench_rules(const as_trial *trial);
 
 /* floor.c: measures the rates that the row needs, unless they are known, and sets its floor. */
 as_status bench_set_floor(bench *run, bench_row *row, as_error *error);

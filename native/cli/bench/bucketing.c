@@ -14,7 +14,7 @@ static as_status time_layer(bench *run, as_trial *trial, const as_choice *planne
     as_result best_result;
     as_result planned_result;
     int32_t failures = 0;
-    as_rules rules = bench_rules(trial);
+    as_timing_rules rules = bench_rules(trial);
     AS_TRY(bench_best_choice(run, trial, &best, &best_result, &failures, error));
     AS_TRY(as_measure_choice(trial, planned, &rules, &planned_result, error));
     *planned_us += planned_result.time.us;

@@ -82,9 +82,9 @@ static bool is_heavy(const as_trial *trial) {
            heavy_us;
 }
 
-as_rules bench_rules(const as_trial *trial) {
+as_timing_rules bench_rules(const as_trial *trial) {
     const as_device *device = trial->lab->device;
-    as_rules rules = as_default_rules(device, trial->layer);
+    as_timing_rules rules = as_default_timing_rules(device, trial->layer);
     rules.stopwatch = (as_stopwatch){.cold = !trial->layer->cache_is_warm,
                                      .repeats = 21,
                                      .budget_us = as_device_is_gpu(device) ? 10e3 : 100e3,
@@ -94,8 +94,8 @@ as_rules bench_rules(const as_trial *trial) {
 
 as_status bench_best_choice(bench *run, as_trial *trial, as_choice *best, as_result *result,
                             int32_t *failures, as_error *error) {
-    as_rules final = bench_rules(trial);
-    as_rules heat = final;
+    as_timing_rules final = bench_rules(trial);
+    as_timing_rules heat = final;
     heat.stopwatch.repeats = 5;
     heat.stopwatch.rested = false;
     double best_us = 0;
@@ -141,7 +141,7 @@ as_status bench_measure_row(bench *run, as_lab *lab, bench_row *row, bool thorou
         as_choice_describe(&best, row->kernel, sizeof row->kernel);
     }
     if (status == AS_OK && run->peer) {
-        as_rules rules = bench_rules(trial);
+        as_timing_rules rules = bench_rules(trial);
         status = run->peer->measure(run->peer_state, trial, &rules, thorough, &row->peer, error);
     }
     as_trial_destroy(trial);

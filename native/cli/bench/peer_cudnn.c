@@ -62,7 +62,7 @@ static void build_plans(void *context, int64_t first, int64_t end, int worker) {
  * On a large layer, some engines take minutes. An engine that is already too slow on a part of the batch is
  * not run on all of it.
  */
-static bool loses_on_part(const field *all, int32_t index, const as_rules *rules) {
+static bool loses_on_part(const field *all, int32_t index, const as_timing_rules *rules) {
     const double large_us = 1000;
     const int64_t parts = 16;
     const as_cudnn_choice *engine = &all->engines.items[index];
@@ -83,14 +83,15 @@ static bool loses_on_part(const field *all, int32_t index, const as_rules *rules
     return loses;
 }
 
-static as_status time_plans(const field *all, const as_rules *final, cli_peer_result *out, as_error *error) {
+static as_status time_plans(const field *all, const as_timing_rules *final, cli_peer_result *out,
+                            as_error *error) {
     enum {
         OF_ALL,
         OF_READY_MADE
     };
     int32_t best[2] = {AS_NONE, AS_NONE};
     double best_us[2] = {0, 0};
-    as_rules rules = *final;
+    as_timing_rules rules = *final;
     rules.stopwatch.repeats = 5;
     rules.stopwatch.rested = false;
     as_result result;
@@ -130,7 +131,7 @@ static as_status time_plans(const field *all, const as_rules *final, cli_peer_re
     return AS_OK;
 }
 
-static as_status measure(void *opaque, as_trial *trial, const as_rules *rules, bool thorough,
+static as_status measure(void *opaque, as_trial *trial, const as_timing_rules *rules, bool thorough,
                          cli_peer_result *out, as_error *error) {
     field all = {.state = opaque, .trial = trial};
     *out = (cli_peer_result){0};

@@ -306,7 +306,7 @@ static void run_heats(const attempt *blank, entry next, as_stopwatch stopwatch, 
     }
 }
 
-static as_status measure(void *opaque, as_trial *trial, const as_rules *rules, bool thorough,
+static as_status measure(void *opaque, as_trial *trial, const as_timing_rules *rules, bool thorough,
                          cli_peer_result *out, as_error *error) {
     *out = (cli_peer_result){0};
     attempt self = {.state = opaque, .trial = trial};

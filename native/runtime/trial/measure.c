@@ -4,12 +4,12 @@
 
 #include "core/base/integer.h"
 
-as_rules as_default_rules(const as_device *device, const as_layer *layer) {
+as_timing_rules as_default_timing_rules(const as_device *device, const as_layer *layer) {
     bool gpu = as_device_is_gpu(device);
     as_stopwatch stopwatch = {.cold = gpu && !layer->cache_is_warm,
                               .repeats = layer->cache_is_warm ? 5 : 9,
                               .budget_us = gpu ? 2000 : 5000};
-    return (as_rules){stopwatch, device->memory_bytes / 4};
+    return (as_timing_rules){stopwatch, device->memory_bytes / 4};
 }
 
 as_trial_options as_default_trial_options(const as_device *device) {
@@ -18,7 +18,7 @@ as_trial_options as_default_trial_options(const as_device *device) {
                               .reference_flops = 200 * device->target.flops_per_us[AS_PRECISION_F32]};
 }
 
-static as_status check_workspace(int64_t bytes, const as_rules *rules, as_error *error) {
+static as_status check_workspace(int64_t bytes, const as_timing_rules *rules, as_error *error) {
     if (bytes > rules->max_workspace_bytes) {
         return as_fail(error, AS_OUT_OF_MEMORY, "max_workspace_bytes",
                        "needs a workspace of %" PRId64 " bytes; the most allowed is %" PRId64, bytes,
@@ -27,8 +27,8 @@ static as_status check_workspace(int64_t bytes, const as_rules *rules, as_error 
     return AS_OK;
 }
 
-as_status as_measure_choice(as_trial *trial, const as_choice *choice, const as_rules *rules, as_result *out,
-                            as_error *error) {
+as_status as_measure_choice(as_trial *trial, const as_choice *choice, const as_timing_rules *rules,
+                            as_result *out, as_error *error) {
     /*
      * The repeated launches should last about this long, to hide the graph's start-up, which would otherwise
      * count as part of a small layer.
@@ -64,7 +64,7 @@ static as_status run_cudnn(void *context, as_error *error) {
 }
 
 /* The first run, which also loads the engine's code, is checked if there is a `verdict`. */
-static as_status run_and_time_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules,
+static as_status run_and_time_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_timing_rules *rules,
                                     as_verdict *verdict, as_measurement *time, as_error *error) {
     cudnn_candidate candidate = {.trial = trial, .plan = plan};
     as_runner runner = {run_cudnn, &candidate, 1};
@@ -82,12 +82,12 @@ static as_status run_and_time_cudnn(as_trial *trial, const as_cudnn_plan *plan, 
     return status;
 }
 
-as_status as_measure_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules, as_result *out,
-                           as_error *error) {
+as_status as_measure_cudnn(as_trial *trial, const as_cudnn_plan *plan, const as_timing_rules *rules,
+                           as_result *out, as_error *error) {
     return run_and_time_cudnn(trial, plan, rules, &out->verdict, &out->time, error);
 }
 
-as_status as_time_cudnn_part(as_trial *trial, const as_cudnn_plan *plan, const as_rules *rules,
+as_status as_time_cudnn_part(as_trial *trial, const as_cudnn_plan *plan, const as_timing_rules *rules,
                              as_measurement *out, as_error *error) {
     return run_and_time_cudnn(trial, plan, rules, NULL, out, error);
 }

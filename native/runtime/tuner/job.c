@@ -21,7 +21,7 @@ typedef struct contest {
     int32_t trial_count;
     as_trial *trials[AS_MAX_SAMPLES];
     double best_us[AS_MAX_SAMPLES];
-    as_rules rules;
+    as_timing_rules rules;
 } contest;
 
 static bool is_timed(const as_tuner *tuner, as_job job, const as_choice *choice) {
@@ -170,7 +170,7 @@ static as_status compete_all(contest *run, bool with_cudnn, as_error *error) {
 as_status as_job_run(as_tuner *tuner, as_job job, bool with_cudnn, as_error *error) {
     contest run = {.tuner = tuner,
                    .job = job,
-                   .rules = as_default_rules(tuner->device, &tuner->network->layers[job.layer])};
+                   .rules = as_default_timing_rules(tuner->device, &tuner->network->layers[job.layer])};
     if (tuner->options.max_workspace_bytes > 0) {
         run.rules.max_workspace_bytes = (int64_t)fmin((double)tuner->options.max_workspace_bytes, 0x1p62);
     }
