@@ -35,7 +35,7 @@ static as_status extract_r(const as_call *call, const as_dense *dense, const as_
                      true);
 }
 
-static as_status check_rank(const as_call *call, const as_dense *dense) {
+static as_status check_rank(const as_call *call, const as_dense *dense, as_dtype given) {
     as_array *r = NULL;
     int64_t dims[] = {dense->columns, dense->columns};
     AS_TRY(as_array_create(call->device, AS_C128, 2, dims, call->stream, &r, call->error));
@@ -45,7 +45,7 @@ static as_status check_rank(const as_call *call, const as_dense *dense) {
         status = as_array_download(r, host, r->bytes, call->stream, call->error);
     }
     if (status == AS_OK) {
-        status = as_check_rank(host, dense->rows, dense->columns, dense->dtype, call->error);
+        status = as_check_rank(host, dense->rows, dense->columns, given, call->error);
     }
     free(host);
     as_array_release(r, call->stream);
@@ -61,7 +61,7 @@ static as_status finish_qr(const as_call *call, const problem *job, as_dense *de
 }
 
 static as_status finish_solve(const as_call *call, const problem *job, as_dense *dense) {
-    AS_TRY(check_rank(call, dense));
+    AS_TRY(check_rank(call, dense, job->a->dtype));
     if (dense->sides == 0) {
         return AS_OK;
     }
@@ -78,15 +78,27 @@ static as_status factor_and_finish(const as_call *call, const problem *job, as_d
     return job->b ? finish_solve(call, job, dense) : finish_qr(call, job, dense);
 }
 
+/*
+ * In single precision, the sums down a long column lose so many digits that dependent columns cannot be told
+ * from those of an ordinary fit. So least squares work in double precision.
+ */
+static as_dtype working_dtype(const problem *job) {
+    if (!job->b) {
+        return job->a->dtype;
+    }
+    return as_dtype_is_complex(job->a->dtype) ? AS_C128 : AS_F64;
+}
+
 static as_status run_once(const as_call *call, const problem *job) {
     const as_array *a = job->a;
-    as_dense dense = {.dtype = a->dtype, .rows = (int)a->dims[0], .columns = (int)a->dims[1]};
+    as_dense dense = {.dtype = working_dtype(job), .rows = (int)a->dims[0], .columns = (int)a->dims[1]};
     dense.sides = job->b ? (int)(job->b->count / dense.rows) : 0;
     void **buffers[] = {&dense.a, &dense.tau, &dense.b};
-    size_t bytes[] = {a->bytes, (size_t)dense.columns * as_dtype_bytes(a->dtype), job->b ? job->b->bytes : 0};
+    int64_t counts[] = {a->count, dense.columns, job->b ? job->b->count : 0};
     as_status status = AS_OK;
     for (size_t i = 0; i < AS_COUNT(buffers) && status == AS_OK; i++) {
-        status = as_device_allocate(call->device, bytes[i], call->stream, buffers[i], call->error);
+        size_t bytes = (size_t)counts[i] * as_dtype_bytes(dense.dtype);
+        status = as_device_allocate(call->device, bytes, call->stream, buffers[i], call->error);
     }
     if (status == AS_OK) {
         status = factor_and_finish(call, job, &dense);

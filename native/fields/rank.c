@@ -66,7 +66,9 @@ static int64_t find_dependent(const double complex *r, int64_t n, double toleran
 
 as_status as_check_rank(double complex *r, int64_t rows, int64_t columns, as_dtype dtype, as_error *error) {
     double epsilon = as_dtype_is_wide(dtype) ? DBL_EPSILON : FLT_EPSILON;
-    double tolerance = fmin(epsilon * fmax((double)rows, 16), 0.01);
+    /* The rounding of the elements does not add up over the rows, but that of the factorisation's sums does.
+     */
+    double tolerance = fmax(16 * epsilon, (double)rows * DBL_EPSILON);
     for (int64_t j = 0; j < columns; j++) {
         double length = length_of(&r[j], j + 1, columns);
         if (!isfinite(length)) {

@@ -7,7 +7,8 @@
 #include "anyshape/types.h"
 
 /*
- * `r` is [columns][columns] on the host, from a matrix of `rows` and `dtype`; it is overwritten.
+ * `r` is [columns][columns] on the host, from a matrix of `rows` and `dtype` that was factored in double
+ * precision; it is overwritten.
  * AS_SINGULAR if the columns, scaled to one length, come within the type's rounding errors of dependence.
  */
 as_status as_check_rank(double complex *r, int64_t rows, int64_t columns, as_dtype dtype, as_error *error);

@@ -1,6 +1,7 @@
 /*
  * Spectrum files: a multipole and a power on each line, between spaces, tabs, commas, semicolons or bars.
- * Comments from '#', empty lines, quotes, and headings above the first row are skipped.
+ * Comments from '#', empty lines, quotes, and headings above the first row are skipped, but for a line that
+ * names the columns. With one, a file may hold several spectra, and l(l + 1) C / 2 pi in place of C.
  */
 #include <locale.h>
 #include <math.h>
@@ -10,10 +11,10 @@
 #include "anyshape/fields.h"
 #include "core/base/integer.h"
 #include "native/arrays/array.h"
+#include "native/fields/spectrum_header.h"
 #include "native/system/file.h"
 
 #define MAX_FILE_BYTES ((size_t)256 << 20)
-#define SEPARATORS " \t,;|\""
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct reader {
@@ -21,6 +22,8 @@ typedef struct reader {
     locale_t c_locale; /* the program's own may want a decimal comma */
     as_error *error;
     uint32_t line;
+    as_spectrum_header header;
+    size_t width; /* of the first row */
     int64_t count;
     double *multipoles, *powers; /* with room for all the rows that the text can hold */
 } reader;
@@ -35,14 +38,15 @@ static bool parse_number(const reader *r, const char *word, double *out) {
     return end != word && *end == '\0';
 }
 
-/* Cuts the line into words, keeps the first two, and counts all. */
-static size_t split(char *line, const char *words[2]) {
+/* Cuts the line into words, keeps the first and the one in `power_column`, and counts all. */
+static size_t split(char *line, size_t power_column, const char *words[2]) {
     line[strcspn(line, "#")] = '\0';
     size_t count = 0;
     char *rest = NULL;
-    for (char *word = strtok_r(line, SEPARATORS, &rest); word; word = strtok_r(NULL, SEPARATORS, &rest)) {
-        if (count < 2) {
-            words[count] = word;
+    for (char *word = strtok_r(line, AS_SPECTRUM_SEPARATORS, &rest); word;
+         word = strtok_r(NULL, AS_SPECTRUM_SEPARATORS, &rest)) {
+        if (count < 2 || count == power_column) {
+            words[count > 0] = word;
         }
         count++;
     }
@@ -52,21 +56,56 @@ static size_t split(char *line, const char *words[2]) {
 /* A first row with a slip in it must not pass for a heading. */
 static bool is_heading(const reader *r, const char *words[2], size_t count) {
     double number = 0;
-    bool starts_as_number = strchr("0123456789+-.", words[0][0]) != NULL;
+    bool starts_as_number = strchr("0123456789+-.", words[0][0]) != NULL && !strchr(words[0], ':');
     return r->count == 0 && !starts_as_number && !(count == 2 && parse_number(r, words[1], &number));
 }
 
+/* The first row settles whether the header describes the file, and so what the powers are. */
+static as_status settle_layout(reader *r, size_t width) {
+    as_spectrum_header *header = &r->header;
+    r->width = width;
+    if (width == 2) {
+        header->form = header->second_form;
+    } else if (width != header->columns) {
+        return fail_on_line(
+            r,
+            "found %zu value%s, not a multipole and a power. Write numbers like 1234.5, and start "
+            "a comment with #. More columns need a line that names each, as \"# L TT EE BB TE\" "
+            "does in CAMB's tables of l(l+1)C/2pi",
+            width, width == 1 ? "" : "s");
+    }
+    if (header->form == AS_POWER_UNCLEAR || (header->form == AS_POWER_FIELDS && width == 2)) {
+        return fail_on_line(r, "%s",
+                            "the heading does not say what the powers are. Make it \"# l Dl\" if they are "
+                            "l(l+1)C/2pi, as CAMB and CLASS write them, or \"# l Cl\" if they are C itself");
+    }
+    return AS_OK;
+}
+
+static double power_of(const reader *r, double l, double value) {
+    if (r->header.form == AS_POWER_UNNAMED || r->header.form == AS_POWER_C) {
+        return value;
+    }
+    return l > 0 ? value * 2 * M_PI / (l * (l + 1)) : 0;
+}
+
 static as_status read_line(reader *r, char *line) {
+    if (r->count == 0) {
+        as_spectrum_read_header(line, &r->header);
+    }
     const char *words[2] = {"", ""};
-    size_t count = split(line, words);
+    size_t count = split(line, r->header.power_column, words);
     if (count == 0 || is_heading(r, words, count)) {
         return AS_OK;
     }
-    if (count != 2) {
-        return fail_on_line(r,
-                            "found %zu value%s, not a multipole and a power. Keep two columns, write numbers "
-                            "like 1234.5, and start a comment with #",
-                            count, count == 1 ? "" : "s");
+    if (r->count == 0) {
+        AS_TRY(settle_layout(r, count));
+    } else if (count != r->width) {
+        return fail_on_line(
+            r,
+            "found %zu value%s, but the first row has %zu. Write numbers like 1234.5, and start a "
+            "comment with #",
+            count, count == 1 ? "" : "s", r->width);
     }
     double row[2];
     for (int i = 0; i < 2; i++) {
@@ -82,7 +121,7 @@ static as_status read_line(reader *r, char *line) {
                             row[0], r->multipoles[r->count - 1]);
     }
     r->multipoles[r->count] = row[0];
-    r->powers[r->count++] = row[1];
+    r->powers[r->count++] = power_of(r, row[0], row[1]);
     return AS_OK;
 }
 

@@ -107,6 +107,32 @@ TEST(deficient_rank_is_refused) {
     release_all();
 }
 
+TEST(the_number_of_rows_does_not_decide_the_rank) {
+    const int64_t m = 100000;
+    double complex *powers = scratch((size_t)m * 5, sizeof *powers);
+    double complex *sums = scratch((size_t)m, sizeof *sums);
+    double complex *dependent = scratch((size_t)m * 3, sizeof *dependent);
+    for (int64_t i = 0; i < m; i++) {
+        double t = (double)i / (double)(m - 1);
+        for (int k = 0; k < 5; k++) {
+            powers[i * 5 + k] = pow(t, k);
+            sums[i] += (k + 1) * pow(t, k);
+        }
+        dependent[i * 3] = 1;
+        dependent[i * 3 + 1] = 0.3;
+        dependent[i * 3 + 2] = t;
+    }
+    for (size_t t = 0; t < AS_COUNT(types); t++) {
+        check_context("%s", as_dtype_name(types[t]));
+        as_array *x = blank_array(types[t], SHAPE(5));
+        as_array *a = array_of(types[t], SHAPE(m, 5), powers);
+        CHECK_OK(as_least_squares(x, a, array_of(types[t], SHAPE(m), sums), NULL, &test_error));
+        CHECK_VALUES(x, VALUES(1, 2, 3, 4, 5), 1e-5);
+        check_refused(types[t], m, dependent, AS_SINGULAR, "column 1 is 0 or");
+    }
+    release_all();
+}
+
 TEST(misfits_are_refused) {
     as_array *a = random_array(AS_F32, SHAPE(5, 2));
     as_array *x = blank_array(AS_F32, SHAPE(2));

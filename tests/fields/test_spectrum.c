@@ -90,6 +90,39 @@ TEST(files_are_read_as_people_save_them) {
     }
 }
 
+TEST(a_header_says_which_column_holds_the_power_and_in_what_form) {
+    static const struct {
+        const char *text;
+        bool is_scaled;
+    } cases[] = {
+        {"#    L    TT    EE    BB    TE\n 2 0.12E+02 1 0 -3\n 4 0.40E+02 2 0 -4\n", true},
+        {"# total [l(l+1)/2pi] C_l's\n#\n# 1:l 2:TT 3:EE\n2 12 1\n4 40 2\n", true},
+        {"L,EE,TT\r\n2,1,12\r\n4,2,40\r\n", true},
+        {"# l Dl -dDl +dDl\n2 12 1 1\n4 40 2 2\n", true},
+        {"ell;D_ell [uK^2]\n2;12\n4;40\n", true},
+        {"# \u2113  \u2113(\u2113 + 1) C_\u2113 / 2\u03c0\n# l is the multipole\n2 12\n4 40\n", true},
+        {"# l Cl_EE Cl_TT\n2 1 12\n4 2 40\n", false},
+        {"# l C, from CAMB's TT\n2 12\n4 40\n", false},
+        {"# C = 2 pi D / (l (l + 1))\n2 12\n4 40\n# l Dl\n", false},
+    };
+    for (size_t i = 0; i < AS_COUNT(cases); i++) {
+        check_context("case %zu", i);
+        as_spectrum s;
+        CHECK_OK(load_text(cases[i].text, &s));
+        CHECK(s.count == 2 && s.multipoles[0] == 2 && s.multipoles[1] == 4);
+        CHECK_NEAR(s.powers[0], cases[i].is_scaled ? 4 * M_PI : 12, 1e-13);
+        CHECK_NEAR(s.powers[1], cases[i].is_scaled ? 4 * M_PI : 40, 1e-13);
+        as_spectrum_release(&s);
+    }
+}
+
+TEST(the_monopole_of_a_scaled_table_has_no_power) {
+    as_spectrum s;
+    CHECK_OK(load_text("# L TT EE\n0 0 0\n1 1 0\n", &s));
+    CHECK(s.powers[0] == 0 && s.powers[1] == M_PI);
+    as_spectrum_release(&s);
+}
+
 TEST(bad_files_say_where_and_why) {
     static const struct {
         const char *text, *message;
@@ -102,6 +135,12 @@ TEST(bad_files_say_where_and_why) {
         {"l2 10\n3 1\n4 1\n", "\"l2\" is not a number", 1},
         {"2 10\n3 1.0D+02\n", "\"1.0D+02\" is not a number", 2},
         {"2 10\n2 11\n", "must be above the one before it", 2},
+        {"2 10 1 0 3\n3 11 1 0 3\n", "as \"# L TT EE BB TE\" does", 1},
+        {"# L TT\n2 10\n3 11\n", "does not say what the powers are", 2},
+        {"# L TT EE BB TE\n2 10\n3 11\n", "does not say what the powers are", 2},
+        {"# l l(l+1)Cl\n2 10\n3 11\n", "does not say what the powers are", 2},
+        {"# L TT EE\n2 10 1\n3 11\n", "the first row has 3", 3},
+        {"L;TT;EE\n2;10,5;1\n3;11;1\n", "found 4 values", 2},
         {"-2 10\n2 11\n", "at least 0", 1},
         {"2 10\n3 11\ntotal 21\n", "\"total\" is not a number", 3},
     };

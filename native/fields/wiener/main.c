@@ -25,7 +25,7 @@ static const char usage[] =
     "Usage: anyshape-wiener SPECTRUM [options]\n"
     "\n"
     "Simulates a field from a spectrum, adds noise, masks it, and recovers it with a Wiener filter.\n"
-    "SPECTRUM is text with a multipole l and a power C(l) on each line.\n"
+    "SPECTRUM is text with a multipole l and a power C(l) on each line, or a table from CAMB or CLASS.\n"
     "Writes signal, mask, data and filtered, each as .npy and .png.\n"
     "\n"
     "  --out FOLDER      where to write (wiener)\n"

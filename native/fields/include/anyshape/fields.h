@@ -152,7 +152,10 @@ typedef struct as_spectrum {
     const double *powers;
 } as_spectrum;
 
-/* Reads text with a multipole and a power on each line. as_spectrum_release frees what it allocates. */
+/*
+ * Reads text with a multipole and a power on each line, or the temperature's spectrum from a table of CAMB or
+ * CLASS. The powers come out as C(l). as_spectrum_release frees what it allocates.
+ */
 AS_API as_status as_spectrum_load(const char *path, as_spectrum *out, as_error *error);
 AS_API void as_spectrum_release(as_spectrum *spectrum);
 
