@@ -114,6 +114,13 @@ def test_bench_reports_each_row_in_the_fixed_form():
         assert "peer_us" in row and row["host_images_per_second"] > 0
 
 
+def test_bench_names_the_columns_that_it_ignores():
+    Path("layers.csv").write_text("n,c,h,w,k,r,s,Stride H,U,Notes,\n1,1,5,5,1,3,3,2,2,small,\n")
+    done = call("bench", "--layers", "layers.csv", "--pass", "fwd", "--no-floor")
+    assert done.returncode == 0
+    assert [line.split('"')[1] for line in done.stderr.splitlines() if "is ignored" in line] == ["U", "Notes"]
+
+
 def test_bench_names_the_line_of_a_bad_layer():
     Path("layers.csv").write_text("n,c,h,w,k,r,s\n1,1,5,5,1,3,3\n1,x,5,5,1,3,3\n")
     error = answer("bench", "--layers", "layers.csv", code=1)["error"]

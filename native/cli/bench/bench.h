@@ -41,6 +41,8 @@ typedef struct bench {
 
 /* layer_list.c: the rows that --layers, --conv and the filters ask for. */
 as_status bench_list_rows(cli *context, bench_rows *out, as_error *error);
+/* One row for each line of the file, with no pass or mode yet. */
+as_status bench_read_layers(cli *context, const char *path, bench_rows *out, as_error *error);
 
 /* measure_row.c */
 as_status bench_open_row(const cli *context, bench_row *row, as_error *error);
