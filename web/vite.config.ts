@@ -8,6 +8,8 @@ export default defineConfig({
     outDir: "../js/dist/web",
     emptyOutDir: true,
     assetsInlineLimit: 0,
+    // The notices of the bundled packages. js/build.js adds the rest.
     license: { fileName: "licenses.md" },
+    rolldownOptions: { output: { postBanner: "/*! The licenses of this code are in ../licenses.md */" } },
   },
 });
