@@ -1,3 +1,5 @@
+import stat
+
 import pytest
 import torch
 from torch import nn
@@ -53,6 +55,28 @@ def test_the_plan_is_cached_and_the_weights_are_not(tmp_path):
     assert timed() > 0
 
 
+def test_a_cache_that_cannot_be_made_is_done_without(tmp_path, monkeypatch):
+    (tmp_path / ".cache").touch()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in "ANYSHAPE_CACHE", "XDG_CACHE_HOME":
+        monkeypatch.delenv(name, raising=False)
+    x = torch.randn(2, 5)
+    for cache in None, tmp_path / ".cache/plans":
+        with pytest.warns(UserWarning, match="the plan cannot be kept.*Not a directory"):
+            assert torch.equal(compile_quietly(nn.ReLU(), x, None, cache)(x), x.relu())
+
+
+def test_the_default_cache_is_private_and_can_be_turned_off(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("ANYSHAPE_CACHE", "")
+    compile_quietly(nn.ReLU(), torch.randn(2, 5), None, None)
+    assert not (tmp_path / "anyshape").exists()
+    monkeypatch.delenv("ANYSHAPE_CACHE")
+    compile_quietly(nn.ReLU(), torch.randn(2, 5), None, None)
+    assert stat.S_IMODE((tmp_path / "anyshape").stat().st_mode) == 0o700
+    assert len([*tmp_path.glob("anyshape/plans/*.json")]) == 1
+
+
 def test_inputs_share_an_axis(tmp_path):
     example = torch.randn(2, 5, dtype=torch.float16)
     frames = {1: ("frames", 1, 9)}
@@ -74,6 +98,19 @@ def test_a_branch_on_a_size_is_caught(tmp_path):
     module = Function(lambda x: x.relu() if x.shape[1] < 20 else x.tanh())
     with pytest.raises(anyshape.Error, match="branch"):
         compile_quietly(module, torch.randn(2, 5), {1: (4, 30)}, tmp_path)
+
+
+def test_a_module_with_state_is_refused(tmp_path):
+    class Total(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("total", torch.zeros(3))
+
+        def forward(self, x):
+            return self.total.add_(x) * 2
+
+    with pytest.raises(anyshape.Error, match=r"changes \['total'\]"):
+        compile_quietly(Total(), torch.randn(3), None, tmp_path, check=False)
 
 
 @pytest.mark.parametrize(

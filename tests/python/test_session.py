@@ -1,4 +1,3 @@
-import copy
 import gc
 import multiprocessing
 import pickle
@@ -141,14 +140,12 @@ def test_bad_options(ramp, options, words):
         anyshape.Session(ramp, **options)
 
 
-def test_errors_cross_processes_and_handles_do_not(ramp):
+def test_errors_cross_processes(ramp):
     session = anyshape.Session(ramp)
     with pytest.raises(anyshape.Error) as caught:
         session(signal(2))
     copied = pickle.loads(pickle.dumps(caught.value))
     assert (copied.code, str(copied)) == ("invalid_size", str(caught.value))
-    with pytest.raises(ValueError, match="pointers"):
-        copy.deepcopy(session.network)
 
 
 def test_trace(ramp, tmp_path):

@@ -36,6 +36,13 @@ class Library(ABC):
     def is_writable(self, array: Any) -> bool:
         return True
 
+    def mark_written(self, arrays: list[Any]) -> None:  # noqa: B027
+        """Tells the library that these arrays change behind its back."""
+
+    def is_tracing(self) -> bool:
+        """Whether the library is recording its operators, to replay them in place of the program."""
+        return False
+
     def stream(self, array: Any) -> int:
         """The caller's current stream on the array's device."""
         return 0
@@ -117,6 +124,20 @@ class Torch(Library):
 
     def is_writable(self, array: Any) -> bool:
         return not array.requires_grad
+
+    def mark_written(self, arrays: list[Any]) -> None:
+        # Autograd then refuses a backward pass that needs the old values.
+        self._torch.autograd.graph.increment_version(arrays)
+
+    def is_tracing(self) -> bool:
+        c = self._torch._C
+        if c._get_tracing_state():
+            return True
+        if c._len_torch_dispatch_stack() or c._is_torch_function_mode_enabled():
+            from torch.fx.experimental.proxy_tensor import get_proxy_mode
+
+            return get_proxy_mode() is not None
+        return False
 
     def stream(self, array: Any) -> int:
         return self._current_stream(array.get_device()) if array.is_cuda else 0

@@ -4,13 +4,14 @@ import functools
 import json
 import os
 import sys
+import tempfile
 import warnings
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import byref, c_int64, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NoReturn, TypeVar, get_args
 
 from ._library import (
     ANY,
@@ -56,7 +57,32 @@ def own(owner: object, handle: c_void_p, destroy: Any, *needed: object) -> None:
     finalizer.atexit = False
 
 
-class Device:
+_H = TypeVar("_H", bound="Handle")
+
+
+class Handle:
+    """Owns something in C that its users cannot change. A copy is the object itself, as for a tuple."""
+
+    def __copy__(self: _H) -> _H:
+        return self
+
+    def __deepcopy__(self: _H, _memo: object) -> _H:
+        return self
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        refuse_pickling(self)
+
+
+def refuse_pickling(owner: object) -> NoReturn:
+    raise Error(
+        "unsupported",
+        "",
+        f"a {type(owner).__name__} lives in the C library and cannot be pickled; "
+        "give the other process the model and the plan, and make it there",
+    )
+
+
+class Device(Handle):
     """Stays open for the life of the process, so that its compiled kernels do."""
 
     def __init__(self, name: str) -> None:
@@ -71,19 +97,25 @@ open_device = functools.cache(Device)
 os.register_at_fork(after_in_child=open_device.cache_clear)
 
 
+def _current_gpu() -> str:
+    """PyTorch's current device. Until PyTorch has started CUDA, nothing can have changed that from 0."""
+    torch = sys.modules.get("torch")
+    return f"cuda:{torch.cuda.current_device() if torch and torch.cuda.is_initialized() else 0}"
+
+
 def device_name(device: object) -> str:
     """The one spelling, "cpu" or "cuda:N", of a name or a torch.device."""
     name = str(device)
     if name == "auto":
         try:
-            open_device("cuda:0")
+            open_device(_current_gpu())
         except Error as error:
             if error.code != "unavailable":
                 raise
             if error.path != "cuda":  # which means that there is no GPU
                 warnings.warn(f"anyshape is using the CPU, because of {error}", RuntimeWarning, stacklevel=1)
             return "cpu"
-    return "cuda:0" if name in ("auto", "cuda") else name
+    return _current_gpu() if name in ("auto", "cuda") else name
 
 
 @dataclass(frozen=True)
@@ -116,7 +148,7 @@ def _describe(port: as_port) -> Port:
     return Port(text(port.name), text(c.as_dtype_name(port.dtype)), shape)
 
 
-class Network:
+class Network(Handle):
     """An ONNX model, read and fused. Sessions of one Network share its weights on each device.
 
     `free_axes` names dimensions that the file has fixed: {"height": ("image", 2)}.
@@ -143,6 +175,8 @@ class Network:
         outputs = (as_port * c.as_network_output_count(handle))()
         call(c.as_network_ports, handle, None, inputs, outputs)
         self.precision = precision
+        # A network that was exported from a module refuses, by this, the sizes at which the two differ.
+        self._check_sizes: Callable[[Shape, list[Shape]], None] | None = None
         self.inputs = tuple(map(_describe, inputs))
         self.outputs = tuple(map(_describe, outputs))
         self.axes = tuple(
@@ -158,7 +192,7 @@ def as_network(model: Network | FilePath, precision: Precision | None, default: 
     return model
 
 
-class Plan:
+class Plan(Handle):
     """The kernels that won for each layer and group of sizes. It comes from `tune` or `Plan.load`."""
 
     def __init__(self, handle: c_void_p, precision: Precision) -> None:
@@ -175,6 +209,17 @@ class Plan:
     def save(self, path: FilePath) -> None:
         """Replaces the file by rename, so a failure leaves the earlier one whole."""
         call(c.as_plan_save, self._handle, c_string(path))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(Path(folder, "plan.json"))
+            return _unpickle_plan, (Path(folder, "plan.json").read_bytes(),)
+
+
+def _unpickle_plan(contents: bytes) -> Plan:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "plan.json").write_bytes(contents)
+        return Plan.load(Path(folder, "plan.json"))
 
 
 def read_plan(path: FilePath) -> Any:

@@ -5,7 +5,18 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ._arrays import DTYPE_NAMES, Library, adopt, dtype_name, library_of
-from ._handles import FilePath, Network, Plan, Port, Precision, Shape, Stats, as_network, device_name
+from ._handles import (
+    FilePath,
+    Network,
+    Plan,
+    Port,
+    Precision,
+    Shape,
+    Stats,
+    as_network,
+    device_name,
+    refuse_pickling,
+)
 from ._library import Error, as_session_options
 from ._runner import Runner, Runners
 
@@ -61,6 +72,13 @@ class Session:
         library = library_of(type(first))
         if library is None:
             return self(*(adopt(x, port.name) for x, port in zip(inputs, ports, strict=True)), out=out)
+        if library.is_tracing():
+            raise Error(
+                "unsupported",
+                "",
+                "a session's call cannot be traced or exported, as PyTorch does not see what it computes; "
+                "trace the module itself",
+            )
         device = library.device(first)
         runner = self._runners.made.get(device) or self._first_runner(device, library.is_capturing(first))
 
@@ -92,6 +110,20 @@ class Session:
     def save_trace(self, path: FilePath) -> None:
         """Writes the sizes of the first `max_trace_rows` calls as CSV, which tuning takes as a trace."""
         self._runner().save_trace(path)
+
+    def __copy__(self) -> "Session":
+        """Another session of the same network, plan and options, with its own scratch memory and counts."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _runners=Runners[str]())
+        if twin.device:
+            twin._runner()
+        return twin
+
+    def __deepcopy__(self, _memo: object) -> "Session":
+        return self.__copy__()
+
+    def __reduce__(self) -> NoReturn:
+        refuse_pickling(self)
 
     def _runner(self) -> Runner:
         if self.device is None:
@@ -125,6 +157,8 @@ class Session:
         for port in self.network.outputs:
             shapes.append(dims[start : start + len(port.shape)])
             start += len(port.shape)
+        if self.network._check_sizes:
+            self.network._check_sizes(axes, shapes)
         return axes, shapes
 
     def _given_outputs(self, out: Any, shapes: list[Shape], library: Library, device: str) -> list[Any]:
@@ -137,6 +171,7 @@ class Session:
                 _refuse("invalid_size", port, f"has the shape {tuple(array.shape)}; it must have {shape}")
             if library.packed(array) is not array or not library.is_writable(array):
                 _refuse("invalid_argument", port, "must be contiguous and writable, and need no gradient")
+        library.mark_written(outputs)
         return outputs
 
 

@@ -1,6 +1,6 @@
 """The parts that need PyTorch."""
 
-from .export import compile
+from .compiler import compile
 from .functional import conv1d, conv2d, conv_transpose1d, conv_transpose2d
 from .modules import swap_convolutions
 from .passes import compiling_in_parallel

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional, grad
 
 from .._arrays import Torch
-from .._handles import Shape, own, precision_code
+from .._handles import Handle, Shape, own, precision_code
 from .._library import ANY, Error, as_conv, c, create, whole
 from .._runner import Runner, Runners
 
@@ -47,7 +47,7 @@ class _Problem(NamedTuple):
     device: torch.device
 
 
-class _ConvNetwork:
+class _ConvNetwork(Handle):
     def __init__(self, problem: _Problem) -> None:
         window = problem.window
         filters, group_channels, *filter_size = problem.filter_shape
