@@ -113,7 +113,8 @@ def device_name(device: object) -> str:
             if error.code != "unavailable":
                 raise
             if error.path != "cuda":  # which means that there is no GPU
-                warnings.warn(f"anyshape is using the CPU, because of {error}", RuntimeWarning, stacklevel=1)
+                message = f"anyshape takes the CPU, as it cannot use {error.path}: {error.message}"
+                warnings.warn(message, RuntimeWarning, stacklevel=1)
             return "cpu"
     return _current_gpu() if name in ("auto", "cuda") else name
 
