@@ -1,5 +1,5 @@
-# The first three are programs that tests/js and the benchmark run.
-foreach(name IN ITEMS make_plan answer bench_launch)
+# The first two are programs that tests/js runs.
+foreach(name IN ITEMS make_plan answer)
     add_executable(tools_${name} ${name}.c)
     set_target_properties(tools_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     target_link_libraries(tools_${name} PRIVATE anyshape_check)

@@ -1,6 +1,6 @@
 """Times one simulate-and-filter step in anyshape and in CuPy, in one process on one GPU.
 
-    python3 tests/bench_fields/against_cupy.py [--size 4096] [--library build/lib/libanyshape_fields.so]
+    python3 tests/bench/fields/against_cupy.py [--size 4096] [--library build/lib/libanyshape_fields.so]
 
 The step: signal = irfft(sqrt(S) rfft(noise)); data = mask (signal + sigma noise); irfft(W rfft(data)).
 CuPy runs it twice: as one would write it, and tuned by hand with every pass that it can spare removed.

@@ -1,11 +1,11 @@
 /* ONNX and .npy files of any size, and what reads them. tests/support/protobuf.h explains the notation. */
-#ifndef AS_TESTS_SCALING_MODEL_INPUTS_H
-#define AS_TESTS_SCALING_MODEL_INPUTS_H
+#ifndef AS_TESTS_LIMITS_MODEL_INPUTS_H
+#define AS_TESTS_LIMITS_MODEL_INPUTS_H
 
 #include <stdbool.h>
 
 #include "core/network/network.h"
-#include "tests/bench_scaling/cost.h"
+#include "tests/limits/cost.h"
 #include "tests/support/protobuf.h"
 
 /* Fields of a graph: an input of 1 by 1 by frames, a list of one integer, and a filter of one weight. */

@@ -1,8 +1,8 @@
 /* JSON, payloads, update plans, traces and plans that are large in one way each, and what reads them. */
-#ifndef AS_TESTS_SCALING_DOCUMENT_INPUTS_H
-#define AS_TESTS_SCALING_DOCUMENT_INPUTS_H
+#ifndef AS_TESTS_LIMITS_DOCUMENT_INPUTS_H
+#define AS_TESTS_LIMITS_DOCUMENT_INPUTS_H
 
-#include "tests/bench_scaling/cost.h"
+#include "tests/limits/cost.h"
 
 /* Appends `format` for each number from 1 to `count`, which takes the place of its %d, if it has one. */
 void repeat(as_text *text, const char *format, const char *separator, int32_t count);

@@ -1,4 +1,4 @@
-#include "tests/bench_scaling/document_inputs.h"
+#include "tests/limits/document_inputs.h"
 
 #include "core/report/report.h"
 #include "tests/support/plans.h"

@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { cpus } from "node:os";
 import { load } from "anyshape";
-import { table } from "../../js/dist/cli/format.js";
-import { command, file, native, planText, seeded } from "../js/support.js";
+import { table } from "../../../js/dist/cli/format.js";
+import { command, file, native, planText, seeded } from "../../js/support.js";
 
 const anyshape = await load();
 const rows = [["what", "measured", "target"]];
@@ -66,9 +66,9 @@ benchAdvice("CSV", 1e6, "width,height\n", () => `${side()},${side()}`, "height*w
 benchAdvice("CSV, nearly all distinct", 1e6, "samples\n", () => between(1, 2 ** 30), "samples");
 benchAdvice("JSON Lines", 1e6, "", () => `{"width": ${side()}, "height": ${side()}}`, "height*width");
 
-const launch = JSON.parse(native("tests/tools_bench_launch", []));
+const launch = JSON.parse(native("tests/bench_tools_launch", []));
 rows.push(["native: group, policy, block and grid", `${launch.rule_ns} ns`, "50 ns"]);
 rows.push(["native: a session's whole choice, with its checks and tiling", `${launch.session_ns} ns`, ""]);
-const { size } = statSync(new URL("../../js/dist/anyshape.wasm", import.meta.url));
+const { size } = statSync(new URL("../../../js/dist/anyshape.wasm", import.meta.url));
 rows.push(["anyshape.wasm", `${Math.round(size / 1e3)} KB`, "400 KB"]);
 console.log(`${cpus()[0].model}, Node ${process.version}\n${table(rows).join("\n")}`);

@@ -1,4 +1,4 @@
-#include "tests/bench_scaling/cost.h"
+#include "tests/limits/cost.h"
 
 #include <malloc.h>
 #include <stdio.h>

@@ -7,7 +7,7 @@
 #include "core/model/program.h"
 #include "native/model/npy.h"
 #include "native/system/file.h"
-#include "tests/bench_scaling/model_inputs.h"
+#include "tests/limits/model_inputs.h"
 #include "tests/support/device.h"
 
 #define PASS_ON " 1{1'v%1$d' 2'v%2$d' 4'Identity'}"

@@ -3,8 +3,9 @@
 
 #include "core/plan/internal.h"
 #include "core/report/query.h"
+#include "core/report/report.h"
 #include "core/trace/advise.h"
-#include "tests/bench_scaling/document_inputs.h"
+#include "tests/limits/document_inputs.h"
 #include "tests/support/plans.h"
 
 static void check_passes(consumer *consume, as_text input) {

@@ -1,8 +1,8 @@
 /* The cost of an input beside that of one ten times as large. */
-#ifndef AS_TESTS_SCALING_SCALING_H
-#define AS_TESTS_SCALING_SCALING_H
+#ifndef AS_TESTS_BENCH_SCALING_H
+#define AS_TESTS_BENCH_SCALING_H
 
-#include "tests/bench_scaling/cost.h"
+#include "tests/limits/cost.h"
 
 /* One way in which an input can grow. */
 typedef struct dimension {

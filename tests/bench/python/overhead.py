@@ -1,6 +1,6 @@
 """What Python adds to a call: the host's time for one through the package, less that of the bare C call.
 
-    PYTHONPATH=native/python ANYSHAPE_LIBRARY=build/lib/libanyshape.so python tests/bench_python/overhead.py
+    PYTHONPATH=native/python ANYSHAPE_LIBRARY=build/lib/libanyshape.so python tests/bench/python/overhead.py
 
 Every call has another size than the one before it, and none is waited for while the clock runs.
 """

@@ -1,4 +1,4 @@
-#include "tests/bench_scaling/model_inputs.h"
+#include "tests/limits/model_inputs.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "tests/bench_scaling/scaling.h"
+#include "tests/bench/scaling/scaling.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
-// The speed of the inspector in Chromium. `node tests/web/bench.js`, after `./dev build`.
+// The speed of the inspector in Chromium. `node tests/bench/tools/inspector.js`, after `./dev build`.
 import assert from "node:assert/strict";
 import { cpus } from "node:os";
 import { load } from "anyshape";
-import { table } from "../../js/dist/cli/format.js";
-import { file, planText, seeded } from "../js/support.js";
-import { launch, serve, settled, showTab, visit } from "./browser.js";
+import { table } from "../../../js/dist/cli/format.js";
+import { file, planText, seeded } from "../../js/support.js";
+import { launch, serve, settled, showTab, visit } from "../../web/browser.js";
 
 const OPENINGS = 7;
 const SIZES = 60;

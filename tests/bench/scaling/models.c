@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "native/runtime/session/session.h"
-#include "tests/bench_scaling/model_inputs.h"
-#include "tests/bench_scaling/scaling.h"
+#include "tests/bench/scaling/scaling.h"
+#include "tests/limits/model_inputs.h"
 
 enum {
     FRAMES = 8

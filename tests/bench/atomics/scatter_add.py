@@ -1,6 +1,6 @@
 """Times as_atomic_reduce, adding floats through 64-bit indices, beside numpy.add.at or PyTorch's index_add_.
 
-    python tests/bench_atomics/scatter_add.py cpu|cuda [--lanes-log2 26] [--library build/lib/libanyshape.so]
+    python tests/bench/atomics/scatter_add.py cpu|cuda [--lanes-log2 26] [--library build/lib/libanyshape.so]
 
 Both sides work on the same arrays, and must agree exactly before they are timed. Times are medians.
 """

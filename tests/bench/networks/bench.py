@@ -17,7 +17,7 @@ from pathlib import Path
 
 from workloads import WORKLOADS, Figures, Job, Workload, read_trace
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 MIB = 1 << 20
 
 # In the order in which they must run, with the module that has each.

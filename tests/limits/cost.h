@@ -1,6 +1,6 @@
 /* The processor time and the memory that it takes to read an input, in a child process. */
-#ifndef AS_TESTS_SCALING_COST_H
-#define AS_TESTS_SCALING_COST_H
+#ifndef AS_TESTS_LIMITS_COST_H
+#define AS_TESTS_LIMITS_COST_H
 
 #include "core/base/text.h"
 #include "tests/support/check.h"

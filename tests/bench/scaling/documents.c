@@ -1,7 +1,7 @@
 /* bench_scaling_documents [PART_OF_A_NAME...]: how the cost of JSON, plans, update plans and traces grows. */
 #include "core/report/report.h"
-#include "tests/bench_scaling/document_inputs.h"
-#include "tests/bench_scaling/scaling.h"
+#include "tests/bench/scaling/scaling.h"
+#include "tests/limits/document_inputs.h"
 
 /* Defines a function from `count` to an input. */
 #define INPUT(name, expression)                                                                              \

@@ -1,7 +1,7 @@
 """A training step of MobileNetV3-Large in bf16 autocast, over distinct sizes of a trace, each once.
 
     PYTHONPATH=native/python ANYSHAPE_LIBRARY=build/lib/libanyshape.so \\
-        python tests/bench_python/training.py coco_sizes.csv
+        python tests/bench/python/training.py coco_sizes.csv
 
 A step is forward, backward and SGD with momentum, from the call until the device is done. Each contender
 first warms up on three other sizes, which is where anyshape compiles; that time is given apart.

@@ -1,3 +1,0 @@
-add_executable(bench_networks_layers layers.c)
-target_link_libraries(bench_networks_layers PRIVATE anyshape_runtime)
-set_target_properties(bench_networks_layers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
