@@ -1,5 +1,6 @@
 #include "core/base/dtype.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/base/error.h"
@@ -7,11 +8,21 @@
 static const struct {
     const char *name;
     size_t bytes;
+    int64_t lowest, highest; /* of an integer type */
 } dtypes[] = {
-    [AS_F32] = {"f32", 4}, [AS_F16] = {"f16", 2},    [AS_BF16] = {"bf16", 2}, [AS_F64] = {"f64", 8},
-    [AS_C64] = {"c64", 8}, [AS_C128] = {"c128", 16}, [AS_I32] = {"i32", 4},   [AS_U32] = {"u32", 4},
-    [AS_I64] = {"i64", 8}, [AS_U64] = {"u64", 8},    [AS_BOOL] = {"bool", 1}, [AS_I8] = {"i8", 1},
-    [AS_U8] = {"u8", 1},
+    [AS_F32] = {"f32", 4, 0, 0},
+    [AS_F16] = {"f16", 2, 0, 0},
+    [AS_BF16] = {"bf16", 2, 0, 0},
+    [AS_F64] = {"f64", 8, 0, 0},
+    [AS_C64] = {"c64", 8, 0, 0},
+    [AS_C128] = {"c128", 16, 0, 0},
+    [AS_I32] = {"i32", 4, INT32_MIN, INT32_MAX},
+    [AS_U32] = {"u32", 4, 0, UINT32_MAX},
+    [AS_I64] = {"i64", 8, INT64_MIN, INT64_MAX},
+    [AS_U64] = {"u64", 8, 0, INT64_MAX},
+    [AS_BOOL] = {"bool", 1, 0, 1},
+    [AS_I8] = {"i8", 1, INT8_MIN, INT8_MAX},
+    [AS_U8] = {"u8", 1, 0, UINT8_MAX},
 };
 
 static const struct {
@@ -39,6 +50,18 @@ bool as_dtype_is_float(as_dtype dtype) {
 
 bool as_dtype_is_integer(as_dtype dtype) {
     return dtype >= AS_I32 && dtype <= AS_U8;
+}
+
+bool as_dtype_suits_networks(as_dtype dtype) {
+    return (as_dtype_is_float(dtype) && dtype != AS_F64) || (as_dtype_is_integer(dtype) && dtype != AS_U64);
+}
+
+int64_t as_dtype_lowest(as_dtype dtype) {
+    return dtypes[dtype].lowest;
+}
+
+int64_t as_dtype_highest(as_dtype dtype) {
+    return dtypes[dtype].highest;
 }
 
 bool as_dtype_parse(const char *name, as_dtype *out) {
@@ -118,7 +141,14 @@ uint16_t as_float_to_f16(float value) {
     return (uint16_t)(sign | (wide.bits - (112u << 23) + 0xFFF + (wide.bits >> 13 & 1)) >> 13);
 }
 
-double as_element_load(const void *data, as_dtype dtype, int64_t index) {
+int64_t as_integer_from_double(double value) {
+    if (fabs(value) < 0x1p63) {
+        return (int64_t)value;
+    }
+    return isnan(value) ? 0 : value < 0 ? INT64_MIN : INT64_MAX;
+}
+
+static double load_float(const void *data, as_dtype dtype, int64_t index) {
     switch (dtype) {
     case AS_F16:
         return as_f16_to_float(((const uint16_t *)data)[index]);
@@ -131,8 +161,52 @@ double as_element_load(const void *data, as_dtype dtype, int64_t index) {
     }
 }
 
+int64_t as_integer_load(const void *data, as_dtype dtype, int64_t index) {
+    switch (dtype) {
+    case AS_BOOL:
+        return ((const uint8_t *)data)[index] != 0;
+    case AS_I8:
+        return ((const int8_t *)data)[index];
+    case AS_U8:
+        return ((const uint8_t *)data)[index];
+    case AS_I32:
+        return ((const int32_t *)data)[index];
+    case AS_U32:
+        return ((const uint32_t *)data)[index];
+    case AS_I64:
+    case AS_U64:
+        return ((const int64_t *)data)[index];
+    default:
+        return as_integer_from_double(load_float(data, dtype, index));
+    }
+}
+
+void as_integer_store(void *data, as_dtype dtype, int64_t index, int64_t value) {
+    switch (as_dtype_bytes(dtype)) {
+    case 1:
+        ((uint8_t *)data)[index] = (uint8_t)(dtype == AS_BOOL ? value != 0 : value);
+        break;
+    case 4:
+        ((uint32_t *)data)[index] = (uint32_t)value;
+        break;
+    default:
+        ((int64_t *)data)[index] = value;
+    }
+}
+
+double as_element_load(const void *data, as_dtype dtype, int64_t index) {
+    if (dtype == AS_U64) {
+        return (double)((const uint64_t *)data)[index];
+    }
+    return as_dtype_is_integer(dtype) ? (double)as_integer_load(data, dtype, index)
+                                      : load_float(data, dtype, index);
+}
+
 void as_element_store(void *data, as_dtype dtype, int64_t index, double value) {
     switch (dtype) {
+    case AS_F32:
+        ((float *)data)[index] = (float)value;
+        break;
     case AS_F16:
         ((uint16_t *)data)[index] = as_float_to_f16((float)value);
         break;
@@ -143,6 +217,6 @@ void as_element_store(void *data, as_dtype dtype, int64_t index, double value) {
         ((double *)data)[index] = value;
         break;
     default:
-        ((float *)data)[index] = (float)value;
+        as_integer_store(data, dtype, index, dtype == AS_BOOL ? value != 0 : as_integer_from_double(value));
     }
 }

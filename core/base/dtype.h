@@ -6,15 +6,29 @@
 
 bool as_dtype_is_float(as_dtype dtype);   /* f16, bf16, f32 or f64: not the complex types */
 bool as_dtype_is_integer(as_dtype dtype); /* true for bool too */
+/* Whether a network's tensor may have this type: f32, f16, bf16, bool, i8, u8, i32, u32 or i64. */
+bool as_dtype_suits_networks(as_dtype dtype);
 
 float as_f16_to_float(uint16_t bits);
 float as_bf16_to_float(uint16_t bits);
 uint16_t as_float_to_f16(float value);
 uint16_t as_float_to_bf16(float value);
 
-/* Element `index` of an array of f16, bf16, f32 or f64. */
+/* Element `index` of an array of any real type. An integer type gets the value truncated, and a bool value !=
+ * 0. */
 double as_element_load(const void *data, as_dtype dtype, int64_t index);
 void as_element_store(void *data, as_dtype dtype, int64_t index, double value);
+
+/* Truncates toward zero and saturates. NaN gives 0. */
+int64_t as_integer_from_double(double value);
+/* Element `index` of an array of any real type, exactly if that is an integer. A bool is 0 or 1. */
+int64_t as_integer_load(const void *data, as_dtype dtype, int64_t index);
+/* Into an array of an integer type, which keeps the low bits, or of bool, which gets value != 0. */
+void as_integer_store(void *data, as_dtype dtype, int64_t index, int64_t value);
+
+/* The range of an integer type or bool. That of u64 is cut to what an int64_t holds. */
+int64_t as_dtype_lowest(as_dtype dtype);
+int64_t as_dtype_highest(as_dtype dtype);
 
 as_dtype as_precision_dtype(as_precision precision);
 const char *as_precision_name(as_precision precision);

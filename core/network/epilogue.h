@@ -15,12 +15,6 @@ enum {
     AS_MAX_SIDES = 4
 };
 
-typedef struct as_operation {
-    as_elementwise op;
-    int32_t a, b; /* indices of earlier operations, 0 where unused; for AS_EW_SIDE, `a` is the side's index */
-    float x, y;   /* parameters, such as a leaky ReLU's slope */
-} as_operation;
-
 typedef enum as_side_kind {
     AS_SIDE_FULL,   /* an element for each result, laid out as the operator says: for a convolution, as its
                        output */

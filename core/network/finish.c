@@ -1,6 +1,7 @@
 /* Checks a built network and derives what the runtime needs from it. */
 #include <string.h>
 
+#include "core/base/dtype.h"
 #include "core/base/error.h"
 #include "core/network/identity.h"
 
@@ -21,11 +22,12 @@ static bool is_always_too_large(const as_network *network, const as_tensor *tens
 
 static as_status finish_tensor(as_network *network, int32_t index, as_error *error) {
     as_tensor *tensor = &network->tensors[index];
-    if (tensor->rank < 0 || tensor->rank > AS_MAX_RANK || (unsigned)tensor->dtype > AS_BF16 ||
+    if (tensor->rank < 0 || tensor->rank > AS_MAX_RANK || !as_dtype_suits_networks(tensor->dtype) ||
         (unsigned)tensor->kind > AS_TENSOR_INTERNAL) {
-        return as_fail(error, AS_INVALID_MODEL, tensor->name,
-                       "tensor \"%s\" must be f32, f16 or bf16, of rank %d at most", tensor->name,
-                       AS_MAX_RANK);
+        return as_fail(
+            error, AS_INVALID_MODEL, tensor->name,
+            "tensor \"%s\" must be f32, f16, bf16, bool, i8, u8, i32, u32 or i64, of rank %d at most",
+            tensor->name, AS_MAX_RANK);
     }
     tensor->elements = as_expr_constant(&network->exprs, 1);
     for (int32_t d = 0; d < tensor->rank; d++) {
@@ -84,6 +86,19 @@ static bool epilogue_is_valid(const as_layer *layer) {
     return epilogue->out >= 0 && epilogue->out < end && epilogue->out2 >= 0 && epilogue->out2 < end;
 }
 
+static as_status check_number_types(const as_layer *layer, as_error *error) {
+    bool in_integers = layer->op->computes_in_integers;
+    for (int32_t i = 0; i < layer->epilogue.operation_count; i++) {
+        as_elementwise op = layer->epilogue.operations[i].op;
+        if (!(in_integers ? as_elementwise_takes_integers(op) : as_elementwise_takes_floats(op))) {
+            return as_fail(error, AS_INVALID_MODEL, layer->name,
+                           "%s: %s computes in %s, for which \"%s\" is not defined", layer->name,
+                           layer->op->name, in_integers ? "integers" : "floats", as_elementwise_name(op));
+        }
+    }
+    return AS_OK;
+}
+
 static as_status finish_operands(const as_network *network, as_layer *layer, as_error *error) {
     layer->caller_operands = layer->constant_operands = 0;
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
@@ -138,6 +153,7 @@ static as_status finish_layer(const as_network *network, as_layer *layer, as_err
                        "layer \"%s\" has an unknown precision, or an epilogue that reads what it lacks",
                        layer->name);
     }
+    AS_TRY(check_number_types(layer, error));
     return layer->op->validate ? layer->op->validate(layer, error) : AS_OK;
 }
 

@@ -7,7 +7,7 @@
 
 /* The enumerations that the file names, each as a function from a value to its name. */
 typedef struct enumeration {
-    const char *(*name_of)(int value);
+    const char *(*name_of)(int value); /* NULL for a value that is not a choice */
     int count;
     const char *what;
 } enumeration;
@@ -18,11 +18,15 @@ typedef struct enumeration {
     }                                                                                                        \
     static const enumeration name = {name##_name, count, what};
 
+static const char *tensor_dtype_name(as_dtype dtype) {
+    return as_dtype_suits_networks(dtype) ? as_dtype_name(dtype) : NULL;
+}
+
 ENUMERATION(expr_ops, as_expr_op, as_expr_op_name, AS_EXPR_OP_COUNT, "operation on sizes")
 ENUMERATION(elementwise_ops, as_elementwise, as_elementwise_name, AS_EW_COUNT, "element-wise operation")
 ENUMERATION(tensor_kinds, as_tensor_kind, as_tensor_kind_name, AS_TENSOR_INTERNAL + 1, "kind of tensor")
 ENUMERATION(side_kinds, as_side_kind, as_side_kind_name, AS_SIDE_CHANNEL + 1, "kind of side operand")
-ENUMERATION(dtypes, as_dtype, as_dtype_name, AS_BF16 + 1, "type of a network's tensor")
+ENUMERATION(dtypes, as_dtype, tensor_dtype_name, AS_U8 + 1, "type of a network's tensor")
 ENUMERATION(precisions, as_precision, as_precision_name, AS_PRECISION_BF16 + 1, "precision")
 
 static as_status read_choice(const as_json *at, const char *key, const enumeration *choices, int *out,
@@ -30,7 +34,7 @@ static as_status read_choice(const as_json *at, const char *key, const enumerati
     const as_json *name;
     AS_TRY(as_json_need(at, key, AS_JSON_STRING, &name, error));
     for (*out = 0; *out < choices->count; ++*out) {
-        if (strcmp(choices->name_of(*out), name->string) == 0) {
+        if (choices->name_of(*out) && strcmp(choices->name_of(*out), name->string) == 0) {
             return AS_OK;
         }
     }

@@ -24,6 +24,8 @@ static const struct {
     uint32_t arrays[3];
 } shapes[] = {
     {&as_map_layer, {BELOW(AS_MAX_RANK)}},
+    {&as_integer_map_layer, {BELOW(AS_MAX_RANK)}},
+    {&as_integer_reduce_layer, {BELOW(AS_REDUCE_INNER + 1)}},
     {&as_reduce_layer, {BELOW(AS_REDUCE_INNER + 1)}},
     {&as_normalize_layer, {BELOW(AS_NORMALIZE_LENGTH + 1)}},
     {&as_matmul_layer,

@@ -12,7 +12,7 @@ export interface Range {
 
 export interface Port {
   name: string;
-  dtype: "f32" | "f16" | "bf16";
+  dtype: "f32" | "f16" | "bf16" | "bool" | "i8" | "u8" | "i32" | "u32" | "i64";
   /** A length, the name of an axis, or null where it follows from the axes in some other way. */
   dims: (Integer | string | null)[];
 }

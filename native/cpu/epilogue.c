@@ -14,7 +14,11 @@ enum {
 static const as_steps one_row = {1, 0};
 
 void as_cpu_load(float *to, const void *from, as_dtype dtype, int64_t offset, int64_t step, int64_t count) {
-    if (count > 0) {
+    if (as_dtype_is_integer(dtype)) {
+        for (int64_t i = 0; i < count; i++) {
+            to[i] = (float)as_integer_load(from, dtype, offset + i * step);
+        }
+    } else if (count > 0) {
         as_simd_best()->gather(to, count, as_cpu_element(from, dtype, offset), dtype, one_row,
                                (as_steps){count, step});
     }
@@ -54,6 +58,12 @@ static void store_batch(const as_simd *simd, void *to, as_dtype dtype, as_steps 
 }
 
 void as_cpu_store(void *to, as_dtype dtype, int64_t offset, int64_t step, const float *from, int64_t count) {
+    if (as_dtype_is_integer(dtype)) {
+        for (int64_t i = 0; i < count; i++) {
+            as_element_store(to, dtype, offset + i * step, from[i]);
+        }
+        return;
+    }
     const as_simd *simd = as_simd_best();
     for (int64_t done = 0; done < count; done += BATCH) {
         store_batch(simd, as_cpu_element(to, dtype, offset + done * step), dtype, one_row,

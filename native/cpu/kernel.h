@@ -28,7 +28,7 @@ void as_cpu_finish(const as_cpu_call *call, float *values, int64_t count, int64_
 void as_cpu_epilogue(const as_epilogue *epilogue, float *values, const float *const *sides, float *second,
                      int64_t count);
 
-/* Convert `count` elements, `step` apart from element `offset` on, from and to f32, f16 or bf16. */
+/* Convert `count` elements, `step` apart from element `offset` on, from and to any type of tensor. */
 void as_cpu_load(float *to, const void *from, as_dtype dtype, int64_t offset, int64_t step, int64_t count);
 void as_cpu_store(void *to, as_dtype dtype, int64_t offset, int64_t step, const float *from, int64_t count);
 

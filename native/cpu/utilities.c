@@ -20,12 +20,16 @@ static void write_table(as_pool *pool, const as_launch *launch) {
     memcpy(head->table, head + 1, (size_t)head->count * sizeof(uint64_t));
 }
 
+static uint64_t random_bits(const as_fill_random *fill, int64_t index) {
+    return as_mix(fill->seed + (uint64_t)index * 0x9E3779B97F4A7C15u);
+}
+
 static float random_value(const as_fill_random *fill, int64_t index) {
-    int32_t bits = (int32_t)(as_mix(fill->seed + (uint64_t)index * 0x9E3779B97F4A7C15u) >> 40);
+    int32_t bits = (int32_t)(random_bits(fill, index) >> 40);
     return fill->scale == 0 ? (float)(bits % 5 - 2) : (float)(bits - (1 << 23)) * 0x1p-23f * fill->scale;
 }
 
-static void fill_part(void *context, int64_t first, int64_t end, int worker) {
+static void fill_floats(void *context, int64_t first, int64_t end, int worker) {
     (void)worker;
     const as_fill_random fill = *(const as_fill_random *)context;
     float values[BATCH];
@@ -38,12 +42,33 @@ static void fill_part(void *context, int64_t first, int64_t end, int worker) {
     }
 }
 
-static void fill_random(as_pool *pool, const as_launch *launch) {
-    as_fill_random fill = *(const as_fill_random *)launch->argument;
-    as_pool_run(pool, fill.count, CHUNK, fill_part, &fill);
+static void fill_integers(void *context, int64_t first, int64_t end, int worker) {
+    (void)worker;
+    const as_fill_random fill = *(const as_fill_random *)context;
+    uint64_t low = (uint64_t)fill.low;
+    for (int64_t i = first; i < end; i++) {
+        uint64_t value = low + random_bits(&fill, i) % ((uint64_t)fill.high - low + 1);
+        as_integer_store(fill.data, (as_dtype)fill.dtype, i, (int64_t)value);
+    }
 }
 
-static void compare_one(const as_compare *compare, int64_t sample, as_difference *sum) {
+static void fill_random(as_pool *pool, const as_launch *launch) {
+    as_fill_random fill = *(const as_fill_random *)launch->argument;
+    as_pool_run(pool, fill.count, CHUNK,
+                as_dtype_is_integer((as_dtype)fill.dtype) ? fill_integers : fill_floats, &fill);
+}
+
+static void compare_integer(const as_compare *compare, int64_t sample, as_difference *sum) {
+    int64_t bytes = (int64_t)as_dtype_bytes((as_dtype)compare->dtype);
+    int64_t at = sample * compare->step;
+    const char *want = (const char *)compare->reference + sample * compare->reference_step * bytes;
+    if (memcmp((const char *)compare->data + at * bytes, want, (size_t)bytes) != 0) {
+        sum->largest_at = sum->inexact++ == 0 ? at : sum->largest_at;
+        sum->largest = 1;
+    }
+}
+
+static void compare_float(const as_compare *compare, int64_t sample, as_difference *sum) {
     int64_t at = sample * compare->step;
     double got = as_element_load(compare->data, (as_dtype)compare->dtype, at);
     double want = as_element_load(compare->reference, (as_dtype)compare->reference_dtype,
@@ -68,14 +93,15 @@ static void compare_blocks(void *context, int64_t first, int64_t end, int worker
     (void)worker;
     const as_launch *launch = context;
     const as_compare *compare = launch->argument;
+    bool is_float = as_dtype_is_float((as_dtype)compare->dtype);
     int64_t length = as_round_up(as_ceil_div(compare->count, launch->grid), compare->step);
     for (int64_t block = first; block < end; block++) {
         as_difference sum = {0};
         int64_t stop = as_min((block + 1) * length, compare->count);
         for (int64_t sample = block * length / compare->step; sample * compare->step < stop; sample++) {
-            compare_one(compare, sample, &sum);
+            (is_float ? compare_float : compare_integer)(compare, sample, &sum);
         }
-        for (int64_t i = block * length; i < stop; i++) {
+        for (int64_t i = block * length; i < stop && is_float; i++) {
             sum.unwritten += compare->dtype == AS_F32 ? ((const uint32_t *)compare->data)[i] == UINT32_MAX
                                                       : ((const uint16_t *)compare->data)[i] == UINT16_MAX;
         }

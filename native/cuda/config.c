@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/base/dtype.h"
 #include "core/base/integer.h"
 #include "native/cuda/compiler.h"
 
@@ -23,9 +24,12 @@ static void write_operands(const as_layer *layer, as_text *out) {
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         as_dtype dtype = layer->dtypes[i];
         as_text_print(out, "using Type%s = %s;\n", names[i],
-                      dtype == AS_F32 ? "float" : as_dtype_name(dtype));
+                      dtype == AS_F32    ? "float"
+                      : dtype == AS_BOOL ? "boolean"
+                                         : as_dtype_name(dtype));
         present |= (uint32_t)(layer->operands[i] != AS_NONE) << i;
     }
+    as_text_print(out, "using TypeValue = %s;\n", layer->op->computes_in_integers ? "Integer" : "float");
     write_constant(out, "", "present_operands", present);
     write_constant(out, "", "constant_operands", layer->constant_operands);
     write_constant(out, "", "table_operands", layer->sizes_from_table ? layer->caller_operands : 0);
@@ -50,13 +54,18 @@ static void write_sizes(const as_layer *layer, as_text *out) {
 }
 
 /* As bits, which keeps infinities exact and does not depend on the locale. */
-static void write_float(as_text *out, float value) {
+static void write_parameter(as_text *out, float value, bool as_integer) {
+    if (as_integer) {
+        as_text_print(out, ", static_cast<i64>(0x%" PRIX64 "ull)", (uint64_t)as_integer_from_double(value));
+        return;
+    }
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
     as_text_print(out, ", __uint_as_float(0x%" PRIX32 "u)", bits);
 }
 
-static void write_epilogue(const as_epilogue *epilogue, as_text *out) {
+static void write_epilogue(const as_layer *layer, as_text *out) {
+    const as_epilogue *epilogue = &layer->epilogue;
     int64_t channel_sides = 0;
     for (int32_t i = 0; i < epilogue->side_count; i++) {
         channel_sides |= (int64_t)(epilogue->sides[i] == AS_SIDE_CHANNEL) << i;
@@ -76,8 +85,8 @@ static void write_epilogue(const as_epilogue *epilogue, as_text *out) {
         }
         as_text_print(out, "elementwise_%s<Real>(v%d, v%d", as_elementwise_name(operation->op), operation->a,
                       operation->b);
-        write_float(out, operation->x);
-        write_float(out, operation->y);
+        write_parameter(out, operation->x, layer->op->computes_in_integers);
+        write_parameter(out, operation->y, layer->op->computes_in_integers);
         as_text_print(out, ");\n");
     }
     as_text_print(out, "    out = v%d;\n    out2 = v%d;\n}\n", epilogue->out, epilogue->out2);
@@ -111,5 +120,5 @@ void as_write_config(const as_layer *layer, const as_variant *variant, const as_
     write_constant(out, "", "shared_bytes", shared_bytes(layer, variant, target));
     write_operands(layer, out);
     write_sizes(layer, out);
-    write_epilogue(&layer->epilogue, out);
+    write_epilogue(layer, out);
 }

@@ -27,7 +27,9 @@ typedef struct as_fill_random {
     int64_t count;
     uint64_t seed;
     int32_t dtype;
-    float scale; /* uniform within plus and minus this; if 0, the integers from -2 to 2 */
+    float scale; /* floats are uniform within plus and minus this; if 0, the integers from -2 to 2 */
+    int64_t low,
+        high; /* integers and bools are uniform from one to the other, which must not span all 2^64 */
 } as_fill_random;
 
 /* What one block found. Elements that are NaN on both sides, or equal, do not differ. */
@@ -36,10 +38,11 @@ typedef struct as_difference {
     double largest, largest_reference; /* magnitudes; a NaN on one side only is an infinite difference */
     int64_t largest_at;
     int64_t inexact;   /* elements that are not the reference rounded to their type */
-    int64_t unwritten; /* elements, sampled or not, whose bits are all ones */
+    int64_t unwritten; /* floats, sampled or not, whose bits are all ones */
 } as_difference;
 
-/* Compares the elements 0, step, 2 * step and so on with a reference, and writes a result for each block. */
+/* Compares the elements 0, step, 2 * step and so on with a reference, and writes a result for each block.
+ * Integers and bools are compared by their bytes with a reference of their own type, and differ by 1 or 0. */
 typedef struct as_compare {
     const void *data;
     const void *reference;

@@ -26,6 +26,9 @@ TEST(a_definition_reads_as_many_operands_as_its_row_says) {
             double first = as_elementwise_apply(op, a, 1.25, 0.25, 0.75);
             double second = as_elementwise_apply(op, a, samples[i % AS_COUNT(samples)], 0.25, 0.75);
             reads_b |= isnan(first) ? !isnan(second) : first != second;
+            as_operation operation = {.op = op, .x = 8};
+            reads_b |= as_elementwise_integer(&operation, (int64_t)i, 3) !=
+                       as_elementwise_integer(&operation, (int64_t)i, 4);
         }
         check_context("%s", as_elementwise_name(op));
         CHECK(reads_b == (as_elementwise_arity(op) == 2));
@@ -66,4 +69,45 @@ TEST(definitions_give_the_usual_answers_at_their_edges) {
         check_context("%s of %g and %g", row->name, cases[i].a, cases[i].b);
         CHECK(isnan(cases[i].want) ? isnan(got) : got == cases[i].want);
     }
+}
+
+/* The answers are NumPy's, but that division truncates, and that a negative power does too. */
+TEST(integer_definitions_wrap_and_never_trap) {
+    static const struct {
+        as_operation operation;
+        int64_t a, b, want;
+    } cases[] = {
+        {{.op = AS_EW_ADD}, INT64_MAX, 1, INT64_MIN},
+        {{.op = AS_EW_SUB}, INT64_MIN, 1, INT64_MAX},
+        {{.op = AS_EW_MUL}, 3037000500, 3037000500, -9223372036709301616},
+        {{.op = AS_EW_DIV}, -7, 2, -3},
+        {{.op = AS_EW_DIV}, 7, 0, 0},
+        {{.op = AS_EW_DIV}, 7, -1, -7},
+        {{.op = AS_EW_DIV}, INT64_MIN, -1, INT64_MIN},
+        {{.op = AS_EW_FMOD}, -7, 3, -1},
+        {{.op = AS_EW_FMOD}, INT64_MIN, -1, 0},
+        {{.op = AS_EW_MOD}, -7, 3, 2},
+        {{.op = AS_EW_MOD}, 7, -3, -2},
+        {{.op = AS_EW_MOD}, -7, 0, 0},
+        {{.op = AS_EW_POW}, 3, 39, 4052555153018976267},
+        {{.op = AS_EW_POW}, 0, 0, 1},
+        {{.op = AS_EW_POW}, 2, -1, 0},
+        {{.op = AS_EW_POW}, -1, -3, -1},
+        {{.op = AS_EW_POW}, -1, INT64_MIN, 1},
+        {{.op = AS_EW_ABS}, INT64_MIN, 0, INT64_MIN},
+        {{.op = AS_EW_LESS}, INT64_MAX - 1, INT64_MAX, 1},
+        {{.op = AS_EW_BIT_NOT}, 5, 0, -6},
+        {{.op = AS_EW_WRAP, .x = 8, .y = 1}, 200, 0, -56},
+        {{.op = AS_EW_WRAP, .x = 32}, -1, 0, UINT32_MAX},
+        {{.op = AS_EW_WRAP, .x = 64, .y = 1}, INT64_MIN, 0, INT64_MIN},
+        {{.op = AS_EW_CONSTANT, .x = -2.75F}, 0, 0, -2},
+        {{.op = AS_EW_CONSTANT, .x = INFINITY}, 0, 0, INT64_MAX},
+        {{.op = AS_EW_CONSTANT, .x = NAN}, 0, 0, 0},
+    };
+    for (size_t i = 0; i < AS_COUNT(cases); i++) {
+        check_context("case %zu, %s", i, as_elementwise_name(cases[i].operation.op));
+        CHECK(as_elementwise_takes_integers(cases[i].operation.op));
+        CHECK_INT(as_elementwise_integer(&cases[i].operation, cases[i].a, cases[i].b), cases[i].want);
+    }
+    CHECK(!as_elementwise_takes_integers(AS_EW_SIN) && !as_elementwise_takes_floats(AS_EW_WRAP));
 }

@@ -15,6 +15,9 @@ TEST(every_operation_matches_its_definition) {
     static float a[COUNT], b[COUNT], values[COUNT], second[COUNT];
     fill_with_hard_operands(a, b, COUNT);
     for (as_elementwise op = 0; op < AS_EW_COUNT; op++) {
+        if (!as_elementwise_takes_floats(op)) {
+            continue;
+        }
         as_epilogue epilogue = epilogue_of(op);
         for (int has_second = 0; has_second < 2; has_second++) {
             memcpy(values, a, sizeof values);

@@ -11,6 +11,7 @@ foreach(source IN LISTS sources)
     endif()
 endforeach()
 anyshape_device_test(kernels_elementwise DEVICES cpu LABELS kernels)
+anyshape_device_test(kernels_types DEVICES cpu LABELS kernels)
 anyshape_device_test(kernels_general DEVICES cpu LABELS kernels)
 anyshape_device_test(kernels_adjoint DEVICES cpu LABELS kernels)
 

@@ -168,7 +168,7 @@ TEST(every_elementwise_operation_compiles_in_float_and_double) {
     as_network *network = conv_case_network(&(conv_case){"c=1 k=1"});
     as_epilogue *epilogue = &network->layers[0].epilogue;
     for (as_elementwise op = 0; op < AS_EW_COUNT; op++) {
-        if (op != AS_EW_VALUE && op != AS_EW_SIDE) {
+        if (op != AS_EW_VALUE && op != AS_EW_SIDE && as_elementwise_takes_floats(op)) {
             as_epilogue_append(epilogue, (as_operation){.op = op, .a = epilogue->out, .x = 1, .y = 2});
         }
         if (epilogue->operation_count == AS_MAX_OPERATIONS || op == AS_EW_COUNT - 1) {

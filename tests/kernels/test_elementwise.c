@@ -1,77 +1,166 @@
-/* Every row of core/network/elementwise.def, as the epilogue of a map, against its definition. */
+/* Every row of core/network/elementwise.def, as the epilogue of a map, against its definitions. */
+#include <inttypes.h>
+#include <math.h>
+
 #include "core/ops/map.h"
 #include "native/runtime/trial/preload.h"
-#include "tests/support/conformance.h"
 #include "tests/support/elementwise.h"
+#include "tests/support/layers.h"
 
 enum {
     COUNT = 4003
 };
 
-/* One flat map over COUNT floats, with one side. */
-static as_network *map_of(as_elementwise op) {
-    as_network *network;
-    CHECK_OK(as_network_new("map", AS_PRECISION_F32, &network, &test_error));
-    as_expr zero = as_expr_constant(&network->exprs, 0);
-    as_expr one = as_expr_constant(&network->exprs, 1);
-    as_expr length = as_expr_constant(&network->exprs, COUNT);
-    as_layer layer = as_layer_blank(&as_map_layer, AS_PRECISION_F32);
-    layer.name = as_elementwise_name(op);
-    layer.epilogue = epilogue_of(op);
-    layer.attributes[AS_MAP_VECTOR] = 1;
-    for (int i = 0; i < AS_MAX_SIZES; i++) {
-        layer.sizes[i] = i < AS_MAX_RANK ? one : zero;
-    }
-    layer.sizes[AS_MAX_RANK - 1] = length;
-    static const as_operand operands[] = {
-        [AS_MAP_A] = AS_OPERAND_A, [AS_MAP_OUT] = AS_OPERAND_OUT, [AS_MAP_SIDE] = AS_OPERAND_SIDE};
-    for (int slot = 0; slot <= AS_MAP_SIDE; slot++) {
-        as_tensor tensor = {.name = as_map_layer.operands[operands[slot]],
-                            .kind = slot == AS_MAP_OUT ? AS_TENSOR_OUTPUT : AS_TENSOR_INPUT,
-                            .dtype = AS_F32,
-                            .rank = 1,
-                            .dims = {length}};
-        CHECK_OK(as_network_add_tensor(network, &tensor, &layer.operands[operands[slot]], &test_error));
-        layer.sizes[as_map_offset_at(slot) + AS_MAX_RANK] = one;
-    }
-    CHECK_OK(as_network_add_layer(network, &layer, &test_error));
-    CHECK_OK(as_network_finish(network, &test_error));
-    return network;
+/* One flat map over COUNT elements, with one side. */
+static as_network *map_of(const as_layer_kind *kind, as_epilogue epilogue) {
+    as_dtype dtype = kind->computes_in_integers ? AS_I64 : AS_F32;
+    as_network *network = new_network();
+    as_layer layer = flat_map(network, kind, as_expr_constant(&network->exprs, COUNT), 1);
+    layer.epilogue = epilogue;
+    add_port(network, &layer, AS_OPERAND_A, dtype, COUNT);
+    add_port(network, &layer, AS_OPERAND_SIDE, dtype, COUNT);
+    add_port(network, &layer, AS_OPERAND_OUT, dtype, COUNT);
+    return finish_with(network, &layer);
 }
 
-static void run_map(const as_network *network, const float *a, const float *b, float *results) {
-    const size_t bytes = COUNT * sizeof(float);
-    as_lab *lab = test_lab();
-    as_trial *trial;
-    as_runner runner;
-    as_choice choice = as_reference_choice(&network->layers[0], &lab->device->target);
-    CHECK_OK(as_trial_create(lab, network, 0, NULL, &(as_trial_options){0}, &trial, &test_error));
-    void **operands = trial->operands;
-    CHECK_OK(as_device_upload(lab->device, operands[AS_OPERAND_A], a, bytes, lab->stream, &test_error));
-    CHECK_OK(as_device_upload(lab->device, operands[AS_OPERAND_SIDE], b, bytes, lab->stream, &test_error));
-    CHECK_OK(as_trial_enter(trial, &choice, &runner, &test_error));
-    CHECK_OK(runner.run(runner.context, &test_error));
-    CHECK_OK(
-        as_device_download(lab->device, results, operands[AS_OPERAND_OUT], bytes, lab->stream, &test_error));
-    as_trial_destroy(trial);
+static as_choice fallback_of(const as_network *network) {
+    return as_reference_choice(&network->layers[0], &test_device()->target);
+}
+
+/* Compiles the kernels side by side, which is faster than one at a time. */
+static void preload_maps(as_network *const *networks, int count) {
+    as_preload preload = {0};
+    for (int i = 0; i < count; i++) {
+        as_choice choice = fallback_of(networks[i]);
+        as_preload_add(&preload, &networks[i]->layers[0], &choice.variant);
+    }
+    as_preload_run(&preload, test_device());
+}
+
+static void run_map(const as_network *network, void *a, void *b, void *results) {
+    as_choice choice = fallback_of(network);
+    void *operands[AS_OPERAND_COUNT] = {
+        [AS_OPERAND_A] = a, [AS_OPERAND_SIDE] = b, [AS_OPERAND_OUT] = results};
+    run_choice(network, &choice, operands);
+}
+
+static const as_operation *last_operation(const as_network *network) {
+    const as_epilogue *epilogue = &network->layers[0].epilogue;
+    return &epilogue->operations[epilogue->out];
 }
 
 TEST(every_operation_matches_its_definition) {
     static float a[COUNT], b[COUNT], results[COUNT];
     fill_with_hard_operands(a, b, COUNT);
-    const as_target *target = &test_device()->target;
     as_network *networks[AS_EW_COUNT];
-    as_preload preload = {0};
+    int count = 0;
     for (as_elementwise op = 0; op < AS_EW_COUNT; op++) {
-        networks[op] = map_of(op);
-        as_choice choice = as_reference_choice(&networks[op]->layers[0], target);
-        as_preload_add(&preload, &networks[op]->layers[0], &choice.variant);
+        if (as_elementwise_takes_floats(op)) {
+            networks[count++] = map_of(&as_map_layer, epilogue_of(op));
+        }
     }
-    as_preload_run(&preload, test_device());
+    preload_maps(networks, count);
+    for (int i = 0; i < count; i++) {
+        run_map(networks[i], a, b, results);
+        check_epilogue_results(&networks[i]->layers[0].epilogue, a, b, results, COUNT,
+                               as_device_is_gpu(test_device()) ? CUDA_TOLERANCE : CPU_TOLERANCE);
+        as_network_free(networks[i]);
+    }
+}
+
+/* A cast to an integer or a branch may follow these, so a result that is off in its last bit is wrong. */
+TEST(division_rounding_and_comparison_are_exact) {
+    static const as_elementwise exact[] = {AS_EW_DIV,   AS_EW_RECIPROCAL, AS_EW_FLOOR, AS_EW_CEIL,
+                                           AS_EW_ROUND, AS_EW_TRUNC,      AS_EW_LESS,  AS_EW_EQUAL};
+    static float a[COUNT], b[COUNT], results[COUNT];
+    fill_with_hard_operands(a, b, COUNT);
+    for (size_t e = 0; e < AS_COUNT(exact); e++) {
+        as_network *network = map_of(&as_map_layer, epilogue_of(exact[e]));
+        run_map(network, a, b, results);
+        for (int i = 0; i < COUNT; i++) {
+            float want = (float)as_elementwise_apply(exact[e], a[i], b[i], 0, 0);
+            check_context("%s of %.9g and %.9g", as_elementwise_name(exact[e]), a[i], b[i]);
+            CHECK(isnan(want) ? isnan(results[i]) : results[i] == want);
+        }
+        as_network_free(network);
+    }
+}
+
+/* A compiler that is allowed to would multiply by the rounded reciprocal, and 51 / 255 would exceed 0.2. */
+TEST(division_by_a_constant_is_exact) {
+    static float a[COUNT], results[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        a[i] = (float)i;
+    }
+    as_epilogue epilogue = {.side_count = 1};
+    int32_t divisor = as_epilogue_append(&epilogue, (as_operation){.op = AS_EW_CONSTANT, .x = 255});
+    as_epilogue_append(&epilogue, (as_operation){.op = AS_EW_DIV, .b = divisor});
+    as_network *network = map_of(&as_map_layer, epilogue);
+    run_map(network, a, a, results);
+    for (int i = 0; i < COUNT; i++) {
+        CHECK_NEAR(results[i], (float)(i / 255.0), 0);
+    }
+    as_network_free(network);
+}
+
+/* Every pair of the special values, then values of every magnitude. */
+static void fill_with_hard_integers(int64_t *a, int64_t *b) {
+    static const int64_t special[] = {0,
+                                      1,
+                                      -1,
+                                      2,
+                                      -2,
+                                      3,
+                                      -7,
+                                      63,
+                                      64,
+                                      127,
+                                      128,
+                                      -129,
+                                      INT32_MAX,
+                                      INT32_MIN,
+                                      UINT32_MAX,
+                                      INT64_MAX,
+                                      INT64_MAX - 1,
+                                      INT64_MIN,
+                                      INT64_MIN + 1};
+    const size_t side = AS_COUNT(special);
+    uint64_t seed = 1;
+    for (size_t i = 0; i < COUNT; i++) {
+        int64_t most = INT64_MAX >> check_random(&seed, 2, 62);
+        a[i] = i < side * side ? special[i / side] : check_random(&seed, -most, most);
+        most = INT64_MAX >> check_random(&seed, 2, 62);
+        b[i] = i < side * side ? special[i % side] : check_random(&seed, -most, most);
+    }
+}
+
+static as_network *integer_map_of(as_elementwise op, float x, float y) {
+    as_epilogue epilogue = epilogue_of(op);
+    epilogue.operations[epilogue.out].x = x;
+    epilogue.operations[epilogue.out].y = y;
+    return map_of(&as_integer_map_layer, epilogue);
+}
+
+TEST(every_integer_operation_matches_its_definition) {
+    static int64_t a[COUNT], b[COUNT], results[COUNT];
+    fill_with_hard_integers(a, b);
+    as_network *networks[AS_EW_COUNT + 2] = {integer_map_of(AS_EW_WRAP, 32, 0),
+                                             integer_map_of(AS_EW_CONSTANT, -INFINITY, 0)};
+    int count = 2;
     for (as_elementwise op = 0; op < AS_EW_COUNT; op++) {
-        run_map(networks[op], a, b, results);
-        check_epilogue_results(&networks[op]->layers[0].epilogue, a, b, results, COUNT,
-                               target->kind == AS_DEVICE_CPU ? CPU_TOLERANCE : CUDA_TOLERANCE);
-        as_network_free(networks[op]);
+        if (as_elementwise_takes_integers(op)) {
+            networks[count++] = integer_map_of(op, 8, 1);
+        }
+    }
+    preload_maps(networks, count);
+    for (int n = 0; n < count; n++) {
+        const as_operation *operation = last_operation(networks[n]);
+        run_map(networks[n], a, b, results);
+        for (int i = 0; i < COUNT; i++) {
+            check_context("%s of %" PRId64 " and %" PRId64, as_elementwise_name(operation->op), a[i], b[i]);
+            CHECK_INT(results[i],
+                      as_elementwise_integer(operation, operation->op == AS_EW_SIDE ? b[i] : a[i], b[i]));
+        }
+        as_network_free(networks[n]);
     }
 }

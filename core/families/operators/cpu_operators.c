@@ -16,10 +16,10 @@ static void variants(const as_layer *layer, const as_target *target, as_variants
 }
 
 static int64_t count_tiles(const as_layer *layer, const int64_t *sizes) {
-    if (layer->op == &as_map_layer) {
+    if (layer->op == &as_map_layer || layer->op == &as_integer_map_layer) {
         return as_ceil_div(as_size_product(sizes, 0, AS_MAX_RANK), AS_CPU_RUN);
     }
-    if (layer->op == &as_reduce_layer) {
+    if (layer->op == &as_reduce_layer || layer->op == &as_integer_reduce_layer) {
         return sizes[AS_REDUCE_OUTER] * as_ceil_div(sizes[AS_REDUCE_INNER], as_cpu_reduce_run(layer));
     }
     if (layer->op == &as_normalize_layer) {
@@ -49,9 +49,10 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     (void)variant;
     (void)policy;
     const as_layer *layer = problem->layer;
-    int counted = layer->op == &as_map_layer         ? AS_MAX_RANK
-                  : layer->op == &as_matmul_layer    ? AS_MATMUL_K + 1
-                  : layer->op == &as_reduce_layer    ? AS_REDUCE_INNER + 1
+    int counted = layer->op == &as_map_layer || layer->op == &as_integer_map_layer ? AS_MAX_RANK
+                  : layer->op == &as_matmul_layer                                  ? AS_MATMUL_K + 1
+                  : layer->op == &as_reduce_layer || layer->op == &as_integer_reduce_layer
+                      ? AS_REDUCE_INNER + 1
                   : layer->op == &as_normalize_layer ? AS_NORMALIZE_LENGTH + 1
                                                      : AS_PLANE_P;
     double elements = (double)as_size_product(problem->sizes, 0, counted);

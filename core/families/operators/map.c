@@ -21,14 +21,14 @@ enum {
 static bool transposes(const as_layer *layer) {
     int a = as_map_offset_at(AS_MAP_A) + AS_MAX_RANK;
     int out = as_map_offset_at(AS_MAP_OUT) + AS_MAX_RANK;
-    return layer->op == &as_map_layer && layer->operands[AS_OPERAND_A] != AS_NONE &&
-           layer->fixed[a - 1] == 1 && layer->fixed[out] == 1 &&
+    return (layer->op == &as_map_layer || layer->op == &as_integer_map_layer) &&
+           layer->operands[AS_OPERAND_A] != AS_NONE && layer->fixed[a - 1] == 1 && layer->fixed[out] == 1 &&
            (layer->fixed[a] > 1 || !(layer->fixed_mask >> a & 1));
 }
 
 static void map_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    if (layer->op != &as_map_layer) {
+    if (layer->op != &as_map_layer && layer->op != &as_integer_map_layer) {
         return;
     }
     as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, 1, false}});

@@ -20,7 +20,7 @@ static void add_variant(as_variants *out, int32_t warps, int32_t count, int32_t 
 
 static void reduce_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    if (layer->op != &as_reduce_layer) {
+    if (layer->op != &as_reduce_layer && layer->op != &as_integer_reduce_layer) {
         return;
     }
     int64_t inner = layer->fixed[AS_REDUCE_INNER];
@@ -62,7 +62,8 @@ static void reduce_recipe(const as_problem *problem, const as_variant *variant, 
         out->steps[out->step_count++] = (as_step){.entry = "reduce_parts",
                                                   .tiles = as_ceil_div(results / group, variant->num_warps),
                                                   .threads = threads};
-        out->workspace_bytes = results * policy->split * (int64_t)sizeof(float);
+        size_t sum_bytes = problem->layer->op->computes_in_integers ? sizeof(int64_t) : sizeof(float);
+        out->workspace_bytes = results * policy->split * (int64_t)sum_bytes;
     }
     out->needs.alignment_bytes = variant->values[COUNT] > 1 ? 16 : 0;
 }

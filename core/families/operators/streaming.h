@@ -15,9 +15,11 @@ static inline int64_t as_size_product(const int64_t *sizes, int first, int end) 
     return (int64_t)product;
 }
 
-/* The widest vector of elements of `a`, up to 16 bytes, whose width divides `length`. */
+/* The widest vector whose width divides `length`: up to 8 narrow elements of `a`, or 4 wide ones or integers.
+ */
 static inline int32_t as_vector_within(const as_layer *layer, int64_t length) {
-    int64_t most = layer->dtypes[AS_OPERAND_A] == AS_F32 ? 4 : 8;
+    int64_t most =
+        as_dtype_bytes(layer->dtypes[AS_OPERAND_A]) >= 4 || layer->op->computes_in_integers ? 4 : 8;
     return length < 1 ? 1 : (int32_t)as_min(length & -length, most);
 }
 

@@ -26,7 +26,8 @@ static as_status time_copy(large_copy *copy, double *bytes_per_us, as_error *err
         (size_t)lab->device->target.cache_bytes / 256 * 256 * (as_device_is_gpu(lab->device) ? 16 : 4);
     AS_TRY(as_buffer_create(lab, bytes, 0, false, &copy->from, error));
     AS_TRY(as_buffer_create(lab, bytes, 0, false, &copy->to, error));
-    AS_TRY(as_lab_fill(lab, &(as_fill_random){copy->from.data, (int64_t)bytes / 4, 1, AS_F32, 1}, error));
+    AS_TRY(
+        as_lab_fill(lab, &(as_fill_random){copy->from.data, (int64_t)bytes / 4, 1, AS_F32, 1, 0, 0}, error));
     AS_TRY(run_copy(copy, error));
     as_measurement time;
     AS_TRY(as_lab_time(lab, &(as_runner){run_copy, copy, 1}, &(as_stopwatch){.repeats = 9, .budget_us = 1e5},

@@ -15,12 +15,30 @@ static void load(const as_cpu_call *call, as_operand operand, int64_t offset, in
     as_cpu_load(to, call->operands[operand], call->layer->dtypes[operand], offset, step, count);
 }
 
+/* The result over no elements. */
+static double identity_of(as_reduce_mode mode) {
+    return mode == AS_REDUCE_MAX       ? -INFINITY
+           : mode == AS_REDUCE_MIN     ? INFINITY
+           : mode == AS_REDUCE_PRODUCT ? 1.0
+                                       : 0.0;
+}
+
 static double join(as_reduce_mode mode, double total, double term) {
-    return mode != AS_REDUCE_MAX ? total + term : term > total || isnan(term) ? term : total;
+    switch (mode) {
+    case AS_REDUCE_MAX:
+        return term > total || isnan(term) ? term : total;
+    case AS_REDUCE_MIN:
+        return term < total || isnan(term) ? term : total;
+    case AS_REDUCE_PRODUCT:
+        return total * term;
+    default:
+        return total + term;
+    }
 }
 
 static double term_of(as_reduce_mode mode, double value, double center) {
-    return mode == AS_REDUCE_VARIANCE ? (value - center) * (value - center) : value;
+    double off = mode == AS_REDUCE_VARIANCE ? value - center : value;
+    return mode == AS_REDUCE_VARIANCE || mode == AS_REDUCE_SUM_SQUARES ? off * off : off;
 }
 
 /* Joins `count` neighbouring columns, from `channel` on, each into its total. */
@@ -52,7 +70,7 @@ static void reduce_tile(const as_cpu_call *call, int64_t outer, int64_t channel,
     int64_t group = call->layer->attributes[AS_REDUCE_GROUP];
     double totals[AS_CPU_REDUCE_RUN];
     for (int i = 0; i < AS_CPU_REDUCE_RUN; i++) {
-        totals[i] = mode == AS_REDUCE_MAX ? -INFINITY : 0;
+        totals[i] = identity_of(mode);
     }
     for (int64_t done = 0; done < channels; done += AS_CPU_REDUCE_RUN) {
         reduce_columns(call, outer, channel + done, as_min(AS_CPU_REDUCE_RUN, channels - done), totals);
@@ -87,7 +105,7 @@ void as_cpu_reduce(const as_cpu_call *call, int64_t first, int64_t end, void *sc
 static double join_row(const as_cpu_call *call, int64_t row, as_reduce_mode mode, bool exponential,
                        double center) {
     int64_t length = call->sizes[AS_NORMALIZE_LENGTH];
-    double total = mode == AS_REDUCE_MAX ? -INFINITY : 0;
+    double total = identity_of(mode);
     for (int64_t at = 0; at < length; at += AS_CPU_RUN) {
         float values[AS_CPU_RUN];
         int64_t count = as_min(AS_CPU_RUN, length - at);

@@ -1,4 +1,5 @@
-/* One function on vectors for each row of core/network/elementwise.def, under the row's name. */
+/* One function on vectors for each row of core/network/elementwise.def that takes floats, under the row's
+ * name. */
 #include "native/cpu/simd/functions.h"
 
 #define UNUSED __attribute__((unused))
@@ -184,14 +185,20 @@ FUNCTION void apply_to_vectors(const as_operation *operation, float *to, const f
     const float x = operation->x;
     const float y = operation->y;
     switch (operation->op) {
-#define AS_ELEMENTWISE(enumerator, name, ...)                                                                \
+#define LOOP(enumerator, name)                                                                               \
     case enumerator:                                                                                         \
         for (int64_t i = 0; i < count; i += LANES) {                                                         \
             store(to + i, elementwise_##name(load(a + i), load(b + i), x, y));                               \
         }                                                                                                    \
         break;
+#define FLOAT(definition) LOOP
+#define NONE(enumerator, name)
+#define AS_ELEMENTWISE(enumerator, name, arity, on_floats, ...) on_floats(enumerator, name)
 #include "core/network/elementwise.def"
 #undef AS_ELEMENTWISE
+#undef NONE
+#undef FLOAT
+#undef LOOP
     default:
         break;
     }

@@ -37,8 +37,12 @@ as_status as_ports_reserve(as_ports *ports, const int64_t *axes, as_error *error
         ports->capacities[i] = 0;
         AS_TRY(as_device_allocate(lab->device, shape->bytes, lab->stream, &ports->pointers[i], error));
         ports->capacities[i] = shape->bytes;
-        as_fill_random fill = {ports->pointers[i], (int64_t)(shape->bytes / as_dtype_bytes(shape->dtype)),
-                               as_mix((uint64_t)i), shape->dtype, 1};
+        /* Integers are all 0, which is valid whatever they index or count. */
+        as_fill_random fill = {.data = ports->pointers[i],
+                               .count = (int64_t)(shape->bytes / as_dtype_bytes(shape->dtype)),
+                               .seed = as_mix((uint64_t)i),
+                               .dtype = shape->dtype,
+                               .scale = 1};
         AS_TRY(as_lab_fill(lab, &fill, error));
     }
     return AS_OK;

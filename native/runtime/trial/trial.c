@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/base/dtype.h"
 #include "core/base/hash.h"
 #include "core/base/integer.h"
 #include "core/ops/conv.h"
@@ -34,9 +35,13 @@ static float scale_of(const as_trial *trial, int operand) {
 static as_status fill_operand(as_trial *trial, int operand, as_error *error) {
     const as_buffer *buffer = &trial->buffers[operand];
     as_dtype dtype = trial->layer->dtypes[operand];
-    as_fill_random fill = {buffer->data, (int64_t)(buffer->bytes / as_dtype_bytes(dtype)),
-                           as_hash_word(trial->options.seed, (uint64_t)operand), dtype,
-                           scale_of(trial, operand)};
+    as_fill_random fill = {buffer->data,
+                           (int64_t)(buffer->bytes / as_dtype_bytes(dtype)),
+                           as_hash_word(trial->options.seed, (uint64_t)operand),
+                           dtype,
+                           scale_of(trial, operand),
+                           as_max(as_dtype_lowest(dtype), -100),
+                           as_min(as_dtype_highest(dtype), 100)};
     return as_lab_fill(trial->lab, &fill, error);
 }
 

@@ -36,6 +36,14 @@ static as_status compare_output(as_trial *trial, int result, as_difference *out,
     return as_lab_compare(trial->lab, &compare, out, error);
 }
 
+/* A result may have a narrower type than the layer's precision, and is then rounded more. */
+static double tolerance_of(const as_layer *layer, as_dtype result) {
+    as_precision stored = result == AS_F16    ? AS_PRECISION_F16
+                          : result == AS_BF16 ? AS_PRECISION_BF16
+                                              : AS_PRECISION_F32;
+    return fmax(as_precision_tolerance(layer->precision), as_precision_tolerance(stored));
+}
+
 static as_status judge_output(as_trial *trial, int result, as_verdict *verdict, as_error *error) {
     const as_layer *layer = trial->layer;
     const char *name = layer->op->operands[AS_OPERAND_OUT + result];
@@ -44,10 +52,15 @@ static as_status judge_output(as_trial *trial, int result, as_verdict *verdict, 
     double relative = found.squares == 0 ? 0 : sqrt(found.squares / found.reference_squares);
     verdict->error = fmax(verdict->error, relative);
     verdict->inexact += found.inexact;
+    as_dtype dtype = layer->dtypes[AS_OPERAND_OUT + result];
+    if (as_dtype_is_integer(dtype) && found.inexact > 0) {
+        return as_fail(error, AS_WRONG_RESULT, name, "%" PRId64 " elements of %s are wrong, such as %" PRId64,
+                       found.inexact, name, found.largest_at);
+    }
 
     /* Other layers may write only a part of their output, and their reference has rounding errors too. */
     bool is_conv = as_layer_is_conv(layer);
-    double tolerance = as_precision_tolerance(layer->precision) * (is_conv ? 1 : 2);
+    double tolerance = tolerance_of(layer, dtype) * (is_conv ? 1 : 2);
     if (is_conv && found.unwritten > 0) {
         return as_fail(error, AS_WRONG_RESULT, name,
                        "%" PRId64 " elements of %s are unwritten or poisoned, such as %" PRId64,

@@ -15,6 +15,16 @@ DEVICE float to_float(bf16 value) {
     return __uint_as_float(static_cast<u32>(value.bits) << 16);
 }
 
+DEVICE float to_float(boolean value) {
+    return value != boolean{} ? 1.0f : 0.0f;
+}
+
+// The integer types.
+template <typename T>
+DEVICE float to_float(T value) {
+    return static_cast<float>(value);
+}
+
 // The element at `from`, or 0 without a read. It chooses between bits, since NVRTC 13.0 can loop for ever on
 // a choice between two structs of 16 bits.
 template <typename T>
@@ -40,6 +50,10 @@ template <typename T>
 DEVICE T from_float(float value) {
     if constexpr (same_type<T, float>) {
         return value;
+    } else if constexpr (same_type<T, boolean>) {
+        return static_cast<boolean>(value != 0);
+    } else if constexpr (sizeof(T) == 1) {
+        return static_cast<T>(static_cast<int>(value));
     } else {
         return T{static_cast<u16>(pack<T>(value, 0.0f))};
     }
@@ -93,7 +107,7 @@ template <int COUNT, typename T>
 DEVICE void store_results(T *to, const float (&from)[COUNT]) {
     constexpr int IN_WORD = 4 / sizeof(T);
     constexpr int WORDS = lesser(COUNT / IN_WORD, 4);
-    if constexpr (WORDS < 2) {
+    if constexpr (WORDS < 2 || sizeof(T) == 1) {
         store_floats(to, from);
     } else {
 #pragma unroll

@@ -1,9 +1,9 @@
-// One function for each row of core/network/elementwise.def, under the row's name. Real is float, or double
-// in a reference kernel. An epilogue's inputs, `value` and `side`, need none: the generated source reads
-// them.
+// One function for each row of core/network/elementwise.def, under the row's name. Real is float, double in
+// a reference kernel, or Integer. An epilogue's inputs, `value` and `side`, need none: the generated source
+// reads them.
 #pragma once
 
-#include "integer.cuh"
+#include "wrapping.cuh"
 
 #define OPERATION(name)                                                                                      \
     template <typename Real>                                                                                 \
@@ -170,6 +170,26 @@ OPERATION(is_nan) {
 }
 OPERATION(trunc) {
     return trunc(a);
+}
+OPERATION(wrap) {
+    if (x < 1 || x > 63) {
+        return a;
+    }
+    const u64 top = 1ull << (x.value - 1);
+    const u64 low = a.bits() & (2 * top - 1);
+    return static_cast<i64>(y == 1 ? (low ^ top) - top : low);
+}
+OPERATION(bit_and) {
+    return a.value & b.value;
+}
+OPERATION(bit_or) {
+    return a.value | b.value;
+}
+OPERATION(bit_xor) {
+    return a.value ^ b.value;
+}
+OPERATION(bit_not) {
+    return ~a.value;
 }
 
 #undef OPERATION

@@ -3,11 +3,17 @@
 
 #define DEVICE __device__ __forceinline__
 
+using i8 = signed char;
 using u8 = unsigned char;
 using u16 = unsigned short;
+using i32 = int;
 using u32 = unsigned int;
 using u64 = unsigned long long;
 using i64 = long long;
+
+// A tensor's bool. It is written as 0 or 1, and any other byte reads as 1.
+enum class boolean : u8 {
+};
 
 // The 16-bit types are storage only: arithmetic is in float or on tensor cores.
 struct f16 {

@@ -5,7 +5,8 @@
 //                       NUM_WARPS and NUM_STAGES;
 //                       PRECISION (an as_precision); SHARED_BYTES, the most that a step asks for;
 //                       SIZE_COUNT, and SIZE_<NAME>, the index of each size; SIDE_COUNT
-//   types               TypeA, TypeB, TypeOut, TypeOut2, TypeSide0 to TypeSide3
+//   types               TypeA, TypeB, TypeOut, TypeOut2, TypeSide0 to TypeSide3;
+//                       TypeValue, in which the layer computes: float or Integer
 //   bits by operand     PRESENT_OPERANDS, CONSTANT_OPERANDS, TABLE_OPERANDS
 //   bits by size, side  FIXED_SIZES, TABLE_SIZES, CHANNEL_SIDES
 //   functions           fixed_size(index), and apply_epilogue(value, sides, out, out2)

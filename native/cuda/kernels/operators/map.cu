@@ -7,17 +7,21 @@
 constexpr int THREADS = 32 * NUM_WARPS;
 static_assert(VECTOR % COUNT == 0);
 
+// In an integer map without `a`, an offset is the value itself, which may need all 64 bits.
+constexpr bool OFFSETS_ARE_VALUES = !HAS_A && same_type<TypeValue, Integer>;
+using Offset = IndexTypes<NARROW && !OFFSETS_ARE_VALUES>::Signed;
+
 KERNEL(THREADS) map(const Arguments arguments) {
-    const Map<Index, Unsigned> map(arguments);
+    const Map<Offset, Unsigned> map(arguments);
     const Unsigned runs = map.count<RANK>() / COUNT;
     begin_layer();
     for (u64 tile = blockIdx.x; tile * (THREADS * ITEMS) < runs; tile += gridDim.x) {
         const Unsigned first = static_cast<Unsigned>(tile * (THREADS * ITEMS) + threadIdx.x);
-        float values[ITEMS][COUNT], sides[ITEMS][4][COUNT];
-        Index targets[ITEMS];
+        TypeValue values[ITEMS][COUNT], sides[ITEMS][4][COUNT];
+        Offset targets[ITEMS];
 #pragma unroll
         for (int item = 0; item < ITEMS; item++) {
-            const Place<Index> place = map.locate<RANK>(lesser(first + item * THREADS, runs - 1) * COUNT);
+            const Place<Offset> place = map.locate<RANK>(lesser(first + item * THREADS, runs - 1) * COUNT);
             map.load<SLOT_A>(values[item], map.a, place);
             map.load_sides(sides[item], place);
             targets[item] = place.at[SLOT_OUT];

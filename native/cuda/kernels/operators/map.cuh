@@ -96,24 +96,24 @@ struct Map {
 
     // COUNT neighbours along the last loop.
     template <int SLOT, int COUNT, typename T>
-    DEVICE void load(float (&to)[COUNT], const T *from, const Place<Index> &place) const {
+    DEVICE void load(TypeValue (&to)[COUNT], const T *from, const Place<Index> &place) const {
         if constexpr (SLOT < SLOT_COUNT && (SLOT != SLOT_A || HAS_A) && (PACKED >> SLOT & 1)) {
-            load_floats(to, from + place.at[SLOT]);
+            load_values(to, from + place.at[SLOT]);
         } else {
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
                 if constexpr (SLOT < SLOT_COUNT) {
                     const Index at = place.at[SLOT] + i * strides[RANK - 1].at[SLOT];
-                    to[i] = SLOT != SLOT_A || HAS_A ? to_float(from[at]) : static_cast<float>(at);
+                    to[i] = SLOT != SLOT_A || HAS_A ? to_value<TypeValue>(from[at]) : to_value<TypeValue>(at);
                 } else {
-                    to[i] = 0.0f;
+                    to[i] = 0;
                 }
             }
         }
     }
 
     template <int COUNT>
-    DEVICE void load_sides(float (&sides)[4][COUNT], const Place<Index> &place) const {
+    DEVICE void load_sides(TypeValue (&sides)[4][COUNT], const Place<Index> &place) const {
         load<SLOT_SIDE>(sides[0], side0, place);
         load<SLOT_SIDE + 1>(sides[1], side1, place);
         load<SLOT_SIDE + 2>(sides[2], side2, place);
@@ -121,11 +121,11 @@ struct Map {
     }
 
     template <int COUNT>
-    DEVICE void finish(const float (&values)[COUNT], const float (&sides)[4][COUNT], Index at) const {
-        float first[COUNT], second[COUNT];
+    DEVICE void finish(const TypeValue (&values)[COUNT], const TypeValue (&sides)[4][COUNT], Index at) const {
+        TypeValue first[COUNT], second[COUNT];
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
-            const float own[4] = {sides[0][i], sides[1][i], sides[2][i], sides[3][i]};
+            const TypeValue own[4] = {sides[0][i], sides[1][i], sides[2][i], sides[3][i]};
             apply_epilogue(values[i], own, first[i], second[i]);
         }
         store_results(out + at, first);

@@ -8,7 +8,7 @@ constexpr int THREADS = 32 * NUM_WARPS;
 constexpr int ITEMS = ceil_div(ROWS * COLUMNS, THREADS);
 
 KERNEL(THREADS, 3) map_transpose(const Arguments arguments) {
-    __shared__ float transposed[COLUMNS][ROWS | 1];
+    __shared__ TypeValue transposed[COLUMNS][ROWS | 1];
     const Map<int, u32> map(arguments);
     const int rows = map.lengths[4];
     const int columns = map.lengths[5];
@@ -20,13 +20,14 @@ KERNEL(THREADS, 3) map_transpose(const Arguments arguments) {
         const int left = tile % across * COLUMNS;
         const int top = tile / across % down * ROWS;
         const Place<int> corner = map.moved(map.moved(map.locate<4>(tile / across / down), 4, top), 5, left);
-        float values[ITEMS];
+        TypeValue values[ITEMS];
 #pragma unroll
         for (int item = 0; item < ITEMS; item++) {
             const int at = item * THREADS + threadIdx.x;
             const int row = lesser(at % ROWS, rows - 1 - top);
             const int column = lesser(at / ROWS, columns - 1 - left);
-            values[item] = to_float(map.a[map.moved(map.moved(corner, 4, row), 5, column).at[SLOT_A]]);
+            values[item] =
+                to_value<TypeValue>(map.a[map.moved(map.moved(corner, 4, row), 5, column).at[SLOT_A]]);
         }
 #pragma unroll
         for (int item = 0; item < ITEMS; item++) {
@@ -43,8 +44,8 @@ KERNEL(THREADS, 3) map_transpose(const Arguments arguments) {
             const int column = at % COLUMNS;
             if (row < lesser(ROWS, rows - top) && column < columns - left) {
                 const Place<int> place = map.moved(map.moved(corner, 4, row), 5, column);
-                const float value[1] = {transposed[column][row]};
-                float sides[4][1];
+                const TypeValue value[1] = {transposed[column][row]};
+                TypeValue sides[4][1];
                 map.load_sides(sides, place);
                 map.finish(value, sides, place.at[SLOT_OUT]);
             }

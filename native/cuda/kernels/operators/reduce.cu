@@ -1,4 +1,4 @@
-// Reduces outer by length by inner along its length. MODE is an as_reduce_mode.
+// Reduces outer by length by inner along its length, in floats or integers. MODE is an as_reduce_mode.
 //
 // A block takes a column of LANES * COUNT inner elements, with its threads spread down the length. A narrow
 // column gives a global pool at batch 1 enough blocks without a second launch. With a split, or with groups,
@@ -9,7 +9,10 @@ enum {
     MEAN,
     SUM,
     MAX,
-    VARIANCE
+    VARIANCE,
+    SUM_SQUARES,
+    PRODUCT,
+    MIN
 };
 constexpr int THREADS = 32 * NUM_WARPS;
 constexpr int ROWS = THREADS / LANES;
@@ -18,44 +21,78 @@ constexpr int IN_FLIGHT = 4;
 constexpr bool HAS_CENTER = PRESENT_OPERANDS >> OPERAND_B & 1;
 static_assert(LANES <= 32 && WIDTH <= THREADS);
 
-DEVICE float nothing() {
-    return MODE == MAX ? negative_infinity() : 0.0f;
+// The lowest or highest value that an element of `a` can have.
+template <bool HIGHEST, typename Value = TypeValue>
+DEVICE Value limit() {
+    if constexpr (same_type<Value, float>) {
+        return HIGHEST ? -negative_infinity() : negative_infinity();
+    } else {
+        constexpr bool IS_SIGNED = same_type<TypeA, i8> || same_type<TypeA, i32> || same_type<TypeA, i64>;
+        constexpr int BITS = same_type<TypeA, boolean> ? 1 : 8 * sizeof(TypeA) - IS_SIGNED;
+        constexpr i64 MOST = (1ull << BITS) - 1;
+        return HIGHEST ? MOST : IS_SIGNED ? ~MOST : 0;
+    }
 }
 
-DEVICE float join(float a, float b) {
-    return MODE == MAX ? elementwise_max(a, b, 0.0f, 0.0f) : a + b;
+// The result over no elements.
+DEVICE TypeValue nothing() {
+    return MODE == MAX || MODE == MIN ? limit<MODE == MIN>() : TypeValue(MODE == PRODUCT);
+}
+
+DEVICE TypeValue join(TypeValue a, TypeValue b) {
+    if constexpr (MODE == MAX) {
+        return elementwise_max<TypeValue>(a, b, 0, 0);
+    } else if constexpr (MODE == MIN) {
+        return elementwise_min<TypeValue>(a, b, 0, 0);
+    } else {
+        return MODE == PRODUCT ? a * b : a + b;
+    }
+}
+
+template <typename Value>
+DEVICE Value from_other_lane(Value value, int distance) {
+    if constexpr (same_type<Value, Integer>) {
+        return __shfl_xor_sync(~0u, value.value, distance);
+    } else {
+        return __shfl_xor_sync(~0u, value, distance);
+    }
 }
 
 // Over the lanes of a warp that are a multiple of APART from each other.
 template <int APART>
-DEVICE float join_lanes(float value) {
+DEVICE TypeValue join_lanes(TypeValue value) {
 #pragma unroll
     for (int distance = 16; distance >= APART; distance /= 2) {
-        value = join(value, __shfl_xor_sync(~0u, value, distance));
+        value = join(value, from_other_lane(value, distance));
     }
     return value;
 }
 
-DEVICE void finish(const Epilogue &epilogue, float total, i64 length, i64 offset, i64 channel) {
-    const float count = static_cast<float>(length * GROUP);
-    epilogue.finish_one(MODE == MEAN || MODE == VARIANCE ? total / count : total, offset,
-                        static_cast<int>(channel));
+template <typename Value>
+DEVICE void finish(const Epilogue &epilogue, Value total, i64 length, i64 offset, i64 channel) {
+    const Value result = MODE == MEAN || MODE == VARIANCE ? total / to_value<Value>(length * GROUP) : total;
+    if constexpr (same_type<Value, Integer>) {
+        const Value results[1] = {result};
+        store_results(epilogue.out + offset, results);
+    } else {
+        epilogue.finish_one(result, offset, static_cast<int>(channel));
+    }
 }
 
-DEVICE void add_rows(float (&sums)[COUNT], const TypeA *column, const float (&center)[COUNT], i64 row,
+DEVICE void add_rows(TypeValue (&sums)[COUNT], const TypeA *column, const TypeValue (&center)[COUNT], i64 row,
                      i64 end, i64 inner) {
     for (; row < end; row += IN_FLIGHT * ROWS) {
-        float values[IN_FLIGHT][COUNT];
+        TypeValue values[IN_FLIGHT][COUNT];
 #pragma unroll
         for (int item = 0; item < IN_FLIGHT; item++) {
-            load_floats(values[item], column + (row + item * ROWS < end ? row + item * ROWS : row) * inner);
+            load_values(values[item], column + (row + item * ROWS < end ? row + item * ROWS : row) * inner);
         }
 #pragma unroll
         for (int item = 0; item < IN_FLIGHT; item++) {
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
-                const float off = values[item][i] - center[i];
-                const float term = MODE == VARIANCE ? off * off : values[item][i];
+                const TypeValue off = MODE == VARIANCE ? values[item][i] - center[i] : values[item][i];
+                const TypeValue term = MODE == VARIANCE || MODE == SUM_SQUARES ? off * off : off;
                 sums[i] = row + item * ROWS < end ? join(sums[i], term) : sums[i];
             }
         }
@@ -63,7 +100,7 @@ DEVICE void add_rows(float (&sums)[COUNT], const TypeA *column, const float (&ce
 }
 
 KERNEL(THREADS) reduce(const Arguments arguments) {
-    __shared__ float by_warp[NUM_WARPS][WIDTH];
+    __shared__ TypeValue by_warp[NUM_WARPS][WIDTH];
     const Epilogue epilogue(arguments);
     const TypeA *a = arguments.a();
     const TypeB *centers = arguments.b();
@@ -80,11 +117,11 @@ KERNEL(THREADS) reduce(const Arguments arguments) {
         const i64 outer = tile / columns / split;
         const i64 start = tile / columns % split * part_rows;
         const i64 own = first + lane * COUNT;
-        float sums[COUNT], center[COUNT];
+        TypeValue sums[COUNT], center[COUNT];
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
             sums[i] = nothing();
-            center[i] = HAS_CENTER && own < inner ? to_float(centers[outer * inner + own + i]) : 0.0f;
+            center[i] = HAS_CENTER && own < inner ? to_value<TypeValue>(centers[outer * inner + own + i]) : 0;
         }
         if (own < inner) {
             add_rows(sums, a + outer * length * inner + own, center, start + threadIdx.x / LANES,
@@ -100,7 +137,7 @@ KERNEL(THREADS) reduce(const Arguments arguments) {
         __syncthreads();
         const i64 channel = first + threadIdx.x;
         if (threadIdx.x < WIDTH && channel < inner) {
-            float total = nothing();
+            TypeValue total = nothing();
 #pragma unroll
             for (int warp = 0; warp < NUM_WARPS; warp++) {
                 total = join(total, by_warp[warp][threadIdx.x]);
@@ -108,7 +145,7 @@ KERNEL(THREADS) reduce(const Arguments arguments) {
             if (GROUP == 1 && split == 1) {
                 finish(epilogue, total, length, outer * inner + channel, channel);
             } else {
-                arguments.workspace<float>()[tile / columns * inner + channel] = total;
+                arguments.workspace<TypeValue>()[tile / columns * inner + channel] = total;
             }
         }
         __syncthreads();
@@ -128,8 +165,8 @@ KERNEL(THREADS) reduce_parts(const Arguments arguments) {
          group += i64{gridDim.x} * NUM_WARPS) {
         const i64 outer = group / groups;
         const i64 first = group % groups * GROUP;
-        const float *parts = arguments.workspace<float>() + outer * arguments.split * inner + first;
-        float total = nothing();
+        const TypeValue *parts = arguments.workspace<TypeValue>() + outer * arguments.split * inner + first;
+        TypeValue total = nothing();
 #pragma unroll 4
         for (i64 i = lane; i < arguments.split * GROUP; i += 32) {
             total = join(total, parts[i / GROUP * inner + i % GROUP]);

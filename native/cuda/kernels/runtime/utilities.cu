@@ -1,11 +1,15 @@
 // Making and checking the data of trials. native/device/utilities.h describes the arguments.
 #include "element.cuh"
 
+// As in as_dtype, where all from I32 on are integers.
 enum {
     F32,
     F16,
     BF16,
-    F64
+    F64,
+    I32 = 6,
+    I64 = 8,
+    BOOL = 10
 };
 constexpr int THREADS = 256;
 
@@ -15,6 +19,34 @@ DEVICE i64 first_index() {
 
 DEVICE i64 index_step() {
     return static_cast<i64>(gridDim.x) * THREADS;
+}
+
+DEVICE int integer_bytes(int dtype) {
+    return dtype >= BOOL ? 1 : dtype >= I64 ? 8 : 4;
+}
+
+DEVICE u64 load_bits(const void *data, int dtype, i64 index) {
+    switch (integer_bytes(dtype)) {
+    case 1:
+        return static_cast<const u8 *>(data)[index];
+    case 4:
+        return static_cast<const u32 *>(data)[index];
+    default:
+        return static_cast<const u64 *>(data)[index];
+    }
+}
+
+DEVICE void store_bits(void *data, int dtype, i64 index, u64 bits) {
+    switch (integer_bytes(dtype)) {
+    case 1:
+        static_cast<u8 *>(data)[index] = static_cast<u8>(bits);
+        break;
+    case 4:
+        static_cast<u32 *>(data)[index] = static_cast<u32>(bits);
+        break;
+    default:
+        static_cast<u64 *>(data)[index] = bits;
+    }
 }
 
 DEVICE double load(const void *data, int dtype, i64 index) {
@@ -48,13 +80,17 @@ struct FillRandom {
     u64 seed;
     int dtype;
     float scale;
+    u64 low, high;
 };
 
 extern "C" __global__ void fill_random(const FillRandom fill) {
     for (i64 i = first_index(); i < fill.count; i += index_step()) {
-        const int bits = static_cast<int>(mix(fill.seed + i * 0x9E3779B97F4A7C15ull) >> 40);
+        const u64 random = mix(fill.seed + i * 0x9E3779B97F4A7C15ull);
+        const int bits = static_cast<int>(random >> 40);
         const float value = fill.scale == 0 ? bits % 5 - 2 : (bits - (1 << 23)) * 0x1p-23f * fill.scale;
-        if (fill.dtype == F32) {
+        if (fill.dtype >= I32) {
+            store_bits(fill.data, fill.dtype, i, fill.low + random % (fill.high - fill.low + 1));
+        } else if (fill.dtype == F32) {
             static_cast<float *>(fill.data)[i] = value;
         } else {
             static_cast<u16 *>(fill.data)[i] = fill.dtype == F16 ? pack_f16(value, 0) : pack_bf16(value, 0);
@@ -88,6 +124,12 @@ struct Compare {
 DEVICE Difference difference_at(const Compare &arguments, i64 sample) {
     const double infinity = __uint_as_float(0x7F800000);
     const i64 at = sample * arguments.step;
+    if (arguments.dtype >= I32) {
+        const bool differs =
+            load_bits(arguments.data, arguments.dtype, at) !=
+            load_bits(arguments.reference, arguments.dtype, sample * arguments.reference_step);
+        return {0, 0, differs ? 1.0 : 0.0, 0, at, differs, 0};
+    }
     const double got = load(arguments.data, arguments.dtype, at);
     const double want =
         load(arguments.reference, arguments.reference_dtype, sample * arguments.reference_step);
@@ -106,7 +148,7 @@ extern "C" __global__ void compare(const Compare arguments) {
     for (i64 i = first_index(); i * arguments.step < arguments.count; i += index_step()) {
         own.add(difference_at(arguments, i));
     }
-    for (i64 i = first_index(); i < arguments.count; i += index_step()) {
+    for (i64 i = first_index(); i < arguments.count && arguments.dtype < I32; i += index_step()) {
         own.unwritten += arguments.dtype == F32 ? static_cast<const u32 *>(arguments.data)[i] == 0xFFFFFFFF
                                                 : static_cast<const u16 *>(arguments.data)[i] == 0xFFFF;
     }
