@@ -107,7 +107,7 @@ static as_status run(cli *context, int argc, char **argv, as_error *error) {
     if (!context->command) {
         return cli_misuse(context, error, argv[1], "there is no command \"%s\"", argv[1]);
     }
-    AS_TRY(cli_parse_words(context, argc - 2, argv + 2, error));
+    AS_TRY(cli_parse_options(context, argc - 1, argv + 1, error));
     AS_TRY(context->command->run(context, error));
     if (fflush(stdout) != 0 || ferror(stdout)) {
         context->answered = true;

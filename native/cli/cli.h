@@ -1,6 +1,8 @@
-/* What the commands of `anyshape` share: their words, and how they end. */
+/* What the commands of `anyshape` share: their options, and how they end. */
 #ifndef AS_CLI_CLI_H
 #define AS_CLI_CLI_H
+
+#include <getopt.h>
 
 #include "anyshape.h"
 #include "core/base/arena.h"
@@ -8,24 +10,38 @@
 
 typedef struct cli cli;
 
+/* What getopt_long returns for an option: how often it may be given. */
+enum {
+    CLI_ONCE = 256,
+    CLI_REPEATABLE
+};
+
+/* clang-format off */
+#define CLI_FLAG(name) {name, no_argument, NULL, CLI_REPEATABLE}
+#define CLI_VALUE(name) {name, required_argument, NULL, CLI_ONCE}
+#define CLI_VALUES(name) {name, required_argument, NULL, CLI_REPEATABLE}
+/* Ends each command's table of options. */
+#define CLI_COMMON_OPTIONS CLI_FLAG("json"), {0}
+/* clang-format on */
+
 typedef struct cli_command {
     const char *name, *summary, *help;
-    /* Separated by spaces. One that ends in = takes a value, and in == may be given several times. */
-    const char *options;
+    const struct option *options;
     bool takes_file;
     as_status (*run)(cli *context, as_error *error);
 } cli_command;
 
-typedef struct cli_word {
-    const char *option, *value;
-} cli_word;
+typedef struct cli_given {
+    const char *option; /* with its dashes */
+    const char *value;  /* "" for a flag */
+} cli_given;
 
 struct cli {
     as_arena arena; /* lasts as long as the command */
     const cli_command *command;
     const char *file;
-    cli_word *words;
-    int32_t word_count;
+    cli_given *given;
+    int32_t given_count;
     bool json;
     bool misused;  /* the failure is one of usage */
     bool answered; /* the JSON answer is out, so a failure goes to standard error */
@@ -46,8 +62,8 @@ extern const cli_command cli_demo, cli_tune, cli_run, cli_bench, cli_devices;
 /* Runs a command line, and gives the exit code: 0, 1 for a refusal, 2 for wrong usage. */
 int cli_main(int argc, char **argv);
 
-/* words.c */
-as_status cli_parse_words(cli *context, int argc, char **argv, as_error *error);
+/* options.c. argv[0] is the name of the command. */
+as_status cli_parse_options(cli *context, int argc, char **argv, as_error *error);
 bool cli_flag(const cli *context, const char *option);
 /* The value number `index`, or NULL. */
 const char *cli_value(const cli *context, const char *option, int32_t index);

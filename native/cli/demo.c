@@ -266,6 +266,9 @@ static as_status run(cli *context, as_error *error) {
     return status;
 }
 
+static const struct option known_options[] = {CLI_DEVICE_OPTIONS, CLI_VALUE("trace"), CLI_VALUE("output"),
+                                              CLI_COMMON_OPTIONS};
+
 const cli_command cli_demo = {
     .name = "demo",
     .summary = "tune a small network, run changing sizes through it, and check the results",
@@ -275,6 +278,6 @@ const cli_command cli_demo = {
             "vocoder,\n"
             "                        and columns height and width run a convolution over images\n"
             "  --output FILE         the plan (demo-plan.json)\n" CLI_DEVICE_HELP,
-    .options = CLI_DEVICE_OPTIONS "--trace= --output=",
+    .options = known_options,
     .run = run,
 };

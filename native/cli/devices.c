@@ -112,11 +112,13 @@ static as_status run(cli *context, as_error *error) {
     return context->json ? cli_answer(context, error) : AS_OK;
 }
 
+static const struct option known_options[] = {CLI_COMMON_OPTIONS};
+
 const cli_command cli_devices = {
     .name = "devices",
     .summary = "list the CPU and the GPUs, or say why there is no GPU",
     .help = "usage: anyshape devices [--json]\n\nLists the names that --device takes, and each GPU that "
             "cannot be used, with the reason.\n",
-    .options = "",
+    .options = known_options,
     .run = run,
 };

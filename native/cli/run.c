@@ -165,6 +165,15 @@ static as_status run(cli *context, as_error *error) {
     return status;
 }
 
+static const struct option known_options[] = {CLI_DEVICE_OPTIONS,
+                                              CLI_MODEL_OPTIONS,
+                                              CLI_VALUE("conv"),
+                                              CLI_VALUE("plan"),
+                                              CLI_FLAG("accept-foreign-plan"),
+                                              CLI_VALUES("input"),
+                                              CLI_VALUES("output"),
+                                              CLI_COMMON_OPTIONS};
+
 const cli_command cli_run = {
     .name = "run",
     .summary = "run a model or a convolution once, on .npy files",
@@ -177,8 +186,7 @@ const cli_command cli_run = {
         "  --accept-foreign-plan use a plan from other hardware or kernels\n" CLI_MODEL_HELP CLI_DEVICE_HELP
         "\n" CLI_CONV_HELP "\nexample:\n  anyshape run vocoder.onnx --plan plan.json --input mel=mel.npy "
         "--output audio=audio.npy\n",
-    .options =
-        CLI_DEVICE_OPTIONS CLI_MODEL_OPTIONS "--conv= --plan= --accept-foreign-plan --input== --output==",
+    .options = known_options,
     .takes_file = true,
     .run = run,
 };

@@ -141,7 +141,7 @@ as_status cli_new_plan(cli *context, as_plan **out, as_error *error) {
             ranges[i] = (as_range){axis, column->low, column->high};
         }
     }
-    as_buckets *buckets = AS_NEW(&context->arena, as_buckets, (size_t)context->word_count + 1);
+    as_buckets *buckets = AS_NEW(&context->arena, as_buckets, (size_t)context->given_count + 1);
     if (!buckets) {
         return as_fail_memory(error);
     }

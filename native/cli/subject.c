@@ -63,7 +63,7 @@ static as_status open_model(cli *context, as_error *error) {
         return cli_misuse(context, error, "--precision",
                           "--precision is \"%s\"; it must be f32, tf32, f16 or bf16", precision);
     }
-    as_free_axis *axes = AS_NEW(&context->arena, as_free_axis, (size_t)context->word_count);
+    as_free_axis *axes = AS_NEW(&context->arena, as_free_axis, (size_t)context->given_count);
     if (!axes) {
         return as_fail_memory(error);
     }

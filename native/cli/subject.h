@@ -4,17 +4,18 @@
 
 #include "native/cli/cli.h"
 
-#define CLI_DEVICE_OPTIONS "--device= --threads= "
+#define CLI_DEVICE_OPTIONS CLI_VALUE("device"), CLI_VALUE("threads")
 #define CLI_DEVICE_HELP                                                                                      \
     "  --device D            auto (the default), cpu, cuda or cuda:N\n"                                      \
     "  --threads N           for CPU kernels and for compiling; the default is all usable CPUs\n"
 
-#define CLI_MODEL_OPTIONS "--precision= --free-axis== "
+#define CLI_MODEL_OPTIONS CLI_VALUE("precision"), CLI_VALUES("free-axis")
 #define CLI_MODEL_HELP                                                                                       \
     "  --precision P         of a model: f32 (the default), tf32, f16 or bf16\n"                             \
     "  --free-axis NAME=[INPUT:]DIM   let a fixed dimension of a model's input change\n"
 
-#define CLI_SIZES_OPTIONS "--range== --trace= --buckets== --bucket-count= "
+#define CLI_SIZES_OPTIONS                                                                                    \
+    CLI_VALUES("range"), CLI_VALUE("trace"), CLI_VALUES("buckets"), CLI_VALUE("bucket-count")
 #define CLI_SIZES_HELP                                                                                       \
     "  --range AXIS=LOW:HIGH the sizes of an axis, or AXIS=SIZE for one\n"                                   \
     "  --trace FILE          real sizes, as CSV or JSON Lines; they give the other ranges, and the "         \

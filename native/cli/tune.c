@@ -181,6 +181,11 @@ static as_status run(cli *context, as_error *error) {
     return status;
 }
 
+static const struct option known_options[] = {
+    CLI_DEVICE_OPTIONS,  CLI_MODEL_OPTIONS, CLI_SIZES_OPTIONS,          CLI_VALUE("conv"),
+    CLI_VALUE("output"), CLI_FLAG("fresh"), CLI_VALUE("budget"),        CLI_VALUE("variants"),
+    CLI_VALUE("shard"),  CLI_FLAG("cudnn"), CLI_VALUE("max-workspace"), CLI_COMMON_OPTIONS};
+
 const cli_command cli_tune = {
     .name = "tune",
     .summary = "time the kernels for a model or a convolution, and write a plan",
@@ -200,8 +205,7 @@ const cli_command cli_tune = {
             CLI_DEVICE_HELP "\n" CLI_CONV_HELP "\nexamples:\n"
         "  anyshape tune vocoder.onnx --range batch=1 --range frames=50:2000 --precision f16\n"
         "  anyshape tune --conv pass=dgrad,c=3,k=32,filter=3,n=8 --trace sizes.csv\n",
-    .options = CLI_DEVICE_OPTIONS CLI_MODEL_OPTIONS CLI_SIZES_OPTIONS
-    "--conv= --output= --fresh --budget= --variants= --shard= --cudnn --max-workspace=",
+    .options = known_options,
     .takes_file = true,
     .run = run,
 };

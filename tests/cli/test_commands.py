@@ -114,6 +114,11 @@ def test_bench_reports_each_row_in_the_fixed_form():
         assert "peer_us" in row and row["host_images_per_second"] > 0
 
 
+def test_two_dashes_end_the_options():
+    done = call("run", "--device", "cpu", "--", "-model.onnx")
+    assert done.returncode == 1 and "cannot open -model.onnx" in done.stderr
+
+
 def test_bench_names_the_columns_that_it_ignores():
     Path("layers.csv").write_text("n,c,h,w,k,r,s,Stride H,U,Notes,\n1,1,5,5,1,3,3,2,2,small,\n")
     done = call("bench", "--layers", "layers.csv", "--pass", "fwd", "--no-floor")
@@ -158,6 +163,13 @@ def test_bench_runs_a_trace_with_no_set_up_in_its_calls():
         (["bench", "--layers", "layers.csv", "--mode", "f8"], 2, "--mode"),
         (["demo", "--device", "tpu"], 2, "use auto, cpu, cuda or cuda:N"),
         (["demo", "--fast"], 2, "no option --fast"),
+        (["demo", "-x"], 2, "no option -x"),
+        (["tune", "--bu", "3"], 2, "no option --bu"),
+        (["tune", "--budget"], 2, "--budget needs a value"),
+        (["tune", "--fresh=yes"], 2, "--fresh takes no value"),
+        (["tune", "--budget=1", "--budget", "2"], 2, "--budget is given twice"),
+        (["tune", "a.onnx", "b.onnx"], 2, 'does not expect "b.onnx"'),
+        (["run", "--threads=1", "absent.onnx", "--input=x=--x.npy"], 1, "cannot open absent.onnx"),
         (["fly"], 2, 'no command "fly"'),
     ],
 )

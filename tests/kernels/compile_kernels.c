@@ -6,6 +6,7 @@
  *
  * --keep leaves the machine code and the generated constants in the folder, for a disassembler.
  */
+#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,13 +21,54 @@
 
 static as_nvrtc nvrtc;
 
-static const char *option(int argc, char **argv, const char *name, const char *otherwise) {
-    for (int i = 1; i < argc; i++) {
-        if (strcmp(argv[i], name) == 0) {
-            return i + 1 < argc ? argv[i + 1] : "";
+typedef struct command {
+    const char *conv, *family, *folder;
+    int64_t sizes[3];
+    long architecture, limit;
+    bool in_network;
+} command;
+
+static _Noreturn void exit_with_usage(void) {
+    fprintf(stderr, "usage: compile_kernels CONV [BATCH HEIGHT WIDTH] [--family NAME] [--arch 80] "
+                    "[--first N] [--network] [--keep FOLDER]\n");
+    exit(2);
+}
+
+static command parse_command(int argc, char **argv) {
+    static const struct option known[] = {
+        {"family", required_argument, NULL, 'f'}, {"arch", required_argument, NULL, 'a'},
+        {"first", required_argument, NULL, 'l'},  {"keep", required_argument, NULL, 'k'},
+        {"network", no_argument, NULL, 'n'},      {0}};
+    command c = {.sizes = {64, 64, 64}, .architecture = 90, .limit = 1000};
+    for (int letter = 0; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        switch (letter) {
+        case 'f':
+            c.family = optarg;
+            break;
+        case 'a':
+            c.architecture = strtol(optarg, NULL, 10);
+            break;
+        case 'l':
+            c.limit = strtol(optarg, NULL, 10);
+            break;
+        case 'k':
+            c.folder = optarg;
+            break;
+        case 'n':
+            c.in_network = true;
+            break;
+        default:
+            exit_with_usage();
         }
     }
-    return otherwise;
+    if (argc - optind != 1 && argc - optind != 4) {
+        exit_with_usage();
+    }
+    c.conv = argv[optind++];
+    for (int i = 0; optind + i < argc; i++) {
+        c.sizes[i] = strtoll(argv[optind + i], NULL, 10);
+    }
+    return c;
 }
 
 static void keep(const char *folder, int number, const char *ending, const as_text *text) {
@@ -75,38 +117,28 @@ static bool compile(const as_problem *problem, const as_variant *variant, const 
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2) {
-        fprintf(stderr, "usage: compile_kernels CONV [BATCH HEIGHT WIDTH] [--family NAME] [--arch 80] "
-                        "[--first N] [--network] [--keep FOLDER]\n");
-        return 2;
-    }
-    int64_t given[3] = {64, 64, 64};
-    for (int i = 0; i < 3 && argc > 4 && argv[2][0] != '-'; i++) {
-        given[i] = strtoll(argv[2 + i], NULL, 10);
-    }
+    command c = parse_command(argc, argv);
     CHECK_OK(as_nvrtc_choose(CUDA_VERSION, 80, NULL, &nvrtc, &test_error));
-    as_network *network =
-        conv_case_network(&(conv_case){argv[1], .in_network = option(argc, argv, "--network", NULL) != NULL});
+    as_network *network = conv_case_network(&(conv_case){c.conv, .in_network = c.in_network});
     const as_layer *layer = &network->layers[0];
     int64_t axes[3];
     for (int i = 0, count = 0; i < 3; i++) {
-        axes[count] = given[i];
+        axes[count] = c.sizes[i];
         count += !(layer->fixed_mask >> i & 1);
     }
     layer_call call = test_layer_call(network, 0, axes);
-    as_target target = test_cuda_target((int)strtol(option(argc, argv, "--arch", "90"), NULL, 10));
-    const char *only = option(argc, argv, "--family", NULL);
-    long limit = strtol(option(argc, argv, "--first", "1000"), NULL, 10);
+    as_target target = test_cuda_target((int)c.architecture);
     int number = 0;
     int failures = 0;
     for (int32_t f = 0; f < as_family_count(); f++) {
         const as_family *family = as_family_at(f);
         as_variants variants;
         as_family_variants(family, layer, &target, &variants);
-        bool wanted = only ? strncmp(family->name, only, strlen(only)) == 0 : family->role == AS_FAMILY_TUNED;
-        for (int32_t v = 0; v < variants.count && wanted && number < limit; v++) {
-            failures += !compile(&(as_problem){layer, &target, call.sizes}, &variants.items[v],
-                                 option(argc, argv, "--keep", NULL), number++);
+        bool wanted = c.family ? strncmp(family->name, c.family, strlen(c.family)) == 0
+                               : family->role == AS_FAMILY_TUNED;
+        for (int32_t v = 0; v < variants.count && wanted && number < c.limit; v++) {
+            failures +=
+                !compile(&(as_problem){layer, &target, call.sizes}, &variants.items[v], c.folder, number++);
         }
     }
     as_network_free(network);

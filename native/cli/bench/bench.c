@@ -34,6 +34,16 @@ static as_status run(cli *context, as_error *error) {
     return cli_flag(context, "--bucketing") ? bench_bucketing(&state, error) : bench_stream(context, error);
 }
 
+static const struct option known_options[] = {
+    CLI_DEVICE_OPTIONS,       CLI_MODEL_OPTIONS,      CLI_SIZES_OPTIONS,
+    CLI_VALUE("layers"),      CLI_VALUES("conv"),     CLI_VALUE("name"),
+    CLI_VALUE("class"),       CLI_VALUE("pass"),      CLI_VALUE("mode"),
+    CLI_VALUE("layout"),      CLI_VALUE("max-batch"), CLI_FLAG("host"),
+    CLI_FLAG("candidates"),   CLI_VALUE("variants"),  CLI_FLAG("as-network"),
+    CLI_FLAG("no-peer"),      CLI_FLAG("no-floor"),   CLI_VALUE("lock"),
+    CLI_FLAG("compile-only"), CLI_VALUE("plan"),      CLI_FLAG("accept-foreign-plan"),
+    CLI_VALUE("calls"),       CLI_VALUE("bucketing"), CLI_COMMON_OPTIONS};
+
 const cli_command cli_bench = {
     .name = "bench",
     .summary = "time layers beside cuDNN or oneDNN, or a network over a trace",
@@ -66,11 +76,7 @@ const cli_command cli_bench = {
         "\n" CLI_DEVICE_HELP "\n" CLI_CONV_HELP "\nexamples:\n"
         "  anyshape bench --layers tests/bench/layers.csv --class thin --pass dgrad --mode f32\n"
         "  anyshape bench vocoder.onnx --precision f16 --range batch=1 --trace frames.csv\n",
-    .options = CLI_DEVICE_OPTIONS CLI_MODEL_OPTIONS CLI_SIZES_OPTIONS
-    "--layers= --conv== --name= --class= --pass= --mode= --layout= --max-batch= --host --candidates "
-    "--variants= "
-    "--as-network --no-peer --no-floor --lock= --compile-only --plan= --accept-foreign-plan --calls= "
-    "--bucketing=",
+    .options = known_options,
     .takes_file = true,
     .run = run,
 };

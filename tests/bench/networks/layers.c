@@ -4,6 +4,7 @@
  * At one size and in f16, it checks and times the VARIANTS most promising variants of each distinct layer,
  * warm and by repeated launches, as in a network, and prints the best candidate beside the layer's floor.
  */
+#include <getopt.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -145,20 +146,35 @@ static as_status run_profile(profile *run, const char *path, as_error *error) {
     return all_right ? AS_OK : as_fail(error, AS_WRONG_RESULT, "", "some candidates failed");
 }
 
-int main(int count, char **words) {
+/* Gives the model's path, or NULL for wrong usage. */
+static const char *parse_command(int argc, char **argv, profile *run) {
+    static const struct option known[] = {{"compile-only", no_argument, NULL, 'c'}, {0}};
+    int letter = 0;
+    while ((letter = getopt_long(argc, argv, "", known, NULL)) == 'c') {
+        run->compile_only = true;
+    }
+    char **operands = argv + optind;
+    int axis_count = argc - optind - 2;
+    if (letter != -1 || axis_count < 0 || axis_count > AS_MAX_AXES) {
+        return NULL;
+    }
+    run->max_variants = (int32_t)as_clamp(strtol(operands[1], NULL, 10), 1, AS_MAX_LISTED_VARIANTS);
+    for (int axis = 0; axis < axis_count; axis++) {
+        run->axes[axis] = strtoll(operands[2 + axis], NULL, 10);
+    }
+    return operands[0];
+}
+
+int main(int argc, char **argv) {
     static profile run;
-    if (count < 4) {
-        fprintf(stderr, "usage: %s MODEL.onnx VARIANTS [--compile-only] AXIS...\n", words[0]);
+    const char *model = parse_command(argc, argv, &run);
+    if (!model) {
+        fprintf(stderr, "usage: %s MODEL.onnx VARIANTS [--compile-only] AXIS...\n", argv[0]);
         return 2;
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
-    run.max_variants = (int32_t)as_clamp(strtol(words[2], NULL, 10), 1, AS_MAX_LISTED_VARIANTS);
-    run.compile_only = strcmp(words[3], "--compile-only") == 0;
-    for (int i = 3 + run.compile_only, axis = 0; i < count && axis < AS_MAX_AXES; i++) {
-        run.axes[axis++] = strtoll(words[i], NULL, 10);
-    }
     as_error error;
-    as_status status = run_profile(&run, words[1], &error);
+    as_status status = run_profile(&run, model, &error);
     if (status != AS_OK) {
         fprintf(stderr, "%s\n", error.message);
     }
