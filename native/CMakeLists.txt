@@ -2,7 +2,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
-# The runtime is built once. Tests and programs link its archive; users get the shared library.
+# The runtime is built once. Tests and programs link its archive; the shared library has the same objects.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
     api/*.c arrays/*.c atomics/*.c cpu/*.c device/*.c memory/*.c model/*.c runtime/*.c system/*.c)
 add_library(anyshape_runtime STATIC ${sources})
@@ -51,11 +51,8 @@ else()
     message(STATUS "Left out: cuDNN as a peer and a candidate (cudnn.h was not found; set CUDNN_ROOT)")
 endif()
 
-file(CONFIGURE OUTPUT empty.c CONTENT "typedef int as_empty;\n")
-add_library(anyshape SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
-target_link_libraries(anyshape PRIVATE 
-    -Wl,--whole-archive $<TARGET_FILE:anyshape_runtime> $<TARGET_FILE:anyshape_core> -Wl,--no-whole-archive
-    anyshape_runtime)
+add_library(anyshape SHARED $<TARGET_OBJECTS:anyshape_runtime> $<TARGET_OBJECTS:anyshape_core>)
+target_link_libraries(anyshape PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 target_include_directories(anyshape PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>)
 set_target_properties(anyshape PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
