@@ -48,14 +48,14 @@ static as_status open_named(const char *name, const as_device_options *options, 
 as_status as_device_open(const char *name, const as_device_options *options, as_device **out,
                          as_error *error) {
     *out = NULL;
-    as_device_options merged = AS_DEVICE_OPTIONS_INIT;
-    AS_TRY(as_options_merge(&merged, options, "as_device_options", error));
-    if (merged.threads > MAX_THREADS) {
-        return as_fail(error, AS_INVALID_ARGUMENT, "threads", "%u threads; the most is %d", merged.threads,
+    as_device_options own = AS_DEVICE_OPTIONS_INIT;
+    AS_TRY(as_options_copy(&own, options, "as_device_options", error));
+    if (own.threads > MAX_THREADS) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "threads", "%u threads; the most is %d", own.threads,
                        MAX_THREADS);
     }
     as_device *device = NULL;
-    AS_TRY(open_named(name ? name : "auto", &merged, &device, error));
+    AS_TRY(open_named(name ? name : "auto", &own, &device, error));
     as_status status = as_memory_open(device, error);
     if (status != AS_OK) {
         device->ops->close(device);

@@ -13,9 +13,9 @@ as_status as_network_from_conv(const as_conv *conv, as_network **out, as_error *
         return as_fail(error, AS_INVALID_ARGUMENT, "out", "out must not be NULL");
     }
     *out = NULL;
-    as_conv merged = AS_CONV_INIT;
-    AS_TRY(as_options_merge(&merged, conv, "as_conv", error));
-    return as_conv_network(&merged, out, error);
+    as_conv own = AS_CONV_INIT;
+    AS_TRY(as_options_copy(&own, conv, "as_conv", error));
+    return as_conv_network(&own, out, error);
 }
 
 void as_network_destroy(as_network *network) {

@@ -124,7 +124,7 @@ static as_status run(as_device *device, const as_lanes *lanes, as_atomic_call ca
     }
     call.lanes = (as_lanes)AS_LANES_INIT;
     call.alignment = call.kind == AS_CALL_LOAD || call.kind == AS_CALL_STORE ? 1 : call.cell_bytes;
-    AS_TRY(as_options_merge(&call.lanes, lanes, "lanes", error));
+    AS_TRY(as_options_copy(&call.lanes, lanes, "lanes", error));
     AS_TRY(check_operation(&call, error));
     AS_TRY(check_form(&call, error));
     AS_TRY(check_arrays(&call, error));

@@ -37,7 +37,7 @@ static as_status free_axis(as_graph *graph, const as_free_axis *axis, as_error *
 as_status as_network_from_graph(const as_graph *graph, const as_model_options *options, as_network **out,
                                 as_error *error) {
     as_model_options own = AS_MODEL_OPTIONS_INIT;
-    AS_TRY(as_options_merge(&own, options, "as_model_options", error));
+    AS_TRY(as_options_copy(&own, options, "as_model_options", error));
     if (own.free_axis_count < 0 || (own.free_axis_count > 0 && !own.free_axes)) {
         return as_fail(error, AS_INVALID_ARGUMENT, "free_axes",
                        "free_axes must point to free_axis_count axes");

@@ -97,15 +97,15 @@ as_status as_session_open(as_network *network, as_device *device, const as_plan 
         return as_fail(error, AS_INVALID_ARGUMENT, network ? "device" : "network",
                        "a session needs a network and a device");
     }
-    as_session_options merged = AS_SESSION_OPTIONS_INIT;
-    AS_TRY(as_options_merge(&merged, options, "as_session_options", error));
+    as_session_options own = AS_SESSION_OPTIONS_INIT;
+    AS_TRY(as_options_copy(&own, options, "as_session_options", error));
     as_variants barred = {0};
     for (;;) {
         as_session *session = calloc(1, sizeof *session);
         if (!session) {
             return as_fail_memory(error);
         }
-        *session = (as_session){.network = network, .device = device, .options = merged, .barred = barred};
+        *session = (as_session){.network = network, .device = device, .options = own, .barred = barred};
         as_status status = set_up(session, plan, branching, error);
         if (status == AS_OK) {
             *out = session;

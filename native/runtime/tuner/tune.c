@@ -160,7 +160,7 @@ as_status as_tune(as_plan *plan, const as_network *network, as_device *device, c
     }
     as_tuner tuner = {.plan = plan, .network = network, .device = device, .options = AS_TUNE_OPTIONS_INIT};
     tuner.start_us = tuner.saved_us = as_clock_us();
-    AS_TRY(as_options_merge(&tuner.options, options, "as_tune_options", error));
+    AS_TRY(as_options_copy(&tuner.options, options, "as_tune_options", error));
     if (tuner.options.shard >= as_max(tuner.options.shard_count, 1)) {
         return as_fail(error, AS_INVALID_ARGUMENT, "shard",
                        "shard %u of %u does not exist; they count from 0", tuner.options.shard,

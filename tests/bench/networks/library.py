@@ -25,7 +25,12 @@ class ModelOptions(ctypes.Structure):
 
 
 class DeviceOptions(ctypes.Structure):
-    _fields_ = [("struct_size", c_uint32), ("threads", c_uint32), ("cache_folder", c_char_p)]
+    _fields_ = [
+        ("struct_size", c_uint32),
+        ("threads", c_uint32),
+        ("cache_folder", c_char_p),
+        ("package_folders", c_char_p),
+    ]
 
 
 class Range(ctypes.Structure):

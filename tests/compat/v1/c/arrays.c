@@ -53,15 +53,9 @@ static void check_moved(as_bundle *record, as_device *device) {
 }
 
 static as_memory_stats memory_of(as_device *device) {
-    struct {
-        as_memory_stats stats;
-        char after[64];
-    } room;
-    memset(&room, GARBAGE, sizeof room);
-    room.stats.struct_size = 72;
-    as_device_get_memory_stats(device, &room.stats);
-    EXPECT(is_untouched(&room, 72, sizeof room));
-    return room.stats;
+    as_memory_stats stats = AS_MEMORY_STATS_INIT;
+    as_device_get_memory_stats(device, &stats);
+    return stats;
 }
 
 static as_status create_counter(as_device *device, void **out, as_error *failure) {

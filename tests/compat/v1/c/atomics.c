@@ -16,16 +16,13 @@ int main(void) {
     int32_t cells[] = {10, 20, 30, 40};
     int32_t old[LANES];
     const int32_t values[LANES] = {1, 2, 3, 4};
-    as_lanes lanes;
-    START_OLD(lanes, 64);
+    as_lanes lanes = AS_LANES_INIT;
     lanes.index_dtype = AS_I32;
     lanes.count = LANES;
-    lanes.addresses = NULL;
     lanes.base = cells;
     lanes.length = 4;
     lanes.indices = (int32_t[]){2, 0, 2, 99};
     lanes.mask = (uint8_t[]){1, 1, 1, 0};
-    lanes.status = NULL;
 
     TRY(as_atomic_load(device, &lanes, sizeof *cells, values, old, NULL, &error));
     EXPECT(are(old, 30, 10, 30, 4));

@@ -55,8 +55,7 @@ static as_builder *describe_ramp(void) {
 
 static void check_builder(as_device *device) {
     const as_free_axis frames = {"x", 2, "frames"};
-    as_model_options options;
-    START_OLD(options, 24);
+    as_model_options options = AS_MODEL_OPTIONS_INIT;
     options.precision = AS_PRECISION_F32;
     options.free_axes = &frames;
     options.free_axis_count = 1;

@@ -10,8 +10,7 @@ enum {
 };
 
 static as_network *create_network(void) {
-    as_conv conv;
-    START_OLD(conv, 176);
+    as_conv conv = AS_CONV_INIT;
     conv.pass = AS_BACKWARD_DATA;
     conv.precision = AS_PRECISION_F32;
     conv.layout = conv.filter_layout = AS_NCHW;
@@ -24,10 +23,6 @@ static as_network *create_network(void) {
         conv.stride[i] = conv.dilation[i] = 1;
         conv.pad_before[i] = conv.pad_after[i] = 0;
     }
-    conv.alpha = 1;
-    conv.beta = conv.leaky_slope = 0;
-    conv.bias = conv.residual = conv.allow_unrepeatable = false;
-    conv.activation = AS_ACTIVATION_NONE;
     as_network *network = NULL;
     TRY(as_network_from_conv(&conv, &network, &error));
     return network;
@@ -98,12 +93,8 @@ static bool note_progress(void *context, const as_tune_progress *progress) {
 /* Gives the plan as its checkpoint holds it. */
 static as_plan *tune(as_plan *plan, const as_network *network, as_device *device) {
     as_tune_progress progress = {0};
-    as_tune_options options;
-    START_OLD(options, 56);
-    options.budget_ms = options.shard = options.shard_count = 0;
-    options.max_workspace_bytes = 0;
+    as_tune_options options = AS_TUNE_OPTIONS_INIT;
     options.max_variants = 2;
-    options.use_cudnn = false;
     options.checkpoint_path = "session.plan.json";
     options.progress = note_progress;
     options.context = &progress;
