@@ -51,5 +51,6 @@ if(AS_HAVE_FFTW IN_LIST built_with)
     add_test(NAME fields_example COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:anyshape-wiener>
         -DSPECTRUM=${PROJECT_SOURCE_DIR}/native/fields/wiener/spectrum.txt
         -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/example -P ${CMAKE_CURRENT_SOURCE_DIR}/example.cmake)
+    add_dependencies(fields_wiener anyshape-wiener)
     set_tests_properties(fields_example PROPERTIES LABELS fields)
 endif()

@@ -15,3 +15,5 @@ add_test(NAME package_clients COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/clients.sh
     ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
 set_tests_properties(package_clients PROPERTIES
     LABELS package ENVIRONMENT "CC=${CMAKE_C_COMPILER};CMAKE=${CMAKE_COMMAND};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
+add_custom_target(package_contents)
+add_dependencies(package_contents anyshape anyshape_fields anyshape_program anyshape-wiener)
