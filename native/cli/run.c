@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/dtype.h"
 #include "core/network/network.h"
 #include "native/cli/conv_spec.h"
 #include "native/cli/subject.h"
@@ -94,7 +95,8 @@ static as_status compute(cli *context, call *work, as_error *error) {
         memcpy(array.dims, port->dims, sizeof array.dims);
         AS_TRY(as_device_download(device, array.data, work->pointers[i], port->bytes, NULL, error));
         if (work->paths[i]) {
-            AS_TRY(as_npy_write(work->paths[i], &array, AS_F32, error));
+            as_dtype stored = as_dtype_is_integer(port->dtype) ? port->dtype : AS_F32;
+            AS_TRY(as_npy_write(work->paths[i], &array, stored, error));
         }
     }
     return AS_OK;
@@ -180,7 +182,10 @@ const cli_command cli_run = {
     .help =
         "usage: anyshape run (MODEL.onnx | --conv CONV) --input NAME=FILE.npy... --output NAME=FILE.npy... "
         "[OPTIONS]\n\n"
-        "Inputs may have any float type, byte order and axis order. Outputs are written as float32.\n"
+        "A float input may have any float type, and an integer or bool input any integer type whose values "
+        "fit.\n"
+        "Any byte order and axis order is read. Float outputs are written as float32, others in their own "
+        "type.\n"
         "NAME= may be left out where there is only one.\n\n"
         "  --plan FILE           from `anyshape tune`; without one the cost model chooses the kernels\n"
         "  --accept-foreign-plan use a plan from other hardware or kernels\n" CLI_MODEL_HELP CLI_DEVICE_HELP

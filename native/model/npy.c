@@ -155,35 +155,49 @@ static as_status read_header(FILE *file, const char *name, header *out, as_error
     return AS_OK;
 }
 
-/* 0 unless the type is a float. A long double is taken to be this machine's. */
-static size_t float_bytes(const char *type) {
-    static const size_t widths[] = {2, 4, 8, sizeof(long double)};
-    const char *kind = strchr("<>=|", *type) ? type + 1 : type;
-    for (size_t i = 0; i < AS_COUNT(widths); i++) {
+/* The type of a file's elements. */
+typedef struct element_type {
+    char kind;    /* NumPy's letter: f, i, u or b */
+    size_t bytes; /* 0 if it is none that can be read */
+    bool big_endian;
+} element_type;
+
+/* A long double is taken to be this machine's. */
+static element_type parse_type(const char *text) {
+    static const struct {
+        char kind;
+        size_t bytes;
+    } known[] = {{'f', 2}, {'f', 4}, {'f', 8}, {'f', sizeof(long double)},
+                 {'i', 1}, {'i', 2}, {'i', 4}, {'i', 8},
+                 {'u', 1}, {'u', 2}, {'u', 4}, {'u', 8},
+                 {'b', 1}};
+    const char *without_order = strchr("<>=|", *text) ? text + 1 : text;
+    for (size_t i = 0; i < AS_COUNT(known); i++) {
         char name[8];
-        snprintf(name, sizeof name, "f%zu", widths[i]);
-        if (strcmp(kind, name) == 0) {
-            return widths[i];
+        snprintf(name, sizeof name, "%c%zu", known[i].kind, known[i].bytes);
+        if (strcmp(without_order, name) == 0) {
+            return (element_type){known[i].kind, known[i].bytes, *text == '>'};
         }
     }
-    return 0;
+    return (element_type){0};
 }
 
-static long double load(const char *at, size_t bytes, bool big_endian) {
-    union {
-        unsigned char bytes[sizeof(long double)];
-        uint16_t half;
-        float single;
-        double wide;
-        long double widest;
-    } number = {{0}};
-    for (size_t i = 0; i < bytes; i++) {
-        number.bytes[i] = (unsigned char)at[big_endian ? bytes - 1 - i : i];
+/* One element, in the host's byte order, which is little-endian. The bytes past its width are 0. */
+typedef union element {
+    unsigned char bytes[sizeof(long double)];
+    uint64_t bits;
+    uint16_t half;
+    float single;
+    double wide;
+    long double widest;
+} element;
+
+static element load(const char *at, element_type type) {
+    element number = {{0}};
+    for (size_t i = 0; i < type.bytes; i++) {
+        number.bytes[i] = (unsigned char)at[type.big_endian ? type.bytes - 1 - i : i];
     }
-    return bytes == 2   ? as_f16_to_float(number.half)
-           : bytes == 4 ? number.single
-           : bytes == 8 ? number.wide
-                        : number.widest;
+    return number;
 }
 
 /* Where element `index` of the Fortran order is in the C order. */
@@ -223,7 +237,12 @@ static as_status check_length(FILE *file, const char *name, int64_t needed_bytes
     return fseeko(file, start, SEEK_SET) == 0 ? AS_OK : as_file_fail(error, "read", name, errno);
 }
 
-static as_status store(const char *name, long double value, int64_t index, as_npy *out, as_error *error) {
+static as_status store_float(const char *name, const element *number, element_type type, int64_t index,
+                             as_npy *out, as_error *error) {
+    long double value = type.bytes == 2   ? as_f16_to_float(number->half)
+                        : type.bytes == 4 ? number->single
+                        : type.bytes == 8 ? number->wide
+                                          : number->widest;
     as_element_store(out->data, out->dtype, index, (double)value);
     if (fabsl(value) > 65504 && isfinite(value) && !isfinite(as_element_load(out->data, out->dtype, index))) {
         return as_fail(error, AS_INVALID_ARRAY, name,
@@ -233,9 +252,28 @@ static as_status store(const char *name, long double value, int64_t index, as_np
     return AS_OK;
 }
 
+static as_status store_integer(const char *name, const element *number, element_type type, int64_t index,
+                               as_npy *out, as_error *error) {
+    uint64_t sign_bit = type.kind == 'i' ? (uint64_t)1 << (8 * type.bytes - 1) : 0;
+    bool is_negative = number->bits & sign_bit;
+    uint64_t bits = type.kind == 'b' ? number->bits != 0 : (number->bits ^ sign_bit) - sign_bit;
+    int64_t lowest = as_dtype_lowest(out->dtype);
+    int64_t highest = as_dtype_highest(out->dtype);
+    if (is_negative ? (int64_t)bits < lowest : bits > (uint64_t)highest) {
+        return as_fail(error, AS_INVALID_ARRAY, name,
+                       "element %" PRId64 " of %s is %s%" PRIu64 ", but %s holds only %" PRId64
+                       " to %" PRId64,
+                       index, name, is_negative ? "-" : "", is_negative ? 0 - bits : bits,
+                       as_dtype_name(out->dtype), lowest, highest);
+    }
+    as_integer_store(out->data, out->dtype, index, (int64_t)bits);
+    return AS_OK;
+}
+
 static as_status read_elements(FILE *file, const char *name, const header *found, as_npy *out,
                                as_error *error) {
-    size_t width = float_bytes(found->type);
+    element_type type = parse_type(found->type);
+    size_t width = type.bytes;
     int64_t count = count_elements(found->dims, found->rank);
     for (int64_t first = 0; first < count; first += CHUNK_ELEMENTS) {
         char chunk[CHUNK_ELEMENTS * sizeof(long double)];
@@ -243,8 +281,9 @@ static as_status read_elements(FILE *file, const char *name, const header *found
         AS_TRY(read_bytes(file, name, chunk, (size_t)length * width, error));
         for (int64_t i = 0; i < length; i++) {
             int64_t index = found->fortran_order ? c_index(found, first + i) : first + i;
-            AS_TRY(
-                store(name, load(chunk + (size_t)i * width, width, *found->type == '>'), index, out, error));
+            element number = load(chunk + (size_t)i * width, type);
+            AS_TRY(type.kind == 'f' ? store_float(name, &number, type, index, out, error)
+                                    : store_integer(name, &number, type, index, out, error));
         }
     }
     if (fgetc(file) != EOF) {
@@ -253,15 +292,26 @@ static as_status read_elements(FILE *file, const char *name, const header *found
     return AS_OK;
 }
 
+static as_status check_type(const char *name, const char *text, as_dtype wanted, as_error *error) {
+    element_type type = parse_type(text);
+    if (!as_dtype_is_integer(wanted) && type.kind != 'f') {
+        return as_fail(error, AS_INVALID_ARRAY, name,
+                       "%s holds \"%s\", not floats; save it after .astype(\"float32\")", name, text);
+    }
+    if (as_dtype_is_integer(wanted) && (type.kind == 'f' || type.bytes == 0)) {
+        return as_fail(error, AS_INVALID_ARRAY, name,
+                       "%s holds \"%s\", but %s is needed; save it after .astype(\"%s\")", name, text,
+                       as_dtype_name(wanted), wanted == AS_BOOL ? "bool" : "int64");
+    }
+    return AS_OK;
+}
+
 as_status as_npy_read_from(FILE *file, const char *name, as_dtype dtype, as_npy *out, as_error *error) {
     *out = (as_npy){0};
     header found;
     AS_TRY(read_header(file, name, &found, error));
-    int64_t width = (int64_t)float_bytes(found.type);
-    if (width == 0) {
-        return as_fail(error, AS_INVALID_ARRAY, name,
-                       "%s holds \"%s\", not floats; save it after .astype(\"float32\")", name, found.type);
-    }
+    AS_TRY(check_type(name, found.type, dtype, error));
+    int64_t width = (int64_t)parse_type(found.type).bytes;
     int64_t count = count_elements(found.dims, found.rank);
     if (count < 0 || count * width > AS_MAX_TENSOR_BYTES) {
         return as_fail(error, AS_LIMIT_EXCEEDED, name,
@@ -291,12 +341,21 @@ as_status as_npy_read(const char *path, as_dtype dtype, as_npy *out, as_error *e
     return status;
 }
 
+/* NumPy's letter for a type. */
+static int kind_of(as_dtype dtype) {
+    if (!as_dtype_is_integer(dtype)) {
+        return 'f';
+    }
+    return dtype == AS_BOOL ? 'b' : as_dtype_lowest(dtype) < 0 ? 'i' : 'u';
+}
+
 /* Gives the header's bytes, after which the data are aligned. */
 static size_t write_header(const as_npy *array, as_dtype stored, char *to, size_t capacity) {
     const size_t first = MAGIC_BYTES + 4;
     size_t at = first;
-    at += (size_t)snprintf(to + at, capacity - at, "{'descr': '<f%zu', 'fortran_order': False, 'shape': (",
-                           as_dtype_bytes(stored));
+    size_t width = as_dtype_bytes(stored);
+    at += (size_t)snprintf(to + at, capacity - at, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
+                           width == 1 ? '|' : '<', kind_of(stored), width);
     for (int32_t d = 0; d < array->rank; d++) {
         at += (size_t)snprintf(to + at, capacity - at, "%s%" PRId64, d ? ", " : "", array->dims[d]);
     }
@@ -313,9 +372,12 @@ static size_t write_header(const as_npy *array, as_dtype stored, char *to, size_
 as_status as_npy_write(const char *path, const as_npy *array, as_dtype stored, as_error *error) {
     const size_t header_capacity = 8 * HEADER_ALIGNMENT;
     int64_t count = count_elements(array->dims, array->rank);
-    if (count < 0 || (stored != AS_F16 && stored != AS_F32 && stored != AS_F64)) {
-        return as_fail(error, AS_INVALID_ARGUMENT, path,
-                       "an .npy file holds at most 2^42 of f16, f32 or f64");
+    bool is_integer = as_dtype_is_integer(array->dtype);
+    bool can_store = is_integer ? stored == array->dtype : as_dtype_is_float(stored) && stored != AS_BF16;
+    if (count < 0 || !can_store) {
+        return as_fail(
+            error, AS_INVALID_ARGUMENT, path,
+            "an .npy file holds at most 2^42 of f16, f32 or f64, or of integers in their own type");
     }
     size_t data_bytes = (size_t)count * as_dtype_bytes(stored);
     char *file = malloc(header_capacity + data_bytes);
@@ -324,7 +386,11 @@ as_status as_npy_write(const char *path, const as_npy *array, as_dtype stored, a
     }
     size_t start = write_header(array, stored, file, header_capacity);
     for (int64_t i = 0; i < count; i++) {
-        as_element_store(file + start, stored, i, as_element_load(array->data, array->dtype, i));
+        if (is_integer) {
+            as_integer_store(file + start, stored, i, as_integer_load(array->data, array->dtype, i));
+        } else {
+            as_element_store(file + start, stored, i, as_element_load(array->data, array->dtype, i));
+        }
     }
     as_status status = as_file_replace(path, file, start + data_bytes, true, error);
     free(file);

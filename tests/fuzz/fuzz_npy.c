@@ -17,21 +17,24 @@ static as_status read_array(const uint8_t *data, size_t bytes, as_dtype dtype, a
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
-    static const as_dtype dtypes[] = {AS_F16, AS_BF16, AS_F32};
+    static const as_dtype dtypes[] = {AS_F16, AS_BF16, AS_F32, AS_BOOL, AS_I8, AS_U32, AS_I64};
     as_npy narrow;
     as_npy wide;
-    if (read_array(data, bytes, dtypes[bytes % 3], &narrow) != AS_OK) {
+    if (read_array(data, bytes, dtypes[bytes % AS_COUNT(dtypes)], &narrow) != AS_OK) {
         return 0;
     }
-    REQUIRE(read_array(data, bytes, AS_F64, &wide) == AS_OK);
+    bool is_integer = as_dtype_is_integer(narrow.dtype);
+    REQUIRE(read_array(data, bytes, is_integer ? AS_I64 : AS_F64, &wide) == AS_OK);
     size_t count = 1;
     for (int32_t d = 0; d < narrow.rank; d++) {
         count *= (size_t)narrow.dims[d];
     }
-    REQUIRE(narrow.bytes == count * as_dtype_bytes(narrow.dtype) && 2 * count < bytes);
+    REQUIRE(narrow.bytes == count * as_dtype_bytes(narrow.dtype) && count < bytes);
     for (int64_t i = 0; i < (int64_t)count; i++) {
         double got = as_element_load(narrow.data, narrow.dtype, i);
-        double want = as_element_load(wide.data, AS_F64, i);
+        double want = as_element_load(wide.data, wide.dtype, i);
+        REQUIRE(!is_integer ||
+                as_integer_load(narrow.data, narrow.dtype, i) == as_integer_load(wide.data, AS_I64, i));
         REQUIRE(got == want || fabs(got - want) <= 0x1p-7 * fabs(want) + 0x1p-24 ||
                 (isnan(got) && isnan(want)));
     }

@@ -6,6 +6,7 @@
 #include "native/runtime/trial/preload.h"
 #include "tests/support/elementwise.h"
 #include "tests/support/layers.h"
+#include "tests/support/targets.h"
 
 enum {
     COUNT = 4003
@@ -141,6 +142,11 @@ static as_network *integer_map_of(as_elementwise op, float x, float y) {
     return map_of(&as_integer_map_layer, epilogue);
 }
 
+static void compile_for_cuda(const as_layer *layer) {
+    as_target target = test_cuda_target(80);
+    check_variants_compile(layer, &(as_variants){1, {as_reference_choice(layer, &target).variant}}, &target);
+}
+
 TEST(every_integer_operation_matches_its_definition) {
     static int64_t a[COUNT], b[COUNT], results[COUNT];
     fill_with_hard_integers(a, b);
@@ -160,6 +166,9 @@ TEST(every_integer_operation_matches_its_definition) {
             check_context("%s of %" PRId64 " and %" PRId64, as_elementwise_name(operation->op), a[i], b[i]);
             CHECK_INT(results[i],
                       as_elementwise_integer(operation, operation->op == AS_EW_SIDE ? b[i] : a[i], b[i]));
+        }
+        if (!as_device_is_gpu(test_device())) {
+            compile_for_cuda(&networks[n]->layers[0]);
         }
         as_network_free(networks[n]);
     }

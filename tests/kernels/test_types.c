@@ -12,6 +12,7 @@
 #include "core/ops/resize.h"
 #include "tests/support/elementwise.h"
 #include "tests/support/layers.h"
+#include "tests/support/targets.h"
 
 enum {
     CAPACITY = 4096, /* elements of an operand */
@@ -30,6 +31,15 @@ static void clear_operands(void) {
     }
 }
 
+static void compile_for_cuda(const as_layer *layer) {
+    as_target target = test_cuda_target(90);
+    for (int32_t f = 0; f < as_family_count(); f++) {
+        as_variants variants;
+        as_family_variants(as_family_at(f), layer, &target, &variants);
+        check_variants_compile(layer, &variants, &target);
+    }
+}
+
 /* Calls `check` on the results of each choice, then frees the network. */
 static void check_choices(as_network *network, void (*check)(const as_layer *)) {
     const as_layer *layer = &network->layers[0];
@@ -43,6 +53,9 @@ static void check_choices(as_network *network, void (*check)(const as_layer *)) 
                       as_dtype_name(layer->dtypes[AS_OPERAND_OUT]), name);
         run_choice(network, &choices.items[i], operands);
         check(layer);
+    }
+    if (!as_device_is_gpu(test_device())) {
+        compile_for_cuda(layer);
     }
     as_network_free(network);
 }

@@ -8,13 +8,8 @@
 #include "core/base/dtype.h"
 #include "core/ops/conv.h"
 #include "tests/model/sketch.h"
-#include "tests/support/conformance.h"
+#include "tests/support/layers.h"
 #include "tests/support/targets.h"
-
-#ifdef AS_HAVE_CUDA
-#include "native/cuda/compiler.h"
-#include "native/cuda/driver.h"
-#endif
 
 typedef struct operator_case {
     const char *text;
@@ -49,32 +44,13 @@ static void list_variants(int32_t index, const as_layer *layer, const as_target 
     }
 }
 
-/* Where there is a compiler but no GPU, each variant must at least compile, and keep its arrays in registers.
- */
 static void compile_variants(const as_layer *layer) {
-#ifdef AS_HAVE_CUDA
-    as_nvrtc nvrtc;
-    bool has_nvrtc = as_nvrtc_choose(CUDA_VERSION, 80, NULL, &nvrtc, NULL) == AS_OK;
     as_target target = test_cuda_target(80);
-    for (int32_t f = 0; f < as_family_count() && has_nvrtc; f++) {
+    for (int32_t f = 0; f < as_family_count(); f++) {
         as_variants variants;
         list_variants(f, layer, &target, &variants);
-        for (int32_t v = 0; v < variants.count; v++) {
-            as_source source;
-            as_text cubin = {0};
-            as_text report = {0};
-            as_module_request request = {.layer = layer, .variant = &variants.items[v]};
-            CHECK_OK(as_source_for(&nvrtc, &request, &target, &source, &test_error));
-            CHECK_OK(as_compile(&source, &cubin, &report, &test_error));
-            CHECK_CONTAINS(report.data, " 0 bytes stack frame, 0 bytes spill stores");
-            as_text_release(&source.config);
-            as_text_release(&cubin);
-            as_text_release(&report);
-        }
+        check_variants_compile(layer, &variants, &target);
     }
-#else
-    (void)layer;
-#endif
 }
 
 static void check_variants(const as_network *network, int32_t layer, const int64_t *axes) {

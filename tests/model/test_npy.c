@@ -88,3 +88,71 @@ TEST(every_file_that_was_cut_short_is_refused) {
     }
     as_text_release(&file);
 }
+
+static const char *one_element(const char *type, const char *data, size_t bytes) {
+    char header[128];
+    snprintf(header, sizeof header, "{'descr': '%s', 'fortran_order': False, 'shape': (1,)}", type);
+    return write_file(1, header, data, bytes);
+}
+
+TEST(integers_are_converted_where_they_fit) {
+    static const struct {
+        const char *type, *data;
+        as_dtype dtype;
+        int64_t want;
+        const char *fault;
+    } cases[] = {
+        {"|b1", "\2", AS_I32, 1},
+        {"|i1", "\x80", AS_I64, -128},
+        {"|u1", "\x80", AS_I64, 128},
+        {">i2", "\xFF\xFE", AS_I8, -2},
+        {"<u4", "\xFF\xFF\xFF\xFF", AS_U32, UINT32_MAX},
+        {"<i8", "\1\0\0\0\0\0\0\0", AS_BOOL, 1},
+        {">i8", "\x80\0\0\0\0\0\0\1", AS_I64, INT64_MIN + 1},
+        {"<i2", "\2\0", AS_BOOL, .fault = "is 2, but bool holds only 0 to 1"},
+        {"|i1", "\xFF", AS_U8, .fault = "is -1, but u8 holds only 0 to 255"},
+        {">i8", "\x80\0\0\0\0\0\0\0", AS_I32, .fault = "is -9223372036854775808, but i32"},
+        {">u8", "\x80\0\0\0\0\0\0\0", AS_I64, .fault = "is 9223372036854775808, but i64"},
+        {"<f4", "\0\0\0\0", AS_I64, .fault = "holds \"<f4\", but i64 is needed"},
+        {"<c8", "\0\0\0\0\0\0\0\0", AS_BOOL, .fault = ".astype(\"bool\")"},
+    };
+    for (size_t i = 0; i < AS_COUNT(cases); i++) {
+        check_context("case %zu", i);
+        const char *path = one_element(cases[i].type, cases[i].data, (size_t)(cases[i].type[2] - '0'));
+        as_npy array;
+        CHECK_STATUS(as_npy_read(path, cases[i].dtype, &array, &test_error),
+                     cases[i].fault ? AS_INVALID_ARRAY : AS_OK);
+        if (cases[i].fault) {
+            CHECK_CONTAINS(test_error.message, cases[i].fault);
+            continue;
+        }
+        CHECK_INT(as_integer_load(array.data, array.dtype, 0), cases[i].want);
+        free(array.data);
+    }
+}
+
+TEST(integers_are_written_in_their_own_type) {
+    static const struct {
+        as_dtype dtype;
+        const char *type;
+    } cases[] = {{AS_BOOL, "'|b1'"}, {AS_I8, "'|i1'"},  {AS_U8, "'|u1'"},
+                 {AS_I32, "'<i4'"},  {AS_U32, "'<u4'"}, {AS_I64, "'<i8'"}};
+    const char *path = test_scratch_path("integers.npy");
+    for (size_t i = 0; i < AS_COUNT(cases); i++) {
+        as_dtype dtype = cases[i].dtype;
+        int64_t data[2];
+        as_integer_store(data, dtype, 0, as_dtype_lowest(dtype));
+        as_integer_store(data, dtype, 1, as_dtype_highest(dtype));
+        as_npy array = {dtype, 1, {2}, data, 0};
+        CHECK_STATUS(as_npy_write(path, &array, AS_F32, &test_error), AS_INVALID_ARGUMENT);
+        CHECK_OK(as_npy_write(path, &array, dtype, &test_error));
+        as_text file = {0};
+        CHECK_OK(as_file_read(path, 1024, &file, &test_error));
+        CHECK_CONTAINS(file.data + 10, cases[i].type);
+        as_text_release(&file);
+        CHECK_OK(as_npy_read(path, AS_I64, &array, &test_error));
+        CHECK_INT(((int64_t *)array.data)[0], as_dtype_lowest(dtype));
+        CHECK_INT(((int64_t *)array.data)[1], as_dtype_highest(dtype));
+        free(array.data);
+    }
+}

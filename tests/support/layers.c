@@ -2,6 +2,11 @@
 
 #include "core/ops/map.h"
 
+#ifdef AS_HAVE_CUDA
+#include "native/cuda/compiler.h"
+#include "native/cuda/driver.h"
+#endif
+
 as_network *new_network(void) {
     as_network *network;
     CHECK_OK(as_network_new("test", AS_PRECISION_F32, &network, &test_error));
@@ -63,6 +68,29 @@ void list_choices(const as_layer *layer, as_choices *out) {
         }
     }
     CHECK(out->count > 0);
+}
+
+void check_variants_compile(const as_layer *layer, const as_variants *variants, const as_target *target) {
+#ifdef AS_HAVE_CUDA
+    as_nvrtc nvrtc;
+    if (variants->count == 0 || as_nvrtc_choose(CUDA_VERSION, target->arch, NULL, &nvrtc, NULL) != AS_OK) {
+        return;
+    }
+    for (int32_t v = 0; v < variants->count; v++) {
+        as_source source;
+        as_text cubin = {0};
+        as_text report = {0};
+        as_module_request request = {.layer = layer, .variant = &variants->items[v]};
+        CHECK_OK(as_source_for(&nvrtc, &request, target, &source, &test_error));
+        CHECK_OK(as_compile(&source, &cubin, &report, &test_error));
+        CHECK_CONTAINS(report.data, " 0 bytes stack frame, 0 bytes spill stores");
+        as_text_release(&source.config);
+        as_text_release(&cubin);
+        as_text_release(&report);
+    }
+#else
+    (void)layer, (void)variants, (void)target;
+#endif
 }
 
 void run_choice(const as_network *network, const as_choice *choice, void *const *operands) {

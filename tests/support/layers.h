@@ -21,6 +21,9 @@ as_network *finish_with(as_network *network, const as_layer *layer);
 /* Each variant that test_device() has for the layer, once whole and once with a small grid and a split. */
 void list_choices(const as_layer *layer, as_choices *out);
 
+/* Where there is NVRTC, even with no GPU, each variant must compile and keep its arrays in registers. */
+void check_variants_compile(const as_layer *layer, const as_variants *variants, const as_target *target);
+
 /*
  * Runs the first layer of a network that has no axes. `operands` are on the host, by slot. The choice must
  * also pass the tuner's check on random data.

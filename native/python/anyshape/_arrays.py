@@ -6,16 +6,36 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from ._handles import Shape
+from ._handles import Port, Shape
 from ._library import Error
 
-DTYPE_NAMES = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
+DTYPE_NAMES = {
+    "f32": "float32",
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "bool": "bool",
+    "i8": "int8",
+    "u8": "uint8",
+    "i32": "int32",
+    "u32": "uint32",
+    "i64": "int64",
+}
 _DLPACK_CPU = 1
 
 
 @functools.cache
 def dtype_name(dtype: object) -> str:
     return str(dtype).removeprefix("torch.")
+
+
+def _numpy_dtype(port: Port) -> Any:
+    """NumPy knows bfloat16 only once a package such as ml_dtypes has registered it."""
+    name = DTYPE_NAMES[port.dtype]
+    try:
+        return sys.modules["numpy"].dtype(name)
+    except TypeError:
+        fault = f'"{port.name}" holds {name}, which NumPy lacks; pass PyTorch tensors, or import ml_dtypes'
+        raise Error("wrong_type", port.name, fault) from None
 
 
 class Library(ABC):
@@ -31,7 +51,8 @@ class Library(ABC):
     def pointer(self, array: Any) -> int: ...
 
     @abstractmethod
-    def empty(self, like: Any, shape: Shape) -> Any: ...
+    def empty(self, like: Any, shape: Shape, port: Port) -> Any:
+        """A new array of the port's type, on the device of `like`."""
 
     def is_writable(self, array: Any) -> bool:
         return True
@@ -66,8 +87,8 @@ class NumPy(Library):
         address: int = array.ctypes.data
         return address
 
-    def empty(self, like: Any, shape: Shape) -> Any:
-        return self._numpy.empty(shape, like.dtype)
+    def empty(self, like: Any, shape: Shape, port: Port) -> Any:
+        return self._numpy.empty(shape, _numpy_dtype(port))
 
     def is_writable(self, array: Any) -> bool:
         return bool(array.flags.writeable)
@@ -87,9 +108,9 @@ class CuPy(Library):
         address: int = array.data.ptr
         return address
 
-    def empty(self, like: Any, shape: Shape) -> Any:
+    def empty(self, like: Any, shape: Shape, port: Port) -> Any:
         with like.device:
-            return self._cupy.empty(shape, like.dtype)
+            return self._cupy.empty(shape, _numpy_dtype(port))
 
     def stream(self, array: Any) -> int:
         handle: int = self._cupy.cuda.get_current_stream(array.data.device_id).ptr
@@ -119,8 +140,8 @@ class Torch(Library):
         address: int = array.data_ptr()
         return address
 
-    def empty(self, like: Any, shape: Shape) -> Any:
-        return like.new_empty(shape)
+    def empty(self, like: Any, shape: Shape, port: Port) -> Any:
+        return like.new_empty(shape, dtype=getattr(self._torch, DTYPE_NAMES[port.dtype]))
 
     def is_writable(self, array: Any) -> bool:
         return not array.requires_grad

@@ -121,7 +121,10 @@ def device_name(device: object) -> str:
 
 @dataclass(frozen=True)
 class Port:
-    """An input or output. `dtype` is "f32", "f16" or "bf16"; a length that changes is None."""
+    """An input or output. A length that changes is None.
+
+    `dtype` is "f32", "f16", "bf16", "bool", "i8", "u8", "i32", "u32" or "i64".
+    """
 
     name: str
     dtype: str

@@ -94,7 +94,8 @@ class Session:
             self._last_sizes = shapes, axes, output_shapes
 
         if out is None:
-            outputs = [library.empty(first, shape) for shape in output_shapes]
+            wanted = zip(output_shapes, self.network.outputs, strict=False)
+            outputs = [library.empty(first, shape, port) for shape, port in wanted]
         else:
             outputs = self._given_outputs(out, output_shapes, library, device)
         runner.run(axes, [*map(library.pointer, arrays + outputs)], library.stream(first))

@@ -3,6 +3,9 @@
 
 #include "ptx.cuh"
 
+template <typename T>
+constexpr bool is_float = same_type<T, float> || same_type<T, f16> || same_type<T, bf16>;
+
 DEVICE float to_float(float value) {
     return value;
 }
@@ -52,7 +55,7 @@ DEVICE T from_float(float value) {
         return value;
     } else if constexpr (same_type<T, boolean>) {
         return static_cast<boolean>(value != 0);
-    } else if constexpr (sizeof(T) == 1) {
+    } else if constexpr (!is_float<T>) {
         return static_cast<T>(static_cast<int>(value));
     } else {
         return T{static_cast<u16>(pack<T>(value, 0.0f))};
@@ -105,9 +108,9 @@ DEVICE void store_floats(T *to, const float (&from)[COUNT]) {
 // As store_floats, to global memory only, and always in the widest accesses.
 template <int COUNT, typename T>
 DEVICE void store_results(T *to, const float (&from)[COUNT]) {
-    constexpr int IN_WORD = 4 / sizeof(T);
+    constexpr int IN_WORD = sizeof(T) == 2 ? 2 : 1;
     constexpr int WORDS = lesser(COUNT / IN_WORD, 4);
-    if constexpr (WORDS < 2 || sizeof(T) == 1) {
+    if constexpr (WORDS < 2 || !is_float<T>) {
         store_floats(to, from);
     } else {
 #pragma unroll

@@ -78,9 +78,6 @@ DEVICE Integer pow(Integer base, Integer exponent) {
     return result;
 }
 
-template <typename T>
-constexpr bool is_float = same_type<T, float> || same_type<T, f16> || same_type<T, bf16>;
-
 // A float is truncated toward zero and saturated, and NaN gives 0.
 template <typename T>
 DEVICE Integer to_integer(T element) {
