@@ -7,13 +7,13 @@
 #include "core/network/network.h"
 
 enum {
-    AS_WORD_OPERAND = 0, /* addresses, in the order of as_operand */
-    AS_WORD_WORKSPACE = AS_OPERAND_COUNT,
+    AS_WORD_OPERAND = 0, /* addresses, in the order of as_operand, up to the extra ones */
+    AS_WORD_WORKSPACE = AS_OPERAND_EXTRA,
     AS_WORD_COUNTERS,
     AS_WORD_PREPARED,
     AS_WORD_SPLIT,
-    AS_WORD_SIZE, /* the layer's size_count sizes; the words after them are not passed */
-    AS_MAX_WORDS = AS_WORD_SIZE + AS_MAX_SIZES
+    AS_WORD_SIZE, /* the layer's sizes, then its extra operands; the words after them are not passed */
+    AS_MAX_WORDS = AS_WORD_SIZE + AS_MAX_SIZES + AS_OPERAND_COUNT - AS_OPERAND_EXTRA
 };
 
 /*
@@ -24,8 +24,14 @@ typedef struct as_arguments {
     uint64_t words[AS_MAX_WORDS];
 } as_arguments;
 
+/* The word of an operand. Extra operands come last, so that they cost the kinds without them nothing. */
+static inline int as_operand_word(const as_layer *layer, int operand) {
+    return operand < AS_OPERAND_EXTRA ? AS_WORD_OPERAND + operand
+                                      : AS_WORD_SIZE + layer->size_count + operand - AS_OPERAND_EXTRA;
+}
+
 static inline uint32_t as_argument_bytes(const as_layer *layer) {
-    return (uint32_t)sizeof(uint64_t) * (uint32_t)(AS_WORD_SIZE + layer->size_count);
+    return (uint32_t)sizeof(uint64_t) * (uint32_t)as_operand_word(layer, layer->operand_count);
 }
 
 #endif

@@ -6,46 +6,22 @@
 #include <string.h>
 
 #include "core/base/integer.h"
-#include "core/ops/conv.h"
-
-/* Half of what an int holds, which leaves kernels room for halos and for rounding up to tiles. */
-#define NARROW_ELEMENTS ((int64_t)1 << 30)
 
 /* How far behind the best estimate a variant may be and still be worth compiling. */
 static const double worth_trying = 6;
 
-static bool product_is_narrow(int64_t a, int64_t b, int64_t c) {
-    int64_t product;
-    return a < NARROW_ELEMENTS && b < NARROW_ELEMENTS && c < NARROW_ELEMENTS &&
-           as_checked_mul(a * b, c, &product) && product < NARROW_ELEMENTS;
-}
-
-static as_index_width conv_index_width(const as_layer *layer, const int64_t *values) {
-    as_geometry g = as_layer_geometry(layer);
-    int64_t s[AS_MAX_SIZES];
-    as_layer_sizes(layer, values, s);
-    if (!product_is_narrow(s[AS_CONV_N], s[AS_CONV_H], s[AS_CONV_W]) ||
-        !product_is_narrow(s[AS_CONV_N], s[AS_CONV_P], s[AS_CONV_Q]) ||
-        !product_is_narrow(g.k, g.c / g.groups, g.r * g.s)) {
-        return AS_INDEX_64;
-    }
-    if (!product_is_narrow(g.c, s[AS_CONV_H], s[AS_CONV_W]) ||
-        !product_is_narrow(g.k, s[AS_CONV_P], s[AS_CONV_Q])) {
-        return AS_INDEX_32_PIXELS;
-    }
-    return AS_INDEX_32_TENSOR;
-}
-
 as_index_width as_layer_index_width(const as_network *network, const as_layer *layer, const int64_t *values) {
-    bool is_conv = as_layer_is_conv(layer);
-    as_index_width width = is_conv ? conv_index_width(layer, values) : AS_INDEX_32_TENSOR;
-    for (int i = 0; i < AS_OPERAND_COUNT && width == AS_INDEX_32_TENSOR; i++) {
+    bool is_narrow = true;
+    for (int i = 0; i < layer->operand_count; i++) {
         int32_t tensor = layer->operands[i];
-        if (tensor != AS_NONE && values[network->tensors[tensor].elements] >= NARROW_ELEMENTS) {
-            width = is_conv ? AS_INDEX_32_IMAGE : AS_INDEX_64;
-        }
+        is_narrow &= tensor == AS_NONE || values[network->tensors[tensor].elements] < AS_NARROW_ELEMENTS;
     }
-    return width;
+    if (!layer->op->index_width) {
+        return is_narrow ? AS_INDEX_32_TENSOR : AS_INDEX_64;
+    }
+    int64_t sizes[AS_MAX_SIZES];
+    as_layer_sizes(layer, values, sizes);
+    return layer->op->index_width(layer, sizes, is_narrow);
 }
 
 /* Inserts after those that are no slower, and lets the slowest fall off the end. */

@@ -9,10 +9,6 @@ typedef struct history {
     int32_t *previous; /* by use: the one before it of the same tensor, if it is a read */
 } history;
 
-static bool is_written(int operand) {
-    return operand == AS_OPERAND_OUT || operand == AS_OPERAND_OUT2;
-}
-
 static void set_bit(uint64_t *bits, int32_t index) {
     bits[index / 64] |= (uint64_t)1 << (index % 64);
 }
@@ -27,7 +23,8 @@ static void mark_conflicts(const history *uses, const as_layer *layer, uint64_t 
         if (uses->written[tensor] > 0) {
             set_bit(conflicts, (uses->written[tensor] - 1) / AS_OPERAND_COUNT);
         }
-        for (int32_t use = uses->latest[tensor]; is_written(i) && use > 0; use = uses->previous[use - 1]) {
+        for (int32_t use = uses->latest[tensor]; as_layer_writes(layer, i) && use > 0;
+             use = uses->previous[use - 1]) {
             set_bit(conflicts, (use - 1) / AS_OPERAND_COUNT);
         }
     }
@@ -40,9 +37,9 @@ static void note_uses(const history *uses, const as_layer *layer, int32_t index)
         if (tensor == AS_NONE) {
             continue;
         }
-        uses->previous[use] = is_written(i) ? 0 : uses->latest[tensor];
+        uses->previous[use] = as_layer_writes(layer, i) ? 0 : uses->latest[tensor];
         uses->latest[tensor] = use + 1;
-        uses->written[tensor] = is_written(i) ? use + 1 : uses->written[tensor];
+        uses->written[tensor] = as_layer_writes(layer, i) ? use + 1 : uses->written[tensor];
     }
 }
 

@@ -38,10 +38,19 @@ void as_policies_add(as_policies *policies, int64_t grid_target, int64_t split) 
     }
 }
 
+int32_t as_family_kind_index(const as_family *family, const as_layer *layer) {
+    for (int32_t i = 0; i < AS_MAX_FAMILY_KINDS && family->kinds[i]; i++) {
+        if (family->kinds[i] == layer->op) {
+            return i;
+        }
+    }
+    return AS_NONE;
+}
+
 void as_family_variants(const as_family *family, const as_layer *layer, const as_target *target,
                         as_variants *out) {
     out->count = 0;
-    if (family->device == target->kind) {
+    if (family->device == target->kind && as_family_kind_index(family, layer) != AS_NONE) {
         family->variants(layer, target, out);
     }
     for (int32_t i = 0; i < out->count; i++) {

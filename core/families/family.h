@@ -15,6 +15,7 @@
 #include "core/network/network.h"
 
 enum {
+    AS_MAX_FAMILY_KINDS = 32,
     AS_MAX_PARAMETERS = 16,
     AS_MAX_VARIANTS = 64,
     AS_MAX_POLICIES = 8,
@@ -85,13 +86,6 @@ typedef struct as_step {
     bool prepares;
 } as_step;
 
-typedef enum as_index_width {
-    AS_INDEX_64,        /* any size */
-    AS_INDEX_32_PIXELS, /* convolutions: n*h*w, n*p*q and the filter's elements are below 2^30 */
-    AS_INDEX_32_IMAGE,  /* and so are the elements of each image */
-    AS_INDEX_32_TENSOR  /* each operand is below 2^30 elements */
-} as_index_width;
-
 /*
  * A variant's preconditions, which are checked on each call. If one fails, the layer runs on the best
  * candidate that does not have that precondition.
@@ -125,12 +119,13 @@ typedef enum as_family_role {
 
 struct as_family {
     const char *name;
+    const as_layer_kind *kinds[AS_MAX_FAMILY_KINDS]; /* that it serves, up to the first NULL */
     as_device_kind device;
     as_family_role role;
     int32_t flavor; /* tells apart the families that share one host half, which gives it its meaning */
     const char *parameters[AS_MAX_PARAMETERS]; /* upper case, up to the first NULL */
 
-    /* Adds the variants that suit the layer: none if the family is not for it. A plan may name no others. */
+    /* Adds the variants, if any, that suit a layer of a kind that it serves. A plan may name no others. */
     void (*variants)(const as_layer *layer, const as_target *target, as_variants *out);
     /* Adds the policies worth timing, which cost no compilation. NULL: one block for each tile, no split. */
     void (*policies)(const as_problem *problem, const as_variant *variant, as_policies *out);
@@ -146,12 +141,15 @@ int32_t as_family_count(void);
 const as_family *as_family_at(int32_t index);
 const as_family *as_family_find(const char *name); /* NULL if there is none */
 
+/* The place of the layer's kind among the family's, or AS_NONE if the family does not serve it. */
+int32_t as_family_kind_index(const as_family *family, const as_layer *layer);
+
 bool as_variants_have(const as_variants *variants, const as_variant *variant);
 /* Both ignore a duplicate, and anything past the list's capacity. The caller of `variants` sets `family`. */
 void as_variants_add(as_variants *variants, as_variant variant);
 void as_policies_add(as_policies *policies, int64_t grid_target, int64_t split);
 
-/* Empties `out` and fills it from the family, which is asked only about its own kind of device. */
+/* Empties `out` and fills it from the family, which is asked only about its own kinds of device and layer. */
 void as_family_variants(const as_family *family, const as_layer *layer, const as_target *target,
                         as_variants *out);
 void as_variant_policies(const as_problem *problem, const as_variant *variant, as_policies *out);

@@ -113,7 +113,7 @@ static as_status finish_operands(const as_network *network, as_layer *layer, as_
         }
         const as_tensor *tensor = &network->tensors[index];
         bool read_only = tensor->kind == AS_TENSOR_INPUT || tensor->kind == AS_TENSOR_CONSTANT;
-        if (read_only && (i == AS_OPERAND_OUT || i == AS_OPERAND_OUT2)) {
+        if (read_only && as_layer_writes(layer, i)) {
             return as_fail(error, AS_INVALID_MODEL, layer->name,
                            "layer \"%s\" writes to the read-only \"%s\"", layer->name, tensor->name);
         }
@@ -132,7 +132,16 @@ static int32_t count_names(const char *const *names, int32_t capacity) {
     return count;
 }
 
+static int32_t count_slots(const as_layer_kind *kind) {
+    int32_t count = AS_OPERAND_COUNT;
+    while (count > AS_OPERAND_EXTRA && !kind->operands[count - 1]) {
+        count--;
+    }
+    return count;
+}
+
 static as_status finish_layer(const as_network *network, as_layer *layer, as_error *error) {
+    layer->operand_count = count_slots(layer->op);
     layer->size_count = count_names(layer->op->sizes, AS_MAX_SIZES);
     layer->attribute_count = count_names(layer->op->attributes, AS_MAX_ATTRIBUTES);
     layer->sizes_from_table = network->sizes_from_table;

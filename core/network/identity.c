@@ -46,7 +46,7 @@ static uint64_t hash_form(const as_layer *layer) {
     uint64_t hash = as_hash_string(layer->precision, layer->op->name);
     hash = as_hash_bytes(hash, layer->attributes, (size_t)layer->attribute_count * sizeof(int64_t));
 
-    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+    for (int i = 0; i < layer->operand_count; i++) {
         hash = as_hash_word(hash, layer->operands[i] == AS_NONE ? 0 : 1 + (uint64_t)layer->dtypes[i]);
     }
     for (int32_t i = 1; i < epilogue->operation_count; i++) {
@@ -119,7 +119,8 @@ static void find_twins(as_network *network, const uint64_t *expr_hashes, keyed_i
         const as_layer *layer = &network->layers[i];
         order[i] = (keyed_index){hash_problem(layer, expr_hashes), i};
         network->fingerprint = as_hash_word(network->fingerprint, order[i].key);
-        network->fingerprint = as_hash_bytes(network->fingerprint, layer->operands, sizeof layer->operands);
+        network->fingerprint = as_hash_bytes(network->fingerprint, layer->operands,
+                                             (size_t)layer->operand_count * sizeof *layer->operands);
     }
     qsort(order, (size_t)network->layer_count, sizeof *order, compare_keyed);
     for (int32_t i = 0; i < network->layer_count; i++) {

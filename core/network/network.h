@@ -19,14 +19,15 @@ enum {
 };
 #define AS_MAX_TENSOR_BYTES ((int64_t)1 << 42)
 
-/* Every layer has these operands, and leaves out (AS_NONE) those that it does not use. */
+/* The slots of a layer's operands. A layer leaves out (AS_NONE) those that it does not use. */
 typedef enum as_operand {
     AS_OPERAND_A,
     AS_OPERAND_B,
     AS_OPERAND_OUT,
     AS_OPERAND_OUT2, /* a second result of the epilogue, laid out as the first */
     AS_OPERAND_SIDE, /* the first of the epilogue's AS_MAX_SIDES */
-    AS_OPERAND_COUNT = AS_OPERAND_SIDE + AS_MAX_SIDES
+    AS_OPERAND_EXTRA = AS_OPERAND_SIDE + AS_MAX_SIDES, /* from here on, a slot means what its kind says */
+    AS_OPERAND_COUNT = 16
 } as_operand;
 
 typedef enum as_tensor_kind {
@@ -47,6 +48,22 @@ typedef struct as_tensor {
     const void *data;          /* a constant's, on the host; NULL in a network read from a plan */
 } as_tensor;
 
+/* Half of what an int holds, which leaves kernels room for halos and for rounding up to tiles. */
+#define AS_NARROW_ELEMENTS ((int64_t)1 << 30)
+
+typedef enum as_index_width {
+    AS_INDEX_64,        /* any size */
+    AS_INDEX_32_PIXELS, /* convolutions: n*h*w, n*p*q and the filter's elements are below 2^30 */
+    AS_INDEX_32_IMAGE,  /* and so are the elements of each image */
+    AS_INDEX_32_TENSOR  /* each operand is below 2^30 elements */
+} as_index_width;
+
+/* The random values that a trial gives an operand. Both kinds are uniform. */
+typedef struct as_test_values {
+    float scale;       /* floats lie within plus and minus this */
+    int64_t low, high; /* integers lie in this range, as far as their type reaches */
+} as_test_values;
+
 typedef struct as_layer as_layer;
 
 /* One row for each kind of layer. Names are lower case; kernels get them in upper case. */
@@ -55,11 +72,25 @@ typedef struct as_layer_kind {
     const char *operands[AS_OPERAND_COUNT];    /* with `sizes`, the keys that an update plan may set */
     const char *sizes[AS_MAX_SIZES];           /* run-time arguments, up to the first NULL */
     const char *attributes[AS_MAX_ATTRIBUTES]; /* compile-time constants, up to the first NULL */
-    bool computes_in_integers;                 /* its epilogue runs in 64-bit integers, not in f32 */
+    uint32_t extra_results;    /* a bit (1 << slot) for each slot from AS_OPERAND_EXTRA on that it writes */
+    bool computes_in_integers; /* its epilogue runs in 64-bit integers, not in f32 */
     /* Refuses attributes and types that no network builder makes, since a plan file may hold anything. */
     as_status (*validate)(const as_layer *layer, as_error *error);
     /* Arithmetic by the direct method; NULL if the layer only moves data. */
     double (*flops)(const as_layer *layer, const int64_t *sizes);
+    /*
+     * The elements of the largest array that the sizes describe, counted as by as_extent_elements. The tools
+     * refuse a plan in which that is too many for a family's arithmetic.
+     */
+    double (*extent)(const as_layer *layer, const int64_t *sizes);
+    /*
+     * The narrowest indices that kernels may use. `is_narrow` says that each operand has fewer than
+     * AS_NARROW_ELEMENTS. If NULL, that alone decides between 32 and 64 bits.
+     */
+    as_index_width (*index_width)(const as_layer *layer, const int64_t *sizes, bool is_narrow);
+    /* Changes an operand's values in trials where the defaults would be invalid, as for indices. May be NULL.
+     */
+    void (*test_inputs)(const as_layer *layer, const int64_t *sizes, int operand, as_test_values *values);
 } as_layer_kind;
 
 struct as_layer {
@@ -75,6 +106,7 @@ struct as_layer {
 
     /* as_network_finish sets the rest, so that a layer alone says all that its kernels depend on. */
     int32_t size_count, attribute_count;
+    int32_t operand_count; /* slots, up to the last that its kind names, and at least AS_OPERAND_EXTRA */
     as_dtype dtypes[AS_OPERAND_COUNT];
     uint32_t caller_operands;    /* a bit for each operand that is an input or output of the network */
     uint32_t constant_operands;  /* a bit for each that is a constant */
@@ -88,6 +120,10 @@ struct as_layer {
     bool cache_is_warm;
     int32_t twin; /* the first layer that poses the same problem, whose timings this one shares */
 };
+
+static inline bool as_layer_writes(const as_layer *layer, int operand) {
+    return operand == AS_OPERAND_OUT || operand == AS_OPERAND_OUT2 || layer->op->extra_results >> operand & 1;
+}
 
 /* Something that the sizes of a call must satisfy: left == right, or left <= right. */
 typedef struct as_rule {

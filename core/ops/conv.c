@@ -1,6 +1,7 @@
 #include "core/ops/conv.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "core/base/dtype.h"
 #include "core/base/error.h"
@@ -115,6 +116,58 @@ static double flops(const as_layer *layer, const int64_t *sizes) {
     return 2 * pixels * (double)at[K] * (double)window;
 }
 
+typedef struct tensor_sizes {
+    double x, filter, y;
+} tensor_sizes;
+
+static tensor_sizes count_elements(const as_layer *layer, const int64_t *sizes) {
+    const int64_t *at = layer->attributes;
+    int64_t channel_pairs = at[K] * (at[C] / at[GROUPS]);
+    double images = as_extent_elements(sizes, AS_CONV_N, AS_CONV_H);
+    return (tensor_sizes){
+        .x = images * as_extent_elements(sizes, AS_CONV_H, AS_CONV_P) * (double)at[C],
+        .filter = (double)channel_pairs * (double)(at[R] * at[S]),
+        .y = images * as_extent_elements(sizes, AS_CONV_P, AS_CONV_SIZE_COUNT) * (double)at[K],
+    };
+}
+
+static double extent(const as_layer *layer, const int64_t *sizes) {
+    tensor_sizes elements = count_elements(layer, sizes);
+    return fmax(elements.filter, fmax(elements.x, elements.y));
+}
+
+static bool product_is_narrow(int64_t a, int64_t b, int64_t c) {
+    int64_t product;
+    return a < AS_NARROW_ELEMENTS && b < AS_NARROW_ELEMENTS && c < AS_NARROW_ELEMENTS &&
+           as_checked_mul(a * b, c, &product) && product < AS_NARROW_ELEMENTS;
+}
+
+static as_index_width index_width(const as_layer *layer, const int64_t *sizes, bool is_narrow) {
+    const int64_t *at = layer->attributes;
+    if (!product_is_narrow(sizes[AS_CONV_N], sizes[AS_CONV_H], sizes[AS_CONV_W]) ||
+        !product_is_narrow(sizes[AS_CONV_N], sizes[AS_CONV_P], sizes[AS_CONV_Q]) ||
+        !product_is_narrow(at[K], at[C] / at[GROUPS], at[R] * at[S])) {
+        return AS_INDEX_64;
+    }
+    if (!product_is_narrow(at[C], sizes[AS_CONV_H], sizes[AS_CONV_W]) ||
+        !product_is_narrow(at[K], sizes[AS_CONV_P], sizes[AS_CONV_Q])) {
+        return AS_INDEX_32_PIXELS;
+    }
+    return is_narrow ? AS_INDEX_32_TENSOR : AS_INDEX_32_IMAGE;
+}
+
+/* Scales the operand b so that results are near 1, where activations bend and f16 has room. */
+static void test_inputs(const as_layer *layer, const int64_t *sizes, int operand, as_test_values *values) {
+    if (operand == AS_OPERAND_B) {
+        tensor_sizes elements = count_elements(layer, sizes);
+        const double results[] = {[AS_FORWARD] = elements.y,
+                                  [AS_BACKWARD_DATA] = elements.x,
+                                  [AS_BACKWARD_FILTER] = elements.filter};
+        double terms = flops(layer, sizes) / 2 / results[layer->attributes[PASS]];
+        values->scale = (float)(1 / sqrt(fmax(terms, 1)));
+    }
+}
+
 #define CONV_OPERATOR(operator_name, a, b, out)                                                              \
     {                                                                                                        \
         .name = (operator_name), .operands = {a, b, out, "out2", "side0", "side1", "side2", "side3"},        \
@@ -123,7 +176,8 @@ static double flops(const as_layer *layer, const int64_t *sizes) {
                                                            "r",        "s",          "stride_h",             \
                                                            "stride_w", "dilation_h", "dilation_w",           \
                                                            "pad_top",  "pad_left"},                          \
-        .validate = validate, .flops = flops,                                                                \
+        .validate = validate, .flops = flops, .extent = extent, .index_width = index_width,                  \
+        .test_inputs = test_inputs,                                                                          \
     }
 
 const as_layer_kind as_conv_forward = CONV_OPERATOR("conv_forward", "x", "filter", "y");

@@ -17,6 +17,8 @@
 #include "core/ops/kind.h"
 
 extern const as_layer_kind as_conv_forward, as_conv_backward_data, as_conv_backward_filter;
+/* For the row of a family that serves all three. */
+#define AS_CONV_KINDS &as_conv_forward, &as_conv_backward_data, &as_conv_backward_filter
 
 enum {
     AS_CONV_N,

@@ -1,6 +1,7 @@
 #include "core/ops/kind.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "core/base/dtype.h"
@@ -17,6 +18,14 @@ float as_attribute_to_float(int64_t attribute) {
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+double as_extent_elements(const int64_t *sizes, int first, int end) {
+    double elements = 1;
+    for (int i = first; i < end; i++) {
+        elements *= sizes[i] < 0 ? INFINITY : fmax((double)sizes[i], 1);
+    }
+    return elements;
 }
 
 as_status as_layer_check_attributes(const as_layer *layer, as_interval (*allowed)(const as_layer *, int),

@@ -28,6 +28,12 @@ enum {
 int64_t as_attribute_from_float(float value);
 float as_attribute_to_float(int64_t attribute);
 
+/*
+ * For a kind's `extent`: the product of the sizes from `first` up to `end`. A length of 0 counts as 1, since
+ * the others are also multiplied without it, and a negative one as infinite.
+ */
+double as_extent_elements(const int64_t *sizes, int first, int end);
+
 /* For a kind's `validate`. `allowed` gives the range of the attribute of that number. */
 as_status as_layer_check_attributes(const as_layer *layer, as_interval (*allowed)(const as_layer *, int),
                                     as_error *error);

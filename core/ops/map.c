@@ -29,6 +29,11 @@ static as_status validate_integer(const as_layer *layer, as_error *error) {
     return AS_OK;
 }
 
+static double extent(const as_layer *layer, const int64_t *sizes) {
+    (void)layer;
+    return as_extent_elements(sizes, 0, AS_MAX_RANK);
+}
+
 #define MAP_SIZES                                                                                            \
     "length0", "length1", "length2", "length3", "length4", "length5", AS_STRIDED_NAMES("a"),                 \
         AS_STRIDED_NAMES("out"), AS_STRIDED_NAMES("side0"), AS_STRIDED_NAMES("side1"),                       \
@@ -39,6 +44,7 @@ const as_layer_kind as_map_layer = {
     .operands = {"a", NULL, AS_EPILOGUE_OPERANDS},
     .sizes = {MAP_SIZES},
     .attributes = {"vector", "packed"},
+    .extent = extent,
     .validate = validate,
 };
 
@@ -48,5 +54,6 @@ const as_layer_kind as_integer_map_layer = {
     .sizes = {MAP_SIZES},
     .attributes = {"vector", "packed"},
     .computes_in_integers = true,
+    .extent = extent,
     .validate = validate_integer,
 };

@@ -1,5 +1,7 @@
 #include "core/ops/matmul.h"
 
+#include <math.h>
+
 #include "core/base/error.h"
 
 static as_status validate(const as_layer *layer, as_error *error) {
@@ -16,11 +18,20 @@ static double flops(const as_layer *layer, const int64_t *sizes) {
     return count;
 }
 
+static double extent(const as_layer *layer, const int64_t *sizes) {
+    (void)layer;
+    double m = as_extent_elements(sizes, AS_MATMUL_M, AS_MATMUL_N);
+    double n = as_extent_elements(sizes, AS_MATMUL_N, AS_MATMUL_K);
+    double k = as_extent_elements(sizes, AS_MATMUL_K, AS_MATMUL_A);
+    return fmax(as_extent_elements(sizes, 0, AS_MATMUL_K), fmax(m, n) * k);
+}
+
 const as_layer_kind as_matmul_layer = {
     .name = "matmul",
     .operands = {"a", "b", AS_EPILOGUE_OPERANDS},
     .sizes = {"batch0", "batch1", "batch2", "batch3", "m", "n", "k", AS_STRIDED_NAMES("a"),
               AS_STRIDED_NAMES("b")},
+    .extent = extent,
     .validate = validate,
     .flops = flops,
 };

@@ -18,5 +18,6 @@ const as_layer_kind as_pad_layer = {
     .operands = {"a", NULL, AS_EPILOGUE_OPERANDS},
     .sizes = {AS_PLANE_NAMES, "top", "left"},
     .attributes = {"mode", "value"},
+    .extent = as_plane_extent,
     .validate = validate,
 };

@@ -15,6 +15,14 @@ enum {
 };
 #define AS_PLANE_NAMES "outer", "h", "w", "inner", "p", "q"
 
+static inline double as_plane_extent(const as_layer *layer, const int64_t *sizes) {
+    (void)layer;
+    double input = as_extent_elements(sizes, AS_PLANE_OUTER, AS_PLANE_P);
+    double output = as_extent_elements(sizes, AS_PLANE_OUTER, AS_PLANE_H) *
+                    as_extent_elements(sizes, AS_PLANE_INNER, AS_PLANE_SIZE_COUNT);
+    return input > output ? input : output;
+}
+
 /* The padding before the first row and column, in pad and pool. */
 enum {
     AS_PLANE_TOP = AS_PLANE_SIZE_COUNT,

@@ -19,5 +19,6 @@ const as_layer_kind as_pool_layer = {
     .operands = {"a", NULL, AS_EPILOGUE_OPERANDS},
     .sizes = {AS_PLANE_NAMES, "top", "left", "bottom", "right"},
     .attributes = {"mode", "r", "s", "stride_h", "stride_w", "dilation_h", "dilation_w"},
+    .extent = as_plane_extent,
     .validate = validate,
 };

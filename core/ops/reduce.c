@@ -15,11 +15,17 @@ static as_status validate(const as_layer *layer, as_error *error) {
     return as_layer_check_floats(layer, error);
 }
 
+static double extent(const as_layer *layer, const int64_t *sizes) {
+    (void)layer;
+    return as_extent_elements(sizes, 0, AS_REDUCE_INNER + 1);
+}
+
 const as_layer_kind as_reduce_layer = {
     .name = "reduce",
     .operands = {"a", "center", AS_EPILOGUE_OPERANDS},
     .sizes = {"outer", "length", "inner"},
     .attributes = {"mode", "group"},
+    .extent = extent,
     .validate = validate,
 };
 
@@ -44,5 +50,6 @@ const as_layer_kind as_integer_reduce_layer = {
     .sizes = {"outer", "length", "inner"},
     .attributes = {"mode", "group"},
     .computes_in_integers = true,
+    .extent = extent,
     .validate = validate_integer,
 };

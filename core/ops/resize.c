@@ -18,5 +18,6 @@ const as_layer_kind as_resize_layer = {
     .operands = {"a", NULL, AS_EPILOGUE_OPERANDS},
     .sizes = {AS_PLANE_NAMES, "step_h", "start_h", "unit_h", "step_w", "start_w", "unit_w"},
     .attributes = {"mode"},
+    .extent = as_plane_extent,
     .validate = validate,
 };

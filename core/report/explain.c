@@ -89,7 +89,7 @@ static void put_operands(as_json_writer *out, const as_network *network, const a
         as_json_put_string(out, "key", layer->op->operands[slot]);
         as_json_put_string(out, "tensor", tensor->name);
         as_json_put_string(out, "kind", as_tensor_kind_name(tensor->kind));
-        as_json_put_boolean(out, "written", slot == AS_OPERAND_OUT || slot == AS_OPERAND_OUT2);
+        as_json_put_boolean(out, "written", as_layer_writes(layer, slot));
         as_put_dims(out, "dims", tensor, values);
         as_json_close(out);
     }

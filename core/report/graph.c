@@ -6,8 +6,7 @@
 static void put_tensors_of(as_json_writer *out, const char *key, const as_layer *layer, bool written) {
     as_json_open_array(out, key, AS_JSON_INLINE);
     for (int slot = 0; slot < AS_OPERAND_COUNT; slot++) {
-        bool is_result = slot == AS_OPERAND_OUT || slot == AS_OPERAND_OUT2;
-        if (layer->operands[slot] != AS_NONE && is_result == written) {
+        if (layer->operands[slot] != AS_NONE && as_layer_writes(layer, slot) == written) {
             as_json_put_integer(out, NULL, layer->operands[slot]);
         }
     }

@@ -156,9 +156,9 @@ static uint64_t read_word(const as_arguments *arguments, int index, bool in_tabl
 static void read_call(const as_module *module, const as_arguments *arguments, as_cpu_call *call) {
     const as_layer *layer = call->layer = &module->layer;
     call->variant = &module->variant;
-    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
-        call->operands[i] =
-            word_address(read_word(arguments, i, layer->sizes_from_table && layer->caller_operands >> i & 1));
+    for (int i = 0; i < layer->operand_count; i++) {
+        bool in_table = layer->sizes_from_table && layer->caller_operands >> i & 1;
+        call->operands[i] = word_address(read_word(arguments, as_operand_word(layer, i), in_table));
     }
     call->workspace = word_address(arguments->words[AS_WORD_WORKSPACE]);
     call->counters = word_address(arguments->words[AS_WORD_COUNTERS]);

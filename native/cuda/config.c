@@ -17,18 +17,36 @@ static void write_constant(as_text *out, const char *prefix, const char *name, i
     as_text_print(out, " = %" PRId64 ";\n", value);
 }
 
+static const char *type_name(as_dtype dtype) {
+    return dtype == AS_F32 ? "float" : dtype == AS_BOOL ? "boolean" : as_dtype_name(dtype);
+}
+
+/* An extra operand named "row_lengths" gets OPERAND_ROW_LENGTHS and TypeRowLengths. */
+static void write_extra_operand(const as_layer *layer, int slot, as_text *out) {
+    const char *name = layer->op->operands[slot];
+    write_constant(out, "OPERAND_", name, slot);
+    as_text_print(out, "using Type");
+    for (const char *at = name; *at; at++) {
+        if (*at != '_') {
+            as_text_print(out, "%c", at == name || at[-1] == '_' ? toupper((unsigned char)*at) : *at);
+        }
+    }
+    as_text_print(out, " = %s;\n", type_name(layer->dtypes[slot]));
+}
+
 static void write_operands(const as_layer *layer, as_text *out) {
-    static const char *const names[AS_OPERAND_COUNT] = {"A",     "B",     "Out",   "Out2",
+    static const char *const names[AS_OPERAND_EXTRA] = {"A",     "B",     "Out",   "Out2",
                                                         "Side0", "Side1", "Side2", "Side3"};
     uint32_t present = 0;
-    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
-        as_dtype dtype = layer->dtypes[i];
-        as_text_print(out, "using Type%s = %s;\n", names[i],
-                      dtype == AS_F32    ? "float"
-                      : dtype == AS_BOOL ? "boolean"
-                                         : as_dtype_name(dtype));
+    for (int i = 0; i < layer->operand_count; i++) {
+        if (i < AS_OPERAND_EXTRA) {
+            as_text_print(out, "using Type%s = %s;\n", names[i], type_name(layer->dtypes[i]));
+        } else if (layer->op->operands[i]) {
+            write_extra_operand(layer, i, out);
+        }
         present |= (uint32_t)(layer->operands[i] != AS_NONE) << i;
     }
+    write_constant(out, "", "extra_count", layer->operand_count - AS_OPERAND_EXTRA);
     as_text_print(out, "using TypeValue = %s;\n", layer->op->computes_in_integers ? "Integer" : "float");
     write_constant(out, "", "present_operands", present);
     write_constant(out, "", "constant_operands", layer->constant_operands);

@@ -1,5 +1,6 @@
 #include "native/cudnn/describe.h"
 
+#include "core/families/dense/cudnn_family.h"
 #include "core/ops/conv.h"
 
 /* For each pass: its operation's attributes, and which operands are x, w and y. */
@@ -119,8 +120,8 @@ static cudnnBackendDescriptor_t describe_operation(as_descriptors *owner, const 
 
 cudnnBackendDescriptor_t as_describe_layer(as_descriptors *owner, cudnnHandle_t handle, const as_layer *layer,
                                            const int64_t *sizes) {
-    refuse_unless(owner, as_layer_is_conv(layer) && layer->epilogue.out == 0 &&
-                             layer->operands[AS_OPERAND_OUT2] == AS_NONE);
+    refuse_unless(owner, as_family_kind_index(&as_family_cudnn, layer) != AS_NONE &&
+                             layer->epilogue.out == 0 && layer->operands[AS_OPERAND_OUT2] == AS_NONE);
     if (owner->status != CUDNN_STATUS_SUCCESS) {
         return NULL;
     }

@@ -16,3 +16,7 @@ foreach(source IN LISTS sources)
         anyshape_device_test(${target} DEVICES cpu cuda emulated LABELS runtime)
     endif()
 endforeach()
+
+set(wrapped as_layer_kind_find as_family_count as_family_at as_family_find as_cpu_matmul)
+list(TRANSFORM wrapped PREPEND -Wl,--wrap=)
+target_link_options(runtime_new_kind PRIVATE ${wrapped})

@@ -42,6 +42,15 @@ PURE = re.compile(
 )
 
 
+# Only a kind's own file and the patterns that match it may ask which kind a layer is. Others use its hooks.
+KNOW_KINDS = ("core/ops/", "core/passes/", "core/model/")
+KIND = r"&\s*as_(conv_(forward|backward_\w+)|\w+_layer)\b"
+QUESTION = re.compile(
+    rf"[!=]=\s*{KIND}|{KIND}\s*[!=]=|\bop\s*[!=]=\s*&|\bas_layer_is_conv\b"
+    r"|strn?cmp\([^;]*\bop->name[^;]*\"|[!=]=\s*as_layer_kind_find\("
+)
+
+
 def names_in(root, file):
     """What a source includes or imports, as pairs of a path or name and whether it is the project's."""
     text = (root / file).read_text()
@@ -70,6 +79,15 @@ def forbidden_names(root):
                 if not re.match(inside if is_ours else outside, name):
                     faults.append(f"{file} -> {name}")
     return faults
+
+
+def questions_about_kinds(root):
+    files = (file for folder in ("core", "native", "wasm") for file in sources(root, folder))
+    return [
+        file
+        for file in files
+        if not file.startswith(KNOW_KINDS) and QUESTION.search((root / file).read_text())
+    ]
 
 
 def core_includes(root):
@@ -123,6 +141,24 @@ def impure_symbols(objects):
 
 def test_each_folder_names_only_what_it_may():
     assert forbidden_names(ROOT) == []
+
+
+def test_only_a_kind_and_its_patterns_ask_which_kind_a_layer_is():
+    assert questions_about_kinds(ROOT) == []
+
+
+def test_planted_questions_about_kinds_are_found(tmp_path):
+    asking = {
+        "core/a/name.c": 'strcmp(layer->op->name, "pad") == 0;',
+        "core/a/pointer.c": "layer->op != &as_pad_layer",
+        "core/a/reversed.c": "&as_conv_forward == kind",
+        "native/a/helper.c": "as_layer_is_conv(layer)",
+    }
+    allowed = {"core/ops/pad.c": "layer->op == &as_pad_layer", "core/a/row.c": ".kinds = {&as_pad_layer}"}
+    for name, text in (asking | allowed).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert questions_about_kinds(tmp_path) == list(asking)
 
 
 def test_the_folders_of_the_core_form_no_cycle():

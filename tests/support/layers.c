@@ -41,12 +41,8 @@ as_layer flat_map(as_network *network, const as_layer_kind *kind, as_expr length
     return layer;
 }
 
-static bool is_result(int operand) {
-    return operand == AS_OPERAND_OUT || operand == AS_OPERAND_OUT2;
-}
-
 void add_port(as_network *network, as_layer *layer, int operand, as_dtype dtype, int64_t elements) {
-    as_tensor_kind kind = is_result(operand) ? AS_TENSOR_OUTPUT : AS_TENSOR_INPUT;
+    as_tensor_kind kind = as_layer_writes(layer, operand) ? AS_TENSOR_OUTPUT : AS_TENSOR_INPUT;
     layer->operands[operand] = add_flat_tensor(network, layer->op->operands[operand], kind, dtype,
                                                as_expr_constant(&network->exprs, elements));
 }
@@ -103,7 +99,7 @@ void run_choice(const as_network *network, const as_choice *choice, void *const 
     CHECK_OK(as_trial_reset_outputs(trial, &test_error));
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         const as_buffer *buffer = &trial->buffers[i];
-        if (buffer->bytes > 0 && !is_result(i)) {
+        if (buffer->bytes > 0 && !as_layer_writes(trial->layer, i)) {
             CHECK_OK(as_device_upload(lab->device, buffer->data, operands[i], buffer->bytes, lab->stream,
                                       &test_error));
         }
@@ -111,7 +107,7 @@ void run_choice(const as_network *network, const as_choice *choice, void *const 
     CHECK_OK(runner.run(runner.context, &test_error));
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         const as_buffer *buffer = &trial->buffers[i];
-        if (buffer->bytes > 0 && is_result(i)) {
+        if (buffer->bytes > 0 && as_layer_writes(trial->layer, i)) {
             CHECK_OK(as_device_download(lab->device, operands[i], buffer->data, buffer->bytes, lab->stream,
                                         &test_error));
         }

@@ -5,9 +5,6 @@
 #include "core/base/integer.h"
 
 bool as_cpu_shape_of(const as_layer *layer, const as_target *target, as_cpu_shape *out) {
-    if (!as_layer_is_conv(layer)) {
-        return false;
-    }
     as_geometry g = as_layer_geometry(layer);
     *out = (as_cpu_shape){
         g, as_clamp(target->arch / 32, 4, AS_CPU_MAX_LANES), g.c / g.groups, g.k / g.groups, g.r * g.s, 1};

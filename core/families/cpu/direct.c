@@ -12,10 +12,6 @@ enum {
     DEPTH = 288 /* terms that a block of sums takes at once: a panel then stays in the first cache */
 };
 
-static bool takes(const as_layer *layer, const as_target *target, as_cpu_shape *shape) {
-    return as_cpu_shape_of(layer, target, shape) && shape->geometry.pass != AS_BACKWARD_FILTER;
-}
-
 static bool is_depthwise(const as_cpu_shape *shape) {
     const as_geometry *g = &shape->geometry;
     return g->c == g->groups && g->k == g->groups && g->groups >= 4 &&
@@ -24,7 +20,7 @@ static bool is_depthwise(const as_cpu_shape *shape) {
 
 static void pixels_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_cpu_shape shape;
-    if (!takes(layer, target, &shape)) {
+    if (!as_cpu_shape_of(layer, target, &shape)) {
         return;
     }
     bool is_wide = shape.outputs >= 2 * shape.lanes && shape.phases <= 256;
@@ -64,7 +60,7 @@ static void pixels_variants(const as_layer *layer, const as_target *target, as_v
 
 static void channels_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_cpu_shape shape;
-    if (!takes(layer, target, &shape) ||
+    if (!as_cpu_shape_of(layer, target, &shape) ||
         shape.outputs < (shape.geometry.layout == AS_NHWC ? shape.lanes / 2 + 1 : 2 * shape.lanes)) {
         return;
     }
@@ -82,7 +78,7 @@ static void channels_variants(const as_layer *layer, const as_target *target, as
 
 static void depthwise_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_cpu_shape shape;
-    if (!takes(layer, target, &shape) || !is_depthwise(&shape)) {
+    if (!as_cpu_shape_of(layer, target, &shape) || !is_depthwise(&shape)) {
         return;
     }
     int64_t channels = shape.geometry.groups;
@@ -174,9 +170,9 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 
 #define FAMILY(family_name, family_flavor, family_variants)                                                  \
     {                                                                                                        \
-        .name = (family_name), .device = AS_DEVICE_CPU, .flavor = (family_flavor),                           \
-        .parameters = AS_CPU_PARAMETERS, .variants = (family_variants), .policies = policies,                \
-        .recipe = recipe, .estimate_us = estimate_us,                                                        \
+        .name = (family_name), .kinds = {&as_conv_forward, &as_conv_backward_data}, .device = AS_DEVICE_CPU, \
+        .flavor = (family_flavor), .parameters = AS_CPU_PARAMETERS, .variants = (family_variants),           \
+        .policies = policies, .recipe = recipe, .estimate_us = estimate_us,                                  \
     }
 
 const as_family as_family_cpu_pixels = FAMILY("cpu_pixels", AS_CPU_ALONG_PIXELS, pixels_variants);

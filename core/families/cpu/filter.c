@@ -8,13 +8,9 @@
 #include "core/families/cpu/blocks.h"
 #include "core/families/general/conv_general.h"
 
-static bool takes(const as_layer *layer, const as_target *target, as_cpu_shape *shape) {
-    return as_cpu_shape_of(layer, target, shape) && shape->geometry.pass == AS_BACKWARD_FILTER;
-}
-
 static void outer_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_cpu_shape shape;
-    if (!takes(layer, target, &shape) || shape.outputs < shape.lanes) {
+    if (!as_cpu_shape_of(layer, target, &shape) || shape.outputs < shape.lanes) {
         return;
     }
     int64_t panel = as_cpu_channel_panel(&shape, shape.outputs);
@@ -27,7 +23,7 @@ static void outer_variants(const as_layer *layer, const as_target *target, as_va
 
 static void dots_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_cpu_shape shape;
-    if (!takes(layer, target, &shape) ||
+    if (!as_cpu_shape_of(layer, target, &shape) ||
         (shape.outputs >= 2 * shape.lanes && shape.inputs * shape.taps > 4)) {
         return;
     }
@@ -96,9 +92,9 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 
 #define FAMILY(family_name, family_flavor, family_variants)                                                  \
     {                                                                                                        \
-        .name = (family_name), .device = AS_DEVICE_CPU, .flavor = (family_flavor),                           \
-        .parameters = AS_CPU_PARAMETERS, .variants = (family_variants), .policies = policies,                \
-        .recipe = recipe, .estimate_us = estimate_us,                                                        \
+        .name = (family_name), .kinds = {&as_conv_backward_filter}, .device = AS_DEVICE_CPU,                 \
+        .flavor = (family_flavor), .parameters = AS_CPU_PARAMETERS, .variants = (family_variants),           \
+        .policies = policies, .recipe = recipe, .estimate_us = estimate_us,                                  \
     }
 
 const as_family as_family_cpu_filter_outer =

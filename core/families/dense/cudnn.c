@@ -1,6 +1,7 @@
 #include "core/families/dense/cudnn_family.h"
 
 #include "core/base/integer.h"
+#include "core/ops/conv.h"
 
 /* A parameter KNOB_i is value * KNOB_RADIX + type + 1, and 0 where there is no knob. */
 enum {
@@ -63,6 +64,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 
 const as_family as_family_cudnn = {
     .name = "cudnn",
+    .kinds = {AS_CONV_KINDS},
     .device = AS_DEVICE_CUDA,
     .parameters = {"ENGINE", "KNOB_0", "KNOB_1", "KNOB_2", "KNOB_3", "KNOB_4", "KNOB_5", "KNOB_6", "KNOB_7",
                    "KNOB_8", "KNOB_9", "KNOB_10", "KNOB_11", "KNOB_12", "KNOB_13", "KNOB_14"},

@@ -211,32 +211,24 @@ static int use_for(const product *p, const as_target *target) {
     return narrowest_copy_bytes(p) < 4 ? SMALL_COPIES : p->tensor_cores ? MMA : FMA;
 }
 
-static void add_variants(const as_layer *layer, const as_target *target, bool filter_pass, as_variants *out) {
-    if (!as_layer_is_conv(layer) || target->arch < 80) {
+static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    if (target->arch < 80) {
         return;
     }
     product p = product_of(layer);
-    if (p.filter_pass != filter_pass || !is_within_limits(&p)) {
+    if (!is_within_limits(&p)) {
         return;
     }
     int64_t widest = widest_tile_n(&p);
     int use = use_for(&p, target);
     for (size_t i = 0; i < AS_COUNT(shapes); i++) {
         shape tile = shapes[i];
-        bool too_long = filter_pass && tile.tile_m > 64 && tile.tile_n > 16 &&
+        bool too_long = p.filter_pass && tile.tile_m > 64 && tile.tile_n > 16 &&
                         tile.tile_m * 2 > p.most_taps * p.in_channels * 3;
         if (tile.uses & use && tile.tile_n <= widest && tile.tile_n >= as_min(widest, 64) && !too_long) {
             add_variant(&p, target, tile, out);
         }
     }
-}
-
-static void data_variants(const as_layer *layer, const as_target *target, as_variants *out) {
-    add_variants(layer, target, false, out);
-}
-
-static void filter_variants(const as_layer *layer, const as_target *target, as_variants *out) {
-    add_variants(layer, target, true, out);
 }
 
 /* ---- Launches ---- */
@@ -342,9 +334,10 @@ static void policies(const as_problem *problem, const as_variant *variant, as_po
 
 const as_family as_family_dense_data = {
     .name = "dense_data",
+    .kinds = {&as_conv_forward, &as_conv_backward_data},
     .device = AS_DEVICE_CUDA,
     .parameters = PARAMETERS,
-    .variants = data_variants,
+    .variants = variants,
     .policies = policies,
     .recipe = recipe,
     .estimate_us = estimate_us,
@@ -352,9 +345,10 @@ const as_family as_family_dense_data = {
 
 const as_family as_family_dense_filter = {
     .name = "dense_filter",
+    .kinds = {&as_conv_backward_filter},
     .device = AS_DEVICE_CUDA,
     .parameters = PARAMETERS,
-    .variants = filter_variants,
+    .variants = variants,
     .policies = policies,
     .recipe = recipe,
     .estimate_us = estimate_us,

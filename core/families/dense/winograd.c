@@ -23,26 +23,16 @@ static int64_t weight_steps(const as_geometry *g, int64_t *tiles) {
     return as_ceil_div((backward ? g->k : g->c) / g->groups, DEPTH);
 }
 
-static void add_variants(const as_layer *layer, const as_target *target, bool filter_pass, as_variants *out) {
-    if (!as_layer_is_conv(layer) || layer->precision != AS_PRECISION_F32 ||
-        target->shared_bytes < SHARED_BYTES) {
+static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    if (layer->precision != AS_PRECISION_F32 || target->shared_bytes < SHARED_BYTES) {
         return;
     }
     as_geometry g = as_layer_geometry(layer);
     bool plain_3x3 = g.r == 3 && g.s == 3 && g.stride_h * g.stride_w * g.dilation_h * g.dilation_w == 1;
     bool wide_enough = as_min(g.c, g.k) / g.groups >= 16;
-    if (plain_3x3 && wide_enough && (g.pass == AS_BACKWARD_FILTER) == filter_pass &&
-        g.k * (g.c / g.groups) <= AS_DENSE_MAX_WEIGHTS / (8 * PLACES)) {
+    if (plain_3x3 && wide_enough && g.k * (g.c / g.groups) <= AS_DENSE_MAX_WEIGHTS / (8 * PLACES)) {
         as_variants_add(out, (as_variant){.num_warps = WARPS, .num_stages = 2});
     }
-}
-
-static void data_variants(const as_layer *layer, const as_target *target, as_variants *out) {
-    add_variants(layer, target, false, out);
-}
-
-static void filter_variants(const as_layer *layer, const as_target *target, as_variants *out) {
-    add_variants(layer, target, true, out);
 }
 
 static as_dense_work work_of(const as_problem *problem) {
@@ -63,7 +53,7 @@ static as_dense_block_times block_times_of(const as_problem *problem) {
     const as_target *target = problem->target;
     double math_us =
         2.0 * PLACES * NARROW * WIDE * DEPTH * target->units / target->flops_per_us[AS_PRECISION_F32];
-    double transforms = problem->layer->op == &as_conv_backward_filter ? 1.45 : 1.25;
+    double transforms = as_layer_geometry(problem->layer).pass == AS_BACKWARD_FILTER ? 1.45 : 1.25;
     return (as_dense_block_times){.step_us = transforms * math_us, .tile_us = 2, .resident = 1};
 }
 
@@ -95,11 +85,11 @@ static void policies(const as_problem *problem, const as_variant *variant, as_po
     as_dense_policies(problem, &work, &times, out);
 }
 
-#define FAMILY(family_name, family_variants)                                                                 \
+#define FAMILY(family_name, ...)                                                                             \
     {                                                                                                        \
-        .name = (family_name), .device = AS_DEVICE_CUDA, .variants = (family_variants),                      \
+        .name = (family_name), .kinds = {__VA_ARGS__}, .device = AS_DEVICE_CUDA, .variants = variants,       \
         .policies = policies, .recipe = recipe, .estimate_us = estimate_us,                                  \
     }
 
-const as_family as_family_winograd_data = FAMILY("winograd_data", data_variants);
-const as_family as_family_winograd_filter = FAMILY("winograd_filter", filter_variants);
+const as_family as_family_winograd_data = FAMILY("winograd_data", &as_conv_forward, &as_conv_backward_data);
+const as_family as_family_winograd_filter = FAMILY("winograd_filter", &as_conv_backward_filter);

@@ -11,9 +11,8 @@ enum {
 };
 
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
-    if (as_layer_is_conv(layer)) {
-        as_variants_add(out, (as_variant){.num_warps = target->kind == AS_DEVICE_CUDA ? THREADS / 32 : 0});
-    }
+    (void)layer;
+    as_variants_add(out, (as_variant){.num_warps = target->kind == AS_DEVICE_CUDA ? THREADS / 32 : 0});
 }
 
 int64_t as_conv_output_elements(const as_layer *layer, const int64_t *sizes) {
@@ -29,7 +28,7 @@ int64_t as_conv_output_elements(const as_layer *layer, const int64_t *sizes) {
 
 /* A GPU thread makes one element, but in the backward-filter pass a whole block does. */
 int64_t as_conv_general_tile(const as_layer *layer) {
-    return layer->op == &as_conv_backward_filter ? 1 : THREADS;
+    return as_layer_geometry(layer).pass == AS_BACKWARD_FILTER ? 1 : THREADS;
 }
 
 static as_step step_for(const as_problem *problem, const char *entry, int64_t elements) {
@@ -86,8 +85,8 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 
 #define FAMILY(family_name, kind, family_role, family_recipe)                                                \
     {                                                                                                        \
-        .name = (family_name), .device = (kind), .role = (family_role), .variants = variants,                \
-        .recipe = (family_recipe), .estimate_us = estimate_us,                                               \
+        .name = (family_name), .kinds = {AS_CONV_KINDS}, .device = (kind), .role = (family_role),            \
+        .variants = variants, .recipe = (family_recipe), .estimate_us = estimate_us,                         \
     }
 
 const as_family as_family_conv_general =

@@ -37,9 +37,6 @@ static as_grouped_axis axis_from(as_pass pass, int64_t taps, int64_t stride, int
 }
 
 bool as_grouped_layer_from(const as_layer *layer, as_grouped_layer *out) {
-    if (!as_layer_is_conv(layer)) {
-        return false;
-    }
     as_geometry g = as_layer_geometry(layer);
     bool transposed = g.pass == AS_BACKWARD_DATA;
     int target_rows = transposed ? AS_CONV_H : AS_CONV_P;
@@ -128,7 +125,7 @@ void as_grouped_add_variant(const as_grouped_layer *layer, const as_target *targ
 }
 
 void as_grouped_add_atomic_variant(const as_layer *layer, as_variants *out) {
-    if (layer->op == &as_conv_backward_filter && layer->allow_unrepeatable && out->count > 0) {
+    if (as_layer_geometry(layer).pass == AS_BACKWARD_FILTER && layer->allow_unrepeatable && out->count > 0) {
         as_variant variant = out->items[0];
         variant.values[offsetof(as_grouped_shape, atomic) / sizeof(int32_t)] = 1;
         as_variants_add(out, variant);

@@ -3,6 +3,7 @@
 #define AS_FAMILIES_GROUPED_TILING_H
 
 #include "core/families/family.h"
+#include "core/ops/conv.h"
 
 enum {
     AS_GROUPED_MAX_WIDTH = 32 /* channels in a group, on either side */
@@ -95,9 +96,9 @@ double as_grouped_estimate_us(const as_problem *problem, const as_variant *varia
 
 #define AS_GROUPED_FAMILY(family_name, family_variants, family_recipe, family_estimate)                      \
     {                                                                                                        \
-        .name = (family_name), .device = AS_DEVICE_CUDA, .parameters = AS_GROUPED_PARAMETERS,                \
-        .variants = (family_variants), .policies = as_grouped_policies, .recipe = (family_recipe),           \
-        .estimate_us = (family_estimate),                                                                    \
+        .name = (family_name), .kinds = {AS_CONV_KINDS}, .device = AS_DEVICE_CUDA,                           \
+        .parameters = AS_GROUPED_PARAMETERS, .variants = (family_variants), .policies = as_grouped_policies, \
+        .recipe = (family_recipe), .estimate_us = (family_estimate),                                         \
     }
 
 #endif

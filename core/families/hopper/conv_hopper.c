@@ -124,7 +124,7 @@ static void add_variant(const as_layer *layer, const as_target *target, const sh
 }
 
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
-    if (!as_hopper_takes(layer, target) || layer->op == &as_conv_backward_filter) {
+    if (!as_hopper_takes(layer, target)) {
         return;
     }
     as_geometry g = as_layer_geometry(layer);
@@ -195,6 +195,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
 
 const as_family as_family_conv_hopper = {
     .name = "conv_hopper",
+    .kinds = {&as_conv_forward, &as_conv_backward_data},
     .flavor = PACKED_WEIGHTS,
     .device = AS_DEVICE_CUDA,
     .parameters = {PARAMETERS},
@@ -206,6 +207,7 @@ const as_family as_family_conv_hopper = {
 
 const as_family as_family_conv_hopper_unpacked = {
     .name = "conv_hopper_unpacked",
+    .kinds = {&as_conv_forward, &as_conv_backward_data},
     .flavor = UNPACKED_WEIGHTS,
     .device = AS_DEVICE_CUDA,
     .parameters = {PARAMETERS},

@@ -91,7 +91,7 @@ static void add_variant(const as_layer *layer, const as_target *target, const sh
 }
 
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
-    if (!as_hopper_takes(layer, target) || layer->op != &as_conv_backward_filter) {
+    if (!as_hopper_takes(layer, target)) {
         return;
     }
     as_geometry g = as_layer_geometry(layer);
@@ -173,6 +173,7 @@ static void policies(const as_problem *problem, const as_variant *variant, as_po
 
 const as_family as_family_conv_hopper_filter = {
     .name = "conv_hopper_filter",
+    .kinds = {&as_conv_backward_filter},
     .device = AS_DEVICE_CUDA,
     .parameters = {"SLABS", "TILE_PATCHES", "CHUNK", "PATCH_TAPS", "RUN", "BLOCKS_PER_UNIT"},
     .variants = variants,

@@ -13,7 +13,7 @@ static int64_t column_shift(const as_geometry *g) {
 }
 
 bool as_hopper_takes(const as_layer *layer, const as_target *target) {
-    if (target->arch != 90 || !as_layer_is_conv(layer) ||
+    if (target->arch != 90 ||
         (layer->precision != AS_PRECISION_F16 && layer->precision != AS_PRECISION_BF16)) {
         return false;
     }

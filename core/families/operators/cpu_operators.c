@@ -1,43 +1,73 @@
-/* The one CPU family of the operators besides convolutions. Each has a kernel of its own. */
+/* The CPU family of the kinds of layer that have one plain kernel each, and nothing to tune. */
 #include "core/families/operators/cpu_operators.h"
 
-#include "core/ops/conv.h"
 #include "core/ops/map.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalize.h"
+#include "core/ops/pad.h"
 #include "core/ops/pool.h"
 #include "core/ops/reduce.h"
+#include "core/ops/resize.h"
 
-static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
-    (void)target;
-    if (!as_layer_is_conv(layer)) {
-        as_variants_add(out, (as_variant){0});
-    }
+static int64_t map_tiles(const as_problem *problem) {
+    return as_ceil_div(as_size_product(problem->sizes, 0, AS_MAX_RANK), AS_CPU_RUN);
 }
 
-static int64_t count_tiles(const as_layer *layer, const int64_t *sizes) {
-    if (layer->op == &as_map_layer || layer->op == &as_integer_map_layer) {
-        return as_ceil_div(as_size_product(sizes, 0, AS_MAX_RANK), AS_CPU_RUN);
-    }
-    if (layer->op == &as_reduce_layer || layer->op == &as_integer_reduce_layer) {
-        return sizes[AS_REDUCE_OUTER] * as_ceil_div(sizes[AS_REDUCE_INNER], as_cpu_reduce_run(layer));
-    }
-    if (layer->op == &as_normalize_layer) {
-        return sizes[AS_NORMALIZE_LENGTH] > 0 ? sizes[AS_NORMALIZE_ROWS] : 0;
-    }
-    if (layer->op == &as_matmul_layer) {
-        return as_size_product(sizes, 0, AS_MATMUL_N) * as_ceil_div(sizes[AS_MATMUL_N], AS_CPU_RUN);
-    }
+static int64_t plane_tiles(const as_problem *problem) {
+    const int64_t *sizes = problem->sizes;
     return sizes[AS_PLANE_Q] > 0 && sizes[AS_PLANE_INNER] > 0 ? sizes[AS_PLANE_OUTER] * sizes[AS_PLANE_P] : 0;
+}
+
+static int64_t reduce_tiles(const as_problem *problem) {
+    const int64_t *sizes = problem->sizes;
+    return sizes[AS_REDUCE_OUTER] * as_ceil_div(sizes[AS_REDUCE_INNER], as_cpu_reduce_run(problem->layer));
+}
+
+static int64_t normalize_tiles(const as_problem *problem) {
+    return problem->sizes[AS_NORMALIZE_LENGTH] > 0 ? problem->sizes[AS_NORMALIZE_ROWS] : 0;
+}
+
+static int64_t matmul_tiles(const as_problem *problem) {
+    const int64_t *sizes = problem->sizes;
+    return as_size_product(sizes, 0, AS_MATMUL_N) * as_ceil_div(sizes[AS_MATMUL_N], AS_CPU_RUN);
+}
+
+/* ROW(kind, entry, count_tiles, how many of its first sizes multiply to the elements that it visits) */
+#define KERNELS(ROW)                                                                                         \
+    ROW(as_map_layer, "map", map_tiles, AS_MAX_RANK)                                                         \
+    ROW(as_integer_map_layer, "integer_map", map_tiles, AS_MAX_RANK)                                         \
+    ROW(as_pad_layer, "pad", plane_tiles, AS_PLANE_P)                                                        \
+    ROW(as_pool_layer, "pool_windows", plane_tiles, AS_PLANE_P)                                              \
+    ROW(as_resize_layer, "resize", plane_tiles, AS_PLANE_P)                                                  \
+    ROW(as_reduce_layer, "reduce", reduce_tiles, AS_REDUCE_INNER + 1)                                        \
+    ROW(as_integer_reduce_layer, "integer_reduce", reduce_tiles, AS_REDUCE_INNER + 1)                        \
+    ROW(as_normalize_layer, "normalize", normalize_tiles, AS_NORMALIZE_LENGTH + 1)                           \
+    ROW(as_matmul_layer, "matmul", matmul_tiles, AS_MATMUL_K + 1)
+#define KIND(kind, ...) &(kind),
+#define KERNEL(kind, ...) {__VA_ARGS__},
+
+typedef struct kernel {
+    const char *entry;
+    int64_t (*count_tiles)(const as_problem *problem);
+    int visited_sizes;
+} kernel;
+
+static const kernel *kernel_for(const as_problem *problem, const as_variant *variant) {
+    static const kernel kernels[] = {KERNELS(KERNEL)};
+    return &kernels[as_family_kind_index(variant->family, problem->layer)];
+}
+
+static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)layer;
+    (void)target;
+    as_variants_add(out, (as_variant){0});
 }
 
 static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                    as_recipe *out) {
-    (void)variant;
     (void)policy;
-    const as_layer_kind *op = problem->layer->op;
-    out->steps[out->step_count++] = (as_step){.entry = op == &as_pool_layer ? "pool_windows" : op->name,
-                                              .tiles = count_tiles(problem->layer, problem->sizes)};
+    const kernel *own = kernel_for(problem, variant);
+    out->steps[out->step_count++] = (as_step){.entry = own->entry, .tiles = own->count_tiles(problem)};
 }
 
 static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
@@ -46,21 +76,15 @@ static void policies(const as_problem *problem, const as_variant *variant, as_po
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
-    (void)variant;
     (void)policy;
-    const as_layer *layer = problem->layer;
-    int counted = layer->op == &as_map_layer || layer->op == &as_integer_map_layer ? AS_MAX_RANK
-                  : layer->op == &as_matmul_layer                                  ? AS_MATMUL_K + 1
-                  : layer->op == &as_reduce_layer || layer->op == &as_integer_reduce_layer
-                      ? AS_REDUCE_INNER + 1
-                  : layer->op == &as_normalize_layer ? AS_NORMALIZE_LENGTH + 1
-                                                     : AS_PLANE_P;
-    double elements = (double)as_size_product(problem->sizes, 0, counted);
-    return as_streaming_us(problem, 2 * elements, 0.25, count_tiles(layer, problem->sizes));
+    const kernel *own = kernel_for(problem, variant);
+    double elements = (double)as_size_product(problem->sizes, 0, own->visited_sizes);
+    return as_streaming_us(problem, 2 * elements, 0.25, own->count_tiles(problem));
 }
 
 const as_family as_family_cpu_operators = {
     .name = "cpu_operators",
+    .kinds = {KERNELS(KIND)},
     .device = AS_DEVICE_CPU,
     .role = AS_FAMILY_FALLBACK,
     .variants = variants,

@@ -21,16 +21,12 @@ enum {
 static bool transposes(const as_layer *layer) {
     int a = as_map_offset_at(AS_MAP_A) + AS_MAX_RANK;
     int out = as_map_offset_at(AS_MAP_OUT) + AS_MAX_RANK;
-    return (layer->op == &as_map_layer || layer->op == &as_integer_map_layer) &&
-           layer->operands[AS_OPERAND_A] != AS_NONE && layer->fixed[a - 1] == 1 && layer->fixed[out] == 1 &&
+    return layer->operands[AS_OPERAND_A] != AS_NONE && layer->fixed[a - 1] == 1 && layer->fixed[out] == 1 &&
            (layer->fixed[a] > 1 || !(layer->fixed_mask >> a & 1));
 }
 
 static void map_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    if (layer->op != &as_map_layer && layer->op != &as_integer_map_layer) {
-        return;
-    }
     as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, 1, false}});
     int32_t count = as_vector_within(layer, layer->attributes[AS_MAP_VECTOR]);
     as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, count < 4 ? 4 : 1, true}});
@@ -62,6 +58,7 @@ static double map_estimate_us(const as_problem *problem, const as_variant *varia
 
 const as_family as_family_map = {
     .name = "map",
+    .kinds = {&as_map_layer, &as_integer_map_layer},
     .device = AS_DEVICE_CUDA,
     .role = AS_FAMILY_FALLBACK,
     .parameters = {"COUNT", "ITEMS", "NARROW"},
@@ -108,6 +105,7 @@ static double transpose_estimate_us(const as_problem *problem, const as_variant 
 
 const as_family as_family_map_transpose = {
     .name = "map_transpose",
+    .kinds = {&as_map_layer, &as_integer_map_layer},
     .device = AS_DEVICE_CUDA,
     .parameters = {"ROWS", "COLUMNS"},
     .variants = transpose_variants,

@@ -12,15 +12,14 @@ enum {
 
 static void matmul_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    if (layer->op == &as_matmul_layer) {
-        as_variants_add(out, (as_variant){.num_warps = MATMUL_WARPS, .values = {16}});
-    }
+    (void)layer;
+    as_variants_add(out, (as_variant){.num_warps = MATMUL_WARPS, .values = {16}});
 }
 
 static void mma_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
     as_dtype dtype = layer->dtypes[AS_OPERAND_A];
-    if (layer->op == &as_matmul_layer && dtype != AS_F32 && layer->dtypes[AS_OPERAND_B] == dtype) {
+    if (dtype != AS_F32 && layer->dtypes[AS_OPERAND_B] == dtype) {
         as_variants_add(out, (as_variant){.num_warps = MATMUL_WARPS, .values = {32}});
     }
 }
@@ -47,6 +46,7 @@ static double matmul_estimate_us(const as_problem *problem, const as_variant *va
 
 const as_family as_family_matmul = {
     .name = "matmul",
+    .kinds = {&as_matmul_layer},
     .device = AS_DEVICE_CUDA,
     .role = AS_FAMILY_FALLBACK,
     .parameters = {"DEPTH"},
@@ -57,6 +57,7 @@ const as_family as_family_matmul = {
 
 const as_family as_family_matmul_mma = {
     .name = "matmul_mma",
+    .kinds = {&as_matmul_layer},
     .device = AS_DEVICE_CUDA,
     .parameters = {"DEPTH"},
     .variants = mma_variants,
@@ -66,9 +67,6 @@ const as_family as_family_matmul_mma = {
 
 static void vector_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    if (layer->op != &as_conv_forward) {
-        return;
-    }
     as_geometry g = as_layer_geometry(layer);
     if (as_size_product(layer->fixed, AS_CONV_H, AS_CONV_SIZE_COUNT) == 1 && g.r * g.s * g.groups == 1 &&
         g.pad_top == 0 && g.pad_left == 0 && g.c <= MAX_VECTOR_CHANNELS) {
@@ -97,6 +95,7 @@ static double vector_estimate_us(const as_problem *problem, const as_variant *va
 
 const as_family as_family_conv_vector = {
     .name = "conv_vector",
+    .kinds = {&as_conv_forward},
     .device = AS_DEVICE_CUDA,
     .parameters = {"COUNT"},
     .variants = vector_variants,

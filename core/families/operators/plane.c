@@ -13,12 +13,11 @@ enum {
     NARROW
 };
 
-static void add_variants(const as_layer_kind *op, const as_layer *layer, as_variants *out) {
-    if (layer->op == op) {
-        int32_t count = as_vector_within(layer, layer->fixed[AS_PLANE_INNER]);
-        as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, false}});
-        as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, true}});
-    }
+static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)target;
+    int32_t count = as_vector_within(layer, layer->fixed[AS_PLANE_INNER]);
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, false}});
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, true}});
 }
 
 static int64_t output_elements(const int64_t *sizes) {
@@ -46,16 +45,13 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 }
 
 #define PLANE_FAMILY(op)                                                                                     \
-    static void op##_variants(const as_layer *layer, const as_target *target, as_variants *out) {            \
-        (void)target;                                                                                        \
-        add_variants(&as_##op##_layer, layer, out);                                                          \
-    }                                                                                                        \
     const as_family as_family_##op = {                                                                       \
         .name = #op,                                                                                         \
+        .kinds = {&as_##op##_layer},                                                                         \
         .device = AS_DEVICE_CUDA,                                                                            \
         .role = AS_FAMILY_FALLBACK,                                                                          \
         .parameters = {"COUNT", "NARROW"},                                                                   \
-        .variants = op##_variants,                                                                           \
+        .variants = variants,                                                                                \
         .recipe = recipe,                                                                                    \
         .estimate_us = estimate_us,                                                                          \
     }

@@ -20,9 +20,6 @@ static void add_variant(as_variants *out, int32_t warps, int32_t count, int32_t 
 
 static void reduce_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    if (layer->op != &as_reduce_layer && layer->op != &as_integer_reduce_layer) {
-        return;
-    }
     int64_t inner = layer->fixed[AS_REDUCE_INNER];
     int64_t length = layer->fixed[AS_REDUCE_LENGTH];
     int32_t lanes = inner > 0 ? as_power_of_two_over(inner, 32) : 32;
@@ -82,6 +79,7 @@ static double reduce_estimate_us(const as_problem *problem, const as_variant *va
 
 const as_family as_family_reduce = {
     .name = "reduce",
+    .kinds = {&as_reduce_layer, &as_integer_reduce_layer},
     .device = AS_DEVICE_CUDA,
     .role = AS_FAMILY_FALLBACK,
     .parameters = {"COUNT", "LANES"},
@@ -93,9 +91,6 @@ const as_family as_family_reduce = {
 
 static void normalize_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    if (layer->op != &as_normalize_layer) {
-        return;
-    }
     const int32_t warps = 8;
     int64_t length = layer->fixed[AS_NORMALIZE_LENGTH];
     int32_t count = as_vector_within(layer, length);
@@ -132,6 +127,7 @@ static double normalize_estimate_us(const as_problem *problem, const as_variant 
 
 const as_family as_family_normalize = {
     .name = "normalize",
+    .kinds = {&as_normalize_layer},
     .device = AS_DEVICE_CUDA,
     .role = AS_FAMILY_FALLBACK,
     .parameters = {"COUNT", "LANES"},

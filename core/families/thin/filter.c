@@ -29,10 +29,6 @@ enum {
 
 extern const as_family as_family_thin_filter_mma;
 
-static bool describe(const as_layer *layer, as_thin *thin) {
-    return as_thin_describe(layer, thin) && layer->op == &as_conv_backward_filter;
-}
-
 static int64_t count_pixels(const as_variant *variant) {
     return (int64_t)variant->values[AS_THIN_ROWS] * variant->values[AS_THIN_COLUMNS];
 }
@@ -157,7 +153,7 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
 
 static void fma_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_thin thin;
-    if (!describe(layer, &thin)) {
+    if (!as_thin_describe(layer, &thin)) {
         return;
     }
     /* With few channels on both sides, a piece needs more pixels to be worth its barriers. */
@@ -204,7 +200,7 @@ static void add_mma(as_variants *out, const as_thin *thin, const as_target *targ
 
 static void mma_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_thin thin;
-    if (!describe(layer, &thin) || thin.element_bytes != 2) {
+    if (!as_thin_describe(layer, &thin) || thin.element_bytes != 2) {
         return;
     }
     add_mma(out, &thin, target, piece_variant(&thin, 8, 2, 8, 32, true));
@@ -279,6 +275,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 
 const as_family as_family_thin_filter_fma = {
     .name = "thin_filter_fma",
+    .kinds = {&as_conv_backward_filter},
     .device = AS_DEVICE_CUDA,
     .parameters = {SHARED_PARAMETERS, "ROLE_TARGETS", "ROLE_LINES", "ROLE_TAPS"},
     .variants = fma_variants,
@@ -289,6 +286,7 @@ const as_family as_family_thin_filter_fma = {
 
 const as_family as_family_thin_filter_mma = {
     .name = "thin_filter_mma",
+    .kinds = {&as_conv_backward_filter},
     .device = AS_DEVICE_CUDA,
     .parameters = {SHARED_PARAMETERS, "TAP_TILES", "VECTOR"},
     .variants = mma_variants,

@@ -26,8 +26,7 @@ enum {
 };
 
 static bool describe(const as_layer *layer, as_thin *thin) {
-    return as_thin_describe(layer, thin) && layer->op != &as_conv_backward_filter &&
-           thin->targets <= AS_THIN_CHANNELS && thin->across.step == 1 &&
+    return as_thin_describe(layer, thin) && thin->targets <= AS_THIN_CHANNELS && thin->across.step == 1 &&
            (thin->sources > 1 || thin->targets == 1);
 }
 
@@ -208,6 +207,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 
 const as_family as_family_thin_narrow_fma = {
     .name = "thin_narrow_fma",
+    .kinds = {&as_conv_forward, &as_conv_backward_data},
     .device = AS_DEVICE_CUDA,
     .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "SLICES", "JOIN_ROWS", "VECTOR", "DEPTH"},
     .variants = fma_variants,
@@ -217,6 +217,7 @@ const as_family as_family_thin_narrow_fma = {
 
 const as_family as_family_thin_narrow_mma = {
     .name = "thin_narrow_mma",
+    .kinds = {&as_conv_forward, &as_conv_backward_data},
     .device = AS_DEVICE_CUDA,
     .parameters = {AS_THIN_PARAMETERS, "HELD_CHANNELS", "SLICES", "JOIN_ROWS", "VECTOR", "HELD_PHASES"},
     .variants = mma_variants,

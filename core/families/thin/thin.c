@@ -51,9 +51,6 @@ as_thin as_thin_of(const as_layer *layer) {
 }
 
 bool as_thin_describe(const as_layer *layer, as_thin *out) {
-    if (!as_layer_is_conv(layer)) {
-        return false;
-    }
     as_geometry g = as_layer_geometry(layer);
     if (g.groups != 1 || as_min(g.c, g.k) > AS_THIN_CHANNELS || g.c * g.k * g.r * g.s > MAX_FILTER_ELEMENTS) {
         return false;

@@ -20,10 +20,6 @@ enum {
     MMA_INPUT_TILE_BYTES = 80 << 10
 };
 
-static bool describe(const as_layer *layer, as_thin *thin) {
-    return as_thin_describe(layer, thin) && layer->op != &as_conv_backward_filter;
-}
-
 static int64_t window_taps(const as_thin *thin) {
     return thin->sources * thin->down.taps * thin->across.taps;
 }
@@ -84,7 +80,7 @@ static void add_fma(as_variants *out, const as_thin *thin, const as_target *targ
 
 static void fma_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_thin thin;
-    if (!describe(layer, &thin)) {
+    if (!as_thin_describe(layer, &thin)) {
         return;
     }
     if (thin.sources > AS_THIN_CHANNELS && thin.across.step == 1) {
@@ -148,7 +144,8 @@ static void add_mma(as_variants *out, const as_thin *thin, const as_target *targ
 
 static void mma_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_thin thin;
-    if (!describe(layer, &thin) || thin.element_bytes != 2 || thin.down.phases * thin.across.phases > 1 ||
+    if (!as_thin_describe(layer, &thin) || thin.element_bytes != 2 ||
+        thin.down.phases * thin.across.phases > 1 ||
         (thin.sources > AS_THIN_CHANNELS && thin.across.step == 1)) {
         return;
     }
@@ -218,6 +215,7 @@ static double mma_estimate_us(const as_problem *problem, const as_variant *varia
 
 const as_family as_family_thin_widen_fma = {
     .name = "thin_widen_fma",
+    .kinds = {&as_conv_forward, &as_conv_backward_data},
     .device = AS_DEVICE_CUDA,
     .parameters = {AS_THIN_PARAMETERS, "CHANNEL_BLOCK", "HELD_BLOCKS", "VECTOR", "UNROLL"},
     .variants = fma_variants,
@@ -228,6 +226,7 @@ const as_family as_family_thin_widen_fma = {
 
 const as_family as_family_thin_widen_mma = {
     .name = "thin_widen_mma",
+    .kinds = {&as_conv_forward, &as_conv_backward_data},
     .device = AS_DEVICE_CUDA,
     .parameters = {AS_THIN_PARAMETERS, "CHANNEL_BLOCK", "HELD_BLOCKS", "VECTOR", "WARP_ROWS", "PATCH_PITCH"},
     .variants = mma_variants,

@@ -126,12 +126,12 @@ static void bind_lasting_words(const as_session *session, const as_schedule *sch
     const as_network *network = session->network;
     const as_layer *layer = &network->layers[index];
     const as_scheduled_layer *scheduled = &schedule->layers[index];
-    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+    for (int i = 0; i < layer->operand_count; i++) {
         int32_t tensor = layer->operands[i];
-        words[AS_WORD_OPERAND + i] = tensor == AS_NONE ? 0
-                                     : layer->constant_operands >> i & 1
-                                         ? (uintptr_t)as_residency_constant(session->weights, tensor)
-                                         : slot_address(session, tensor);
+        words[as_operand_word(layer, i)] = tensor == AS_NONE ? 0
+                                           : layer->constant_operands >> i & 1
+                                               ? (uintptr_t)as_residency_constant(session->weights, tensor)
+                                               : slot_address(session, tensor);
     }
     uintptr_t scratch = slot_address(session, as_scratch_slot(network, index));
     void *prepared = session->bindings[schedule->id].prepared[index];
@@ -152,9 +152,11 @@ void as_session_arguments(const as_session *session, const as_schedule *schedule
     uintptr_t table = slot_address(session, as_table_slot(session->network));
     for (int32_t i = updates->first[layer]; i < updates->first[layer + 1]; i++) {
         const as_update *update = &updates->items[i];
-        out->words[(update->is_size ? AS_WORD_SIZE : AS_WORD_OPERAND) + update->slot] =
-            session->network->sizes_from_table ? table + sizeof(uint64_t) * (size_t)dispatch->update_places[i]
-                                               : call_input(session, update->input);
+        int word = update->is_size ? AS_WORD_SIZE + update->slot
+                                   : as_operand_word(&session->network->layers[layer], update->slot);
+        out->words[word] = session->network->sizes_from_table
+                               ? table + sizeof(uint64_t) * (size_t)dispatch->update_places[i]
+                               : call_input(session, update->input);
     }
 }
 

@@ -187,7 +187,7 @@ bool as_session_run_cudnn(as_session *session, const as_schedule *schedule, as_s
         return false;
     }
     as_arguments arguments;
-    void *operands[AS_OPERAND_COUNT];
+    void *operands[AS_OPERAND_OUT + 1];
     as_session_arguments(session, schedule, 0, &arguments);
     memcpy((void *)operands, &arguments.words[AS_WORD_OPERAND], sizeof operands);
     return as_cudnn_plan_run(plan, operands[AS_OPERAND_A], operands[AS_OPERAND_B], operands[AS_OPERAND_OUT],

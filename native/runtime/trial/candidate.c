@@ -29,10 +29,10 @@ static void bind_arguments(as_trial *trial, const as_policy *policy) {
     as_trial_candidate *candidate = &trial->candidate;
     uint64_t *words = candidate->arguments.words;
     uintptr_t table = (uintptr_t)trial->table.data;
-    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+    for (int i = 0; i < layer->operand_count; i++) {
         bool in_table = layer->sizes_from_table && layer->caller_operands >> i & 1;
-        words[AS_WORD_OPERAND + i] =
-            in_table ? table + sizeof(uint64_t) * (AS_WORD_OPERAND + i) : (uintptr_t)trial->operands[i];
+        int word = as_operand_word(layer, i);
+        words[word] = in_table ? table + sizeof(uint64_t) * (size_t)word : (uintptr_t)trial->operands[i];
     }
     for (int32_t i = 0; i < layer->size_count; i++) {
         words[AS_WORD_SIZE + i] = layer->sizes_from_table ? table + sizeof(uint64_t) * (AS_WORD_SIZE + i)

@@ -7,7 +7,6 @@
 #include "core/base/dtype.h"
 #include "core/base/hash.h"
 #include "core/base/integer.h"
-#include "core/ops/conv.h"
 
 static int first_use(const as_layer *layer, int operand) {
     int first = 0;
@@ -17,31 +16,23 @@ static int first_use(const as_layer *layer, int operand) {
     return first;
 }
 
-/* Scales a convolution's operand b so that results are near 1, where activations bend and f16 has room. */
-static float scale_of(const as_trial *trial, int operand) {
-    const as_layer *layer = trial->layer;
-    if (trial->options.small_integers) {
-        return 0;
-    }
-    if (operand != AS_OPERAND_B || !as_layer_is_conv(layer)) {
-        return 1;
-    }
-    double outputs =
-        (double)trial->buffers[AS_OPERAND_OUT].bytes / (double)as_dtype_bytes(layer->dtypes[AS_OPERAND_OUT]);
-    double terms = layer->op->flops(layer, trial->sizes) / 2 / fmax(outputs, 1);
-    return (float)(1 / sqrt(fmax(terms, 1)));
-}
-
 static as_status fill_operand(as_trial *trial, int operand, as_error *error) {
+    const as_layer *layer = trial->layer;
     const as_buffer *buffer = &trial->buffers[operand];
-    as_dtype dtype = trial->layer->dtypes[operand];
-    as_fill_random fill = {buffer->data,
-                           (int64_t)(buffer->bytes / as_dtype_bytes(dtype)),
-                           as_hash_word(trial->options.seed, (uint64_t)operand),
-                           dtype,
-                           scale_of(trial, operand),
-                           as_max(as_dtype_lowest(dtype), -100),
-                           as_min(as_dtype_highest(dtype), 100)};
+    as_dtype dtype = layer->dtypes[operand];
+    as_test_values values = {.scale = 1, .low = -100, .high = 100};
+    if (layer->op->test_inputs) {
+        layer->op->test_inputs(layer, trial->sizes, operand, &values);
+    }
+    as_fill_random fill = {
+        .data = buffer->data,
+        .count = (int64_t)(buffer->bytes / as_dtype_bytes(dtype)),
+        .seed = as_hash_word(trial->options.seed, (uint64_t)operand),
+        .dtype = dtype,
+        .scale = trial->options.small_integers ? 0 : values.scale,
+        .low = as_clamp(values.low, as_dtype_lowest(dtype), as_dtype_highest(dtype)),
+    };
+    fill.high = as_clamp(values.high, fill.low, as_dtype_highest(dtype));
     return as_lab_fill(trial->lab, &fill, error);
 }
 
@@ -56,8 +47,8 @@ static bool is_also_read(const as_layer *layer, int operand) {
 
 as_status as_trial_reset_outputs(as_trial *trial, as_error *error) {
     const as_layer *layer = trial->layer;
-    for (int i = AS_OPERAND_OUT; i <= AS_OPERAND_OUT2; i++) {
-        if (layer->operands[i] != AS_NONE) {
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        if (layer->operands[i] != AS_NONE && as_layer_writes(layer, i)) {
             AS_TRY(is_also_read(layer, i) ? fill_operand(trial, first_use(layer, i), error)
                                           : as_buffer_fill(trial->lab, &trial->buffers[i], 0xFF, error));
         }
@@ -78,7 +69,7 @@ static as_status make_operands(as_trial *trial, const as_network *network, const
         trial->operands[i] = trial->buffers[first_use(layer, i)].data;
     }
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
-        if (trial->buffers[i].data && i != AS_OPERAND_OUT && i != AS_OPERAND_OUT2) {
+        if (trial->buffers[i].data && !as_layer_writes(layer, i)) {
             AS_TRY(fill_operand(trial, i, error));
         }
     }
@@ -88,8 +79,8 @@ static as_status make_operands(as_trial *trial, const as_network *network, const
 /* The table has a word for each operand and size, whether or not the layer reads it there. */
 static as_status make_table(as_trial *trial, as_error *error) {
     uint64_t words[AS_MAX_WORDS] = {0};
-    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
-        words[AS_WORD_OPERAND + i] = (uintptr_t)trial->operands[i];
+    for (int i = 0; i < trial->layer->operand_count; i++) {
+        words[as_operand_word(trial->layer, i)] = (uintptr_t)trial->operands[i];
     }
     for (int32_t i = 0; i < trial->layer->size_count; i++) {
         words[AS_WORD_SIZE + i] = (uint64_t)trial->sizes[i];
@@ -114,7 +105,7 @@ as_choice as_reference_choice(const as_layer *layer, const as_target *target) {
 static int64_t sampling_step(const as_trial *trial) {
     const as_layer *layer = trial->layer;
     const double most_samples = 1 << 24;
-    if (trial->options.reference_flops <= 0) {
+    if (trial->options.reference_flops <= 0 || !layer->op->flops) {
         return 1;
     }
     double outputs =
@@ -136,8 +127,11 @@ static int64_t sampling_step(const as_trial *trial) {
 
 static as_status keep_outputs(as_trial *trial, as_error *error) {
     as_lab *lab = trial->lab;
-    for (int i = 0; i < 2 && trial->operands[AS_OPERAND_OUT + i]; i++) {
-        const as_buffer *out = &trial->buffers[first_use(trial->layer, AS_OPERAND_OUT + i)];
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        if (!trial->operands[i] || !as_layer_writes(trial->layer, i)) {
+            continue;
+        }
+        const as_buffer *out = &trial->buffers[first_use(trial->layer, i)];
         AS_TRY(as_buffer_create(lab, out->bytes, 0, trial->options.bare, &trial->references[i], error));
         AS_TRY(lab->device->ops->copy(lab->device, trial->references[i].data, out->data, out->bytes,
                                       AS_COPY_ON_DEVICE, lab->stream, error));
@@ -147,13 +141,13 @@ static as_status keep_outputs(as_trial *trial, as_error *error) {
 
 static as_status make_reference(as_trial *trial, as_error *error) {
     as_choice choice = as_reference_choice(trial->layer, trial->problem.target);
-    bool wide = choice.variant.family->role == AS_FAMILY_REFERENCE;
-    trial->reference_step = choice.policy.split = wide ? sampling_step(trial) : 1;
+    trial->reference_is_float64 = choice.variant.family->role == AS_FAMILY_REFERENCE;
+    trial->reference_step = choice.policy.split = trial->reference_is_float64 ? sampling_step(trial) : 1;
     as_runner runner;
     AS_TRY(as_trial_enter(trial, &choice, &runner, error));
     AS_TRY(runner.run(runner.context, error));
-    if (wide) {
-        trial->references[0] = trial->candidate.workspace;
+    if (trial->reference_is_float64) {
+        trial->references[AS_OPERAND_OUT] = trial->candidate.workspace;
         trial->candidate.workspace = (as_buffer){0};
     } else {
         AS_TRY(keep_outputs(trial, error));
@@ -202,10 +196,9 @@ void as_trial_destroy(as_trial *trial) {
         as_trial_withdraw(trial);
         for (int i = 0; i < AS_OPERAND_COUNT; i++) {
             as_buffer_destroy(trial->lab, &trial->buffers[i]);
+            as_buffer_destroy(trial->lab, &trial->references[i]);
         }
         as_buffer_destroy(trial->lab, &trial->table);
-        as_buffer_destroy(trial->lab, &trial->references[0]);
-        as_buffer_destroy(trial->lab, &trial->references[1]);
     }
     free(trial);
 }

@@ -2,7 +2,8 @@
  * A trial is one layer at one size, with random operands and a reference result, on which candidates are
  * checked and timed. The tuner, the benchmark and the tests all judge kernels by it.
  *
- * A convolution's reference is float64. Any other layer's is its fallback family.
+ * The reference is the float64 result of the layer's reference family, which writes out and out2 in pairs to
+ * its workspace. Where there is none, it is the result of the fallback family.
  */
 #ifndef AS_TRIAL_TRIAL_H
 #define AS_TRIAL_TRIAL_H
@@ -45,7 +46,8 @@ typedef struct as_trial {
 
     as_buffer buffers[AS_OPERAND_COUNT]; /* of the first operand that is each tensor */
     as_buffer table;
-    as_buffer references[2];
+    as_buffer references[AS_OPERAND_COUNT]; /* by result; the pairs of float64 are all under `out` */
+    bool reference_is_float64;
     int64_t reference_step;
     as_trial_candidate candidate;
     int32_t repeated_launches; /* launches in each timing of a candidate; 0 until the first */

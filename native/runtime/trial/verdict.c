@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "core/base/dtype.h"
-#include "core/ops/conv.h"
 #include "native/runtime/trial/trial.h"
 
 /*
@@ -16,9 +15,9 @@ static const double typical_result = 0.3;
 static const double element_allowance = 4;
 
 static as_status compare_output(as_trial *trial, int result, as_difference *out, as_error *error) {
-    as_dtype dtype = trial->layer->dtypes[AS_OPERAND_OUT + result];
+    as_dtype dtype = trial->layer->dtypes[result];
     as_compare compare = {
-        .data = trial->operands[AS_OPERAND_OUT + result],
+        .data = trial->operands[result],
         .reference = trial->references[result].data,
         .count = (int64_t)(trial->references[result].bytes / as_dtype_bytes(dtype)),
         .step = trial->reference_step,
@@ -26,10 +25,10 @@ static as_status compare_output(as_trial *trial, int result, as_difference *out,
         .dtype = dtype,
         .reference_dtype = dtype,
     };
-    if (as_layer_is_conv(trial->layer)) {
-        compare.reference =
-            trial->references[0].data ? (const double *)trial->references[0].data + result : NULL;
-        compare.count = (int64_t)(trial->buffers[AS_OPERAND_OUT + result].bytes / as_dtype_bytes(dtype));
+    if (trial->reference_is_float64) {
+        const double *pairs = (const double *)trial->references[AS_OPERAND_OUT].data;
+        compare.reference = pairs ? pairs + (result - AS_OPERAND_OUT) : NULL;
+        compare.count = (int64_t)(trial->buffers[result].bytes / as_dtype_bytes(dtype));
         compare.reference_step = 2;
         compare.reference_dtype = AS_F64;
     }
@@ -46,22 +45,21 @@ static double tolerance_of(const as_layer *layer, as_dtype result) {
 
 static as_status judge_output(as_trial *trial, int result, as_verdict *verdict, as_error *error) {
     const as_layer *layer = trial->layer;
-    const char *name = layer->op->operands[AS_OPERAND_OUT + result];
+    const char *name = layer->op->operands[result];
     as_difference found;
     AS_TRY(compare_output(trial, result, &found, error));
     double relative = found.squares == 0 ? 0 : sqrt(found.squares / found.reference_squares);
     verdict->error = fmax(verdict->error, relative);
     verdict->inexact += found.inexact;
-    as_dtype dtype = layer->dtypes[AS_OPERAND_OUT + result];
+    as_dtype dtype = layer->dtypes[result];
     if (as_dtype_is_integer(dtype) && found.inexact > 0) {
         return as_fail(error, AS_WRONG_RESULT, name, "%" PRId64 " elements of %s are wrong, such as %" PRId64,
                        found.inexact, name, found.largest_at);
     }
 
-    /* Other layers may write only a part of their output, and their reference has rounding errors too. */
-    bool is_conv = as_layer_is_conv(layer);
-    double tolerance = tolerance_of(layer, dtype) * (is_conv ? 1 : 2);
-    if (is_conv && found.unwritten > 0) {
+    /* A fallback family has rounding errors too, and shows which elements a layer leaves unwritten. */
+    double tolerance = tolerance_of(layer, dtype) * (trial->reference_is_float64 ? 1 : 2);
+    if (trial->reference_is_float64 && found.unwritten > 0) {
         return as_fail(error, AS_WRONG_RESULT, name,
                        "%" PRId64 " elements of %s are unwritten or poisoned, such as %" PRId64,
                        found.unwritten, name, found.largest_at);
@@ -97,14 +95,19 @@ as_status as_trial_judge(as_trial *trial, as_verdict *out, as_error *error) {
     as_verdict *verdict = out ? out : &unwanted;
     *verdict = (as_verdict){0};
 
-    for (int i = AS_OPERAND_OUT; i <= AS_OPERAND_OUT2; i++) {
-        AS_TRY(as_buffer_check_guards(trial->lab, &trial->buffers[i], trial->layer->op->operands[i], error));
+    const as_layer *layer = trial->layer;
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        if (as_layer_writes(layer, i)) {
+            AS_TRY(as_buffer_check_guards(trial->lab, &trial->buffers[i], layer->op->operands[i], error));
+        }
     }
     AS_TRY(as_buffer_check_guards(trial->lab, &trial->candidate.workspace, "its workspace", error));
     AS_TRY(as_buffer_check_guards(trial->lab, &trial->candidate.prepared, "its prepared weights", error));
     AS_TRY(as_buffer_check_guards(trial->lab, &trial->candidate.counters, "its counters", error));
-    for (int result = 0; result < 2 && trial->layer->operands[AS_OPERAND_OUT + result] != AS_NONE; result++) {
-        AS_TRY(judge_output(trial, result, verdict, error));
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        if (layer->operands[i] != AS_NONE && as_layer_writes(layer, i)) {
+            AS_TRY(judge_output(trial, i, verdict, error));
+        }
     }
     return check_counters(trial, error);
 }

@@ -7,6 +7,7 @@
 //                       SIZE_COUNT, and SIZE_<NAME>, the index of each size; SIDE_COUNT
 //   types               TypeA, TypeB, TypeOut, TypeOut2, TypeSide0 to TypeSide3;
 //                       TypeValue, in which the layer computes: float or Integer
+//   extra operands      EXTRA_COUNT slots, and for each that has a name, OPERAND_<NAME> and Type<Name>
 //   bits by operand     PRESENT_OPERANDS, CONSTANT_OPERANDS, TABLE_OPERANDS
 //   bits by size, side  FIXED_SIZES, TABLE_SIZES, CHANNEL_SIDES
 //   functions           fixed_size(index), and apply_epilogue(value, sides, out, out2)
@@ -34,7 +35,7 @@ enum {
     OPERAND_OUT,
     OPERAND_OUT2,
     OPERAND_SIDE,
-    OPERAND_COUNT = OPERAND_SIDE + 4
+    OPERAND_EXTRA = OPERAND_SIDE + 4
 };
 
 constexpr bool HAS_OUT2 = PRESENT_OPERANDS >> OPERAND_OUT2 & 1;
@@ -45,16 +46,25 @@ constexpr bool B_IS_CONSTANT = CONSTANT_OPERANDS >> OPERAND_B & 1;
 // The device's view of as_arguments (core/dispatch/arguments.h). In a network an accessor is a load from the
 // table of sizes and pointers, so call each once.
 struct Arguments {
-    u64 operands[OPERAND_COUNT];
+    u64 operands[OPERAND_EXTRA];
     u64 workspace_address, counters_address, prepared_address;
     i64 split;
-    u64 sizes[SIZE_COUNT];
+    u64 sizes_and_extras[SIZE_COUNT + EXTRA_COUNT];
+
+    template <int INDEX>
+    DEVICE u64 operand_word() const {
+        if constexpr (INDEX < OPERAND_EXTRA) {
+            return operands[INDEX];
+        } else {
+            return sizes_and_extras[SIZE_COUNT + INDEX - OPERAND_EXTRA];
+        }
+    }
 
     template <int INDEX, typename T>
     DEVICE T *operand() const {
         constexpr bool in_table = TABLE_OPERANDS >> INDEX & 1;
-        return global_pointer<T>(in_table ? __ldg(global_pointer<const u64>(operands[INDEX]))
-                                          : operands[INDEX]);
+        return global_pointer<T>(in_table ? __ldg(global_pointer<const u64>(operand_word<INDEX>()))
+                                          : operand_word<INDEX>());
     }
 
     // `index` must be known at compile time, once loops are unrolled.
@@ -62,7 +72,8 @@ struct Arguments {
         if (FIXED_SIZES >> index & 1) {
             return fixed_size(index);
         }
-        return TABLE_SIZES >> index & 1 ? __ldg(global_pointer<const u64>(sizes[index])) : sizes[index];
+        return TABLE_SIZES >> index & 1 ? __ldg(global_pointer<const u64>(sizes_and_extras[index]))
+                                        : sizes_and_extras[index];
     }
 
     DEVICE const TypeA *a() const {

@@ -133,7 +133,7 @@ DEVICE bool is_aligned(const Epilogue &epilogue) {
                                     epilogue.side1, epilogue.side2, epilogue.side3};
     u64 bits = 0;
 #pragma unroll
-    for (int i = 0; i < OPERAND_COUNT - OPERAND_OUT; i++) {
+    for (int i = 0; i < OPERAND_EXTRA - OPERAND_OUT; i++) {
         bits |= PRESENT_OPERANDS >> (OPERAND_OUT + i) & 1 ? reinterpret_cast<u64>(pointers[i]) : 0;
     }
     return bits % 16 == 0;
