@@ -63,3 +63,10 @@ foreach(folder IN LISTS folders)
         add_dependencies(tests_${area} ${targets})
     endif()
 endforeach()
+
+# What the tests in Python and JavaScript load or run.
+add_custom_target(script_test_programs)
+add_dependencies(script_test_programs anyshape anyshape_program tools_answer tools_make_plan)
+if(TARGET anyshape_emulator)
+    add_dependencies(script_test_programs anyshape_emulator)
+endif()

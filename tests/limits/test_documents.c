@@ -180,10 +180,10 @@ TEST(candidates_of_identical_layers) {
     check_refused(record_too_many, plan_text((plan_shape){.twins = 1023, .bounds = 8}), "2^24 candidates");
 }
 
-/* Layers are matched by name, so with one name they all gain the other plan's few timings. */
+/* Layers of one name are matched in order, so each gains the timings that the other plan's twins share. */
 static as_status diff_namesakes(const as_text *input, as_error *error) {
     const char *request = "{\"query\": \"diff\"}";
-    as_text tuned = plan_text((plan_shape){.bounds = 1000, .candidates = 1, .devices = 2});
+    as_text tuned = plan_text((plan_shape){.twins = 599, .bounds = 1000, .candidates = 1, .devices = 2});
     as_text answer = {0};
     as_document *plans[2];
     AS_TRY(as_document_open(input->data, input->bytes, "before", AS_DOCUMENT_PLAN, &plans[0], error));
