@@ -254,7 +254,7 @@ static as_status store_float(const char *name, const element *number, element_ty
 
 static as_status store_integer(const char *name, const element *number, element_type type, int64_t index,
                                as_npy *out, as_error *error) {
-    uint64_t sign_bit = type.kind == 'i' ? (uint64_t)1 << (8 * type.bytes - 1) : 0;
+    uint64_t sign_bit = type.kind == 'i' && type.bytes > 0 ? (uint64_t)1 << (8 * type.bytes - 1) : 0;
     bool is_negative = number->bits & sign_bit;
     uint64_t bits = type.kind == 'b' ? number->bits != 0 : (number->bits ^ sign_bit) - sign_bit;
     int64_t lowest = as_dtype_lowest(out->dtype);
