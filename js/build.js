@@ -36,6 +36,12 @@ function viteNotice() {
   return `## vite (MIT)\n\n${text}`;
 }
 
+/** It also leaves out what only a worker holds. */
+function workerNotice() {
+  const text = readFileSync("node_modules/@dagrejs/dagre/LICENSE", "utf8");
+  return `## @dagrejs/dagre and @dagrejs/graphlib (MIT)\n\n${text}\n`;
+}
+
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 if (!existsSync("build/wasm/build.ninja")) {
   run("emcmake", "cmake", "--preset", "wasm");
@@ -46,7 +52,7 @@ copyFileSync("build/wasm/bin/anyshape.wasm", "js/dist/anyshape.wasm");
 run(process.execPath, "node_modules/vite/bin/vite.js", "build", "web", "--logLevel", "warn");
 const notices = runtimeNotices();
 writeFileSync("js/dist/licenses.md", notices);
-appendFileSync("js/dist/web/licenses.md", `\n${viteNotice()}${notices}`);
+appendFileSync("js/dist/web/licenses.md", `\n${workerNotice()}${viteNotice()}${notices}`);
 chmodSync("js/dist/cli/main.js", 0o755);
 mkdirSync("build/bin", { recursive: true });
 rmSync("build/bin/anyshape-plan", { force: true });

@@ -69,7 +69,7 @@ need_field_libraries() {
 }
 
 need_test_tools() {
-    need_packages g++ binutils git python3 pkg-config chromium
+    need_packages g++ binutils git python3 pkg-config chromium librsvg2-bin
     need_field_libraries
     need_conda "$tools/python" "${python_packages[@]}"
 }

@@ -71,7 +71,7 @@ export function payload(features, primary = "x") {
 }
 
 /** A protobuf message from [field, value] pairs; a value is a small integer, a string or a message. */
-function message(...fields) {
+export function message(...fields) {
   const varint = (value) =>
     value < 128 ? [value] : [(value % 128) + 128, ...varint(Math.floor(value / 128))];
   return fields.flatMap(([field, value]) => {

@@ -54,6 +54,54 @@ export async function type(page, label, text) {
   await settled(page);
 }
 
+export async function setSizes(page, sizes) {
+  for (const [axis, size] of Object.entries(sizes)) {
+    await type(page, axis, size);
+  }
+}
+
+export const title = (page) => page.getByRole("heading", { level: 1 }).innerText();
+export const fieldText = (page, label) => page.getByLabel(label, { exact: true }).inputValue();
+export const selectedCell = (page) => page.locator("g[aria-selected=true]").getAttribute("id");
+export const editorOf = (page) => page.getByRole("textbox", { name: "JSON" });
+
+/** All that the view shows: its text, and what its fields hold. */
+export async function shownState(page) {
+  await settled(page);
+  const fields = page.locator("main :is(input, select)");
+  return {
+    text: await page.locator("main").innerText(),
+    fields: await fields.evaluateAll((all) => all.map(({ value, checked }) => [value, checked])),
+  };
+}
+
+/** Goes back or forward within the page, until it shows that entry. */
+export async function travel(page, steps) {
+  await page.evaluate(
+    (steps) =>
+      new Promise((resolve) => {
+        addEventListener("popstate", () => resolve(), { once: true });
+        history.go(steps);
+      }),
+    steps,
+  );
+  await settled(page);
+}
+
+export async function reload(page) {
+  await settled(page);
+  await page.reload();
+  await settled(page);
+}
+
+/** Whether all of the element lies within the frame. */
+export async function isWithin(element, frame) {
+  const [inner, outer] = [await element.boundingBox(), await frame.boundingBox()];
+  const fits = (start, length) =>
+    inner[start] >= outer[start] - 2 && inner[start] + inner[length] <= outer[start] + outer[length] + 2;
+  return fits("x", "width") && fits("y", "height");
+}
+
 export async function exported(page, name, format) {
   const [download] = await Promise.all([
     page.waitForEvent("download"),
@@ -65,7 +113,7 @@ export async function exported(page, name, format) {
 /** Presses a button that copies, and gives the clipboard. */
 export async function copied(page, name) {
   await page.getByRole("button", { name, exact: true }).click();
-  await page.locator(".notice", { hasText: "copied" }).waitFor();
+  await page.locator(".notice", { hasText: "copied" }).getByLabel("Dismiss").click();
   return page.evaluate(() => navigator.clipboard.readText());
 }
 

@@ -1,5 +1,5 @@
-/** Numbers for people. */
-import type { Integer, Sizes } from "anyshape";
+/** Numbers and names for people. */
+import type { Integer, LayerOutline, Sizes } from "anyshape";
 
 export const NONE = "–";
 
@@ -12,6 +12,8 @@ export const counted = (count: number, noun: string) => `${whole(count)} ${noun}
 export const percent = (share: number) =>
   share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
 export const signed = (value: number) => `${value > 0 ? "+" : ""}${value.toFixed(1)}%`;
+/** With its number, as several layers may have one name. */
+export const layerName = (index: number, name = "") => `#${index} ${name}`;
 export const shape = (dims: readonly unknown[]) => dims.join("×") || "scalar";
 
 export function time(us: number | null): string {
@@ -20,6 +22,8 @@ export function time(us: number | null): string {
   }
   return us < 1000 ? `${us.toFixed(us < 100 ? 2 : 1)} µs` : `${(us / 1000).toFixed(2)} ms`;
 }
+
+export const layerTime = ({ us, measured }: LayerOutline) => `${measured ? "" : "≈ "}${time(us)}`;
 
 function scaled(value: number, base: number, units: readonly string[]): string {
   const power = Math.min(Math.floor(Math.log(Math.max(value, 1)) / Math.log(base) + 1e-9), units.length - 1);
@@ -41,4 +45,10 @@ export function assignments(values: Sizes | Record<string, Integer | string>): s
   return Object.entries(values)
     .map(([key, value]) => `${key}=${value}`)
     .join(" ");
+}
+
+/** Case and spaces do not matter in the name of a column. */
+export function isSameName(a: string, b: string): boolean {
+  const plain = (name: string) => name.toLowerCase().replace(/\s/g, "");
+  return plain(a) === plain(b);
 }

@@ -1,6 +1,8 @@
 import { render } from "preact";
 import { openLocal } from "./state/files.js";
-import { start } from "./state/link.js";
+import { start } from "./state/history.js";
+import { PASTED_NAME } from "./state/sources.js";
+import { restoreTheme } from "./state/theme.js";
 import { App } from "./views/app.js";
 import "./styles/theme.css";
 import "./styles/controls.css";
@@ -16,7 +18,7 @@ function openPasted({ target, clipboardData }: ClipboardEvent): void {
   if (clipboardData.files.length > 0) {
     void openLocal(clipboardData.files);
   } else if (text.trim()) {
-    void openLocal([new File([text], "pasted text")]);
+    void openLocal([new File([text], PASTED_NAME)]);
   }
 }
 
@@ -32,9 +34,11 @@ function onFileDrag(event: DragEvent): void {
   }
 }
 
-addEventListener("paste", openPasted);
+// Before the editor handles it, as that may take the target out of the page.
+addEventListener("paste", openPasted, { capture: true });
 for (const type of ["dragover", "dragleave", "drop"] as const) {
   addEventListener(type, onFileDrag, { capture: true });
 }
+restoreTheme();
 render(<App />, document.body);
 void start();

@@ -5,9 +5,12 @@ import { load } from "anyshape";
 import { table } from "../../../js/dist/cli/format.js";
 import { file, planText, seeded } from "../../js/support.js";
 import { launch, serve, settled, showTab, visit } from "../../web/browser.js";
+import { residualModel } from "../../web/fixtures.js";
 
 const OPENINGS = 7;
 const SIZES = 60;
+const GRAPH_BLOCKS = 1000;
+const GRAPH_MOVES = 60;
 const TRACE_ROWS = 2e6;
 
 const text = planText({ layers: 500, bounds: 8, candidates: 5 });
@@ -63,10 +66,39 @@ async function benchSizes(page, tab) {
   for (let round = 0; round < SIZES; round++) {
     const height = round % 2 ? between(4, 250) : between(400, 512);
     const { group_id, group_label } = plan.explain({ height, width });
-    const texts = [`Group ${group_id}${group_label.split(",")[0]}`, `in group ${group_id}SVG`];
+    const texts = [
+      `Group ${group_id}${group_label.split(",")[0]}`,
+      tab === "Graph" ? `×${height}×` : `in group ${group_id}SVG`,
+    ];
     times.push(await timed(page, "input", texts, () => page.getByLabel("Drag height").fill(String(height))));
   }
   record(`a change of size, in the ${tab} view`, times, "50 ms");
+}
+
+/** In the page: the time from each turn of the wheel until its frame is drawn. */
+async function turnWheel(canvas, [count, ctrlKey, deltaY]) {
+  const times = [];
+  for (let turn = 0; turn < count; turn++) {
+    const start = performance.now();
+    const { x: clientX, y: clientY } = canvas.getBoundingClientRect();
+    const options = { deltaY, ctrlKey, clientX, clientY, bubbles: true, cancelable: true, view: window };
+    canvas.dispatchEvent(new WheelEvent("wheel", options));
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    times.push(performance.now() - start);
+  }
+  return times;
+}
+
+async function benchGraph(page) {
+  await showTab(page, "Layers");
+  await pickTimed(page, file("deep.onnx", residualModel(GRAPH_BLOCKS)), ["deep.onnx", "Launches"]);
+  const layout = await timed(page, "click", [" f32#"], () =>
+    page.getByRole("tab", { name: "Graph" }).click(),
+  );
+  record(`the graph of ${2 * GRAPH_BLOCKS} layers, until it shows`, [layout]);
+  const canvas = page.getByRole("listbox", { name: "Network" });
+  record("a frame as it scrolls", await canvas.evaluate(turnWheel, [GRAPH_MOVES, false, 120]));
+  record("a frame as it zooms out to the whole", await canvas.evaluate(turnWheel, [GRAPH_MOVES, true, 7]));
 }
 
 async function benchTrace(page) {
@@ -106,7 +138,9 @@ try {
   );
   await benchSizes(visited.page, "Layers");
   await benchSizes(visited.page, "Groups");
+  await benchSizes(visited.page, "Graph");
   await benchTrace(visited.page);
+  await benchGraph(visited.page);
   assert.deepEqual(visited.problems, []);
   console.log(`${cpus()[0].model}, Chromium ${browser.version()}\n${table(rows).join("\n")}`);
 } finally {

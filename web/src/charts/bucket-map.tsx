@@ -1,12 +1,17 @@
 /** A plan's groups: a strip for one feature and a grid for two. Further features are held at the selection. */
-import type { Coverage, Feature, GroupState } from "anyshape";
+import type { Coverage, Feature, GroupState, PlanSummary } from "anyshape";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { compact, counted, percent, time } from "../format.js";
 import { legend } from "./chart.js";
 import type { Palette } from "./map-colours.js";
+import { outsideBars } from "./outside-bars.js";
 import { clip, textPx } from "./text.js";
 
 /** Of one feature at a time. The window follows the selection. */
-const MAX_SHOWN_BUCKETS = 32;
+const MAX_GRID_BUCKETS = 32;
+const MAX_STRIP_BUCKETS = 128;
+/** Below each row of a strip. */
+const LABEL_PX = 22;
 const MIN_CELL_PX = 34;
 const MIN_STRIP_CELL_PX = 54;
 const HATCH = "url(#hatch)";
@@ -28,9 +33,14 @@ export function bucketName({ bounds }: Feature, bucket: number): string {
   return bound === undefined ? `> ${compact(bounds.at(-1) ?? 0)}` : `≤ ${compact(bound)}`;
 }
 
-function shownBuckets(feature: Feature | undefined, selected = 0): number[] {
+/** The group's calls that its tuning applies to. */
+export function coveredCalls({ group_calls, group_outside_calls }: Coverage, group: number): number {
+  return (group_calls[group] ?? 0) - (group_outside_calls[group] ?? 0);
+}
+
+function shownBuckets(feature: Feature | undefined, selected: number, most: number): number[] {
   const count = (feature?.bounds.length ?? 0) + 1;
-  const length = Math.min(count, MAX_SHOWN_BUCKETS);
+  const length = Math.min(count, most);
   const first = Math.min(Math.max(selected - (length >> 1), 0), count - length);
   return Array.from({ length }, (_, index) => first + index);
 }
@@ -92,7 +102,7 @@ function Cell({ group, width, height, palette, load }: CellProps) {
 
 interface BucketMapProps {
   width: number;
-  features: readonly Feature[];
+  summary: PlanSummary;
   groups: readonly GroupState[];
   selected: GroupState;
   palette: Palette;
@@ -126,9 +136,27 @@ function Patterns() {
   );
 }
 
+/** Scrolls a new selection into the frame, and onto the screen if the keyboard is moving it. */
+function useVisibleSelection(group: number, width: number) {
+  const mark = useRef<SVGRectElement>(null);
+  useLayoutEffect(() => {
+    const cell = mark.current as SVGRectElement;
+    const map = cell.ownerSVGElement as SVGSVGElement;
+    if (document.activeElement === map) {
+      cell.scrollIntoView({ block: "nearest", inline: "nearest" });
+    } else if (map.width.baseVal.value > width) {
+      const frame = map.parentElement as HTMLElement;
+      const [inner, outer] = [cell.getBoundingClientRect(), frame.getBoundingClientRect()];
+      frame.scrollLeft +=
+        Math.min(inner.left - outer.left - 2, 0) + Math.max(inner.right - outer.right + 2, 0);
+    }
+  }, [group, width]);
+  return mark;
+}
+
 export function BucketMap({
   width,
-  features,
+  summary: { features, ranges },
   groups,
   selected,
   palette,
@@ -136,25 +164,35 @@ export function BucketMap({
   onSelect,
 }: BucketMapProps) {
   const [across, up] = features;
-  const columns = shownBuckets(across, selected.bucket_indices[0]);
-  const rows = shownBuckets(up, selected.bucket_indices[1]).reverse();
+  const [x0 = 0, y0 = 0] = selected.bucket_indices;
+  const columns = shownBuckets(across, x0, up ? MAX_GRID_BUCKETS : MAX_STRIP_BUCKETS);
+  const rows = shownBuckets(up, y0, MAX_GRID_BUCKETS).reverse();
   const [left, top] = up ? [52, 20] : [0, 0];
-  const cellWidth = Math.max((width - left) / columns.length, up ? MIN_CELL_PX : MIN_STRIP_CELL_PX);
-  const cellHeight = up ? Math.min(Math.max(330 / rows.length, 30), 68) : 76;
-  const bottom = top + rows.length * cellHeight;
-  const right = Math.floor(left + columns.length * cellWidth);
+  // A grid that is too wide scrolls, and a strip wraps.
+  const lines = up ? 1 : Math.ceil(columns.length / Math.max(Math.floor(width / MIN_STRIP_CELL_PX), 1));
+  const perLine = Math.ceil(columns.length / lines);
+  const cellWidth = Math.max((width - left) / perLine, MIN_CELL_PX);
+  const cellHeight = up ? Math.min(Math.max(330 / rows.length, 30), 68) : lines > 1 ? 60 : 76;
+  const xOf = (column: number) => left + (column % perLine) * cellWidth;
+  const yOf = (column: number, row: number) =>
+    top + row * cellHeight + Math.floor(column / perLine) * (cellHeight + LABEL_PX);
+  const bottom = yOf(columns.length - 1, rows.length);
+  const right = Math.floor(left + perLine * cellWidth);
+  const mark = useVisibleSelection(selected.group_id, width);
   const cells = groups.filter(({ bucket_indices: [x = 0, y = 0, ...others] }) => {
     const inSlice = others.every((bucket, index) => bucket === selected.bucket_indices[index + 2]);
     return inSlice && columns.includes(x) && rows.includes(y);
   });
-  const busiest = coverage?.group_calls.reduce((most, calls) => Math.max(most, calls), 1) ?? 1;
-  const loadOf = ({ group_id }: GroupState) => {
-    const calls = coverage?.group_calls[group_id] ?? 0;
+  const callsOf = ({ group_id }: GroupState) => (coverage ? coveredCalls(coverage, group_id) : 0);
+  const busiest = groups.reduce((most, group) => Math.max(most, callsOf(group)), 1);
+  const loadOf = (group: GroupState) => {
+    const calls = callsOf(group);
     return coverage && { calls, share: calls / coverage.calls, relative: calls / busiest };
   };
   const placeOf = ({ bucket_indices: [x = 0, y = 0] }: GroupState) =>
-    `translate(${left + columns.indexOf(x) * cellWidth + 2} ${top + rows.indexOf(y) * cellHeight + 2})`;
+    `translate(${xOf(columns.indexOf(x)) + 2} ${yOf(columns.indexOf(x), rows.indexOf(y)) + 2})`;
   const key = legend([...palette.legend, ...marksOf(cells, coverage)], width, bottom + 38);
+  const outside = outsideBars(coverage, ranges, width, key.bottom);
   const size = { width: cellWidth - 4, height: cellHeight - 4 };
 
   function move(event: KeyboardEvent) {
@@ -170,7 +208,7 @@ export function BucketMap({
     // biome-ignore lint/a11y/useAriaActivedescendantWithTabindex: in SVG the attribute is in lower case
     <svg
       width={right}
-      height={key.bottom}
+      height={outside.bottom}
       // biome-ignore lint/a11y/noNoninteractiveElementToInteractiveRole: the cells are options, chosen by arrows
       role="listbox"
       tabindex={0}
@@ -192,11 +230,11 @@ export function BucketMap({
           <Cell group={group} {...size} palette={palette} load={loadOf(group)} />
         </g>
       ))}
-      <rect class="chosen" transform={placeOf(selected)} {...size} rx={4} />
+      <rect class="chosen" ref={mark} transform={placeOf(selected)} {...size} rx={4} />
       <g class="soft">
         {across &&
           columns.map((bucket, index) => (
-            <text key={bucket} class="middle" x={left + (index + 0.5) * cellWidth} y={bottom + 14}>
+            <text key={bucket} class="middle" x={xOf(index) + cellWidth / 2} y={yOf(index, rows.length) + 14}>
               {cellWidth < 48 ? bucketName(across, bucket).replace(" ", "") : bucketName(across, bucket)}
             </text>
           ))}
@@ -214,6 +252,7 @@ export function BucketMap({
         {up && <text y={11}>↑ {clip(up.name, width - 20)}</text>}
       </g>
       {key.marks}
+      {outside.marks}
     </svg>
   );
 }

@@ -13,12 +13,13 @@ export function rank(candidates: readonly Candidate[]): Candidate[] {
   return candidates.toSorted((a, b) => (a.us ?? Number.MAX_VALUE) - (b.us ?? Number.MAX_VALUE));
 }
 
-function verdict(candidate: Candidate, bestUs: number): string {
+function verdict(candidate: Candidate, bestUs: number, isInUse: boolean): string {
   if (candidate.us === null) {
     return `failed: ${candidate.failure}`;
   }
   const loss = `${signed(100 * (candidate.us / bestUs - 1))} ${candidate.within_noise ? "within noise" : "slower"}`;
-  return candidate.wins ? "wins" : loss;
+  const lead = isInUse ? "wins" : "fastest when timed";
+  return candidate.wins ? lead : loss;
 }
 
 function describe({ label, us, sample_us, spread_us }: Candidate): string {
@@ -27,7 +28,14 @@ function describe({ label, us, sample_us, spread_us }: Candidate): string {
     : `${label}\nAt the samples: ${sample_us.map(time).join(", ")}. Spread: ${time(spread_us)}.`;
 }
 
-export function CandidateBars({ width, candidates }: { width: number; candidates: readonly Candidate[] }) {
+interface CandidateBarsProps {
+  width: number;
+  candidates: readonly Candidate[];
+  /** The call on show runs the fastest. */
+  isInUse: boolean;
+}
+
+export function CandidateBars({ width, candidates, isInUse }: CandidateBarsProps) {
   const ranked = rank(candidates);
   const bestUs = ranked[0]?.us ?? 1;
   const topUs = Math.min(ranked.findLast(({ us }) => us !== null)?.us ?? 1, MAX_RATIO * bestUs);
@@ -36,12 +44,13 @@ export function CandidateBars({ width, candidates }: { width: number; candidates
   const names = distinguish(ranked.map(({ label }) => label));
   let bottom = 0;
   const rows = ranked.map((candidate, index) => {
-    const { us, spread_us, wins, family, offered } = candidate;
+    const { us, spread_us, family, offered } = candidate;
+    const wins = candidate.wins && isInUse;
     const label = wrap(
       `${names[index]}${offered || family === "cudnn" ? "" : " (no longer offered)"}`,
       width,
     );
-    const lines = us === null ? [...label, ...wrap(verdict(candidate, bestUs), width)] : label;
+    const lines = us === null ? [...label, ...wrap(verdict(candidate, bestUs, isInUse), width)] : label;
     const top = bottom;
     const barY = lines.length * LINE_PX + 2;
     bottom += barY + (us === null ? 4 : BAR_PX + 9);
@@ -71,7 +80,7 @@ export function CandidateBars({ width, candidates }: { width: number; candidates
               {time(us)}
             </text>
             <text class={wins ? "good strong" : "soft"} x={plotPx + 70} y={BAR_PX}>
-              {verdict(candidate, bestUs)}
+              {verdict(candidate, bestUs, isInUse)}
             </text>
           </g>
         )}

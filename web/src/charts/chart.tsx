@@ -1,5 +1,5 @@
 /** What the charts share: a frame that knows its width and exports itself, axes, legends and colours. */
-import type { ComponentChildren } from "preact";
+import { type ComponentChildren, render } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { downloadSvg } from "../export.js";
 import { Card } from "../parts/card.js";
@@ -23,20 +23,30 @@ export function useWidth() {
 
 interface ChartProps {
   title: string;
-  note?: ComponentChildren;
+  note?: string | undefined;
+  /** For the export. By default, the note. */
+  caption?: string;
   tools?: ComponentChildren;
   /** Gives an svg element, or text where there is nothing to draw. */
   draw(width: number): ComponentChildren;
+  /** For the export, where the page shows only a part. */
+  drawWhole?(): ComponentChildren;
   children?: ComponentChildren;
 }
 
-export function Chart({ title, note, tools, draw, children }: ChartProps) {
+export function Chart({ title, note, caption = note, tools, draw, drawWhole, children }: ChartProps) {
   const { box, width } = useWidth();
   const save = () => {
-    const chart = box.current?.querySelector("svg");
+    const frame = box.current as HTMLDivElement;
+    // Inside the frame, so that the style sheet applies to it.
+    const spare = frame.appendChild(document.createElement("div"));
+    render(drawWhole?.(), spare);
+    const chart = (drawWhole ? spare : frame).querySelector("svg");
     if (chart) {
-      downloadSvg(title.toLowerCase().replaceAll(" ", "-"), chart);
+      downloadSvg(title.toLowerCase().replaceAll(" ", "-"), chart, caption ? `${title}: ${caption}` : title);
     }
+    render(null, spare);
+    spare.remove();
   };
   const allTools = (
     <>

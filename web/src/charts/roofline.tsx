@@ -35,7 +35,7 @@ export function Roofline({ width, work, flopsPerUs, bytesPerUs }: RooflineProps)
       width={width}
       height={HEIGHT_PX}
       role="img"
-      aria-label={`Roofline: the winner reaches ${metric(best, "FLOP/s")}`}
+      aria-label={`Roofline: the fastest reaches ${metric(best, "FLOP/s")}`}
     >
       <path class="area" d={`${roof}V${y.range[0]}H${x.range[0]}z`} />
       <Axes

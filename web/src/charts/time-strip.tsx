@@ -1,6 +1,6 @@
 /** The network from its first layer to its last, each as wide as its share of the time. */
 import type { LayerOutline } from "anyshape";
-import { percent, time } from "../format.js";
+import { layerTime, percent } from "../format.js";
 import { colourAt, legend } from "./chart.js";
 import { clip } from "./text.js";
 
@@ -61,7 +61,7 @@ export function TimeStrip({ width, layers, colourOf, selected, onSelect }: TimeS
   const name = (event: MouseEvent) => {
     const layer = spanAt(event)?.layer;
     const title = (event.currentTarget as Element).querySelector("title") as Element;
-    title.textContent = layer ? `${layer.name}: ${time(layer.us)}, ${percent(layer.share)}` : "";
+    title.textContent = layer ? `${layer.name}: ${layerTime(layer)}, ${percent(layer.share)}` : "";
   };
   return (
     <svg width={width} height={key.bottom} role="img" aria-label="Each layer's share of the time">

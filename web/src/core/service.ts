@@ -13,10 +13,13 @@ import {
   type PlanOptions,
   type PlanSummary,
   type ResolvedUpdates,
+  type ScoreOptions,
   type Sizes,
+  type Trace,
   type TraceSummary,
   type Warning,
 } from "anyshape";
+import { isSameName } from "../format.js";
 
 export interface PlanFile {
   kind: "plan";
@@ -38,6 +41,14 @@ export interface TraceFile {
 
 export type OpenedFile = PlanFile | TraceFile | { kind: "draft"; name: string; text: string };
 
+export interface OpenOptions {
+  kinds?: readonly Kind[] | undefined;
+  /** For a model. By default its first ranges, in f32. */
+  plan?: PlanOptions | undefined;
+  /** A trace with a bad cell in one of these columns is refused. */
+  columns?: readonly string[];
+}
+
 export interface CallQuestion {
   device: number;
   sizes: Sizes;
@@ -47,12 +58,15 @@ export interface CallQuestion {
   /** Whose candidates are wanted. By default the slowest layer's, in the call's group. */
   layer: number | undefined;
   group: number | undefined;
+  needsShapes: boolean;
 }
 
 /** All that a change of size alters, in one answer so that it takes one repaint. */
 export interface Call {
   explanation: Outline;
   work: Candidates | undefined;
+  /** Of the graph's tensors, if they were asked for. */
+  shapes: number[][] | undefined;
   /** Why the network refuses the size that was asked for, if the nearest one is explained instead. */
   refusal: string | null;
 }
@@ -106,7 +120,7 @@ function nearestAccepted(plan: Plan, wanted: Sizes, accepted: Sizes, options: De
 function outlineNearest(
   plan: Plan,
   { device, sizes, from, accepted, layer }: CallQuestion,
-): Omit<Call, "work"> {
+): Pick<Call, "explanation" | "refusal"> {
   const exact = attempt(() => plan.outline(sizes, { device, from, layer }));
   if (!(exact instanceof AnyshapeError)) {
     return { explanation: exact, refusal: null };
@@ -123,6 +137,17 @@ function outlineNearest(
   };
 }
 
+function summariseTrace(trace: Trace, columns: readonly string[]): TraceSummary {
+  const summary = trace.summary();
+  const spoilt = summary.skipped_columns.find(({ name }) =>
+    columns.some((column) => isSameName(column, name)),
+  );
+  if (spoilt) {
+    throw new AnyshapeError({ code: "invalid_trace", path: "", message: spoilt.message, line: spoilt.line });
+  }
+  return summary;
+}
+
 export class Service {
   readonly #anyshape: Anyshape;
   readonly #files = new Map<number, Opened>();
@@ -132,17 +157,22 @@ export class Service {
     this.#anyshape = anyshape;
   }
 
-  async open(data: Blob, name: string, kinds?: Kind[]): Promise<OpenedFile> {
-    const file = this.#anyshape.open(await data.arrayBuffer(), name, kinds);
+  async open(data: Blob, name: string, options: OpenOptions): Promise<OpenedFile> {
+    const file = this.#anyshape.open(await data.arrayBuffer(), name, options.kinds);
     if (file.kind === "plan") {
       return this.#keepPlan(file);
     }
     if (file.kind === "trace") {
-      return { kind: "trace", name, summary: file.summary(), id: this.#keep(file) };
+      return {
+        kind: "trace",
+        name,
+        summary: summariseTrace(file, options.columns ?? []),
+        id: this.#keep(file),
+      };
     }
     if (file.kind === "model") {
       const guess = (axis: string) => [axis, /^(n$|batch)/i.test(axis) ? MODEL_BATCH : MODEL_RANGE];
-      const plan = file.plan({ ranges: Object.fromEntries(file.summary().axes.map(guess)) });
+      const plan = file.plan(options.plan ?? { ranges: Object.fromEntries(file.summary().axes.map(guess)) });
       return { ...this.#keepPlan(plan), modelId: this.#keep(file) };
     }
     return { kind: "draft", name, text: await data.text() };
@@ -166,24 +196,29 @@ export class Service {
     return {
       explanation,
       refusal,
+      shapes: question.needsShapes ? plan.shapes(explanation.sizes) : undefined,
       work: layer === undefined ? undefined : plan.candidates(layer, group, { device }),
     };
+  }
+
+  graph(id: number) {
+    return this.#get(id, "plan").graph();
   }
 
   groupMap(id: number, device: number, layer?: number) {
     return this.#get(id, "plan").groupMap({ device, layer });
   }
 
-  warnings(id: number, device: number, traceId?: number): Warning[] {
+  warnings(id: number, device: number, traceId?: number, sizes?: Sizes): Warning[] {
     const plan = this.#get(id, "plan");
     const trace = traceId === undefined ? undefined : this.#get(traceId, "trace");
-    const result = attempt(() => plan.check({ device, trace }));
+    const result = attempt(() => plan.check({ device, trace, sizes }));
     // A trace of other axes says nothing about the plan. The bucket map tells why.
     return (result instanceof Error ? plan.check({ device }) : result).warnings;
   }
 
-  coverage(id: number, traceId: number) {
-    return this.#get(id, "plan").coverage(this.#get(traceId, "trace"));
+  coverage(id: number, traceId: number, sizes: Sizes) {
+    return this.#get(id, "plan").coverage(this.#get(traceId, "trace"), sizes);
   }
 
   diff(id: number, laterId: number) {
@@ -198,16 +233,16 @@ export class Service {
     return this.#get(id, "plan").groups().grouping;
   }
 
-  histogram(id: number, axis: string, maxBins: number) {
-    return this.#get(id, "trace").histogram(axis, maxBins);
+  histogram(id: number, axis: string, maxBins: number, sizes: Sizes) {
+    return this.#get(id, "trace").histogram(axis, maxBins, { sizes });
   }
 
-  score(id: number, axis: string, bounds: (number | bigint)[]) {
-    return this.#get(id, "trace").score(axis, bounds);
+  score(id: number, axis: string, bounds: (number | bigint)[], options: ScoreOptions) {
+    return this.#get(id, "trace").score(axis, bounds, options);
   }
 
-  advise(id: number, axis: string, buckets: number) {
-    return this.#get(id, "trace").advise({ axes: [axis], buckets });
+  advise(id: number, axis: string, buckets: number | undefined, sizes: Sizes) {
+    return this.#get(id, "trace").advise({ axes: [axis], buckets, sizes });
   }
 
   /** Validates and resolves the editor's text. `inputs`, if any, stand in for an update plan's own. */

@@ -2,7 +2,7 @@
 import { json } from "@codemirror/lang-json";
 import { HighlightStyle, syntaxHighlighting, syntaxTree } from "@codemirror/language";
 import { type Diagnostic, lintGutter, setDiagnostics } from "@codemirror/lint";
-import type { EditorState } from "@codemirror/state";
+import { EditorState, type Extension } from "@codemirror/state";
 import { tags } from "@lezer/highlight";
 import { basicSetup, EditorView } from "codemirror";
 import type { Fault } from "../core/client.js";
@@ -28,7 +28,7 @@ const THEME = EditorView.theme({
 });
 
 /** The token at the core's place. The core counts columns in code points, and CodeMirror in UTF-16 units. */
-function diagnose(state: EditorState, { line = 1, column = 1, message }: Fault): Diagnostic {
+function locate(state: EditorState, { line = 1, column = 1 }: Fault): { from: number; to: number } {
   const { from: start, text, to: end } = state.doc.line(Math.min(line, state.doc.lines));
   const from =
     start +
@@ -37,47 +37,59 @@ function diagnose(state: EditorState, { line = 1, column = 1, message }: Fault):
       .join("").length;
   const token = syntaxTree(state).resolveInner(from, 1);
   const to = Math.min(token.from === from ? Math.max(token.to, from + 1) : from + 1, end);
-  return { from, to, severity: "error", message };
+  return { from, to };
 }
 
 export class CodeEditor {
   readonly #view: EditorView;
+  readonly #extensions: Extension;
+  #isUnused = true;
 
-  constructor(parent: Element, onEdit: (text: string) => void) {
-    const extensions = [
+  constructor(onEdit: (text: string) => void) {
+    this.#extensions = [
       basicSetup,
       json(),
       lintGutter(),
       THEME,
       syntaxHighlighting(COLOURS),
-
       EditorView.contentAttributes.of({ "aria-label": "JSON" }),
       EditorView.updateListener.of((update) => update.docChanged && onEdit(update.state.doc.toString())),
     ];
-    this.#view = new EditorView({ parent, extensions });
+    this.#view = new EditorView({ extensions: this.#extensions });
   }
 
+  attach(parent: Element): void {
+    parent.append(this.#view.dom);
+    this.#view.requestMeasure();
+  }
+
+  /** The first text is where undoing ends. A later one can be undone. */
   setText(text: string): void {
     const { doc } = this.#view.state;
-    if (text !== doc.toString()) {
+    if (this.#isUnused && doc.length === 0) {
+      this.#view.setState(EditorState.create({ doc: text, extensions: this.#extensions }));
+    } else if (text !== doc.toString()) {
       this.#view.dispatch({ changes: { from: 0, to: doc.length, insert: text } });
     }
+    this.#isUnused &&= text === "";
   }
 
-  mark(fault: Fault | undefined): void {
+  /** A fault hides the warnings, which are those of an earlier text. */
+  mark(fault: Fault | undefined, warnings: readonly Fault[]): void {
     const { state } = this.#view;
-    this.#view.dispatch(setDiagnostics(state, fault?.line ? [diagnose(state, fault)] : []));
+    const severity = fault ? "error" : "warning";
+    const placed = (fault ? [fault] : warnings).filter(({ line }) => line);
+    const diagnostics = placed.map(
+      (problem): Diagnostic => ({ ...locate(state, problem), severity, message: problem.message }),
+    );
+    this.#view.dispatch(setDiagnostics(state, diagnostics));
   }
 
   goTo(fault: Fault): void {
     this.#view.dispatch({
-      selection: { anchor: diagnose(this.#view.state, fault).from },
+      selection: { anchor: locate(this.#view.state, fault).from },
       scrollIntoView: true,
     });
     this.#view.focus();
-  }
-
-  destroy(): void {
-    this.#view.destroy();
   }
 }

@@ -1,6 +1,7 @@
 import { useEffect } from "preact/hooks";
 import { isBusy } from "../core/client.js";
 import { notice, task } from "../state/notice.js";
+import { isSaving } from "../state/store.js";
 import { describeFault } from "./card.js";
 
 const INFO_MS = 8000;
@@ -55,7 +56,7 @@ export function NoticeBar() {
 
 /** The style sheet holds it back for a moment, so that quick answers do not make it flicker. */
 export function Progress() {
-  const name = task.value ?? (isBusy.value ? "Working" : null);
+  const name = task.value ?? (isBusy.value || isSaving.value ? "Working" : null);
   return name ? (
     <div class="progress" role="progressbar" aria-label={name}>
       <span class="progress-name">{name}…</span>

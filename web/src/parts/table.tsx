@@ -12,6 +12,8 @@ export interface Column<Row> {
   title: string;
   width: number;
   numeric?: boolean;
+  /** It is only exported, as another column already shows it in some way. */
+  isHidden?: boolean;
   /** What is sorted and exported, and shown unless there is `show`. */
   value(row: Row): Cell;
   show?(row: Row): ComponentChildren;
@@ -25,6 +27,8 @@ interface TableProps<Row> {
   children?: ComponentChildren;
   columns: readonly Column<Row>[];
   rows: readonly Row[];
+  /** What the page says beside the table, such as the size. In CSV each is a column. */
+  context?: Record<string, Cell>;
   visibleRows?: number;
   selected?: Row | undefined;
   onSelect?(row: Row): void;
@@ -82,7 +86,8 @@ function Cells<Row>({ row, columns }: { row: Row; columns: readonly Column<Row>[
 }
 
 export function Table<Row>(props: TableProps<Row>) {
-  const { title, columns, selected, onSelect, visibleRows = 10 } = props;
+  const { title, selected, onSelect, context = {}, visibleRows = 10 } = props;
+  const columns = props.columns.filter(({ isHidden }) => !isHidden);
   const name = title.toLowerCase().replaceAll(" ", "-");
   const order = choices.sort.value[name] ?? "";
   const rows = useMemo(() => sortRows(props.rows, columns, order), [props.rows, order]);
@@ -116,8 +121,8 @@ export function Table<Row>(props: TableProps<Row>) {
 
   const save = () =>
     downloadCsv(name, [
-      columns.map(({ key }) => key),
-      ...rows.map((row) => columns.map(({ value }) => value(row))),
+      [...props.columns.map(({ key }) => key), ...Object.keys(context)],
+      ...rows.map((row) => [...props.columns.map(({ value }) => value(row)), ...Object.values(context)]),
     ]);
   const tools = (
     <>

@@ -1,167 +1,151 @@
 /** The open files. One takes its place only after the core has accepted it. */
 import { batch, signal } from "@preact/signals";
-import type { Kind, PlanOptions } from "anyshape";
-import { ask, type Fault } from "../core/client.js";
-import type { PlanFile, TraceFile } from "../core/service.js";
-import { EXAMPLES, syntheticTrace } from "./examples.js";
+import type { PlanOptions } from "anyshape";
+import { ask } from "../core/client.js";
+import type { OpenedFile, PlanFile, TraceFile } from "../core/service.js";
+import { replaceDraft } from "./draft.js";
 import { notice, runTask } from "./notice.js";
+import {
+  exampleSource,
+  keepSource,
+  localSource,
+  read,
+  type Source,
+  snapshot,
+  syntheticSource,
+} from "./sources.js";
 import { changeView, FIRST_VIEW, view } from "./view.js";
 
-export interface Source {
-  name: string;
-  data: Blob;
-  /** How a link names it: "example", "synthetic", "served", "local", or "data:" and its packed content. */
-  origin: string;
-}
+export type OpenPlan = PlanFile & Source;
+export type OpenTrace = TraceFile & Source;
 
 export interface Files {
-  plan: (PlanFile & Source) | null;
+  plan: OpenPlan | null;
   /** What `plan` is compared with. */
-  later: (PlanFile & Source) | null;
-  trace: (TraceFile & Source) | null;
+  later: OpenPlan | null;
+  trace: OpenTrace | null;
 }
 
 export type Slot = keyof Files;
 
-const MAX_FILE_BYTES = 2 ** 30;
-const MAX_EXCERPTED_BYTES = 32 << 20;
-const MAX_DRAFT_BYTES = 1 << 20;
-const EXCERPT_CHARACTERS = 48;
-const KINDS: Record<Slot, Kind[]> = { plan: ["plan", "model"], later: ["plan", "model"], trace: ["trace"] };
+export const SLOTS: Slot[] = ["plan", "later", "trace"];
+export const KINDS = { plan: ["plan", "model"], later: ["plan", "model"], trace: ["trace"] } as const;
+/** As PyTorch and Optimum name them. They are not read, as they may pass the limit on a file's size. */
+const EXTERNAL_WEIGHTS = /\.onnx[._]data$/i;
 
 export const files = signal<Files>({ plan: null, later: null, trace: null });
-/** The editor's text. */
-export const draft = signal<string | null>(null);
-/** The name of a plan that a link asks for but does not hold. When it is opened, the link's view stays. */
-export const awaitedPlan = signal<string | null>(null);
+/** The names of files that a link asks for but does not hold. When one is opened, the link's view stays. */
+export const awaited = signal<Partial<Record<Slot, string>>>({});
 
 function idsOf({ plan, later, trace }: Files): number[] {
   return [plan?.id, plan?.modelId, later?.id, later?.modelId, trace?.id].filter((id) => id !== undefined);
 }
 
+/** A synthetic trace is made for one plan's ranges, so it goes when that plan does. */
 export function changeFiles(changes: Partial<Files>): void {
-  const before = idsOf(files.value);
-  files.value = { ...files.value, ...changes };
+  const before = files.value;
+  const dropsTrace = "plan" in changes && before.trace?.origin === "synthetic";
+  batch(() => {
+    files.value = { ...before, ...(dropsTrace && { trace: null }), ...changes };
+    awaited.value = Object.fromEntries(Object.entries(awaited.value).filter(([slot]) => !(slot in changes)));
+  });
   const kept = idsOf(files.value);
   void ask(
     "close",
-    before.filter((id) => !kept.includes(id)),
+    idsOf(before).filter((id) => !kept.includes(id)),
   );
 }
 
-function showPlan(plan: PlanFile & Source): void {
-  const { trace } = files.value;
-  const { tab, colour } = view.value;
-  changeFiles({ plan, trace: trace?.origin === "synthetic" ? null : trace });
-  if (plan.name === awaitedPlan.value) {
-    awaitedPlan.value = null;
+/** What was chosen about the plan before is dropped, and what concerns the trace or the editor stays. */
+function showPlan(plan: OpenPlan): void {
+  changeFiles({ plan });
+  const { tab, colour, inputs, values, axis, bounds, count } = view.value;
+  const buckets = files.value.trace && { axis, bounds, count };
+  view.value = { ...FIRST_VIEW, ...buckets, colour, inputs, values, tab: tab === "editor" ? "layers" : tab };
+}
+
+function show(source: Source, file: OpenedFile, isLater: boolean): void {
+  if (file.kind === "draft") {
+    replaceDraft(file.text);
+    changeView({ tab: "editor" });
+    return;
+  }
+  const opened = { ...source, ...file };
+  const fits = (slot: Slot) => (slot === "trace") === (file.kind === "trace");
+  const awaitedSlot = SLOTS.find((slot) => awaited.value[slot] === source.name && fits(slot));
+  keepSource(source);
+  if (awaitedSlot) {
+    changeFiles({ [awaitedSlot]: opened });
+  } else if (opened.kind === "trace") {
+    changeFiles({ trace: opened });
+    changeView({ tab: view.value.tab === "groups" ? "groups" : "buckets" });
+  } else if (isLater) {
+    changeFiles({ later: opened });
+    changeView({ tab: "compare" });
   } else {
-    view.value = { ...FIRST_VIEW, colour, tab: tab === "editor" ? "layers" : tab };
+    showPlan(opened);
   }
 }
 
-function showTrace(trace: TraceFile & Source): void {
-  const { tab } = view.value;
-  changeFiles({ trace });
-  changeView({ tab: tab === "groups" ? tab : "buckets" });
+/** The columns in which a trace may have no bad cell: those that the open plan or the open trace has. */
+function knownColumns(): string[] {
+  const { plan, trace } = files.value;
+  return [...(plan?.summary.axes ?? []), ...(trace?.summary.columns.map(({ name }) => name) ?? [])];
 }
 
-function showDraft(text: string): void {
-  draft.value = text;
-  changeView({ tab: "editor" });
-}
-
-async function reportBroken({ name, data }: Source, fault: Fault): Promise<void> {
-  const text = fault.line && data.size <= MAX_EXCERPTED_BYTES ? await data.text() : "";
-  const column = (fault.column ?? 1) - 1;
-  const line = text.split(/\r\n?|\n/, fault.line).at(-1) ?? "";
-  const characters = Array.from(line.slice(0, 2 * (column + EXCERPT_CHARACTERS)));
-  const part = (from: number) => characters.slice(Math.max(from, 0), from + EXCERPT_CHARACTERS).join("");
-  const isDraft = data.size <= MAX_DRAFT_BYTES && /^\s*[[{]/.test(text) && !text.includes("anyshape.plan");
-  notice.value = {
-    tone: "error",
-    title: `${name} was not opened`,
-    fault,
-    excerpt: line ? [part(column - EXCERPT_CHARACTERS).trimStart(), part(column)] : undefined,
-    action: isDraft ? { label: "Mend it in the editor", run: () => showDraft(text) } : undefined,
-  };
-}
-
-async function read(source: Source, kinds?: Kind[]) {
-  try {
-    if (source.data.size > MAX_FILE_BYTES) {
-      throw new RangeError("a file may have at most 1 GiB");
-    }
-    return await ask("open", source.data, source.name, kinds);
-  } catch (fault) {
-    await reportBroken(source, fault as Fault);
-    return undefined;
-  }
-}
-
-/** Without a `slot`, content decides where each file goes, and a second plan is compared with the first. */
-export async function openFiles(sources: readonly Source[], slot?: Slot): Promise<void> {
+/**
+ * Without a `slot`, content decides where each file goes, and a second plan is compared with the first.
+ * False if one was refused.
+ */
+export async function openFiles(sources: readonly Source[], slot?: Slot): Promise<boolean> {
   let plans = 0;
+  let hasAll = true;
   for (const source of sources) {
-    const file = await runTask(`Opening ${source.name}`, () => read(source, slot && KINDS[slot]));
-    batch(() => {
-      if (file?.kind === "plan" && (slot === "later" || plans++ > 0)) {
-        changeFiles({ later: { ...source, ...file } });
-        changeView({ tab: "compare" });
-      } else if (file?.kind === "plan") {
-        showPlan({ ...source, ...file });
-      } else if (file?.kind === "trace") {
-        showTrace({ ...source, ...file });
-      } else if (file) {
-        showDraft(file.text);
-      }
-    });
-  }
-}
-
-export function openLocal(picked: Iterable<File>, slot?: Slot): Promise<void> {
-  notice.value = null;
-  return openFiles(
-    Array.from(picked, (data) => ({ name: data.name, data, origin: "local" })),
-    slot,
-  );
-}
-
-/** From the page's own host. Gives none if that fails. */
-export async function fetchSource(name: string, url: string, origin: string): Promise<Source[]> {
-  const data = await runTask(`Loading ${name}`, async () => {
-    const response = await fetch(url);
-    if (!response.ok) {
-      throw new Error(`HTTP ${response.status} ${response.statusText}`);
+    if (EXTERNAL_WEIGHTS.test(source.name)) {
+      notice.value ??= {
+        tone: "info",
+        title: `${source.name} holds a model's weights, which are not needed.`,
+      };
+      continue;
     }
-    return response.blob();
-  });
-  return data ? [{ name, data, origin }] : [];
+    const file = await read(source, { kinds: slot && KINDS[slot], columns: knownColumns() });
+    const held = file && (await runTask(`Opening ${source.name}`, () => snapshot(source)));
+    if (file && held) {
+      batch(() => show(held, file, slot === "later" || (file.kind === "plan" && plans++ > 0)));
+    } else {
+      hasAll = false;
+    }
+  }
+  return hasAll;
+}
+
+export async function openLocal(picked: Iterable<File>, slot?: Slot): Promise<void> {
+  notice.value = null;
+  await openFiles(Array.from(picked, localSource), slot);
 }
 
 export async function openExample(name: string, slot: Slot = "plan"): Promise<void> {
-  const url = EXAMPLES.get(name);
-  if (url) {
-    await openFiles(await fetchSource(name, url, "example"), slot);
-  } else {
-    notice.value = { tone: "error", title: `There is no example called ${name}` };
-  }
+  const source = await exampleSource(name);
+  await openFiles(source ? [source] : [], slot);
 }
 
 /** Leaves the view as it is. */
-export async function openSyntheticTrace(): Promise<void> {
-  const data = new Blob([syntheticTrace(files.value.plan?.summary.ranges ?? {})]);
-  const source = { name: "synthetic trace", data, origin: "synthetic" };
-  const file = await read(source, KINDS.trace);
+export async function openSyntheticTrace(plan: PlanFile): Promise<void> {
+  const source = syntheticSource(plan);
+  const file = await read(source, { kinds: KINDS.trace });
   if (file?.kind === "trace") {
     changeFiles({ trace: { ...source, ...file } });
   }
 }
 
-export async function replanModel(plan: PlanFile & Source, modelId: number, options: PlanOptions) {
+/** The layers stay the same, and so does the view, but the groups are others. */
+export async function replanModel(plan: OpenPlan, modelId: number, options: PlanOptions): Promise<void> {
   notice.value = null;
   const file = await runTask(`Planning ${plan.name}`, () => ask("planModel", modelId, options));
   if (file) {
-    batch(() => showPlan({ ...plan, ...file }));
+    batch(() => {
+      changeFiles({ plan: { ...plan, ...file, options } });
+      changeView({ group: null, form: {} });
+    });
   }
 }

@@ -1,81 +1,50 @@
-/** Links. All is in the fragment, which a browser never sends to a server. */
-import { effect } from "@preact/signals";
+/** The page's whole state as the fragment of a link, which a browser never sends to a server. */
+import { batch } from "@preact/signals";
 import { ask } from "../core/client.js";
-import { DEFAULT_EXAMPLE } from "./examples.js";
+import { DRAFT_NAME, type Draft, draft } from "./draft.js";
+import { awaited, changeFiles, type Files, files, KINDS, SLOTS, type Slot } from "./files.js";
+import { copyText, runTask } from "./notice.js";
+import { isPacked, MAX_LINK_CHARACTERS, pack, unpack } from "./packing.js";
 import {
-  awaitedPlan,
-  changeFiles,
-  draft,
-  fetchSource,
-  files,
-  openExample,
-  openFiles,
-  openSyntheticTrace,
-  type Slot,
-} from "./files.js";
-import { copyText, notice, runTask } from "./notice.js";
-import { readView, view, writeView } from "./view.js";
+  exampleSource,
+  keepSource,
+  read,
+  type Source,
+  servedNames,
+  servedSource,
+  syntheticSource,
+} from "./sources.js";
+import { isKey, keep, newKey, recall } from "./store.js";
+import { parseCount, readView, view, writeView } from "./view.js";
 
-const SLOTS: Slot[] = ["plan", "later", "trace"];
-const PACKED = "data:";
-/** Firefox takes addresses of up to 1 MiB, and Chromium of up to 2. */
-const MAX_LINK_CHARACTERS = 1_000_000;
-const MAX_UNPACKED_BYTES = 64 << 20;
-const ADDRESS_DELAY_MS = 200;
+/** The origin of a file that the link only names. */
+const NOT_HELD = "local";
 
-/** Null if it is too large for a link. */
-async function pack(data: Blob): Promise<string | null> {
-  if (data.size > MAX_UNPACKED_BYTES) {
-    return null;
-  }
-  const packed = await new Response(
-    data.stream().pipeThrough(new CompressionStream("deflate")),
-  ).arrayBuffer();
-  if (packed.byteLength > MAX_LINK_CHARACTERS) {
-    return null;
-  }
-  const digits = btoa(Array.from(new Uint8Array(packed), (byte) => String.fromCharCode(byte)).join(""));
-  return PACKED + digits.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
-}
+export const addressOf = (params: URLSearchParams) => new URL(`#${params}`, location.href).href;
 
-async function unpack(text: string): Promise<Blob> {
-  let bytes = 0;
-  const limit = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, output) {
-      bytes += chunk.length;
-      if (bytes > MAX_UNPACKED_BYTES) {
-        throw new RangeError();
-      }
-      output.enqueue(chunk);
-    },
-  });
-  try {
-    const characters = atob(text.slice(PACKED.length).replaceAll("-", "+").replaceAll("_", "/"));
-    const packed = new Blob([Uint8Array.from(characters, (character) => character.charCodeAt(0))]);
-    const stream = packed.stream().pipeThrough(new DecompressionStream("deflate")).pipeThrough(limit);
-    return new Blob([await new Response(stream).arrayBuffer()]);
-  } catch {
-    throw new Error(
-      bytes > MAX_UNPACKED_BYTES ? "a file in a link may have at most 64 MiB" : "it is cut short or damaged",
-    );
-  }
-}
-
-/** The view, and where each file came from. Served files are left out, as a reload opens them anyway. */
-function describe(): URLSearchParams {
+/** The view, and where each file is to be found. */
+export function describe(): URLSearchParams {
   const params = new URLSearchParams();
   writeView(view.value, params);
   for (const slot of SLOTS) {
     const file = files.value[slot];
-    if (file && file.origin !== "served") {
-      params.set(`${slot}.name`, file.name);
-      params.set(slot, file.origin);
+    const name = file?.name ?? awaited.value[slot];
+    if (name !== undefined) {
+      params.set(slot, file?.origin ?? NOT_HELD);
+      params.set(`${slot}.name`, name);
     }
+    if (file?.modified) {
+      params.set(`${slot}.modified`, String(file.modified));
+    }
+    if (file?.options) {
+      params.set(`${slot}.options`, JSON.stringify(file.options));
+    }
+  }
+  if (draft.value) {
+    params.set("draft", draft.value.key);
   }
   return params;
 }
-
-const addressOf = (params: URLSearchParams) => new URL(`#${params}`, location.href).href;
 
 /** Packs the user's files into the link while they fit. Of a model only the plan goes, never the weights. */
 async function copyLink(): Promise<void> {
@@ -85,8 +54,7 @@ async function copyLink(): Promise<void> {
   const add = async (key: string, name: string, data: Blob) => {
     const packed = await pack(data);
     const fits = packed !== null && addressOf(params).length + packed.length <= MAX_LINK_CHARACTERS;
-    params.set(`${key}.name`, name);
-    params.set(key, fits ? packed : "local");
+    params.set(key, fits ? packed : NOT_HELD);
     held += Number(fits);
     leftOut.push(...(fits ? [] : [name]));
   };
@@ -97,8 +65,9 @@ async function copyLink(): Promise<void> {
       await add(slot, file.name, isModel ? new Blob([await ask("planText", file.id)]) : file.data);
     }
   }
-  if (draft.value !== null && view.value.tab === "editor") {
-    await add("draft", "the editor's text", new Blob([draft.value]));
+  params.delete("draft");
+  if (draft.value && view.value.tab === "editor") {
+    await add("draft", DRAFT_NAME, new Blob([draft.value.text]));
   }
   const holds = held > 0 ? " It holds your files, so whoever has it can read them." : "";
   const lacks = leftOut.length > 0 ? ` Too large for a link, so send beside it: ${leftOut.join(", ")}.` : "";
@@ -109,93 +78,73 @@ export function share(): Promise<void> {
   return runTask("Making the link", copyLink);
 }
 
-/** False if the link names a file that it does not hold. */
-async function restoreFile(slot: Slot | "draft", name: string, origin: string): Promise<boolean> {
-  if (origin.startsWith(PACKED)) {
-    const data = await runTask("Reading the link", () => unpack(origin));
-    if (data && slot === "draft") {
-      draft.value = await data.text();
-    } else if (data && slot !== "draft") {
-      await openFiles([{ name, data, origin }], slot);
-    }
-  } else if (origin === "example" && slot !== "draft") {
-    await openExample(name, slot);
-  } else if (origin === "synthetic") {
-    await openSyntheticTrace();
-  } else {
-    return false;
+/** What a link holds is given a key of its own, so that the address stays short from then on. */
+async function findSource(name: string, origin: string): Promise<Source | undefined> {
+  if (isPacked(origin)) {
+    return { name, data: await unpack(origin), origin: newKey() };
   }
-  return true;
+  if (isKey(origin)) {
+    const data = await recall(origin);
+    return data && { name, data, origin };
+  }
+  if (origin === "served") {
+    return servedSource(name, await servedNames());
+  }
+  return origin === "example" ? exampleSource(name) : undefined;
 }
 
-async function openDefault(): Promise<void> {
-  const chosen = view.value;
-  await openExample(DEFAULT_EXAMPLE);
-  if (!files.value.trace) {
-    await openSyntheticTrace();
+async function restoreFile(params: URLSearchParams, slot: Slot, plan: Files["plan"]): Promise<Files[Slot]> {
+  const origin = params.get(slot);
+  const name = params.get(`${slot}.name`) ?? slot;
+  const options = params.get(`${slot}.options`) ?? undefined;
+  const open = files.value[slot];
+  const isOpen = open?.origin === origin && open.name === name && JSON.stringify(open.options) === options;
+  if (origin === null || (isOpen && origin !== "synthetic")) {
+    return isOpen ? open : null;
   }
-  view.value = chosen;
+  const found = origin === "synthetic" ? plan && syntheticSource(plan) : await findSource(name, origin);
+  const modified = parseCount(params.get(`${slot}.modified`)) ?? undefined;
+  const source = found && { ...found, modified, options: options && JSON.parse(options) };
+  const file = source && (await read(source, { kinds: KINDS[slot] }));
+  if (!source || !file || file.kind === "draft") {
+    return null;
+  }
+  if (isPacked(origin)) {
+    keepSource(source);
+  }
+  return { ...source, ...file };
 }
 
-async function restore(params: URLSearchParams): Promise<void> {
-  const missing: string[] = [];
-  for (const slot of [...SLOTS, "draft"] as const) {
-    const origin = params.get(slot);
-    const name = params.get(`${slot}.name`) ?? slot;
-    if (origin && !(await restoreFile(slot, name, origin))) {
-      missing.push(name);
-      awaitedPlan.value = slot === "plan" ? name : awaitedPlan.value;
-    }
+/** Undefined if the editor is to stay as it is. */
+async function restoreDraft(origin: string | null): Promise<Draft | undefined> {
+  const source =
+    origin === null || origin === draft.value?.key ? undefined : await findSource(DRAFT_NAME, origin);
+  if (!source) {
+    return undefined;
   }
-  if (!files.value.plan && !params.has("plan")) {
-    await openDefault();
+  const text = await source.data.text();
+  if (source.origin !== origin) {
+    void keep(source.origin, DRAFT_NAME, text);
   }
-  if (params.size > 0) {
+  return { key: source.origin, text };
+}
+
+/** Shows all that the link describes, at once. One that names no plan is a view of the files that are open. */
+export async function restore(params: URLSearchParams): Promise<void> {
+  const slots = SLOTS.filter((slot) => params.has("plan") || params.has(slot));
+  const restored: Partial<Record<Slot, Files[Slot]>> = {};
+  for (const slot of slots) {
+    const { plan } = { ...files.value, ...restored } as Files;
+    restored[slot] = (await runTask("Reading the link", () => restoreFile(params, slot, plan))) ?? null;
+  }
+  const text = await runTask("Reading the link", () => restoreDraft(params.get("draft")));
+  const missing = slots.filter(
+    (slot) => params.has(slot) && !restored[slot] && params.get(slot) !== "synthetic",
+  );
+  batch(() => {
+    changeFiles(restored as Partial<Files>);
+    awaited.value = Object.fromEntries(missing.map((slot) => [slot, params.get(`${slot}.name`) ?? slot]));
+    draft.value = text ?? draft.value;
     view.value = readView(params);
-  }
-  if (missing.length > 0) {
-    notice.value = {
-      tone: "error",
-      title: `This link needs ${missing.join(" and ")}. Open it to see the view.`,
-    };
-  }
-}
-
-/** `anyshape-plan view` lists its files there. On a static host the list is empty. */
-async function openServed(): Promise<void> {
-  for (const list of await fetchSource("the list of files", "files.json", "served")) {
-    const names: string[] = JSON.parse(await list.data.text());
-    const sources = [];
-    for (const [index, name] of names.entries()) {
-      sources.push(...(await fetchSource(name, `files/${index}`, "served")));
-    }
-    await openFiles(sources);
-  }
-}
-
-const paramsOf = (address: string) => new URLSearchParams(new URL(address).hash.slice(1));
-
-/** Opens what the server and the address name, and from then on keeps the address up to date. */
-export async function start(): Promise<void> {
-  await runTask("Starting", async () => {
-    await openServed();
-    await restore(paramsOf(location.href));
-  });
-  effect(() => {
-    const params = describe();
-    if (!files.value.plan) {
-      return undefined;
-    }
-    const timer = setTimeout(() => history.replaceState(null, "", addressOf(params)), ADDRESS_DELAY_MS);
-    return () => clearTimeout(timer);
-  });
-  addEventListener("hashchange", (event) => {
-    // Not location's own: the timer above may have written over it since the change.
-    const params = paramsOf(event.newURL);
-    notice.value = null;
-    if (params.has("plan")) {
-      changeFiles({ plan: null, later: null, trace: null });
-    }
-    void restore(params);
   });
 }

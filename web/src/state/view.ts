@@ -2,8 +2,10 @@
 import { computed, type ReadonlySignal, signal } from "@preact/signals";
 import type { Sizes } from "anyshape";
 
-export const TABS = ["layers", "groups", "buckets", "compare", "editor"] as const;
+export const TABS = ["layers", "graph", "groups", "buckets", "compare", "editor"] as const;
 export const COLOURINGS = ["winner", "cudnn", "time"] as const;
+export const CHANGE_FILTERS = ["all", "winners", "slower", "faster"] as const;
+export type ChangeFilter = (typeof CHANGE_FILTERS)[number];
 export type Tab = (typeof TABS)[number];
 export type Colouring = (typeof COLOURINGS)[number];
 
@@ -13,6 +15,8 @@ export interface View {
   /** Of this call and of the one before. Axes that are left out are at the plan's starting sizes. */
   sizes: Sizes;
   from: Sizes;
+  /** `from` stays as it is when `sizes` change. */
+  pinned: boolean;
   /** Null: the whole network. */
   layer: number | null;
   /** Null: the group of `sizes`. */
@@ -23,7 +27,17 @@ export interface View {
   sort: Record<string, string>;
   /** The axis whose bounds are being edited, and the edited bounds by axis. */
   axis: string;
-  bounds: Record<string, number[]>;
+  bounds: Record<string, string>;
+  /** Fields hold their text as it was typed, valid or not. Empty is the default. */
+  count: string;
+  model: string;
+  inputs: string;
+  values: string;
+  /** What was entered in a model's form and is not applied yet. */
+  form: Record<string, string>;
+  changes: ChangeFilter;
+  /** The middle of the graph's window and its zoom, as "x,y,scale". */
+  camera: string;
 }
 
 export const FIRST_VIEW: View = {
@@ -31,6 +45,7 @@ export const FIRST_VIEW: View = {
   device: 0,
   sizes: {},
   from: {},
+  pinned: false,
   layer: null,
   group: null,
   colour: "winner",
@@ -38,6 +53,13 @@ export const FIRST_VIEW: View = {
   sort: {},
   axis: "",
   bounds: {},
+  count: "",
+  model: "",
+  inputs: "",
+  values: "",
+  form: {},
+  changes: "all",
+  camera: "",
 };
 
 export const view = signal(FIRST_VIEW);
@@ -68,14 +90,6 @@ export function parseCount(text: string | null): number | null {
   return /^\d{1,15}$/.test(text?.trim() ?? "") ? Number(text) : null;
 }
 
-export function parseCounts(text: string): number[] | null {
-  const counts = text
-    .split(/[\s,]+/)
-    .filter(Boolean)
-    .map(parseCount);
-  return counts.length > 0 && counts.every((count) => count !== null) ? counts : null;
-}
-
 /** What is malformed is left as in the first view. */
 export function readView(params: URLSearchParams): View {
   function record<Member>(key: string, parse: (text: string) => Member | null): Record<string, Member> {
@@ -90,12 +104,20 @@ export function readView(params: URLSearchParams): View {
     device: parseCount(params.get("device")) ?? 0,
     sizes: record("sizes", parseCount),
     from: record("from", parseCount),
+    pinned: params.has("pinned"),
     layer: parseCount(params.get("layer")),
     group: parseCount(params.get("group")),
     colour: COLOURINGS.find((colour) => colour === params.get("colour")) ?? FIRST_VIEW.colour,
     filter: params.get("filter") ?? "",
     sort: record("sort", String),
     axis: params.get("axis") ?? "",
-    bounds: record("bounds", parseCounts),
+    bounds: record("bounds", String),
+    count: params.get("count") ?? "",
+    model: params.get("model") ?? "",
+    inputs: params.get("inputs") ?? "",
+    values: params.get("values") ?? "",
+    form: record("form", String),
+    changes: CHANGE_FILTERS.find((filter) => filter === params.get("changes")) ?? FIRST_VIEW.changes,
+    camera: params.get("camera") ?? "",
   };
 }

@@ -2,11 +2,13 @@ import { useEffect } from "preact/hooks";
 import { Empty } from "../parts/card.js";
 import { ExampleMenu, OpenButton } from "../parts/controls.js";
 import { NoticeBar, Progress } from "../parts/notice-bar.js";
-import { files, openExample } from "../state/files.js";
+import { awaited, files, openExample } from "../state/files.js";
+import { forgetEverything } from "../state/history.js";
 import { share } from "../state/link.js";
 import { task } from "../state/notice.js";
+import { toggleTheme } from "../state/theme.js";
 import { changeView, choices, TABS, type Tab } from "../state/view.js";
-import { BucketsView } from "./buckets.js";
+import { BucketsView, planOfTrace } from "./buckets.js";
 import { CompareView } from "./compare.js";
 import { EditorView } from "./editor.js";
 import { PlanBar } from "./plan-bar.js";
@@ -14,19 +16,12 @@ import { PlanPage } from "./plan-page.js";
 
 const TAB_NAMES: Record<Tab, string> = {
   layers: "Layers",
+  graph: "Graph",
   groups: "Groups",
   buckets: "Buckets",
   compare: "Compare",
   editor: "Editor",
 };
-
-function toggleTheme(): void {
-  const { dataset } = document.documentElement;
-  const isDark = dataset.theme
-    ? dataset.theme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  dataset.theme = isDark ? "light" : "dark";
-}
 
 function Tabs() {
   const current = choices.tab.value;
@@ -64,6 +59,10 @@ function Content() {
   if (tab === "editor") {
     return <EditorView plan={plan} />;
   }
+  // The keys drop what was answered about other files.
+  if (tab === "buckets" && (plan || trace)) {
+    return <BucketsView key={`${plan?.id} ${trace?.id}`} plan={planOfTrace(files.value)} trace={trace} />;
+  }
   if (!plan) {
     return task.value ? null : (
       <Empty title="No plan is open">
@@ -71,18 +70,34 @@ function Content() {
       </Empty>
     );
   }
-  // The keys drop what was answered about other files.
-  if (tab === "buckets") {
-    return <BucketsView key={`${plan.id} ${trace?.id}`} plan={plan} trace={trace} />;
-  }
   if (tab === "compare") {
     return <CompareView key={`${plan.id} ${later?.id}`} plan={plan} later={later} />;
   }
   return <PlanPage key={`${plan.id} ${device}`} plan={plan} />;
 }
 
+function Awaited() {
+  const names = Object.values(awaited.value).join(" and ");
+  return names ? <p class="callout">This link needs {names}. Open it to see the view.</p> : null;
+}
+
+function Footer() {
+  const forget = () =>
+    confirm("Close the open files, and delete the copies and the editor's text?") && forgetEverything();
+  return (
+    <footer class="note">
+      Nothing is uploaded. This browser keeps copies of your files, for reloads and Back.{" "}
+      <button type="button" class="link" onClick={forget}>
+        Forget them
+      </button>
+    </footer>
+  );
+}
+
 export function App() {
-  const { plan } = files.value;
+  const { plan, trace } = files.value;
+  const tab = choices.tab.value;
+  const shownPlan = tab === "buckets" && !planOfTrace(files.value) ? null : plan;
   useEffect(() => {
     document.title = [plan?.name, "anyshape inspector"].filter(Boolean).join(" · ");
   }, [plan]);
@@ -111,11 +126,13 @@ export function App() {
       <Progress />
       <NoticeBar />
       <main>
-        {plan && choices.tab.value !== "editor" && <PlanBar key={plan.id} plan={plan} />}
-        <div role="tabpanel" aria-labelledby={`tab-${choices.tab.value}`}>
+        <Awaited />
+        {tab !== "editor" && <PlanBar plan={shownPlan} trace={trace} />}
+        <div role="tabpanel" aria-labelledby={`tab-${tab}`}>
           <Content />
         </div>
       </main>
+      <Footer />
     </>
   );
 }

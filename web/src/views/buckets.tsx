@@ -1,123 +1,157 @@
 /** Fitting bucket bounds to a trace. */
 import type { Score } from "anyshape";
-import { useState } from "preact/hooks";
 import { BoundsHistogram } from "../charts/bounds-histogram.js";
 import { Chart } from "../charts/chart.js";
-import type { PlanFile, TraceFile } from "../core/service.js";
+import type { PlanFile, Service, TraceFile } from "../core/service.js";
 import { useAnswer } from "../core/use-answer.js";
-import { counted, percent, short, whole } from "../format.js";
+import { counted, isSameName } from "../format.js";
 import { Empty, FaultNote } from "../parts/card.js";
 import { Choice, OpenButton } from "../parts/controls.js";
-import { type Column, Table } from "../parts/table.js";
-import { openSyntheticTrace } from "../state/files.js";
-import { changeView, choices, parseCount, parseCounts } from "../state/view.js";
-import { TuneCommand } from "./tune-command.js";
+import { SizeInput, TextChoice } from "../parts/fields.js";
+import { type Bounds, parseBounds } from "../state/bounds.js";
+import { callSizes, sizesBesideTrace } from "../state/call.js";
+import { type Files, type OpenTrace, openSyntheticTrace } from "../state/files.js";
+import { changeView, choices, parseCount } from "../state/view.js";
+import { type EffectRow, EffectTable } from "./effect.js";
+import { factorsOf, isAxisOf, TuneCommand, widenedRanges } from "./tune-command.js";
 
 const MAX_BINS = 2048;
-const DEFAULT_BUCKETS = 6;
 
-interface Row extends Score {
-  name: string;
+const columnOf = ({ summary }: TraceFile, axis: string) =>
+  summary.columns.find(({ name }) => isSameName(name, axis));
+
+/** An example says nothing about the user's own trace, and nor does a plan with other axes. */
+export function planOfTrace({ plan, trace }: Files): PlanFile | null {
+  if (!plan || !trace) {
+    return plan;
+  }
+  const isRelated = plan.origin !== "example" || trace.origin === "synthetic";
+  return isRelated && plan.summary.axes.some((axis) => columnOf(trace, axis)) ? plan : null;
 }
 
-/** The plan's features that the trace has columns for, then the columns that vary, then their product. */
-function axesOf({ summary }: PlanFile, { summary: { columns } }: TraceFile): string[] {
-  const isColumn = (axis: string) => columns.some(({ name }) => name === axis.toLowerCase());
-  const spelt = (column: string) => summary.axes.find((axis) => axis.toLowerCase() === column) ?? column;
-  const planned = summary.features
-    .filter(({ axes }) => axes.every(isColumn))
-    .map(({ axes }) => axes.join("*"));
+/** The plan's features that the trace has a column of, then the columns that vary, then their product. */
+function axesOf(plan: PlanFile | null, trace: TraceFile): string[] {
+  const { features = [], axes = [] } = plan?.summary ?? {};
+  const { columns } = trace.summary;
+  const spelt = (column: string) => axes.find((axis) => isSameName(axis, column)) ?? column;
+  const planned = features
+    .filter((feature) => feature.axes.some((axis) => columnOf(trace, axis)))
+    .map((feature) => feature.axes.join("*"));
   const varying = columns.filter(({ min, max }) => min < max).map(({ name }) => spelt(name));
-  const own = summary.axes.filter((axis) => varying.includes(axis));
+  const own = axes.filter((axis) => varying.includes(axis));
   const product = (own.length > 1 ? own : varying).join("*");
   return [...new Set([...planned, ...varying, product || (columns[0]?.name ?? "")])];
 }
 
-function columnsOf(take: (row: Row) => void): Column<Row>[] {
-  const figure = (key: string, title: string, value: (row: Row) => number, text = short): Column<Row> => ({
-    key,
-    title,
-    width: 116,
-    numeric: true,
-    value,
-    show: (row) => text(value(row)),
-  });
-  const name = (row: Row) => (
-    <button type="button" class="link" aria-label={`Take: ${row.name}`} onClick={() => take(row)}>
-      {row.name}
-    </button>
-  );
-  return [
-    {
-      key: "name",
-      title: "Bounds",
-      width: 120,
-      value: (row) => row.name,
-      show: (row) => (row.name === "Yours" ? <strong>Yours</strong> : name(row)),
-    },
-    figure("mean_relative", "Mean, relative", (row) => row.mean_relative, percent),
-    figure("mean_distance", "Mean distance", (row) => row.mean_distance),
-    figure("max_distance", "Worst distance", (row) => Number(row.max_distance), whole),
-    figure("open_calls", "Past the last", (row) => row.bucket_calls.at(-1) ?? 0, whole),
-    { key: "bounds", title: "Values", width: 420, value: (row) => row.bounds.join(", ") },
-  ];
+function setBoundsText(axis: string, text: string): void {
+  changeView({ bounds: { ...choices.bounds.value, [axis]: text } });
 }
 
-function BoundsField({ bounds, onChange }: { bounds: readonly number[]; onChange(bounds: number[]): void }) {
-  const [typed, setTyped] = useState<string>();
-  const change = (field: HTMLInputElement) => {
-    const counts = parseCounts(field.value);
-    field.setCustomValidity(counts ? "" : "whole numbers between commas");
-    if (counts) {
-      setTyped(undefined);
-      onChange([...new Set(counts)].sort((a, b) => a - b));
-    }
-    field.reportValidity();
-  };
+function BoundsField({ axis, text, parsed }: { axis: string; text: string; parsed: Bounds | undefined }) {
   return (
-    <label class="choice whole-line">
-      <span>Bounds</span>
-      <input
-        value={typed ?? bounds.join(", ")}
-        onInput={({ currentTarget }) => setTyped(currentTarget.value)}
-        onChange={({ currentTarget }) => change(currentTarget)}
-      />
-    </label>
+    <>
+      <label class="choice whole-line">
+        <span>Bounds</span>
+        <input
+          value={text}
+          aria-invalid={parsed?.fault !== undefined}
+          onInput={({ currentTarget }) => setBoundsText(axis, currentTarget.value)}
+          onChange={() => parsed?.bounds && setBoundsText(axis, parsed.bounds.join(", "))}
+        />
+      </label>
+      <FaultNote fault={parsed?.fault === undefined ? undefined : { message: parsed.fault }} />
+    </>
   );
 }
 
-function AxisEditor({
-  plan,
-  trace,
-  axes,
-  axis,
-}: {
-  plan: PlanFile;
-  trace: TraceFile;
-  axes: string[];
+function TraceNotes({ plan, trace }: { plan: PlanFile | null; trace: TraceFile }) {
+  const spoilt = trace.summary.skipped_columns.filter((column) => column.sizes_before > 0);
+  return (
+    <>
+      {spoilt.map(({ name, line, message }) => (
+        <FaultNote key={name} fault={{ line, message: `${message}, so that column is left out` }} />
+      ))}
+      {plan &&
+        Object.entries(sizesBesideTrace(plan, trace)).map(([axis, size]) => (
+          <p key={axis} class="callout calm">
+            The trace has no column of {axis}, so every call counts as{" "}
+            <SizeInput
+              label={axis}
+              size={size}
+              onInput={(typed) => changeView({ sizes: { ...callSizes(plan), [axis]: typed }, group: null })}
+            />
+          </p>
+        ))}
+    </>
+  );
+}
+
+interface AxisProps {
+  /** Null unless the axis is one of a plan's. */
+  plan: PlanFile | null;
+  trace: OpenTrace;
   axis: string;
-}) {
-  const planned = plan.summary.features
-    .find((feature) => feature.axes.join("*") === axis)
-    ?.bounds.map(Number);
-  const [buckets, setBuckets] = useState(planned?.length || DEFAULT_BUCKETS);
-  const histogram = useAnswer("histogram", [trace.id, axis, MAX_BINS]);
-  const advice = useAnswer("advise", [trace.id, axis, buckets]);
-  const advised = advice.value?.axes[0];
-  const edits = new Map(Object.entries(choices.bounds.value));
-  const bounds = edits.get(axis) ?? planned ?? advised?.bounds.map(Number);
-  const yours = useAnswer("score", bounds ? [trace.id, axis, bounds] : null);
-  const plans = useAnswer("score", planned ? [trace.id, axis, planned] : null);
-  const setBounds = (changed: number[]) =>
-    changeView({ bounds: { ...choices.bounds.value, [axis]: changed } });
-  const take = (score: Score) => setBounds(score.bounds.map(Number));
-  const scores = {
-    Yours: yours.value,
-    "The plan's": plans.value,
-    "The advisor's": advised,
-    "Powers of two": advised?.powers_of_two,
+}
+
+/** The largest value of the axis in the plan that the command would make. */
+function largestOf({ plan, trace, axis }: AxisProps): bigint {
+  const ranges = plan && widenedRanges(plan.summary, trace.summary);
+  const tops = factorsOf(axis).map((factor) => ranges?.[factor]?.max ?? columnOf(trace, factor)?.max ?? 1);
+  return tops.reduce<bigint>((product, top) => product * BigInt(top), 1n);
+}
+
+/** The core's answers about one axis: its histogram, the advice, and how each set of bounds suits it. */
+function useAxis(props: AxisProps, edited: Bounds | undefined) {
+  const { plan, trace, axis } = props;
+  const beside = plan ? sizesBesideTrace(plan, trace) : {};
+  const fixed = Object.entries(plan?.summary.ranges ?? {}).filter(([, { min, max }]) => min === max);
+  const sizes = { ...Object.fromEntries(fixed.map(([name, { min }]) => [name, min])), ...beside };
+  const planned = plan?.summary.features.find(({ axes }) => axes.join("*") === axis)?.bounds.map(Number);
+  const histogram = useAnswer("histogram", [trace.id, axis, MAX_BINS, sizes]);
+  const usesOpenBucket = (bounds: number[]) => (histogram.value?.max ?? 0) > (bounds.at(-1) ?? 0);
+
+  // By default the advisor gets as many buckets as the plan has for this trace, so that the two compare.
+  const count = choices.count.value.trim();
+  const buckets = count ? parseCount(count) : planned && planned.length + Number(usesOpenBucket(planned));
+  const advice = useAnswer("advise", buckets === null ? null : [trace.id, axis, buckets, sizes]);
+  const advised = advice.fault ? undefined : advice.value?.axes[0];
+  const countFault = buckets === null ? { message: `the count "${count}" is no whole number` } : advice.fault;
+
+  const question = (bounds: number[] | undefined): Parameters<Service["score"]> | null =>
+    bounds
+      ? [trace.id, axis, bounds, { sizes, largest: usesOpenBucket(bounds) ? largestOf(props) : undefined }]
+      : null;
+  const yours = useAnswer("score", question(edited?.bounds));
+  const plans = useAnswer("score", question(planned));
+  const coverage = useAnswer("coverage", plan && planned ? [plan.id, trace.id, beside] : null);
+  const outside = coverage.value?.outside_calls ?? 0;
+  const scores: [string, Score | undefined, number][] = [
+    ["Yours", yours.fault ? undefined : yours.value, 0],
+    ["The plan's", coverage.value && plans.value, outside],
+    ["The plan's, widened", outside > 0 ? plans.value : undefined, 0],
+    ["The advisor's", advised, 0],
+    ["Powers of two", advised?.powers_of_two, 0],
+  ];
+  return {
+    histogram: histogram.value,
+    planned,
+    advised,
+    coverage: coverage.value,
+    bounds: edited ? edited.bounds : (planned ?? advised?.bounds.map(Number)),
+    score: edited ? yours.value : planned ? plans.value : advised,
+    rows: scores.flatMap(([name, score, uncovered]): EffectRow[] =>
+      score ? [{ ...score, name, uncovered }] : [],
+    ),
+    fault: histogram.fault ?? coverage.fault ?? yours.fault ?? countFault,
   };
-  const rows = Object.entries(scores).flatMap(([name, score]) => (score ? { ...score, name } : []));
+}
+
+function AxisEditor({ axes, ...props }: AxisProps & { axes: string[] }) {
+  const { plan, trace, axis } = props;
+  const text = new Map(Object.entries(choices.bounds.value)).get(axis);
+  const edited = text === undefined ? undefined : parseBounds(text);
+  const { histogram, planned, advised, coverage, bounds, score, rows, fault } = useAxis(props, edited);
+  const setBounds = (changed: readonly unknown[]) => setBoundsText(axis, changed.join(", "));
   const tools = (
     <>
       <Choice
@@ -126,66 +160,47 @@ function AxisEditor({
         options={axes.map((name) => [name, name] as const)}
         onChange={(name) => changeView({ axis: name })}
       />
-      <label class="choice">
-        <span>Count</span>
-        <input
-          type="number"
-          min={1}
-          value={buckets}
-          onInput={({ currentTarget }) => setBuckets(parseCount(currentTarget.value) ?? buckets)}
-        />
-      </label>
-      <button
-        type="button"
-        disabled={!advised || Boolean(advice.fault)}
-        onClick={() => advised && take(advised)}
-      >
+      <TextChoice label="Count" name="count" hint={String(advised?.bounds.length ?? "")} isShort />
+      <button type="button" disabled={!advised} onClick={() => advised && setBounds(advised.bounds)}>
         Take the advisor's
       </button>
     </>
   );
   const draw = (width: number) =>
-    histogram.value && (
+    histogram && (
       <BoundsHistogram
         width={width}
         axis={axis}
-        histogram={histogram.value}
+        histogram={histogram}
         extent={planned ?? []}
         bounds={bounds ?? []}
-        score={yours.value}
+        score={score}
         onChange={setBounds}
       />
     );
+  const owner = edited ? "your" : planned ? "the plan's" : "the advisor's";
+  const note = histogram && `${counted(histogram.distinct, "distinct size")}, under ${owner} bounds`;
   return (
     <div class="stack">
-      <Chart
-        title="Calls by size"
-        note={histogram.value && counted(histogram.value.distinct, "distinct size")}
-        tools={tools}
-        draw={draw}
-      >
-        <FaultNote fault={histogram.fault ?? yours.fault ?? advice.fault} />
-        <BoundsField bounds={bounds ?? []} onChange={setBounds} />
+      <Chart title="Calls by size" note={note} tools={tools} draw={draw}>
+        <FaultNote fault={fault} />
+        <TraceNotes plan={plan} trace={trace} />
+        <BoundsField axis={axis} text={text ?? bounds?.join(", ") ?? ""} parsed={edited} />
         <p class="note">Drag a bound, or move it with the arrow keys. A double click adds or removes one.</p>
       </Chart>
-      <Table
-        title="Effect"
-        note="a call's distance is that to the size at which its bucket is tuned; less is better"
-        columns={columnsOf(take)}
-        rows={rows}
-      />
-      {bounds && <TuneCommand plan={plan} trace={trace} edited={[[axis, bounds], ...edits]} />}
+      <EffectTable plan={plan} axis={axis} rows={rows} coverage={coverage} onTake={setBounds} />
+      <TuneCommand plan={plan} trace={trace} axis={axis} bounds={bounds} />
     </div>
   );
 }
 
-export function BucketsView({ plan, trace }: { plan: PlanFile; trace: TraceFile | null }) {
+export function BucketsView({ plan, trace }: { plan: PlanFile | null; trace: OpenTrace | null }) {
   if (!trace) {
     return (
       <Empty title="Fit the buckets to real sizes">
         <p>A trace has a row for each call and a column for each axis, as CSV or JSON Lines.</p>
         <OpenButton slot="trace">Open a trace…</OpenButton>
-        <button type="button" onClick={openSyntheticTrace}>
+        <button type="button" disabled={!plan} onClick={() => plan && openSyntheticTrace(plan)}>
           Try a synthetic one
         </button>
       </Empty>
@@ -193,5 +208,6 @@ export function BucketsView({ plan, trace }: { plan: PlanFile; trace: TraceFile 
   }
   const axes = axesOf(plan, trace);
   const axis = axes.find((name) => name === choices.axis.value) ?? axes[0] ?? "";
-  return <AxisEditor key={axis} plan={plan} trace={trace} axes={axes} axis={axis} />;
+  const owner = plan && isAxisOf(plan.summary, axis) ? plan : null;
+  return <AxisEditor key={axis} plan={owner} trace={trace} axes={axes} axis={axis} />;
 }

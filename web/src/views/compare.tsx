@@ -1,28 +1,30 @@
 /** What changed from the open plan to another. */
 import type { Change, Diff } from "anyshape";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { ChangeScatter } from "../charts/change-scatter.js";
 import { Chart } from "../charts/chart.js";
-import type { PlanFile } from "../core/service.js";
 import { useAnswer } from "../core/use-answer.js";
-import { NONE, signed, time, whole } from "../format.js";
+import { counted, NONE, signed, time, whole } from "../format.js";
 import { Card, Empty, Facts, FaultNote } from "../parts/card.js";
 import { Choice, ExampleMenu, OpenButton } from "../parts/controls.js";
 import { type Column, Table } from "../parts/table.js";
-import { changeFiles, files, openExample } from "../state/files.js";
+import { changeFiles, type OpenPlan, openExample } from "../state/files.js";
+import { CHANGE_FILTERS, type ChangeFilter, changeView, choices } from "../state/view.js";
 
-const FILTERS: [(change: Change) => boolean, string][] = [
-  [() => true, "All"],
-  [(change) => change.winner_changed, "New winners"],
-  [(change) => (change.percent ?? 0) > 0, "Slower"],
-  [(change) => (change.percent ?? 0) < 0, "Faster"],
-];
+const FILTERS: Record<ChangeFilter, [string, (change: Change) => boolean]> = {
+  all: ["All", () => true],
+  winners: ["New winners", (change) => change.winner_changed],
+  slower: ["Slower", (change) => (change.percent ?? 0) > 0],
+  faster: ["Faster", (change) => (change.percent ?? 0) < 0],
+};
+const DATE = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "medium" });
 
 function Percent({ value }: { value: number }) {
   return <span class={value > 0 ? "bad" : value < 0 ? "good" : ""}>{signed(value)}</span>;
 }
 
 const COLUMNS: Column<Change>[] = [
+  { key: "index", title: "#", width: 48, numeric: true, value: (change) => change.layer },
   { key: "layer", title: "Layer", width: 160, value: (change) => change.name ?? "the whole network" },
   {
     key: "percent",
@@ -62,10 +64,26 @@ const COLUMNS: Column<Change>[] = [
   { key: "device", title: "Device", width: 110, value: (change) => change.device },
 ];
 
-function Changes({ diff }: { diff: Diff }) {
-  const [filter, setFilter] = useState(0);
-  const rows = useMemo(() => diff.changes.filter((change) => FILTERS[filter]?.[0](change)), [diff, filter]);
-  const options = FILTERS.map(([, name], index) => [index, name] as const);
+/** A browser does not tell a file's folder, so two files of one name are told apart by what else is known. */
+function describeFile({ modified, data, summary }: OpenPlan): string {
+  const devices = summary.devices.map(({ name }) => name).join(", ") || "not tuned";
+  const facts = [modified && `changed ${DATE.format(modified)}`, counted(data.size, "byte"), devices];
+  return facts.filter(Boolean).join(" · ");
+}
+
+function Side({ title, plan }: { title: string; plan: OpenPlan }) {
+  return (
+    <p class="side">
+      <span class="note">{title}</span> <strong>{plan.name}</strong>{" "}
+      <span class="note">{describeFile(plan)}</span>
+    </p>
+  );
+}
+
+function Changes({ diff, context }: { diff: Diff; context: Record<string, string> }) {
+  const filter = choices.changes.value;
+  const rows = useMemo(() => diff.changes.filter(FILTERS[filter][1]), [diff, filter]);
+  const options = CHANGE_FILTERS.map((name) => [name, FILTERS[name][0]] as const);
   return (
     <>
       <Chart
@@ -75,16 +93,24 @@ function Changes({ diff }: { diff: Diff }) {
       />
       <Table
         title="Changes"
-        note={`${whole(rows.length)}, the worst first`}
-        tools={<Choice label="Show" value={filter} options={options} onChange={setFilter} />}
+        note={`${whole(rows.length)}${choices.sort.value.changes ? "" : ", the worst first"}`}
+        tools={
+          <Choice
+            label="Show"
+            value={filter}
+            options={options}
+            onChange={(changes) => changeView({ changes })}
+          />
+        }
         columns={COLUMNS}
         rows={rows}
+        context={context}
       />
     </>
   );
 }
 
-export function CompareView({ plan, later }: { plan: PlanFile; later: PlanFile | null }) {
+export function CompareView({ plan, later }: { plan: OpenPlan; later: OpenPlan | null }) {
   const { value: diff, fault } = useAnswer("diff", later && [plan.id, later.id]);
   const pickers = (
     <>
@@ -104,7 +130,7 @@ export function CompareView({ plan, later }: { plan: PlanFile; later: PlanFile |
   }
   const tools = (
     <>
-      <button type="button" onClick={() => changeFiles({ plan: files.value.later, later: files.value.plan })}>
+      <button type="button" onClick={() => changeFiles({ plan: later, later: plan })}>
         Swap
       </button>
       {pickers}
@@ -112,7 +138,9 @@ export function CompareView({ plan, later }: { plan: PlanFile; later: PlanFile |
   );
   return (
     <div class="stack">
-      <Card title="Comparison" note={`${plan.name} → ${later.name}`} tools={tools}>
+      <Card title="Comparison" tools={tools}>
+        <Side title="Before" plan={plan} />
+        <Side title="After" plan={later} />
         <FaultNote fault={fault} />
         {diff && (
           <Facts
@@ -135,7 +163,7 @@ export function CompareView({ plan, later }: { plan: PlanFile; later: PlanFile |
           </p>
         ))}
       </Card>
-      {diff && <Changes diff={diff} />}
+      {diff && <Changes diff={diff} context={{ before_file: plan.name, after_file: later.name }} />}
     </div>
   );
 }

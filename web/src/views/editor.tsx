@@ -1,16 +1,18 @@
 /** A grouping payload or an update plan, validated and resolved by the core at each key. */
 import { type Groups, type ResolvedUpdates, stringify } from "anyshape";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { ask } from "../core/client.js";
-import type { PlanFile } from "../core/service.js";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { ask, type Fault } from "../core/client.js";
+import type { PlanFile, Review } from "../core/service.js";
 import { useAnswer } from "../core/use-answer.js";
-import { assignments } from "../format.js";
+import { assignments, counted } from "../format.js";
 import { Card, describeFault } from "../parts/card.js";
 import type { CodeEditor } from "../parts/code-editor.js";
+import { TextChoice } from "../parts/fields.js";
 import { type Column, Table } from "../parts/table.js";
+import { draft, editDraft, replaceDraft } from "../state/draft.js";
 import { UPDATE_PLAN_EXAMPLE } from "../state/examples.js";
-import { draft } from "../state/files.js";
 import { copyText, runTask } from "../state/notice.js";
+import { choices } from "../state/view.js";
 
 const VISIBLE_ROWS = 14;
 const MAX_INLINE_CHARACTERS = 60;
@@ -30,40 +32,14 @@ function layOut(value: unknown, indent = ""): string {
   return `${isList ? "[" : "{"}\n${members.join(",\n")}\n${indent}${isList ? "]" : "}"}`;
 }
 
-function setDraft(text: string): void {
-  draft.value = text;
-}
-
 async function loadPayload(plan: PlanFile): Promise<void> {
-  await runTask("Reading the payload", async () => setDraft(`${layOut(await ask("payloadOf", plan.id))}\n`));
-}
-
-function ListField({
-  label,
-  hint,
-  value,
-  onInput,
-}: {
-  label: string;
-  hint: string;
-  value: string;
-  onInput(text: string): void;
-}) {
-  return (
-    <label class="choice">
-      <span>{label}</span>
-      <input
-        class="wide"
-        placeholder={hint}
-        value={value}
-        onInput={({ currentTarget }) => onInput(currentTarget.value)}
-      />
-    </label>
+  await runTask("Reading the payload", async () =>
+    replaceDraft(`${layOut(await ask("payloadOf", plan.id))}\n`),
   );
 }
 
 function GroupsTable({ text, groups }: { text: string; groups: Groups }) {
-  const [values, setValues] = useState("");
+  const values = choices.values.value;
   const { value: found, fault } = useAnswer("groupOf", values.trim() ? [text, values] : null);
   const ids = useMemo(() => Array.from({ length: groups.group_id_count }, (_, id) => id), [groups]);
   const unreachable = useMemo(() => new Set(groups.unreachable_group_ids), [groups]);
@@ -76,9 +52,7 @@ function GroupsTable({ text, groups }: { text: string; groups: Groups }) {
     { key: "features", title: "Features", width: 130, value: features },
     { key: "axes", title: "Axes", width: 340, value: axes },
   ];
-  const tools = (
-    <ListField label="Group of" hint="a value for each feature" value={values} onInput={setValues} />
-  );
+  const tools = <TextChoice label="Group of" name="values" hint="a value for each feature" />;
   return (
     <Table title="Representatives" tools={tools} columns={columns} rows={ids} visibleRows={VISIBLE_ROWS}>
       {(fault || found) && (
@@ -103,29 +77,49 @@ function UpdatesTable({ records }: { records: ResolvedUpdates }) {
   return <Table title="Resolved values" columns={columns} rows={rows} visibleRows={VISIBLE_ROWS} />;
 }
 
+/** One for the life of the page, so that what can be undone outlasts a switch of tabs. */
+let codeEditor: Promise<CodeEditor | undefined> | undefined;
+
 function useCodeEditor(text: string) {
   const box = useRef<HTMLDivElement>(null);
   const [editor, setEditor] = useState<CodeEditor>();
-  useEffect(() => {
-    const parent = box.current as HTMLDivElement;
-    const made = runTask(
-      "Loading the editor",
-      async () => new (await import("../parts/code-editor.js")).CodeEditor(parent, setDraft),
-    );
-    void made.then(setEditor);
-    return () => void made.then((editor) => editor?.destroy());
+  useLayoutEffect(() => {
+    const load = async () => new (await import("../parts/code-editor.js")).CodeEditor(editDraft);
+    codeEditor ??= runTask("Loading the editor", load);
+    void codeEditor.then(setEditor);
   }, []);
-  useEffect(() => editor?.setText(draft.peek() ?? ""), [editor, text]);
+  useLayoutEffect(() => editor?.attach(box.current as HTMLDivElement), [editor]);
+  useLayoutEffect(() => editor?.setText(draft.peek()?.text ?? ""), [editor, text]);
   return { box, editor };
 }
 
+function Verdict({ review, fault, editor }: { review?: Review; fault?: Fault; editor?: CodeEditor }) {
+  const problems = fault ? [fault] : (review?.warnings ?? []);
+  const warnings = problems.length > 0 ? `, with ${counted(problems.length, "warning")}` : "";
+  return (
+    <div class="stack close" role="status">
+      {review && !fault && <p class="callout calm">{`Valid${warnings}: ${review.description}`}</p>}
+      {problems.map((problem, index) => (
+        <p key={index} class="callout sentence">
+          {describeFault(problem)}{" "}
+          {problem.line && (
+            <button type="button" class="link" onClick={() => editor?.goTo(problem)}>
+              Go there
+            </button>
+          )}
+        </p>
+      ))}
+    </div>
+  );
+}
+
 export function EditorView({ plan }: { plan: PlanFile | null }) {
-  const text = draft.value;
-  const [inputs, setInputs] = useState("");
+  const text = draft.value?.text ?? null;
+  const inputs = choices.inputs.value;
   const { box, editor } = useCodeEditor(text ?? "");
   const { value: review, fault } = useAnswer("review", text === null ? null : [text, inputs]);
-  useEffect(() => editor?.mark(fault), [editor, fault]);
-  useEffect(() => {
+  useLayoutEffect(() => editor?.mark(fault, review?.warnings ?? []), [editor, fault, review]);
+  useLayoutEffect(() => {
     if (draft.peek() === null && plan) {
       void loadPayload(plan);
     }
@@ -135,7 +129,7 @@ export function EditorView({ plan }: { plan: PlanFile | null }) {
       <button type="button" disabled={!plan} onClick={() => plan && loadPayload(plan)}>
         The plan's payload
       </button>
-      <button type="button" onClick={() => setDraft(UPDATE_PLAN_EXAMPLE)}>
+      <button type="button" onClick={() => replaceDraft(UPDATE_PLAN_EXAMPLE)}>
         An update plan
       </button>
       <button type="button" class="quiet" onClick={() => copyText(text ?? "", "Text copied.")}>
@@ -152,26 +146,9 @@ export function EditorView({ plan }: { plan: PlanFile | null }) {
       <div class="stack">
         <Card
           title="Check"
-          tools={
-            takesInputs && (
-              <ListField label="Inputs" hint="those in the file" value={inputs} onInput={setInputs} />
-            )
-          }
+          tools={takesInputs && <TextChoice label="Inputs" name="inputs" hint="those in the file" />}
         >
-          <p class={fault ? "callout sentence" : "callout calm sentence"} role="status">
-            {fault ? describeFault(fault) : review && `Valid: ${review.description}`}{" "}
-            {fault?.line && (
-              <button type="button" class="link" onClick={() => editor?.goTo(fault)}>
-                Go there
-              </button>
-            )}
-          </p>
-          {!fault &&
-            review?.warnings.map(({ message }) => (
-              <p key={message} class="callout sentence">
-                {message}
-              </p>
-            ))}
+          <Verdict review={review} fault={fault} editor={editor} />
         </Card>
         {review?.kind === "grouping" && <GroupsTable text={text ?? ""} groups={review.groups} />}
         {review?.kind === "update_plan" && <UpdatesTable records={review.records} />}

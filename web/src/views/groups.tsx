@@ -1,14 +1,15 @@
 /** The bucket map, and the group that is open in it. */
 import type { Coverage, Feature, GroupState } from "anyshape";
 import { useMemo } from "preact/hooks";
-import { BucketMap, bucketName, neighbour } from "../charts/bucket-map.js";
+import { BucketMap, bucketName, coveredCalls, neighbour } from "../charts/bucket-map.js";
 import { Chart } from "../charts/chart.js";
 import { PALETTES, speedup } from "../charts/map-colours.js";
 import { useAnswer } from "../core/use-answer.js";
-import { counted, NONE, time, whole } from "../format.js";
-import { FaultNote } from "../parts/card.js";
+import { assignments, counted, layerName, NONE, time, whole } from "../format.js";
+import { describeFault, FaultNote } from "../parts/card.js";
 import { Choice } from "../parts/controls.js";
 import { type Column, Table } from "../parts/table.js";
+import { moveCall, sizesBesideTrace } from "../state/call.js";
 import { files } from "../state/files.js";
 import { type Colouring, changeView, choices } from "../state/view.js";
 import { CandidatesPanel } from "./candidates.js";
@@ -30,7 +31,8 @@ function columnsOf(coverage: Coverage | undefined, hasCudnn: boolean): Column<Gr
     value: (group) => group[key],
     show: (group) => time(group[key]),
   });
-  const calls = (group: GroupState) => coverage?.group_calls[group.group_id] ?? null;
+  const calls = (group: GroupState) => (coverage ? coveredCalls(coverage, group.group_id) : null);
+  const outside = (group: GroupState) => coverage?.group_outside_calls[group.group_id] ?? null;
   const ratio = (group: GroupState) => speedup(group)?.toFixed(2).concat("×") ?? NONE;
   return [
     { key: "group", title: "#", width: 48, numeric: true, value: (group) => group.group_id },
@@ -50,6 +52,9 @@ function columnsOf(coverage: Coverage | undefined, hasCudnn: boolean): Column<Gr
         ]
       : []),
     ...(coverage ? [{ key: "calls", title: "Calls", width: 68, numeric: true, value: calls }] : []),
+    ...(coverage?.outside_calls
+      ? [{ key: "outside_calls", title: "Not covered", width: 92, numeric: true, value: outside }]
+      : []),
   ];
 }
 
@@ -85,14 +90,15 @@ export function GroupsView({ plan, call: { explanation, work }, layer }: CallVie
   const group = choices.group.value;
   const { trace } = files.value;
   const map = useAnswer("groupMap", [plan.id, deviceIndex(plan), layer]);
-  const covered = useAnswer("coverage", trace && [plan.id, trace.id]);
+  const beside = trace ? sizesBesideTrace(plan, trace) : {};
+  const covered = useAnswer("coverage", trace && [plan.id, trace.id, beside]);
   const coverage = covered.fault ? undefined : covered.value;
   const groups = map.value ?? [];
   const palette = useMemo(() => PALETTES[colour](groups), [map.value, colour]);
   const layerMenu = useMemo(() => {
     const options = [
       [null, "All layers"] as const,
-      ...layers.map(({ name }, index) => [index, name] as const),
+      ...layers.map(({ name }, index) => [index, layerName(index, name)] as const),
     ];
     return (
       <Choice
@@ -110,13 +116,16 @@ export function GroupsView({ plan, call: { explanation, work }, layer }: CallVie
 
   // The call moves into the group, where a size can.
   const select = ({ group_id, samples: [sizes] }: GroupState) => {
-    const moves = sizes && group_id !== explanation.group_id;
-    changeView({ group: group_id, ...(moves ? { sizes, from: explanation.sizes } : {}) });
+    if (sizes && (group_id !== explanation.group_id || !explanation.in_ranges)) {
+      moveCall(sizes, explanation.sizes, group_id);
+    } else {
+      changeView({ group: group_id });
+    }
   };
-  const shared = { features, groups, selected, onSelect: select };
+  const shared = { groups, selected, onSelect: select };
   const tools = (
     <>
-      <Slices {...shared} />
+      <Slices features={features} {...shared} />
       {layers.length > 1 && layerMenu}
       <Choice
         label="Colour"
@@ -126,6 +135,7 @@ export function GroupsView({ plan, call: { explanation, work }, layer }: CallVie
       />
     </>
   );
+  const scope = layer === undefined ? "all layers" : layerName(layer, layers[layer]?.name);
   const hasCudnn = groups.some(speedup);
   const notes = [
     colour === "winner" &&
@@ -136,21 +146,28 @@ export function GroupsView({ plan, call: { explanation, work }, layer }: CallVie
       !hasCudnn &&
       "No group has times of cuDNN. It competes for single convolutions, with tune --cudnn.",
     coverage && describeCoverage(coverage),
-    covered.fault && `The trace is not shown: ${covered.fault.message}`,
+    coverage &&
+      Object.keys(beside).length > 0 &&
+      `It lacks a column, so all count as this call's ${assignments(beside)}.`,
+    covered.fault && `The trace is not shown: ${describeFault(covered.fault)}`,
   ];
   return (
     <>
       <Chart
         title="Bucket map"
+        note={scope}
         tools={tools}
-        draw={(width) => <BucketMap width={width} palette={palette} coverage={coverage} {...shared} />}
+        draw={(width) => (
+          <BucketMap width={width} summary={plan.summary} palette={palette} coverage={coverage} {...shared} />
+        )}
       >
         <p class="note">{notes.filter(Boolean).join(" ")}</p>
       </Chart>
-      {work && <CandidatesPanel plan={plan} work={work} />}
+      {work && <CandidatesPanel plan={plan} work={work} explanation={explanation} />}
       <Table
         title="Groups"
-        note={layers[layer ?? -1]?.name}
+        note={scope}
+        context={{ layer: scope }}
         columns={columnsOf(coverage, hasCudnn)}
         rows={groups}
         selected={selected}

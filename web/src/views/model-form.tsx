@@ -1,57 +1,58 @@
 /** An ONNX model says nothing of ranges or precision, so the user does. */
-import type { Precision } from "anyshape";
+import type { Precision, Range } from "anyshape";
 import { Card } from "../parts/card.js";
-import { files, replanModel } from "../state/files.js";
+import { type OpenPlan, replanModel } from "../state/files.js";
+import { changeView, choices } from "../state/view.js";
 
 const PRECISIONS: Precision[] = ["f32", "tf32", "f16", "bf16"];
 
-export function ModelForm({ modelId }: { modelId: number }) {
-  const { plan } = files.value;
-  if (!plan) {
-    return null;
-  }
+const textOf = (key: string, applied: number | string) => choices.form.value[key] ?? String(applied);
+const edit = (key: string, text: string) => changeView({ form: { ...choices.form.value, [key]: text } });
+
+function RangeEnd({ axis, end, range }: { axis: string; end: keyof Range; range: Range }) {
+  return (
+    <input
+      type="number"
+      required
+      min={0}
+      aria-label={`${end === "min" ? "Least" : "Most"} ${axis}`}
+      value={textOf(`${end}.${axis}`, range[end])}
+      onInput={({ currentTarget }) => edit(`${end}.${axis}`, currentTarget.value)}
+    />
+  );
+}
+
+export function ModelForm({ plan, modelId }: { plan: OpenPlan; modelId: number }) {
   const axes = Object.entries(plan.summary.ranges);
+  const precision = textOf("precision", plan.summary.precision) as Precision;
   const apply = (event: SubmitEvent) => {
     event.preventDefault();
-    const form = new FormData(event.currentTarget as HTMLFormElement);
-    const rangeAt = (index: number) => ({
-      min: Number(form.get(`min${index}`)),
-      max: Number(form.get(`max${index}`)),
-    });
-    const ranges = Object.fromEntries(axes.map(([axis], index) => [axis, rangeAt(index)]));
-    void replanModel(plan, modelId, { ranges, precision: form.get("precision") as Precision });
+    const ranges = axes.map(([axis, { min, max }]) => [
+      axis,
+      { min: Number(textOf(`min.${axis}`, min)), max: Number(textOf(`max.${axis}`, max)) },
+    ]);
+    void replanModel(plan, modelId, { ranges: Object.fromEntries(ranges), precision });
   };
+  const isEdited = Object.keys(choices.form.value).length > 0;
   return (
-    <Card title="Ranges" note="a model does not state them">
+    <Card title="Ranges" note={isEdited ? "not applied yet" : "a model does not state them"}>
       <form class="ranges" onSubmit={apply}>
-        {axes.map(([axis, { min, max }], index) => (
+        {axes.map(([axis, range]) => (
           <div key={axis}>
             <span>{axis}</span>
-            <input
-              type="number"
-              required
-              min={0}
-              name={`min${index}`}
-              aria-label={`Least ${axis}`}
-              defaultValue={min}
-            />
-            <input
-              type="number"
-              required
-              min={0}
-              name={`max${index}`}
-              aria-label={`Most ${axis}`}
-              defaultValue={max}
-            />
+            <RangeEnd axis={axis} end="min" range={range} />
+            <RangeEnd axis={axis} end="max" range={range} />
           </div>
         ))}
         <div>
           <span>precision</span>
-          <select name="precision" aria-label="Precision">
-            {PRECISIONS.map((precision) => (
-              <option key={precision} selected={precision === plan.summary.precision}>
-                {precision}
-              </option>
+          <select
+            aria-label="Precision"
+            value={precision}
+            onChange={({ currentTarget }) => edit("precision", currentTarget.value)}
+          >
+            {PRECISIONS.map((name) => (
+              <option key={name}>{name}</option>
             ))}
           </select>
           <button type="submit">Apply</button>

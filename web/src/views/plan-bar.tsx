@@ -3,7 +3,7 @@ import type { Device } from "anyshape";
 import type { PlanFile } from "../core/service.js";
 import { counted } from "../format.js";
 import { Choice } from "../parts/controls.js";
-import { changeFiles, files, type Source } from "../state/files.js";
+import { changeFiles, type Files, type OpenPlan } from "../state/files.js";
 import { changeView, choices } from "../state/view.js";
 
 /** A link may name a device that the plan lacks. */
@@ -15,13 +15,12 @@ function describeSoftware({ driver, compiler, cudnn }: Device): string {
   return versions.map((pair) => pair.join(": ")).join(", ");
 }
 
-export function PlanBar({ plan }: { plan: PlanFile & Source }) {
+function PlanFacts({ plan }: { plan: OpenPlan }) {
   const { devices, layers, group_count, precision } = plan.summary;
-  const { trace } = files.value;
   const device = devices[deviceIndex(plan)];
   const facts = [precision, counted(layers.length, "layer"), counted(group_count, "group")];
   return (
-    <div class="plan-bar">
+    <>
       <h1>{plan.name}</h1>
       {plan.origin === "example" && <span class="chip">example</span>}
       {devices.length > 1 ? (
@@ -37,6 +36,14 @@ export function PlanBar({ plan }: { plan: PlanFile & Source }) {
         </span>
       )}
       <span class="note">{facts.join(" · ")}</span>
+    </>
+  );
+}
+
+export function PlanBar({ plan, trace }: Pick<Files, "plan" | "trace">) {
+  return (
+    <div class="plan-bar">
+      {plan ? <PlanFacts plan={plan} /> : trace && <h1>{trace.name}</h1>}
       {trace && (
         <span class="chip last">
           {trace.name} · {counted(trace.summary.calls, "call")}

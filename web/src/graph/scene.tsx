@@ -1,0 +1,183 @@
+/** Draws the part of a graph that is in sight. From afar, all nodes of one colour are one path. */
+import type { LayerOutline, LayerSummary } from "anyshape";
+import type { LegendItem } from "../charts/chart.js";
+import { clip, textPx } from "../charts/text.js";
+import { layerName, layerTime, percent, shape, time } from "../format.js";
+import { READABLE_SCALE, type Sight } from "./camera.js";
+import { type Box, overlaps } from "./diagram.js";
+import type { PlacedGraph } from "./use-layout.js";
+
+const HEAT_STEPS = 5;
+const PAD_PX = 7;
+const CHIP_PX = 17;
+/** A node is never drawn smaller than this, so that the whole of a long network still shows its colours. */
+const LEAST_NODE_PX = { width: 24, height: 1 };
+
+type Layer = LayerOutline & Pick<LayerSummary, "name" | "op" | "fused">;
+
+export interface SceneProps {
+  graph: PlacedGraph;
+  layers: readonly Layer[];
+  /** By tensor. Undefined until the core has answered. */
+  shapes: readonly number[][] | undefined;
+  selected: number | undefined;
+  /** The layers that the search finds, or undefined if there is none. */
+  found: ReadonlySet<number> | undefined;
+  onSelect?(layer: number): void;
+}
+
+const topTime = (layers: readonly Layer[]) => layers.reduce((top, { us }) => Math.max(top, us), 0) || 1;
+const heatFill = (step: number) =>
+  `color-mix(in srgb, var(--c1) ${8 + (80 * step) / (HEAT_STEPS - 1)}%, var(--surface))`;
+const heatOf = (us: number, topUs: number) => heatFill(Math.max(Math.ceil((HEAT_STEPS * us) / topUs) - 1, 0));
+
+export function heatLegend(layers: readonly Layer[]): LegendItem[] {
+  const topUs = topTime(layers);
+  return Array.from({ length: HEAT_STEPS }, (_, step) => ({
+    label: `≤ ${time((topUs * (step + 1)) / HEAT_STEPS)}`,
+    fill: heatFill(step),
+  }));
+}
+
+const rectOf = ({ left, top, right, bottom }: Box) => ({
+  x: left,
+  y: top,
+  width: right - left,
+  height: bottom - top,
+});
+
+/** The model's operators that were fused into a layer, as many as fit. */
+function FusedChips({ names, width }: { names: readonly string[]; width: number }) {
+  const chips = [];
+  let x = PAD_PX;
+  for (const [index, name] of names.entries()) {
+    const rest = names.length - index;
+    const fits = index === 0 || x + textPx(name) + (rest > 1 ? 46 : 10) <= width - PAD_PX;
+    const text = fits ? clip(name, width - 60) : `+${rest}`;
+    chips.push(
+      <g key={index} transform={`translate(${x} ${PAD_PX - 1})`}>
+        <rect class="operator" width={textPx(text) + 10} height={CHIP_PX} rx={4} />
+        <text x={5} y={12.5}>
+          {text}
+        </text>
+      </g>,
+    );
+    x += textPx(text) + 13;
+    if (!fits) {
+      break;
+    }
+  }
+  return chips;
+}
+
+function LayerNode({ box, layer, index, fill }: { box: Box; layer: Layer; index: number; fill: string }) {
+  const { x, y, width, height } = rectOf(box);
+  const [name, us] = [layerName(index, layer.name), layerTime(layer)];
+  const fused = layer.fused || layer.op;
+  return (
+    <g transform={`translate(${x} ${y})`}>
+      <title>{`${name}\n${fused}\n${layer.label}\n${us}, ${percent(layer.share)}`}</title>
+      <rect class="node" width={width} height={height} rx={7} style={{ fill }} />
+      <FusedChips names={fused.split("+")} width={width} />
+      <text x={PAD_PX} y={height - 9}>
+        {clip(name, width - 2 * PAD_PX - textPx(us) - 10)}
+      </text>
+      <text class="end strong" x={width - PAD_PX} y={height - 9}>
+        {us}
+      </text>
+    </g>
+  );
+}
+
+function PortNode({ box, name }: { box: Box; name: string }) {
+  const { x, y, width, height } = rectOf(box);
+  return (
+    <g>
+      <title>{name}</title>
+      <rect class="node port" {...rectOf(box)} rx={height / 2} />
+      <text class="middle strong" x={x + width / 2} y={y + height / 2 + 4}>
+        {clip(name, width - 28)}
+      </text>
+    </g>
+  );
+}
+
+type NodesProps = SceneProps & { nodes: PlacedGraph["nodes"]; scale: number };
+
+function NearNodes({ nodes, graph, layers, selected, found, onSelect }: NodesProps) {
+  const topUs = topTime(layers);
+  return nodes.map((node) => {
+    if (node.layer === undefined) {
+      return <PortNode key={`port ${node.port}`} box={node} name={graph.tensors[node.port]?.name ?? ""} />;
+    }
+    const layer = layers[node.layer] as Layer;
+    return (
+      <g
+        key={node.layer}
+        id={`node-${node.layer}`}
+        class={found?.has(node.layer) === false ? "pointer faded" : "pointer"}
+        role="option"
+        aria-selected={node.layer === selected}
+        onClick={() => onSelect?.(node.layer)}
+      >
+        <LayerNode box={node} layer={layer} index={node.layer} fill={heatOf(layer.us, topUs)} />
+      </g>
+    );
+  });
+}
+
+function FarNodes({ nodes, layers, found, scale }: NodesProps) {
+  const topUs = topTime(layers);
+  const outlines = new Map<string, string>();
+  // The slowest are drawn last, as nodes may share a pixel.
+  const usOf = ({ layer = -1 }: { layer?: number }) =>
+    found?.has(layer) === false ? -1 : (layers[layer]?.us ?? -1);
+  for (const node of nodes.toSorted((a, b) => usOf(a) - usOf(b))) {
+    const fill = usOf(node) < 0 ? "var(--neutral)" : heatOf(usOf(node), topUs);
+    const { x, y, width, height } = rectOf(node);
+    const [wide, high] = [
+      Math.max(width, LEAST_NODE_PX.width / scale),
+      Math.max(height, LEAST_NODE_PX.height / scale),
+    ];
+    const outline = `M${Math.round(x + (width - wide) / 2)} ${y}h${Math.round(wide)}v${Math.round(high)}h${-Math.round(wide)}z`;
+    outlines.set(fill, (outlines.get(fill) ?? "") + outline);
+  }
+  return [...outlines].map(([fill, outline]) => (
+    <path key={fill} class={scale > 0.1 ? "node" : ""} d={outline} style={{ fill }} />
+  ));
+}
+
+export function Scene({ sight, ...props }: SceneProps & { sight: Sight }) {
+  const { graph, shapes, selected } = props;
+  const { scale } = sight;
+  const isNear = scale >= READABLE_SCALE;
+  const nodes = graph.nodes.filter((node) => overlaps(node, sight));
+  const edges = graph.edges.filter((edge) => overlaps(edge, sight));
+  const chosen = selected === undefined ? -1 : graph.nodes.findIndex(({ layer }) => layer === selected);
+  const chosenBox = graph.nodes[chosen];
+  const pathOf = (some: typeof edges) => some.map(({ path }) => path).join("");
+  // An edge that is shorter than a few pixels would be hidden by its nodes.
+  const drawn = edges.filter(({ top, bottom }) => (bottom - top) * scale >= 2);
+  const labelled =
+    isNear && shapes ? edges.filter(({ label }) => label.y >= sight.top && label.y <= sight.bottom) : [];
+  const Nodes = isNear ? NearNodes : FarNodes;
+  const pixel = Math.max(1 / scale, 1);
+  return (
+    <g transform={`scale(${scale}) translate(${-sight.left} ${-sight.top})`} stroke-width={pixel}>
+      <path class="edge" d={pathOf(drawn)} />
+      <path
+        class="edge linked"
+        stroke-width={2 * pixel}
+        d={pathOf(drawn.filter(({ from, to }) => from === chosen || to === chosen))}
+      />
+      {labelled.map(({ from, to, tensor, label }) => (
+        <text key={`${from} ${to} ${tensor}`} class="soft edge-label" x={label.x} y={label.y + 4}>
+          <title>{graph.tensors[tensor]?.name}</title>
+          {`${shape(shapes?.[tensor] ?? [])} ${graph.tensors[tensor]?.dtype}`}
+        </text>
+      ))}
+      <Nodes {...props} nodes={nodes} scale={scale} />
+      {chosenBox && <rect class="chosen" style={{ strokeWidth: 2 * pixel }} {...rectOf(chosenBox)} rx={7} />}
+    </g>
+  );
+}

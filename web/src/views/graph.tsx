@@ -1,0 +1,103 @@
+/** The network as a graph of its fused layers, beside their table. */
+import { useMemo, useRef } from "preact/hooks";
+import { Chart } from "../charts/chart.js";
+import type { Camera } from "../graph/camera.js";
+import { Canvas, HeatKey, WholeGraph, ZOOM_STEP } from "../graph/canvas.js";
+import { useLayout } from "../graph/use-layout.js";
+import { Empty } from "../parts/card.js";
+import {
+  describeTimes,
+  LayerSearch,
+  type Layers,
+  LayerTable,
+  selectLayer,
+  TimeChart,
+  useLayers,
+} from "./layer-table.js";
+import { type CallViewProps, LayerCard } from "./layers.js";
+
+/** The next that the search has found, going round at the end. */
+function nextFound({ found, selected }: Layers, isBackwards: boolean): number | undefined {
+  const current = selected?.index ?? -1;
+  const next = isBackwards
+    ? (found.findLast(({ index }) => index < current) ?? found.at(-1))
+    : (found.find(({ index }) => index > current) ?? found[0]);
+  return next?.index;
+}
+
+function GraphCard({ plan, call, layers }: Omit<CallViewProps, "layer"> & { layers: Layers }) {
+  const { all, found, selected } = layers;
+  const graph = useLayout(plan);
+  const camera = useRef<Camera | undefined>(undefined);
+  const foundSet = useMemo(
+    () => (found === all ? undefined : new Set(found.map(({ index }) => index))),
+    [found],
+  );
+  const scene = graph && {
+    graph,
+    layers: all,
+    shapes: call.shapes,
+    selected: selected?.index,
+    found: foundSet,
+  };
+  const goToNext = (isBackwards: boolean) => {
+    const layer = nextFound(layers, isBackwards);
+    const node = graph?.nodes.find((other) => layer !== undefined && other.layer === layer);
+    if (layer !== undefined && node) {
+      selectLayer(layer);
+      camera.current?.reveal(node);
+    }
+  };
+  const tools = (
+    <>
+      <LayerSearch label="Search" onEnter={goToNext} />
+      <button type="button" aria-label="Zoom out" onClick={() => camera.current?.zoomBy(1 / ZOOM_STEP)}>
+        −
+      </button>
+      <button type="button" aria-label="Zoom in" onClick={() => camera.current?.zoomBy(ZOOM_STEP)}>
+        +
+      </button>
+      <button type="button" onClick={() => camera.current?.fit()}>
+        Fit
+      </button>
+    </>
+  );
+  const draw = (width: number) =>
+    scene && (
+      <>
+        <Canvas width={width} cameraRef={camera} onSelect={selectLayer} {...scene} />
+        <HeatKey width={width} layers={all} />
+      </>
+    );
+  return (
+    <Chart
+      title="Graph"
+      caption={describeTimes(layers)}
+      tools={tools}
+      draw={draw}
+      drawWhole={() => scene && <WholeGraph {...scene} selected={undefined} />}
+    >
+      <p class="note">
+        Drag or scroll to move; pinch or Ctrl and the wheel to zoom. Shapes are in the order of memory.
+      </p>
+    </Chart>
+  );
+}
+
+export function GraphView({ plan, call }: CallViewProps) {
+  const { focus } = call.explanation;
+  const layers = useLayers(plan, call.explanation);
+  if (layers.all.length === 0) {
+    return <Empty title="The network has no layers">It computes nothing, so there is no graph.</Empty>;
+  }
+  return (
+    <>
+      <TimeChart layers={layers} />
+      <div class="pair graph-pair">
+        <GraphCard plan={plan} call={call} layers={layers} />
+        <LayerTable layers={layers} isBrief />
+      </div>
+      {layers.focused && focus && <LayerCard row={layers.focused} layer={focus} />}
+    </>
+  );
+}
