@@ -100,9 +100,13 @@ CASES = {
     ),
     "broadcast": (lambda x: x + torch.ones(1, 2, 1, 40)[..., : x.shape[3]], lambda n, h, w: w <= 40),
 }
+# Each export takes a second or two.
+QUICK = {"branch_after_a_pool", "batch_of_one", "area", "scale", "pools"}
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.long) for n in CASES]
+)
 def test_a_call_is_right_or_refused(name, tmp_path):
     function, is_served = CASES[name]
     served = served_sizes(function, compiled(function, tmp_path))

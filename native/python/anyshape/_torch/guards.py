@@ -1,12 +1,12 @@
 """Holding each call of an exported network to the conditions of its export."""
 
 import functools
-import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
 import sympy
+from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 
 from .._handles import Ranges, Shape
@@ -64,7 +64,7 @@ class Guards:
         """The body is made of numbers, operators and a0, a1 and so on: no name of the user's is in it."""
         arguments = ", ".join(f"a{index}" for index in range(len(self._axes)))
         function: Callable[..., Any] = eval(
-            f"lambda {arguments}: {body}", {"math": math, "Fraction": Fraction}
+            f"lambda {arguments}: {body}", {**SYMPY_INTERP, "Fraction": Fraction}
         )
         return function
 
