@@ -123,6 +123,20 @@ static void note_cudnn_winner(const as_dispatch *dispatch, as_schedule *schedule
     }
 }
 
+/*
+ * How tight an expression's bound is depends on its form. That of a tensor's elements sizes the arena, so it
+ * is held to the product of the dimensions' bounds, whichever way the product is written.
+ */
+static void tighten_elements(const as_tensor *tensor, int64_t *highest) {
+    int64_t product = 1;
+    for (int32_t d = 0; d < tensor->rank; d++) {
+        if (!as_checked_mul(product, as_max(highest[tensor->dims[d]], 0), &product)) {
+            product = INT64_MAX;
+        }
+    }
+    highest[tensor->elements] = as_min(highest[tensor->elements], product);
+}
+
 as_status as_group_highest(const as_plan *plan, const as_network *network, int32_t group, int64_t *highest,
                            as_error *error) {
     as_interval box[AS_MAX_AXES];
@@ -138,6 +152,7 @@ as_status as_group_highest(const as_plan *plan, const as_network *network, int32
     free(bounds);
     for (int32_t i = 0; i < network->tensor_count; i++) {
         const as_tensor *tensor = &network->tensors[i];
+        tighten_elements(tensor, highest);
         if (highest[tensor->elements] > AS_MAX_TENSOR_BYTES / (int64_t)as_dtype_bytes(tensor->dtype)) {
             return as_fail(error, AS_LIMIT_EXCEEDED, tensor->name,
                            "within the plan's ranges \"%s\" may reach %" PRId64
@@ -227,11 +242,7 @@ static as_status set_up(as_dispatch *dispatch, as_error *error) {
     if (!dispatch->values || !dispatch->graph_topologies) {
         return as_fail_memory(error);
     }
-    const as_json *update_plan = options->plan ? options->plan->update_plan : NULL;
-    if (!options->plan) {
-        AS_TRY(as_default_update_plan(&dispatch->arena, network, &update_plan, error));
-    }
-    AS_TRY(as_updates_compile(&dispatch->arena, network, update_plan, &dispatch->updates, error));
+    AS_TRY(as_updates_list(&dispatch->arena, network, &dispatch->updates, error));
     AS_TRY(as_placement_new(network, NULL, &dispatch->placement, error));
     AS_TRY(lay_out_table(dispatch, error));
     AS_TRY(schedule_groups(dispatch, error));

@@ -22,7 +22,7 @@ typedef enum as_branching {
 } as_branching;
 
 typedef struct as_dispatch_options {
-    const as_plan *plan;           /* may be NULL. It must have the network's fingerprint. */
+    const as_plan *plan;           /* may be NULL. Its network is this one: see as_plan_fit. */
     const as_plan_device *section; /* its timings; may be NULL */
     as_target target;
     int32_t max_graphs; /* 0: AS_DEFAULT_MAX_GRAPHS */
@@ -35,7 +35,7 @@ typedef struct as_dispatch {
     as_arena arena;
     const as_network *network;
     as_dispatch_options options;
-    as_updates updates;  /* from the plan's update plan, validated */
+    as_updates updates;  /* what each call sets */
     as_precedence order; /* for which the arena is arranged */
 
     /* Where sizes come from the table: the inputs of a call that are in the table, and each update's place

@@ -20,14 +20,10 @@ static bool is_always_too_large(const as_network *network, const as_tensor *tens
     return bytes > (double)AS_MAX_TENSOR_BYTES;
 }
 
-static as_status finish_tensor(as_network *network, int32_t index, as_error *error) {
-    as_tensor *tensor = &network->tensors[index];
-    if (tensor->rank < 0 || tensor->rank > AS_MAX_RANK || !as_dtype_suits_networks(tensor->dtype) ||
-        (unsigned)tensor->kind > AS_TENSOR_INTERNAL) {
-        return as_fail(
-            error, AS_INVALID_MODEL, tensor->name,
-            "tensor \"%s\" must be f32, f16, bf16, bool, i8, u8, i32, u32 or i64, of rank %d at most",
-            tensor->name, AS_MAX_RANK);
+static as_status count_elements(as_network *network, as_tensor *tensor, as_error *error) {
+    if (tensor->rank < 0 || tensor->rank > AS_MAX_RANK) {
+        return as_fail(error, AS_INVALID_MODEL, tensor->name, "tensor \"%s\" must be of rank %d at most",
+                       tensor->name, AS_MAX_RANK);
     }
     tensor->elements = as_expr_constant(&network->exprs, 1);
     for (int32_t d = 0; d < tensor->rank; d++) {
@@ -36,6 +32,15 @@ static as_status finish_tensor(as_network *network, int32_t index, as_error *err
                            d, tensor->name);
         }
         tensor->elements = as_expr_binary(&network->exprs, AS_EXPR_MUL, tensor->elements, tensor->dims[d]);
+    }
+    return AS_OK;
+}
+
+static as_status finish_tensor(as_network *network, int32_t index, as_error *error) {
+    const as_tensor *tensor = &network->tensors[index];
+    if (!as_dtype_suits_networks(tensor->dtype) || (unsigned)tensor->kind > AS_TENSOR_INTERNAL) {
+        return as_fail(error, AS_INVALID_MODEL, tensor->name,
+                       "tensor \"%s\" must be f32, f16, bf16, bool, i8, u8, i32, u32 or i64", tensor->name);
     }
     if (is_always_too_large(network, tensor)) {
         return as_fail(error, AS_LIMIT_EXCEEDED, tensor->name,
@@ -177,9 +182,16 @@ static as_status check_exprs(const as_network *network, as_error *error) {
 as_status as_network_finish(as_network *network, as_error *error) {
     AS_TRY(check_exprs(network, error));
     for (int32_t i = 0; i < network->tensor_count; i++) {
-        AS_TRY(finish_tensor(network, i, error));
+        AS_TRY(count_elements(network, &network->tensors[i], error));
     }
     AS_TRY(check_exprs(network, error));
+    return as_network_finish_counted(network, error);
+}
+
+as_status as_network_finish_counted(as_network *network, as_error *error) {
+    for (int32_t i = 0; i < network->tensor_count; i++) {
+        AS_TRY(finish_tensor(network, i, error));
+    }
     network->sizes_from_table = network->layer_count > 1;
     for (int32_t i = 0; i < network->layer_count; i++) {
         AS_TRY(finish_layer(network, &network->layers[i], error));

@@ -145,6 +145,14 @@ static void find_distinct_shapes(as_network *network, const uint64_t *expr_hashe
     }
 }
 
+static void hash_rules(as_network *network, const uint64_t *expr_hashes) {
+    for (int32_t i = 0; i < network->rule_count; i++) {
+        const as_rule *rule = &network->rules[i];
+        uint64_t sides = as_hash_word(expr_hashes[rule->left], expr_hashes[rule->right]);
+        network->fingerprint = as_hash_word(network->fingerprint, sides + rule->equal);
+    }
+}
+
 as_status as_network_identify(as_network *network, as_error *error) {
     as_arena scratch = {0};
     uint64_t *expr_hashes = AS_NEW(&scratch, uint64_t, (size_t)network->exprs.count);
@@ -155,6 +163,7 @@ as_status as_network_identify(as_network *network, as_error *error) {
     if (allocated) {
         hash_exprs(&network->exprs, expr_hashes);
         network->fingerprint = as_hash_word(network->precision, (uint64_t)network->axis_count);
+        hash_rules(network, expr_hashes);
         find_twins(network, expr_hashes, order);
         find_distinct_shapes(network, expr_hashes, order);
     }

@@ -1,7 +1,6 @@
-/* Building a network, and evaluating its sizes. finish.c checks it. */
+/* Building a network. finish.c checks it. */
 #include "core/network/network.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -140,54 +139,16 @@ as_status as_network_add_rule(as_network *network, const as_rule *rule, as_error
                                                                                    : as_fail_memory(error);
 }
 
-static as_status check_tensor_size(const as_tensor *tensor, const int64_t *values, as_error *error) {
-    for (int32_t d = 0; d < tensor->rank; d++) {
-        int64_t length = values[tensor->dims[d]];
-        if (length < 0 || length > AS_MAX_TENSOR_BYTES) {
-            return as_fail(error, AS_INVALID_SIZE, tensor->name, "dimension %d of \"%s\" would be %" PRId64,
-                           d, tensor->name, length);
-        }
-    }
-    int64_t elements = values[tensor->elements];
-    if (elements > AS_MAX_TENSOR_BYTES ||
-        elements * (int64_t)as_dtype_bytes(tensor->dtype) > AS_MAX_TENSOR_BYTES) {
-        return as_fail(error, AS_INVALID_SIZE, tensor->name,
-                       "\"%s\" would have %" PRId64 " elements; a tensor may have at most 2^42 bytes",
-                       tensor->name, elements);
-    }
-    return AS_OK;
-}
-
-as_status as_network_evaluate(const as_network *network, const int64_t *axes, int64_t *values,
-                              as_error *error) {
-    for (int32_t i = 0; i < network->axis_count; i++) {
-        if (axes[i] < 0) {
-            return as_fail(error, AS_INVALID_SIZE, network->axes[i],
-                           "%s is %" PRId64 "; it must be at least 0", network->axes[i], axes[i]);
-        }
-    }
-    if (!as_exprs_evaluate(&network->exprs, axes, values)) {
-        return as_fail(error, AS_INVALID_SIZE, "", "at these sizes a tensor's size passes 64 bits");
-    }
-    for (int32_t i = 0; i < network->rule_count; i++) {
-        const as_rule *rule = &network->rules[i];
-        int64_t left = values[rule->left];
-        int64_t right = values[rule->right];
-        if (rule->equal ? left != right : left > right) {
-            return as_fail(error, AS_INVALID_SIZE, rule->layer, "%s: %s (%" PRId64 " is %s %" PRId64 ")",
-                           rule->layer, rule->text, right, rule->equal ? "not" : "below", left);
-        }
-    }
-    for (int32_t i = 0; i < network->distinct_shape_count; i++) {
-        AS_TRY(check_tensor_size(&network->tensors[network->distinct_shapes[i]], values, error));
-    }
-    return AS_OK;
-}
-
 void as_layer_sizes(const as_layer *layer, const int64_t *values, int64_t *sizes) {
     for (int32_t i = 0; i < layer->size_count; i++) {
         sizes[i] = values[layer->sizes[i]];
     }
+}
+
+double as_layer_flops(const as_layer *layer, const int64_t *values) {
+    int64_t sizes[AS_MAX_SIZES];
+    as_layer_sizes(layer, values, sizes);
+    return layer->op->flops ? layer->op->flops(layer, sizes) : 0;
 }
 
 double as_layer_bytes(const as_network *network, const as_layer *layer, const int64_t *values) {

@@ -140,6 +140,8 @@ typedef struct as_network {
     const char *axes[AS_MAX_AXES];
     int32_t axis_count;
     as_exprs exprs;
+    /* In a network that was read from a plan, how many expressions follow those that the file lists. */
+    int32_t unlisted_expr_count;
     as_tensor *tensors;
     int32_t tensor_count;
     as_layer *layers;
@@ -157,7 +159,7 @@ typedef struct as_network {
      * the graph node that writes the table. Otherwise they are arguments, and a call updates every node.
      */
     bool sizes_from_table;
-    uint64_t fingerprint; /* of all that a plan depends on: not of names, nor of the constants' values */
+    uint64_t fingerprint; /* of this compiled form, without names or weights. No file holds it. */
 
     struct as_residency *residency; /* the runtime's copies of the constants on devices */
 } as_network;
@@ -181,11 +183,14 @@ as_status as_network_add_rule(as_network *network, const as_rule *rule, as_error
 as_layer as_layer_blank(const as_layer_kind *op, as_precision precision);
 /* Checks every index, epilogue and attribute, and sets the derived fields. The network is then read-only. */
 as_status as_network_finish(as_network *network, as_error *error);
+/* The same where each tensor's `elements` is set already. It adds no expression. */
+as_status as_network_finish_counted(as_network *network, as_error *error);
 void as_network_free(as_network *network); /* accepts NULL */
 
 /*
- * Fills values[network->exprs.count] for one call. AS_INVALID_SIZE names the rule or tensor that these axes
- * break; after AS_OK no dimension is negative and no tensor passes AS_MAX_TENSOR_BYTES.
+ * Fills values[network->exprs.count] for one call. AS_INVALID_SIZE names the input, the nearest sizes that
+ * work, and the rule or tensor that these break. That takes a search, which conditions.h spares code that
+ * tries many sizes. After AS_OK no dimension is negative and no tensor passes AS_MAX_TENSOR_BYTES.
  */
 as_status as_network_evaluate(const as_network *network, const int64_t *axes, int64_t *values,
                               as_error *error);
@@ -199,6 +204,8 @@ uint64_t as_layer_kernel_hash(const as_layer *layer);
 bool as_layers_share_kernels(const as_layer *a, const as_layer *b);
 /* Picks a layer's sizes[layer->size_count] out of the evaluated values. */
 void as_layer_sizes(const as_layer *layer, const int64_t *values, int64_t *sizes);
+/* 0 if the layer only moves data. */
+double as_layer_flops(const as_layer *layer, const int64_t *values);
 /* The bytes of a layer's operands, each counted once: the least that it moves. */
 double as_layer_bytes(const as_network *network, const as_layer *layer, const int64_t *values);
 

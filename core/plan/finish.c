@@ -20,7 +20,8 @@ static uint32_t axes_named(const as_plan *plan, const char *name) {
 
 static as_status check_size(const as_network *network, const as_grouping *grouping, as_error *error) {
     int64_t groups = grouping->group_count;
-    int32_t parts = network->tensor_count + network->exprs.count + network->rule_count;
+    int32_t expr_count = network->exprs.count - network->unlisted_expr_count;
+    int32_t parts = network->tensor_count + expr_count + network->rule_count;
     const as_json *at = as_json_get(grouping->origin, "group_features");
     if (groups * network->layer_count > AS_MAX_LAYERS_BY_GROUPS) {
         return as_json_fail(error, AS_LIMIT_EXCEEDED, at,
@@ -81,5 +82,6 @@ as_status as_plan_finish(as_plan *plan, as_error *error) {
     AS_TRY(check_size(plan->network, grouping, error));
     AS_TRY(count_twins(plan, error));
     plan->group_count = grouping->group_count;
-    return as_plan_find_samples(plan, error);
+    plan->samples = AS_NEW(&plan->arena, as_group_samples, (size_t)plan->group_count);
+    return plan->samples ? AS_OK : as_fail_memory(error);
 }

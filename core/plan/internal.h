@@ -2,6 +2,8 @@
 #ifndef AS_PLAN_INTERNAL_H
 #define AS_PLAN_INTERNAL_H
 
+#include <string.h>
+
 #include "core/plan/plan.h"
 
 #define AS_PLAN_FORMAT "anyshape.plan"
@@ -15,6 +17,15 @@ enum {
     AS_MAX_PARTS_BY_GROUPS = 1 << 25 /* tensors, expressions and rules */
 };
 
+/* Passes the status on. After a failure it first frees the plan, and leaves NULL in its place. */
+static inline as_status as_plan_or_null(as_status status, as_plan **plan) {
+    if (status != AS_OK) {
+        as_plan_free(*plan);
+        *plan = NULL;
+    }
+    return status;
+}
+
 const char *as_tensor_kind_name(as_tensor_kind kind);
 const char *as_side_kind_name(as_side_kind kind);
 
@@ -22,11 +33,22 @@ void as_network_write(const as_network *network, as_json_writer *writer, const c
 /* A finished network without its constants' data. On failure *out is NULL. */
 as_status as_network_read(const as_json *json, as_network **out, as_error *error);
 
-/* With the network, ranges, derived axes and grouping in place: checks them, and sets what follows. */
+/* With the network, ranges, derived axes and grouping in place: checks them, and makes room for samples. */
 as_status as_plan_finish(as_plan *plan, as_error *error);
 as_status as_plan_find_samples(as_plan *plan, as_error *error);
+/*
+ * Gives the group these samples if they lie in it and in the ranges, and the network accepts them. `values`
+ * is scratch for the network's expressions.
+ */
+void as_plan_offer_samples(as_plan *plan, int32_t group, const as_group_samples *samples, int64_t *values);
+
+static inline bool as_samples_equal(const as_group_samples *a, const as_group_samples *b) {
+    return a->count == b->count && memcmp(a->axes, b->axes, (size_t)a->count * sizeof a->axes[0]) == 0;
+}
 
 void as_plan_write_ranges(const as_plan *plan, as_json_writer *writer);
+/* An object from the axes' names to these values. */
+void as_put_sizes(as_json_writer *out, const char *key, const as_network *network, const int64_t *axes);
 
 const char *as_device_kind_name(as_device_kind kind);
 /* The members of a device's section from "name" to "target". */

@@ -59,6 +59,11 @@ static as_status check_groups(const merger *m) {
             return conflict(m, m->parts, "/grouping", "differ in the buckets of %s", a->name);
         }
     }
+    for (int32_t group = 0; group < m->plan->group_count; group++) {
+        if (!as_samples_equal(&m->plan->samples[group], &m->part->plan->samples[group])) {
+            return conflict(m, m->parts, "/samples", "time group %d at different sizes", group);
+        }
+    }
     return AS_OK;
 }
 
@@ -220,9 +225,5 @@ as_status as_plans_merge(const as_named_plan *parts, int32_t part_count, as_plan
         status = add_parts(&m, part_count);
         as_arena_release(&m.scratch);
     }
-    if (status != AS_OK) {
-        as_plan_free(*out);
-        *out = NULL;
-    }
-    return status;
+    return as_plan_or_null(status, out);
 }

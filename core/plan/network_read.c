@@ -1,9 +1,10 @@
-/* Rebuilds a network from a plan file through the ordinary builders, so that all their checks apply. */
+/* Rebuilds a network from a plan file, with all the checks that any other network gets. */
 #include <math.h>
 #include <string.h>
 
 #include "core/base/dtype.h"
 #include "core/plan/internal.h"
+#include "core/plan/stored_exprs.h"
 
 /* The enumerations that the file names, each as a function from a value to its name. */
 typedef struct enumeration {
@@ -18,15 +19,10 @@ typedef struct enumeration {
     }                                                                                                        \
     static const enumeration name = {name##_name, count, what};
 
-static const char *tensor_dtype_name(as_dtype dtype) {
-    return as_dtype_suits_networks(dtype) ? as_dtype_name(dtype) : NULL;
-}
-
 ENUMERATION(expr_ops, as_expr_op, as_expr_op_name, AS_EXPR_OP_COUNT, "operation on sizes")
 ENUMERATION(elementwise_ops, as_elementwise, as_elementwise_name, AS_EW_COUNT, "element-wise operation")
 ENUMERATION(tensor_kinds, as_tensor_kind, as_tensor_kind_name, AS_TENSOR_INTERNAL + 1, "kind of tensor")
 ENUMERATION(side_kinds, as_side_kind, as_side_kind_name, AS_SIDE_CHANNEL + 1, "kind of side operand")
-ENUMERATION(dtypes, as_dtype, tensor_dtype_name, AS_U8 + 1, "type of a network's tensor")
 ENUMERATION(precisions, as_precision, as_precision_name, AS_PRECISION_BF16 + 1, "precision")
 
 static as_status read_choice(const as_json *at, const char *key, const enumeration *choices, int *out,
@@ -34,7 +30,7 @@ static as_status read_choice(const as_json *at, const char *key, const enumerati
     const as_json *name;
     AS_TRY(as_json_need(at, key, AS_JSON_STRING, &name, error));
     for (*out = 0; *out < choices->count; ++*out) {
-        if (choices->name_of(*out) && strcmp(choices->name_of(*out), name->string) == 0) {
+        if (strcmp(choices->name_of(*out), name->string) == 0) {
             return AS_OK;
         }
     }
@@ -55,20 +51,17 @@ static as_status read_expr_index(const as_network *network, const as_json *at, c
     return as_json_need_int32(at, key, 0, network->exprs.count - 1, out, error);
 }
 
-static as_status read_axis(as_network *network, const as_json *number, const as_json *axes, as_expr *out,
+static as_status read_axis(const as_json *number, int32_t axis_count, int32_t *listed_axes, as_expr_node *out,
                            as_error *error) {
-    int32_t axis;
-    const char *name;
-    AS_TRY(as_json_need_int32(number, NULL, 0, axes->count - 1, &axis, error));
-    if (axis != network->axis_count) {
+    AS_TRY(as_json_need_integer(number, NULL, 0, axis_count - 1, &out->value, error));
+    if (out->value != (*listed_axes)++) {
         return as_json_fail(error, AS_UNSUPPORTED_PLAN, number, "each axis must appear once, in order");
     }
-    AS_TRY(as_json_need_string(&axes->items[axis], NULL, &name, error));
-    return placed(as_network_add_axis(network, name, out, error), &axes->items[axis], error);
+    return AS_OK;
 }
 
-static as_status read_expr(as_network *network, const as_json *json, const as_json *axes, as_expr *out,
-                           as_error *error) {
+static as_status read_expr(const as_network *network, const as_json *json, int32_t *listed_axes,
+                           as_expr_node *out, as_error *error) {
     int op = AS_EXPR_CONSTANT;
     AS_TRY(as_json_need(json, NULL, AS_JSON_ARRAY, &json, error));
     if (json->count > 0) {
@@ -79,40 +72,53 @@ static as_status read_expr(as_network *network, const as_json *json, const as_js
             error, AS_WRONG_TYPE, json,
             "an expression is [\"constant\", value], [\"axis\", number] or [operation, a, b]");
     }
+    *out = (as_expr_node){.op = (as_expr_op)op, .a = AS_NONE, .b = AS_NONE};
     if (op == AS_EXPR_AXIS) {
-        return read_axis(network, &json->items[1], axes, out, error);
+        return read_axis(&json->items[1], network->axis_count, listed_axes, out, error);
     }
     if (op == AS_EXPR_CONSTANT) {
-        int64_t value;
-        AS_TRY(as_json_need_integer(&json->items[1], NULL, INT64_MIN, INT64_MAX, &value, error));
-        *out = as_expr_constant(&network->exprs, value);
-    } else {
-        as_expr a;
-        as_expr b;
-        AS_TRY(read_expr_index(network, &json->items[1], NULL, &a, error));
-        AS_TRY(read_expr_index(network, &json->items[2], NULL, &b, error));
-        *out = as_expr_binary(&network->exprs, (as_expr_op)op, a, b);
+        return as_json_need_integer(&json->items[1], NULL, INT64_MIN, INT64_MAX, &out->value, error);
     }
-    return network->exprs.failed ? as_fail_memory(error) : AS_OK;
+    AS_TRY(read_expr_index(network, &json->items[1], NULL, &out->a, error));
+    return read_expr_index(network, &json->items[2], NULL, &out->b, error);
 }
 
-/* Update plans name expressions by index, so each must land where the file has it. */
+static as_status read_axes(as_network *network, const as_json *axes, as_error *error) {
+    for (int32_t i = 0; i < axes->count; i++) {
+        const char *name;
+        as_expr unused;
+        AS_TRY(as_json_need_string(&axes->items[i], NULL, &name, error));
+        AS_TRY(placed(as_network_add_axis(network, name, &unused, error), &axes->items[i], error));
+    }
+    return AS_OK;
+}
+
 static as_status read_exprs(as_network *network, const as_json *json, as_error *error) {
     const as_json *axes;
     const as_json *list;
+    int32_t listed_axes = 0;
     AS_TRY(as_json_need_array(json, "axes", AS_MAX_AXES, &axes, error));
     AS_TRY(as_json_need_array(json, "expressions", AS_MAX_EXPRS - 1, &list, error));
+    AS_TRY(read_axes(network, axes, error));
+    network->exprs = (as_exprs){.arena = &network->arena}; /* the file says where the axes stand */
     for (int32_t i = 0; i < list->count; i++) {
-        as_expr expr = AS_NONE;
-        AS_TRY(read_expr(network, &list->items[i], axes, &expr, error));
-        if (expr != i || network->exprs.count != i + 1) {
-            return as_json_fail(error, AS_UNSUPPORTED_PLAN, &list->items[i],
-                                "expression %d repeats an earlier one, or is not in its simplest form", i);
-        }
+        as_expr_node node;
+        AS_TRY(read_expr(network, &list->items[i], &listed_axes, &node, error));
+        AS_TRY(as_stored_exprs_append(&network->exprs, node, error));
     }
-    if (network->axis_count < axes->count) {
-        return as_json_fail(error, AS_UNSUPPORTED_PLAN, &axes->items[network->axis_count],
-                            "axis %d is not among the expressions", network->axis_count);
+    if (listed_axes < axes->count) {
+        return as_json_fail(error, AS_UNSUPPORTED_PLAN, &axes->items[listed_axes],
+                            "axis %d is not among the expressions", listed_axes);
+    }
+    return AS_OK;
+}
+
+static as_status read_dtype(const as_json *tensor, as_dtype *out, as_error *error) {
+    const as_json *name;
+    AS_TRY(as_json_need(tensor, "dtype", AS_JSON_STRING, &name, error));
+    if (!as_dtype_parse(name->string, out) || !as_dtype_suits_networks(*out)) {
+        return as_json_fail(error, AS_UNSUPPORTED_PLAN, name, "\"%s\" is no type of a network's tensor",
+                            name->string);
     }
     return AS_OK;
 }
@@ -121,13 +127,11 @@ static as_status read_tensor(as_network *network, const as_json *json, as_error 
     as_tensor tensor = {0};
     const as_json *dims;
     int kind;
-    int dtype;
     AS_TRY(as_json_need_string(json, "name", &tensor.name, error));
     AS_TRY(read_choice(json, "kind", &tensor_kinds, &kind, error));
-    AS_TRY(read_choice(json, "dtype", &dtypes, &dtype, error));
+    AS_TRY(read_dtype(json, &tensor.dtype, error));
     AS_TRY(as_json_need_array(json, "dims", AS_MAX_RANK, &dims, error));
     tensor.kind = (as_tensor_kind)kind;
-    tensor.dtype = (as_dtype)dtype;
     for (; tensor.rank < dims->count; tensor.rank++) {
         AS_TRY(read_expr_index(network, &dims->items[tensor.rank], NULL, &tensor.dims[tensor.rank], error));
     }
@@ -278,7 +282,8 @@ static as_status read_parts(as_network *network, const as_json *json, as_error *
             AS_TRY(parts[p].read(network, &list->items[i], error));
         }
     }
-    as_status status = as_network_finish(network, error);
+    AS_TRY(as_stored_exprs_count_elements(network, error));
+    as_status status = as_network_finish_counted(network, error);
     return status == AS_OK ? AS_OK : placed(status, place_of_fault(json, error), error);
 }
 

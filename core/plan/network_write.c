@@ -127,7 +127,7 @@ void as_network_write(const as_network *network, as_json_writer *writer, const c
     as_json_put_string(writer, "precision", as_precision_name(network->precision));
     as_json_put_strings(writer, "axes", network->axes, network->axis_count);
     as_json_open_array(writer, "expressions", AS_JSON_LINES);
-    for (int32_t i = 0; i < network->exprs.count; i++) {
+    for (int32_t i = 0; i < network->exprs.count - network->unlisted_expr_count; i++) {
         write_expr(&network->exprs.nodes[i], writer);
     }
     as_json_close(writer);

@@ -6,7 +6,7 @@
 
 void as_plan_free(as_plan *plan) {
     if (plan) {
-        as_network_free(plan->network);
+        as_network_free(plan->own_network);
         as_arena_release(&plan->arena);
         free(plan);
     }

@@ -82,7 +82,8 @@ typedef struct as_plan_device {
 /*
  * The sizes at which a group is timed: its largest within the ranges, and an odd one in the middle of the
  * bucket, because real sizes are seldom round. The network accepts each of them. There are none if the group
- * has no size in the ranges, or only sizes that the network refuses.
+ * has no size in the ranges, or only sizes that the network refuses. Once chosen they stay for as long as
+ * they can, so that the group's timings hold when the ranges widen or the network is compiled anew.
  */
 typedef struct as_group_samples {
     int32_t count;
@@ -91,7 +92,8 @@ typedef struct as_group_samples {
 
 typedef struct as_plan {
     as_arena arena;
-    as_network *network;             /* its own copy, without the constants' data */
+    const as_network *network;
+    as_network *own_network;         /* the same, a copy without weights; NULL if as_plan_fit borrowed it */
     int32_t *twin_counts;            /* by layer: how many have it as their twin */
     as_interval ranges[AS_MAX_AXES]; /* of the network's axes */
     as_derived_axis derived[AS_MAX_AXES];
@@ -100,8 +102,8 @@ typedef struct as_plan {
     /* By feature, a bit for each axis in its product. They are disjoint. */
     uint32_t feature_axes[AS_MAX_FEATURES];
     int32_t group_count;
-    as_group_samples *samples;  /* by group; computed from the ranges and the grouping */
-    const as_json *update_plan; /* see core/plan/records.h */
+    as_group_samples *samples;  /* by group */
+    const as_json *update_plan; /* as it was read; NULL in a new plan. See records.h. */
     as_plan_device *devices;    /* adding one may move the others */
     int32_t device_count;
 } as_plan;
@@ -178,5 +180,7 @@ int32_t as_tuning_best(const as_tuning *tuning, int32_t except);
 
 /* Finds the family and orders the values; false if they are unknown. They may still not be on offer. */
 bool as_plan_variant_bind(const as_plan_variant *stored, as_variant *out);
+/* Whether this version of the kernels can still run the candidate. */
+bool as_timing_is_offered(const as_plan_device *device, const as_layer *layer, const as_timing *timing);
 
 #endif

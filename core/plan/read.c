@@ -39,7 +39,7 @@ static as_status read_ranges(as_plan *plan, const as_json *root, as_error *error
 }
 
 static as_status read_derived_axis(as_plan *plan, const as_json *json, as_error *error) {
-    as_names axes = {plan->network->axes, plan->network->axis_count};
+    as_names axes = {plan->own_network->axes, plan->network->axis_count};
     as_derived_axis *derived = &plan->derived[plan->derived_count++];
     AS_TRY(as_json_need(json, NULL, AS_JSON_ARRAY, &json, error));
     if (json->count == 0 || as_names_find(&axes, json->key) >= 0) {
@@ -83,12 +83,41 @@ static as_status read_grouping(as_plan *plan, const as_json *root, as_error *err
     return as_grouping_read(&plan->arena, json, plan->grouping, error);
 }
 
+static as_status read_size(const as_network *network, const as_json *json, int64_t *axes, as_error *error) {
+    for (int32_t i = 0; i < network->axis_count; i++) {
+        AS_TRY(as_json_need_integer(json, network->axes[i], 0, AS_MAX_TENSOR_BYTES, &axes[i], error));
+    }
+    return AS_OK;
+}
+
+/* Samples that no longer suit their group, as after an edit of the ranges or buckets, are passed over. */
+static as_status read_samples(as_plan *plan, const as_json *root, as_error *error) {
+    const as_json *list = as_json_get(root, "samples");
+    if (!list) {
+        return AS_OK;
+    }
+    AS_TRY(as_json_need(list, NULL, AS_JSON_ARRAY, &list, error));
+    int64_t *values = AS_NEW(&plan->arena, int64_t, (size_t)plan->network->exprs.count);
+    if (!values) {
+        return as_fail_memory(error);
+    }
+    for (int32_t i = 0, group = -1; i < list->count; i++) {
+        const as_json *sizes;
+        as_group_samples samples = {0};
+        AS_TRY(as_json_need_int32(&list->items[i], "group_id", group + 1, AS_MAX_GROUPS - 1, &group, error));
+        AS_TRY(as_json_need_array(&list->items[i], "sizes", AS_MAX_SAMPLES, &sizes, error));
+        for (; samples.count < sizes->count; samples.count++) {
+            AS_TRY(
+                read_size(plan->network, &sizes->items[samples.count], samples.axes[samples.count], error));
+        }
+        as_plan_offer_samples(plan, group, &samples, values);
+    }
+    return AS_OK;
+}
+
 static as_status read_update_plan(as_plan *plan, const as_json *root, as_error *error) {
     const as_json *json = as_json_get(root, "update_plan");
-    as_arena scratch = {0};
-    as_updates updates;
-    as_status status = as_updates_compile(&scratch, plan->network, json, &updates, error);
-    as_arena_release(&scratch);
+    as_status status = as_update_plan_validate(plan->network, json, error);
     if (status == AS_MISSING_PLAN && !json) {
         as_json_error_set(error, status, root, "update_plan", "%s", error ? error->message : "");
     }
@@ -103,11 +132,14 @@ static as_status read_plan(as_plan *plan, const as_json *root, as_error *error) 
     AS_TRY(check_format(root, error));
     AS_TRY(as_json_need_short_strings(root, error));
     AS_TRY(as_json_need(root, "network", AS_JSON_OBJECT, &network, error));
-    AS_TRY(as_network_read(network, &plan->network, error));
+    AS_TRY(as_network_read(network, &plan->own_network, error));
+    plan->network = plan->own_network;
     AS_TRY(read_ranges(plan, root, error));
     AS_TRY(read_derived_axes(plan, root, error));
     AS_TRY(read_grouping(plan, root, error));
     AS_TRY(as_plan_finish(plan, error));
+    AS_TRY(as_plan_find_samples(plan, error));
+    AS_TRY(read_samples(plan, root, error));
     AS_TRY(read_update_plan(plan, root, error));
     AS_TRY(as_json_need_array(root, "devices", AS_MAX_PLAN_DEVICES, &devices, error));
     for (int32_t i = 0; i < devices->count; i++) {
@@ -117,14 +149,8 @@ static as_status read_plan(as_plan *plan, const as_json *root, as_error *error) 
 }
 
 as_status as_plan_from_json(const as_json *root, as_plan **out, as_error *error) {
-    as_plan *plan = calloc(1, sizeof *plan);
-    as_status status = plan ? read_plan(plan, root, error) : as_fail_memory(error);
-    if (status != AS_OK) {
-        as_plan_free(plan);
-        plan = NULL;
-    }
-    *out = plan;
-    return status;
+    *out = calloc(1, sizeof **out);
+    return as_plan_or_null(*out ? read_plan(*out, root, error) : as_fail_memory(error), out);
 }
 
 as_status as_plan_read(const char *json, size_t json_bytes, as_plan **out, as_error *error) {

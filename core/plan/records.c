@@ -25,8 +25,7 @@ const char *as_update_key(const as_network *network, const as_update *update) {
     return update->is_size ? op->sizes[update->slot] : op->operands[update->slot];
 }
 
-/* Every update that the network needs, with the one input that is right for it. */
-static as_status list_updates(as_arena *arena, const as_network *network, as_updates *out, as_error *error) {
+as_status as_updates_list(as_arena *arena, const as_network *network, as_updates *out, as_error *error) {
     size_t count = 0;
     for (int32_t i = 0; i < network->layer_count; i++) {
         count += (size_t)count_updates(&network->layers[i]);
@@ -60,46 +59,36 @@ static as_status list_updates(as_arena *arena, const as_network *network, as_upd
     return AS_OK;
 }
 
-static void write_default(const as_network *network, const as_updates *needed, as_text *text) {
-    as_json_writer writer = {.text = text};
-    as_json_open_object(&writer, NULL, AS_JSON_INLINE);
-    as_json_open_array(&writer, "update_plan", AS_JSON_INLINE);
-    for (int32_t i = 0; i < network->layer_count; i++) {
-        if (!as_layer_is_record(&network->layers[i])) {
-            continue;
-        }
-        as_json_open_object(&writer, NULL, AS_JSON_INLINE);
-        as_json_put_string(&writer, "op", network->layers[i].op->name);
-        as_json_open_object(&writer, "updates", AS_JSON_INLINE);
-        for (int32_t u = needed->first[i]; u < needed->first[i + 1]; u++) {
-            as_json_open_object(&writer, as_update_key(network, &needed->items[u]), AS_JSON_INLINE);
-            as_json_put_string(&writer, "kind", "input");
-            as_json_put_integer(&writer, "index", needed->items[u].input);
-            as_json_close(&writer);
-        }
-        as_json_close(&writer);
-        as_json_close(&writer);
+static void write_entry(const as_network *network, const as_updates *updates, int32_t layer,
+                        as_json_writer *writer) {
+    as_json_open_object(writer, NULL, AS_JSON_INLINE);
+    as_json_put_string(writer, "op", network->layers[layer].op->name);
+    as_json_open_object(writer, "updates", AS_JSON_INLINE);
+    for (int32_t u = updates->first[layer]; u < updates->first[layer + 1]; u++) {
+        as_json_open_object(writer, as_update_key(network, &updates->items[u]), AS_JSON_INLINE);
+        as_json_put_string(writer, "kind", "input");
+        as_json_put_integer(writer, "index", updates->items[u].input);
+        as_json_close(writer);
     }
-    as_json_close(&writer);
-    as_json_close(&writer);
+    as_json_close(writer);
+    as_json_close(writer);
 }
 
-as_status as_default_update_plan(as_arena *arena, const as_network *network, const as_json **out,
-                                 as_error *error) {
-    as_updates needed;
-    AS_TRY(list_updates(arena, network, &needed, error));
-    as_text text = {0};
-    const as_json *root = NULL;
-    write_default(network, &needed, &text);
-    as_status status =
-        text.failed ? as_fail_memory(error) : as_json_parse(arena, text.data, text.bytes, &root, error);
-    as_text_release(&text);
-    *out = as_json_get(root, "update_plan");
+as_status as_update_plan_write_entries(const as_network *network, as_json_writer *writer, as_error *error) {
+    as_arena scratch = {0};
+    as_updates updates;
+    as_status status = as_updates_list(&scratch, network, &updates, error);
+    for (int32_t i = 0; i < network->layer_count && status == AS_OK; i++) {
+        if (as_layer_is_record(&network->layers[i])) {
+            write_entry(network, &updates, i, writer);
+        }
+    }
+    as_arena_release(&scratch);
     return status;
 }
 
-static as_status validate(as_arena *scratch, const as_network *network, const as_json *update_plan,
-                          as_error *error) {
+static as_status check_form(as_arena *scratch, const as_network *network, const as_json *update_plan,
+                            as_error *error) {
     as_record *records = AS_NEW(scratch, as_record, (size_t)network->layer_count);
     int32_t record_count = 0;
     if (!records) {
@@ -182,22 +171,29 @@ static as_status check_needed(const as_network *network, const as_update *update
                         source ? "any other source" : "leaving it out", update->is_size ? "size" : "pointer");
 }
 
-as_status as_updates_compile(as_arena *arena, const as_network *network, const as_json *update_plan,
-                             as_updates *out, as_error *error) {
-    as_arena scratch = {0};
-    as_status status = validate(&scratch, network, update_plan, error);
-    as_arena_release(&scratch);
-    AS_TRY(status);
-    AS_TRY(list_updates(arena, network, out, error));
+static as_status check_sources(as_arena *scratch, const as_network *network, const as_json *update_plan,
+                               as_error *error) {
+    as_updates needed;
+    AS_TRY(as_updates_list(scratch, network, &needed, error));
     for (int32_t i = 0, entry = 0; i < network->layer_count; i++) {
         if (!as_layer_is_record(&network->layers[i])) {
             continue;
         }
         const as_json *updates = as_json_get(&update_plan->items[entry++], "updates");
-        for (int32_t u = out->first[i]; u < out->first[i + 1]; u++) {
-            AS_TRY(check_needed(network, &out->items[u], updates, error));
+        for (int32_t u = needed.first[i]; u < needed.first[i + 1]; u++) {
+            AS_TRY(check_needed(network, &needed.items[u], updates, error));
         }
         AS_TRY(check_unneeded(network, &network->layers[i], updates, error));
     }
     return AS_OK;
+}
+
+as_status as_update_plan_validate(const as_network *network, const as_json *update_plan, as_error *error) {
+    as_arena scratch = {0};
+    as_status status = check_form(&scratch, network, update_plan, error);
+    if (status == AS_OK) {
+        status = check_sources(&scratch, network, update_plan, error);
+    }
+    as_arena_release(&scratch);
+    return status;
 }

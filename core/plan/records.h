@@ -9,6 +9,7 @@
 #ifndef AS_PLAN_RECORDS_H
 #define AS_PLAN_RECORDS_H
 
+#include "core/json/writer.h"
 #include "core/network/network.h"
 #include "core/updates/updates.h"
 
@@ -39,16 +40,17 @@ bool as_layer_is_record(const as_layer *layer);
 /* The name under which an update plan sets it. */
 const char *as_update_key(const as_network *network, const as_update *update);
 
-/* The update plan that sets all that changes, and no more. It lives in `arena`. */
-as_status as_default_update_plan(as_arena *arena, const as_network *network, const as_json **out,
-                                 as_error *error);
+/* Every update that the network needs, with the one input that is right for it. They live in `arena`. */
+as_status as_updates_list(as_arena *arena, const as_network *network, as_updates *out, as_error *error);
+
+/* Writes those as the entries of an update plan, into an open array. */
+as_status as_update_plan_write_entries(const as_network *network, as_json_writer *writer, as_error *error);
 
 /*
- * Validates an update plan against the network's records, and flattens it into `arena`. AS_UNSAFE_UPDATE if
- * it leaves out something that changes, or if a source is anything but what the layer needs. It may also set
- * a fixed size to its value, and an operand that the layer lacks to none; those need no work on a call.
+ * Validates a stored update plan against the network's records. AS_UNSAFE_UPDATE if it leaves out something
+ * that changes, or if a source is anything but what the layer needs. It may also set a fixed size to its
+ * value, and an operand that the layer lacks to none. So a valid one says just what as_updates_list does.
  */
-as_status as_updates_compile(as_arena *arena, const as_network *network, const as_json *update_plan,
-                             as_updates *out, as_error *error);
+as_status as_update_plan_validate(const as_network *network, const as_json *update_plan, as_error *error);
 
 #endif

@@ -8,19 +8,19 @@
 #include <assert.h>
 #include <string.h>
 
+#include "core/network/conditions.h"
 #include "core/plan/internal.h"
 
 enum {
     MAX_PERIOD = 1024,   /* how far to look for a value that the network accepts */
     MAX_STEPS = 1 << 16, /* of the search in one bucket */
-    MAX_WORK = 1 << 28,  /* expressions evaluated for the whole plan */
-    WORK_OF_A_TRY = 16   /* what trying a size costs beside them */
+    MAX_WORK = 1 << 28   /* expressions evaluated for the whole plan */
 };
 
 typedef struct sampler {
     const as_plan *plan;
     int32_t axis_count;
-    int64_t *values;           /* scratch for as_network_evaluate */
+    int64_t *values;           /* scratch for the network's expressions */
     int64_t base[AS_MAX_AXES]; /* an accepted size */
     int64_t lows[AS_MAX_AXES]; /* of the ranges, but 1 rather than 0, as an empty call times nothing */
     int64_t highs[AS_MAX_AXES];
@@ -40,8 +40,8 @@ typedef struct search {
 
 static bool accepts(sampler *s, const int64_t *axes) {
     const as_network *network = s->plan->network;
-    s->work += WORK_OF_A_TRY + network->exprs.count + network->rule_count + network->distinct_shape_count;
-    return s->work <= MAX_WORK && as_network_evaluate(network, axes, s->values, NULL) == AS_OK;
+    s->work += as_conditions_work(network) - network->unlisted_expr_count;
+    return s->work <= MAX_WORK && as_network_accepts(network, axes, s->values);
 }
 
 static bool accepts_value(sampler *s, int32_t axis, int64_t value) {
@@ -261,8 +261,7 @@ as_status as_plan_find_samples(as_plan *plan, as_error *error) {
         s.lows[i] = as_clamp(1, plan->ranges[i].low, s.highs[i]);
     }
     s.values = AS_NEW(&scratch, int64_t, (size_t)plan->network->exprs.count);
-    plan->samples = AS_NEW(&plan->arena, as_group_samples, (size_t)plan->group_count);
-    as_status status = s.values && plan->samples ? AS_OK : as_fail_memory(error);
+    as_status status = s.values ? AS_OK : as_fail_memory(error);
     if (status == AS_OK && find_base(&s)) {
         for (int32_t i = 0; i < s.axis_count; i++) {
             s.odd_axes |= (uint32_t)can_be_odd(&s, i) << i;
@@ -276,4 +275,16 @@ as_status as_plan_find_samples(as_plan *plan, as_error *error) {
                        plan->group_count);
     }
     return status;
+}
+
+void as_plan_offer_samples(as_plan *plan, int32_t group, const as_group_samples *samples, int64_t *values) {
+    bool suit = samples->count > 0;
+    for (int32_t i = 0; suit && i < samples->count; i++) {
+        const int64_t *axes = samples->axes[i];
+        suit = as_plan_in_ranges(plan, axes) && as_plan_group(plan, axes) == group &&
+               as_network_accepts(plan->network, axes, values);
+    }
+    if (suit) {
+        plan->samples[group] = *samples;
+    }
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/hash.h"
+#include "core/families/dense/cudnn_family.h"
 #include "core/plan/internal.h"
 
 static bool copy_string(as_plan *plan, const char **text) {
@@ -318,4 +319,15 @@ bool as_plan_variant_bind(const as_plan_variant *stored, as_variant *out) {
         out->values[count] = (int32_t)stored->kwargs[i].value;
     }
     return family && count == stored->kwarg_count;
+}
+
+bool as_timing_is_offered(const as_plan_device *device, const as_layer *layer, const as_timing *timing) {
+    as_variant variant;
+    if (!as_plan_variant_bind(&device->variants[timing->variant], &variant)) {
+        return false;
+    }
+    as_variants offered;
+    as_family_variants(variant.family, layer, &device->target, &offered);
+    return variant.family == &as_family_cudnn ||
+           (variant.family->role != AS_FAMILY_REFERENCE && as_variants_have(&offered, &variant));
 }

@@ -4,6 +4,7 @@
 
 #include "core/base/dtype.h"
 #include "core/plan/internal.h"
+#include "core/plan/records.h"
 
 typedef int comparison(const void *left, const void *right);
 
@@ -225,6 +226,14 @@ static bool write_devices(const as_plan *plan, as_json_writer *writer) {
     return written;
 }
 
+void as_put_sizes(as_json_writer *out, const char *key, const as_network *network, const int64_t *axes) {
+    as_json_open_object(out, key, AS_JSON_INLINE);
+    for (int32_t i = 0; i < network->axis_count; i++) {
+        as_json_put_integer(out, network->axes[i], axes[i]);
+    }
+    as_json_close(out);
+}
+
 void as_plan_write_ranges(const as_plan *plan, as_json_writer *writer) {
     const as_network *network = plan->network;
     as_json_open_object(writer, "ranges", AS_JSON_LINES);
@@ -250,6 +259,41 @@ static void write_derived_axes(const as_plan *plan, as_json_writer *writer) {
     as_json_close(writer);
 }
 
+static void write_group_samples(const as_plan *plan, int32_t group, as_json_writer *writer) {
+    const as_group_samples *samples = &plan->samples[group];
+    as_json_open_object(writer, NULL, AS_JSON_INLINE);
+    as_json_put_integer(writer, "group_id", group);
+    as_json_open_array(writer, "sizes", AS_JSON_INLINE);
+    for (int32_t i = 0; i < samples->count; i++) {
+        as_put_sizes(writer, NULL, plan->network, samples->axes[i]);
+    }
+    as_json_close(writer);
+    as_json_close(writer);
+}
+
+static void write_samples(const as_plan *plan, as_json_writer *writer) {
+    as_json_open_array(writer, "samples", AS_JSON_LINES);
+    for (int32_t group = 0; group < plan->group_count; group++) {
+        if (plan->samples[group].count > 0) {
+            write_group_samples(plan, group, writer);
+        }
+    }
+    as_json_close(writer);
+}
+
+static as_status write_update_plan(const as_plan *plan, as_json_writer *writer, as_error *error) {
+    as_json_open_array(writer, "update_plan", AS_JSON_LINES);
+    if (plan->update_plan) {
+        for (int32_t i = 0; i < plan->update_plan->count; i++) {
+            as_json_put_value(writer, NULL, &plan->update_plan->items[i]);
+        }
+    } else {
+        AS_TRY(as_update_plan_write_entries(plan->network, writer, error));
+    }
+    as_json_close(writer);
+    return AS_OK;
+}
+
 as_status as_plan_write(const as_plan *plan, as_text *out, as_error *error) {
     as_json_writer writer = {.text = out};
     as_json_open_object(&writer, NULL, AS_JSON_LINES);
@@ -258,12 +302,9 @@ as_status as_plan_write(const as_plan *plan, as_text *out, as_error *error) {
     as_plan_write_ranges(plan, &writer);
     write_derived_axes(plan, &writer);
     as_grouping_write(plan->grouping, &writer, "grouping");
+    write_samples(plan, &writer);
     as_network_write(plan->network, &writer, "network");
-    as_json_open_array(&writer, "update_plan", AS_JSON_LINES);
-    for (int32_t i = 0; plan->update_plan && i < plan->update_plan->count; i++) {
-        as_json_put_value(&writer, NULL, &plan->update_plan->items[i]);
-    }
-    as_json_close(&writer);
+    AS_TRY(write_update_plan(plan, &writer, error));
     bool written = write_devices(plan, &writer);
     as_json_close(&writer);
     AS_TRY(written ? as_json_finish(&writer, "the plan", error) : as_fail_memory(error));

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/json/decimal.h"
+#include "core/plan/fit.h"
 #include "core/report/query.h"
 
 enum {
@@ -123,7 +124,8 @@ static as_status check_groups(as_query *query) {
 }
 
 typedef struct device_findings {
-    finding untuned, noisy, stale;
+    finding untuned, noisy, stale, dated;
+    bool *is_dated;      /* by variant: its family's source has changed since it was timed */
     int32_t pairs;       /* of layer and group */
     int32_t *offered_to; /* by variant: one more than the last layer for which it was found to be on offer */
 } device_findings;
@@ -150,20 +152,37 @@ static void check_tuning(const as_plan *plan, const as_plan_device *device, int3
     }
     if (found->offered_to[winner->variant] == index + 1 || as_timing_is_offered(device, layer, winner)) {
         found->offered_to[winner->variant] = index + 1;
+        if (found->is_dated[winner->variant] && note(&found->dated, group)) {
+            found->dated.example = as_timing_label(device, winner);
+        }
     } else if (note(&found->stale, group)) {
         found->stale.example = as_timing_label(device, winner);
     }
 }
 
-/* `device` is NULL in a plan without timings. */
-static as_status check_device(as_query *query, const as_plan_device *device) {
-    const as_plan *plan = query->plan;
-    device_findings found = {
-        .offered_to = AS_NEW(&query->scratch, int32_t, device ? (size_t)device->variant_count : 0)};
-    AS_TRY(found.offered_to ? AS_OK : as_fail_memory(query->error));
-    AS_TRY(new_finding(query, plan->group_count, &found.untuned));
-    AS_TRY(new_finding(query, plan->group_count, &found.noisy));
-    AS_TRY(new_finding(query, plan->group_count, &found.stale));
+static as_status new_device_findings(as_query *query, const as_plan_device *device, device_findings *out) {
+    int32_t variant_count = device ? device->variant_count : 0;
+    *out = (device_findings){.is_dated = AS_NEW(&query->scratch, bool, (size_t)variant_count),
+                             .offered_to = AS_NEW(&query->scratch, int32_t, (size_t)variant_count)};
+    AS_TRY(out->is_dated && out->offered_to ? AS_OK : as_fail_memory(query->error));
+    for (int32_t i = 0; i < variant_count; i++) {
+        as_identity now = device->identity;
+        now.kernels =
+            device->target.kind == AS_DEVICE_CPU ? as_cpu_kernels_identity : as_cuda_kernels_identity;
+        out->is_dated[i] = !as_family_is_unchanged(device->variants[i].family, &device->identity, &now);
+    }
+    finding *all[] = {&out->untuned, &out->noisy, &out->stale, &out->dated};
+    for (size_t i = 0; i < AS_COUNT(all); i++) {
+        AS_TRY(new_finding(query, query->plan->group_count, all[i]));
+    }
+    return AS_OK;
+}
+
+/* `plan` is the query's, or that fitted to a model. `device` is NULL in a plan without timings. */
+static as_status check_timings(as_query *query, const as_plan *plan, const as_plan_device *device,
+                               const char *path) {
+    device_findings found;
+    AS_TRY(new_device_findings(query, device, &found));
     for (int32_t layer = 0; layer < plan->network->layer_count; layer++) {
         for (int32_t group = 0; plan->network->layers[layer].twin == layer && group < plan->group_count;
              group++) {
@@ -172,11 +191,7 @@ static as_status check_device(as_query *query, const as_plan_device *device) {
             }
         }
     }
-    char path[32] = "/devices";
     const char *name = device ? device->identity.name : "any device";
-    if (device) {
-        snprintf(path, sizeof path, "/devices/%d", (int)(device - plan->devices));
-    }
     warn(query, "untuned_groups", path, &found.untuned,
          "%d of %d pairs of layer and group are not tuned for %s, so the cost model chooses there",
          found.untuned.count, found.pairs, name);
@@ -186,7 +201,43 @@ static as_status check_device(as_query *query, const as_plan_device *device) {
     warn(query, "stale_winners", path, &found.stale,
          "%d of %d winners on %s are kernels that this version does not offer, and need tuning again",
          found.stale.count, found.pairs - found.untuned.count, name);
+    warn(query, "changed_kernels", path, &found.dated,
+         "%d of %d winners on %s are kernels that have changed since they were timed; sessions run them, and "
+         "tuning again times only those",
+         found.dated.count, found.pairs - found.untuned.count, name);
     return AS_OK;
+}
+
+static as_status check_with_model(as_query *query, const as_network *model, const as_plan_device *device,
+                                  const char *path) {
+    as_plan *fitted;
+    as_dispatch *dispatch;
+    AS_TRY(as_plan_fit(query->plan, model, device, &fitted, query->error));
+    as_status status = as_plan_dispatch(fitted, fitted->devices, &dispatch, query->error);
+    if (status == AS_OK) {
+        status = check_timings(query, fitted, fitted->devices, path);
+    }
+    as_dispatch_free(dispatch);
+    as_plan_free(fitted);
+    return status;
+}
+
+/* It takes the steps that create a session, so that it refuses what they would. `model` may be NULL. */
+static as_status check_device(as_query *query, const as_network *model, const as_plan_device *device) {
+    const as_plan *plan = query->plan;
+    char path[32] = "/devices";
+    if (device) {
+        snprintf(path, sizeof path, "/devices/%d", (int)(device - plan->devices));
+    }
+    if (model) {
+        return check_with_model(query, model, device, path);
+    }
+    as_plan *fitted;
+    const as_dispatch *dispatch;
+    AS_TRY(as_plan_fit(plan, plan->network, NULL, &fitted, query->error));
+    as_plan_free(fitted);
+    AS_TRY(as_query_dispatch(query, device, &dispatch));
+    return check_timings(query, plan, device, path);
 }
 
 static void append_outside(as_text *text, int32_t calls, const char *axis, const char *side, int64_t limit) {
@@ -229,14 +280,29 @@ static as_status check_trace(as_query *query) {
     return AS_OK;
 }
 
-static as_status check_plan(as_query *query) {
+static as_status check_devices(as_query *query, const as_network *model) {
     const as_plan *plan = query->plan;
     bool only_one = plan->device_count == 0 || !as_json_is_absent(as_json_get(query->request, "device"));
-    AS_TRY(check_groups(query));
+    warn(query, "recompiled_model", "/network",
+         &(finding){.count = model && model->fingerprint != plan->network->fingerprint},
+         "the model is compiled otherwise than in the plan; sessions use the timings of the layers that are "
+         "the same, and tuning again times only the others");
     for (int32_t i = 0; i < (only_one ? 1 : plan->device_count); i++) {
-        AS_TRY(check_device(query, only_one ? query->device : &plan->devices[i]));
+        AS_TRY(check_device(query, model, only_one ? query->device : &plan->devices[i]));
     }
-    return query->document_count > 1 ? check_trace(query) : AS_OK;
+    return AS_OK;
+}
+
+static as_status check_plan(as_query *query) {
+    const as_document *model = as_request_document(query, AS_DOCUMENT_MODEL);
+    as_network *network = NULL;
+    AS_TRY(check_groups(query));
+    AS_TRY(model ? as_document_compile(model, query->plan->network->precision, &network, query->error)
+                 : AS_OK);
+    as_status status = check_devices(query, network);
+    as_network_free(network);
+    AS_TRY(status);
+    return as_request_document(query, AS_DOCUMENT_TRACE) ? check_trace(query) : AS_OK;
 }
 
 static void put_description(as_query *query) {
@@ -261,7 +327,7 @@ as_status as_query_check(as_query *query) {
     as_json_writer *out = query->out;
     if (!query->plan && query->document_count > 1) {
         return as_fail(query->error, AS_INVALID_ARGUMENT, "trace",
-                       "a trace can be checked only against a whole plan");
+                       "a trace or a model can be checked only against a whole plan");
     }
     as_json_open_object(out, NULL, AS_JSON_LINES);
     as_json_put_string(out, "kind", as_document_kind_name(document->kind));

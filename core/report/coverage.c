@@ -57,7 +57,8 @@ as_status as_find_coverage(as_query *query, as_coverage *out) {
     const as_trace *trace;
     const as_trace_column *columns[AS_MAX_AXES] = {0};
     int64_t axes[AS_MAX_AXES] = {0};
-    AS_TRY(as_document_trace(query->documents[1], network->axes, network->axis_count, &trace, query->error));
+    AS_TRY(as_document_trace(as_request_document(query, AS_DOCUMENT_TRACE), network->axes,
+                             network->axis_count, &trace, query->error));
     AS_TRY(find_columns(query, trace, columns, axes));
     size_t group_count = (size_t)query->plan->group_count;
     *out = (as_coverage){.group_calls = AS_NEW(&query->scratch, int32_t, group_count),

@@ -50,17 +50,6 @@ bool as_timing_is_cudnn(const as_plan_device *device, const as_timing *timing) {
     return strcmp(device->variants[timing->variant].family, as_family_cudnn.name) == 0;
 }
 
-bool as_timing_is_offered(const as_plan_device *device, const as_layer *layer, const as_timing *timing) {
-    as_variant variant;
-    if (!as_plan_variant_bind(&device->variants[timing->variant], &variant)) {
-        return false;
-    }
-    as_variants offered;
-    as_family_variants(variant.family, layer, &device->target, &offered);
-    return variant.family == &as_family_cudnn ||
-           (variant.family->role != AS_FAMILY_REFERENCE && as_variants_have(&offered, &variant));
-}
-
 bool as_timing_is_within_noise(const as_tuning *tuning, int32_t index) {
     if (index == AS_NONE || index == tuning->winner || tuning->timings[index].failure) {
         return false;
@@ -85,12 +74,6 @@ bool as_group_is_open(const as_plan *plan, int32_t group) {
     return false;
 }
 
-double as_layer_flops(const as_layer *layer, const int64_t *values) {
-    int64_t sizes[AS_MAX_SIZES];
-    as_layer_sizes(layer, values, sizes);
-    return layer->op->flops ? layer->op->flops(layer, sizes) : 0;
-}
-
 void as_put_candidate(as_json_writer *out, const char *key, const as_plan_device *device,
                       const as_timing *timing) {
     if (!timing) {
@@ -103,14 +86,6 @@ void as_put_candidate(as_json_writer *out, const char *key, const as_plan_device
     as_json_put_string(out, "family", device->variants[timing->variant].family);
     as_json_put_string(out, "label", as_timing_label(device, timing).text);
     as_json_put_number(out, "us", timing->us);
-    as_json_close(out);
-}
-
-void as_put_sizes(as_json_writer *out, const char *key, const as_network *network, const int64_t *axes) {
-    as_json_open_object(out, key, AS_JSON_INLINE);
-    for (int32_t i = 0; i < network->axis_count; i++) {
-        as_json_put_integer(out, network->axes[i], axes[i]);
-    }
     as_json_close(out);
 }
 

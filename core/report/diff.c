@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "core/base/hash.h"
+#include "core/plan/internal.h"
 #include "core/report/query.h"
 
 enum {
@@ -108,8 +109,7 @@ static as_status pair_groups(comparison *c) {
     for (int32_t group = 0; group < before->group_count; group++) {
         const as_group_samples *samples = &before->samples[group];
         int32_t partner = as_plan_group(after, samples->axes[0]);
-        bool same = samples->count > 0 && samples->count == after->samples[partner].count &&
-                    memcmp(samples->axes, after->samples[partner].axes, sizeof samples->axes) == 0;
+        bool same = samples->count > 0 && as_samples_equal(samples, &after->samples[partner]);
         c->group_partners[group] = same ? partner : AS_NONE;
         all_paired = all_paired && (same || samples->count == 0);
     }

@@ -1,199 +1,26 @@
-/* Telling files apart by content, and opening them. */
 #include "core/report/document.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/base/hash.h"
-#include "core/json/utf8.h"
 #include "core/onnx/onnx.h"
-#include "core/trace/cells.h"
-
-enum {
-    JSON_KINDS = AS_DOCUMENT_PLAN | AS_DOCUMENT_GROUPING | AS_DOCUMENT_UPDATE_PLAN | AS_DOCUMENT_JSON,
-    ONNX_VERSION_TAG = 0x08 /* the first field of a model */
-};
-
-static const struct {
-    const char *name, *phrase;
-} kinds_by_bit[] = {
-    {"plan", "a plan"},   {"grouping", "a grouping payload"}, {"update_plan", "an update plan"},
-    {"trace", "a trace"}, {"model", "an ONNX model"},         {"json", "JSON"}};
 
 const char *as_document_kind_name(as_document_kind kind) {
-    return kinds_by_bit[__builtin_ctz(kind)].name;
+    static const char *const names_by_bit[] = {"plan", "grouping", "update_plan", "trace", "model", "json"};
+    return names_by_bit[__builtin_ctz(kind)];
 }
 
 as_document_kind as_document_kind_of(const as_document *document) {
     return document->kind;
 }
 
-static bool has_any(const as_json *object, const char *const *keys) {
-    while (*keys && !as_json_get(object, *keys)) {
-        keys++;
-    }
-    return *keys != NULL;
-}
-
-static bool is_row_of_sizes(const as_json *row) {
-    for (int32_t i = 0; row->type == AS_JSON_OBJECT && i < row->count; i++) {
-        if (row->items[i].type == AS_JSON_INTEGER || row->items[i].type == AS_JSON_REAL) {
-            return !has_any(row, (const char *[]){"op", "updates", NULL});
-        }
-    }
-    return false;
-}
-
-/* 0 if it looks like none. A file that lacks some of its keys is still known by the others. */
-static uint32_t kind_of_json(const as_json *root, uint32_t kinds) {
-    if (root->type == AS_JSON_NULL || root->type == AS_JSON_ARRAY) {
-        bool rows = kinds & AS_DOCUMENT_TRACE && root->count > 0 && is_row_of_sizes(&root->items[0]);
-        return rows ? AS_DOCUMENT_TRACE : AS_DOCUMENT_UPDATE_PLAN;
-    }
-    if (has_any(root, (const char *[]){"format", "network", "devices", NULL})) {
-        return AS_DOCUMENT_PLAN;
-    }
-    if (has_any(root, (const char *[]){"meta", "group_features", "template", "axis_static_values", NULL})) {
-        return AS_DOCUMENT_GROUPING;
-    }
-    if (has_any(root, (const char *[]){"plan", "records", NULL})) {
-        return AS_DOCUMENT_UPDATE_PLAN;
-    }
-    return is_row_of_sizes(root) ? AS_DOCUMENT_TRACE : 0;
-}
-
-static as_status refuse_kind(uint32_t found, uint32_t kinds, as_error *error) {
-    as_text wanted = {0};
-    for (; kinds; kinds &= kinds - 1) {
-        const char *separator = !wanted.data ? "" : kinds & (kinds - 1) ? ", " : " or ";
-        as_text_print(&wanted, "%s%s", separator, kinds_by_bit[__builtin_ctz(kinds)].phrase);
-    }
-    as_status status = wanted.failed ? as_fail_memory(error)
-                                     : as_fail(error, AS_WRONG_TYPE, "", "this is %s%snot %s",
-                                               found ? kinds_by_bit[__builtin_ctz(found)].phrase : "",
-                                               found ? ", " : "", wanted.data);
-    as_text_release(&wanted);
-    return status;
-}
-
-/* Whether the first line is a whole row, as in JSON Lines. */
-static bool starts_with_row(as_span text) {
-    as_span line = as_span_take_line(&text);
-    as_arena scratch = {0};
-    const as_json *row;
-    bool found = text.at < text.end &&
-                 as_json_parse(&scratch, line.at, (size_t)(line.end - line.at), &row, NULL) == AS_OK &&
-                 row->type == AS_JSON_OBJECT && !as_json_get(row, "format");
-    as_arena_release(&scratch);
-    return found;
-}
-
-/* Sets the kind, and parses what is JSON. */
-static as_status find_kind(as_document *document, as_span data, uint32_t kinds, as_error *error) {
-    size_t bytes = (size_t)(data.end - data.at);
-    as_span text = as_span_trim((as_span){data.at + as_utf8_mark_bytes(data.at, bytes), data.end});
-    bool like_json =
-        text.at < text.end && (*text.at == '{' || *text.at == '[' || as_span_is_name(text, "null"));
-    uint32_t found;
-    if ((bytes > 0 && *data.at == ONNX_VERSION_TAG) || kinds == AS_DOCUMENT_MODEL) {
-        found = AS_DOCUMENT_MODEL;
-    } else if (kinds & AS_DOCUMENT_TRACE && (!(kinds & JSON_KINDS) || !like_json || starts_with_row(text))) {
-        found = AS_DOCUMENT_TRACE;
-    } else {
-        AS_TRY(as_json_parse(&document->tree, data.at, bytes, &document->json, error));
-        found = kinds == AS_DOCUMENT_JSON ? kinds : kind_of_json(document->json, kinds);
-    }
-    document->kind = (as_document_kind)found;
-    return found & kinds ? AS_OK : refuse_kind(found, kinds, error);
-}
-
 const as_json *as_document_entries(const as_document *document) {
     return document->json->type == AS_JSON_OBJECT ? as_json_get(document->json, "plan") : document->json;
 }
 
-static as_status open_update_plan(as_document *document, as_error *error) {
-    const as_json *json = as_json_get(document->json, "records");
-    if (!json) {
-        return as_updates_validate_form(as_document_entries(document), error);
-    }
-    as_record *records;
-    int32_t count;
-    AS_TRY(as_records_read(&document->arena, json, &records, &count, error));
-    return as_updates_validate(as_document_entries(document), records, count, error);
-}
-
-static as_status keep_data(as_document *document, as_span data, as_error *error) {
-    document->data_bytes = (size_t)(data.end - data.at);
-    document->data = as_arena_string(&document->arena, data.at, document->data_bytes);
-    return document->data ? AS_OK : as_fail_memory(error);
-}
-
-static as_status open_trace(as_document *document, as_span data, uint32_t kinds, as_error *error) {
-    const as_trace *trace;
-    AS_TRY(as_trace_check_bytes((size_t)(data.end - data.at), error));
-    AS_TRY(keep_data(document, data, error));
-    /*
-     * Only a query says which columns to read, so a known trace is not read yet. If the kind was only
-     * guessed, the file is read now to confirm the guess.
-     */
-    return kinds == AS_DOCUMENT_TRACE ? AS_OK : as_document_trace(document, NULL, 0, &trace, error);
-}
-
-static as_status open_model(as_document *document, as_span data, as_error *error) {
-    AS_TRY(keep_data(document, data, error));
-    return as_onnx_network(document->data, document->data_bytes, document->name, NULL, AS_PRECISION_F32,
-                           &document->network, error);
-}
-
-static void drop_tree(as_document *document) {
-    as_arena_release(&document->tree);
-    document->json = NULL;
-}
-
-static as_status open_any(as_document *document, as_span data, uint32_t kinds, as_error *error) {
-    AS_TRY(find_kind(document, data, kinds, error));
-    switch (document->kind) {
-    case AS_DOCUMENT_PLAN:
-        AS_TRY(as_plan_from_json(document->json, &document->plan, error));
-        AS_TRY(as_find_key_faults(document, error));
-        drop_tree(document);
-        return AS_OK;
-    case AS_DOCUMENT_TRACE:
-        drop_tree(document);
-        return open_trace(document, data, kinds, error);
-    case AS_DOCUMENT_MODEL:
-        return open_model(document, data, error);
-    case AS_DOCUMENT_GROUPING:
-        AS_TRY(as_grouping_read(&document->arena, document->json, &document->grouping, error));
-        return as_find_key_faults(document, error);
-    case AS_DOCUMENT_UPDATE_PLAN:
-        AS_TRY(open_update_plan(document, error));
-        return as_find_key_faults(document, error);
-    default:
-        return AS_OK;
-    }
-}
-
-as_status as_document_open(const char *data, size_t bytes, const char *name, uint32_t kinds,
-                           as_document **out, as_error *error) {
-    *out = NULL;
-    if (kinds == 0 || kinds >> AS_COUNT(kinds_by_bit)) {
-        return as_fail(error, AS_INVALID_ARGUMENT, "kinds", "%u is no set of as_document_kind", kinds);
-    }
-    as_document *document = calloc(1, sizeof *document);
-    if (!document) {
-        return as_fail_memory(error);
-    }
-    data = bytes ? data : "";
-    document->name = as_arena_string(&document->arena, name, strlen(name));
-    as_status status = document->name ? open_any(document, (as_span){data, data + bytes}, kinds, error)
-                                      : as_fail_memory(error);
-    if (status != AS_OK) {
-        as_document_close(document);
-        return status;
-    }
-    *out = document;
-    return AS_OK;
+as_status as_document_compile(const as_document *model, as_precision precision, as_network **out,
+                              as_error *error) {
+    return as_onnx_network(model->data, model->data_bytes, model->name, NULL, precision, out, error);
 }
 
 void as_document_close(as_document *document) {

@@ -54,6 +54,9 @@ as_document_kind as_document_kind_of(const as_document *document);
 const char *as_document_kind_name(as_document_kind kind);
 /* The entries of an update plan, which may be bare or come with its records and inputs. May be NULL. */
 const as_json *as_document_entries(const as_document *document);
+/* A model's network in that precision, which the caller frees. */
+as_status as_document_compile(const as_document *model, as_precision precision, as_network **out,
+                              as_error *error);
 /* The trace with those of these columns that it has. It lasts until the next call. */
 as_status as_document_trace(as_document *document, const char *const *names, int32_t name_count,
                             const as_trace **out, as_error *error);

@@ -5,10 +5,6 @@
 #include "core/plan/internal.h"
 #include "core/report/query.h"
 
-/* For a plan without timings. */
-static const as_target nominal_h100 = {
-    AS_DEVICE_CUDA, 90, 227 << 10, 132, 50 << 20, 3.0e6, {52e6, 385e6, 770e6, 770e6}};
-
 /* A session just after its creation. It borrows from the document's dispatch, which it leaves as it was. */
 typedef struct fresh_session {
     as_dispatch dispatch;
@@ -16,16 +12,9 @@ typedef struct fresh_session {
 } fresh_session;
 
 static as_status start_session(as_query *query, fresh_session *out) {
-    as_document *document = query->documents[0];
-    if (!document->dispatch || document->dispatch->options.section != query->device) {
-        as_dispatch_options options = {.plan = query->plan,
-                                       .section = query->device,
-                                       .target = query->device ? query->device->target : nominal_h100};
-        AS_TRY(as_check_group_extents(&query->scratch, query->plan, query->error));
-        as_dispatch_free(document->dispatch);
-        AS_TRY(as_dispatch_new(query->plan->network, &options, &document->dispatch, query->error));
-    }
-    out->dispatch = *document->dispatch;
+    const as_dispatch *dispatch;
+    AS_TRY(as_query_dispatch(query, query->device, &dispatch));
+    out->dispatch = *dispatch;
     out->dispatch.arena = (as_arena){0};
     return AS_OK;
 }

@@ -51,6 +51,8 @@ as_status as_request_sizes(as_query *query, const as_network *network, const as_
 /* The sizes `key` of a call of the plan. Axes that are left out are as in `like`, or else must be fixed. */
 as_status as_request_call(as_query *query, const char *key, const int64_t *like, int64_t *axes);
 as_status as_request_device(as_query *query);
+/* The first of that kind among the documents after the first, or NULL. */
+as_document *as_request_document(const as_query *query, as_document_kind kind);
 
 /* describe.c */
 typedef struct as_label {
@@ -62,8 +64,6 @@ as_label as_timing_label(const as_plan_device *device, const as_timing *timing);
 /* Such as "height*width 1025 to 4096, batch above 2". */
 as_label as_group_label(const as_plan *plan, int32_t group);
 bool as_timing_is_cudnn(const as_plan_device *device, const as_timing *timing);
-/* Whether this version of the kernels can still run the candidate. */
-bool as_timing_is_offered(const as_plan_device *device, const as_layer *layer, const as_timing *timing);
 /* Whether a loser is behind the winner by no more than the noise of either. */
 bool as_timing_is_within_noise(const as_tuning *tuning, int32_t index);
 /* NULL if the layer has no timed candidate in the group. */
@@ -71,12 +71,9 @@ const as_timing *as_plan_winner(const as_plan *plan, const as_plan_device *devic
                                 int32_t group);
 /* Whether some feature's bucket is the open one. */
 bool as_group_is_open(const as_plan *plan, int32_t group);
-double as_layer_flops(const as_layer *layer, const int64_t *values);
 /* {variant_id, policy_id, family, label, us}, or null. */
 void as_put_candidate(as_json_writer *out, const char *key, const as_plan_device *device,
                       const as_timing *timing);
-/* An object from the axes' names to these values. */
-void as_put_sizes(as_json_writer *out, const char *key, const as_network *network, const int64_t *axes);
 void as_put_dims(as_json_writer *out, const char *key, const as_tensor *tensor, const int64_t *values);
 void as_put_counts(as_json_writer *out, const char *key, const int32_t *counts, int32_t length);
 /* Null unless the time is above 0. */
@@ -91,8 +88,14 @@ typedef struct as_coverage {
     int32_t below_calls[AS_MAX_AXES], above_calls[AS_MAX_AXES]; /* outside the range of each axis */
 } as_coverage;
 
-/* For the query's plan and its second document. */
+/* For the query's plan and its trace. */
 as_status as_find_coverage(as_query *query, as_coverage *out);
+
+/* sessions.c. `device` is one of the plan's, or NULL. */
+as_status as_plan_dispatch(const as_plan *plan, const as_plan_device *device, as_dispatch **out,
+                           as_error *error);
+/* The same for the query's plan, whose document keeps it until another device is asked about. */
+as_status as_query_dispatch(as_query *query, const as_plan_device *device, const as_dispatch **out);
 
 /* extents.c. AS_INVALID_SIZE unless the kernel families can work with the layers' sizes. */
 as_status as_check_extents(const as_network *network, const int64_t *values, as_error *error);

@@ -52,7 +52,7 @@ static const struct {
     {"coverage", AS_DOCUMENT_PLAN, AS_DOCUMENT_TRACE, 1, 1, as_query_coverage},
     {"diff", AS_DOCUMENT_PLAN, AS_DOCUMENT_PLAN, 1, 1, as_query_diff},
     {"merge", AS_DOCUMENT_PLAN, AS_DOCUMENT_PLAN, 0, ANY_COUNT, query_merge},
-    {"check", CHECKED_KINDS, AS_DOCUMENT_TRACE, 0, 1, as_query_check},
+    {"check", CHECKED_KINDS, AS_DOCUMENT_TRACE | AS_DOCUMENT_MODEL, 0, 2, as_query_check},
     {"groups", AS_DOCUMENT_PLAN | AS_DOCUMENT_GROUPING, 0, 0, 0, as_query_groups},
     {"updates", AS_DOCUMENT_UPDATE_PLAN, 0, 0, 0, as_query_updates},
     {"summary", AS_DOCUMENT_TRACE, 0, 0, 0, as_query_trace_summary},

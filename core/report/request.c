@@ -132,3 +132,12 @@ as_status as_request_device(as_query *query) {
     query->device = index < query->plan->device_count ? &query->plan->devices[index] : NULL;
     return AS_OK;
 }
+
+as_document *as_request_document(const as_query *query, as_document_kind kind) {
+    for (int32_t i = 1; i < query->document_count; i++) {
+        if (query->documents[i]->kind == kind) {
+            return query->documents[i];
+        }
+    }
+    return NULL;
+}

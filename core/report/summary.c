@@ -1,6 +1,5 @@
 /* What a plan or a model holds, whatever the size. */
 #include "core/base/dtype.h"
-#include "core/onnx/onnx.h"
 #include "core/plan/internal.h"
 #include "core/report/query.h"
 
@@ -160,8 +159,7 @@ as_status as_query_model_plan(as_query *query) {
         return write_new_plan(query, model->network);
     }
     as_network *network;
-    AS_TRY(as_onnx_network(model->data, model->data_bytes, model->name, NULL, precision, &network,
-                           query->error));
+    AS_TRY(as_document_compile(model, precision, &network, query->error));
     as_status status = write_new_plan(query, network);
     as_network_free(network);
     return status;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/plan/internal.h"
 #include "core/report/query.h"
 
 /* All that a layer's launch is made from, apart from the caller's pointers. */

@@ -237,6 +237,8 @@ export interface Warning {
     | "untuned_groups"
     | "winners_within_noise"
     | "stale_winners"
+    | "changed_kernels"
+    | "recompiled_model"
     | "calls_outside_ranges"
     | "calls_in_open_bucket"
     | "calls_far_from_representative"

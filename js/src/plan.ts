@@ -12,6 +12,7 @@ import type {
 import { KINDS } from "./core.js";
 import { Grouped } from "./grouping.js";
 import type { Integer } from "./json.js";
+import type { Model } from "./model.js";
 import type { Trace } from "./trace.js";
 
 export type SizesGiven = Readonly<Record<string, Integer>>;
@@ -29,6 +30,8 @@ export interface ExplainOptions extends DeviceOption {
 }
 
 export interface CheckOptions extends DeviceOption {
+  /** Check the plan as a session of this model would use it. */
+  model?: Model | undefined;
   trace?: Trace | undefined;
   /** For axes that the trace has no column of. */
   sizes?: SizesGiven | undefined;
@@ -42,10 +45,11 @@ export class Plan extends Grouped {
     return this.ask({ query: "summary" });
   }
 
-  /** Warnings, for every device unless one is named. What is invalid was refused on opening. */
+  /** Warnings, for every device unless one is named. It throws where a session would refuse the plan. */
   check(options: CheckOptions = {}): CheckResult {
-    const { device, sizes, trace } = options;
-    return this.ask({ query: "check", device, sizes }, trace ? [trace] : []);
+    const { device, model, sizes, trace } = options;
+    const others = [trace, model].filter((other) => other !== undefined);
+    return this.ask({ query: "check", device, sizes }, others);
   }
 
   /** Every group by id, for one layer or for all together. */

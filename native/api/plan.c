@@ -3,11 +3,13 @@
 
 #include "anyshape.h"
 #include "core/json/json.h"
-#include "core/plan/plan.h"
+#include "core/plan/fit.h"
+#include "core/plan/inherit.h"
 #include "native/system/file.h"
 
+/* `required` has a bit for each axis that must be named. The others keep what `out` holds. */
 static as_status order_ranges(const as_network *network, const as_range *ranges, int32_t range_count,
-                              as_interval *out, as_error *error) {
+                              uint32_t required, as_interval *out, as_error *error) {
     uint32_t seen = 0;
     for (int32_t i = 0; i < range_count; i++) {
         const char *name = ranges[i].axis ? ranges[i].axis : "";
@@ -22,7 +24,7 @@ static as_status order_ranges(const as_network *network, const as_range *ranges,
         out[axis] = (as_interval){ranges[i].low, ranges[i].high};
     }
     for (int32_t axis = 0; axis < network->axis_count; axis++) {
-        if (!(seen >> axis & 1)) {
+        if ((required & ~seen) >> axis & 1) {
             return as_fail(error, AS_INVALID_ARGUMENT, network->axes[axis], "the axis \"%s\" has no range",
                            network->axes[axis]);
         }
@@ -34,8 +36,28 @@ as_status as_plan_create(const as_network *network, const as_range *ranges, int3
                          const as_buckets *buckets, int32_t bucket_count, as_plan **out, as_error *error) {
     *out = NULL;
     as_interval ordered[AS_MAX_AXES] = {0};
-    AS_TRY(order_ranges(network, ranges, range_count, ordered, error));
+    AS_TRY(order_ranges(network, ranges, range_count, UINT32_MAX, ordered, error));
     return as_plan_new(network, ordered, buckets, bucket_count, out, error);
+}
+
+as_status as_plan_widen(as_plan *plan, const as_network *network, const as_range *ranges, int32_t range_count,
+                        const as_buckets *buckets, int32_t bucket_count, as_error *error) {
+    if (!plan || !network) {
+        return as_fail(error, AS_INVALID_ARGUMENT, plan ? "network" : "plan",
+                       "widening needs a plan and a network");
+    }
+    as_interval ordered[AS_MAX_AXES];
+    memcpy(ordered, plan->ranges, sizeof ordered);
+    AS_TRY(order_ranges(network, ranges, range_count, 0, ordered, error));
+    return as_plan_refit_wider(plan, network, ordered, buckets, bucket_count, error);
+}
+
+as_status as_plan_reuse(as_plan *plan, const as_plan *other, as_error *error) {
+    if (!plan || !other || plan == other) {
+        return as_fail(error, AS_INVALID_ARGUMENT, plan ? "other" : "plan",
+                       "reusing timings needs two plans");
+    }
+    return as_plan_inherit(plan, other, other->devices, other->device_count, error);
 }
 
 as_status as_plan_save(const as_plan *plan, const char *path, as_error *error) {

@@ -105,6 +105,9 @@ static as_status compute(cli *context, call *work, as_error *error) {
 static as_status report(cli *context, const call *work, as_error *error) {
     as_session_stats stats = AS_SESSION_STATS_INIT;
     as_session_get_stats(context->session, &stats);
+    if (*stats.plan_note) {
+        fprintf(stderr, "note: %s\n", stats.plan_note);
+    }
     if (context->plan && *stats.last_event) {
         fprintf(stderr, "note: %s\n", stats.last_event);
     }
@@ -112,6 +115,7 @@ static as_status report(cli *context, const call *work, as_error *error) {
     as_json_open_object(out, NULL, AS_JSON_LINES);
     as_json_put_string(out, "device", as_device_name(context->device));
     as_json_put_boolean(out, "planned", stats.unplanned_calls == 0);
+    as_json_put_string(out, "plan_note", *stats.plan_note ? stats.plan_note : NULL);
     as_json_open_array(out, "outputs", AS_JSON_LINES);
     for (int32_t i = work->input_count; i < work->count; i++) {
         const as_port *port = &work->ports[i];
@@ -188,7 +192,7 @@ const cli_command cli_run = {
         "type.\n"
         "NAME= may be left out where there is only one.\n\n"
         "  --plan FILE           from `anyshape tune`; without one the cost model chooses the kernels\n"
-        "  --accept-foreign-plan use a plan from other hardware or kernels\n" CLI_MODEL_HELP CLI_DEVICE_HELP
+        "  --accept-foreign-plan use a plan from another device\n" CLI_MODEL_HELP CLI_DEVICE_HELP
         "\n" CLI_CONV_HELP "\nexample:\n  anyshape run vocoder.onnx --plan plan.json --input mel=mel.npy "
         "--output audio=audio.npy\n",
     .options = known_options,

@@ -1,7 +1,7 @@
 /* From --range, --trace and --buckets to a plan. */
 #include <string.h>
 
-#include "core/network/network.h"
+#include "core/plan/plan.h"
 #include "core/trace/advise.h"
 #include "native/cli/subject.h"
 #include "native/system/file.h"
@@ -124,36 +124,65 @@ static as_status advise_buckets(cli *context, as_buckets *out, int32_t *count, a
                   : AS_OK;
 }
 
-as_status cli_new_plan(cli *context, as_plan **out, as_error *error) {
+/* An axis that has neither --range nor a column keeps its range in `known`, unless that is NULL. */
+static as_status find_ranges(cli *context, const as_plan *known, as_range *ranges, as_error *error) {
     const as_network *network = context->network;
-    as_range ranges[AS_MAX_AXES];
     AS_TRY(cli_open_trace(context, error));
     AS_TRY(parse_ranges(context, ranges, error));
     for (int32_t i = 0; i < network->axis_count; i++) {
         const char *axis = network->axes[i];
-        if (!ranges[i].axis && !context->trace) {
+        if (ranges[i].axis) {
+            continue;
+        }
+        if (context->trace) {
+            const as_trace_column *column = as_trace_find(context->trace, axis);
+            ranges[i] = (as_range){axis, column->low, column->high};
+        } else if (known) {
+            ranges[i] = (as_range){axis, known->ranges[i].low, known->ranges[i].high};
+        } else {
             return cli_misuse(context, error, axis,
                               "the axis \"%s\" needs its sizes: give --range %s=LOW:HIGH, or --trace", axis,
                               axis);
         }
-        if (!ranges[i].axis) {
-            const as_trace_column *column = as_trace_find(context->trace, axis);
-            ranges[i] = (as_range){axis, column->low, column->high};
-        }
     }
-    as_buckets *buckets = AS_NEW(&context->arena, as_buckets, (size_t)context->given_count + 1);
+    return AS_OK;
+}
+
+/* Without --buckets, a trace gives them if `advises`. */
+static as_status find_buckets(cli *context, bool advises, as_buckets **out, int32_t *count, as_error *error) {
+    as_buckets *buckets = *out = AS_NEW(&context->arena, as_buckets, (size_t)context->given_count + 1);
     if (!buckets) {
         return as_fail_memory(error);
     }
-    int32_t count = 0;
-    for (const char *text; (text = cli_value(context, "--buckets", count)); count++) {
-        AS_TRY(parse_buckets(context, text, &buckets[count], error));
+    *count = 0;
+    for (const char *text; (text = cli_value(context, "--buckets", *count)); ++*count) {
+        AS_TRY(parse_buckets(context, text, &buckets[*count], error));
     }
-    if (count == 0 && context->trace) {
-        AS_TRY(advise_buckets(context, buckets, &count, error));
-    } else if (cli_flag(context, "--bucket-count")) {
+    if (*count == 0 && context->trace && advises) {
+        return advise_buckets(context, buckets, count, error);
+    }
+    if (cli_flag(context, "--bucket-count")) {
         return cli_misuse(context, error, "--bucket-count",
                           "--bucket-count goes with --trace, and not with --buckets");
     }
-    return as_plan_create(network, ranges, network->axis_count, buckets, count, out, error);
+    return AS_OK;
+}
+
+as_status cli_new_plan(cli *context, as_plan **out, as_error *error) {
+    as_range ranges[AS_MAX_AXES];
+    as_buckets *buckets;
+    int32_t count;
+    AS_TRY(find_ranges(context, NULL, ranges, error));
+    AS_TRY(find_buckets(context, true, &buckets, &count, error));
+    return as_plan_create(context->network, ranges, context->network->axis_count, buckets, count, out, error);
+}
+
+as_status cli_widen_plan(cli *context, as_error *error) {
+    as_range ranges[AS_MAX_AXES];
+    as_buckets *buckets;
+    int32_t count;
+    AS_TRY(find_ranges(context, context->plan, ranges, error));
+    AS_TRY(find_buckets(context, cli_flag(context, "--bucket-count"), &buckets, &count, error));
+    return as_plan_widen(context->plan, context->network, ranges, context->network->axis_count, buckets,
+                         count, error);
 }

@@ -31,6 +31,8 @@ as_status cli_open_network(cli *context, as_error *error);
 as_status cli_open_trace(cli *context, as_error *error);
 /* An untuned plan from the ranges, the buckets and the trace. */
 as_status cli_new_plan(cli *context, as_plan **out, as_error *error);
+/* Widens context->plan to them. It keeps its buckets unless --buckets or --bucket-count is given. */
+as_status cli_widen_plan(cli *context, as_error *error);
 /* Tunes context->plan, showing progress. An interrupt stops it cleanly. Gives the candidates that it timed.
  */
 as_status cli_tune_plan(cli *context, as_tune_options options, int64_t *timed, as_error *error);

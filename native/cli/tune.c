@@ -6,10 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/dispatch/choice.h"
 #include "native/cli/conv_spec.h"
 #include "native/cli/lock.h"
+#include "native/cli/refusals.h"
 #include "native/cli/subject.h"
-#include "native/runtime/plan_match.h"
+#include "native/device/device.h"
 #include "native/system/clock.h"
 
 static as_status parse_options(cli *context, as_tune_options *options, as_error *error) {
@@ -37,17 +39,6 @@ static as_status parse_options(cli *context, as_tune_options *options, as_error 
     return AS_OK;
 }
 
-static bool have_same_groups(const as_plan *a, const as_plan *b) {
-    size_t axis_bytes = (size_t)a->network->axis_count * sizeof(int64_t);
-    bool same = a->group_count == b->group_count && memcmp(a->ranges, b->ranges, 2 * axis_bytes) == 0;
-    for (int32_t group = 0; group < a->group_count && same; group++) {
-        same = a->samples[group].count == b->samples[group].count &&
-               (a->samples[group].count == 0 ||
-                memcmp(a->samples[group].axes[0], b->samples[group].axes[0], axis_bytes) == 0);
-    }
-    return same;
-}
-
 /* A file that cannot be reached just now is not absent. */
 static bool is_absent(const char *path) {
     return access(path, F_OK) != 0 && errno == ENOENT;
@@ -60,16 +51,8 @@ static as_status open_plan(cli *context, const char *path, as_error *error) {
     }
     as_status status = cli_in_file(path, as_plan_load(path, &context->plan, error), error);
     if (status == AS_OK) {
-        status = as_plan_match_network(context->plan, context->network, error);
-    }
-    if (status == AS_OK &&
-        (cli_flag(context, "--range") || cli_flag(context, "--trace") || cli_flag(context, "--buckets"))) {
-        as_plan *asked;
-        AS_TRY(cli_new_plan(context, &asked, error));
-        if (!have_same_groups(context->plan, asked)) {
-            status = as_fail(error, AS_PLAN_MISMATCH, path, "it has other ranges or buckets");
-        }
-        as_plan_destroy(asked);
+        status = cli_widen_plan(context, error);
+        AS_TRY(status == AS_PLAN_MISMATCH ? AS_OK : status);
     }
     if (status != AS_OK && status != AS_OUT_OF_MEMORY && status != AS_IO_ERROR) {
         return as_fail(
@@ -78,6 +61,18 @@ static as_status open_plan(cli *context, const char *path, as_error *error) {
             error->message);
     }
     return status;
+}
+
+static as_status reuse_timings(cli *context, as_error *error) {
+    const char *path;
+    for (int32_t i = 0; (path = cli_value(context, "--reuse", i)); i++) {
+        as_plan *other;
+        AS_TRY(cli_in_file(path, as_plan_load(path, &other, error), error));
+        as_status status = as_plan_reuse(context->plan, other, error);
+        as_plan_destroy(other);
+        AS_TRY(status);
+    }
+    return AS_OK;
 }
 
 typedef struct tally {
@@ -106,7 +101,8 @@ static tally count_timings(const cli *context) {
     return sum;
 }
 
-static as_status report(cli *context, const char *path, int64_t timed, double seconds, as_error *error) {
+static as_status report(cli *context, const char *path, const cli_refusals *refusals, int64_t timed,
+                        double seconds, as_error *error) {
     tally sum = count_timings(context);
     int64_t compiled = context->device->compilations;
     if (!context->json) {
@@ -129,6 +125,7 @@ static as_status report(cli *context, const char *path, int64_t timed, double se
     as_json_put_integer(out, "failed", sum.failures);
     as_json_put_integer(out, "timed", timed);
     as_json_put_integer(out, "compiled", compiled);
+    cli_put_refusals(out, refusals);
     as_json_close(out);
     return cli_answer(context, error);
 }
@@ -152,7 +149,10 @@ static bool is_plain_file(const char *path) {
 
 static as_status tune_into(cli *context, as_tune_options options, const char *path, as_error *error) {
     double start_us = as_clock_us();
+    cli_refusals refusals;
     AS_TRY(open_plan(context, path, error));
+    AS_TRY(reuse_timings(context, error));
+    AS_TRY(cli_note_refusals(context, &refusals, error));
     AS_TRY(cli_open_device(context, error));
     if (options.use_cudnn &&
         (!as_device_is_gpu(context->device) || !as_network_is_one_layer(context->network))) {
@@ -163,7 +163,7 @@ static as_status tune_into(cli *context, as_tune_options options, const char *pa
     AS_TRY(cli_flag(context, "--fresh") && is_plain_file(path)
                ? tune_successor(context, options, path, &timed, error)
                : cli_tune_plan(context, options, &timed, error));
-    return report(context, path, timed, (as_clock_us() - start_us) / 1e6, error);
+    return report(context, path, &refusals, timed, (as_clock_us() - start_us) / 1e6, error);
 }
 
 static as_status run(cli *context, as_error *error) {
@@ -182,9 +182,10 @@ static as_status run(cli *context, as_error *error) {
 }
 
 static const struct option known_options[] = {
-    CLI_DEVICE_OPTIONS,  CLI_MODEL_OPTIONS, CLI_SIZES_OPTIONS,          CLI_VALUE("conv"),
-    CLI_VALUE("output"), CLI_FLAG("fresh"), CLI_VALUE("budget"),        CLI_VALUE("variants"),
-    CLI_VALUE("shard"),  CLI_FLAG("cudnn"), CLI_VALUE("max-workspace"), CLI_COMMON_OPTIONS};
+    CLI_DEVICE_OPTIONS,    CLI_MODEL_OPTIONS,   CLI_SIZES_OPTIONS, CLI_VALUE("conv"),
+    CLI_VALUE("output"),   CLI_VALUES("reuse"), CLI_FLAG("fresh"), CLI_VALUE("budget"),
+    CLI_VALUE("variants"), CLI_VALUE("shard"),  CLI_FLAG("cudnn"), CLI_VALUE("max-workspace"),
+    CLI_COMMON_OPTIONS};
 
 const cli_command cli_tune = {
     .name = "tune",
@@ -192,10 +193,11 @@ const cli_command cli_tune = {
     .help =
         "usage: anyshape tune (MODEL.onnx | --conv CONV) (--range AXIS=LOW:HIGH... | --trace FILE) "
         "[OPTIONS]\n\n"
-        "Checks and times the candidates for each layer and group of sizes. If the plan's file exists, only "
-        "what it\n"
-        "lacks is timed, so the same command resumes after an interruption, or adds another "
-        "device.\n\n" CLI_SIZES_HELP "  --output FILE         the plan (plan.json)\n"
+        "Checks and times the candidates for each layer and group of sizes. If the plan's file exists,\n"
+        "only what it lacks is timed. So the same command resumes after an interruption, adds another\n"
+        "device, brings the plan up to date after an upgrade, or widens its ranges.\n\n" CLI_SIZES_HELP
+        "  --output FILE         the plan (plan.json)\n"
+        "  --reuse FILE          take the timings that another model's plan has of the same layers\n"
         "  --fresh               start anew, and replace that file at the end\n"
         "  --budget SECONDS      stop after about this long, the most promising candidates first\n"
         "  --variants N          the most to compile for a layer and group (8, or 5 in a network)\n"

@@ -223,7 +223,7 @@ as_status as_cpu_open(const as_device_options *options, as_device **out, as_erro
     read_name(cpu->name);
     cpu->base.ops = &ops;
     cpu->base.target = describe_target(as_pool_threads(cpu->threads));
-    cpu->base.identity = (as_identity){cpu->name, "", "", "", as_version()};
+    cpu->base.identity = (as_identity){cpu->name, "", "", "", as_cpu_kernels_identity};
     cpu->base.memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     *out = &cpu->base;
     return AS_OK;

@@ -47,23 +47,6 @@ static as_nvrtc_input with_headers(const as_source *source) {
     return input;
 }
 
-void as_kernels_identity(as_text *out) {
-    for (int32_t i = 0; i < as_family_count(); i++) {
-        char name[80];
-        snprintf(name, sizeof name, "%s.cu", as_family_at(i)->name);
-        const as_embedded *file = find_embedded(name, strlen(name));
-        if (!file) {
-            continue;
-        }
-        as_nvrtc_input input = with_headers(&(as_source){.text = file->text, .config.data = ""});
-        uint64_t hash = as_hash_string(0, file->text);
-        for (int h = 0; h < input.header_count; h++) {
-            hash = as_hash_string(hash, input.header_texts[h]);
-        }
-        as_text_print(out, "%s%s=%08x", out->bytes ? " " : "", as_family_at(i)->name, (unsigned)hash);
-    }
-}
-
 as_nvrtc_input as_source_input(const as_source *source) {
     as_nvrtc_input input = with_headers(source);
     const as_nvrtc *nvrtc = source->nvrtc;

@@ -16,9 +16,6 @@ typedef struct as_source {
     uint64_t key[2]; /* a hash of the above, of the headers that it includes, and of the compiler */
 } as_source;
 
-/* Appends "name=hash" for each family's source, with spaces between. */
-void as_kernels_identity(as_text *out);
-
 /* Release `out->config` afterwards, whatever the status. */
 as_status as_source_for(const as_nvrtc *nvrtc, const as_module_request *request, const as_target *target,
                         as_source *out, as_error *error);

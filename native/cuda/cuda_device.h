@@ -22,7 +22,7 @@ typedef struct as_cuda_device {
     uint32_t compile_threads;
     as_nvrtc nvrtc;
     as_cache cache;
-    as_text package_folders, kernels_identity;
+    as_text package_folders;
     int driver_number; /* 12030 for 12.3 */
     char name[128], driver_version[16];
 

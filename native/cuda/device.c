@@ -178,7 +178,6 @@ static void close_device(as_device *device) {
     pthread_mutex_destroy(&cuda->modules_lock);
     as_text_release(&cuda->cache.folder);
     as_text_release(&cuda->package_folders);
-    as_text_release(&cuda->kernels_identity);
     free(cuda);
 }
 
@@ -256,12 +255,8 @@ static as_status start(as_cuda_device *cuda, as_error *error) {
     if (choose_compiler(cuda, &reason) != AS_OK) {
         return fail_unusable(device->ordinal, reason.message, error);
     }
-    as_kernels_identity(&cuda->kernels_identity);
-    if (cuda->kernels_identity.failed) {
-        return as_fail_memory(error);
-    }
     device->identity =
-        (as_identity){cuda->name, cuda->driver_version, cuda->nvrtc.version, "", cuda->kernels_identity.data};
+        (as_identity){cuda->name, cuda->driver_version, cuda->nvrtc.version, "", as_cuda_kernels_identity};
     return as_driver_check(driver, driver->cuDevicePrimaryCtxRetain(&cuda->context, cuda->handle),
                            "opening the GPU", error);
 }

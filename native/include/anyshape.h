@@ -102,6 +102,16 @@ typedef struct as_range {
 AS_API as_status as_plan_create(const as_network *network, const as_range *ranges, int32_t range_count,
                                 const as_buckets *buckets, int32_t bucket_count, as_plan **out,
                                 as_error *error);
+/*
+ * Extends a plan's ranges to cover these, and keeps its timings. An axis that is not named keeps its range.
+ * Without buckets, the new sizes get groups of their own. Buckets that are given must cut the plan's earlier
+ * ranges at the same bounds. A failure leaves the plan as it was.
+ */
+AS_API as_status as_plan_widen(as_plan *plan, const as_network *network, const as_range *ranges,
+                               int32_t range_count, const as_buckets *buckets, int32_t bucket_count,
+                               as_error *error);
+/* Gives the plan's untuned layers the timings that another model's plan has of the same layers and sizes. */
+AS_API as_status as_plan_reuse(as_plan *plan, const as_plan *other, as_error *error);
 /* Replaces the file by rename, so a failure leaves the earlier one whole. */
 AS_API as_status as_plan_save(const as_plan *plan, const char *path, as_error *error);
 AS_API as_status as_plan_load(const char *path, as_plan **out, as_error *error);
@@ -141,15 +151,16 @@ typedef struct as_session_options {
     uint32_t struct_size;
     uint32_t max_graphs;      /* 0: 32. Past it, groups share graphs, and moving between them updates more. */
     uint64_t max_arena_bytes; /* 0: no cap. A call that needs more fails with AS_LIMIT_EXCEEDED. */
-    bool accept_foreign_plan; /* use timings from other hardware or kernels instead of failing */
+    bool accept_foreign_plan; /* use timings from another device instead of failing */
     uint32_t max_trace_rows;  /* record the sizes of so many calls, for as_session_save_trace */
 } as_session_options;
 #define AS_SESSION_OPTIONS_INIT                                                                              \
     { sizeof(as_session_options), 0, 0, false, 0 }
 
 /*
- * Compiles, allocates and instantiates all that calls within the plan's ranges need. The plan must outlive
- * the session. Without one, the cost model chooses kernels as new sizes come.
+ * Compiles, allocates and instantiates all that calls within the plan's ranges need. The plan may be one that
+ * another version tuned for the same model and device: see `plan_note` in the statistics. The session copies
+ * what it needs of it. Without one, the cost model chooses kernels as new sizes come.
  */
 AS_API as_status as_session_create(as_network *network, as_device *device, const as_plan *plan,
                                    const as_session_options *options, as_session **out, as_error *error);
@@ -182,9 +193,16 @@ typedef struct as_session_stats {
     uint64_t instantiations;
     uint64_t graphs, arena_bytes; /* held now */
     char last_event[256];         /* why the last call that was unplanned or fell back did so */
+
+    /* Of the plan's pairs of layer and group, with identical layers counted once. All are 0 without a plan.
+     */
+    uint64_t tuned_pairs;   /* run a candidate that the plan has timed */
+    uint64_t dated_pairs;   /* those of them whose kernel has changed since */
+    uint64_t untuned_pairs; /* run the cost model's choice */
+    char plan_note[256];    /* empty if the plan is whole and up to date; else what it lacks, for people */
 } as_session_stats;
 #define AS_SESSION_STATS_INIT                                                                                \
-    { sizeof(as_session_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, "" }
+    { sizeof(as_session_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, "", 0, 0, 0, "" }
 
 AS_API void as_session_get_stats(const as_session *session, as_session_stats *stats);
 /* Writes the recorded sizes as CSV, which tuning and anyshape-plan take as a trace. */

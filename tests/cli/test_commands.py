@@ -65,7 +65,7 @@ def test_a_second_process_tunes_nothing_and_runs_from_the_plan():
     "words",
     [
         ["--conv", CONV.replace("k=8", "k=9"), *RANGES],
-        ["--conv", CONV, "--range", "height=5:90", *RANGES[2:]],
+        ["--conv", CONV, *RANGES, "--buckets", "height=20"],
     ],
 )
 def test_tune_never_replaces_another_plan_unasked(words):

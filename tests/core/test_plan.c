@@ -160,12 +160,9 @@ TEST(a_file_reads_back_to_the_same_bytes_and_network) {
     as_text again = test_plan_text(loaded);
     CHECK_TEXT(again.data, text.data);
     as_network *rebuilt = test_chain_network(6, 1);
-    as_arena arena = {0};
-    as_updates updates;
     CHECK(loaded->network->fingerprint == rebuilt->fingerprint);
-    CHECK_OK(as_updates_compile(&arena, rebuilt, loaded->update_plan, &updates, &test_error));
+    CHECK_OK(as_update_plan_validate(rebuilt, loaded->update_plan, &test_error));
     CHECK(as_layer_kernel_hash(&loaded->network->layers[1]) == as_layer_kernel_hash(&rebuilt->layers[1]));
-    as_arena_release(&arena);
     as_network_free(rebuilt);
     as_text_release(&again);
     as_text_release(&text);
@@ -201,6 +198,7 @@ TEST(edits_are_refused_at_their_place) {
         {"\"max\": 4", "\"max\": 0", "/ranges/batch/max", AS_UNSUPPORTED_PLAN},
         {"\"buckets\": [", "\"buckets\": [true, ", "/grouping/meta/group_features/0/buckets/0",
          AS_WRONG_TYPE},
+        {"\"group_id\": 1, \"sizes", "\"group_id\": 0, \"sizes", "/samples/1/group_id", AS_UNSUPPORTED_PLAN},
         {"\"op\": \"conv_forward\"", "\"op\": \"fft\"", "/network/layers/0/op", AS_UNSUPPORTED_PLAN},
         {"\"stride_h\": 1", "\"stride_h\": 0", "/network/layers/0", AS_UNSUPPORTED_PLAN},
         {"[\"axis\", 1]", "[\"add\", 0, 5]", "/network/expressions/1/2", AS_UNSUPPORTED_PLAN},
@@ -253,10 +251,8 @@ TEST(every_prefix_of_a_file_is_refused) {
 TEST(updates_name_the_pointers_and_then_the_sizes) {
     as_network *network = test_chain_network(3, 1);
     as_arena arena = {0};
-    const as_json *update_plan;
     as_updates updates;
-    CHECK_OK(as_default_update_plan(&arena, network, &update_plan, &test_error));
-    CHECK_OK(as_updates_compile(&arena, network, update_plan, &updates, &test_error));
+    CHECK_OK(as_updates_list(&arena, network, &updates, &test_error));
     CHECK_INT(updates.count, 3 * 5 + 2);
     CHECK_INT(updates.first[1], 6);
     const as_update *output = &updates.items[updates.first[2]];

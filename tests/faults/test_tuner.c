@@ -67,14 +67,14 @@ TEST(tuning_a_network) {
 static char dated_kernels[4096];
 static int32_t dated_tunings;
 
-/* As after an upgrade that dropped a family which the plan does not use. The CPU has one version for all. */
+/* As after an upgrade that dropped a family which the plan does not use. */
 static void prepare_dated(void) {
     prepare();
     fixture_estimate(&job);
     as_plan_device *section = &job.plan->devices[0];
     snprintf(dated_kernels, sizeof dated_kernels, "%s gone=0", section->identity.kernels);
     section->identity.kernels = dated_kernels;
-    dated_tunings = as_device_is_gpu(test_device()) ? section->tuning_count : 0;
+    dated_tunings = section->tuning_count;
 }
 
 /* The shard is empty, so nothing is timed. */

@@ -327,9 +327,11 @@ describe("a plan's answers", () => {
     assert.deepEqual([lost.failed, lost.lost, lost.compared], [true, 1, 7]);
     assert.ok(plan.diff(anyshape.openPlan(planText({ seed: 2 }))).changed_winners > 0);
     const rebuilt = plan.diff(
-      edited((_, device) => Object.assign(device, { kernels: "conv_general=01 thin=9 new=1" })),
+      edited((_, device) =>
+        Object.assign(device, { kernels: `${device.kernels.replace("pool=", "pool=9")} new=1` }),
+      ),
     );
-    assert.deepEqual(rebuilt.notes, ["changed kernels: thin, new"]);
+    assert.deepEqual(rebuilt.notes, ["changed kernels: pool, new"]);
   });
 
   test("merging shards in any order gives the whole plan", () => {
@@ -351,7 +353,10 @@ describe("a plan's answers", () => {
       [timed, /plan and edited both timed .* layer "conv0" in group 0 on made-up GPU/],
       [edited((json) => Object.assign(json.ranges.width, { min: 5 })), /range of width/],
       [edited((_, device) => Object.assign(device, { driver: "14" })), /driver: 13.0 and 14/],
-      [edited((_, device) => Object.assign(device, { kernels: "conv_general=01 thin=9" })), /kernels: thin$/],
+      [
+        edited((_, device) => Object.assign(device, { kernels: device.kernels.replace("pool=", "pool=9") })),
+        /kernels: pool$/,
+      ],
       [anyshape.openPlan(planText({ bounds: 3 })), /buckets of height/],
       [anyshape.openPlan(planText({ layers: 3 })), /networks/],
     ];

@@ -38,6 +38,21 @@ def test_a_finished_plan_is_not_timed_again(ramp, tmp_path):
     assert not any(event.timed for event in second)
 
 
+def test_wider_ranges_keep_the_timings_and_another_plan_can_reuse_them(ramp, tmp_path):
+    path = tmp_path / "plan.json"
+    tune(ramp, path)
+    before = anyshape.Session(ramp, plan=path, device="cpu").stats().tuned_pairs
+    events = []
+    tune(ramp, reuse=path, progress=events.append)
+    assert events[-1].timed == 0
+
+    events = []
+    plan = tune(ramp, path, {"frames": (8, 200)}, progress=events.append)
+    assert not any(event.timed for event in events if event.done <= before) and events[-1].timed > 0
+    stats = anyshape.Session(ramp, plan=plan, device="cpu").stats()
+    assert (stats.tuned_pairs, stats.untuned_pairs, stats.plan_note) == (before + 1, 0, "")
+
+
 def test_ctrl_c_stops_tuning_and_keeps_what_was_measured(ramp, tmp_path, request):
     # A job in the background starts with the signal ignored.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -61,8 +76,7 @@ def test_ctrl_c_stops_tuning_and_keeps_what_was_measured(ramp, tmp_path, request
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"ranges": {"frames": (8, 99)}}, "other ranges or buckets"),
-        ({"buckets": {"frames": [50]}}, "other ranges or buckets"),
+        ({"buckets": {"frames": [50]}}, "other buckets"),
         ({"precision": "f16"}, "is for f32"),
         ({"ranges": {}}, "has no range"),
         ({"ranges": {"width": (1, 2)}}, "width"),

@@ -238,6 +238,7 @@ TEST(bad_calls_are_refused_by_name) {
     void *const *out = &trial->operands[AS_OPERAND_OUT];
     CHECK_STATUS(run_trial(&setup, trial, (int64_t[]){1, 2, 5}, NULL), AS_INVALID_SIZE);
     CHECK_TEXT(test_error.message,
+               "the input \"dy\" has height=2 (nearest that works: 3), which is refused: "
                "conv: the padded input must be at least as high as the dilated filter (2 is below 3)");
     CHECK_STATUS(run_trial(&setup, trial, (int64_t[]){-1, 5, 5}, NULL), AS_INVALID_SIZE);
     CHECK_TEXT(test_error.path, "batch");

@@ -207,23 +207,59 @@ TEST(a_plan_from_other_hardware_is_used_only_on_request) {
     fixture_close(&setup);
 }
 
+/* After one call, which is checked. */
+static as_session_stats stats_of_new_session(fixture *setup) {
+    fixture_start(setup, NULL);
+    fixture_check(setup, 2, 5, 30);
+    as_session_stats stats = stats_of(setup->session);
+    as_session_destroy(setup->session);
+    setup->session = NULL;
+    return stats;
+}
+
 TEST(only_changed_kernels_are_timed_again) {
     fixture setup = fixture_open(THIN_LAYER);
     int64_t all = tune_counting(&setup, 1);
-    if (as_device_is_gpu(test_device())) {
-        /* As if that family had been added since. */
-        CHECK_OK(edit_plan(&setup, "conv_reference=", "gone="));
-        fixture_start(&setup, NULL);
-        as_session_destroy(setup.session);
-        CHECK_INT(tune_counting(&setup, 1), 0);
-    }
-    setup.plan->devices[0].identity.kernels = "older";
-    CHECK_STATUS(
-        as_session_create(setup.network, test_device(), setup.plan, NULL, &setup.session, &test_error),
-        AS_PLAN_MISMATCH);
-    CHECK_CONTAINS(test_error.message, "have changed since the plan was tuned");
+    /* As if that family had been added since. */
+    CHECK_OK(edit_plan(&setup, "conv_reference=", "gone="));
+    CHECK_TEXT(stats_of_new_session(&setup).plan_note, "");
+    CHECK_INT(tune_counting(&setup, 1), 0);
+
+    setup.plan->devices[0].identity.kernels = "0.1.0";
+    as_session_stats stats = stats_of_new_session(&setup);
+    CHECK(stats.tuned_pairs == 3 && stats.dated_pairs == 3 && stats.unplanned_calls == 0);
+    CHECK_CONTAINS(stats.plan_note, "the kernels of 3 winners have changed");
     CHECK_INT(tune_counting(&setup, 1), all);
+    CHECK_TEXT(stats_of_new_session(&setup).plan_note, "");
+    fixture_close(&setup);
+}
+
+TEST(a_session_runs_the_cost_models_choice_where_a_winner_is_gone) {
+    fixture setup = fixture_open(THIN_LAYER);
+    int64_t all = tune_counting(&setup, 1);
+    CHECK_OK(edit_plan(&setup, "\"family\": \"", "\"family\": \"retired_"));
+    as_session_stats stats = stats_of_new_session(&setup);
+    CHECK(stats.tuned_pairs == 0 && stats.untuned_pairs == 3 && stats.unplanned_calls == 1);
+    CHECK_CONTAINS(stats.plan_note, "the cost model chooses for 3 of 3 pairs");
+    CHECK_INT(tune_counting(&setup, 1), all);
+    CHECK_TEXT(stats_of_new_session(&setup).plan_note, "");
+    fixture_close(&setup);
+}
+
+TEST(a_widened_plan_times_only_its_new_groups_and_leaves_a_session_alone) {
+    fixture setup = fixture_open(THIN_LAYER);
+    int64_t before = tune_counting(&setup, 1);
     fixture_start(&setup, NULL);
+    CHECK_OK(as_plan_widen(setup.plan, setup.network, &(as_range){"width", 3, 70}, 1, NULL, 0, &test_error));
+    CHECK_INT(count_timings(setup.plan), before);
+    CHECK(tune_counting(&setup, 1) > 0);
+    CHECK_INT(setup.plan->devices[0].tuning_count, 4);
+    fixture_check(&setup, 2, 5, 60);
+    CHECK_INT(stats_of(setup.session).unplanned_calls, 1);
+    as_session_destroy(setup.session);
+    fixture_start(&setup, NULL);
+    fixture_check(&setup, 2, 5, 60);
+    CHECK_INT(stats_of(setup.session).unplanned_calls, 0);
     fixture_close(&setup);
 }
 

@@ -96,7 +96,7 @@ static inline as_plan *test_conv_plan(const as_interval *ranges, const as_bucket
 }
 
 static inline as_plan_device *test_plan_device(as_plan *plan, const char *name) {
-    as_identity identity = {name, "13.0", "NVRTC 13.0", "", "conv_general=01 thin=23"};
+    as_identity identity = {name, "13.0", "NVRTC 13.0", "", as_cuda_kernels_identity};
     as_target target = {AS_DEVICE_CUDA, 90, 232448, 132, 50 << 20, 3e6, {5e7, 4e8, 8e8, 8e8}};
     as_plan_device *device;
     CHECK_OK(as_plan_device_for(plan, &identity, &target, &device, &test_error));

@@ -31,13 +31,22 @@ static as_status match(const as_plan *plan, const char *kernels, int32_t arch, b
     return as_plan_match_device(plan, &device, accept_foreign, &section, &test_error);
 }
 
-TEST(changed_kernels_are_named_if_they_were_timed) {
+TEST(other_kernels_and_another_driver_are_let_pass) {
     as_plan *plan = tuned_plan();
-    CHECK_OK(match(plan, "conv_general=01 thin_widen_fma=23 dense_data=FF retired=67 new=89", 90, false));
-    CHECK_STATUS(match(plan, "conv_general=01 thin_widen_fma=FF dense_data=FF", 90, false), AS_PLAN_MISMATCH);
-    CHECK_CONTAINS(test_error.message, "the kernels of thin_widen_fma, retired have changed");
-    CHECK_OK(match(plan, "conv_general=FF", 90, true));
+    CHECK_OK(match(plan, "conv_general=01 thin_widen_fma=FF dense_data=FF", 90, false));
     as_plan_free(plan);
+}
+
+TEST(each_family_is_identified_by_its_own_source) {
+    for (int32_t i = 0; i < as_family_count(); i++) {
+        const as_family *family = as_family_at(i);
+        char word[80];
+        snprintf(word, sizeof word, "%s=", family->name);
+        if (strcmp(family->name, "cudnn") != 0) {
+            CHECK_CONTAINS(
+                family->device == AS_DEVICE_CPU ? as_cpu_kernels_identity : as_cuda_kernels_identity, word);
+        }
+    }
 }
 
 TEST(another_architecture_is_named) {

@@ -10,10 +10,12 @@ function describeWarning({ line, column, message, code }: Warning): string {
 
 export const check: Command = {
   summary: "validate a plan, a grouping payload or an update plan",
-  usage: "FILE [--trace TRACE [AXIS=SIZE...]]",
+  usage: "FILE [--model MODEL] [--trace TRACE [AXIS=SIZE...]]",
   description: `Tells the three apart by content. It also warns of unreachable or untuned groups, of winners
-within noise, of winners that this version of the kernels no longer offers, and of unknown or repeated keys.`,
+within noise, of winners that this version of the kernels no longer offers or has changed, and of
+unknown or repeated keys.`,
   options: {
+    model: { value: "MODEL", help: "check the plan as a session of this ONNX file would use it" },
     trace: {
       value: "TRACE",
       help: "warn of calls that the plan suits badly; AXIS=SIZE fills a missing column",
@@ -28,11 +30,13 @@ within noise, of winners that this version of the kernels no longer offers, and 
     const [path, ...words] = args.positionals(0, tracePath === undefined ? 0 : Number.POSITIVE_INFINITY);
     const sizes = parseSizes(words);
     const file = openFile(anyshape, path, "plan", "grouping", "update_plan");
-    if (file.kind !== "plan" && (tracePath !== undefined || args.has("device"))) {
-      throw usageError(`--trace and --device need a whole plan, which ${path} is not`);
+    const modelPath = args.one("model");
+    if (file.kind !== "plan" && (tracePath !== undefined || modelPath !== undefined || args.has("device"))) {
+      throw usageError(`--model, --trace and --device need a whole plan, which ${path} is not`);
     }
     const trace = tracePath === undefined ? undefined : openFile(anyshape, tracePath, "trace");
-    const answer = file.check({ trace, sizes, device: args.one("device") });
+    const model = modelPath === undefined ? undefined : openFile(anyshape, modelPath, "model");
+    const answer = file.check({ model, trace, sizes, device: args.one("device") });
     const { warnings } = answer;
     return {
       answer,

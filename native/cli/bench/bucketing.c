@@ -49,10 +49,13 @@ as_status bench_bucketing(bench *run, as_error *error) {
     int64_t count = 0;
     AS_TRY(cli_integer(context, "--bucketing", 1, INT32_MAX, &count, error));
     count = as_min(count, context->trace->row_count);
-    as_dispatch_options options = {.plan = context->plan, .target = context->device->target};
-    AS_TRY(as_plan_match_network(context->plan, context->network, error));
-    AS_TRY(as_plan_match_device(context->plan, context->device, cli_flag(context, "--accept-foreign-plan"),
-                                &options.section, error));
+    as_plan *fitted;
+    AS_TRY(as_plan_fit_device(context->plan, context->network, context->device,
+                              cli_flag(context, "--accept-foreign-plan"), &fitted, error));
+    as_plan_free(context->plan);
+    context->plan = fitted;
+    as_dispatch_options options = {
+        .plan = fitted, .section = fitted->devices, .target = context->device->target};
     AS_TRY(as_lab_create(context->device, &context->lab, error));
     as_dispatch *dispatch;
     as_status status = as_dispatch_new(context->network, &options, &dispatch, error);

@@ -145,6 +145,10 @@ class Stats:
     graphs: int
     arena_bytes: int
     last_event: str
+    tuned_pairs: int
+    dated_pairs: int
+    untuned_pairs: int
+    plan_note: str
 
 
 def _describe(port: as_port) -> Port:
@@ -230,7 +234,8 @@ def read_plan(path: FilePath) -> Any:
     return json.loads(Path(path).read_bytes())
 
 
-def untuned_plan(network: Network, ranges: Ranges, buckets: Buckets) -> Plan:
+def size_arguments(ranges: Ranges, buckets: Buckets) -> tuple[object, ...]:
+    """The ranges and buckets as as_plan_create and as_plan_widen take them."""
     spans = [
         as_range(c_string(axis), whole(low, axis), whole(high, axis)) for axis, (low, high) in ranges.items()
     ]
@@ -238,12 +243,9 @@ def untuned_plan(network: Network, ranges: Ranges, buckets: Buckets) -> Plan:
         as_buckets(c_string(axis), (c_int64 * len(bounds))(*(whole(b, axis) for b in bounds)), len(bounds))
         for axis, bounds in buckets.items()
     ]
-    handle = create(
-        c.as_plan_create,
-        network._handle,
-        (as_range * len(spans))(*spans),
-        len(spans),
-        (as_buckets * len(cuts))(*cuts),
-        len(cuts),
-    )
+    return (as_range * len(spans))(*spans), len(spans), (as_buckets * len(cuts))(*cuts), len(cuts)
+
+
+def untuned_plan(network: Network, ranges: Ranges, buckets: Buckets) -> Plan:
+    handle = create(c.as_plan_create, network._handle, *size_arguments(ranges, buckets))
     return Plan(handle, network.precision)

@@ -160,6 +160,10 @@ class as_session_stats(Sized):
         ("graphs", c_uint64),
         ("arena_bytes", c_uint64),
         ("last_event", c_char * 256),
+        ("tuned_pairs", c_uint64),
+        ("dated_pairs", c_uint64),
+        ("untuned_pairs", c_uint64),
+        ("plan_note", c_char * 256),
     )
 
 

@@ -113,7 +113,8 @@ class Runner:
         with self._lock:
             c.as_session_get_stats(self._handle, byref(stats))
         values = {field.name: getattr(stats, field.name) for field in fields(Stats)}
-        return Stats(**{**values, "last_event": text(stats.last_event)})
+        texts = {"last_event": text(stats.last_event), "plan_note": text(stats.plan_note)}
+        return Stats(**{**values, **texts})
 
     def save_trace(self, path: FilePath) -> None:
         with self._lock:

@@ -4,14 +4,12 @@ import math
 import os
 import queue
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ._handles import (
@@ -24,7 +22,7 @@ from ._handles import (
     as_network,
     device_name,
     open_device,
-    read_plan,
+    size_arguments,
     untuned_plan,
 )
 from ._library import Error, ProgressFunction, as_tune_options, c, c_string, call, text
@@ -65,17 +63,17 @@ class _Display:
             print(file=sys.stderr)
 
 
-def _resumed(asked: Plan, path: FilePath) -> Plan:
+def _resumed(path: FilePath, network: Network, ranges: Ranges, buckets: Buckets) -> Plan:
     """A plan that is there is carried on, and never replaced."""
-    found = Plan.load(path)
-    with tempfile.TemporaryDirectory() as folder:
-        asked.save(Path(folder, "plan.json"))
-        new, old = read_plan(Path(folder, "plan.json")), read_plan(path)
-    if any(new[key] != old[key] for key in ("ranges", "grouping")):
-        raise Error(
-            "plan_mismatch", str(path), f"{path} has other ranges or buckets: remove it, or name another file"
-        )
-    return found
+    plan = Plan.load(path)
+    try:
+        call(c.as_plan_widen, plan._handle, network._handle, *size_arguments(ranges, buckets))
+    except Error as error:
+        if error.code != "plan_mismatch":
+            raise
+        advice = f"{path} cannot be carried on: {error.message}. Remove it, or name another file"
+        raise Error(error.code, str(path), advice) from None
+    return plan
 
 
 def _run(arguments: tuple[object, ...], options: as_tune_options, show: Callable[[Progress], object]) -> None:
@@ -108,6 +106,7 @@ def tune(
     device: object = "auto",
     precision: Precision | None = None,
     buckets: Buckets | None = None,
+    reuse: Plan | FilePath | None = None,
     budget_s: float | None = None,
     max_variants: int = 0,
     max_workspace_bytes: int = 0,
@@ -116,7 +115,8 @@ def tune(
 ) -> Plan:
     """Checks and times kernels for every size within `ranges`: {"height": (64, 1024)}, both ends included.
 
-    `output` is saved every few seconds and at the end. If it exists, only what it lacks is timed.
+    `output` is saved every few seconds and at the end. If it exists, it is widened to `ranges`, and only
+    what it lacks is timed. `reuse` is a plan of another model, whose timings of the same layers are taken.
     `buckets` are rising upper bounds for an axis or a product: {"height*width": [4096, 65536]}.
     `shard` is (I, N): part I, from 0, of N. An exception from `progress`, or Ctrl-C, stops the tuning and
     is raised once `output` holds what was measured. The other options are those of as_tune_options.
@@ -126,7 +126,10 @@ def tune(
     network = as_network(model, precision)
     plan = untuned_plan(network, ranges, buckets or {})
     if output is not None and os.path.exists(output):
-        plan = _resumed(plan, output)
+        plan = _resumed(output, network, ranges, buckets or {})
+    if reuse is not None:
+        other = reuse if isinstance(reuse, Plan) else Plan.load(reuse)
+        call(c.as_plan_reuse, plan._handle, other._handle)
     options = as_tune_options(
         budget_ms=math.ceil(1000 * (budget_s or 0)),
         max_workspace_bytes=max_workspace_bytes,

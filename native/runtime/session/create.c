@@ -35,16 +35,16 @@ static as_status load_table_writer(as_session *session, as_error *error) {
 
 static as_status decide(as_session *session, const as_plan *plan, as_branching branching, as_error *error) {
     as_dispatch_options options = {
-        .plan = plan,
         .target = session->device->target,
         .max_graphs = (int32_t)as_min(session->options.max_graphs, MAX_GRAPHS),
         .branching = branching,
         .barred = &session->barred,
     };
     if (plan) {
-        AS_TRY(as_plan_match_network(plan, session->network, error));
-        AS_TRY(as_plan_match_device(plan, session->device, session->options.accept_foreign_plan,
-                                    &options.section, error));
+        AS_TRY(as_plan_fit_device(plan, session->network, session->device,
+                                  session->options.accept_foreign_plan, &session->plan, error));
+        options.plan = session->plan;
+        options.section = session->plan->devices;
     }
     AS_TRY(as_dispatch_new(session->network, &options, &session->dispatch, error));
     const as_network *network = session->network;
@@ -86,6 +86,7 @@ static as_status set_up(as_session *session, const as_plan *plan, as_branching b
     AS_TRY(instantiate_planned(session, error));
     session->stats =
         (as_session_stats){.graphs = session->stats.graphs, .arena_bytes = session->stats.arena_bytes};
+    AS_TRY(plan ? as_session_review_plan(session, plan, error) : AS_OK);
     return as_device_finish(device, session->stream, error);
 }
 
@@ -146,6 +147,7 @@ void as_session_destroy(as_session *session) {
     device->ops->event_destroy(device, session->last_call);
     device->ops->stream_destroy(device, session->stream);
     as_dispatch_free(session->dispatch);
+    as_plan_free(session->plan);
     as_arena_release(&session->host);
     free(session);
 }

@@ -33,6 +33,7 @@ struct as_session {
     as_network *network;
     as_device *device;
     as_session_options options;
+    as_plan *plan; /* the caller's, fitted to this network and device; NULL if there was none */
     as_dispatch *dispatch;
     as_residency *weights;
     as_stream stream;    /* for setting up and tearing down */
@@ -104,6 +105,9 @@ as_status as_session_replace_arena(as_session *session, as_placement *placement,
                                    as_error *error);
 /* Zeroes the counters and the table of the present arena. */
 as_status as_session_clear_counters(as_session *session, as_stream stream, as_error *error);
+
+/* plan_review.c: fills in the statistics that say how much of the caller's plan the session uses. */
+as_status as_session_review_plan(as_session *session, const as_plan *given, as_error *error);
 
 /* cudnn_runner.c. If cuDNN is missing or refuses a call, our own kernels take it. */
 as_status as_session_open_cudnn(as_session *session, as_error *error);

@@ -1,16 +1,34 @@
 /* Bringing a plan's timings for this device up to date. */
 #include <string.h>
 
-#include "native/runtime/plan_match.h"
 #include "native/runtime/tuner/tuner.h"
 
+/* A timing holds if its variant is still on offer, from the same source. */
+static bool holds(const as_tuner *tuner, const as_plan_device *old, const as_tuning *tuning,
+                  const as_timing *timing, const as_identity *now) {
+    return as_timing_is_offered(old, &tuner->network->layers[tuning->layer], timing) &&
+           as_family_is_unchanged(old->variants[timing->variant].family, &old->identity, now);
+}
+
+static bool is_up_to_date(const as_tuner *tuner, const as_plan_device *old, const as_identity *now) {
+    bool all =
+        strcmp(old->identity.kernels, now->kernels) == 0 && strcmp(old->identity.cudnn, now->cudnn) == 0;
+    for (int32_t i = 0; all && i < old->tuning_count; i++) {
+        const as_tuning *tuning = &old->tunings[i];
+        for (int32_t t = 0; all && t < tuning->timing_count; t++) {
+            all = holds(tuner, old, tuning, &tuning->timings[t], now);
+        }
+    }
+    return all;
+}
+
 static as_status carry_over(as_tuner *tuner, const as_plan_device *old, const as_tuning *tuning,
-                            const as_identity *identity, as_error *error) {
+                            const as_identity *now, as_error *error) {
     for (int32_t i = 0; i < tuning->timing_count; i++) {
         const as_timing *timing = &tuning->timings[i];
         as_variant variant;
-        if (as_plan_variant_bind(&old->variants[timing->variant], &variant) &&
-            as_family_is_unchanged(variant.family->name, &old->identity, identity)) {
+        if (holds(tuner, old, tuning, timing, now) &&
+            as_plan_variant_bind(&old->variants[timing->variant], &variant)) {
             AS_TRY(as_plan_record(tuner->plan, tuner->section, tuning->layer, tuning->group, &variant,
                                   &old->policies[timing->policy].policy, timing, error));
         }
@@ -27,8 +45,7 @@ as_status as_tuner_open_section(as_tuner *tuner, as_error *error) {
     if (!tuner->cudnn) {
         identity.cudnn = old.identity.cudnn;
     }
-    if (strcmp(old.identity.kernels, identity.kernels) == 0 &&
-        strcmp(old.identity.cudnn, identity.cudnn) == 0) {
+    if (is_up_to_date(tuner, &old, &identity)) {
         return AS_OK;
     }
     AS_TRY(as_plan_device_reset(tuner->plan, tuner->section, &identity, &device->target, error));

@@ -2,9 +2,10 @@
 #include <stdio.h>
 
 #include "core/base/integer.h"
+#include "core/plan/fit.h"
+#include "core/plan/refused.h"
 #include "native/api/options.h"
 #include "native/cpu/pool.h"
-#include "native/runtime/plan_match.h"
 #include "native/runtime/trial/preload.h"
 #include "native/runtime/tuner/tuner.h"
 
@@ -122,6 +123,12 @@ static as_status equip(as_tuner *tuner, as_error *error) {
     return as_tuner_open_section(tuner, error);
 }
 
+static as_status report_refused_sizes(as_tuner *tuner, as_error *error) {
+    as_refused_sizes refused;
+    AS_TRY(as_plan_refused_sizes(tuner->plan, &refused, error));
+    return refused.text[0] ? report(tuner, refused.text, error) : AS_OK;
+}
+
 static as_status tune(as_tuner *tuner, as_error *error) {
     job_list jobs;
     AS_TRY(list_jobs(tuner, &jobs, error));
@@ -135,6 +142,7 @@ static as_status tune(as_tuner *tuner, as_error *error) {
     const int32_t passes[] = {1, (int32_t)as_min(3, most), most};
     size_t first_pass = tuner->options.budget_ms ? 0 : AS_COUNT(passes) - 1;
     tuner->progress.total = jobs.count * (int64_t)(AS_COUNT(passes) - first_pass);
+    AS_TRY(report_refused_sizes(tuner, error));
     for (size_t pass = first_pass; pass < AS_COUNT(passes); pass++) {
         AS_TRY(run_pass(tuner, &jobs, passes[pass], tuner->cudnn && pass + 1 == AS_COUNT(passes), error));
     }
@@ -166,7 +174,7 @@ as_status as_tune(as_plan *plan, const as_network *network, as_device *device, c
                        "shard %u of %u does not exist; they count from 0", tuner.options.shard,
                        tuner.options.shard_count);
     }
-    AS_TRY(as_plan_match_network(plan, network, error));
+    AS_TRY(as_plan_refit(plan, network, error));
     as_status status = equip(&tuner, error);
     if (status == AS_OK) {
         status = save_last(&tuner, tune(&tuner, error), error);
