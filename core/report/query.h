@@ -25,6 +25,8 @@ as_status as_query_group_map(as_query *query);
 as_status as_query_candidates(as_query *query);
 as_status as_query_explain(as_query *query);
 as_status as_query_outline(as_query *query);
+as_status as_query_model_ranges(as_query *query);
+as_status as_query_nearest(as_query *query);
 as_status as_query_graph(as_query *query);
 as_status as_query_shapes(as_query *query);
 as_status as_query_check(as_query *query);

@@ -49,6 +49,7 @@ static const struct {
     {"outline", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_outline},
     {"graph", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_graph},
     {"shapes", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_shapes},
+    {"nearest", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_nearest},
     {"coverage", AS_DOCUMENT_PLAN, AS_DOCUMENT_TRACE, 1, 1, as_query_coverage},
     {"diff", AS_DOCUMENT_PLAN, AS_DOCUMENT_PLAN, 1, 1, as_query_diff},
     {"merge", AS_DOCUMENT_PLAN, AS_DOCUMENT_PLAN, 0, ANY_COUNT, query_merge},
@@ -60,6 +61,7 @@ static const struct {
     {"score", AS_DOCUMENT_TRACE, 0, 0, 0, as_query_score},
     {"advise", AS_DOCUMENT_TRACE, 0, 0, 0, as_query_advise},
     {"summary", AS_DOCUMENT_MODEL, 0, 0, 0, as_query_model_summary},
+    {"ranges", AS_DOCUMENT_MODEL, 0, 0, 0, as_query_model_ranges},
     {"plan", AS_DOCUMENT_MODEL, 0, 0, 0, as_query_model_plan},
     {"value", AS_DOCUMENT_JSON, 0, 0, 0, query_value},
 };

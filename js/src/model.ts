@@ -21,6 +21,11 @@ export class Model extends Document {
     return this.ask({ query: "summary" });
   }
 
+  /** Ranges to start from: 64 to 1,024 and a batch of 1, or as near as the model's rules allow. */
+  ranges(): Record<string, Range> {
+    return this.ask({ query: "ranges" });
+  }
+
   /** A plan without timings, which gives shapes, groups and the cost model's choices at any size. */
   plan(options: PlanOptions): Plan {
     const { ranges, buckets, precision } = options;

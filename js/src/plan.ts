@@ -8,6 +8,7 @@ import type {
   GroupState,
   Outline,
   PlanSummary,
+  Sizes,
 } from "./answers.js";
 import { KINDS } from "./core.js";
 import { Grouped } from "./grouping.js";
@@ -71,6 +72,11 @@ export class Plan extends Grouped {
   outline(sizes: SizesGiven, options: ExplainOptions & { layer?: number | undefined } = {}): Outline {
     const { device, from, alignmentBytes, layer } = options;
     return this.ask({ query: "outline", sizes, from, device, layer, alignment_bytes: alignmentBytes });
+  }
+
+  /** These sizes if the network accepts them, or else the nearest that it does. Null if none is found. */
+  nearest(sizes: SizesGiven): Sizes | null {
+    return this.ask<{ sizes: Sizes | null }>({ query: "nearest", sizes }).sizes;
   }
 
   /** Which tensors each layer reads and writes. */

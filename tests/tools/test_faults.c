@@ -66,6 +66,7 @@ TEST(running_out_of_memory_is_a_status) {
         {"{\"query\": \"group_map\"}", plan.data},
         {"{\"query\": \"groups\"}", plan.data},
         {"{\"query\": \"graph\"}", plan.data},
+        {"{\"query\": \"nearest\", \"sizes\": {\"batch\": 2, \"height\": 9, \"width\": 9}}", plan.data},
         {"{\"query\": \"shapes\", \"sizes\": {\"batch\": 2, \"height\": 9, \"width\": 9}}", plan.data},
         {"{\"query\": \"check\"}",
          "[{\"op\": \"a\", \"op\": \"b\", \"updates\": {\"x\": {\"kind\": \"none\", \"y\": 1}}}]"},

@@ -6,8 +6,19 @@ import { createServer } from "node:http";
 import { extname, join } from "node:path";
 import { file, modelBytes, payload, planText, ROOT } from "../js/support.js";
 import { pick, settled } from "./browser.js";
-import { planPath, residualModel, TEXT, TRACE, tracePath } from "./fixtures.js";
-import { exported, hand, pageTests, rowsOf, setSizes, shownState, textOf, title, type } from "./page.js";
+import { onnxModel, planPath, residualModel, TEXT, TRACE, tracePath } from "./fixtures.js";
+import {
+  exported,
+  fieldText,
+  hand,
+  pageTests,
+  rowsOf,
+  setSizes,
+  shownState,
+  textOf,
+  title,
+  type,
+} from "./page.js";
 
 const test = pageTests([planPath]);
 
@@ -122,6 +133,30 @@ test("a model opens beside its weights, and no binary data is quoted", async (pa
     assert.match(await page.getByRole("alert").innerText(), /^weights.bin was not opened[\n -~]+×$/);
   }
 });
+
+const RULED_MODELS = [
+  [
+    "a window of 2,048 samples",
+    ["batch", 1, "samples"],
+    { w: [2, 1, 2048] },
+    "Conv",
+    { batch: [1, 1], samples: [2048, 32768] },
+  ],
+  ["exactly 3,000 frames", ["N", "frames"], { w: [3000, 2] }, "MatMul", { N: [1, 1], frames: [3000, 3000] }],
+  ["exactly 7 frames", ["tokens", "frames"], { w: [7, 2] }, "MatMul", { tokens: [64, 1024], frames: [7, 7] }],
+];
+
+for (const [need, dims, weights, op, ranges] of RULED_MODELS) {
+  test(`a model that needs ${need} opens with ranges that it accepts`, async (page) => {
+    await pick(page, file("ruled.onnx", onnxModel(dims, weights, [[op, ["x", "w"], "y"]])));
+    assert.equal(await title(page), "ruled.onnx");
+    for (const [axis, range] of Object.entries(ranges)) {
+      const shown = [await fieldText(page, `Least ${axis}`), await fieldText(page, `Most ${axis}`)];
+      assert.deepEqual(shown.map(Number), range, axis);
+    }
+    assert.match(await textOf(page, "Layers"), /≈ [\d.]+ .s/);
+  });
+}
 
 test("applying a model's ranges keeps the typed size and the selected layer", async (page) => {
   await pick(page, file("blocks.onnx", residualModel(2)));

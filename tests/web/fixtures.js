@@ -21,14 +21,14 @@ export function untunedPlan(ranges, buckets) {
 
 /**
  * An ONNX model from the input x to the output y. A node is [operator, inputs, output], and is named after its
- * output. `weights` gives the dimensions of each, by name. A Concat joins channels.
+ * output. `weights` gives the dimensions of each, by name.
  */
 export function onnxModel(inputDims, weights, nodes) {
   const dims = inputDims.map((dim) => [1, message([typeof dim === "number" ? 1 : 2, dim])]);
-  const node = ([op, inputs, output]) => {
-    const axis = op === "Concat" ? [[5, message([1, "axis"], [3, 1], [20, 2])]] : [];
-    return [1, message(...inputs.map((name) => [1, name]), [2, output], [3, output], [4, op], ...axis)];
-  };
+  const node = ([op, inputs, output]) => [
+    1,
+    message(...inputs.map((name) => [1, name]), [2, output], [3, output], [4, op]),
+  ];
   const weight = ([name, shape]) => {
     const bytes = Array(shape.reduce((product, length) => product * length, 4)).fill(60);
     return [5, message(...shape.map((length) => [1, length]), [2, 1], [8, name], [9, bytes])];

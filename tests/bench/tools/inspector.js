@@ -129,7 +129,7 @@ try {
   for (let round = 0; round < OPENINGS; round++) {
     await visited?.close();
     visited = await visit(browser, server.url);
-    openings.push(await pickTimed(visited.page, path, ["500 layers", "Candidatesconv"]));
+    openings.push(await pickTimed(visited.page, path, ["500 layers", "Candidates#"]));
   }
   record(
     `open ${(text.length / 1e6).toFixed(1)} MB, 500 layers by 64 groups, in a new page`,

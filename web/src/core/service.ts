@@ -3,7 +3,6 @@ import {
   type Anyshape,
   AnyshapeError,
   type Candidates,
-  type DeviceOption,
   type Groups,
   type JsonValue,
   type Kind,
@@ -53,8 +52,6 @@ export interface CallQuestion {
   device: number;
   sizes: Sizes;
   from: Sizes;
-  /** Sizes that the network is known to accept. */
-  accepted: Sizes;
   /** Whose candidates are wanted. By default the slowest layer's, in the call's group. */
   layer: number | undefined;
   group: number | undefined;
@@ -78,9 +75,6 @@ export type Review = { description: string; warnings: Warning[] } & (
 
 /** Among the reachable groups: past the middle, which in a grid would be at an edge. */
 const START_PLACE = 0.65;
-const MAX_SNAP_DISTANCE = 64;
-const MODEL_BATCH = { min: 1, max: 1 };
-const MODEL_RANGE = { min: 64, max: 1024 };
 
 /** The result, or the core's reason for refusing. */
 function attempt<Result>(work: () => Result): Result | AnyshapeError {
@@ -102,37 +96,25 @@ function startOf(plan: Plan, summary: PlanSummary): PlanFile["start"] {
   return { sizes, from, layer: group?.winner_layer ?? undefined };
 }
 
-/** Walks from `accepted` to as near `wanted` as the network allows, an axis at a time. Null if not near. */
-function nearestAccepted(plan: Plan, wanted: Sizes, accepted: Sizes, options: DeviceOption): Sizes | null {
-  const offsets = Array.from({ length: 2 * MAX_SNAP_DISTANCE + 1 }, (_, i) => (i % 2 ? (i + 1) / 2 : -i / 2));
-  const isAccepted = (sizes: Sizes) => !(attempt(() => plan.outline(sizes, options)) instanceof Error);
-  let nearest: Sizes | undefined = accepted;
-  for (const [axis, size] of Object.entries(wanted)) {
-    nearest = offsets.map((offset): Sizes => ({ ...nearest, [axis]: size + offset })).find(isAccepted);
-    if (!nearest) {
-      return null;
-    }
-  }
-  return nearest;
-}
-
 /** Where the network refuses a size, as it may all but multiples of 32, the nearest stands in. */
 function outlineNearest(
   plan: Plan,
-  { device, sizes, from, accepted, layer }: CallQuestion,
+  { device, sizes, from, layer }: CallQuestion,
 ): Pick<Call, "explanation" | "refusal"> {
   const exact = attempt(() => plan.outline(sizes, { device, from, layer }));
   if (!(exact instanceof AnyshapeError)) {
     return { explanation: exact, refusal: null };
   }
   const alone = attempt(() => plan.outline(sizes, { device }));
-  const nearest = alone instanceof Error ? nearestAccepted(plan, sizes, accepted, { device }) : sizes;
+  const nearest = alone instanceof Error ? plan.nearest(sizes) : sizes;
   if (!nearest) {
     throw alone;
   }
-  const before = nearestAccepted(plan, from, accepted, { device }) ?? undefined;
+  const stepped = attempt(() =>
+    plan.outline(nearest, { device, from: plan.nearest(from) ?? undefined, layer }),
+  );
   return {
-    explanation: plan.outline(nearest, { device, from: before, layer }),
+    explanation: stepped instanceof Error ? plan.outline(nearest, { device, layer }) : stepped,
     refusal: alone instanceof Error ? alone.message : null,
   };
 }
@@ -171,8 +153,7 @@ export class Service {
       };
     }
     if (file.kind === "model") {
-      const guess = (axis: string) => [axis, /^(n$|batch)/i.test(axis) ? MODEL_BATCH : MODEL_RANGE];
-      const plan = file.plan(options.plan ?? { ranges: Object.fromEntries(file.summary().axes.map(guess)) });
+      const plan = file.plan(options.plan ?? { ranges: file.ranges() });
       return { ...this.#keepPlan(plan), modelId: this.#keep(file) };
     }
     return { kind: "draft", name, text: await data.text() };

@@ -4,11 +4,13 @@ import type { LegendItem } from "../charts/chart.js";
 import { clip, textPx } from "../charts/text.js";
 import { layerName, layerTime, percent, shape, time } from "../format.js";
 import { READABLE_SCALE, type Sight } from "./camera.js";
-import { type Box, overlaps } from "./diagram.js";
+import { type Box, middleOf, overlaps } from "./diagram.js";
 import type { PlacedGraph } from "./use-layout.js";
 
 const HEAT_STEPS = 5;
 const PAD_PX = 7;
+const CAPTION_SCALE = 0.25;
+const CAPTION_ZOOM = 2.4;
 const CHIP_PX = 17;
 /** A node is never drawn smaller than this, so that the whole of a long network still shows its colours. */
 const LEAST_NODE_PX = { width: 24, height: 1 };
@@ -147,6 +149,20 @@ function FarNodes({ nodes, layers, found, scale }: NodesProps) {
   ));
 }
 
+/** Between near and far, a node has room only for its operators, in larger letters. */
+function Captions({ nodes, graph, layers }: Omit<NodesProps, "scale">) {
+  return nodes.map((node) => {
+    const layer = layers[node.layer ?? -1];
+    const text = layer ? layer.fused || layer.op : (graph.tensors[node.port ?? -1]?.name ?? "");
+    const { x, y } = middleOf(node);
+    return (
+      <text key={`${x} ${y}`} class="middle" y={4} transform={`translate(${x} ${y}) scale(${CAPTION_ZOOM})`}>
+        {clip(text, (node.right - node.left) / CAPTION_ZOOM - PAD_PX)}
+      </text>
+    );
+  });
+}
+
 export function Scene({ sight, ...props }: SceneProps & { sight: Sight }) {
   const { graph, shapes, selected } = props;
   const { scale } = sight;
@@ -177,6 +193,7 @@ export function Scene({ sight, ...props }: SceneProps & { sight: Sight }) {
         </text>
       ))}
       <Nodes {...props} nodes={nodes} scale={scale} />
+      {!isNear && scale >= CAPTION_SCALE && <Captions {...props} nodes={nodes} />}
       {chosenBox && <rect class="chosen" style={{ strokeWidth: 2 * pixel }} {...rectOf(chosenBox)} rx={7} />}
     </g>
   );

@@ -42,7 +42,6 @@ export function PlanPage({ plan }: { plan: OpenPlan }) {
     device: deviceIndex(plan),
     sizes,
     from,
-    accepted: start.sizes,
     layer,
     group,
     needsShapes: isGraph,

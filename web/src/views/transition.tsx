@@ -66,7 +66,7 @@ function PatchList({ plan, patches }: { plan: PlanFile; patches: readonly Patch[
 function Verdict({ plan, explanation }: { plan: PlanFile; explanation: Outline }) {
   const { from, node_count } = explanation;
   if (!from) {
-    return <p class="callout">The network refuses that size, and all that are near it.</p>;
+    return <p class="callout">The network refuses that size.</p>;
   }
   return (
     <div class="stack close verdict">
