@@ -63,7 +63,7 @@ test("the page has the notice of each package that it imports, and points to the
   assert.ok(packages.has("preact"));
   const sections = readFileSync(join(dist, "web/licenses.md"), "utf8").split(/^## /m);
   for (const name of packages) {
-    assert.match(sections.find((text) => text.startsWith(`${name} - `)) ?? "", /Copyright/, name);
+    assert.match(sections.find((text) => text.startsWith(`${name} `)) ?? "", /Copyright/, name);
   }
   assert.match(
     sections.find((text) => text.startsWith("vite ")),
