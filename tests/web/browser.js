@@ -59,7 +59,7 @@ export function settled(page) {
   return page.evaluate(async () => {
     for (let quietFrames = 0; quietFrames < 3; ) {
       await new Promise(requestAnimationFrame);
-      const isQuiet = document.querySelector("main") && !document.querySelector("[role=progressbar]");
+      const isQuiet = document.querySelector("main[aria-busy=false]");
       quietFrames = isQuiet ? quietFrames + 1 : 0;
     }
   });

@@ -130,6 +130,18 @@ test("a served file that was broken opens at the reload after it is mended", asy
   assert.equal(await title(page), "growing.json");
 });
 
+test("a link to a place in the open graph goes there", async (page) => {
+  await showTab(page, "Graph");
+  await page.getByLabel("Zoom out").click();
+  await settled(page);
+  const shown = await page.locator(".graph text").allTextContents();
+  const link = (await copied(page, "Share")).replace(/plan=data[^&]*/, "plan=served");
+  await page.getByRole("listbox", { name: "Network" }).press("0");
+  await page.goto(link);
+  await settled(page);
+  assert.deepEqual(await page.locator(".graph text").allTextContents(), shown);
+});
+
 test("what the browser cannot keep is reported, and leaving asks first", async (page) => {
   await page.evaluate(() => {
     IDBObjectStore.prototype.put = () => {

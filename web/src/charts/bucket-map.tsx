@@ -1,6 +1,7 @@
 /** A plan's groups: a strip for one feature and a grid for two. Further features are held at the selection. */
 import type { Coverage, Feature, GroupState, PlanSummary } from "anyshape";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import type { VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { compact, counted, percent, time } from "../format.js";
 import { legend } from "./chart.js";
 import type { Palette } from "./map-colours.js";
@@ -100,6 +101,25 @@ function Cell({ group, width, height, palette, load }: CellProps) {
   );
 }
 
+/** Gives the same element for a group each time, so that a change of selection draws no cell again. */
+function cellDrawer(
+  groups: readonly GroupState[],
+  coverage: Coverage | undefined,
+  palette: Palette,
+  size: Pick<CellProps, "width" | "height">,
+) {
+  const callsOf = ({ group_id }: GroupState) => (coverage ? coveredCalls(coverage, group_id) : 0);
+  const busiest = groups.reduce((most, group) => Math.max(most, callsOf(group)), 1);
+  const drawn = new Map<GroupState, VNode>();
+  return (group: GroupState) => {
+    const calls = callsOf(group);
+    const load = coverage && { calls, share: calls / coverage.calls, relative: calls / busiest };
+    const cell = drawn.get(group) ?? <Cell group={group} {...size} palette={palette} load={load} />;
+    drawn.set(group, cell);
+    return cell;
+  };
+}
+
 interface BucketMapProps {
   width: number;
   summary: PlanSummary;
@@ -137,20 +157,20 @@ function Patterns() {
 }
 
 /** Scrolls a new selection into the frame, and onto the screen if the keyboard is moving it. */
-function useVisibleSelection(group: number, width: number) {
+function useVisibleSelection(group: number, overflowPx: number) {
   const mark = useRef<SVGRectElement>(null);
   useLayoutEffect(() => {
     const cell = mark.current as SVGRectElement;
     const map = cell.ownerSVGElement as SVGSVGElement;
     if (document.activeElement === map) {
       cell.scrollIntoView({ block: "nearest", inline: "nearest" });
-    } else if (map.width.baseVal.value > width) {
+    } else if (overflowPx > 0) {
       const frame = map.parentElement as HTMLElement;
       const [inner, outer] = [cell.getBoundingClientRect(), frame.getBoundingClientRect()];
       frame.scrollLeft +=
         Math.min(inner.left - outer.left - 2, 0) + Math.max(inner.right - outer.right + 2, 0);
     }
-  }, [group, width]);
+  }, [group, overflowPx]);
   return mark;
 }
 
@@ -178,22 +198,20 @@ export function BucketMap({
     top + row * cellHeight + Math.floor(column / perLine) * (cellHeight + LABEL_PX);
   const bottom = yOf(columns.length - 1, rows.length);
   const right = Math.floor(left + perLine * cellWidth);
-  const mark = useVisibleSelection(selected.group_id, width);
+  const mark = useVisibleSelection(selected.group_id, Math.max(right - width, 0));
   const cells = groups.filter(({ bucket_indices: [x = 0, y = 0, ...others] }) => {
     const inSlice = others.every((bucket, index) => bucket === selected.bucket_indices[index + 2]);
     return inSlice && columns.includes(x) && rows.includes(y);
   });
-  const callsOf = ({ group_id }: GroupState) => (coverage ? coveredCalls(coverage, group_id) : 0);
-  const busiest = groups.reduce((most, group) => Math.max(most, callsOf(group)), 1);
-  const loadOf = (group: GroupState) => {
-    const calls = callsOf(group);
-    return coverage && { calls, share: calls / coverage.calls, relative: calls / busiest };
-  };
   const placeOf = ({ bucket_indices: [x = 0, y = 0] }: GroupState) =>
     `translate(${xOf(columns.indexOf(x)) + 2} ${yOf(columns.indexOf(x), rows.indexOf(y)) + 2})`;
   const key = legend([...palette.legend, ...marksOf(cells, coverage)], width, bottom + 38);
   const outside = outsideBars(coverage, ranges, width, key.bottom);
   const size = { width: cellWidth - 4, height: cellHeight - 4 };
+  const drawCell = useMemo(
+    () => cellDrawer(groups, coverage, palette, size),
+    [groups, coverage, palette, cellWidth, cellHeight],
+  );
 
   function move(event: KeyboardEvent) {
     const [feature, step] = MOVES[event.key] ?? [features.length, 0];
@@ -227,7 +245,7 @@ export function BucketMap({
           transform={placeOf(group)}
           onClick={() => onSelect(group)}
         >
-          <Cell group={group} {...size} palette={palette} load={loadOf(group)} />
+          {drawCell(group)}
         </g>
       ))}
       <rect class="chosen" ref={mark} transform={placeOf(selected)} {...size} rx={4} />

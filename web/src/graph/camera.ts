@@ -17,6 +17,8 @@ export class Camera {
   readonly #zoom = zoom<SVGSVGElement, unknown>();
   readonly #element: SVGSVGElement;
   readonly #graph: Box;
+  /** What the view last held. */
+  #saved = "";
 
   constructor(element: SVGSVGElement, graph: Box, onMove: (sight: Sight) => void) {
     this.#element = element;
@@ -47,7 +49,8 @@ export class Camera {
   restore(text: string): boolean {
     const [x = Number.NaN, y = Number.NaN, scale = 0] = text.split(",").map(Number);
     const isValid = Number.isFinite(x + y + scale) && scale > 0;
-    if (isValid) {
+    if (isValid && text !== this.#saved) {
+      this.#saved = text;
       this.look({ x, y }, scale);
     }
     return isValid;
@@ -113,6 +116,7 @@ export class Camera {
   #save(): void {
     const { x, y } = middleOf(this.sight);
     const camera = [Math.round(x), Math.round(y), this.sight.scale.toPrecision(3)].join(",");
+    this.#saved = camera;
     if (camera !== view.peek().camera) {
       changeView({ camera });
     }

@@ -69,6 +69,9 @@ export function Canvas({ width, cameraRef, ...scene }: CanvasProps) {
     revealed.current = selected;
   }, [selected]);
 
+  // A link or Back may bring another place in the same graph.
+  useLayoutEffect(() => void cameraRef.current?.restore(choices.camera.peek()), [choices.camera.value]);
+
   const press = (event: KeyboardEvent) => {
     const action = cameraRef.current && actionOf(event, cameraRef.current, scene);
     if (action && !event.ctrlKey && !event.metaKey && !event.altKey) {

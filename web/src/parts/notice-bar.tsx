@@ -1,10 +1,11 @@
-import { useEffect } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { isBusy } from "../core/client.js";
 import { notice, task } from "../state/notice.js";
 import { isSaving } from "../state/store.js";
 import { describeFault } from "./card.js";
 
 const INFO_MS = 8000;
+const SLOW_MS = 200;
 
 export function NoticeBar() {
   const shown = notice.value;
@@ -54,10 +55,18 @@ export function NoticeBar() {
   );
 }
 
-/** The style sheet holds it back for a moment, so that quick answers do not make it flicker. */
+/** It shows only for work that lasts, as a bar that came and went would cost each step of a drag a frame. */
 export function Progress() {
   const name = task.value ?? (isBusy.value || isSaving.value ? "Working" : null);
-  return name ? (
+  const isWorking = name !== null;
+  const [isSlow, setSlow] = useState(false);
+  useLayoutEffect(() => {
+    (document.querySelector("main") as HTMLElement).ariaBusy = String(isWorking);
+    setSlow(false);
+    const timer = isWorking ? setTimeout(() => setSlow(true), SLOW_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [isWorking]);
+  return isWorking && isSlow ? (
     <div class="progress" role="progressbar" aria-label={name}>
       <span class="progress-name">{name}…</span>
     </div>

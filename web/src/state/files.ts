@@ -87,10 +87,12 @@ function show(source: Source, file: OpenedFile, isLater: boolean): void {
   }
 }
 
-/** The columns in which a trace may have no bad cell: those that the open plan or the open trace has. */
+/** The columns in which a trace may have no bad cell: the plan's axes, or else those of what is open. */
 function knownColumns(): string[] {
   const { plan, trace } = files.value;
-  return [...(plan?.summary.axes ?? []), ...(trace?.summary.columns.map(({ name }) => name) ?? [])];
+  const hasOwnPlan = plan && plan.origin !== "example";
+  const traced = trace && !hasOwnPlan ? trace.summary.columns.map(({ name }) => name) : [];
+  return [...(plan?.summary.axes ?? []), ...traced];
 }
 
 /**

@@ -8,8 +8,8 @@ import { servedNames, servedSource } from "./sources.js";
 import { forgetAll, forgetOldest, hasUnsavedWork, newId } from "./store.js";
 import { view } from "./view.js";
 
-/** Browsers limit how often the address may change, so it trails a drag. The entry's own record never does. */
-const ADDRESS_DELAY_MS = 200;
+/** Changing the address costs a browser a frame, so it waits for a pause. The entry's own record does not. */
+const ADDRESS_DELAY_MS = 1000;
 const SERVED_KEY = "served";
 const ENTRY_KEYS = ["tab", ...SLOTS, ...SLOTS.flatMap((slot) => [`${slot}.name`, `${slot}.options`])];
 

@@ -117,10 +117,12 @@ async function restoreFile(params: URLSearchParams, slot: Slot, plan: Files["pla
 
 /** Undefined if the editor is to stay as it is. */
 async function restoreDraft(origin: string | null): Promise<Draft | undefined> {
-  const source =
-    origin === null || origin === draft.value?.key ? undefined : await findSource(DRAFT_NAME, origin);
-  if (!source) {
+  if (origin === null || origin === draft.value?.key) {
     return undefined;
+  }
+  const source = await findSource(DRAFT_NAME, origin);
+  if (!source) {
+    throw new Error(`it does not hold ${DRAFT_NAME}, and nor does this browser`);
   }
   const text = await source.data.text();
   if (source.origin !== origin) {
