@@ -113,8 +113,10 @@ static void run_session(as_network *network, const int64_t *axes, void **memory)
     }
     as_device *device;
     as_session *session;
-    REQUIRE(as_device_open("cpu", &(as_device_options){sizeof(as_device_options), 1, ""}, &device, NULL) ==
-            AS_OK);
+    as_device_options options = AS_DEVICE_OPTIONS_INIT;
+    options.threads = 1;
+    options.cache_folder = "";
+    REQUIRE(as_device_open("cpu", &options, &device, NULL) == AS_OK);
     REQUIRE(as_session_create(network, device, NULL, NULL, &session, NULL) == AS_OK);
     REQUIRE(as_session_run(session, axes, inputs, outputs, NULL, NULL) == AS_OK);
     as_session_destroy(session);
