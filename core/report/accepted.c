@@ -41,10 +41,27 @@ as_status as_query_nearest(as_query *query) {
     return AS_OK;
 }
 
-static bool is_batch(const char *axis) {
+static bool is_named_as_batch(const char *axis) {
     as_span name = as_span_of(axis);
     as_span start = {name.at, name.at + as_min(name.end - name.at, (int64_t)strlen("batch"))};
     return as_span_is_name(name, "n") || as_span_is_name(start, "batch");
+}
+
+/* By its name. Where no axis has such a name, the first dimension of an input of three or more. */
+static bool is_batch(const as_network *network, int32_t axis) {
+    for (int32_t i = 0; i < network->axis_count; i++) {
+        if (is_named_as_batch(network->axes[i])) {
+            return is_named_as_batch(network->axes[axis]);
+        }
+    }
+    for (int32_t i = 0; i < network->input_count; i++) {
+        const as_tensor *input = &network->tensors[network->inputs[i]];
+        const as_expr_node *first = input->rank >= 3 ? &network->exprs.nodes[input->dims[0]] : NULL;
+        if (first && first->op == AS_EXPR_AXIS && first->value == axis) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* The one size that a rule allows an axis, which a search could step over. Otherwise a usual size. */
@@ -61,7 +78,7 @@ static int64_t first_guess(const as_network *network, int32_t axis) {
             }
         }
     }
-    return is_batch(network->axes[axis]) ? 1 : USUAL_LEAST;
+    return is_batch(network, axis) ? 1 : USUAL_LEAST;
 }
 
 /* An end of the ranges: the accepted sizes nearest to `wanted`, or else `known`. */
@@ -82,7 +99,7 @@ static as_status find_ranges(as_query *query, const as_network *network, int64_t
     }
     AS_TRY(move_to_accepted(query, network, known, &found));
     for (int32_t i = 0; i < network->axis_count; i++) {
-        highs[i] = is_batch(network->axes[i]) ? known[i] : SPAN * as_max(known[i], USUAL_LEAST);
+        highs[i] = is_batch(network, i) ? known[i] : SPAN * as_max(known[i], USUAL_LEAST);
     }
     if (!found) {
         /* The usual ranges may still hold a size that the search missed, and a plan says why if they do not.

@@ -14,7 +14,7 @@ static void put_skipped_columns(as_json_writer *out, const as_trace *trace) {
         as_json_put_string(out, "name", column->name);
         as_json_put_integer(out, "line", column->line);
         as_json_put_string(out, "message", column->message);
-        as_json_put_integer(out, "sizes_before", column->sizes_before);
+        as_json_put_boolean(out, "has_sizes", column->has_sizes);
         as_json_close(out);
     }
     as_json_close(out);

@@ -47,7 +47,7 @@ bool as_trace_is_json(as_span text) {
 
 static as_status put_value(as_trace_reader *reader, int32_t column, const as_json *value) {
     as_trace *trace = reader->trace;
-    if (value->type == AS_JSON_INTEGER && value->integer >= 0) {
+    if (value->type == AS_JSON_INTEGER && value->integer >= 0 && !as_trace_is_dropped(reader, column)) {
         trace->columns[column].values[trace->row_count - 1] = value->integer;
         return AS_OK;
     }
@@ -83,7 +83,7 @@ static as_status read_member(as_trace_reader *reader, const as_json *member, uin
         return as_trace_put_fault(reader, index, as_span_of(""), "is there twice, which is ambiguous");
     }
     *seen |= 1u << index;
-    return as_trace_is_dropped(reader, index) ? AS_OK : put_value(reader, index, member);
+    return as_trace_ignores_cell(reader, index) ? AS_OK : put_value(reader, index, member);
 }
 
 static as_status read_row(as_trace_reader *reader, const as_json *row) {

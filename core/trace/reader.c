@@ -107,7 +107,7 @@ static as_status skip_column(as_trace_reader *reader, const char *name, const ch
         return as_fail_memory(reader->error);
     }
     trace->skipped[trace->skipped_count++] =
-        (as_skipped_column){name, copy, reader->line, trace->row_count - 1};
+        (as_skipped_column){name, copy, reader->line, trace->row_count > 1};
     return AS_OK;
 }
 
@@ -130,9 +130,22 @@ as_status as_trace_put_fault(as_trace_reader *reader, int32_t column, as_span ce
     return as_trace_fail(reader, "%s", fault.message);
 }
 
+/* A column whose first cell is the bad one shows only further down that it holds sizes. */
+static void probe_skipped_column(as_trace_reader *reader, int32_t column, as_span cell) {
+    as_trace *trace = reader->trace;
+    int64_t size;
+    if (as_trace_ignores_cell(reader, column) || as_span_to_size(cell, reader->dots_may_group, &size)) {
+        return;
+    }
+    for (int32_t i = 0; i < trace->skipped_count; i++) {
+        trace->skipped[i].has_sizes |= trace->skipped[i].name == trace->columns[column].name;
+    }
+}
+
 as_status as_trace_put_text(as_trace_reader *reader, int32_t column, as_span cell) {
     as_trace *trace = reader->trace;
     if (as_trace_is_dropped(reader, column)) {
+        probe_skipped_column(reader, column, cell);
         return AS_OK;
     }
     const char *fault =

@@ -24,6 +24,12 @@ static inline bool as_trace_is_dropped(const as_trace_reader *reader, int32_t co
     return reader->dropped >> column & 1;
 }
 
+/* Past the first rows, the cells of a dropped column are not even looked at. */
+static inline bool as_trace_ignores_cell(const as_trace_reader *reader, int32_t column) {
+    const int32_t probed_rows = 64;
+    return as_trace_is_dropped(reader, column) && reader->trace->row_count > probed_rows;
+}
+
 /* Fails with AS_INVALID_TRACE at the reader's line. */
 #define as_trace_fail(reader, ...)                                                                           \
     (as_error_set((reader)->error, AS_INVALID_TRACE, "", __VA_ARGS__), as_trace_place_error(reader),         \

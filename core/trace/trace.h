@@ -22,7 +22,7 @@ typedef struct as_skipped_column {
     const char *name;
     const char *message;
     uint32_t line;
-    int32_t sizes_before; /* the rows above that cell */
+    bool has_sizes; /* above that cell or in the first rows, so the cell may well be a mistake */
 } as_skipped_column;
 
 typedef struct as_trace {

@@ -342,8 +342,8 @@ export interface SkippedColumn {
   name: string;
   line: number;
   message: string;
-  /** The rows above that cell. Where there are some, it may well be a column of sizes with a mistake. */
-  sizes_before: number;
+  /** Above that cell or in the first 64 rows. If so, it may well be a column of sizes with a mistake. */
+  has_sizes: boolean;
 }
 
 export interface TraceSummary {

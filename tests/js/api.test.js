@@ -97,13 +97,19 @@ describe("traces", () => {
     const { columns, skipped_columns } = trace.summary();
     assert.deepEqual(columns, [{ name: "height", min: 4, max: 8 }]);
     assert.deepEqual(
-      skipped_columns.map(({ name, line, sizes_before }) => [name, line, sizes_before]),
+      skipped_columns.map(({ name, line, has_sizes }) => [name, line, has_sizes]),
       [
-        ["file", 2, 0],
-        ["width", 4, 2],
+        ["file", 2, false],
+        ["width", 4, true],
       ],
     );
     assert.deepEqual(trace.advise().skipped_columns, skipped_columns);
+    for (const text of [
+      "height,width\n4,n/a\n6,7\n",
+      '{"height": 4, "width": null}\n{"height": 6, "width": 7}\n',
+    ]) {
+      assert.equal(anyshape.open(text).summary().skipped_columns[0].has_sizes, true, text);
+    }
   });
 
   test("binary data is named as such, and not quoted", () => {
@@ -372,7 +378,7 @@ test("a trace gives histograms, scores and advice", () => {
     calls: 5,
     columns: [{ name: "frames", min: 10, max: 100 }],
     skipped_columns: [
-      { name: "file", line: 2, message: 'file is "a", which is not a number', sizes_before: 0 },
+      { name: "file", line: 2, message: 'file is "a", which is not a number', has_sizes: false },
     ],
   });
   const [advice] = trace.advise({ buckets: 2 }).axes;

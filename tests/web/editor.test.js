@@ -51,19 +51,19 @@ test("undo outlasts a switch of tabs, and ends at the first text", async (page) 
   assert.equal(await editorOf(page).innerText(), first);
 });
 
-test("a paste over the editor's text is not also opened as a file", async (page) => {
+test("a paste into the editor is not also opened as a file", async (page) => {
   await showTab(page, "Editor");
   await editorOf(page).press("Control+a");
-  // The target is a token, which the editor takes out of the page as it handles the paste.
-  await page
-    .locator(".cm-line span")
-    .last()
-    .evaluate((token, text) => {
-      const clipboardData = new DataTransfer();
-      clipboardData.setData("text/plain", text);
-      token.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
-    }, "height,width\n1,2");
+  await editorOf(page).press("Delete");
+  // The target is an empty line's break, which the editor takes out of the page as it handles the paste.
+  const isDetached = await page.locator(".cm-line br").evaluate((target, text) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", text);
+    target.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+    return !target.isConnected;
+  }, "height,width\n1,2");
   await settled(page);
-  assert.equal(await editorOf(page).innerText(), "height,width\n1,2");
+  assert.ok(isDetached);
   assert.equal(await page.getByRole("tab", { selected: true }).innerText(), "Editor");
+  assert.equal(await editorOf(page).innerText(), "height,width\n1,2");
 });

@@ -137,10 +137,10 @@ test("a model opens beside its weights, and no binary data is quoted", async (pa
 const RULED_MODELS = [
   [
     "a window of 2,048 samples",
-    ["batch", 1, "samples"],
+    ["items", 1, "samples"],
     { w: [2, 1, 2048] },
     "Conv",
-    { batch: [1, 1], samples: [2048, 32768] },
+    { items: [1, 1], samples: [2048, 32768] },
   ],
   ["exactly 3,000 frames", ["N", "frames"], { w: [3000, 2] }, "MatMul", { N: [1, 1], frames: [3000, 3000] }],
   ["exactly 7 frames", ["tokens", "frames"], { w: [7, 2] }, "MatMul", { tokens: [64, 1024], frames: [7, 7] }],

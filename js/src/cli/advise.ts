@@ -43,7 +43,7 @@ mean distance from the calls to their representatives. TRACE is CSV or JSON Line
     };
     const answer = openFile(anyshape, path, "trace").advise(options);
     const warnings = answer.skipped_columns
-      .filter((column) => column.sizes_before > 0)
+      .filter((column) => column.has_sizes)
       .map(({ name, line, message }) => `warning: ${name} is left out, as in line ${line} ${message}`);
     return {
       answer,

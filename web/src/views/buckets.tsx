@@ -65,7 +65,7 @@ function BoundsField({ axis, text, parsed }: { axis: string; text: string; parse
 }
 
 function TraceNotes({ plan, trace }: { plan: PlanFile | null; trace: TraceFile }) {
-  const spoilt = trace.summary.skipped_columns.filter((column) => column.sizes_before > 0);
+  const spoilt = trace.summary.skipped_columns.filter((column) => column.has_sizes);
   return (
     <>
       {spoilt.map(({ name, line, message }) => (
