@@ -71,3 +71,15 @@ void as_error_set(as_error *error, as_status status, const char *path, const cha
     trim_cut_character(fresh.message, sizeof fresh.message);
     *error = fresh;
 }
+
+void as_error_keep_first(as_error *error, as_status status, const char *format, ...) {
+    if (error->status != AS_OK) {
+        return;
+    }
+    char text[sizeof error->message / 2];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    as_error_set(error, status, "", "%s", text);
+}

@@ -20,6 +20,9 @@
 void as_error_set(as_error *error, as_status status, const char *path, const char *format, ...)
     AS_PRINTF(4, 5);
 
+/* The same with no path, unless the error already holds a fault. It serves work that goes on after one. */
+void as_error_keep_first(as_error *error, as_status status, const char *format, ...) AS_PRINTF(3, 4);
+
 /* Fills in the error and evaluates to `status`. It is a macro so that static analysis sees the value. */
 #define as_fail(error, status, path, ...) (as_error_set(error, status, path, __VA_ARGS__), (status))
 #define as_fail_memory(error) as_fail(error, AS_OUT_OF_MEMORY, "", "out of host memory")

@@ -8,7 +8,7 @@
 #include "anyshape/types.h"
 #include "core/base/arena.h"
 #include "core/network/epilogue.h"
-#include "core/network/expr.h"
+#include "core/sizes/expr.h"
 
 enum {
     AS_MAX_AXES = 16,

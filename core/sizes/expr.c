@@ -1,11 +1,56 @@
-#include "core/network/expr.h"
+#include "core/sizes/expr.h"
+
+#include <math.h>
+#include <string.h>
 
 #include "core/base/integer.h"
 
 const char *as_expr_op_name(as_expr_op op) {
-    static const char *const names[AS_EXPR_OP_COUNT] = {"constant", "axis", "add", "sub",   "mul", "div",
-                                                        "mod",      "min",  "max", "equal", "less"};
+    static const char *const names[AS_EXPR_OP_COUNT] = {
+        "constant", "axis", "add",  "sub",   "mul",    "div",       "mod",      "min",      "max",
+        "equal",    "less", "real", "floor", "single", "real_sqrt", "real_add", "real_mul", "real_div"};
     return names[op];
+}
+
+int64_t as_real_encode(double value) {
+    double magnitude = fabs(value);
+    int64_t bits;
+    memcpy(&bits, &magnitude, sizeof bits);
+    return value < 0 ? -bits : bits;
+}
+
+double as_real_decode(int64_t code) {
+    uint64_t bits = code < 0 ? -(uint64_t)code : (uint64_t)code;
+    double magnitude;
+    memcpy(&magnitude, &bits, sizeof magnitude);
+    return code < 0 ? -magnitude : magnitude;
+}
+
+static double real_result(as_expr_op op, double a, double b) {
+    switch (op) {
+    case AS_EXPR_SINGLE:
+        return (float)a;
+    case AS_EXPR_REAL_SQRT:
+        return sqrt(a);
+    case AS_EXPR_REAL_ADD:
+        return a + b;
+    case AS_EXPR_REAL_MUL:
+        return a * b;
+    default:
+        return a / b;
+    }
+}
+
+static bool compute_real(as_expr_op op, int64_t a, int64_t b, int64_t *out) {
+    if (op == AS_EXPR_FLOOR) {
+        double whole = floor(as_real_decode(a));
+        bool fits = fabs(whole) < 0x1p63;
+        *out = fits ? (int64_t)whole : 0;
+        return fits;
+    }
+    double result = op == AS_EXPR_REAL ? (double)a : real_result(op, as_real_decode(a), as_real_decode(b));
+    *out = isnan(result) ? 0 : as_real_encode(result);
+    return !isnan(result);
 }
 
 static bool divide(int64_t a, int64_t b, int64_t *quotient, int64_t *remainder) {
@@ -38,10 +83,19 @@ static inline bool compute(as_expr_op op, int64_t a, int64_t b, int64_t *out) {
     case AS_EXPR_MAX:
         *out = as_max(a, b);
         return true;
-    default:
-        *out = op == AS_EXPR_EQUAL ? a == b : a < b;
+    case AS_EXPR_EQUAL:
+        *out = a == b;
         return true;
+    case AS_EXPR_LESS:
+        *out = a < b;
+        return true;
+    default:
+        return compute_real(op, a, b, out);
     }
+}
+
+bool as_expr_compute(as_expr_op op, int64_t a, int64_t b, int64_t *out) {
+    return compute(op, a, b, out);
 }
 
 /* No two nodes of one map have the same key. */
@@ -151,7 +205,7 @@ as_expr as_expr_binary(as_exprs *exprs, as_expr_op op, as_expr a, as_expr b) {
     if (b_constant) {
         return with_constant(exprs, op, a, b_value);
     }
-    bool commutes = op != AS_EXPR_SUB && op != AS_EXPR_DIV && op != AS_EXPR_MOD && op != AS_EXPR_LESS;
+    bool commutes = op != AS_EXPR_SUB && op != AS_EXPR_DIV && op != AS_EXPR_MOD && op < AS_EXPR_LESS;
     if (commutes && (a_constant || a > b)) {
         return as_expr_binary(exprs, op, b, a);
     }
@@ -191,7 +245,29 @@ static int64_t saturate(as_expr_op op, int64_t a, int64_t b) {
     return negative ? INT64_MIN : INT64_MAX;
 }
 
-static as_interval bound(as_expr_op op, as_interval a, as_interval b) {
+/* Rounding keeps order, so these too have their extremes at the corners, unless a corner is NaN. */
+static as_interval bound_real(as_expr_op op, as_interval a, as_interval b) {
+    const as_interval anything = {INT64_MIN, INT64_MAX};
+    if (op == AS_EXPR_REAL_DIV && b.low <= 0 && b.high >= 0) {
+        return anything;
+    }
+    as_interval result = {INT64_MAX, INT64_MIN};
+    for (int corner = 0; corner < 4; corner++) {
+        int64_t left = corner & 1 ? a.high : a.low;
+        int64_t right = corner & 2 ? b.high : b.low;
+        int64_t value;
+        if (left == INT64_MIN || right == INT64_MIN || !compute_real(op, left, right, &value)) {
+            return anything;
+        }
+        result = (as_interval){as_min(result.low, value), as_max(result.high, value)};
+    }
+    return result;
+}
+
+as_interval as_expr_bound(as_expr_op op, as_interval a, as_interval b) {
+    if (op >= AS_EXPR_REAL) {
+        return bound_real(op, a, b);
+    }
     bool exact = a.low == a.high && b.low == b.high;
     if (op == AS_EXPR_EQUAL && !exact) {
         return (as_interval){0, a.low <= b.high && b.low <= a.high};
@@ -220,7 +296,7 @@ void as_exprs_bound(const as_exprs *exprs, const as_interval *axes, as_interval 
         } else if (node->op == AS_EXPR_AXIS) {
             bounds[i] = axes[node->value];
         } else {
-            bounds[i] = bound(node->op, bounds[node->a], bounds[node->b]);
+            bounds[i] = as_expr_bound(node->op, bounds[node->a], bounds[node->b]);
         }
     }
 }

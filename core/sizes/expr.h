@@ -1,11 +1,11 @@
 /*
- * Size expressions: every size in a network is an integer function of its axes.
+ * Size expressions as a call evaluates them: every size in a network is an integer function of its axes.
  *
  * A network keeps one list of them, each made from earlier ones, so a call evaluates all its sizes in one
  * pass. Equal expressions have equal indices, and constant ones are folded as they are built.
  */
-#ifndef AS_NETWORK_EXPR_H
-#define AS_NETWORK_EXPR_H
+#ifndef AS_SIZES_EXPR_H
+#define AS_SIZES_EXPR_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -27,6 +27,14 @@ typedef enum as_expr_op {
     AS_EXPR_MAX,
     AS_EXPR_EQUAL, /* 1 or 0 */
     AS_EXPR_LESS,  /* 1 or 0 */
+    /* The rest work on reals, as as_real_encode gives them. Those of one operand ignore b. */
+    AS_EXPR_REAL,   /* the integer a as a real */
+    AS_EXPR_FLOOR,  /* the real a as an integer, rounded down */
+    AS_EXPR_SINGLE, /* a, rounded to f32 */
+    AS_EXPR_REAL_SQRT,
+    AS_EXPR_REAL_ADD,
+    AS_EXPR_REAL_MUL,
+    AS_EXPR_REAL_DIV,
     AS_EXPR_OP_COUNT
 } as_expr_op;
 
@@ -55,6 +63,18 @@ typedef struct as_interval {
 
 const char *as_expr_op_name(as_expr_op op);
 
+/*
+ * An f64 that is not NaN, as an integer of the same sign and order. So negation, AS_EXPR_MIN, AS_EXPR_MAX,
+ * the comparisons and intervals serve reals as they are.
+ */
+int64_t as_real_encode(double value);
+double as_real_decode(int64_t code);
+
+/* One operation from AS_EXPR_ADD on. False if the result passes 64 bits or is NaN. */
+bool as_expr_compute(as_expr_op op, int64_t a, int64_t b, int64_t *out);
+/* An interval that holds its result for all operands within a and b. Overflow saturates. */
+as_interval as_expr_bound(as_expr_op op, as_interval a, as_interval b);
+
 /* Builders. AS_NONE in gives AS_NONE out, so a caller checks `failed` once at the end. */
 as_expr as_expr_constant(as_exprs *exprs, int64_t value);
 as_expr as_expr_axis(as_exprs *exprs, int axis);
@@ -64,7 +84,7 @@ as_expr as_expr_with(as_exprs *exprs, as_expr_op op, as_expr a, int64_t constant
 /* `value` may be NULL. */
 bool as_expr_is_constant(const as_exprs *exprs, as_expr expr, int64_t *value);
 
-/* Fills values[exprs->count]. False if a result passes 64 bits. */
+/* Fills values[exprs->count]. False if a result passes 64 bits or is NaN. */
 bool as_exprs_evaluate(const as_exprs *exprs, const int64_t *axes, int64_t *values);
 
 /* Fills bounds[exprs->count] with intervals that hold for all axes within `axes`. Overflow saturates. */
