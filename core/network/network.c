@@ -32,11 +32,16 @@ static bool copy_label(as_network *network, const char **label) {
     return copy_text(network, label, MAX_LABEL_BYTES);
 }
 
-as_status as_network_new(const char *name, as_precision precision, as_network **out, as_error *error) {
-    *out = NULL;
+as_status as_check_precision(as_precision precision, as_error *error) {
     if ((unsigned)precision > AS_PRECISION_BF16) {
         return as_fail(error, AS_INVALID_ARGUMENT, "precision", "%d is not an as_precision", (int)precision);
     }
+    return AS_OK;
+}
+
+as_status as_network_new(const char *name, as_precision precision, as_network **out, as_error *error) {
+    *out = NULL;
+    AS_TRY(as_check_precision(precision, error));
     as_network *network = calloc(1, sizeof *network);
     if (!network) {
         return as_fail_memory(error);
@@ -53,9 +58,11 @@ as_status as_network_new(const char *name, as_precision precision, as_network **
 }
 
 void as_network_free(as_network *network) {
-    if (network) {
+    while (network) {
+        as_network *next = network->next_variant;
         as_arena_release(&network->arena);
         free(network);
+        network = next;
     }
 }
 

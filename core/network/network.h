@@ -12,6 +12,7 @@
 
 enum {
     AS_MAX_AXES = 16,
+    AS_MAX_NETWORK_VARIANTS = 8,
     AS_MAX_SIZES = 48,
     AS_MAX_ATTRIBUTES = 20,
     AS_MAX_LAYERS = 1 << 15,
@@ -133,11 +134,19 @@ typedef struct as_rule {
     as_expr left, right;
 } as_rule;
 
+/* An axis is usually the length of an input. If the model branches on a small integer input, it is an
+ * element. */
+typedef struct as_axis_source {
+    bool is_element;
+    int32_t input, element; /* the input's place among the inputs, and the element's in the packed array */
+} as_axis_source;
+
 typedef struct as_network {
     as_arena arena; /* holds all of it */
     const char *name;
     as_precision precision;
     const char *axes[AS_MAX_AXES];
+    as_axis_source axis_sources[AS_MAX_AXES];
     int32_t axis_count;
     as_exprs exprs;
     /* In a network that was read from a plan, how many expressions follow those that the file lists. */
@@ -148,6 +157,12 @@ typedef struct as_network {
     int32_t layer_count;
     as_rule *rules;
     int32_t rule_count;
+    /*
+     * The same model for sizes that this network's rules refuse, such as the other branch of an If, or NULL.
+     * It has the same axes, inputs and outputs' names, may point to this one's constants, and is freed with
+     * it.
+     */
+    struct as_network *next_variant;
 
     /* as_network_finish sets the rest. */
     int32_t *inputs, *outputs; /* tensors of those kinds, in order */
@@ -171,6 +186,8 @@ static inline bool as_network_is_one_layer(const as_network *network) {
 
 /* NULL if there is no such kind of layer. */
 const as_layer_kind *as_layer_kind_find(const char *name);
+
+as_status as_check_precision(as_precision precision, as_error *error);
 
 /* Building. The adders copy names, cutting those that no caller looks up. On failure the network can only be
  * freed. */

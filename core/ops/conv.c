@@ -2,10 +2,14 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "core/base/dtype.h"
 #include "core/base/error.h"
 #include "core/base/integer.h"
+#include "core/ops/common.h"
+#include "core/ops/lowering.h"
+#include "core/ops/pad.h"
 
 enum {
     PASS,
@@ -31,8 +35,7 @@ bool as_layer_is_conv(const as_layer *layer) {
     return layer->op == by_pass[0] || layer->op == by_pass[1] || layer->op == by_pass[2];
 }
 
-as_geometry as_layer_geometry(const as_layer *layer) {
-    const int64_t *at = layer->attributes;
+static as_geometry geometry_of(const int64_t *at) {
     return (as_geometry){
         .pass = (as_pass)at[PASS],
         .layout = (as_layout)at[LAYOUT],
@@ -51,9 +54,11 @@ as_geometry as_layer_geometry(const as_layer *layer) {
     };
 }
 
-as_layer as_conv_layer(const as_geometry *geometry, as_precision precision) {
-    as_layer layer = as_layer_blank(by_pass[geometry->pass], precision);
-    int64_t *at = layer.attributes;
+as_geometry as_layer_geometry(const as_layer *layer) {
+    return geometry_of(layer->attributes);
+}
+
+static void set_attributes(int64_t *at, const as_geometry *geometry) {
     at[PASS] = geometry->pass;
     at[LAYOUT] = geometry->layout;
     at[FILTER_LAYOUT] = geometry->filter_layout;
@@ -68,6 +73,11 @@ as_layer as_conv_layer(const as_geometry *geometry, as_precision precision) {
     at[DILATION_W] = geometry->dilation_w;
     at[PAD_TOP] = geometry->pad_top;
     at[PAD_LEFT] = geometry->pad_left;
+}
+
+as_layer as_conv_layer(const as_geometry *geometry, as_precision precision) {
+    as_layer layer = as_layer_blank(by_pass[geometry->pass], precision);
+    set_attributes(layer.attributes, geometry);
     return layer;
 }
 
@@ -188,4 +198,162 @@ int64_t as_conv_padding_after(int64_t input, int64_t output, int64_t filter, int
                               int64_t before) {
     int64_t least = (output - 1) * stride + dilation * (filter - 1) + 1 - input - before;
     return as_clamp(before, least, least + stride - 1);
+}
+
+/* Steps. Inside a network, convolutions are channels-last. */
+
+static const as_step_kind conv_steps[] = {
+    {&as_conv_forward, .has_epilogue = true, .stores_only_activations = true, .may_overwrite_side = true},
+    {&as_conv_backward_data, .has_epilogue = true, .stores_only_activations = true,
+     .may_overwrite_side = true},
+};
+
+bool as_step_geometry(const as_ir_step *step, as_geometry *out) {
+    *out = geometry_of(step->attributes);
+    return step->kind == &conv_steps[AS_FORWARD] || step->kind == &conv_steps[AS_BACKWARD_DATA];
+}
+
+void as_set_step_geometry(as_ir_step *step, const as_geometry *geometry) {
+    set_attributes(step->attributes, geometry);
+}
+
+void as_add_conv(as_ir *ir, const as_geometry *geometry, const as_size *sizes, as_view x, as_view filter,
+                 as_view out) {
+    as_view operands[2];
+    operands[0] = as_activation_in(ir, x, as_plain_order());
+    operands[1] = as_activation_in(ir, filter, as_plain_order());
+    as_ir_step step = {
+        .kind = &conv_steps[geometry->pass],
+        .operands = operands,
+        .operand_count = 2,
+        .results = &out,
+        .result_count = 1,
+        .channels = geometry->pass == AS_FORWARD ? geometry->k : geometry->c,
+    };
+    set_attributes(step.attributes, geometry);
+    memcpy(step.sizes, sizes, AS_CONV_SIZE_COUNT * sizeof *sizes);
+    as_add_step(ir, &step);
+}
+
+/* The graph's operator. */
+
+typedef struct attributes {
+    as_window window; /* `before` is fixed */
+    as_size groups, transposed;
+    as_size c, k; /* as in as_geometry */
+} attributes;
+
+static as_size transposed_length(as_ir *ir, const as_window *window, int axis, as_size input) {
+    as_sizes *sizes = &ir->sizes;
+    as_size full = as_add(sizes, as_mul(sizes, input, window->stride[axis]),
+                          as_window_reach(window, axis) - window->stride[axis]);
+    as_size length = as_sub(sizes, full, as_add(sizes, window->before[axis], window->after[axis]));
+    as_require_at_least(ir, input, 1, "the input must not be empty");
+    as_require_at_least(ir, length, 1, "the padding must leave some output");
+    return length;
+}
+
+static void infer(as_ir *ir, const as_ir_node *node) {
+    const attributes *conv = node->attributes;
+    const as_value *x = node->inputs[0];
+    as_value *out = node->outputs[0];
+    out->dtype = x->dtype;
+    out->shape = x->shape;
+    for (int axis = 4 - x->rank; axis < 2; axis++) {
+        out->dims[x->rank - 2 + axis] = (conv->transposed ? transposed_length : as_window_count)(
+            ir, &conv->window, axis, as_window_input(&x->shape, axis));
+    }
+    out->dims[1] = conv->transposed ? conv->c : conv->k;
+    as_require_equal(ir, conv->transposed ? conv->k : conv->c, x->dims[1],
+                     "the input must have as many channels as the filter takes");
+}
+
+static void dim_map(as_ir *ir, const as_ir_node *node, int32_t input, int32_t *map) {
+    if (input == 0) {
+        as_same_dim_map(ir, node, input, map);
+        map[1] = AS_NONE;
+    }
+}
+
+static void lower(as_ir *ir, const as_ir_node *node) {
+    const attributes *conv = node->attributes;
+    const as_window *window = &conv->window;
+    const as_geometry geometry = {
+        .pass = conv->transposed ? AS_BACKWARD_DATA : AS_FORWARD,
+        .layout = AS_NHWC,
+        .filter_layout = AS_NHWC,
+        .c = conv->c,
+        .k = conv->k,
+        .groups = conv->groups,
+        .r = window->length[0],
+        .s = window->length[1],
+        .stride_h = window->stride[0],
+        .stride_w = window->stride[1],
+        .dilation_h = window->dilation[0],
+        .dilation_w = window->dilation[1],
+        .pad_top = window->before[0],
+        .pad_left = window->before[1],
+    };
+    as_value *out = node->outputs[0];
+    const as_shape *image = conv->transposed ? &out->shape : &node->inputs[0]->shape;
+    const as_shape *filtered = conv->transposed ? &node->inputs[0]->shape : &out->shape;
+    const as_size sizes[] = {out->dims[0], as_window_input(image, 0), as_window_input(image, 1),
+                             as_window_input(filtered, 0), as_window_input(filtered, 1)};
+    as_order order = as_channels_last(out->rank);
+    as_view x = as_with_length(ir, node->inputs[0]->view, 1, conv->transposed ? conv->k : conv->c);
+    out->view = as_new_temporary(ir, ir->activation_dtype, &out->shape, order);
+    x = as_permute(as_activation_in(ir, x, order), order);
+    as_add_conv(ir, &geometry, sizes, x, as_permute(node->inputs[1]->view, order), out->view);
+}
+
+static const as_op conv_op = {
+    .name = "conv",
+    .attribute_bytes = sizeof(attributes),
+    .fields =
+        (const as_op_field[]){
+            AS_WINDOW_FIELDS, {AS_FIELD(attributes, groups)}, {AS_FIELD(attributes, transposed)}, {0}},
+    .arithmetic = AS_TAKES_ACTIVATIONS,
+    .infer = infer,
+    .dim_map = dim_map,
+    .assign_roles = as_assign_image_roles,
+    .lower = lower,
+};
+
+/* Kernels take the padding before as a constant. One that changes becomes a pad, or a slice of the result. */
+static as_value *with_changing_padding(as_ir *ir, as_value *x, as_value *filter, attributes conv) {
+    as_size before[AS_MAX_RANK] = {0};
+    as_size after[AS_MAX_RANK] = {0};
+    for (int32_t d = 2; d < x->rank; d++) {
+        int axis = d + 2 - x->rank;
+        before[d] = conv.window.before[axis];
+        after[d] = conv.window.after[axis];
+        conv.window.before[axis] = 0;
+        conv.window.after[axis] = conv.transposed ? after[d] : 0;
+    }
+    x = conv.transposed ? x : as_ir_pad(ir, x, before, after, AS_PAD_CONSTANT, NULL);
+    as_value *out = as_ir_apply(ir, &conv_op, (as_value *[]){x, filter}, 2, &conv);
+    for (int32_t d = 2; conv.transposed && d < out->rank; d++) {
+        as_size length = as_sub(&ir->sizes, out->dims[d], before[d]);
+        as_require_at_least(ir, length, 1, "the padding must leave some output");
+        out = as_ir_slice(ir, out, d, before[d], length, 1);
+    }
+    return out;
+}
+
+as_value *as_ir_conv(as_ir *ir, as_value *x, as_value *filter, const as_window *window, int64_t groups,
+                     bool transposed) {
+    as_check_float(ir, x);
+    as_check_float(ir, filter);
+    attributes conv = {*window, .transposed = transposed,
+                       .k = as_fixed_length(ir, filter, 0, "the number of filters")};
+    if (groups < 1 || conv.k % groups != 0) {
+        as_invalid(ir, "%" PRId64 " groups do not divide %" PRId64 " filters", groups, conv.k);
+        return &ir->placeholder;
+    }
+    conv.groups = groups;
+    conv.c = groups * as_fixed_length(ir, filter, 1, "the filter's number of channels");
+    if (as_is_fixed(window->before[0]) && as_is_fixed(window->before[1])) {
+        return as_ir_apply(ir, &conv_op, (as_value *[]){x, filter}, 2, &conv);
+    }
+    return with_changing_padding(ir, x, filter, conv);
 }

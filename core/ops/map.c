@@ -2,6 +2,8 @@
 
 #include "core/base/dtype.h"
 #include "core/base/error.h"
+#include "core/ir/host.h"
+#include "core/ops/lowering.h"
 
 static as_interval allowed(const as_layer *layer, int attribute) {
     (void)layer;
@@ -57,3 +59,192 @@ const as_layer_kind as_integer_map_layer = {
     .extent = extent,
     .validate = validate_integer,
 };
+
+/* Loops: as few as the operands allow, in the order of the result, with a vector width that fits. */
+
+enum {
+    MAX_VECTOR = 8,
+    RECENT_USES = 16
+};
+
+/* Views of one shape, by as_map_slot. */
+typedef struct loops {
+    as_view views[AS_MAP_SLOT_COUNT];
+    int32_t count;
+} loops;
+
+static void permute_all(loops *map, as_order order) {
+    for (int32_t i = 0; i < map->count; i++) {
+        map->views[i] = as_permute(map->views[i], order);
+    }
+}
+
+static void remove_from_all(loops *map, int32_t axis) {
+    for (int32_t i = 0; i < map->count; i++) {
+        map->views[i] = as_remove_axis(map->views[i], axis);
+    }
+}
+
+static bool follows_on(as_sizes *sizes, const loops *map, int32_t outer) {
+    for (int32_t i = 0; i < map->count; i++) {
+        const as_view *view = &map->views[i];
+        if (!as_proves_equal(sizes, view->strides[outer],
+                             as_mul(sizes, view->strides[outer + 1], view->dims[outer + 1]))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void merge_loops(as_ir *ir, loops *map) {
+    const as_view *out = &map->views[AS_MAP_OUT];
+    for (int32_t d = out->rank - 1; d >= 0; d--) {
+        if (out->dims[d] == 1) {
+            remove_from_all(map, d);
+        }
+    }
+    permute_all(map, as_order_of(ir, out));
+    for (int32_t d = out->rank - 2; d >= 0; d--) {
+        if (follows_on(&ir->sizes, map, d)) {
+            as_size length = as_product_of(&ir->sizes, &out->shape, d, d + 2);
+            for (int32_t i = 0; i < map->count; i++) {
+                map->views[i].dims[d + 1] = length;
+            }
+            remove_from_all(map, d);
+        }
+    }
+    /* In a transposition the last two loops are then those that a tile in shared memory swaps. */
+    for (int32_t d = 0; d < out->rank - 2; d++) {
+        if (map->views[AS_MAP_A].strides[d] == 1) {
+            permute_all(map, as_order_move(as_plain_order(), d, out->rank - 2));
+            return;
+        }
+    }
+}
+
+/* The most neighbours along the last loop that are always neighbours in memory, and aligned. */
+static int64_t packed_width(const as_sizes *sizes, const as_view *view) {
+    int32_t last = view->rank - 1;
+    if (last < 0 || view->strides[last] != 1) {
+        return 1;
+    }
+    int64_t width =
+        as_proved_factor(sizes, view->offset, as_proved_factor(sizes, view->dims[last], MAX_VECTOR));
+    for (int32_t d = 0; d < last; d++) {
+        width = as_proved_factor(sizes, view->strides[d], width);
+    }
+    return width;
+}
+
+static void lay_out_loops(as_ir *ir, as_ir_step *step) {
+    const as_fusion *fusion = step->fusion;
+    loops map = {.views = {fusion->a, fusion->out}, .count = AS_MAP_SIDE};
+    for (int32_t i = 0; i < fusion->epilogue.side_count; i++) {
+        map.views[map.count++] = fusion->sides[i];
+    }
+    merge_loops(ir, &map);
+    const as_view *out = &map.views[AS_MAP_OUT];
+    int32_t unused = AS_MAX_RANK - out->rank;
+    for (int32_t d = 0; d < AS_MAX_RANK; d++) {
+        step->sizes[d] = d < unused ? 1 : out->dims[d - unused];
+    }
+    int64_t vector = step->attributes[AS_MAP_VECTOR] = packed_width(&ir->sizes, out);
+    for (int32_t slot = 0; slot < map.count; slot++) {
+        const as_view *view = &map.views[slot];
+        as_size *sizes = &step->sizes[as_map_offset_at(slot)];
+        sizes[0] = view->offset;
+        for (int32_t d = 0; d < view->rank; d++) {
+            sizes[1 + unused + d] = view->strides[d];
+        }
+        step->attributes[AS_MAP_PACKED] |= (packed_width(&ir->sizes, view) >= vector) << slot;
+    }
+}
+
+/* Steps. */
+
+static const as_step_kind map_step = {&as_map_layer, .is_map = true, .is_strided = true, .has_epilogue = true,
+                                      .finish = lay_out_loops};
+static const as_step_kind integer_map_step = {&as_integer_map_layer, .is_map = true, .is_strided = true,
+                                              .has_epilogue = true, .finish = lay_out_loops};
+
+/* Logic on bools and comparisons of floats stay in f32, so that they fuse with the layers around them. */
+static const as_step_kind *kind_for(const as_view *operands, int32_t count, as_dtype result) {
+    bool in_floats = as_dtype_is_float(result) || result == AS_BOOL;
+    for (int32_t i = 0; i < count && result == AS_BOOL; i++) {
+        as_dtype dtype = operands[i].buffer->dtype;
+        in_floats = in_floats && (as_dtype_is_float(dtype) || dtype == AS_BOOL);
+    }
+    return in_floats ? &map_step : &integer_map_step;
+}
+
+static void add_step(as_ir *ir, as_operation operation, const as_view *operands, int32_t count, as_view out,
+                     bool only_moves) {
+    as_add_step(ir, &(as_ir_step){
+                        .kind = kind_for(operands, count, out.buffer->dtype),
+                        .operands = (as_view *)operands,
+                        .operand_count = count,
+                        .results = &out,
+                        .result_count = 1,
+                        .operation = operation,
+                        .only_moves = only_moves,
+                    });
+}
+
+void as_add_copy(as_ir *ir, as_view to, as_view from, bool only_moves) {
+    add_step(ir, (as_operation){.op = AS_EW_VALUE}, &from, 1, to, only_moves);
+}
+
+as_view as_add_map(as_ir *ir, as_operation operation, const as_view *operands, int32_t count, as_dtype dtype,
+                   as_order order) {
+    as_view out = as_new_temporary(ir, dtype, &operands[0].shape, order);
+    add_step(ir, operation, operands, count, out, false);
+    return out;
+}
+
+as_view as_copy_of(as_ir *ir, as_view view, as_dtype dtype, as_order order) {
+    const as_use *use = view.buffer->uses;
+    for (int seen = 0; use && seen < RECENT_USES; seen++, use = use->earlier) {
+        const as_ir_step *step = use->step;
+        const as_view *out = &step->results[0];
+        if (step->only_moves && out->buffer->dtype == dtype && out->buffer->storage == AS_STORAGE_TEMPORARY &&
+            as_same_view(ir, &step->operands[0], &view) && as_is_packed(ir, out, order) &&
+            as_is_whole(ir, out)) {
+            return as_packed(ir, *out, order);
+        }
+    }
+    as_view copy = as_new_temporary(ir, dtype, &view.shape, order);
+    as_add_copy(ir, copy, view, true);
+    return copy;
+}
+
+static as_view operand_as(as_ir *ir, as_view view, as_dtype dtype, as_order order) {
+    if (as_is_fixed_constant(ir, &view)) {
+        return view;
+    }
+    bool ready = view.buffer->storage >= AS_STORAGE_INPUT && view.buffer->dtype == dtype &&
+                 view.offset == 0 && as_is_packed(ir, &view, order);
+    return ready ? as_packed(ir, view, order) : as_copy_of(ir, view, dtype, order);
+}
+
+as_view as_operand_in(as_ir *ir, as_view view, as_order order) {
+    return operand_as(ir, view, view.buffer->dtype, order);
+}
+
+as_view as_activation_in(as_ir *ir, as_view view, as_order order) {
+    return operand_as(ir, view, ir->activation_dtype, order);
+}
+
+as_view as_view_in_memory(as_ir *ir, const as_value *value) {
+    bool counts = value->view.buffer->storage == AS_STORAGE_COUNTER;
+    return counts ? as_copy_of(ir, value->view, value->stored, as_plain_order()) : value->view;
+}
+
+bool as_wrap_for(as_dtype dtype, as_operation *out) {
+    bool is_narrow =
+        as_dtype_is_integer(dtype) && dtype != AS_BOOL && as_dtype_bytes(dtype) < sizeof(int64_t);
+    if (is_narrow) {
+        *out = (as_operation){
+            .op = AS_EW_WRAP, .x = 8 * (float)as_dtype_bytes(dtype), .y = dtype == AS_I8 || dtype == AS_I32};
+    }
+    return is_narrow;
+}

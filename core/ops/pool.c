@@ -1,7 +1,9 @@
 #include "core/ops/pool.h"
 
 #include "core/base/error.h"
+#include "core/ops/common.h"
 #include "core/ops/conv.h"
+#include "core/ops/lowering.h"
 
 static as_interval allowed(const as_layer *layer, int attribute) {
     (void)layer;
@@ -22,3 +24,70 @@ const as_layer_kind as_pool_layer = {
     .extent = as_plane_extent,
     .validate = validate,
 };
+
+/* The graph's operator. */
+
+static const as_step_kind pool_step = {&as_pool_layer, .has_epilogue = true};
+
+typedef struct attributes {
+    as_window window;
+    as_size mode, rounds_up;
+} attributes;
+
+/* One more window if some input is left over, unless it would start in the far padding. */
+static as_size count_rounded_up(as_ir *ir, const as_window *window, int axis, as_size input) {
+    as_sizes *sizes = &ir->sizes;
+    as_window wider = *window;
+    wider.after[axis] = as_add(sizes, window->after[axis], window->stride[axis] - 1);
+    as_size starts = as_div_up(sizes, as_add(sizes, input, window->before[axis]), window->stride[axis]);
+    return as_lesser(sizes, as_window_count(ir, &wider, axis, input), starts);
+}
+
+static void infer(as_ir *ir, const as_ir_node *node) {
+    const attributes *pool = node->attributes;
+    const as_value *x = node->inputs[0];
+    as_value *out = node->outputs[0];
+    as_check_float(ir, x);
+    out->dtype = x->dtype;
+    out->shape = x->shape;
+    for (int axis = 4 - x->rank; axis < 2; axis++) {
+        out->dims[x->rank - 2 + axis] = (pool->rounds_up ? count_rounded_up : as_window_count)(
+            ir, &pool->window, axis, as_window_input(&x->shape, axis));
+    }
+}
+
+static void lower(as_ir *ir, const as_ir_node *node) {
+    const attributes *pool = node->attributes;
+    const as_window *window = &pool->window;
+    as_value *out = node->outputs[0];
+    as_ir_step step = {&pool_step, .attributes = {pool->mode}};
+    as_plane changed = {.axes = {out->rank == 4 ? 2 : AS_NONE, out->rank - 1}};
+    for (int axis = 0; axis < 2; axis++) {
+        changed.lengths[axis] = as_window_input(&out->shape, axis);
+        step.sizes[AS_PLANE_TOP + axis] = window->before[axis];
+        step.sizes[AS_POOL_BOTTOM + axis] = window->after[axis];
+        step.attributes[AS_POOL_WINDOW + axis] = window->length[axis];
+        step.attributes[AS_POOL_STRIDE + axis] = window->stride[axis];
+        step.attributes[AS_POOL_DILATION + axis] = window->dilation[axis];
+    }
+    out->view = as_add_plane_step(ir, &step, node->inputs[0]->view, changed, out);
+}
+
+static const char *const mode_names[] = {"max", "mean", "mean_with_padding", NULL};
+
+static const as_op pool_op = {
+    .name = "pool",
+    .attribute_bytes = sizeof(attributes),
+    .fields = (const as_op_field[]){{AS_FIELD(attributes, mode), .choices = mode_names},
+                                    AS_WINDOW_FIELDS,
+                                    {AS_FIELD(attributes, rounds_up)},
+                                    {0}},
+    .arithmetic = AS_MOVES,
+    .infer = infer,
+    .dim_map = as_same_dim_map,
+    .lower = lower,
+};
+
+as_value *as_ir_pool(as_ir *ir, as_value *x, const as_window *window, int mode, bool rounds_up) {
+    return as_ir_apply(ir, &pool_op, &x, 1, &(attributes){*window, mode, rounds_up});
+}

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/hash.h"
-#include "core/onnx/onnx.h"
+#include "core/passes/compile.h"
 
 const char *as_document_kind_name(as_document_kind kind) {
     static const char *const names_by_bit[] = {"plan", "grouping", "update_plan", "trace", "model", "json"};
@@ -20,7 +20,8 @@ const as_json *as_document_entries(const as_document *document) {
 
 as_status as_document_compile(const as_document *model, as_precision precision, as_network **out,
                               as_error *error) {
-    return as_onnx_network(model->data, model->data_bytes, model->name, NULL, precision, out, error);
+    return as_compile_onnx(model->data, model->data_bytes, model->name, NULL,
+                           &(as_compile_options){.precision = precision}, out, error);
 }
 
 void as_document_close(as_document *document) {

@@ -2,6 +2,8 @@
 
 #include "core/base/integer.h"
 
+#define MAX_EXACT_REAL ((int64_t)1 << 53)
+
 /* Does the operation on two constants. False if one is not, or if the result does not fit. */
 static bool fold(as_sizes *sizes, as_expr_op op, as_size a, as_size b, as_size *out) {
     int64_t x;
@@ -283,5 +285,13 @@ as_size as_select(as_sizes *sizes, as_size condition, as_size yes, as_size no) {
 
 as_size as_real_op(as_sizes *sizes, as_expr_op op, as_size a, as_size b) {
     as_size result;
+    /* An integer of up to 53 bits is exact as a real. */
+    const as_size_entry *real = as_is_fixed(a) ? NULL : as_entry_of(sizes, a);
+    if (op == AS_EXPR_FLOOR && real && real->op == AS_EXPR_REAL) {
+        as_interval bounds = as_bounds(sizes, real->a);
+        if (bounds.low >= -MAX_EXACT_REAL && bounds.high <= MAX_EXACT_REAL) {
+            return real->a;
+        }
+    }
     return fold(sizes, op, a, b, &result) ? result : as_size_of_atom(sizes, op, a, b);
 }

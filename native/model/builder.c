@@ -1,7 +1,8 @@
-/* The public builder: it checks what it can of each call alone, and copies it into a graph. */
+/* The public builder: it checks what it can of each call alone, and copies it into a model. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/dtype.h"
 #include "core/base/error.h"
 #include "native/model/load.h"
 
@@ -10,7 +11,7 @@ enum {
 };
 
 struct as_builder {
-    as_graph graph;
+    as_model model;
 };
 
 static as_status require(bool holds, const char *argument, const char *rule, as_error *error) {
@@ -31,12 +32,12 @@ static as_status check_list(const void *items, int32_t count, int32_t most, cons
     return AS_OK;
 }
 
-static as_status copy_text(as_graph *graph, const char *text, const char **out, as_error *error) {
-    return as_graph_copy_name(graph, text, strlen(text), out, error);
+static as_status copy_text(as_model *model, const char *text, const char **out, as_error *error) {
+    return as_model_copy_name(model, text, strlen(text), out, error);
 }
 
-static as_status copy_data(as_graph *graph, const void *data, as_literal *literal, as_error *error) {
-    void *copy = as_arena_allocate(&graph->arena, (size_t)literal->count, as_dtype_bytes(literal->dtype));
+static as_status copy_data(as_model *model, const void *data, as_literal *literal, as_error *error) {
+    void *copy = as_arena_allocate(&model->arena, (size_t)literal->count, as_dtype_bytes(literal->dtype));
     if (copy && literal->count > 0) {
         memcpy(copy, data, (size_t)literal->count * as_dtype_bytes(literal->dtype));
     }
@@ -51,8 +52,8 @@ as_status as_builder_create(const char *name, as_builder **out, as_error *error)
     if (!builder) {
         return as_fail_memory(error);
     }
-    builder->graph.opset = OPSET;
-    as_status status = copy_text(&builder->graph, name ? name : "network", &builder->graph.name, error);
+    builder->model.opset = OPSET;
+    as_status status = copy_text(&builder->model, name ? name : "network", &builder->model.name, error);
     if (status != AS_OK) {
         as_builder_destroy(builder);
         return status;
@@ -63,7 +64,7 @@ as_status as_builder_create(const char *name, as_builder **out, as_error *error)
 
 void as_builder_destroy(as_builder *builder) {
     if (builder) {
-        as_arena_release(&builder->graph.arena);
+        as_arena_release(&builder->model.arena);
         free(builder);
     }
 }
@@ -72,61 +73,61 @@ as_status as_builder_add_input(as_builder *builder, const char *name, const as_d
                                as_error *error) {
     AS_TRY(check_name(builder, name, error));
     AS_TRY(check_list(dims, rank, AS_MAX_RANK, "dims", error));
-    as_graph *graph = &builder->graph;
-    as_graph_input input = {.rank = rank};
-    AS_TRY(copy_text(graph, name, &input.name, error));
+    as_model *model = &builder->model;
+    as_model_input input = {.rank = rank};
+    AS_TRY(copy_text(model, name, &input.name, error));
     for (int32_t d = 0; d < rank; d++) {
         input.lengths[d] = dims[d].length;
         AS_TRY(require(dims[d].axis ? as_is_axis_name(dims[d].axis) : dims[d].length >= 0, "dims",
                        "must each have a length of 0 or more, or an axis named by letters, digits and _",
                        error));
-        AS_TRY(dims[d].axis ? copy_text(graph, dims[d].axis, &input.axes[d], error) : AS_OK);
+        AS_TRY(dims[d].axis ? copy_text(model, dims[d].axis, &input.axes[d], error) : AS_OK);
     }
-    return as_graph_add_input(graph, &input, error);
+    return as_model_add_input(model, &model->graph, &input, error);
 }
 
 as_status as_builder_add_constant(as_builder *builder, const char *name, as_dtype dtype, const int64_t *dims,
                                   int32_t rank, const void *data, as_error *error) {
     AS_TRY(check_name(builder, name, error));
     AS_TRY(check_list(dims, rank, AS_MAX_RANK, "dims", error));
-    AS_TRY(require((unsigned)dtype <= AS_F64 || dtype == AS_I32 || dtype == AS_I64, "dtype",
-                   "must be f32, f16, bf16, f64, i32 or i64", error));
-    as_graph_constant constant = {.literal = {.dtype = dtype}};
+    AS_TRY(require(dtype == AS_F64 || as_dtype_suits_networks(dtype), "dtype", "must be " AS_TYPES_IN_WORDS,
+                   error));
+    as_model_constant constant = {.literal = {.dtype = dtype}};
     AS_TRY(require(as_literal_set_shape(&constant.literal, dims, rank), "dims",
                    "must not be negative, or make more than 2^39 elements", error));
     AS_TRY(require(data || constant.literal.count == 0, "data", "must not be NULL", error));
-    as_graph *graph = &builder->graph;
-    AS_TRY(copy_text(graph, name, &constant.name, error));
-    AS_TRY(copy_data(graph, data, &constant.literal, error));
-    return as_graph_add_constant(graph, &constant, error);
+    as_model *model = &builder->model;
+    AS_TRY(copy_text(model, name, &constant.name, error));
+    AS_TRY(copy_data(model, data, &constant.literal, error));
+    return as_model_add_constant(model, &model->graph, &constant, error);
 }
 
-static as_status copy_names(as_graph *graph, const char *const *names, int32_t count, const char *argument,
+static as_status copy_names(as_model *model, const char *const *names, int32_t count, const char *argument,
                             const char ***out, as_error *error) {
     AS_TRY(check_list(names, count, AS_MAX_NODE_PARTS, argument, error));
-    *out = AS_NEW(&graph->arena, const char *, (size_t)count);
+    *out = AS_NEW(&model->arena, const char *, (size_t)count);
     if (!*out) {
         return as_fail_memory(error);
     }
     for (int32_t i = 0; i < count; i++) {
         AS_TRY(require(names[i], argument, "must not hold NULL; \"\" leaves one out", error));
-        AS_TRY(copy_text(graph, names[i], &(*out)[i], error));
+        AS_TRY(copy_text(model, names[i], &(*out)[i], error));
     }
     return AS_OK;
 }
 
-static as_status copy_attribute(as_graph *graph, const as_attribute *given, as_graph_attribute *out,
+static as_status copy_attribute(as_model *model, const as_attribute *given, as_model_attribute *out,
                                 as_error *error) {
     AS_TRY(
         require(given->name && !!given->integers + !!given->reals + !!given->text == 1 && given->count >= 0,
                 "attributes", "must each have a name, and one of integers, reals and text", error));
-    AS_TRY(copy_text(graph, given->name, &out->name, error));
+    AS_TRY(copy_text(model, given->name, &out->name, error));
     if (given->text) {
-        return copy_text(graph, given->text, &out->text, error);
+        return copy_text(model, given->text, &out->text, error);
     }
     out->numbers = (as_literal){
         .dtype = given->reals ? AS_F32 : AS_I64, .rank = 1, .dims = {given->count}, .count = given->count};
-    return copy_data(graph, given->reals ? (const void *)given->reals : given->integers, &out->numbers,
+    return copy_data(model, given->reals ? (const void *)given->reals : given->integers, &out->numbers,
                      error);
 }
 
@@ -135,32 +136,32 @@ as_status as_builder_add_node(as_builder *builder, const as_node *node, as_error
     AS_TRY(
         require(node && node->op && node->output_count > 0, "node", "must have an op and an output", error));
     AS_TRY(check_list(node->attributes, node->attribute_count, AS_MAX_NODE_PARTS, "attributes", error));
-    as_graph *graph = &builder->graph;
-    as_graph_node copy = {
+    as_model *model = &builder->model;
+    as_model_node copy = {
         .input_count = node->input_count,
         .output_count = node->output_count,
-        .attributes = AS_NEW(&graph->arena, as_graph_attribute, (size_t)node->attribute_count),
+        .attributes = AS_NEW(&model->arena, as_model_attribute, (size_t)node->attribute_count),
         .attribute_count = node->attribute_count,
     };
     if (!copy.attributes) {
         return as_fail_memory(error);
     }
-    AS_TRY(copy_names(graph, node->inputs, node->input_count, "inputs", &copy.inputs, error));
-    AS_TRY(copy_names(graph, node->outputs, node->output_count, "outputs", &copy.outputs, error));
-    AS_TRY(copy_text(graph, node->op, &copy.op, error));
-    AS_TRY(copy_text(graph, node->name ? node->name : node->outputs[0], &copy.name, error));
+    AS_TRY(copy_names(model, node->inputs, node->input_count, "inputs", &copy.inputs, error));
+    AS_TRY(copy_names(model, node->outputs, node->output_count, "outputs", &copy.outputs, error));
+    AS_TRY(copy_text(model, node->op, &copy.op, error));
+    AS_TRY(copy_text(model, node->name ? node->name : node->outputs[0], &copy.name, error));
     for (int32_t i = 0; i < node->attribute_count; i++) {
-        AS_TRY(copy_attribute(graph, &node->attributes[i], &copy.attributes[i], error));
+        AS_TRY(copy_attribute(model, &node->attributes[i], &copy.attributes[i], error));
     }
-    return as_graph_add_node(graph, &copy, error);
+    return as_model_add_node(model, &model->graph, &copy, error);
 }
 
 as_status as_builder_add_output(as_builder *builder, const char *name, as_error *error) {
     AS_TRY(check_name(builder, name, error));
-    as_graph *graph = &builder->graph;
+    as_model *model = &builder->model;
     const char *copy;
-    AS_TRY(copy_text(graph, name, &copy, error));
-    return as_graph_add_output(graph, copy, error);
+    AS_TRY(copy_text(model, name, &copy, error));
+    return as_model_add_output(model, &model->graph, copy, error);
 }
 
 as_status as_network_from_builder(const as_builder *builder, const as_model_options *options,
@@ -168,5 +169,5 @@ as_status as_network_from_builder(const as_builder *builder, const as_model_opti
     AS_TRY(require(out, "out", "must not be NULL", error));
     *out = NULL;
     AS_TRY(require(builder, "builder", "must not be NULL", error));
-    return as_network_from_graph(&builder->graph, options, out, error);
+    return as_network_from_model(&builder->model, options, out, error);
 }

@@ -2,7 +2,9 @@
 #ifndef AS_MODEL_EXTERNAL_H
 #define AS_MODEL_EXTERNAL_H
 
-#include "core/onnx/onnx.h"
+#include "core/base/arena.h"
+#include "core/base/map.h"
+#include "core/import/external.h"
 
 /* Set model_path, and zero the rest. Release the arena when the files' bytes are no longer needed. */
 typedef struct as_model_folder {

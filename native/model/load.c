@@ -1,23 +1,25 @@
-/* From an ONNX file, or any graph, and the caller's options to a network. */
+/* From an ONNX file, or any model, and the caller's options to a network. */
 #include "native/model/load.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/import/onnx.h"
+#include "core/passes/compile.h"
 #include "native/api/options.h"
 #include "native/model/external.h"
 #include "native/system/file.h"
 
 #define MAX_MODEL_BYTES ((size_t)1 << 31) /* protobuf's own limit */
 
-static as_status free_axis(as_graph *graph, const as_free_axis *axis, as_error *error) {
+static as_status free_axis(as_model_graph *graph, const as_free_axis *axis, as_error *error) {
     if (!axis->name || !as_is_axis_name(axis->name)) {
         return as_fail(error, AS_INVALID_ARGUMENT, "free_axes",
                        "an axis needs a name of up to %d letters, digits and _, that starts with no digit",
                        AS_MAX_AXIS_NAME_BYTES);
     }
     for (int32_t i = 0; i < graph->input_count; i++) {
-        as_graph_input *input = &graph->inputs[i];
+        as_model_input *input = &graph->inputs[i];
         if (axis->input && strcmp(axis->input, input->name) != 0) {
             continue;
         }
@@ -34,7 +36,7 @@ static as_status free_axis(as_graph *graph, const as_free_axis *axis, as_error *
                    graph->input_count ? graph->inputs->name : "");
 }
 
-as_status as_network_from_graph(const as_graph *graph, const as_model_options *options, as_network **out,
+as_status as_network_from_model(const as_model *model, const as_model_options *options, as_network **out,
                                 as_error *error) {
     as_model_options own = AS_MODEL_OPTIONS_INIT;
     AS_TRY(as_options_copy(&own, options, "as_model_options", error));
@@ -42,19 +44,22 @@ as_status as_network_from_graph(const as_graph *graph, const as_model_options *o
         return as_fail(error, AS_INVALID_ARGUMENT, "free_axes",
                        "free_axes must point to free_axis_count axes");
     }
-    as_graph changed = *graph;
-    changed.inputs = calloc((size_t)graph->input_count + 1, sizeof *changed.inputs);
-    as_status status = changed.inputs ? AS_OK : as_fail_memory(error);
+    const as_model_graph *graph = &model->graph;
+    as_model changed = *model;
+    changed.graph.inputs = calloc((size_t)graph->input_count + 1, sizeof *graph->inputs);
+    as_status status = changed.graph.inputs ? AS_OK : as_fail_memory(error);
     for (int32_t i = 0; i < graph->input_count && status == AS_OK; i++) {
-        changed.inputs[i] = graph->inputs[i];
+        changed.graph.inputs[i] = graph->inputs[i];
     }
     for (int32_t i = 0; i < own.free_axis_count && status == AS_OK; i++) {
-        status = free_axis(&changed, &own.free_axes[i], error);
+        status = free_axis(&changed.graph, &own.free_axes[i], error);
     }
     if (status == AS_OK) {
-        status = as_graph_lower(&changed, own.precision, out, error);
+        const as_compile_options compile = {own.precision,
+                                            .passes.verifies = getenv("ANYSHAPE_VERIFY") != NULL};
+        status = as_compile_model(&changed, &compile, out, error);
     }
-    free(changed.inputs);
+    free(changed.graph.inputs);
     return status;
 }
 
@@ -72,18 +77,18 @@ as_status as_network_from_onnx(const char *path, const as_model_options *options
     as_model_folder folder = {.model_path = path};
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
-    as_graph graph = {0};
-    as_status status = as_graph_copy_name(&graph, name, strlen(name), &graph.name, error);
+    as_model model = {0};
+    as_status status = as_model_copy_name(&model, name, strlen(name), &model.name, error);
     if (status == AS_OK) {
         status = as_onnx_read(file.data, file.bytes, &(as_external_files){as_model_folder_read, &folder},
-                              &graph, error);
+                              &model, error);
     }
     if (status == AS_OK) {
-        status = as_network_from_graph(&graph, options, out, error);
+        status = as_network_from_model(&model, options, out, error);
     } else if (error) {
         as_error_set(error, status, *error->path ? error->path : path, "%s: %s", path, error->message);
     }
-    as_arena_release(&graph.arena);
+    as_arena_release(&model.arena);
     as_arena_release(&folder.arena);
     as_text_release(&file);
     return status;

@@ -4,8 +4,8 @@
 #include "anyshape.h"
 #include "core/base/hash.h"
 #include "core/dispatch/choice.h"
-#include "core/onnx/onnx.h"
 #include "core/ops/conv.h"
+#include "core/passes/compile.h"
 #include "native/cpu/kernel.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -178,13 +178,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     as_network *network;
     as_error error = {0};
     const as_external_files files = {read_external, NULL};
-    as_status status =
-        as_onnx_network(data, bytes, "fuzz", &files, (as_precision)(bytes % 4), &network, &error);
+    as_status status = as_compile_onnx(data, bytes, "fuzz", &files,
+                                       &(as_compile_options){(as_precision)(bytes % 4), {.verifies = true}},
+                                       &network, &error);
     if (status != AS_OK) {
-        REQUIRE(!network && error.status == status && *error.message && status != AS_OUT_OF_MEMORY);
+        REQUIRE(!network && error.status == status && *error.message && status != AS_OUT_OF_MEMORY &&
+                status != AS_WRONG_RESULT);
         return 0;
     }
-    try_sizes(network, bytes / 4);
+    for (as_network *variant = network; variant; variant = variant->next_variant) {
+        try_sizes(variant, bytes / 4);
+    }
     as_network_free(network);
     return 0;
 }

@@ -6,7 +6,8 @@
 
 #include "core/base/hash.h"
 #include "core/base/text.h"
-#include "core/onnx/wire.h"
+#include "core/import/wire.h"
+#include "core/network/elementwise.h"
 #include "tests/fuzz/fuzz.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t bytes, size_t capacity);
@@ -74,10 +75,11 @@ static uint64_t draw_integer(uint64_t *random) {
 
 static const char *draw_operator(uint64_t *random) {
     static const char *const ops[] = {
-#define AS_NODE(op, ...) #op,
-#include "core/model/nodes.def"
+#define AS_NODE(op, ...) op,
+#include "core/import/nodes.def"
     };
-    return ops[draw(random, AS_COUNT(ops))];
+    const char *elementwise = as_elementwise_info((as_elementwise)draw(random, AS_EW_COUNT))->onnx_op;
+    return elementwise && draw(random, 3) == 0 ? elementwise : ops[draw(random, AS_COUNT(ops))];
 }
 
 static void put_new_value(as_text *out, const struct entry *entry, uint64_t *random) {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/onnx/onnx.h"
+#include "core/passes/compile.h"
 #include "native/model/npy.h"
 
 void repeat_fields(as_text *out, const char *format, int32_t count) {
@@ -60,7 +60,8 @@ as_status read_npy(const as_text *input, as_error *error) {
 }
 
 as_status network_of(const as_text *input, as_network **out, as_error *error) {
-    return as_onnx_network(input->data, input->bytes, "model", NULL, AS_PRECISION_F32, out, error);
+    return as_compile_onnx(input->data, input->bytes, "model", NULL, &(as_compile_options){AS_PRECISION_F32},
+                           out, error);
 }
 
 as_status lower_model(const as_text *input, as_error *error) {

@@ -4,7 +4,8 @@
 #include <unistd.h>
 
 #include "anyshape/model.h"
-#include "core/model/program.h"
+#include "core/import/model.h"
+#include "core/ir/steps.h"
 #include "native/model/npy.h"
 #include "native/system/file.h"
 #include "tests/limits/model_inputs.h"
@@ -82,8 +83,8 @@ TEST(names) {
 TEST(operations_and_layers) {
     const char *relu = "1{1'v%1$d' 2'v%2$d' 4'Relu'}";
     const char *softmax = "1{1'v%1$d' 2'v%2$d' 4'Softmax'}";
-    check_passes(chain_model("", relu, AS_MAX_PROGRAM_STEPS));
-    check_refused(chain_model("", relu, AS_MAX_PROGRAM_STEPS + 1), large, "at most 65536 operations");
+    check_passes(chain_model("", relu, AS_MAX_IR_STEPS));
+    check_refused(chain_model("", relu, AS_MAX_IR_STEPS + 1), large, "at most 65536 operations");
     check_passes(chain_model("", softmax, AS_MAX_LAYERS));
     check_refused(chain_model("", softmax, AS_MAX_LAYERS + 1), large, "at most 32768 layers");
     check_refused(model_with(FILTER("c"), "1{1'c' 2'r%d' 4'Cos'}", 1 << 17), large,
@@ -124,7 +125,7 @@ TEST(computed_constants) {
 }
 
 TEST(arithmetic_on_sizes) {
-    check_refused(model_with(LENGTH, "1{1's%1$d' 1's0' 2's%2$d' 4'Mul'}", AS_MAX_PROGRAM_EXPRS), large,
+    check_refused(model_with(LENGTH, "1{1's%1$d' 1's0' 2's%2$d' 4'Mul'}", AS_MAX_SIZE_ENTRIES), large,
                   "at most 65536 size expressions");
     check_refused(model_with(INTEGER("one", "1") INTEGER("end", "4096")
                                  INTEGER("power", "62") " 1{1'one' 1'end' 2'ones' 4'Expand'}",

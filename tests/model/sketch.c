@@ -116,6 +116,7 @@ static void add_input(sketcher *state, const char *name, char *shape) {
 }
 
 as_status sketch(const char *text, const as_model_options *options, as_network **out) {
+    setenv("ANYSHAPE_VERIFY", "1", 1);
     check_context("%s", text);
     sketcher state = {.random = 1};
     CHECK_OK(as_builder_create("sketch", &state.builder, &test_error));

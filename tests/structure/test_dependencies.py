@@ -13,7 +13,6 @@ NVIDIA = r"(cuda|nvrtc|cudnn|cufft|curand|cublas|cusolver|cusparse)"
 NO_OPTIONAL = r"(?!fftw|lapack)"
 LIBRARY = r"core/|native/(?!cli/|fields/)"
 DEVICE = r"core/|native/(?!cli/|fields/|runtime/)"
-ONE_MODULE = ("core/model/", "core/onnx/")  # within each, files may depend on each other in a circle
 
 # A file takes the first row that it is in: the project's files that it may name, and the names from outside.
 RULES = [
@@ -43,7 +42,7 @@ PURE = re.compile(
 
 
 # Only a kind's own file and the patterns that match it may ask which kind a layer is. Others use its hooks.
-KNOW_KINDS = ("core/ops/", "core/passes/", "core/model/")
+KNOW_KINDS = ("core/ops/", "core/passes/")
 KIND = r"&\s*as_(conv_(forward|backward_\w+)|\w+_layer)\b"
 QUESTION = re.compile(
     rf"[!=]=\s*{KIND}|{KIND}\s*[!=]=|\bop\s*[!=]=\s*&|\bas_layer_is_conv\b"
@@ -111,7 +110,7 @@ def folder_of(file):
 
 def module_of(file):
     """A source and its header count as one."""
-    return folder_of(file) if file.startswith(ONE_MODULE) else re.sub(r"\.[ch]$", "", file)
+    return re.sub(r"\.[ch]$", "", file)
 
 
 def cycle(dependencies, unit_of):

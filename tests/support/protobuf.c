@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/onnx/wire.h"
+#include "core/import/wire.h"
 #include "tests/support/check.h"
 
 static void put_varint(as_text *out, uint64_t value) {

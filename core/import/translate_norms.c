@@ -1,0 +1,174 @@
+/* Softmax and the normalizations. */
+#include <inttypes.h>
+
+#include "core/import/translators.h"
+#include "core/ir/host.h"
+#include "core/ops/common.h"
+#include "core/ops/normalize.h"
+#include "core/ops/reduce.h"
+
+static as_value *reduce(as_ir *ir, as_value *x, as_reduce_mode mode, unsigned axis_bits) {
+    return as_ir_reduce(ir, x, NULL, (as_reduction){mode, axis_bits, 1});
+}
+
+static unsigned read_softmax_axes(const as_translation *t) {
+    int32_t rank = t->inputs[0]->rank;
+    bool flattens = t->opset < 13;
+    int32_t axis = as_axis_attribute(t, "axis", flattens && rank > 1 ? 1 : -1, rank);
+    return as_axis_range(axis, flattens ? rank : axis + 1);
+}
+
+void as_translate_softmax(const as_translation *t) {
+    t->outputs[0] = as_ir_normalize(t->ir, t->inputs[0], AS_NORMALIZE_SOFTMAX, read_softmax_axes(t), 0);
+}
+
+/* The logarithm of a softmax would be minus infinity wherever that underflows. */
+void as_translate_log_softmax(const as_translation *t) {
+    as_ir *ir = t->ir;
+    as_value *x = t->inputs[0];
+    unsigned axis_bits = read_softmax_axes(t);
+    as_value *shifted = as_ir_binary(ir, AS_EW_SUB, x, reduce(ir, x, AS_REDUCE_MAX, axis_bits));
+    as_value *sum = reduce(ir, as_ir_unary(ir, AS_EW_EXP, shifted), AS_REDUCE_SUM, axis_bits);
+    t->outputs[0] = as_ir_binary(ir, AS_EW_SUB, shifted, as_ir_unary(ir, AS_EW_LOG, sum));
+}
+
+static float read_epsilon(const as_translation *t) {
+    return as_real_attribute(t, "epsilon", 1e-5F);
+}
+
+/* An epsilon stays in f32, whatever type the model has. */
+static as_value *deviation(const as_translation *t, as_value *variance) {
+    return as_ir_unary(t->ir, AS_EW_SQRT, as_ir_with_scalar(t->ir, AS_EW_ADD, variance, read_epsilon(t)));
+}
+
+static as_value *inverse_deviation(const as_translation *t, as_value *variance) {
+    return as_ir_unary(t->ir, AS_EW_RECIPROCAL, deviation(t, variance));
+}
+
+/* Before opset 14, further outputs are what asks for training. Before 9, parameters may be for each element.
+ */
+void as_translate_batch_norm(const as_translation *t) {
+    as_ir *ir = t->ir;
+    as_value *x = t->inputs[0];
+    bool trains = as_integer_attribute(t, "training_mode", 0) != 0;
+    for (int32_t i = 1; i < t->node->output_count; i++) {
+        trains = trains || as_wants_output(t, i);
+    }
+    if (trains) {
+        as_unsupported(ir, "it is in training mode");
+    }
+    as_check_rank(ir, x, 1, AS_MAX_RANK);
+    as_value *scale = as_ir_binary(ir, AS_EW_DIV, t->inputs[1], deviation(t, t->inputs[4]));
+    as_value *shift =
+        as_ir_binary(ir, AS_EW_SUB, t->inputs[2], as_ir_binary(ir, AS_EW_MUL, t->inputs[3], scale));
+    if (as_integer_attribute(t, "spatial", 1) != 0 || scale->rank == 1) {
+        scale = as_along_axis(ir, scale, 1, x->rank);
+        shift = as_along_axis(ir, shift, 1, x->rank);
+    }
+    t->outputs[0] = as_ir_binary(ir, AS_EW_ADD, as_ir_binary(ir, AS_EW_MUL, x, scale), shift);
+}
+
+static unsigned read_trailing_axes(const as_translation *t) {
+    int32_t rank = t->inputs[0]->rank;
+    return as_axis_range(as_axis_attribute(t, "axis", -1, rank), rank);
+}
+
+void as_translate_layer_norm(const as_translation *t) {
+    as_ir *ir = t->ir;
+    as_value *x = t->inputs[0];
+    unsigned axis_bits = read_trailing_axes(t);
+    as_value *out =
+        as_ir_binary(ir, AS_EW_MUL, as_ir_normalize(ir, x, AS_NORMALIZE_STANDARD, axis_bits, read_epsilon(t)),
+                     t->inputs[1]);
+    t->outputs[0] = as_input(t, 2) ? as_ir_binary(ir, AS_EW_ADD, out, t->inputs[2]) : out;
+    if (t->node->output_count > 1) {
+        t->outputs[1] = reduce(ir, x, AS_REDUCE_MEAN, axis_bits);
+    }
+    if (t->node->output_count > 2) {
+        t->outputs[2] = inverse_deviation(
+            t, as_ir_reduce(ir, x, t->outputs[1], (as_reduction){AS_REDUCE_VARIANCE, axis_bits, 1}));
+    }
+}
+
+void as_translate_rms_norm(const as_translation *t) {
+    as_ir *ir = t->ir;
+    as_value *x = t->inputs[0];
+    as_value *factor = inverse_deviation(t, reduce(ir, x, AS_REDUCE_VARIANCE, read_trailing_axes(t)));
+    t->outputs[0] = as_ir_binary(ir, AS_EW_MUL, as_ir_binary(ir, AS_EW_MUL, x, factor), t->inputs[1]);
+}
+
+/* A norm of 0 gives 0. */
+void as_translate_lp_norm(const as_translation *t) {
+    as_ir *ir = t->ir;
+    as_value *x = t->inputs[0];
+    unsigned axis_bits = 1U << as_axis_attribute(t, "axis", -1, x->rank);
+    int64_t p = as_integer_attribute(t, "p", 2);
+    if (p != 1 && p != 2) {
+        as_invalid(ir, "p is %" PRId64 "; it must be 1 or 2", p);
+    }
+    as_value *norm = p == 1 ? reduce(ir, as_ir_unary(ir, AS_EW_ABS, x), AS_REDUCE_SUM, axis_bits)
+                            : as_ir_unary(ir, AS_EW_SQRT, reduce(ir, x, AS_REDUCE_SUM_SQUARES, axis_bits));
+    t->outputs[0] = as_ir_binary(ir, AS_EW_MASK, norm, as_ir_binary(ir, AS_EW_DIV, x, norm));
+}
+
+static bool is_all(as_ir *ir, const as_value *values, double wanted) {
+    as_walk walk;
+    bool all = values->storage == AS_STORAGE_CONSTANT && as_walk_start(ir, &values->view, &walk) &&
+               as_spend(ir, walk.count);
+    for (int64_t i = 0; all && i < walk.count; i++, as_walk_next(&walk)) {
+        all = as_literal_real(&values->view.buffer->literal, walk.at) == wanted;
+    }
+    return all;
+}
+
+/* Applies input 1 as a scale or input 2 as a shift. It has a value for each channel, or for each group. */
+static as_value *apply_parameter(const as_translation *t, as_value *x, int32_t index, int64_t group) {
+    as_ir *ir = t->ir;
+    as_value *values = t->inputs[index];
+    if (values->rank == 1 && group > 1 && values->dims[0] != x->dims[1]) {
+        if (is_all(ir, values, index == 1)) {
+            return x;
+        }
+        as_require_equal(ir, x->dims[1], as_mul(&ir->sizes, values->dims[0], group),
+                         "there must be a value for each channel or group");
+        as_value *repeated = as_ir_expand(ir, as_ir_unsqueeze(ir, values, 1), &(as_shape){1, {group}});
+        values = as_ir_reshape(ir, repeated, &(as_shape){1, {x->dims[1]}});
+    }
+    return as_ir_binary(ir, index == 1 ? AS_EW_MUL : AS_EW_ADD, x, as_along_axis(ir, values, 1, x->rank));
+}
+
+/* `group` is the number of channels that share their statistics. */
+static as_value *group_norm(const as_translation *t, as_value *x, int64_t group) {
+    as_ir *ir = t->ir;
+    as_reduction reduction = {AS_REDUCE_MEAN, as_axis_range(2, x->rank), group};
+    as_value *mean = as_ir_reduce(ir, x, NULL, reduction);
+    reduction.mode = AS_REDUCE_VARIANCE;
+    as_value *factor = inverse_deviation(t, as_ir_reduce(ir, x, mean, reduction));
+    as_value *out = as_ir_binary(ir, AS_EW_MUL, as_ir_binary(ir, AS_EW_SUB, x, mean), factor);
+    return apply_parameter(t, apply_parameter(t, out, 1, group), 2, group);
+}
+
+/* PyTorch writes a group norm as an instance norm of batch by groups by the rest, between two Reshapes. */
+void as_translate_instance_norm(const as_translation *t) {
+    as_value *x = t->inputs[0];
+    as_value *image = as_before_reshapes(x);
+    as_check_rank(t->ir, x, 3, AS_MAX_RANK);
+    as_size groups = x->dims[1];
+    as_size channels = image->dims[1];
+    bool was_reshaped = image->rank >= 3 && image->dims[0] == x->dims[0] && as_is_fixed(channels) &&
+                        groups >= 1 && channels >= groups && channels % groups == 0;
+    as_value *out = was_reshaped ? group_norm(t, image, channels / groups) : group_norm(t, x, 1);
+    t->outputs[0] = as_ir_reshape(t->ir, out, &x->shape);
+}
+
+void as_translate_group_norm(const as_translation *t) {
+    as_value *x = t->inputs[0];
+    as_check_rank(t->ir, x, 2, AS_MAX_RANK);
+    int64_t channels = as_fixed_length(t->ir, x, 1, "the number of channels");
+    int64_t groups = as_integer_attribute(t, "num_groups", 0);
+    if (groups < 1 || channels % groups != 0) {
+        as_invalid(t->ir, "%" PRId64 " groups do not divide %" PRId64 " channels", groups, channels);
+        return;
+    }
+    t->outputs[0] = group_norm(t, x, channels / groups);
+}

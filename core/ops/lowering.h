@@ -1,0 +1,62 @@
+/* What the operators' `lower` functions share, and what the passes over steps need of them. */
+#ifndef AS_OPS_LOWERING_H
+#define AS_OPS_LOWERING_H
+
+#include "core/ir/steps.h"
+
+/* map.c */
+
+/* Adds a step that converts as as_ir_cast does. Both views have the same shape. */
+void as_add_copy(as_ir *ir, as_view to, as_view from, bool only_moves);
+/* Adds a step for an operation on one or two views of the same shape, and gives its result. */
+as_view as_add_map(as_ir *ir, as_operation operation, const as_view *operands, int32_t count, as_dtype dtype,
+                   as_order order);
+/* The same elements in a buffer of their own. Those who need the same copy share it. */
+as_view as_copy_of(as_ir *ir, as_view view, as_dtype dtype, as_order order);
+/*
+ * The elements packed in this order at the start of a buffer, as most layers need their operands: a copy if
+ * need be. A constant is left as it is, to be packed when its layer is written.
+ */
+as_view as_operand_in(as_ir *ir, as_view view, as_order order);
+/* The same, in the precision's own type. */
+as_view as_activation_in(as_ir *ir, as_view view, as_order order);
+/* The value's view, unless that is of the counter, which only a copy can read. */
+as_view as_view_in_memory(as_ir *ir, const as_value *value);
+/* The operation that wraps an integer to a type of under 64 bits. False for other types. */
+bool as_wrap_for(as_dtype dtype, as_operation *out);
+
+/* conv.c */
+
+struct as_geometry;
+/* `x` and `filter` are in the order of memory. */
+void as_add_conv(as_ir *ir, const struct as_geometry *geometry, const as_size *sizes, as_view x,
+                 as_view filter, as_view out);
+/* False unless the step is a convolution. */
+bool as_step_geometry(const as_ir_step *step, struct as_geometry *out);
+void as_set_step_geometry(as_ir_step *step, const struct as_geometry *geometry);
+
+/* plane.c */
+
+/* One or two axes that a layer changes, and their new lengths. With one, axes[0] is AS_NONE. */
+typedef struct as_plane {
+    int32_t axes[2];
+    as_size lengths[2];
+} as_plane;
+
+/* Takes the last two axes off a set of them. */
+as_plane as_next_plane(unsigned *axis_bits, const as_size *lengths);
+/* Sets the step's operand, result and common sizes, and adds it. It keeps the layout that x has. */
+as_view as_add_plane_step(as_ir *ir, as_ir_step *step, as_view x, as_plane changed, const as_value *result);
+
+/* runs.c */
+
+/* Some axes of a tensor, side by side in memory from position `first` up to `end`. */
+typedef struct as_axis_run {
+    as_order order;
+    int32_t first, end;
+} as_axis_run;
+
+/* Keeps the order that x has if it will do, and otherwise puts the axes last. */
+as_axis_run as_find_run(const as_ir *ir, const as_view *x, unsigned axis_bits, bool must_be_last);
+
+#endif

@@ -1,0 +1,109 @@
+/*
+ * The operators of the graph, as the importer and the passes see them. Each function adds a node, or gives a
+ * value that is there already if the node would change nothing. Axes are from 0 and within the rank.
+ */
+#ifndef AS_OPS_OPS_H
+#define AS_OPS_OPS_H
+
+#include "core/ir/build.h"
+
+/* iota.c: the integers start + i * step for i below `count`, which is not negative. */
+typedef struct as_iota {
+    as_size dtype, start, step, count;
+} as_iota;
+extern const as_op as_iota_op;
+as_value *as_ir_iota(as_ir *ir, as_dtype dtype, as_size start, as_size step, as_size count);
+
+/* reshape.c */
+extern const as_op as_reshape_op;
+as_value *as_ir_reshape(as_ir *ir, as_value *x, const as_shape *shape);
+as_value *as_ir_unsqueeze(as_ir *ir, as_value *x, int32_t axis);
+/* The value that a run of reshapes starts from: the same elements in the same sequence. */
+as_value *as_before_reshapes(as_value *x);
+
+/* transpose.c: dimension d of the result is dimension order.axes[d]. */
+as_value *as_ir_transpose(as_ir *ir, as_value *x, as_order order);
+
+/* slice.c: elements start + i * step of an axis, for i below `length`. The rules keep them all inside. */
+as_value *as_ir_slice(as_ir *ir, as_value *x, int32_t axis, as_size start, as_size length, int64_t step);
+
+/* broadcast.c: NumPy's broadcasting, which also repeats a free length on the calls where that is 1. */
+as_value *as_ir_expand(as_ir *ir, as_value *x, const as_shape *shape);
+/*
+ * Prepares two operands, but for their last `kept` dimensions, so that afterwards only a length that is fixed
+ * at 1 is repeated. The first variant of a network takes free lengths to be equal, which allows fusion, and a
+ * later one repeats them.
+ */
+void as_ir_broadcast_together(as_ir *ir, as_value **a, as_value **b, int32_t kept);
+/* For `infer`: widens `shape` by another, and requires that lengths other than 1 are equal. */
+void as_broadcast_shape(as_ir *ir, as_shape *shape, const as_shape *other);
+/* For `dim_map`: the operand's dimensions are the result's last ones. */
+void as_broadcast_dim_map(as_ir *ir, const as_ir_node *node, int32_t input, int32_t *map);
+
+/* concat.c */
+as_value *as_ir_concat(as_ir *ir, as_value *const *parts, int32_t count, int32_t axis);
+
+/* cast.c: a float is truncated, an integer wraps, and a bool is whether the value is not 0. */
+extern const as_op as_cast_op;
+as_value *as_ir_cast(as_ir *ir, as_value *x, as_dtype dtype);
+/* A type for the values of both. ONNX has operands of one type, but the builder takes them mixed. */
+as_dtype as_joint_dtype(as_dtype a, as_dtype b);
+
+/* elementwise.c: a row of core/network/elementwise.def. Operands of different types get the wider one. */
+typedef struct as_elementwise_attributes {
+    as_size operation;
+    double x, y;
+} as_elementwise_attributes;
+extern const as_op as_elementwise_op;
+as_value *as_ir_unary(as_ir *ir, as_elementwise operation, as_value *a);
+as_value *as_ir_unary_with(as_ir *ir, as_elementwise operation, as_value *a, double x, double y);
+as_value *as_ir_binary(as_ir *ir, as_elementwise operation, as_value *a, as_value *b);
+/* b becomes a constant of a's type. */
+as_value *as_ir_with_scalar(as_ir *ir, as_elementwise operation, as_value *a, double b);
+as_value *as_ir_not(as_ir *ir, as_value *truth);
+as_value *as_ir_select(as_ir *ir, as_value *truth, as_value *yes, as_value *no);
+/* The operation of the node that makes the value, or AS_EW_COUNT if that is of another kind. */
+as_elementwise as_operation_of(const as_value *value);
+
+/* A filter or a pool over the last one or two dimensions. With one, the first of each pair is 1 or 0. */
+typedef struct as_window {
+    as_size length[2], stride[2], dilation[2]; /* fixed */
+    as_size before[2], after[2];
+} as_window;
+
+/* conv.c: a transposed one takes `before` and `after` off its output, and `after` may be negative. */
+as_value *as_ir_conv(as_ir *ir, as_value *x, as_value *filter, const as_window *window, int64_t groups,
+                     bool transposed);
+
+/* matmul.c: as NumPy's. */
+as_value *as_ir_matmul(as_ir *ir, as_value *a, as_value *b);
+
+/* pad.c: `mode` is an as_pad_mode. Negative amounts crop. `value` is a scalar, or NULL for 0. */
+as_value *as_ir_pad(as_ir *ir, as_value *x, const as_size *before, const as_size *after, int mode,
+                    as_value *value);
+
+/* pool.c: `mode` is an as_pool_mode. If it rounds up, a last window may reach past the padding. */
+as_value *as_ir_pool(as_ir *ir, as_value *x, const as_window *window, int mode, bool rounds_up);
+
+/* resize.c: along each axis in `axis_bits`, index i is at (i * step + start) / unit of the input. */
+typedef struct as_resampling {
+    as_size mode, axis_bits; /* an as_resize_mode */
+    as_size length[AS_MAX_RANK], step[AS_MAX_RANK], start[AS_MAX_RANK], unit[AS_MAX_RANK];
+} as_resampling;
+as_value *as_ir_resize(as_ir *ir, as_value *x, const as_resampling *resampling);
+
+/*
+ * reduce.c: the reduced axes stay, with a length of 1. With a `group` above 1, they are all after the second,
+ * and so many neighbours in the second are reduced together and all get the result.
+ */
+typedef struct as_reduction {
+    as_size mode, axis_bits, group; /* an as_reduce_mode */
+} as_reduction;
+extern const as_op as_reduce_op;
+/* `center` is a variance's, shaped as the result, or NULL. */
+as_value *as_ir_reduce(as_ir *ir, as_value *x, as_value *center, as_reduction reduction);
+
+/* normalize.c: `mode` is an as_normalize_mode. */
+as_value *as_ir_normalize(as_ir *ir, as_value *x, int mode, unsigned axis_bits, double epsilon);
+
+#endif

@@ -1,0 +1,189 @@
+/*
+ * Chooses the type in which each value is stored. Integers keep theirs. A 16-bit precision is for activations
+ * and weights, and these floats stay in f32:
+ *
+ *   - what the model casts up to a wider float type, and what follows from that;
+ *   - element-wise results on their way into a reduction or into an integer;
+ *   - results of reductions, and what is computed from them alone;
+ *   - floats made only of sizes, integers and constants, until they meet an activation.
+ *
+ * One whose readers would all round it at once, as a convolution does, is rounded by its maker.
+ */
+#include "core/base/dtype.h"
+#include "core/base/integer.h"
+#include "core/ops/ops.h"
+#include "core/passes/passes.h"
+
+/* Where operands of different natures meet, the later one in this list wins. */
+typedef enum nature {
+    FROM_SIZES, /* or from integers and constants */
+    STATISTIC,
+    ACTIVATION,
+    SUMMAND, /* on its way into a reduction or an integer */
+    CAST_UP
+} nature;
+
+typedef struct facts {
+    nature nature;
+    bool bounded;       /* its magnitude cannot grow with the data, as a sigmoid's cannot */
+    bool after_product; /* it could be part of a convolution's epilogue, which stores only 16 bits */
+    bool feeds_sum, feeds_other, feeds_integer;
+    bool read_wide; /* some reader gains from f32 */
+} facts;
+
+static bool is_elementwise(const as_ir_node *node) {
+    return as_operation_of(node->outputs[0]) != AS_EW_COUNT || node->op == &as_cast_op;
+}
+
+static void note_readers(const as_ir *ir, facts *all) {
+    for (int32_t i = 0; i < ir->output_count; i++) {
+        all[ir->outputs[i].value->id].feeds_other = true;
+    }
+    for (int32_t i = ir->node_count - 1; i >= 0; i--) {
+        const as_ir_node *node = ir->nodes[i];
+        const as_value *result = node->outputs[0];
+        facts reader = all[result->id];
+        if (node->op == &as_cast_op && result->dtype != AS_BOOL && as_dtype_is_integer(result->dtype)) {
+            reader = (facts){.feeds_sum = true, .feeds_integer = true};
+        } else if (!as_dtype_is_float(result->dtype) ||
+                   (!is_elementwise(node) && !node->op->view && node->op != &as_reshape_op)) {
+            bool sums = node->op->arithmetic == AS_SUMMARISES;
+            reader = (facts){.feeds_sum = sums, .feeds_other = !sums};
+        }
+        for (int32_t j = 0; j < node->input_count; j++) {
+            facts *input = &all[node->inputs[j] ? node->inputs[j]->id : 0];
+            input->feeds_sum |= reader.feeds_sum;
+            input->feeds_other |= reader.feeds_other;
+            input->feeds_integer |= reader.feeds_integer;
+        }
+    }
+}
+
+static bool is_bounded(const as_value *value, const facts *all) {
+    return value->storage == AS_STORAGE_CONSTANT || value->dtype == AS_BOOL || all[value->id].bounded;
+}
+
+static bool bounds_its_result(const as_ir_node *node) {
+    as_elementwise op = as_operation_of(node->outputs[0]);
+    const as_elementwise_attributes *clip = node->attributes;
+    return op == AS_EW_SIGMOID || op == AS_EW_HARD_SIGMOID || op == AS_EW_TANH || op == AS_EW_ERF ||
+           op == AS_EW_SIN || op == AS_EW_COS || op == AS_EW_SIGN || op == AS_EW_SOFTSIGN ||
+           (op == AS_EW_CLIP && clip->x > -256 && clip->y < 256);
+}
+
+/* Whether the result can be far larger or smaller than the operands, so that 16 bits may not hold it. */
+static bool widens_range(const as_ir_node *node, const facts *all) {
+    as_elementwise op = as_operation_of(node->outputs[0]);
+    const as_value *last = node->input_count > 0 ? node->inputs[node->input_count - 1] : NULL;
+    return op == AS_EW_POW || op == AS_EW_EXP || op == AS_EW_RECIPROCAL || op == AS_EW_SINH ||
+           op == AS_EW_COSH || (op == AS_EW_DIV && last->storage != AS_STORAGE_CONSTANT) ||
+           (op == AS_EW_MUL && !is_bounded(node->inputs[0], all) && !is_bounded(last, all));
+}
+
+/* What the float operands have in common. */
+static facts join_operands(const as_ir_node *node, const facts *all) {
+    facts joined = {.nature = FROM_SIZES, .bounded = node->input_count > 0};
+    for (int32_t i = 0; i < node->input_count; i++) {
+        const as_value *input = node->inputs[i];
+        if (input && as_dtype_is_float(input->dtype)) {
+            joined.nature = (nature)as_max(joined.nature, all[input->id].nature);
+            joined.after_product |= all[input->id].after_product;
+        }
+        joined.bounded = joined.bounded && (!input || is_bounded(input, all));
+    }
+    return joined;
+}
+
+static nature nature_of_elementwise(const as_ir_node *node, const facts *all, facts operands) {
+    const as_value *from = node->inputs[0];
+    const as_value *result = node->outputs[0];
+    const facts *own = &all[result->id];
+    if (node->op == &as_cast_op && as_dtype_is_float(from->dtype)) {
+        bool up = as_dtype_bytes(result->dtype) > as_dtype_bytes(from->dtype);
+        return up ? CAST_UP : operands.nature == CAST_UP ? ACTIVATION : operands.nature;
+    }
+    if (operands.nature != ACTIVATION && operands.nature != SUMMAND) {
+        return operands.nature;
+    }
+    bool only_summed = own->feeds_sum && !own->feeds_other;
+    bool worth_a_layer = !operands.after_product || operands.nature == SUMMAND || own->feeds_integer;
+    return (own->feeds_sum && widens_range(node, all)) || (only_summed && worth_a_layer) ? SUMMAND
+                                                                                         : ACTIVATION;
+}
+
+/* Positions times frequencies need f32. Sines of those times weights do not. */
+static bool is_exact_product(const as_ir_node *node, facts operands) {
+    return node->op->arithmetic == AS_MULTIPLIES && operands.nature == FROM_SIZES && !operands.bounded;
+}
+
+static nature nature_of(const as_ir_node *node, const facts *all, facts operands) {
+    switch (node->op->arithmetic) {
+    case AS_MOVES:
+        return operands.nature;
+    case AS_COMPUTES:
+        return is_elementwise(node)         ? nature_of_elementwise(node, all, operands)
+               : operands.nature == SUMMAND ? ACTIVATION
+                                            : operands.nature;
+    case AS_SUMMARISES:
+        return operands.nature == ACTIVATION || operands.nature == SUMMAND ? STATISTIC : operands.nature;
+    default:
+        return is_exact_product(node, operands) ? FROM_SIZES : ACTIVATION;
+    }
+}
+
+static void find_natures(const as_ir *ir, facts *all) {
+    for (int32_t i = 0; i < ir->input_count; i++) {
+        all[ir->inputs[i]->id].nature = ACTIVATION;
+    }
+    for (int32_t i = 0; i < ir->node_count; i++) {
+        const as_ir_node *node = ir->nodes[i];
+        facts operands = join_operands(node, all);
+        bool is_product = node->op->arithmetic >= AS_MULTIPLIES;
+        bool keeps_bounds =
+            node->op->arithmetic == AS_MOVES || (is_elementwise(node) && !widens_range(node, all));
+        for (int32_t j = 0; j < node->output_count; j++) {
+            facts *own = &all[node->outputs[j]->id];
+            own->nature = nature_of(node, all, operands);
+            own->bounded = bounds_its_result(node) || (keeps_bounds && operands.bounded);
+            own->after_product =
+                is_product || (operands.after_product && node->op->arithmetic != AS_SUMMARISES);
+        }
+    }
+}
+
+static as_dtype stored_type(const as_ir *ir, const as_value *value, const facts *own) {
+    if (!as_dtype_is_float(value->dtype)) {
+        return value->dtype;
+    }
+    return own->nature != ACTIVATION && own->read_wide ? AS_F32 : ir->activation_dtype;
+}
+
+static bool reads_wide(const as_ir_node *node, const facts *result) {
+    bool only_relabels = node->op == &as_cast_op && as_dtype_is_float(node->outputs[0]->dtype);
+    if (node->op->arithmetic == AS_MOVES || only_relabels) {
+        return result->read_wide;
+    }
+    return node->op->arithmetic < AS_MULTIPLIES || result->nature == FROM_SIZES;
+}
+
+void as_pass_precision(as_ir *ir) {
+    facts *all = as_ir_allocate(ir, ir->value_count, sizeof *all);
+    if (!all) {
+        return;
+    }
+    note_readers(ir, all);
+    find_natures(ir, all);
+    for (int32_t i = ir->node_count - 1; i >= 0; i--) {
+        const as_ir_node *node = ir->nodes[i];
+        for (int32_t j = 0; j < node->output_count; j++) {
+            node->outputs[j]->stored = stored_type(ir, node->outputs[j], &all[node->outputs[j]->id]);
+        }
+        bool wide = reads_wide(node, &all[node->outputs[0]->id]);
+        for (int32_t j = 0; j < node->input_count; j++) {
+            all[node->inputs[j] ? node->inputs[j]->id : 0].read_wide |= wide;
+        }
+    }
+    for (int32_t i = 0; i < ir->input_count; i++) {
+        ir->inputs[i]->stored = stored_type(ir, ir->inputs[i], &all[ir->inputs[i]->id]);
+    }
+}
