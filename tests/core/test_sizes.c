@@ -160,7 +160,7 @@ static void check_claims_about(experiment *e, int i) {
 /* The emitted expressions give the same values, within their own bounds, unless a step of them overflows. */
 static int64_t check_emitted(experiment *e) {
     as_exprs exprs = {.arena = &e->table.arena};
-    as_size_emitter emitter = {&e->table.sizes, &exprs};
+    as_size_emitter emitter = {.sizes = &e->table.sizes, .exprs = &exprs};
     as_expr emitted[STEPS];
     for (int i = 0; i < STEPS; i++) {
         emitted[i] = as_size_emit(&emitter, e->built[i]);

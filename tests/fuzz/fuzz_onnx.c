@@ -178,9 +178,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     as_network *network;
     as_error error = {0};
     const as_external_files files = {read_external, NULL};
-    as_status status = as_compile_onnx(data, bytes, "fuzz", &files,
-                                       &(as_compile_options){(as_precision)(bytes % 4), {.verifies = true}},
-                                       &network, &error);
+    as_status status = as_compile_onnx(
+        data, bytes, "fuzz", &files,
+        &(as_compile_options){(as_precision)(bytes % 4), .passes.verifies = true}, &network, &error);
     if (status != AS_OK) {
         REQUIRE(!network && error.status == status && *error.message && status != AS_OUT_OF_MEMORY &&
                 status != AS_WRONG_RESULT);

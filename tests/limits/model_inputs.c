@@ -60,8 +60,8 @@ as_status read_npy(const as_text *input, as_error *error) {
 }
 
 as_status network_of(const as_text *input, as_network **out, as_error *error) {
-    return as_compile_onnx(input->data, input->bytes, "model", NULL, &(as_compile_options){AS_PRECISION_F32},
-                           out, error);
+    return as_compile_onnx(input->data, input->bytes, "model", NULL,
+                           &(as_compile_options){.precision = AS_PRECISION_F32}, out, error);
 }
 
 as_status lower_model(const as_text *input, as_error *error) {

@@ -83,9 +83,9 @@ static as_status lower_ifs(const char *then_branch) {
                    "8{2:17} 7{5{2:9 5:0 8'no'} 5{2:9 5:1 8'yes'} 11{1'x' 2{1{1:1 2{}}}} 12{1'y'}"
                    " 1{1'no' 2'y' 4'If' 5{1'then_branch' 6{%s}} 5{1'else_branch' 6{12{1'x'}}}}}",
                    then_branch);
-    as_status status =
-        as_compile_onnx(file.data, file.bytes, "ifs", NULL,
-                        &(as_compile_options){AS_PRECISION_F32, {.verifies = true}}, &network, &test_error);
+    as_status status = as_compile_onnx(file.data, file.bytes, "ifs", NULL,
+                                       &(as_compile_options){AS_PRECISION_F32, .passes.verifies = true},
+                                       &network, &test_error);
     as_network_free(network);
     as_text_release(&file);
     return status;
@@ -137,9 +137,9 @@ static as_status lower(const as_text *file, size_t bytes, uint64_t *fingerprint)
     CHECK(exact && file->data);
     memcpy(exact, file->data, bytes);
     as_network *network;
-    as_status status =
-        as_compile_onnx(exact, bytes, "model", NULL,
-                        &(as_compile_options){AS_PRECISION_F16, {.verifies = true}}, &network, &test_error);
+    as_status status = as_compile_onnx(exact, bytes, "model", NULL,
+                                       &(as_compile_options){AS_PRECISION_F16, .passes.verifies = true},
+                                       &network, &test_error);
     CHECK(status == AS_OK ? network != NULL : !network && *test_error.message);
     if (network && fingerprint) {
         *fingerprint = network->fingerprint;
