@@ -1,11 +1,11 @@
 #include "core/dispatch/choice.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "core/base/integer.h"
+#include "core/json/decimal.h"
 
 /* How far behind the best estimate a variant may be and still be worth compiling. */
 static const double worth_trying = 6;
@@ -123,10 +123,18 @@ bool as_choose_by_role(const as_layer *layer, const as_target *target, as_family
     return false;
 }
 
+/* Cuts what does not fit. It avoids snprintf, as the inspector describes every layer at each step of a drag.
+ */
 static size_t add_field(char *text, size_t capacity, size_t used, const char *name, int64_t value) {
-    return used < capacity
-               ? used + (size_t)snprintf(text + used, capacity - used, " %s=%" PRId64, name, value)
-               : used;
+    as_decimal digits = as_decimal_integer(value);
+    const char *const parts[] = {" ", name, "=", digits.text};
+    for (size_t i = 0; i < AS_COUNT(parts); i++) {
+        for (const char *at = parts[i]; *at && used + 1 < capacity; at++) {
+            text[used++] = *at;
+            text[used] = '\0';
+        }
+    }
+    return used;
 }
 
 void as_choice_describe(const as_choice *choice, char *text, size_t capacity) {

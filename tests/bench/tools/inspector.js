@@ -62,10 +62,14 @@ const pickTimed = (page, path, texts) =>
 async function benchSizes(page, tab) {
   await showTab(page, tab);
   const width = Number(await page.getByLabel("width", { exact: true }).inputValue());
-  const times = [];
-  for (let round = 0; round < SIZES; round++) {
+  // Beforehand, so that this process does not compete with the page for a core.
+  const calls = Array.from({ length: SIZES }, (_, round) => {
     const height = round % 2 ? between(4, 250) : between(400, 512);
     const { group_id, group_label } = plan.explain({ height, width });
+    return { height, group_id, group_label };
+  });
+  const times = [];
+  for (const { height, group_id, group_label } of calls) {
     const texts = [
       `Group ${group_id}${group_label.split(",")[0]}`,
       tab === "Graph" ? `×${height}×` : `in group ${group_id}SVG`,
