@@ -1,6 +1,6 @@
 /** CodeMirror, set up for JSON. It is loaded only when the editor is first shown. */
 import { json } from "@codemirror/lang-json";
-import { HighlightStyle, syntaxHighlighting, syntaxTree } from "@codemirror/language";
+import { ensureSyntaxTree, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { type Diagnostic, lintGutter, setDiagnostics } from "@codemirror/lint";
 import { EditorState, type Extension } from "@codemirror/state";
 import { tags } from "@lezer/highlight";
@@ -35,8 +35,9 @@ function locate(state: EditorState, { line = 1, column = 1 }: Fault): { from: nu
     Array.from(text)
       .slice(0, column - 1)
       .join("").length;
-  const token = syntaxTree(state).resolveInner(from, 1);
-  const to = Math.min(token.from === from ? Math.max(token.to, from + 1) : from + 1, end);
+  // The editor parses lazily, and may not have reached this line.
+  const token = ensureSyntaxTree(state, end, Number.POSITIVE_INFINITY)?.resolveInner(from, 1);
+  const to = Math.min(token?.from === from ? Math.max(token.to, from + 1) : from + 1, end);
   return { from, to };
 }
 
