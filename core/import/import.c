@@ -121,18 +121,27 @@ static bool import_inner(importer *state, place inner, const as_model_graph *gra
     return found;
 }
 
+static const char *branch_name(bool then) {
+    return then ? "then_branch" : "else_branch";
+}
+
+/* NULL, with a fault, if it is missing or does not fit the If. */
+static const as_model_graph *find_branch(const as_translation *t, bool then) {
+    const as_model_attribute *branch = as_model_find_attribute(t->node, branch_name(then));
+    if (!branch || !branch->graph || branch->graph->output_count != t->node->output_count) {
+        as_invalid(t->ir, "its %s must be a graph with as many outputs as the If", branch_name(then));
+        return NULL;
+    }
+    return branch->graph;
+}
+
 static bool import_branch(importer *state, const place *here, const as_translation *t, bool then,
                           as_value **outputs) {
-    const char *name = then ? "then_branch" : "else_branch";
-    const as_model_attribute *branch = as_model_find_attribute(t->node, name);
-    if (!branch || !branch->graph || branch->graph->output_count != t->node->output_count) {
-        as_invalid(t->ir, "its %s must be a graph with as many outputs as the If", name);
-        return false;
-    }
-    bool found = import_inner(state, *here, branch->graph, NULL, outputs, t->node->output_count);
+    const as_model_graph *branch = find_branch(t, then);
+    bool found = branch && import_inner(state, *here, branch, NULL, outputs, t->node->output_count);
     for (int32_t i = 0; found && i < t->node->output_count; i++) {
         if (!outputs[i]) {
-            as_invalid(t->ir, "output %d of its %s has no name", i, name);
+            as_invalid(t->ir, "output %d of its %s has no name", i, branch_name(then));
         }
     }
     return found && !as_failed(t->ir);
@@ -162,6 +171,9 @@ static bool import_if(importer *state, const place *here, const as_translation *
     as_ir *ir = t->ir;
     if (t->node->input_count != 1 || !t->inputs[0]) {
         as_invalid(ir, "it needs one condition");
+        return false;
+    }
+    if (!find_branch(t, true) || !find_branch(t, false)) {
         return false;
     }
     as_value *condition = as_ir_cast(ir, as_to_scalar(ir, t->inputs[0]), AS_BOOL);

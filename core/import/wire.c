@@ -147,16 +147,16 @@ bool as_find_field(as_reader *reader, as_bytes message, uint64_t number, as_fiel
 }
 
 const char *as_find_string(as_reader *reader, as_bytes message, uint64_t number) {
-    as_field field;
+    as_field field = {0};
     return as_find_field(reader, message, number, &field) ? as_field_string(reader, &field) : "";
 }
 
 int64_t as_find_integer(as_reader *reader, as_bytes message, uint64_t number) {
-    as_field field;
+    as_field field = {0};
     return as_find_field(reader, message, number, &field) ? as_field_integer(reader, &field) : 0;
 }
 
 as_bytes as_find_message(as_reader *reader, as_bytes message, uint64_t number) {
-    as_field field;
+    as_field field = {0};
     return as_find_field(reader, message, number, &field) ? as_field_message(reader, &field) : (as_bytes){0};
 }

@@ -45,7 +45,7 @@ static as_status check_rank(const as_call *call, const as_dense *dense, as_dtype
         status = as_array_download(r, host, r->bytes, call->stream, call->error);
     }
     if (status == AS_OK) {
-        status = as_check_rank(host, dense->rows, dense->columns, given, call->error);
+        status = as_check_full_rank(host, dense->rows, dense->columns, given, call->error);
     }
     free(host);
     as_array_release(r, call->stream);

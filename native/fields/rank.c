@@ -64,7 +64,8 @@ static int64_t find_dependent(const double complex *r, int64_t n, double toleran
     return largest;
 }
 
-as_status as_check_rank(double complex *r, int64_t rows, int64_t columns, as_dtype dtype, as_error *error) {
+as_status as_check_full_rank(double complex *r, int64_t rows, int64_t columns, as_dtype dtype,
+                             as_error *error) {
     double epsilon = as_dtype_is_wide(dtype) ? DBL_EPSILON : FLT_EPSILON;
     /* The rounding of the elements does not add up over the rows, but that of the factorisation's sums does.
      */

@@ -11,6 +11,7 @@
  * precision; it is overwritten.
  * AS_SINGULAR if the columns, scaled to one length, come within the type's rounding errors of dependence.
  */
-as_status as_check_rank(double complex *r, int64_t rows, int64_t columns, as_dtype dtype, as_error *error);
+as_status as_check_full_rank(double complex *r, int64_t rows, int64_t columns, as_dtype dtype,
+                             as_error *error);
 
 #endif

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/base/dtype.h"
+#include "core/base/error.h"
 #include "native/model/npy.h"
 #include "tests/fuzz/fuzz.h"
 

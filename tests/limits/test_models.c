@@ -61,7 +61,40 @@ static as_text nested_ifs(int depth) {
 
 TEST(nesting) {
     check_passes(nested_ifs(8));
-    check_refused(nested_ifs(9), usual, "If may be nested at most 8 deep");
+    check_refused(nested_ifs(9), usual, "may be nested at most 8 deep");
+}
+
+/* Function i calls function i - 1 as often as `body` says, and the graph calls the last. */
+static as_text calling_model(const char *body, int32_t count) {
+    as_text graph = {0};
+    protobuf_print(&graph, "1{1'v0' 2'y' 4'F%d' 7'own'}", count);
+    as_text model = model_of(&graph, "y");
+    protobuf_print(&model, "25{1'F0' 10'own' 4'a' 5'c' 7{1'a' 2'c' 4'Identity'}}");
+    repeat_fields(&model, body, count);
+    return model;
+}
+
+TEST(functions) {
+    const char *once = "25{1'F%2$d' 10'own' 4'a' 5'c' 7{1'a' 2'c' 4'F%1$d' 7'own'}}";
+    const char *twice =
+        "25{1'F%2$d' 10'own' 4'a' 5'c' 7{1'a' 2'b' 4'F%1$d' 7'own'} 7{1'b' 2'c' 4'F%1$d' 7'own'}}";
+    check_passes(calling_model(once, 31));
+    check_refused(calling_model(once, 32), usual, "nested at most 32 deep");
+    check_refused(calling_model(twice, 30), large, "functions may expand to at most 4194304");
+}
+
+TEST(sparse_tensors) {
+    check_passes(model_with("15{1{1:0 2:1 8'w'} 3:1048576}", "", 0));
+    check_refused(model_with("15{1{1:0 2:1 8'w'} 3:33554432}", "", 0), usual,
+                  "at most 16 elements for each byte of the file");
+}
+
+TEST(nodes_in_reverse_order_do_not_deepen_the_stack) {
+    as_text graph = {0};
+    for (int32_t i = AS_MAX_NODES - 1; i >= 0; i--) {
+        protobuf_print(&graph, PASS_ON, i, i + 1);
+    }
+    check_passes(model_of(&graph, "v262144"));
 }
 
 /* The node that has the name becomes thousands of layers. */
@@ -87,7 +120,7 @@ TEST(operations_and_layers) {
     check_refused(chain_model("", relu, AS_MAX_IR_STEPS + 1), large, "at most 65536 operations");
     check_passes(chain_model("", softmax, AS_MAX_LAYERS));
     check_refused(chain_model("", softmax, AS_MAX_LAYERS + 1), large, "at most 32768 layers");
-    check_refused(model_with(FILTER("c"), "1{1'c' 2'r%d' 4'Cos'}", 1 << 17), large,
+    check_refused(model_with(FILTER("c"), "1{1'c' 2'r%d' 4'Mish'}", 200000), large,
                   "at most 524288 tensors before fusion");
 }
 
@@ -118,39 +151,45 @@ TEST(computed_constants) {
     /* Past the budget the copies are left to the device. */
     check_passes(model_with(FILTER("c0"), doubling, 38));
     check_refused(
-        model_with(INTEGER("n", "1099511627776") " 5{2:1 4=1 8'c'} 1{1'c' 1'n' 2'ones' 4'Expand'} 1{1'v0' "
-                                                 "1'ones' 1'ones' 2'y' 4'InstanceNormalization'}",
-                   "", 0),
+        model_with(
+            INTEGER(
+                "n",
+                "274877906944") " 5{2:1 4=1 8'c'} 1{1'c' 1'n' 2'ones' 4'Expand'}"
+                                " 11{1'x' 2{1{1:1 2{1{1:1} 1{1:4} 1{1:1}}}}}"
+                                " 1{1'x' 1'ones' 1'ones' 2'y' 4'GroupNormalization' 5{1'num_groups' 3:2}}",
+            "", 0),
         usual, limit);
 }
 
 TEST(arithmetic_on_sizes) {
     check_refused(model_with(LENGTH, "1{1's%1$d' 1's0' 2's%2$d' 4'Mul'}", AS_MAX_SIZE_ENTRIES), large,
                   "at most 65536 size expressions");
-    check_refused(model_with(INTEGER("one", "1") INTEGER("end", "4096")
-                                 INTEGER("power", "62") " 1{1'one' 1'end' 2'ones' 4'Expand'}",
-                             "1{1'ones' 1'power' 2'r%d' 4'Pow'}", 1000),
+    check_refused(model_with(LENGTH INTEGER("n", "256")
+                                 INTEGER("power", "62") " 1{1's0' 1'n' 2'many' 4'Expand'}",
+                             "1{1'many' 1'power' 2'r%d' 4'Pow'}", 3000),
                   large, "at most 33554432 steps of arithmetic on sizes");
     check_stops(lower_model,
-                model_with(INTEGER("n", "4097")
-                               INTEGER("one", "1") " 1{1'one' 1'n' 2'e' 4'Expand'} 1{1'e' 2'y' 4'Neg'}",
+                model_with(INTEGER("n", "4097") INTEGER(
+                               "one", "1") " 1{1'one' 1'n' 2'e' 4'Expand'} 1{1'v0' 1'e' 2'y' 4'Reshape'}",
                            "", 0),
-                usual, AS_UNSUPPORTED, "of at most 4096 elements");
+                usual, AS_UNSUPPORTED, "must be a short list");
 }
 
-/* Each length is compared with each other one. */
+/* Each of some lengths must hold each of some indices, and half of those rules follow from no others. */
 TEST(rules) {
     enum {
-        LENGTHS = 300
+        LENGTHS = 400
     };
     as_text graph = {0};
-    protobuf_print(&graph, LENGTH FILTER("c"));
+    protobuf_print(&graph, LENGTH FILTER("c") INTEGER("big", "1000000") " 1{1's0' 1's0' 2'square' 4'Mul'}");
     repeat_fields(
         &graph,
-        INTEGER("n%1$d", "%2$d") " 1{1's0' 1'n%1$d' 2'm%1$d' 4'Mul'} 1{1'c' 1'm%1$d' 2'e%1$d' 4'Expand'}",
+        INTEGER("n%1$d", "%2$d") " 1{1's0' 1'n%1$d' 2'd%1$d' 4'Add'} 1{1'square' 1'd%1$d' 2'm%1$d' 4'Div'}"
+                                 " 1{1'c' 1'm%1$d' 2'e%1$d' 4'Expand'} 1{1'big' 1'd%1$d' 2'i%1$d' 4'Div'}",
         LENGTHS);
     for (int i = 0; i < LENGTHS * LENGTHS; i++) {
-        protobuf_print(&graph, "1{1'e%d' 1'm%d' 2'r%d' 4'Reshape'}", i / LENGTHS, i % LENGTHS, i);
+        protobuf_print(&graph, "1{1'e%d' 1'i%d' 2'r%d' 4'Gather' 5{1'axis' 3:2}}", i / LENGTHS, i % LENGTHS,
+                       i);
     }
     check_refused(model_of(&graph, "v0"), large, "at most 65536 rules");
 }

@@ -158,8 +158,8 @@ TEST(faulty_graphs_say_where_and_why) {
          "Conv \"y\": the input must have as many channels as the filter takes (4 is not 5)"},
         {"y = Conv x ~8,4,3,3 strides=0,1", AS_INVALID_MODEL, "strides has 0; it must be from 1"},
         {"y = Conv x ~9,2,3,3 group=2", AS_INVALID_MODEL, "2 groups do not divide 9 filters"},
-        {"y = Add x later; later = Relu x", AS_INVALID_MODEL,
-         "Add \"y\": it reads \"later\", which nothing before it makes"},
+        {"y = Add x other", AS_INVALID_MODEL, "Add \"y\": it reads \"other\", which nothing makes"},
+        {"y = Add x later; later = Relu y", AS_INVALID_MODEL, "the value \"y\" depends on itself"},
         {"y = Relu x; y = Tanh x", AS_INVALID_MODEL, "\"y\" already has a value"},
         {"y = Add x", AS_INVALID_MODEL, "it needs 2 inputs"},
         {"y = Pad x 4294967296,-4294967296 _ 1", AS_INVALID_MODEL, "it must not crop more than there is"},
@@ -168,22 +168,18 @@ TEST(faulty_graphs_say_where_and_why) {
         {"y = Conv x ~8,4,3,3 stride=2,2", AS_INVALID_MODEL,
          "it has no attribute \"stride\"; it has auto_pad "},
         {"y = Softmax x axis=1 axis=2", AS_INVALID_MODEL, "\"axis\" is given twice"},
-        {"y = Less x #0.0", AS_UNSUPPORTED, "the output \"y\" holds integers"},
         {"z = Relu x", AS_INVALID_MODEL, "Output \"y\": nothing makes it"},
         {"y = Transpose x perm=0,1,1,2", AS_INVALID_MODEL, "axis 1 is named twice"},
         {"y = Softmax x axis=4", AS_INVALID_MODEL, "there is no axis 4 in 4 dimensions"},
-        {"y = Shape x", AS_UNSUPPORTED, "the output \"y\" holds integers"},
         {"y = Reshape x x", AS_UNSUPPORTED,
          "input 1 must be a short list that follows from constants and sizes"},
         {"f = Reshape 70000.0,0.0,0.0,0.0 1,4,1,1; y = Conv x f", AS_UNSUPPORTED, "too large for f16"},
-        {"a = LSTM x; b = Resize x _ 1.0,1.0,2.0,2.0 mode=cubic; c = LSTM a; d,i = MaxPool x "
-         "kernel_shape=2,2; "
-         "e = Floor x; y = Sum b c i",
+        {"a = Loop x; b = Resize x _ 1.0,1.0,2.0,2.0 mode=sinc; c = Loop a; "
+         "d,i = MaxPool x kernel_shape=2,2; e = Cast x to=5; y = Sum b c i",
          AS_UNSUPPORTED,
-         "the model has 5 unsupported nodes: LSTM at \"a\", \"c\"; Resize at \"b\" (its mode is \"cubic\"); "
-         "Floor at \"e\" (it works on sizes and small constants only); MaxPool at \"d\" (only its first "
-         "output can "
-         "be used)"},
+         "the model has 5 unsupported nodes: Loop at \"a\", \"c\"; Resize at \"b\" (its mode is \"sinc\"); "
+         "Cast at \"e\" (its type is not f16, bf16, f32, f64, bool, i8, u8, i32, u32 or i64); "
+         "MaxPool at \"d\" (only its first output can be used)"},
     };
     as_model_options options = AS_MODEL_OPTIONS_INIT;
     options.precision = AS_PRECISION_F16;
@@ -205,14 +201,14 @@ TEST(an_impossible_size_names_the_node_and_the_rule) {
     as_port output;
     CHECK_OK(as_network_ports(network, (int64_t[]){6, 8}, NULL, &output, &test_error));
     CHECK_STATUS(as_network_ports(network, (int64_t[]){1, 8}, NULL, &output, &test_error), AS_INVALID_SIZE);
-    CHECK_TEXT(test_error.message,
-               "small: the padded input must be at least as high as the window (1 is below 2)");
+    CHECK_CONTAINS(test_error.message,
+                   "small: the padded input must be at least as high as the window (1 is below 2)");
     CHECK_STATUS(as_network_ports(network, (int64_t[]){6, 9}, NULL, &output, &test_error), AS_INVALID_SIZE);
-    CHECK_TEXT(test_error.message, "y: the operands' lengths must match (9 is not 8)");
+    CHECK_CONTAINS(test_error.message, "y: the operands' lengths must match (9 is not 8)");
     as_network_destroy(network);
 }
 
-/* Sizes are found equal by sampling, so this looks for a possible size that a rule then refuses. */
+/* The layout may rely only on what it proves, so it adds no rule that refuses a possible size. */
 TEST(no_possible_size_is_refused) {
     as_network *network =
         sketch_at("input x n,2,w; few = Slice x 0 2 0; short = Slice few 3 5000 2; s = Shape short start=2; "
@@ -226,6 +222,18 @@ TEST(no_possible_size_is_refused) {
         CHECK_OK(as_network_ports(network, (int64_t[]){n, w}, NULL, &output, &test_error));
         CHECK_INT(output.dims[0], n < 2 ? n : 2);
         CHECK_INT(output.dims[2], (kept + 511) / 512 * 512);
+    }
+    as_network_destroy(network);
+}
+
+TEST(a_slice_that_cuts_only_very_long_inputs_cuts_them) {
+    as_network *network =
+        sketch_at("input x 1,w; s = Slice x 0 4800000 1; y = Relu s; output y", AS_PRECISION_F32);
+    const int64_t lengths[] = {0, 4000000, 4800000, 5000000, (int64_t)1 << 39};
+    for (size_t i = 0; i < AS_COUNT(lengths); i++) {
+        as_port output;
+        CHECK_OK(as_network_ports(network, &lengths[i], NULL, &output, &test_error));
+        CHECK_INT(output.dims[1], lengths[i] < 4800000 ? lengths[i] : 4800000);
     }
     as_network_destroy(network);
 }

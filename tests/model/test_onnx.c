@@ -64,13 +64,13 @@ TEST(weights_of_any_float_type_and_odd_names) {
 
 TEST(faulty_files_say_why) {
     as_network *network;
-    CHECK_STATUS(load(INLINE_WEIGHTS, 10, &network), AS_UNSUPPORTED);
-    CHECK_CONTAINS(test_error.message, "m.onnx: the model has opset 10; export it with one from 11 to 25");
+    CHECK_STATUS(load(INLINE_WEIGHTS, 6, &network), AS_UNSUPPORTED);
+    CHECK_CONTAINS(test_error.message, "m.onnx: the model has opset 6; export it with one from 7 to 27");
     CHECK_STATUS(load("2:1 4=2", 17, &network), AS_INVALID_MODEL);
     CHECK_CONTAINS(test_error.message, "\"w\" has 4 bytes of data, but its shape needs 8");
     CHECK_STATUS(load("1:-1 2:1", 17, &network), AS_INVALID_MODEL);
     CHECK_CONTAINS(test_error.message, "negative, or make more than 2^39");
-    CHECK_STATUS(load("2:3 9'ab'", 17, &network), AS_UNSUPPORTED);
+    CHECK_STATUS(load("2:5 9'abcd'", 17, &network), AS_UNSUPPORTED);
     CHECK_CONTAINS(test_error.message, "\"w\" is not of f16");
     CHECK_STATUS(as_network_from_onnx(test_scratch_path("absent.onnx"), NULL, &network, &test_error),
                  AS_IO_ERROR);
@@ -95,7 +95,7 @@ TEST(nothing_inside_a_branch_that_is_not_taken_counts) {
     CHECK_OK(lower_ifs("1{1'yes' 2'a' 4'If' 5{1'then_branch' 6{1{1'x' 2'b' 4'Unknown'} 12{1'b'}}}"
                        " 5{1'else_branch' 6{12{1'x'}}}} 12{1'a'}"));
     CHECK_STATUS(lower_ifs("12{1'x'} 12{1'x'}"), AS_INVALID_MODEL);
-    CHECK_CONTAINS(test_error.message, "the then_branch of If \"y\" must have");
+    CHECK_CONTAINS(test_error.message, "If \"y\": its then_branch must be a graph with as many outputs");
 }
 
 TEST(external_weights_come_only_from_inside_the_folder) {
