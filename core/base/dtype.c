@@ -124,21 +124,39 @@ float as_f16_to_float(uint16_t bits) {
     return wide.value;
 }
 
-uint16_t as_float_to_f16(float value) {
+/* It has no branch, so that a loop of it becomes vector instructions. */
+static inline uint16_t narrow_to_f16(float value) {
     float_bits wide = {.value = value};
-    uint32_t sign = wide.bits >> 16 & 0x8000;
+    int32_t sign = (int32_t)(wide.bits >> 16 & 0x8000);
     wide.bits &= 0x7FFFFFFF;
-    if (wide.bits > 0x7F800000) {
-        return (uint16_t)(sign | 0x7E00);
+    int32_t magnitude = (int32_t)wide.bits;
+    /* At 0.5 the last bit is worth 2^-24, so this sum rounds to a subnormal. */
+    float_bits small = {.value = wide.value + 0.5f};
+    int32_t normal = (int32_t)((wide.bits - (112u << 23) + 0xFFF + (wide.bits >> 13 & 1)) >> 13);
+    int32_t is_small = -(magnitude < 113 << 23);
+    int32_t is_large = -(magnitude >= 0x477FF000); /* 65,520, which rounds to infinity */
+    int32_t large = 0x7C00 | (-(magnitude > 0x7F800000) & 0x200);
+    return (uint16_t)(sign | (is_small & (int32_t)(small.bits & 0x7FF)) | (is_large & large) |
+                      (~(is_small | is_large) & normal));
+}
+
+uint16_t as_float_to_f16(float value) {
+    return narrow_to_f16(value);
+}
+
+void as_floats_to_f16(const float *values, int64_t count, uint16_t *out) {
+    enum {
+        BLOCK = 8
+    };
+    int64_t done = 0;
+    for (; done + BLOCK <= count; done += BLOCK) {
+        for (int i = 0; i < BLOCK; i++) {
+            out[done + i] = narrow_to_f16(values[done + i]);
+        }
     }
-    if (wide.value >= 65520.0f) {
-        return (uint16_t)(sign | 0x7C00);
+    for (; done < count; done++) {
+        out[done] = narrow_to_f16(values[done]);
     }
-    if (wide.value < 0x1p-14f) {
-        wide.value += 0.5f; /* at 0.5 the last bit is worth 2^-24, so the sum rounds to a subnormal */
-        return (uint16_t)(sign | (wide.bits & 0x7FF));
-    }
-    return (uint16_t)(sign | (wide.bits - (112u << 23) + 0xFFF + (wide.bits >> 13 & 1)) >> 13);
 }
 
 int64_t as_integer_from_double(double value) {

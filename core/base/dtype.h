@@ -13,6 +13,7 @@ float as_f16_to_float(uint16_t bits);
 float as_bf16_to_float(uint16_t bits);
 uint16_t as_float_to_f16(float value);
 uint16_t as_float_to_bf16(float value);
+void as_floats_to_f16(const float *values, int64_t count, uint16_t *out);
 
 /* Element `index` of an array of any real type. An integer type gets the value truncated, and a bool value !=
  * 0. */

@@ -10,7 +10,8 @@
 #include "core/ops/lowering.h"
 
 enum {
-    RUN = 512
+    RUN = 512,
+    F16_INFINITY = 0x7C00
 };
 
 static void load_run(const as_literal *literal, int64_t at, int64_t stride, int64_t count, float *to) {
@@ -42,15 +43,20 @@ static bool store_run(const float *values, int64_t count, as_dtype dtype, void *
         memcpy((float *)data + at, values, (size_t)count * sizeof *values);
         return true;
     }
-    uint16_t (*narrow)(float) = dtype == AS_F16 ? as_float_to_f16 : as_float_to_bf16;
-    int too_large = 0;
-    for (int64_t i = 0; i < count; i++) {
-        ((uint16_t *)data)[at + i] = narrow(values[i]);
+    uint16_t *halves = (uint16_t *)data + at;
+    if (dtype == AS_BF16) {
+        for (int64_t i = 0; i < count; i++) {
+            halves[i] = as_float_to_bf16(values[i]);
+        }
+        return true;
     }
+    as_floats_to_f16(values, count, halves);
     for (int64_t i = 0; i < count; i++) {
-        too_large |= (fabsf(values[i]) >= 65520) & (fabsf(values[i]) < INFINITY);
+        if ((halves[i] & F16_INFINITY) == F16_INFINITY && isfinite(values[i])) {
+            return false;
+        }
     }
-    return dtype != AS_F16 || !too_large;
+    return true;
 }
 
 /* An integer's low bytes come first. */
