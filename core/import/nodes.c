@@ -31,7 +31,7 @@ static const row *find_row(const char *op) {
 }
 
 bool as_is_known_operator(const char *op) {
-    return find_row(op) || as_elementwise_from_onnx(op) != AS_EW_COUNT;
+    return find_row(op) || as_op_from_onnx(op) || as_elementwise_from_onnx(op) != AS_EW_COUNT;
 }
 
 const char *as_advice_for_operator(const char *op) {
@@ -93,10 +93,27 @@ static void translate_by(as_translation *t, const row *kind) {
     }
 }
 
+static void translate_by_form(as_translation *t, const as_op *op) {
+    char attributes[256] = "";
+    for (const as_op_field *field = op->fields; field->name; field++) {
+        size_t length = strlen(attributes);
+        if (field->input == 0) {
+            snprintf(attributes + length, sizeof attributes - length, "%s%s", length ? " " : "", field->name);
+        }
+    }
+    translate_by(t, &(row){op->onnx.name, as_translate_form, 0, op->onnx.required_inputs,
+                           op->onnx.most_inputs, attributes});
+}
+
 void as_translate(as_translation *t) {
     const row *kind = find_row(t->node->op);
     if (kind) {
         translate_by(t, kind);
+        return;
+    }
+    const as_op *op = as_op_from_onnx(t->node->op);
+    if (op) {
+        translate_by_form(t, op);
         return;
     }
     as_elementwise operation = as_elementwise_from_onnx(t->node->op);

@@ -10,5 +10,7 @@
 
 /* The variant is the row of core/network/elementwise.def. */
 void as_translate_elementwise(const as_translation *t);
+/* For an operator of core/ops that has an ONNX form. */
+void as_translate_form(const as_translation *t);
 
 #endif

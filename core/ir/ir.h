@@ -105,6 +105,11 @@ typedef struct as_op_field {
     size_t offset_bytes, bytes;
     bool is_real;               /* doubles, and otherwise sizes */
     const char *const *choices; /* if not NULL, the names of the values from 0, up to a NULL */
+
+    /* If the operator has an ONNX form, the field is one number: the node's attribute of that name. */
+    double absent; /* its default. That of a choice is the first. */
+    int32_t input; /* if not 0, it is this input instead, which the host must know */
+    bool is_axis;  /* of the first input. The importer checks it, and counts a negative one from the end. */
 } as_op_field;
 #define AS_FIELD(type, member)                                                                               \
     .name = #member, .offset_bytes = offsetof(type, member), .bytes = sizeof(((type *)0)->member)
@@ -118,12 +123,19 @@ typedef enum as_arithmetic {
     AS_TAKES_ACTIVATIONS /* its operands and results have the precision's type */
 } as_arithmetic;
 
+/* The ONNX operator that an operator is, if it needs no translator. Inputs that are fields come last. */
+typedef struct as_onnx_form {
+    const char *name;
+    int32_t required_inputs, most_inputs, outputs;
+} as_onnx_form;
+
 /* A kind of node. Each is defined in its own file of core/ops. */
 typedef struct as_op {
     const char *name;
     size_t attribute_bytes;
     const as_op_field *fields; /* up to one without a name */
     as_arithmetic arithmetic;
+    as_onnx_form onnx; /* for a row AS_OPERATOR of core/ops/layers.def */
 
     /* Checks the inputs, sets each output's dtype and shape, and requires what it needs of their sizes. */
     void (*infer)(as_ir *ir, const as_ir_node *node);

@@ -66,3 +66,18 @@ as_status as_layer_check_floats(const as_layer *layer, as_error *error) {
     }
     return AS_OK;
 }
+
+double as_line_extent(const as_layer *layer, const int64_t *sizes) {
+    (void)layer;
+    return as_extent_elements(sizes, 0, AS_LINE_INNER + 1);
+}
+
+static as_interval flag_range(const as_layer *layer, int attribute) {
+    (void)layer, (void)attribute;
+    return (as_interval){0, 1};
+}
+
+as_status as_layer_check_flags(const as_layer *layer, as_error *error) {
+    AS_TRY(as_layer_check_attributes(layer, flag_range, error));
+    return as_layer_check_present(layer, AS_OPERAND_A, error);
+}

@@ -24,6 +24,14 @@ enum {
     AS_ATTRIBUTE_MODE
 };
 
+/* The first sizes of a kind that works along one axis: `a` is [outer][length][inner], a line for each outer
+ * and inner. */
+enum {
+    AS_LINE_OUTER,
+    AS_LINE_LENGTH,
+    AS_LINE_INNER
+};
+
 /* A float as an attribute, which kernels get as an int. */
 int64_t as_attribute_from_float(float value);
 float as_attribute_to_float(int64_t attribute);
@@ -34,6 +42,11 @@ float as_attribute_to_float(int64_t attribute);
  */
 double as_extent_elements(const int64_t *sizes, int first, int end);
 
+/* The `extent` of a kind that works along one axis. */
+double as_line_extent(const as_layer *layer, const int64_t *sizes);
+
+/* The `validate` of a kind that takes `a` of any type, and whose attributes are all 0 or 1. */
+as_status as_layer_check_flags(const as_layer *layer, as_error *error);
 /* For a kind's `validate`. `allowed` gives the range of the attribute of that number. */
 as_status as_layer_check_attributes(const as_layer *layer, as_interval (*allowed)(const as_layer *, int),
                                     as_error *error);

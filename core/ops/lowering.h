@@ -58,5 +58,10 @@ typedef struct as_axis_run {
 
 /* Keeps the order that x has if it will do, and otherwise puts the axes last. */
 as_axis_run as_find_run(const as_ir *ir, const as_view *x, unsigned axis_bits, bool must_be_last);
+/*
+ * Adds the step of a layer that works along one axis of the node's first input, and makes all its outputs.
+ * It sets the first three sizes: outer, length and inner.
+ */
+void as_add_line_step(as_ir *ir, const as_ir_node *node, int32_t axis, as_ir_step step);
 
 #endif

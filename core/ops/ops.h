@@ -7,6 +7,9 @@
 
 #include "core/ir/build.h"
 
+/* table.c: the operator whose ONNX form has this name, or NULL. */
+const as_op *as_op_from_onnx(const char *name);
+
 /* iota.c: the integers start + i * step for i below `count`, which is not negative. */
 typedef struct as_iota {
     as_size dtype, start, step, count;

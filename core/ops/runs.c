@@ -1,4 +1,5 @@
 /* Lowering for the layers that work along a run of dimensions. */
+#include "core/ops/kind.h"
 #include "core/ops/lowering.h"
 
 as_axis_run as_find_run(const as_ir *ir, const as_view *x, unsigned axis_bits, bool must_be_last) {
@@ -30,4 +31,23 @@ as_axis_run as_find_run(const as_ir *ir, const as_view *x, unsigned axis_bits, b
         }
     }
     return found;
+}
+
+void as_add_line_step(as_ir *ir, const as_ir_node *node, int32_t axis, as_ir_step step) {
+    as_view x = as_view_in_memory(ir, node->inputs[0]);
+    as_axis_run run = as_find_run(ir, &x, 1U << axis, false);
+    as_view in = as_permute(as_operand_in(ir, x, run.order), run.order);
+    as_view results[AS_OPERAND_COUNT];
+    for (int32_t i = 0; i < node->output_count; i++) {
+        as_value *out = node->outputs[i];
+        results[i] = out->view = as_new_temporary(ir, out->stored, &out->shape, run.order);
+    }
+    step.operands = &in;
+    step.operand_count = 1;
+    step.results = results;
+    step.result_count = node->output_count;
+    step.sizes[AS_LINE_OUTER] = as_product_of(&ir->sizes, &in.shape, 0, run.first);
+    step.sizes[AS_LINE_LENGTH] = x.dims[axis];
+    step.sizes[AS_LINE_INNER] = as_product_of(&ir->sizes, &in.shape, run.end, in.rank);
+    as_add_step(ir, &step);
 }
