@@ -71,6 +71,7 @@ static as_network *other_operators(void) {
         {"Resize", {"x", "", "scales"}, 3, &linear},
         {"InstanceNormalization", {"x", "ones", "ones"}, 3},
         {"Transpose", {"x"}, 1},
+        {"CumSum", {"x", "one"}, 2},
         {"Conv", {"x", "filter"}, 2},
     };
     static const float ones[32 * 32] = {1};
@@ -85,6 +86,7 @@ static as_network *other_operators(void) {
                                      (int64_t[]){0, 0, 1, 1, 0, 0, 1, 1}, &test_error));
     CHECK_OK(as_builder_add_constant(builder, "scales", AS_F32, (int64_t[]){4}, 1, (float[]){1, 1, 2, 2},
                                      &test_error));
+    CHECK_OK(as_builder_add_constant(builder, "one", AS_I64, (int64_t[]){1}, 1, (int64_t[]){1}, &test_error));
     CHECK_OK(as_builder_add_constant(builder, "ones", AS_F32, (int64_t[]){32}, 1, ones, &test_error));
     CHECK_OK(
         as_builder_add_constant(builder, "filter", AS_F32, (int64_t[]){32, 32, 1, 1}, 4, ones, &test_error));

@@ -161,6 +161,18 @@ TEST(reductions) {
     check_cases(cases, AS_COUNT(cases));
 }
 
+TEST(running_sums) {
+    static const operator_case cases[] = {
+        {"input x n,w; y = CumSum x #-1 exclusive=1 reverse=1; output y", F32, {{3, 2100}, {2, 0}}, false},
+        {"input x n,h,w; y = CumSum x #1; output y", F16, {{2, 70, 19}}, true},
+        {"input x n,h,w; m = Mul x #999.0; i = Cast m to=6; y = CumSum i #1; output y",
+         F32,
+         {{2, 70, 19}},
+         true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
 TEST(products) {
     static const operator_case cases[] = {
         {"input a 2,3,m,k; input b 3,n,k; t = Transpose b perm=0,2,1; p = MatMul a t; y = Relu p; output y",

@@ -89,8 +89,8 @@ def test_inputs_share_an_axis(tmp_path):
 
 
 def test_an_unsupported_operator_is_named(tmp_path):
-    with pytest.raises(anyshape.Error, match="CumSum") as caught:
-        compile_quietly(Function(lambda x: x.cumsum(1)), torch.randn(2, 5), None, tmp_path)
+    with pytest.raises(anyshape.Error, match="Det") as caught:
+        compile_quietly(Function(torch.linalg.det), torch.randn(2, 5, 5), None, tmp_path)
     assert caught.value.code == "unsupported"
 
 

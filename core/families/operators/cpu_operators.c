@@ -1,6 +1,7 @@
 /* The CPU family of the kinds of layer that have one plain kernel each, and nothing to tune. */
 #include "core/families/operators/cpu_operators.h"
 
+#include "core/ops/cumsum.h"
 #include "core/ops/map.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalize.h"
@@ -23,6 +24,10 @@ static int64_t reduce_tiles(const as_problem *problem) {
     return sizes[AS_REDUCE_OUTER] * as_ceil_div(sizes[AS_REDUCE_INNER], as_cpu_reduce_run(problem->layer));
 }
 
+static int64_t line_tiles(const as_problem *problem) {
+    return as_line_count(problem->sizes);
+}
+
 static int64_t normalize_tiles(const as_problem *problem) {
     return problem->sizes[AS_NORMALIZE_LENGTH] > 0 ? problem->sizes[AS_NORMALIZE_ROWS] : 0;
 }
@@ -41,6 +46,7 @@ static int64_t matmul_tiles(const as_problem *problem) {
     ROW(as_resize_layer, "resize", plane_tiles, AS_PLANE_P)                                                  \
     ROW(as_reduce_layer, "reduce", reduce_tiles, AS_REDUCE_INNER + 1)                                        \
     ROW(as_integer_reduce_layer, "integer_reduce", reduce_tiles, AS_REDUCE_INNER + 1)                        \
+    ROW(as_cumsum_layer, "cumsum", line_tiles, AS_LINE_INNER + 1)                                            \
     ROW(as_normalize_layer, "normalize", normalize_tiles, AS_NORMALIZE_LENGTH + 1)                           \
     ROW(as_matmul_layer, "matmul", matmul_tiles, AS_MATMUL_K + 1)
 #define KIND(kind, ...) &(kind),

@@ -15,6 +15,11 @@ static inline int64_t as_size_product(const int64_t *sizes, int first, int end) 
     return (int64_t)product;
 }
 
+/* The lines of a kind that works along one axis, or 0 if they are empty. */
+static inline int64_t as_line_count(const int64_t *sizes) {
+    return sizes[AS_LINE_LENGTH] > 0 ? sizes[AS_LINE_OUTER] * sizes[AS_LINE_INNER] : 0;
+}
+
 /* The widest vector whose width divides `length`: up to 8 narrow elements of `a`, or 4 wide ones or integers.
  */
 static inline int32_t as_vector_within(const as_layer *layer, int64_t length) {
