@@ -14,6 +14,19 @@ ROWS = re.findall(
 ELEMENTWISE = re.findall(r'\.onnx_op = "(\w+)"', (ROOT / "core/network/elementwise.def").read_text())
 
 
+def onnx_forms():
+    """The rows that the files of core/ops stand for. Each has at most one operator with a form."""
+    pattern = r'\.onnx = \{"(\w+)", \.required_inputs = (\d+), \.most_inputs = (\d+)'
+    for path in sorted((ROOT / "core/ops").glob("*.c")):
+        text = path.read_text()
+        fields = re.findall(r"\{AS_FIELD\(\w+, (\w+)\)([^}]*)\}", text)
+        attributes = " ".join(name for name, traits in fields if ".input" not in traits)
+        yield from ((*form, attributes) for form in re.findall(pattern, text))
+
+
+ROWS += onnx_forms()
+
+
 def schemas(op):
     for opset in range(7, onnx.defs.onnx_opset_version() + 1):
         with contextlib.suppress(onnx.defs.SchemaError):
