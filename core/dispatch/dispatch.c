@@ -303,8 +303,13 @@ static as_status route_unplanned(as_dispatch *dispatch, int32_t alignment_bytes,
 
 as_status as_dispatch_route(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
                             as_route *out, as_error *error) {
-    const as_plan *plan = dispatch->options.plan;
     AS_TRY(as_network_evaluate(dispatch->network, axes, dispatch->values, error));
+    return as_dispatch_route_evaluated(dispatch, axes, alignment_bytes, out, error);
+}
+
+as_status as_dispatch_route_evaluated(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
+                                      as_route *out, as_error *error) {
+    const as_plan *plan = dispatch->options.plan;
     bool in_ranges = plan && as_plan_in_ranges(plan, axes);
     const as_schedule *schedule = in_ranges ? dispatch->by_group[as_plan_group(plan, axes)] : NULL;
     if (!schedule) {

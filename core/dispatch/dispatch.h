@@ -80,6 +80,10 @@ void as_dispatch_free(as_dispatch *dispatch); /* accepts NULL */
 as_status as_dispatch_route(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
                             as_route *out, as_error *error);
 
+/* The same for sizes that the network accepts, and that are in dispatch->values already. */
+as_status as_dispatch_route_evaluated(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
+                                      as_route *out, as_error *error);
+
 /* Makes the next call of an unplanned schedule's class choose afresh. */
 void as_dispatch_forget(as_dispatch *dispatch, const as_schedule *schedule);
 

@@ -4,9 +4,13 @@
 #include "core/base/text.h"
 #include "core/network/conditions.h"
 #include "core/network/nearest.h"
+#include "core/network/variants.h"
 
 /* The first input whose shape depends on the axis, or NULL. `marks` has room for each expression. */
 static const as_tensor *input_of_axis(const as_network *network, int32_t axis, int64_t *marks) {
+    if (network->axis_sources[axis].is_element) {
+        return &network->tensors[network->inputs[network->axis_sources[axis].input]];
+    }
     for (int32_t i = 0; i < network->exprs.count; i++) {
         const as_expr_node *node = &network->exprs.nodes[i];
         marks[i] = node->op == AS_EXPR_AXIS
@@ -32,11 +36,13 @@ static void append_nearest(as_text *text, int64_t below, int64_t above) {
     }
 }
 
+typedef bool nearest_finder(const as_network *network, const int64_t *axes, int64_t *values, as_nearest *out);
+
 /* Names the axes that have to change, or all of them if the search found no sizes that work. */
 static void describe_refusal(const as_network *network, const int64_t *axes, int64_t *scratch,
-                             as_text *text) {
+                             nearest_finder *find_nearest, as_text *text) {
     as_nearest nearest;
-    bool found = as_find_nearest_sizes(network, axes, scratch, &nearest);
+    bool found = find_nearest(network, axes, scratch, &nearest);
     const as_tensor *named = NULL;
     for (int32_t axis = 0; axis < network->axis_count; axis++) {
         if (found && nearest.axes[axis] == axes[axis]) {
@@ -55,14 +61,12 @@ static void describe_refusal(const as_network *network, const int64_t *axes, int
     }
 }
 
-as_status as_network_evaluate(const as_network *network, const int64_t *axes, int64_t *values,
-                              as_error *error) {
-    if (as_conditions_met(network, axes, values, error) == AS_ALL_CONDITIONS_MET) {
-        return AS_OK;
-    }
+/* Puts the sizes and the nearest that work before the broken condition, which `error` describes. */
+static as_status refuse(const as_network *network, const int64_t *axes, int64_t *scratch,
+                        nearest_finder *find_nearest, as_error *error) {
     if (error && network->axis_count > 0) {
         as_text text = {0};
-        describe_refusal(network, axes, values, &text);
+        describe_refusal(network, axes, scratch, find_nearest, &text);
         if (!text.failed) {
             as_error_set(error, AS_INVALID_SIZE, error->path, "%s, which is refused: %s", text.data,
                          error->message);
@@ -70,4 +74,37 @@ as_status as_network_evaluate(const as_network *network, const int64_t *axes, in
         as_text_release(&text);
     }
     return AS_INVALID_SIZE;
+}
+
+as_status as_network_evaluate(const as_network *network, const int64_t *axes, int64_t *values,
+                              as_error *error) {
+    if (as_conditions_met(network, axes, values, error) == AS_ALL_CONDITIONS_MET) {
+        return AS_OK;
+    }
+    return refuse(network, axes, values, as_find_nearest_sizes, error);
+}
+
+static as_status check_steering(const as_network *network, const int64_t *axes, as_error *error) {
+    for (int32_t axis = 0; axis < network->axis_count; axis++) {
+        const as_axis_source *source = &network->axis_sources[axis];
+        if (source->is_element && axes[axis] < 0) {
+            const char *name = network->tensors[network->inputs[source->input]].name;
+            return as_fail(error, AS_INVALID_SIZE, name,
+                           "the input \"%s\" holds %" PRId64
+                           "; it steers the model, so it must not be negative",
+                           name, axes[axis]);
+        }
+    }
+    return AS_OK;
+}
+
+as_status as_variants_evaluate(const as_network *first, const int64_t *axes, int64_t *values,
+                               const as_network **out, as_error *error) {
+    *out = as_variants_find(first, axes, values);
+    if (*out) {
+        return AS_OK;
+    }
+    AS_TRY(check_steering(first, axes, error));
+    as_conditions_met(first, axes, values, error);
+    return refuse(first, axes, values, as_find_nearest_of_variants, error);
 }

@@ -13,6 +13,7 @@
 
 #include "core/base/integer.h"
 #include "core/network/conditions.h"
+#include "core/network/variants.h"
 
 enum {
     NEAR_SIZES = 1024, /* on each side of the start */
@@ -26,6 +27,7 @@ typedef struct search {
     int64_t starts[AS_MAX_AXES]; /* the given sizes, brought to within one of those that can be tried */
     int64_t axes[AS_MAX_AXES];   /* the best so far */
     int32_t goal;                /* how many conditions must hold */
+    bool takes_any_variant;      /* the goal is that one of the network's variants accepts */
     int64_t work;
 } search;
 
@@ -37,6 +39,9 @@ static bool meets_goal(search *s, int32_t axis, int64_t size) {
     memcpy(axes, s->axes, sizeof axes);
     axes[axis] = size;
     s->work += as_conditions_work(s->network);
+    if (s->takes_any_variant) {
+        return as_variants_find(s->network, axes, s->values) != NULL;
+    }
     return as_conditions_met(s->network, axes, s->values, NULL) >= s->goal;
 }
 
@@ -128,26 +133,62 @@ static void undo_needless_moves(search *s, const int64_t *given) {
     }
 }
 
-bool as_find_nearest_sizes(const as_network *network, const int64_t *axes, int64_t *values, as_nearest *out) {
+static search start_search(const as_network *network, const int64_t *axes, int64_t *values) {
     search s = {.network = network};
     s.values = values;
     for (int32_t axis = 0; axis < network->axis_count; axis++) {
         s.axes[axis] = axes[axis];
         s.starts[axis] = as_clamp(axes[axis], 0, AS_MAX_TENSOR_BYTES);
     }
+    return s;
+}
+
+/* With s->axes accepted: looks on both sides of each axis that has moved. */
+static void finish_search(search *s, const int64_t *axes, as_nearest *out) {
+    s->goal = AS_ALL_CONDITIONS_MET;
+    undo_needless_moves(s, axes);
+    *out = (as_nearest){0};
+    memcpy(out->axes, s->axes, sizeof s->axes);
+    for (int32_t axis = 0; axis < s->network->axis_count; axis++) {
+        if (s->axes[axis] != axes[axis]) {
+            bool went_down = s->axes[axis] < axes[axis];
+            out->below[axis] = went_down ? s->axes[axis] : find_on_side(s, axis, -1);
+            out->above[axis] = went_down ? find_on_side(s, axis, 1) : s->axes[axis];
+        }
+    }
+}
+
+bool as_find_nearest_sizes(const as_network *network, const int64_t *axes, int64_t *values, as_nearest *out) {
+    search s = start_search(network, axes, values);
     if (!move_until_accepted(&s)) {
         return false;
     }
-    s.goal = AS_ALL_CONDITIONS_MET;
-    undo_needless_moves(&s, axes);
-    *out = (as_nearest){0};
-    memcpy(out->axes, s.axes, sizeof s.axes);
-    for (int32_t axis = 0; axis < network->axis_count; axis++) {
-        if (s.axes[axis] != axes[axis]) {
-            bool went_down = s.axes[axis] < axes[axis];
-            out->below[axis] = went_down ? s.axes[axis] : find_on_side(&s, axis, -1);
-            out->above[axis] = went_down ? find_on_side(&s, axis, 1) : s.axes[axis];
+    finish_search(&s, axes, out);
+    return true;
+}
+
+static int64_t distance_moved(const search *s) {
+    int64_t sum = 0;
+    for (int32_t axis = 0; axis < s->network->axis_count; axis++) {
+        sum += llabs(as_min(s->axes[axis], AS_MAX_TENSOR_BYTES) - s->starts[axis]);
+    }
+    return sum;
+}
+
+bool as_find_nearest_of_variants(const as_network *first, const int64_t *axes, int64_t *values,
+                                 as_nearest *out) {
+    search best = {0};
+    for (const as_network *variant = first; variant; variant = variant->next_variant) {
+        search s = start_search(variant, axes, values);
+        if (move_until_accepted(&s) && (!best.network || distance_moved(&s) < distance_moved(&best))) {
+            best = s;
         }
     }
+    if (!best.network) {
+        return false;
+    }
+    best.network = first;
+    best.takes_any_variant = true;
+    finish_search(&best, axes, out);
     return true;
 }

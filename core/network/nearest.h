@@ -18,5 +18,8 @@ typedef struct as_nearest {
  * does not allocate: `values` is scratch for network->exprs.count of them.
  */
 bool as_find_nearest_sizes(const as_network *network, const int64_t *axes, int64_t *values, as_nearest *out);
+/* The same among the sizes that any variant takes. `values` is as in variants.h. */
+bool as_find_nearest_of_variants(const as_network *first, const int64_t *axes, int64_t *values,
+                                 as_nearest *out);
 
 #endif

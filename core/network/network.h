@@ -176,7 +176,7 @@ typedef struct as_network {
     bool sizes_from_table;
     uint64_t fingerprint; /* of this compiled form, without names or weights. No file holds it. */
 
-    struct as_residency *residency; /* the runtime's copies of the constants on devices */
+    struct as_weight_store *stores; /* in the first variant: the runtime's copies of constants on devices */
 } as_network;
 
 /* Such a network tunes in seconds, has no time but its layer's, and may run on a vendor's library. */

@@ -69,6 +69,13 @@ AS_API void as_network_destroy(as_network *network);
 /* The axes are the sizes that each call gives, in this order. NULL past the last. */
 AS_API int32_t as_network_axis_count(const as_network *network);
 AS_API const char *as_network_axis_name(const as_network *network, int32_t axis);
+/*
+ * Most axes are lengths. A small integer input on which the model branches, such as a sample rate, is instead
+ * an axis for each element. For such an axis this gives true, and sets the places of the input and of the
+ * element, unless they are NULL. A call takes the value from its axes, so that input's pointer may be NULL.
+ */
+AS_API bool as_network_axis_element(const as_network *network, int32_t axis, int32_t *input,
+                                    int32_t *element);
 
 /* An input or output: a packed array. */
 typedef struct as_port {
@@ -83,11 +90,15 @@ AS_API int32_t as_network_input_count(const as_network *network);
 AS_API int32_t as_network_output_count(const as_network *network);
 /*
  * Describes all inputs and outputs at the given axes; either array may be NULL. With `axes` NULL, dimensions
- * that change are AS_ANY, and `bytes` is 0 where one does.
+ * that change are AS_ANY, and `bytes` is 0 where one does. If even an output's rank changes, it has that of
+ * typical sizes, and all its dimensions are AS_ANY.
  */
 AS_API as_status as_network_ports(const as_network *network, const int64_t *axes, as_port *inputs,
                                   as_port *outputs, as_error *error);
-/* Finds the axes from the rank and dims of all the inputs, or says which of them does not fit. */
+/*
+ * Finds the axes from the rank and dims of all the inputs, or says which of them does not fit. Set those
+ * that are elements first: see as_network_axis_element.
+ */
 AS_API as_status as_network_find_axes(const as_network *network, const as_port *inputs, int64_t *axes,
                                       as_error *error);
 

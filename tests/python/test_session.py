@@ -108,7 +108,7 @@ READ_ONLY = np.broadcast_to(np.ones((3, 4), np.float32), (3, 4))
         ((A.numpy().astype(">f4"), A.numpy()), {}, "wrong_type", '"a" holds >f4'),
         ((A, A.to("meta")), {}, "invalid_argument", '"b" is on meta'),
         ((A.to("meta"), A), {}, "invalid_argument", "the session on cpu"),
-        ((A, A[:2]), {}, "invalid_size", 'input "b" is 2; it must be 3'),
+        ((A, A[:2]), {}, "invalid_size", 'input "b" is 2, and dimension 0 of "a" is 3'),
         ((A, A[(None,) * 6]), {}, "invalid_size", "has 8 dimensions"),
         ((A, A), {"out": A}, "invalid_argument", "out has 1 arrays"),
         ((A, A), {"out": (A.clone(), A.clone())}, "invalid_size", r"it must have \(4, 3\)"),

@@ -180,6 +180,7 @@ def _load() -> ctypes.CDLL:
     for name in "as_version", "as_status_name", "as_dtype_name", "as_device_name", "as_network_axis_name":
         getattr(library, name).restype = c_char_p
     library.as_device_is_gpu.restype = c_bool
+    library.as_network_axis_element.restype = c_bool
     return library
 
 

@@ -27,6 +27,10 @@ from ._library import (
 
 Key = TypeVar("Key")
 
+_RANK_AND_DIMS = struct.Struct(
+    f"{as_port.rank.offset}xi{MAX_RANK}q{sizeof(as_port) - as_port.dims.offset - 8 * MAX_RANK}x"
+)
+
 
 def _dims_reader(ranks: Sequence[int]) -> struct.Struct:
     """Reads the dims of an array of as_port in one step, far faster than ctypes does field by field."""
@@ -63,6 +67,7 @@ class Runner:
         output_count = c.as_network_output_count(network)
         self._ports = (as_port * (input_count + output_count))()
         self._output_ports = byref(self._ports, input_count * sizeof(as_port))
+        self._output_bytes = memoryview(self._ports).cast("B")[input_count * sizeof(as_port) :]
         call(c.as_network_ports, network, None, self._ports, self._output_ports)
         self._read_dims = _dims_reader([port.rank for port in self._ports]).unpack_from
         self._axis_count = c.as_network_axis_count(network)
@@ -79,9 +84,11 @@ class Runner:
         self._write_words = struct.Struct(f"{self._axis_count}q{input_count + output_count}Q").pack_into
         self._stream = c_void_p()
 
-    def find_axes(self, input_shapes: Sequence[Shape]) -> Shape:
-        """Takes a shape for each input."""
+    def find_axes(self, input_shapes: Sequence[Shape], elements: Sequence[tuple[int, int]] = ()) -> Shape:
+        """Takes a shape for each input, and the place and value of each axis that is an input's element."""
         with self._ports_lock:
+            for axis, value in elements:
+                self._axes[axis] = value
             for port, shape in zip(self._ports, input_shapes, strict=False):
                 port.rank = len(shape)
                 port.dims = shape[:MAX_RANK]
@@ -90,14 +97,22 @@ class Runner:
             return tuple(self._axes[:])
 
     def dims(self, axes: Shape) -> Shape:
-        """The shapes of all inputs and then all outputs, end to end."""
+        """The shapes of all inputs and then all outputs, end to end, if their ranks are fixed."""
         with self._ports_lock:
-            self._write_axes(self._axes, 0, *axes)
-            if c.as_network_ports(
-                self._network, self._axes, self._ports, self._output_ports, self._ports_error_pointer
-            ):
-                raise exception(self._ports_error)
+            self._describe_ports(axes)
             return self._read_dims(self._ports)
+
+    def output_shapes(self, axes: Shape) -> list[Shape]:
+        with self._ports_lock:
+            self._describe_ports(axes)
+            return [row[1 : 1 + row[0]] for row in _RANK_AND_DIMS.iter_unpack(self._output_bytes)]
+
+    def _describe_ports(self, axes: Shape) -> None:
+        self._write_axes(self._axes, 0, *axes)
+        if c.as_network_ports(
+            self._network, self._axes, self._ports, self._output_ports, self._ports_error_pointer
+        ):
+            raise exception(self._ports_error)
 
     def run(self, axes: Shape, pointers: Sequence[int], stream: int) -> None:
         with self._lock:

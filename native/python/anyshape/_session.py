@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from ._arrays import DTYPE_NAMES, Library, adopt, dtype_name, library_of
+from ._arrays import DTYPE_NAMES, Library, dtype_name, library_of
 from ._handles import (
     FilePath,
     Network,
@@ -19,6 +19,7 @@ from ._handles import (
 )
 from ._library import Error, as_session_options
 from ._runner import Runner, Runners
+from ._steering import Elements, Steering
 
 
 class Session:
@@ -55,7 +56,8 @@ class Session:
             Runner, network._handle, network, plan=self.plan, options=options
         )
         self._runners = Runners[str]()
-        self._last_sizes: tuple[list[Shape] | None, Shape, list[Shape]] = (None, (), [])
+        self._steering = Steering(network)
+        self._last_sizes: tuple[list[Shape] | None, Elements, Shape, list[Shape]] = (None, (), (), [])
         if self.device:
             self._runner()
 
@@ -63,15 +65,17 @@ class Session:
         """Queues one call on the current stream of the inputs' library, and returns arrays of that library.
 
         Several outputs come as a tuple. They are new arrays unless `out` gives them. Only inputs that are
-        not contiguous are copied. No gradient is recorded.
+        not contiguous are copied. No gradient is recorded. An input that steers the model may be a plain
+        integer, a list or any array.
         """
         ports = self.network.inputs
         if named_inputs or len(inputs) != len(ports) or not inputs:
             inputs = self._in_order(inputs, named_inputs)
-        first = inputs[0]
+        steering = self._steering
+        first = inputs[steering.first_array]
         library = library_of(type(first))
         if library is None:
-            return self(*(adopt(x, port.name) for x, port in zip(inputs, ports, strict=True)), out=out)
+            return self(*steering.adopt_arrays(inputs), out=out)
         if library.is_tracing():
             raise Error(
                 "unsupported",
@@ -84,26 +88,32 @@ class Session:
 
         arrays = []
         shapes = []
-        for array, port in zip(inputs, ports, strict=False):
+        for array, port in zip(steering.arrays(inputs), steering.array_ports, strict=False):
             _check(array, port, library, device)
             arrays.append(library.packed(array))
             shapes.append(array.shape)
-        known_shapes, axes, output_shapes = self._last_sizes
-        if shapes != known_shapes:
-            axes, output_shapes = self._sizes(runner, shapes)
-            self._last_sizes = shapes, axes, output_shapes
+        elements = steering.elements(inputs) if steering.places else ()
+        known_shapes, known_elements, axes, output_shapes = self._last_sizes
+        if shapes != known_shapes or elements != known_elements:
+            axes, output_shapes = self._sizes(runner, steering.with_shapes(shapes), elements)
+            self._last_sizes = shapes, elements, axes, output_shapes
 
         if out is None:
             wanted = zip(output_shapes, self.network.outputs, strict=False)
             outputs = [library.empty(first, shape, port) for shape, port in wanted]
         else:
             outputs = self._given_outputs(out, output_shapes, library, device)
-        runner.run(axes, [*map(library.pointer, arrays + outputs)], library.stream(first))
+        pointers = [*map(library.pointer, arrays + outputs)]
+        for place in steering.places:
+            pointers.insert(place, 0)
+        runner.run(axes, pointers, library.stream(first))
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
-    def output_shapes(self, *input_shapes: Sequence[int]) -> list[Shape]:
-        """Without running anything."""
-        return self._sizes(self._runner(), [tuple(shape) for shape in self._in_order(input_shapes, {})])[1]
+    def output_shapes(self, *input_shapes: Sequence[int] | int) -> list[Shape]:
+        """Without running anything. For an input that steers the model, give its value."""
+        given = self._in_order(input_shapes, {})
+        shapes = self._steering.with_shapes([tuple(shape) for shape in self._steering.arrays(given)])
+        return self._sizes(self._runner(), shapes, self._steering.elements(given))[1]
 
     def stats(self) -> Stats:
         return self._runner().stats()
@@ -150,14 +160,11 @@ class Session:
             raise Error("invalid_argument", "inputs", f"the inputs are {names}; the call gives {given}")
         return (*inputs, *(named[name] for name in rest))
 
-    def _sizes(self, runner: Runner, input_shapes: list[Shape]) -> tuple[Shape, list[Shape]]:
-        axes = runner.find_axes(input_shapes)
-        dims = runner.dims(axes)
-        start = sum(map(len, input_shapes))
-        shapes = []
-        for port in self.network.outputs:
-            shapes.append(dims[start : start + len(port.shape)])
-            start += len(port.shape)
+    def _sizes(
+        self, runner: Runner, input_shapes: list[Shape], elements: Elements
+    ) -> tuple[Shape, list[Shape]]:
+        axes = runner.find_axes(input_shapes, elements)
+        shapes = runner.output_shapes(axes)
         if self.network._check_sizes:
             self.network._check_sizes(axes, shapes)
         return axes, shapes

@@ -8,9 +8,10 @@ static as_status allocate(as_session *session, const as_placement *placement, as
                           as_error *error) {
     int64_t cap = as_session_arena_cap(session);
     if (placement->total_bytes > cap) {
+        int64_t others = (int64_t)as_session_other_arenas(session);
         return as_fail(error, AS_LIMIT_EXCEEDED, "max_arena_bytes",
                        "the arena would need %" PRId64 " bytes, and its cap is %" PRId64,
-                       placement->total_bytes, cap);
+                       placement->total_bytes + others, cap + others);
     }
     as_device *device = session->device;
     AS_TRY(as_memory_allocate(device, (size_t)placement->total_bytes, stream, out, error));
@@ -60,7 +61,8 @@ as_status as_session_arena_bytes(as_session *session, const int64_t *axes, uint6
                        "the arena's size needs a session, its axes and `bytes`");
     }
     as_route route;
-    AS_TRY(as_dispatch_route(session->dispatch, axes, AS_FULL_ALIGNMENT_BYTES, &route, error));
+    AS_TRY(as_session_select(session, axes, NULL, &session, error));
+    AS_TRY(as_dispatch_route_evaluated(session->dispatch, axes, AS_FULL_ALIGNMENT_BYTES, &route, error));
     *bytes = session->stats.arena_bytes;
     if (!route.fits) {
         as_placement grown;
@@ -68,5 +70,6 @@ as_status as_session_arena_bytes(as_session *session, const int64_t *axes, uint6
         *bytes = (uint64_t)grown.total_bytes;
         as_placement_release(&grown);
     }
+    *bytes += as_session_other_arenas(session);
     return AS_OK;
 }

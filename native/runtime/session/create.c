@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/integer.h"
+#include "core/network/variants.h"
 #include "native/api/options.h"
 #include "native/memory/memory.h"
 #include "native/runtime/plan_match.h"
@@ -33,11 +34,11 @@ static as_status load_table_writer(as_session *session, as_error *error) {
     return as_device_find_kernel(session->device, request, "write_table", &session->table_writer, error);
 }
 
-static as_status decide(as_session *session, const as_plan *plan, as_branching branching, as_error *error) {
+static as_status decide(as_session *session, const as_plan *plan, as_error *error) {
     as_dispatch_options options = {
         .target = session->device->target,
         .max_graphs = (int32_t)as_min(session->options.max_graphs, MAX_GRAPHS),
-        .branching = branching,
+        .branching = session->branching,
         .barred = &session->barred,
     };
     if (plan) {
@@ -50,9 +51,25 @@ static as_status decide(as_session *session, const as_plan *plan, as_branching b
     const as_network *network = session->network;
     session->graphs = AS_NEW(&session->host, as_session_graph, (size_t)session->dispatch->options.max_graphs);
     session->pointers = AS_NEW(&session->host, uint64_t, (size_t)as_first_size_input(network));
-    session->trace = AS_NEW(&session->host, int64_t,
-                            (size_t)session->options.max_trace_rows * (size_t)network->axis_count);
-    return session->graphs && session->pointers && session->trace ? AS_OK : as_fail_memory(error);
+    return session->graphs && session->pointers ? AS_OK : as_fail_memory(error);
+}
+
+static as_status set_up_common(as_session *session, as_error *error) {
+    if (session != session->first) {
+        session->stream = session->first->stream;
+        session->last_call = session->first->last_call;
+        return AS_OK;
+    }
+    as_device *device = session->device;
+    size_t trace_words = (size_t)session->options.max_trace_rows * (size_t)session->network->axis_count;
+    session->variants[0] = session;
+    session->trace = AS_NEW(&session->host, int64_t, trace_words);
+    session->scratch = AS_NEW(&session->host, int64_t, (size_t)as_variants_expr_count(session->network));
+    if (!session->trace || !session->scratch) {
+        return as_fail_memory(error);
+    }
+    AS_TRY(device->ops->stream_create(device, &session->stream, error));
+    return device->ops->event_create(device, false, &session->last_call, error);
 }
 
 /* Graphs are recorded at a group's sample with no pointers: the first call's graph update sets them. */
@@ -70,24 +87,58 @@ static as_status instantiate_planned(as_session *session, as_error *error) {
     return AS_OK;
 }
 
-static as_status set_up(as_session *session, const as_plan *plan, as_branching branching, as_error *error) {
+static as_status set_up(as_session *session, const as_plan *plan, as_error *error) {
     as_device *device = session->device;
-    AS_TRY(decide(session, plan, branching, error));
+    AS_TRY(decide(session, plan, error));
     as_dispatch *dispatch = session->dispatch;
-    AS_TRY(device->ops->stream_create(device, &session->stream, error));
-    AS_TRY(device->ops->event_create(device, false, &session->last_call, error));
+    AS_TRY(set_up_common(session, error));
     AS_TRY(as_session_open_cudnn(session, error));
     AS_TRY(as_session_replace_arena(session, &dispatch->placement, session->stream, error));
-    AS_TRY(as_residency_acquire(session->network, device, &session->weights, error));
+    AS_TRY(as_residency_acquire(session->first->network, session->network, device, &session->weights, error));
     if (session->network->sizes_from_table) {
         AS_TRY(load_table_writer(session, error));
     }
     AS_TRY(as_session_bind(session, 0, dispatch->schedule_count, error));
     AS_TRY(instantiate_planned(session, error));
+    return as_device_finish(device, session->stream, error);
+}
+
+/* Sets up a copy of `blank`, and starts again without any kernel that turns out not to compile. */
+static as_status open_like(as_session blank, const as_plan *plan, as_session **out, as_error *error) {
+    for (;;) {
+        as_session *session = malloc(sizeof *session);
+        if (!session) {
+            return as_fail_memory(error);
+        }
+        *session = blank;
+        session->first = blank.first ? blank.first : session;
+        as_status status = set_up(session, plan, error);
+        if (status == AS_OK) {
+            *out = session;
+            return AS_OK;
+        }
+        bool may_choose_again = session->may_choose_again;
+        blank.barred = session->barred;
+        as_session_destroy(session);
+        if (!may_choose_again) {
+            return status;
+        }
+    }
+}
+
+as_status as_session_open_variant(as_session *first, as_network *variant, as_session **out, as_error *error) {
+    as_session blank = {.first = first,
+                        .branching = first->branching,
+                        .network = variant,
+                        .device = first->device,
+                        .options = first->options};
+    return open_like(blank, NULL, out, error);
+}
+
+static as_status finish_opening(as_session *session, const as_plan *plan, as_error *error) {
     session->stats =
         (as_session_stats){.graphs = session->stats.graphs, .arena_bytes = session->stats.arena_bytes};
-    AS_TRY(plan ? as_session_review_plan(session, plan, error) : AS_OK);
-    return as_device_finish(device, session->stream, error);
+    return plan ? as_session_review_plan(session, plan, error) : AS_OK;
 }
 
 as_status as_session_open(as_network *network, as_device *device, const as_plan *plan,
@@ -98,32 +149,37 @@ as_status as_session_open(as_network *network, as_device *device, const as_plan 
         return as_fail(error, AS_INVALID_ARGUMENT, network ? "device" : "network",
                        "a session needs a network and a device");
     }
-    as_session_options own = AS_SESSION_OPTIONS_INIT;
-    AS_TRY(as_options_copy(&own, options, "as_session_options", error));
-    as_variants barred = {0};
-    for (;;) {
-        as_session *session = calloc(1, sizeof *session);
-        if (!session) {
-            return as_fail_memory(error);
-        }
-        *session = (as_session){.network = network, .device = device, .options = own, .barred = barred};
-        as_status status = set_up(session, plan, branching, error);
-        if (status == AS_OK) {
-            *out = session;
-            return AS_OK;
-        }
-        bool may_choose_again = session->may_choose_again;
-        barred = session->barred;
-        as_session_destroy(session);
-        if (!may_choose_again) {
-            return status;
-        }
+    as_session blank = {
+        .branching = branching, .network = network, .device = device, .options = AS_SESSION_OPTIONS_INIT};
+    AS_TRY(as_options_copy(&blank.options, options, "as_session_options", error));
+    AS_TRY(open_like(blank, plan, out, error));
+    as_status status = finish_opening(*out, plan, error);
+    if (status != AS_OK) {
+        as_session_destroy(*out);
+        *out = NULL;
     }
+    return status;
 }
 
 as_status as_session_create(as_network *network, as_device *device, const as_plan *plan,
                             const as_session_options *options, as_session **out, as_error *error) {
     return as_session_open(network, device, plan, options, AS_BRANCH_AS_MEASURED, out, error);
+}
+
+static void release(as_session *session) {
+    as_device *device = session->device;
+    for (int32_t i = 0; session->graphs && i < session->dispatch->graph_count; i++) {
+        device->ops->graph_destroy(device, session->graphs[i].handle);
+    }
+    for (int32_t i = 0; i < session->retired_count; i++) {
+        as_memory_release(device, session->retired_arenas[i], session->stream);
+    }
+    as_memory_release(device, session->arena, session->stream);
+    as_session_close_cudnn(session);
+    as_residency_release(session->weights);
+    as_dispatch_free(session->dispatch);
+    as_plan_free(session->plan);
+    as_arena_release(&session->host);
 }
 
 void as_session_destroy(as_session *session) {
@@ -135,19 +191,16 @@ void as_session_destroy(as_session *session) {
         device->ops->stream_wait(device, session->stream, session->last_call, NULL);
         device->ops->stream_finish(device, session->stream, NULL);
     }
-    for (int32_t i = 0; session->graphs && i < session->dispatch->graph_count; i++) {
-        device->ops->graph_destroy(device, session->graphs[i].handle);
+    for (int32_t i = 1; i < AS_MAX_NETWORK_VARIANTS; i++) {
+        if (session->variants[i]) {
+            release(session->variants[i]);
+            free(session->variants[i]);
+        }
     }
-    for (int32_t i = 0; i < session->retired_count; i++) {
-        as_memory_release(device, session->retired_arenas[i], session->stream);
+    release(session);
+    if (session == session->first) {
+        device->ops->event_destroy(device, session->last_call);
+        device->ops->stream_destroy(device, session->stream);
     }
-    as_memory_release(device, session->arena, session->stream);
-    as_session_close_cudnn(session);
-    as_residency_release(session->weights);
-    device->ops->event_destroy(device, session->last_call);
-    device->ops->stream_destroy(device, session->stream);
-    as_dispatch_free(session->dispatch);
-    as_plan_free(session->plan);
-    as_arena_release(&session->host);
     free(session);
 }

@@ -17,8 +17,24 @@ static void describe_event(const as_session *session, char *text, size_t capacit
     }
 }
 
+/* The first session counts the calls, and each what it has set up or updated. */
+static void add_stats(as_session_stats *sum, const as_session_stats *part) {
+    sum->patched_nodes += part->patched_nodes;
+    sum->cudnn_calls += part->cudnn_calls;
+    sum->modules_loaded += part->modules_loaded;
+    sum->allocations += part->allocations;
+    sum->instantiations += part->instantiations;
+    sum->graphs += part->graphs;
+    sum->arena_bytes += part->arena_bytes;
+}
+
 void as_session_get_stats(const as_session *session, as_session_stats *stats) {
     as_session_stats own = session->stats;
+    for (int32_t i = 1; i < AS_MAX_NETWORK_VARIANTS; i++) {
+        if (session->variants[i]) {
+            add_stats(&own, &session->variants[i]->stats);
+        }
+    }
     if (session->event.what) {
         describe_event(session, own.last_event, sizeof own.last_event);
     }

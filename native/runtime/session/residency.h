@@ -7,8 +7,12 @@
 
 typedef struct as_residency as_residency;
 
-/* The first to ask uploads the weights, and the last to release frees them. */
-as_status as_residency_acquire(as_network *network, as_device *device, as_residency **out, as_error *error);
+/*
+ * The weights of one of `first`'s variants. The first to ask uploads those that no other variant has brought,
+ * and the last to release any variant's frees them all.
+ */
+as_status as_residency_acquire(as_network *first, const as_network *variant, as_device *device,
+                               as_residency **out, as_error *error);
 /* No queued work may still read them. Accepts NULL. */
 void as_residency_release(as_residency *residency);
 

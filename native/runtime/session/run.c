@@ -1,6 +1,7 @@
 /* One call. */
 #include <string.h>
 
+#include "core/network/variants.h"
 #include "native/runtime/session/session.h"
 
 static const as_tensor *port_tensor(const as_network *network, int32_t port) {
@@ -29,7 +30,8 @@ static as_status check_pointer(const as_session *session, int32_t port, as_error
     const as_tensor *tensor = port_tensor(session->network, port);
     uint64_t start = session->pointers[port];
     uint64_t bytes = port_bytes(session, port);
-    if (bytes > 0 && (start == 0 || start % as_dtype_bytes(tensor->dtype) != 0)) {
+    if (bytes > 0 && (start == 0 || start % as_dtype_bytes(tensor->dtype) != 0) &&
+        !as_input_steers(session->network, port)) {
         return as_fail(error, AS_INVALID_ARGUMENT, tensor->name, "the pointer for \"%s\" is %s", tensor->name,
                        start ? "not aligned to its elements" : "NULL");
     }
@@ -113,7 +115,7 @@ static as_status mark_call(as_session *session, as_stream stream, as_error *erro
         as_device_finish(device, stream, &cause) == AS_OK) {
         return AS_OK;
     }
-    session->is_lost = true;
+    session->first->is_lost = true;
     return as_fail(error, AS_DEVICE_LOST, cause.path, "the session is lost: %s", cause.message);
 }
 
@@ -161,7 +163,7 @@ static as_status run_route(as_session *session, as_route *route, const int64_t *
     if (runs) {
         AS_TRY(submit(session, route, stream, error));
     }
-    account(session, runs ? route : &(as_route){0}, axes);
+    account(session->first, runs ? route : &(as_route){0}, axes);
     return AS_OK;
 }
 
@@ -185,15 +187,17 @@ static as_status check_call(const as_session *session, const int64_t *axes, cons
 as_status as_session_run(as_session *session, const int64_t *axes, const void *const *inputs,
                          void *const *outputs, as_stream stream, as_error *error) {
     AS_TRY(check_call(session, axes, inputs, outputs, error));
-    int32_t alignment_bytes = take_pointers(session, inputs, outputs);
     for (;;) {
+        as_session *taker;
         as_route route;
-        session->may_choose_again = false;
-        AS_TRY(as_dispatch_route(session->dispatch, axes, alignment_bytes, &route, error));
-        as_status status = run_route(session, &route, axes, stream, error);
-        if (!session->may_choose_again || session->is_lost) {
+        AS_TRY(as_session_select(session, axes, &stream, &taker, error));
+        int32_t alignment_bytes = take_pointers(taker, inputs, outputs);
+        taker->may_choose_again = false;
+        AS_TRY(as_dispatch_route_evaluated(taker->dispatch, axes, alignment_bytes, &route, error));
+        as_status status = run_route(taker, &route, axes, stream, error);
+        if (!taker->may_choose_again || session->is_lost) {
             return status;
         }
-        as_dispatch_forget(session->dispatch, route.schedule);
+        as_dispatch_forget(taker->dispatch, route.schedule);
     }
 }

@@ -3,6 +3,7 @@
 #define AS_SESSION_SESSION_H
 
 #include "core/dispatch/dispatch.h"
+#include "core/network/conditions.h"
 #include "native/device/utilities.h"
 #include "native/runtime/session/residency.h"
 
@@ -28,7 +29,17 @@ typedef struct as_session_graph {
     uint64_t *table; /* as its first node will write it */
 } as_session_graph;
 
+/*
+ * A session runs one variant of a network. The caller holds that of the first, which owns the others and
+ * keeps what they have in common: the stream, the order of calls, the counts of calls, the trace and the
+ * plan.
+ */
 struct as_session {
+    as_session *first;
+    as_session *variants[AS_MAX_NETWORK_VARIANTS]; /* in the first; NULL until a plan or a call needs one */
+    int64_t *scratch;                              /* in the first: for the expressions of any variant */
+    as_branching branching;
+
     as_arena host;
     as_network *network;
     as_device *device;
@@ -70,15 +81,35 @@ struct as_session {
     const char *cudnn_absence; /* why there is none, if the plan names its engines */
 };
 
+/* variants.c: the bytes that the sessions of the other variants hold. */
+uint64_t as_session_other_arenas(const as_session *session);
+/*
+ * For sizes that the first variant refuses. It sets the session up if need be, unless the call's `stream`
+ * (NULL if there is none) is being captured.
+ */
+as_status as_session_find_variant(as_session *session, const int64_t *axes, const as_stream *stream,
+                                  as_session **out, as_error *error);
+
+/* The session that takes a call, with the call's sizes in its dispatch->values. */
+static inline as_status as_session_select(as_session *session, const int64_t *axes, const as_stream *stream,
+                                          as_session **out, as_error *error) {
+    *out = session;
+    return as_network_accepts(session->network, axes, session->dispatch->values)
+               ? AS_OK
+               : as_session_find_variant(session, axes, stream, out, error);
+}
+
+/* The cap is on all variants together. */
 static inline int64_t as_session_arena_cap(const as_session *session) {
     uint64_t cap = session->options.max_arena_bytes;
-    return cap > 0 && cap < INT64_MAX ? (int64_t)cap : INT64_MAX;
+    return cap > 0 && cap < INT64_MAX ? (int64_t)(cap - as_session_other_arenas(session)) : INT64_MAX;
 }
 
 /* as_session_create, for the tuner, which measures both ways of running branches. */
 as_status as_session_open(as_network *network, as_device *device, const as_plan *plan,
                           const as_session_options *options, as_branching branching, as_session **out,
                           as_error *error);
+as_status as_session_open_variant(as_session *first, as_network *variant, as_session **out, as_error *error);
 
 /* bind.c */
 bool as_session_is_bound(const as_session *session, const as_schedule *schedule);
