@@ -4,7 +4,9 @@
 #include "core/import/translators.h"
 #include "core/ir/host.h"
 #include "core/ops/common.h"
+#include "core/ops/conv.h"
 #include "core/ops/normalize.h"
+#include "core/ops/pool.h"
 #include "core/ops/reduce.h"
 
 static as_value *reduce(as_ir *ir, as_value *x, as_reduce_mode mode, unsigned axis_bits) {
@@ -30,6 +32,23 @@ void as_translate_log_softmax(const as_translation *t) {
     as_value *shifted = as_ir_binary(ir, AS_EW_SUB, x, reduce(ir, x, AS_REDUCE_MAX, axis_bits));
     as_value *sum = reduce(ir, as_ir_unary(ir, AS_EW_EXP, shifted), AS_REDUCE_SUM, axis_bits);
     t->outputs[0] = as_ir_binary(ir, AS_EW_SUB, shifted, as_ir_unary(ir, AS_EW_LOG, sum));
+}
+
+/* Places count down to 1, so the first maximum has the highest. NaN counts as a maximum. */
+void as_translate_hardmax(const as_translation *t) {
+    as_ir *ir = t->ir;
+    as_value *x = t->inputs[0];
+    unsigned axis_bits = read_softmax_axes(t);
+    as_shape row = x->shape;
+    for (int32_t d = 0; d < x->rank; d++) {
+        row.dims[d] = axis_bits >> d & 1 ? x->dims[d] : 1;
+    }
+    as_size count = as_element_count(&ir->sizes, &row);
+    as_value *places = as_ir_reshape(ir, as_ir_iota(ir, AS_I64, count, -1, count), &row);
+    as_value *is_most = as_ir_binary(ir, AS_EW_EQUAL, x, reduce(ir, x, AS_REDUCE_MAX, axis_bits));
+    is_most = as_ir_binary(ir, AS_EW_MAX, is_most, as_ir_unary(ir, AS_EW_IS_NAN, x));
+    as_value *first = reduce(ir, as_ir_binary(ir, AS_EW_MASK, is_most, places), AS_REDUCE_MAX, axis_bits);
+    t->outputs[0] = as_ir_cast(ir, as_ir_binary(ir, AS_EW_EQUAL, places, first), x->dtype);
 }
 
 static float read_epsilon(const as_translation *t) {
@@ -109,6 +128,45 @@ void as_translate_lp_norm(const as_translation *t) {
     as_value *norm = p == 1 ? reduce(ir, as_ir_unary(ir, AS_EW_ABS, x), AS_REDUCE_SUM, axis_bits)
                             : as_ir_unary(ir, AS_EW_SQRT, reduce(ir, x, AS_REDUCE_SUM_SQUARES, axis_bits));
     t->outputs[0] = as_ir_binary(ir, AS_EW_MASK, norm, as_ir_binary(ir, AS_EW_DIV, x, norm));
+}
+
+/* The channels are pooled as a signal is. The cast up keeps the squares out of 16 bits. */
+void as_translate_local_response_norm(const as_translation *t) {
+    as_ir *ir = t->ir;
+    as_value *x = t->inputs[0];
+    int64_t size = as_integer_attribute(t, "size", 0);
+    if (size < 1 || size > AS_MAX_WINDOW) {
+        as_invalid(ir, "its size is %" PRId64 "; it must be from 1 to %d", size, AS_MAX_WINDOW);
+    }
+    if (!as_check_rank(ir, x, 2, AS_MAX_RANK) || !as_check_float(ir, x) || as_failed(ir)) {
+        return;
+    }
+    const as_window window = {
+        {1, size}, {1, 1}, {1, 1}, .before = {0, (size - 1) / 2}, .after = {0, size / 2}};
+    as_value *wide = as_ir_cast(ir, x, AS_F64);
+    as_value *squares =
+        as_ir_transpose(ir, as_ir_binary(ir, AS_EW_MUL, wide, wide), as_channels_last(x->rank));
+    as_shape rows = {3, {x->dims[0], as_product_of(&ir->sizes, &x->shape, 2, x->rank), x->dims[1]}};
+    as_value *means =
+        as_ir_pool(ir, as_ir_reshape(ir, squares, &rows), &window, AS_POOL_MEAN_WITH_PADDING, false);
+    means = as_ir_transpose(ir, as_ir_reshape(ir, means, &squares->shape),
+                            as_order_move(as_plain_order(), x->rank - 1, 1));
+    as_value *base = as_ir_with_scalar(ir, AS_EW_MUL, means, as_real_attribute(t, "alpha", 1e-4F));
+    base = as_ir_with_scalar(ir, AS_EW_ADD, base, as_real_attribute(t, "bias", 1));
+    as_value *factor = as_ir_with_scalar(ir, AS_EW_POW, base, -as_real_attribute(t, "beta", 0.75F));
+    t->outputs[0] = as_ir_cast(ir, as_ir_binary(ir, AS_EW_MUL, wide, factor), x->dtype);
+}
+
+void as_translate_mean_variance_norm(const as_translation *t) {
+    as_ir *ir = t->ir;
+    as_value *x = t->inputs[0];
+    as_list axes = as_attribute_list(t, "axes");
+    unsigned axis_bits =
+        as_axis_bits(t, axes.given ? axes : (as_list){true, 3, (as_size[]){0, 2, 3}}, x->rank);
+    as_value *mean = reduce(ir, x, AS_REDUCE_MEAN, axis_bits);
+    as_value *variance = as_ir_reduce(ir, x, mean, (as_reduction){AS_REDUCE_VARIANCE, axis_bits, 1});
+    as_value *spread = as_ir_with_scalar(ir, AS_EW_ADD, as_ir_unary(ir, AS_EW_SQRT, variance), 1e-9);
+    t->outputs[0] = as_ir_binary(ir, AS_EW_DIV, as_ir_binary(ir, AS_EW_SUB, x, mean), spread);
 }
 
 static bool is_all(as_ir *ir, const as_value *values, double wanted) {

@@ -6,6 +6,7 @@
 #include "core/ops/common.h"
 #include "core/ops/conv.h"
 #include "core/ops/pool.h"
+#include "core/ops/reduce.h"
 
 typedef enum auto_pad {
     PADS_GIVEN,
@@ -178,4 +179,54 @@ void as_translate_pool(const as_translation *t) {
                    : t->variant;
     as_value *floats = as_dtype_bytes(x->dtype) == 1 && mode == AS_POOL_MAX ? as_ir_cast(ir, x, AS_F32) : x;
     t->outputs[0] = as_ir_cast(ir, as_ir_pool(ir, floats, &window, mode, rounds_up), x->dtype);
+}
+
+static double read_norm_order(const as_translation *t) {
+    int64_t p = as_integer_attribute(t, "p", 2);
+    if (p < 1) {
+        as_invalid(t->ir, "p is %" PRId64 "; it must be at least 1", p);
+    }
+    return (double)p;
+}
+
+/* The cast up keeps the powers out of 16 bits, which they would overflow. */
+static as_value *powers_of_input(const as_translation *t) {
+    as_check_float(t->ir, t->inputs[0]);
+    as_value *magnitudes = as_ir_unary(t->ir, AS_EW_ABS, as_ir_cast(t->ir, t->inputs[0], AS_F64));
+    return as_ir_with_scalar(t->ir, AS_EW_POW, magnitudes, read_norm_order(t));
+}
+
+static as_value *root_of_sums(const as_translation *t, as_value *sums) {
+    as_value *root = as_ir_with_scalar(t->ir, AS_EW_POW, sums, 1 / read_norm_order(t));
+    return as_ir_cast(t->ir, root, t->inputs[0]->dtype);
+}
+
+/* A sum is a mean times the window's area, once the padding holds the whole of the last window. */
+void as_translate_lp_pool(const as_translation *t) {
+    as_ir *ir = t->ir;
+    if (!as_check_rank(ir, t->inputs[0], 3, 4)) {
+        return;
+    }
+    as_window window = read_forward_window(t, NULL);
+    as_value *powers = powers_of_input(t);
+    if (as_integer_attribute(t, "ceil_mode", 0) && read_auto_pad(t) < PADS_SAME_UPPER) {
+        as_shape shape = as_ir_pool(ir, powers, &window, AS_POOL_MEAN, true)->shape;
+        for (int axis = 0; axis < 2; axis++) {
+            as_sizes *sizes = &ir->sizes;
+            as_size last =
+                as_mul(sizes, as_sub(sizes, as_window_input(&shape, axis), 1), window.stride[axis]);
+            as_size covered = as_add(sizes, window.before[axis], as_window_input(&powers->shape, axis));
+            as_size end = as_add(sizes, last, as_window_reach(&window, axis));
+            window.after[axis] = as_greater(sizes, as_sub(sizes, end, covered), 0);
+        }
+    }
+    as_value *means = as_ir_pool(ir, powers, &window, AS_POOL_MEAN_WITH_PADDING, false);
+    double area = (double)window.length[0] * (double)window.length[1];
+    t->outputs[0] = root_of_sums(t, as_ir_with_scalar(ir, AS_EW_MUL, means, area));
+}
+
+void as_translate_global_lp_pool(const as_translation *t) {
+    as_check_rank(t->ir, t->inputs[0], 2, AS_MAX_RANK);
+    as_reduction sum = {AS_REDUCE_SUM, as_axis_range(2, t->inputs[0]->rank), 1};
+    t->outputs[0] = root_of_sums(t, as_ir_reduce(t->ir, powers_of_input(t), NULL, sum));
 }

@@ -135,7 +135,8 @@ typedef struct as_op {
     size_t attribute_bytes;
     const as_op_field *fields; /* up to one without a name */
     as_arithmetic arithmetic;
-    as_onnx_form onnx; /* for a row AS_OPERATOR of core/ops/layers.def */
+    as_onnx_form onnx;          /* for a row AS_OPERATOR of core/ops/layers.def */
+    unsigned coordinate_inputs; /* a bit for each input that holds places, which 16 bits cannot tell apart */
 
     /* Checks the inputs, sets each output's dtype and shape, and requires what it needs of their sizes. */
     void (*infer)(as_ir *ir, const as_ir_node *node);

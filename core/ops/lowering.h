@@ -48,6 +48,14 @@ as_plane as_next_plane(unsigned *axis_bits, const as_size *lengths);
 /* Sets the step's operand, result and common sizes, and adds it. It keeps the layout that x has. */
 as_view as_add_plane_step(as_ir *ir, as_ir_step *step, as_view x, as_plane changed, const as_value *result);
 
+/* resize.c */
+
+struct as_resampling;
+/* For the `infer` of a node whose attributes start with an as_resampling. */
+void as_infer_resampling(as_ir *ir, const as_ir_node *node);
+/* Sets the step's sizes that say where the samples of the changed axes lie. */
+void as_place_samples(as_ir *ir, as_ir_step *step, const struct as_resampling *resampling, as_plane changed);
+
 /* runs.c */
 
 /* Some axes of a tensor, side by side in memory from position `first` up to `end`. */

@@ -95,6 +95,20 @@ typedef struct as_resampling {
 } as_resampling;
 as_value *as_ir_resize(as_ir *ir, as_value *x, const as_resampling *resampling);
 
+/* resample.c: the same through a filter, which along each axis is stretched by wide / narrow if above 1. */
+typedef struct as_filter {
+    as_size mode, excludes_outside; /* an as_filter_mode */
+    double cubic_a;
+    as_size wide[AS_MAX_RANK], narrow[AS_MAX_RANK];
+} as_filter;
+as_value *as_ir_resample(as_ir *ir, as_value *x, const as_resampling *places, const as_filter *filter);
+
+/* grid_sample.c: as ONNX's, on images of two spatial dimensions. */
+typedef struct as_grid_sampling {
+    as_size mode, padding, aligns_corners; /* an as_filter_mode and an as_grid_padding */
+} as_grid_sampling;
+as_value *as_ir_grid_sample(as_ir *ir, as_value *x, as_value *grid, as_grid_sampling sampling);
+
 /*
  * reduce.c: the reduced axes stay, with a length of 1. With a `group` above 1, they are all after the second,
  * and so many neighbours in the second are reduced together and all get the result.

@@ -1,4 +1,4 @@
-/* pad, pool and resize turn an array of outer by h by w by inner into one of outer by p by q by inner. */
+/* Layers such as pad, pool and resize turn outer by h by w by inner into outer by p by q by inner. */
 #ifndef AS_OPS_PLANE_H
 #define AS_OPS_PLANE_H
 

@@ -29,7 +29,7 @@ const as_layer_kind as_resize_layer = {
 
 static const as_step_kind resize_step = {&as_resize_layer, .has_epilogue = true};
 
-static void infer(as_ir *ir, const as_ir_node *node) {
+void as_infer_resampling(as_ir *ir, const as_ir_node *node) {
     const as_resampling *resampling = node->attributes;
     as_value *out = node->outputs[0];
     as_check_float(ir, node->inputs[0]);
@@ -46,6 +46,20 @@ static void infer(as_ir *ir, const as_ir_node *node) {
     }
 }
 
+void as_place_samples(as_ir *ir, as_ir_step *step, const as_resampling *resampling, as_plane changed) {
+    for (int i = 0; i < 2; i++) {
+        int32_t d = changed.axes[i];
+        as_size *sizes = &step->sizes[i * AS_RESIZE_AXIS_SIZES];
+        sizes[AS_RESIZE_STEP] = d == AS_NONE ? 1 : resampling->step[d];
+        sizes[AS_RESIZE_START] = d == AS_NONE ? 0 : resampling->start[d];
+        sizes[AS_RESIZE_UNIT] = d == AS_NONE ? 1 : resampling->unit[d];
+        /* The kernels compute this for the last index. */
+        as_size reach = as_add(&ir->sizes, as_mul(&ir->sizes, sizes[AS_RESIZE_STEP], changed.lengths[i]),
+                               sizes[AS_RESIZE_START]);
+        as_sizes_require_no_overflow(&ir->sizes, ir->origin->name, reach);
+    }
+}
+
 static void lower(as_ir *ir, const as_ir_node *node) {
     const as_resampling *resampling = node->attributes;
     as_value *out = node->outputs[0];
@@ -53,17 +67,7 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     for (unsigned axis_bits = (unsigned)resampling->axis_bits; axis_bits;) {
         as_plane changed = as_next_plane(&axis_bits, out->dims);
         as_ir_step step = {&resize_step, .attributes = {resampling->mode}};
-        for (int i = 0; i < 2; i++) {
-            int32_t d = changed.axes[i];
-            as_size *sizes = &step.sizes[i * AS_RESIZE_AXIS_SIZES];
-            sizes[AS_RESIZE_STEP] = d == AS_NONE ? 1 : resampling->step[d];
-            sizes[AS_RESIZE_START] = d == AS_NONE ? 0 : resampling->start[d];
-            sizes[AS_RESIZE_UNIT] = d == AS_NONE ? 1 : resampling->unit[d];
-            /* The kernels compute this for the last index. */
-            as_size reach = as_add(&ir->sizes, as_mul(&ir->sizes, sizes[AS_RESIZE_STEP], changed.lengths[i]),
-                                   sizes[AS_RESIZE_START]);
-            as_sizes_require_no_overflow(&ir->sizes, ir->origin->name, reach);
-        }
+        as_place_samples(ir, &step, resampling, changed);
         out->view = as_add_plane_step(ir, &step, out->view, changed, out);
     }
 }
@@ -79,7 +83,7 @@ static const as_op resize_op = {
                                     {AS_FIELD(as_resampling, unit)},
                                     {0}},
     .arithmetic = AS_MOVES,
-    .infer = infer,
+    .infer = as_infer_resampling,
     .dim_map = as_same_dim_map,
     .lower = lower,
 };

@@ -3,7 +3,7 @@
  * and weights, and these floats stay in f32:
  *
  *   - what the model casts up to a wider float type, and what follows from that;
- *   - element-wise results on their way into a reduction or into an integer;
+ *   - element-wise results on their way into a reduction, an integer or a grid of coordinates;
  *   - results of reductions, and what is computed from them alone;
  *   - floats made only of sizes, integers and constants, until they meet an activation.
  *
@@ -19,7 +19,7 @@ typedef enum nature {
     FROM_SIZES, /* or from integers and constants */
     STATISTIC,
     ACTIVATION,
-    SUMMAND, /* on its way into a reduction or an integer */
+    SUMMAND, /* on its way into a reduction, an integer or coordinates */
     CAST_UP
 } nature;
 
@@ -27,12 +27,16 @@ typedef struct facts {
     nature nature;
     bool bounded;       /* its magnitude cannot grow with the data, as a sigmoid's cannot */
     bool after_product; /* it could be part of a convolution's epilogue, which stores only 16 bits */
-    bool feeds_sum, feeds_other, feeds_integer;
+    bool feeds_sum, feeds_other, feeds_integer, feeds_coordinates;
     bool read_wide; /* some reader gains from f32 */
 } facts;
 
 static bool is_elementwise(const as_ir_node *node) {
     return as_operation_of(node->outputs[0]) != AS_EW_COUNT || node->op == &as_cast_op;
+}
+
+static bool takes_coordinates(const as_ir_node *node, int32_t input) {
+    return input < AS_OPERAND_COUNT && node->op->coordinate_inputs >> input & 1;
 }
 
 static void note_readers(const as_ir *ir, facts *all) {
@@ -50,11 +54,14 @@ static void note_readers(const as_ir *ir, facts *all) {
             bool sums = node->op->arithmetic == AS_SUMMARISES;
             reader = (facts){.feeds_sum = sums, .feeds_other = !sums};
         }
+        bool passes_coordinates =
+            all[result->id].feeds_coordinates && (is_elementwise(node) || node->op->arithmetic == AS_MOVES);
         for (int32_t j = 0; j < node->input_count; j++) {
             facts *input = &all[node->inputs[j] ? node->inputs[j]->id : 0];
             input->feeds_sum |= reader.feeds_sum;
             input->feeds_other |= reader.feeds_other;
             input->feeds_integer |= reader.feeds_integer;
+            input->feeds_coordinates |= passes_coordinates || takes_coordinates(node, j);
         }
     }
 }
@@ -71,10 +78,10 @@ static bool bounds_its_result(const as_ir_node *node) {
            (op == AS_EW_CLIP && clip->x > -256 && clip->y < 256);
 }
 
-/* Whether the result can be far larger or smaller than the operands, so that 16 bits may not hold it. */
+/* Whether an element-wise result can be so far from its operands in size that 16 bits may not hold it. */
 static bool widens_range(const as_ir_node *node, const facts *all) {
     as_elementwise op = as_operation_of(node->outputs[0]);
-    const as_value *last = node->input_count > 0 ? node->inputs[node->input_count - 1] : NULL;
+    const as_value *last = node->inputs[node->input_count - 1];
     return op == AS_EW_POW || op == AS_EW_EXP || op == AS_EW_RECIPROCAL || op == AS_EW_SINH ||
            op == AS_EW_COSH || (op == AS_EW_DIV && last->storage != AS_STORAGE_CONSTANT) ||
            (op == AS_EW_MUL && !is_bounded(node->inputs[0], all) && !is_bounded(last, all));
@@ -104,6 +111,9 @@ static nature nature_of_elementwise(const as_ir_node *node, const facts *all, fa
     }
     if (operands.nature != ACTIVATION && operands.nature != SUMMAND) {
         return operands.nature;
+    }
+    if (own->feeds_coordinates) {
+        return SUMMAND;
     }
     bool only_summed = own->feeds_sum && !own->feeds_other;
     bool worth_a_layer = !operands.after_product || operands.nature == SUMMAND || own->feeds_integer;

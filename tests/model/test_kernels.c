@@ -144,6 +144,28 @@ TEST(planes) {
     check_cases(cases, AS_COUNT(cases));
 }
 
+#define SAMPLED(channels, attributes)                                                                        \
+    IMAGE(channels, "input u n,w,h,2; g = Mul u #2.5; r = GridSample x g " attributes)
+
+TEST(samples) {
+    static const operator_case cases[] = {
+        {IMAGE(8,
+               "p = Resize x _ 1.0,1.0,1.7,0.6 mode=cubic antialias=1 exclude_outside=1; r = Mul p ~8,1,1"),
+         F16, IMAGE_SIZES, false},
+        {IMAGE(3, "r = Resize x _ _ 2,20 axes=2,3 mode=linear antialias=1"), F32, IMAGE_SIZES, true},
+        {IMAGE(3, "r = Resize x _ 1.0,1.0,1.0,2.5 mode=cubic"), F32, IMAGE_SIZES, true},
+        {SAMPLED(4, "mode=cubic padding_mode=reflection"), F32, IMAGE_SIZES, false},
+        {SAMPLED(1, "align_corners=1"), F32, IMAGE_SIZES, true},
+        {SAMPLED(3, "mode=nearest padding_mode=border"), F32, IMAGE_SIZES, true},
+        {IMAGE(8, "g = Expand ~1,5,7,2 2,5,7,2; r = GridSample x g"), F16, {{2, 9, 13}}, true},
+        /* Coordinates that are huge, infinite and NaN. */
+        {IMAGE(2, "input u n,w,h,2; e = Mul u #200.0; f = Exp e; s = Sqrt u; g = Mul f s; "
+                  "r = GridSample x g padding_mode=border"),
+         F32, IMAGE_SIZES, true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
 TEST(reductions) {
     static const operator_case cases[] = {
         {IMAGE(72, "g = GlobalAveragePool x; r = Add g ~72,1,1"),

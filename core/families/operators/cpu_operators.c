@@ -2,6 +2,7 @@
 #include "core/families/operators/cpu_operators.h"
 
 #include "core/ops/cumsum.h"
+#include "core/ops/grid_sample.h"
 #include "core/ops/map.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalize.h"
@@ -44,6 +45,8 @@ static int64_t matmul_tiles(const as_problem *problem) {
     ROW(as_pad_layer, "pad", plane_tiles, AS_PLANE_P)                                                        \
     ROW(as_pool_layer, "pool_windows", plane_tiles, AS_PLANE_P)                                              \
     ROW(as_resize_layer, "resize", plane_tiles, AS_PLANE_P)                                                  \
+    ROW(as_resample_layer, "resample", plane_tiles, AS_PLANE_P)                                              \
+    ROW(as_grid_sample_layer, "grid_sample", plane_tiles, AS_PLANE_P)                                        \
     ROW(as_reduce_layer, "reduce", reduce_tiles, AS_REDUCE_INNER + 1)                                        \
     ROW(as_integer_reduce_layer, "integer_reduce", reduce_tiles, AS_REDUCE_INNER + 1)                        \
     ROW(as_cumsum_layer, "cumsum", line_tiles, AS_LINE_INNER + 1)                                            \

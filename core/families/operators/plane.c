@@ -1,5 +1,6 @@
-/* The CUDA families of pad, pool and resize, which differ only in their kernels. */
+/* The CUDA families of the layers of core/ops/plane.h, which differ only in their kernels. */
 #include "core/families/operators/streaming.h"
+#include "core/ops/grid_sample.h"
 #include "core/ops/pad.h"
 #include "core/ops/pool.h"
 #include "core/ops/resize.h"
@@ -59,3 +60,5 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
 PLANE_FAMILY(pad);
 PLANE_FAMILY(pool);
 PLANE_FAMILY(resize);
+PLANE_FAMILY(resample);
+PLANE_FAMILY(grid_sample);

@@ -1,58 +1,12 @@
-/* Pad, pool and resize. Each makes a run along the inner dimension of one pixel at a time. */
+/* Pad, pool and resize. */
 #include <math.h>
 
-#include "core/families/operators/cpu_operators.h"
 #include "core/ops/pad.h"
 #include "core/ops/pool.h"
 #include "core/ops/resize.h"
-#include "native/cpu/kernel.h"
+#include "native/cpu/operators/pixel_runs.h"
 
 as_cpu_kernel as_cpu_pad, as_cpu_pool_windows, as_cpu_resize;
-
-typedef struct run {
-    const as_cpu_call *call;
-    int64_t origin; /* of its image and first channel in the input */
-    int64_t count;
-    int64_t pixel[2];
-} run;
-
-static void load(const run *at, int64_t row, int64_t column, float *to) {
-    const as_cpu_call *call = at->call;
-    int64_t offset = at->origin + (row * call->sizes[AS_PLANE_W] + column) * call->sizes[AS_PLANE_INNER];
-    as_cpu_load(to, call->operands[AS_OPERAND_A], call->layer->dtypes[AS_OPERAND_A], offset, 1, at->count);
-}
-
-static void fill(float *values, float value, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        values[i] = value;
-    }
-}
-
-static void for_each_run(const as_cpu_call *call, int64_t first, int64_t end,
-                         void (*compute)(const run *, float *)) {
-    const int64_t *sizes = call->sizes;
-    int64_t inner = sizes[AS_PLANE_INNER];
-    /* Single elements are gathered, so that the epilogue still works on runs. */
-    int64_t together = inner == 1 ? AS_CPU_RUN : 1;
-    float values[AS_CPU_RUN];
-    for (int64_t line = first; line < end; line++) {
-        int64_t image = line / sizes[AS_PLANE_P] * as_size_product(sizes, AS_PLANE_H, AS_PLANE_P);
-        for (int64_t column = 0; column < sizes[AS_PLANE_Q]; column += together) {
-            int64_t columns = as_min(together, sizes[AS_PLANE_Q] - column);
-            for (int64_t channel = 0; channel < inner; channel += AS_CPU_RUN) {
-                run at = {call,
-                          image + channel,
-                          as_min(AS_CPU_RUN, inner - channel),
-                          {line % sizes[AS_PLANE_P], column}};
-                for (int64_t i = 0; i < columns; i++, at.pixel[1]++) {
-                    compute(&at, values + i);
-                }
-                int64_t offset = (line * sizes[AS_PLANE_Q] + column) * inner + channel;
-                as_cpu_finish(call, values, columns * at.count, offset, 1, channel, inner > 1);
-            }
-        }
-    }
-}
 
 /* The input index that stands at this place of the output, or -1 for the constant. */
 static int64_t pad_source(const run *at, int axis) {

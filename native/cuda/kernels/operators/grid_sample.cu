@@ -1,0 +1,91 @@
+// Samples channels-last images at the places that a grid gives. A thread makes COUNT neighbouring channels of
+// one pixel. Every index is brought inside the image before it is used, whatever the coordinates are.
+#include "filters.cuh"
+
+enum {
+    ZEROS,
+    BORDER,
+    REFLECTION
+};
+
+constexpr int TAPS = MODE == NEAREST ? 1 : 2 * MODE;
+constexpr int MARGIN = 2 * CUBIC; // so far outside, no tap is inside
+constexpr float CUBIC_A = -0.75f;
+
+DEVICE i64 reflection_period(i64 length) {
+    return 2 * (length - ALIGN_CORNERS);
+}
+
+// A coordinate in pixels, brought near the image in a way that does not change what is sampled.
+DEVICE float to_pixels(float coordinate, i64 length) {
+    const float shifted = isnan(coordinate) ? 0.0f : coordinate + 1;
+    const float place = ALIGN_CORNERS ? shifted / 2 * static_cast<float>(length - 1)
+                                      : (shifted * static_cast<float>(length) - 1) / 2;
+    if (PADDING != REFLECTION) {
+        return fminf(fmaxf(place, -MARGIN), static_cast<float>(length + MARGIN));
+    }
+    const i64 period = reflection_period(length);
+    return isfinite(place) && period > 0 ? fmodf(place, static_cast<float>(period)) : 0.0f;
+}
+
+DEVICE Index padded_index(i64 index, i64 length) {
+    if (PADDING != REFLECTION || inside(index, length)) {
+        return static_cast<Index>(lesser(greater(index, 0), length - 1));
+    }
+    const i64 period = greater(reflection_period(length), 1);
+    const i64 phase = floor_mod(index, period);
+    return static_cast<Index>(phase < length ? phase : period - phase - !ALIGN_CORNERS);
+}
+
+struct Taps {
+    Index indices[TAPS];
+    float weights[TAPS];
+
+    DEVICE Taps(float coordinate, i64 length) {
+        const float place = to_pixels(coordinate, length);
+        const float whole = MODE == NEAREST ? rintf(place) : floorf(place);
+#pragma unroll
+        for (int i = 0; i < TAPS; i++) {
+            const int tap = MODE == NEAREST ? 0 : i + 1 - MODE;
+            const i64 index = static_cast<i64>(whole) + tap;
+            const float weight = MODE == NEAREST ? 1.0f : filter_weight(tap - (place - whole), CUBIC_A);
+            indices[i] = padded_index(index, length);
+            weights[i] = PADDING != ZEROS || inside(index, length) ? weight : 0.0f;
+        }
+    }
+};
+
+DEVICE void sample(float (&values)[COUNT], const Plane &plane, const TypeB *coordinates) {
+    const Taps x(to_float(coordinates[0]), plane.w);
+    const Taps y(to_float(coordinates[1]), plane.h);
+#pragma unroll
+    for (int r = 0; r < TAPS; r++) {
+#pragma unroll
+        for (int s = 0; s < TAPS; s++) {
+            float pixel[COUNT];
+            plane.load(pixel, y.indices[r], x.indices[s]);
+            add_weighted(values, pixel, y.weights[r] * x.weights[s]);
+        }
+    }
+}
+
+KERNEL(THREADS) grid_sample(const Arguments arguments) {
+    const Epilogue epilogue(arguments);
+    const TypeA *images = arguments.a();
+    const TypeB *grid = arguments.b();
+    const Index h = arguments.size(SIZE_H);
+    const Index w = arguments.size(SIZE_W);
+    const Index inner = arguments.size(SIZE_INNER);
+    const Unsigned image_pixels = arguments.size(SIZE_P) * arguments.size(SIZE_Q);
+    const Unsigned pixel_runs = inner / COUNT;
+    const u64 runs = static_cast<u64>(arguments.size(SIZE_OUTER)) * image_pixels * pixel_runs;
+    begin_layer();
+    for (u64 run = u64{blockIdx.x} * THREADS + threadIdx.x; run < runs; run += u64{gridDim.x} * THREADS) {
+        const Unsigned pixel = static_cast<Unsigned>(run) / pixel_runs;
+        const Index channel = (static_cast<Unsigned>(run) - pixel * pixel_runs) * COUNT;
+        const Index image = pixel / image_pixels;
+        float values[COUNT] = {};
+        sample(values, {images + image * h * w * inner + channel, h, w, inner}, grid + 2 * pixel);
+        epilogue.finish<true>(values, static_cast<i64>(run) * COUNT, static_cast<int>(channel));
+    }
+}
