@@ -4,6 +4,7 @@ import copy
 import itertools
 import math
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -88,6 +89,14 @@ CASES = {
     "rounded_size": (
         lambda x: x[..., : math.floor(x.shape[3] * 0.7)].sum(3),
         lambda n, h, w: w not in (90, 170),
+    ),
+    "size_rounded_up": (
+        lambda x: x[..., : math.ceil(x.shape[3] * 0.6)].sum(3),
+        lambda n, h, w: math.ceil(w * 0.6) == math.ceil(np.float32(w) * np.float32(0.6)),
+    ),
+    "size_in_steps": (
+        lambda x: x[..., : math.floor(x.shape[3] * 0.1 * 7)].sum(3),
+        lambda n, h, w: int(w * 0.1 * 7) == int(np.float32(w) * np.float32(0.1) * np.float32(7)),
     ),
     "resize_to_one": (lambda x: fn.interpolate(x, (1, 5), mode="bilinear"), lambda n, h, w: True),
     "pools": (

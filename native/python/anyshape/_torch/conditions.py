@@ -1,18 +1,20 @@
 """What the sizes of a call must meet for an exported graph to compute what its module does."""
 
 import itertools
-import struct
+import math
+import operator
+import re
 from collections.abc import Iterator, Mapping
-from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy
 import sympy
 import torch
 from torch import fx
 from torch.export import ExportedProgram
 from torch.utils._pytree import tree_leaves
-from torch.utils._sympy.functions import CeilToInt, FloorToInt, RoundToInt, TruncToInt
+from torch.utils._sympy.functions import CeilToInt, FloatTrueDiv, FloorToInt, RoundToInt, TruncToInt
 from torch.utils._sympy.printers import PythonPrinter
 
 aten = torch.ops.aten
@@ -20,6 +22,19 @@ aten = torch.ops.aten
 _SQUEEZES = (aten.squeeze, aten.squeeze_, aten.squeeze_copy)
 _NEAREST = (aten.upsample_nearest1d.vec, aten.upsample_nearest2d.vec, aten.upsample_nearest3d.vec)
 _RESIZES = (*_NEAREST, aten.upsample_bilinear2d.vec, aten.upsample_trilinear3d.vec)
+_ARITHMETIC: dict[Any, Any] = {
+    operator.add: operator.add,
+    operator.sub: operator.sub,
+    operator.mul: operator.mul,
+    operator.truediv: FloatTrueDiv,
+}
+_ROUNDINGS: dict[Any, Any] = {
+    math.ceil: CeilToInt,
+    math.floor: FloorToInt,
+    math.trunc: TruncToInt,
+    torch.sym_int: TruncToInt,
+    round: RoundToInt,
+}
 
 
 class Condition(NamedTuple):
@@ -29,17 +44,15 @@ class Condition(NamedTuple):
     reason: str
 
 
-class Exactly(sympy.Function):  # type: ignore[misc]
-    """Its argument as the library computes it: in fractions, where PyTorch uses doubles."""
+class InSingle(sympy.Function):  # type: ignore[misc]
+    """Its argument rounded to f32."""
 
-    is_integer = True
+    is_real = True
 
 
-def _simplest_fraction(value: float) -> Fraction:
-    """What the library takes a float among sizes for: the simplest fraction that is the same in f32."""
-    single = struct.pack("f", value)
-    fractions = (Fraction(round(value * bottom), bottom) for bottom in itertools.count(1))
-    return next(fraction for fraction in fractions if struct.pack("f", fraction) == single)
+def single(value: float) -> float:
+    """What a Printer writes for InSingle."""
+    return float(numpy.float32(value))
 
 
 class Printer(PythonPrinter):
@@ -61,19 +74,8 @@ class Printer(PythonPrinter):
     def _print_Not(self, call: Any) -> str:
         return f"(not ({self._print(call.args[0])}))"
 
-    def _print_Exactly(self, call: Any) -> str:
-        return f"({_FractionPrinter(self._names).doprint(call.args[0])})"
-
-
-class _FractionPrinter(Printer):
-    def _print_Float(self, number: Any) -> str:
-        return repr(_simplest_fraction(float(number)))
-
-    def _print_ToFloat(self, call: Any) -> str:
-        return f"Fraction({self._print(call.args[0])})"
-
-    def _print_IntTrueDiv(self, call: Any) -> str:
-        return f"Fraction({self._print(call.args[0])}, {self._print(call.args[1])})"
+    def _print_InSingle(self, call: Any) -> str:
+        return f"single({self._print(call.args[0])})"
 
 
 def expression(size: Any) -> Any:
@@ -118,14 +120,35 @@ def _of_resize(node: fx.Node) -> Iterator[Condition]:
                 yield Condition(sympy.Ne(after, factor * before), f"PyTorch would not scale by {scale}")
 
 
+def _as_exported(operand: Any) -> Any:
+    """A float among sizes as the ONNX file computes it: node by node, each rounded to f32."""
+    if not isinstance(operand, fx.Node):
+        return InSingle(sympy.sympify(operand))
+    value = operand.meta["val"]
+    if isinstance(value, torch.SymFloat) and operand.target in _ARITHMETIC:
+        return InSingle(_ARITHMETIC[operand.target](*map(_as_exported, operand.args)))
+    return InSingle(value.node.expr if hasattr(value, "node") else sympy.sympify(value))
+
+
+def _rounds_alike(size: Any, exported: Any) -> Condition:
+    """90 * 0.7 is 63 in f32, but just below that in PyTorch's doubles."""
+    equal = sympy.Eq(expression(size), exported, evaluate=False)
+    return Condition(equal, "PyTorch's floating point rounds this size the other way")
+
+
 def _of_rounding(node: fx.Node) -> Iterator[Condition]:
-    """90 * 0.7 is 63, but just below that in doubles."""
-    for value in tree_leaves(node.meta.get("val")):
-        for size in value.shape if isinstance(value, torch.Tensor) else [value]:
-            if isinstance(size, torch.SymInt):
-                for rounded in expression(size).atoms(CeilToInt, FloorToInt, RoundToInt, TruncToInt):
-                    equal = sympy.Eq(rounded, Exactly(rounded), evaluate=False)
-                    yield Condition(equal, "PyTorch's floating point rounds this size the other way")
+    value = node.meta.get("val")
+    if isinstance(value, torch.SymInt) and node.target in _ROUNDINGS:
+        yield _rounds_alike(value, _ROUNDINGS[node.target](_as_exported(node.args[0])))
+
+
+def _of_scaled_lengths(node: fx.Node) -> Iterator[Condition]:
+    scales: Any = node.args[-1] or ()
+    for before, after, scale in zip(
+        shape_of(node.args[0])[2:], node.meta["val"].shape[2:], scales, strict=False
+    ):
+        if not float(scale).is_integer():
+            yield _rounds_alike(after, FloorToInt(InSingle(InSingle(before) * _as_exported(scale))))
 
 
 def _of_nodes(program: ExportedProgram) -> Iterator[Condition]:
@@ -134,6 +157,8 @@ def _of_nodes(program: ExportedProgram) -> Iterator[Condition]:
             yield from _of_squeeze(node)
         if node.target in _RESIZES:
             yield from _of_resize(node)
+        if re.fullmatch(r"aten\._?upsample_\w+\.vec", str(node.target)):
+            yield from _of_scaled_lengths(node)
         yield from _of_rounding(node)
 
 

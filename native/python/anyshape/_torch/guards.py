@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from fractions import Fraction
 from typing import Any
 
 import sympy
@@ -11,12 +10,12 @@ from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 
 from .._handles import Ranges, Shape
 from .._library import Error
-from .conditions import Condition, Exactly, Printer
+from .conditions import Condition, InSingle, Printer, single
 
 
 def _always_holds(predicate: Any, bounds: dict[Any, Any]) -> bool:
     """By interval arithmetic, so False may only mean that it cannot tell."""
-    if predicate.has(Exactly):
+    if predicate.has(InSingle):
         return False
     try:
         return bound_sympy(predicate, bounds).lower is sympy.true
@@ -63,9 +62,7 @@ class Guards:
     def _function(self, body: str) -> Callable[..., Any]:
         """The body is made of numbers, operators and a0, a1 and so on: no name of the user's is in it."""
         arguments = ", ".join(f"a{index}" for index in range(len(self._axes)))
-        function: Callable[..., Any] = eval(
-            f"lambda {arguments}: {body}", {**SYMPY_INTERP, "Fraction": Fraction}
-        )
+        function: Callable[..., Any] = eval(f"lambda {arguments}: {body}", {**SYMPY_INTERP, "single": single})
         return function
 
     def _broken(self, sizes: Shape) -> Condition | None:
