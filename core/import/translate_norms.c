@@ -64,22 +64,45 @@ static as_value *inverse_deviation(const as_translation *t, as_value *variance) 
     return as_ir_unary(t->ir, AS_EW_RECIPROCAL, deviation(t, variance));
 }
 
-/* Before opset 14, further outputs are what asks for training. Before 9, parameters may be for each element.
- */
-void as_translate_batch_norm(const as_translation *t) {
-    as_ir *ir = t->ir;
-    as_value *x = t->inputs[0];
+/* Before opset 14, further outputs are what asks for training. */
+static bool is_training(const as_translation *t) {
     bool trains = as_integer_attribute(t, "training_mode", 0) != 0;
     for (int32_t i = 1; i < t->node->output_count; i++) {
         trains = trains || as_wants_output(t, i);
     }
-    if (trains) {
-        as_unsupported(ir, "it is in training mode");
+    return trains;
+}
+
+/* Replaces the mean and variance with the batch's own, and gives the running ones as outputs 1 and 2. */
+static void use_batch_statistics(const as_translation *t, as_value **statistics) {
+    as_ir *ir = t->ir;
+    as_value *x = t->inputs[0];
+    bool by_channel = as_integer_attribute(t, "spatial", 1) != 0;
+    unsigned axis_bits = by_channel ? as_axis_range(0, x->rank) & ~2U : 1;
+    double momentum = as_real_attribute(t, "momentum", 0.9F);
+    as_value *mean = reduce(ir, x, AS_REDUCE_MEAN, axis_bits);
+    as_value *own[] = {mean, as_ir_reduce(ir, x, mean, (as_reduction){AS_REDUCE_VARIANCE, axis_bits, 1})};
+    for (int32_t i = 0; i < 2; i++) {
+        as_value *kept = as_ir_with_scalar(ir, AS_EW_MUL, statistics[i], momentum);
+        statistics[i] = as_ir_reshape(ir, own[i], &statistics[i]->shape);
+        if (as_wants_output(t, 1 + i)) {
+            as_value *added = as_ir_with_scalar(ir, AS_EW_MUL, statistics[i], 1 - momentum);
+            t->outputs[1 + i] = as_ir_binary(ir, AS_EW_ADD, kept, added);
+        }
     }
-    as_check_rank(ir, x, 1, AS_MAX_RANK);
-    as_value *scale = as_ir_binary(ir, AS_EW_DIV, t->inputs[1], deviation(t, t->inputs[4]));
+}
+
+/* Before opset 9, parameters may be for each element. */
+void as_translate_batch_norm(const as_translation *t) {
+    as_ir *ir = t->ir;
+    as_value *x = t->inputs[0];
+    as_value *statistics[] = {t->inputs[3], t->inputs[4]};
+    if (as_check_rank(ir, x, 1, AS_MAX_RANK) && is_training(t)) {
+        use_batch_statistics(t, statistics);
+    }
+    as_value *scale = as_ir_binary(ir, AS_EW_DIV, t->inputs[1], deviation(t, statistics[1]));
     as_value *shift =
-        as_ir_binary(ir, AS_EW_SUB, t->inputs[2], as_ir_binary(ir, AS_EW_MUL, t->inputs[3], scale));
+        as_ir_binary(ir, AS_EW_SUB, t->inputs[2], as_ir_binary(ir, AS_EW_MUL, statistics[0], scale));
     if (as_integer_attribute(t, "spatial", 1) != 0 || scale->rank == 1) {
         scale = as_along_axis(ir, scale, 1, x->rank);
         shift = as_along_axis(ir, shift, 1, x->rank);

@@ -38,8 +38,11 @@ static as_value *in_floats(as_ir *ir, as_value *x) {
 
 static as_value *sum_of_squares(const as_translation *t) {
     as_value *x = t->inputs[0];
-    return as_dtype_is_float(x->dtype) ? reduce(t, x, AS_REDUCE_SUM_SQUARES)
-                                       : reduce(t, as_ir_binary(t->ir, AS_EW_MUL, x, x), AS_REDUCE_SUM);
+    if (as_dtype_is_float(x->dtype)) {
+        return reduce(t, x, AS_REDUCE_SUM_SQUARES);
+    }
+    as_value *wide = as_ir_cast(t->ir, x, AS_I64);
+    return reduce(t, as_ir_binary(t->ir, AS_EW_MUL, wide, wide), AS_REDUCE_SUM);
 }
 
 void as_translate_reduce(const as_translation *t) {

@@ -101,11 +101,23 @@ static as_size real_constant(as_sizes *sizes, double value) {
     return as_constant(sizes, as_real_encode(value));
 }
 
+/* The nearest integer, and the even one of two. */
+static as_size nearest_whole(as_sizes *sizes, as_size real) {
+    as_size down = as_real_op(sizes, AS_EXPR_FLOOR, real, 0);
+    as_size middle = as_real_op(sizes, AS_EXPR_REAL_ADD, as_real_op(sizes, AS_EXPR_REAL, down, 0),
+                                real_constant(sizes, 0.5));
+    as_size rounds_up = as_select(sizes, as_is_equal(sizes, real, middle), as_mod(sizes, down, 2),
+                                  as_is_less(sizes, middle, real));
+    return as_add(sizes, down, rounds_up);
+}
+
 static bool operate_on_reals(as_sizes *sizes, as_operation operation, as_dtype dtype, as_size a, as_size b,
                              as_size *out) {
     as_elementwise op = operation.op;
     if (op == AS_EW_FLOOR || op == AS_EW_CEIL || op == AS_EW_TRUNC) {
         *out = as_real_op(sizes, AS_EXPR_REAL, whole_part(sizes, op, a), 0);
+    } else if (op == AS_EW_ROUND) {
+        *out = as_real_op(sizes, AS_EXPR_REAL, nearest_whole(sizes, a), 0);
     } else if (op == AS_EW_CLIP && operation.x <= operation.y) {
         *out = as_lesser(sizes, as_greater(sizes, a, real_constant(sizes, operation.x)),
                          real_constant(sizes, operation.y));

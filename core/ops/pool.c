@@ -83,6 +83,7 @@ static const as_op pool_op = {
                                     {AS_FIELD(attributes, rounds_up)},
                                     {0}},
     .arithmetic = AS_MOVES,
+    .reduces_windows = true,
     .infer = infer,
     .dim_map = as_same_dim_map,
     .lower = lower,

@@ -9,10 +9,16 @@
  *
  * One whose readers would all round it at once, as a convolution does, is rounded by its maker.
  */
+#include <math.h>
+
 #include "core/base/dtype.h"
 #include "core/base/integer.h"
 #include "core/ops/ops.h"
 #include "core/passes/passes.h"
+
+enum {
+    MAX_BOUNDED_GAIN = 6 /* leaves an activation of 10^4 within f16 */
+};
 
 /* Where operands of different natures meet, the later one in this list wins. */
 typedef enum nature {
@@ -26,6 +32,7 @@ typedef enum nature {
 typedef struct facts {
     nature nature;
     bool bounded;       /* its magnitude cannot grow with the data, as a sigmoid's cannot */
+    bool is_power;      /* a square, power or exponential, or a sum or multiple of such */
     bool after_product; /* it could be part of a convolution's epilogue, which stores only 16 bits */
     bool feeds_sum, feeds_other, feeds_integer, feeds_coordinates;
     bool read_wide; /* some reader gains from f32 */
@@ -49,8 +56,10 @@ static void note_readers(const as_ir *ir, facts *all) {
         facts reader = all[result->id];
         if (node->op == &as_cast_op && result->dtype != AS_BOOL && as_dtype_is_integer(result->dtype)) {
             reader = (facts){.feeds_sum = true, .feeds_integer = true};
+        } else if (node->op->reduces_windows) {
+            reader = (facts){.feeds_sum = true, .feeds_other = true};
         } else if (!as_dtype_is_float(result->dtype) ||
-                   (!is_elementwise(node) && !node->op->view && node->op != &as_reshape_op)) {
+                   (!is_elementwise(node) && node->op->arithmetic != AS_MOVES)) {
             bool sums = node->op->arithmetic == AS_SUMMARISES;
             reader = (facts){.feeds_sum = sums, .feeds_other = !sums};
         }
@@ -67,6 +76,10 @@ static void note_readers(const as_ir *ir, facts *all) {
 }
 
 static bool is_bounded(const as_value *value, const facts *all) {
+    double gain;
+    if (as_value_is_scalar(value, &gain)) {
+        return fabs(gain) <= MAX_BOUNDED_GAIN;
+    }
     return value->storage == AS_STORAGE_CONSTANT || value->dtype == AS_BOOL || all[value->id].bounded;
 }
 
@@ -85,6 +98,19 @@ static bool widens_range(const as_ir_node *node, const facts *all) {
     return op == AS_EW_POW || op == AS_EW_EXP || op == AS_EW_RECIPROCAL || op == AS_EW_SINH ||
            op == AS_EW_COSH || (op == AS_EW_DIV && last->storage != AS_STORAGE_CONSTANT) ||
            (op == AS_EW_MUL && !is_bounded(node->inputs[0], all) && !is_bounded(last, all));
+}
+
+static bool is_power(const as_ir_node *node, const facts *all) {
+    as_elementwise op = as_operation_of(node->outputs[0]);
+    if (op == AS_EW_POW || op == AS_EW_EXP || (op == AS_EW_MUL && node->inputs[0] == node->inputs[1])) {
+        return true;
+    }
+    bool carries = op == AS_EW_ADD || op == AS_EW_MUL || node->op->arithmetic == AS_MOVES;
+    for (int32_t i = 0; carries && i < node->input_count; i++) {
+        const as_value *input = node->inputs[i];
+        carries = !input || input->storage == AS_STORAGE_CONSTANT || all[input->id].is_power;
+    }
+    return carries;
 }
 
 /* What the float operands have in common. */
@@ -117,8 +143,8 @@ static nature nature_of_elementwise(const as_ir_node *node, const facts *all, fa
     }
     bool only_summed = own->feeds_sum && !own->feeds_other;
     bool worth_a_layer = !operands.after_product || operands.nature == SUMMAND || own->feeds_integer;
-    return (own->feeds_sum && widens_range(node, all)) || (only_summed && worth_a_layer) ? SUMMAND
-                                                                                         : ACTIVATION;
+    bool may_overflow = widens_range(node, all) || is_power(node, all);
+    return (own->feeds_sum && may_overflow) || (only_summed && worth_a_layer) ? SUMMAND : ACTIVATION;
 }
 
 /* Positions times frequencies need f32. Sines of those times weights do not. */
@@ -154,6 +180,7 @@ static void find_natures(const as_ir *ir, facts *all) {
         for (int32_t j = 0; j < node->output_count; j++) {
             facts *own = &all[node->outputs[j]->id];
             own->nature = nature_of(node, all, operands);
+            own->is_power = is_power(node, all);
             own->bounded = bounds_its_result(node) || (keeps_bounds && operands.bounded);
             own->after_product =
                 is_product || (operands.after_product && node->op->arithmetic != AS_SUMMARISES);

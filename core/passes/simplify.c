@@ -7,17 +7,36 @@
 #include "core/ops/reduce.h"
 #include "core/passes/passes.h"
 
-/* An integer that the host knows at each call goes to the device as a number, not by the steps that made it.
+static bool is_rounding(as_elementwise op) {
+    return op == AS_EW_FLOOR || op == AS_EW_CEIL || op == AS_EW_ROUND || op == AS_EW_TRUNC;
+}
+
+/* Each element costs a layer, so a list is sent only where the device would round its floats otherwise. */
+static int64_t most_sent_elements(const as_ir_node *node) {
+    as_dtype operand = node->inputs[0]->dtype;
+    return operand == AS_F64 ? AS_MAX_SIZE_ELEMENTS : as_dtype_is_float(operand) ? AS_MAX_RANK : 1;
+}
+
+/* Whole numbers that the host knows at each call go to the device as such, not by the steps that made them.
  */
-static as_value *send_size(as_ir *ir, const as_ir_node *node) {
+static as_value *send_sizes(as_ir *ir, const as_ir_node *node) {
     const as_value *out = node->outputs[0];
-    if (!out->known || node->output_count > 1 || node->op == &as_iota_op ||
-        !as_dtype_is_integer(out->dtype) || as_fixed_count(&out->shape) != 1) {
+    bool is_real = as_dtype_is_float(out->dtype);
+    as_walk walk;
+    if (!out->known || node->output_count > 1 || node->input_count == 0 ||
+        (is_real && !is_rounding(as_operation_of(out))) || !as_walk_start(ir, &out->view, &walk) ||
+        walk.count == 0 || walk.count > most_sent_elements(node)) {
         return NULL;
     }
-    as_size size;
-    as_host_size(ir, out->view.buffer, out->view.offset, &size);
-    return as_ir_reshape(ir, as_ir_iota(ir, out->dtype, size, 0, 1), &out->shape);
+    as_value *elements[AS_MAX_SIZE_ELEMENTS];
+    for (int64_t i = 0; i < walk.count; i++, as_walk_next(&walk)) {
+        as_size size;
+        as_host_size(ir, out->view.buffer, walk.at, &size);
+        size = is_real ? as_real_op(&ir->sizes, AS_EXPR_FLOOR, size, 0) : size;
+        elements[i] = as_ir_iota(ir, is_real ? AS_I64 : out->dtype, size, 0, 1);
+    }
+    as_value *list = as_ir_concat(ir, elements, (int32_t)walk.count, 0);
+    return as_ir_cast(ir, as_ir_reshape(ir, list, &out->shape), out->dtype);
 }
 
 /* A count that is shifted, scaled or negated is another count, which needs no layer. */
@@ -64,9 +83,8 @@ static as_value *reduce_squares(as_ir *ir, const as_ir_node *node) {
 /* Whether the node's result can jump when an input changes in its last bit. */
 static bool is_discontinuous(const as_ir_node *node) {
     as_elementwise op = as_operation_of(node->outputs[0]);
-    return !as_dtype_is_float(node->outputs[0]->dtype) || op == AS_EW_FLOOR || op == AS_EW_CEIL ||
-           op == AS_EW_ROUND || op == AS_EW_TRUNC || op == AS_EW_SIGN || op == AS_EW_MOD ||
-           op == AS_EW_FMOD || op == AS_EW_THRESHOLDED_RELU || op == AS_EW_SHRINK;
+    return !as_dtype_is_float(node->outputs[0]->dtype) || is_rounding(op) || op == AS_EW_SIGN ||
+           op == AS_EW_MOD || op == AS_EW_FMOD || op == AS_EW_THRESHOLDED_RELU || op == AS_EW_SHRINK;
 }
 
 /* By value: whether it reaches a comparison, a rounding or a cast to an integer, with no product on the way.
@@ -96,7 +114,7 @@ static as_value *multiply_by_reciprocal(as_ir *ir, const as_ir_node *node, const
 }
 
 static as_value *simplify(as_ir *ir, const as_ir_node *node, void *must_be_exact) {
-    as_value *simpler = send_size(ir, node);
+    as_value *simpler = send_sizes(ir, node);
     simpler = simpler ? simpler : move_count(ir, node);
     simpler = simpler ? simpler : reduce_squares(ir, node);
     return simpler ? simpler : multiply_by_reciprocal(ir, node, must_be_exact);
