@@ -1,4 +1,4 @@
-"""Runs models through the built `anyshape run`.
+"""Runs models through the built `anyshape run`, or through the Python package.
 
 ANYSHAPE_BIN names the folder of the program, and ANYSHAPE_TEST_DEVICE is cpu or cuda.
 """
@@ -8,15 +8,19 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx
+
+import anyshape
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("ANYSHAPE_BIN", ROOT / "build/bin")) / "anyshape"
+DEVICE = os.environ.get("ANYSHAPE_TEST_DEVICE", "cpu")
 
 
 def run(model, inputs, outputs, *flags):
     """Arrays go through the model's folder."""
     folder = model.parent
-    command = [PROGRAM, "run", model, "--device", os.environ.get("ANYSHAPE_TEST_DEVICE", "cpu"), *flags]
+    command = [PROGRAM, "run", model, "--device", DEVICE, *flags]
     for index, (name, array) in enumerate(inputs.items()):
         np.save(folder / f"in{index}.npy", array)
         command += ["--input", f"{name}={folder}/in{index}.npy"]
@@ -27,9 +31,31 @@ def run(model, inputs, outputs, *flags):
     return [np.load(folder / f"out{index}.npy") for index in range(len(outputs))]
 
 
+def load(model, folder, precision="f32"):
+    """Gives a function from input arrays to the list of outputs. On the CPU it starts no process."""
+    path = folder / "model.onnx"
+    onnx.save(model, path)
+    network = anyshape.Network(path, precision)
+    inputs, outputs = ([port.name for port in ports] for ports in (network.inputs, network.outputs))
+    if DEVICE != "cpu" or precision == "bf16":
+        return lambda *arrays: run(
+            path, dict(zip(inputs, arrays, strict=True)), outputs, "--precision", precision
+        )
+    session = anyshape.Session(network, device="cpu")
+    floats = np.float16 if precision == "f16" else np.float32
+
+    def call(*arrays):
+        results = session(*(x.astype(floats) if x.dtype.kind == "f" else x for x in map(np.asarray, arrays)))
+        return list(results) if len(outputs) > 1 else [results]
+
+    return call
+
+
 def assert_close(got, want, tolerance=1e-4):
-    """To within a share of the largest magnitude."""
+    """Floats to within a share of the largest magnitude; integers and bools exactly, and in their type."""
     assert got.shape == want.shape
-    np.testing.assert_allclose(
-        got, want, rtol=0, atol=tolerance * np.abs(want).max(initial=0), equal_nan=False
-    )
+    if got.dtype.kind != "f" or want.dtype.kind != "f":
+        np.testing.assert_array_equal(got, want, strict=True)
+        return
+    allowed = tolerance * np.abs(want[np.isfinite(want)]).max(initial=0)
+    np.testing.assert_allclose(got.astype(np.float64), want, rtol=0, atol=allowed, equal_nan=False)
