@@ -5,6 +5,7 @@
 
 #include "core/import/translators.h"
 #include "core/ops/pool.h"
+#include "core/ops/recurrence.h"
 #include "core/ops/reduce.h"
 
 typedef struct row {

@@ -9,6 +9,7 @@
 #define AS_CPU_KERNEL(entry) as_cpu_kernel as_cpu_##entry;
 #include "native/cpu/conv/kernels.def"
 #include "native/cpu/operators/kernels.def"
+#include "native/cpu/recurrence/kernels.def"
 #undef AS_CPU_KERNEL
 
 static const struct {
@@ -18,6 +19,7 @@ static const struct {
 #define AS_CPU_KERNEL(entry) {#entry, as_cpu_##entry},
 #include "native/cpu/conv/kernels.def"
 #include "native/cpu/operators/kernels.def"
+#include "native/cpu/recurrence/kernels.def"
 #undef AS_CPU_KERNEL
 };
 

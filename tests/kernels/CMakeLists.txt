@@ -14,6 +14,7 @@ anyshape_device_test(kernels_elementwise DEVICES cpu LABELS kernels)
 anyshape_device_test(kernels_types DEVICES cpu LABELS kernels)
 anyshape_device_test(kernels_general DEVICES cpu LABELS kernels)
 anyshape_device_test(kernels_adjoint DEVICES cpu LABELS kernels)
+anyshape_device_test(kernels_recurrence DEVICES cpu LABELS kernels)
 
 if(ANYSHAPE_CUDA AND ANYSHAPE_CUDA_INCLUDE)
     anyshape_test_program(${CMAKE_CURRENT_SOURCE_DIR}/compile_kernels.c anyshape_test_support)
