@@ -49,7 +49,7 @@ static uint32_t fixed_grid(const as_step *typical, const as_step *highest, const
                            double headroom, bool bounded) {
     int64_t generous = (int64_t)fmin(ceil((double)typical->tiles * headroom), (double)AS_MAX_GRID);
     int64_t tiles = bounded ? as_min(generous, as_max(highest->tiles, typical->tiles)) : generous;
-    return as_programs_grid(as_min(tiles, as_step_grid_target(typical, policy)));
+    return as_programs_grid(typical, as_min(tiles, as_step_grid_target(typical, policy)));
 }
 
 static void add_layer_nodes(builder *build, const as_network *network, const as_target *target,

@@ -5,7 +5,8 @@
  *
  * Every family keeps these promises, which make a plan safe to edit and a graph cheap to reuse:
  *  - A variant is right at every size. Its only preconditions are those in as_needs.
- *  - A step is a loop over tiles, and is right for any grid of at least one block, even with no tiles.
+ *  - A step is a loop over tiles, and is right for any grid of at least one block or cluster, even with no
+ * tiles.
  *  - It is right for any split from 1 to AS_MAX_SPLIT.
  *  - Its bits depend on the variant, the split, the sizes and the data; not on the grid or on timing.
  */
@@ -76,9 +77,10 @@ typedef struct as_problem {
 typedef struct as_step {
     const char *entry; /* the kernel's name */
     int64_t tiles;
-    int32_t threads;      /* in a block; 0 on the CPU */
-    int32_t shared_bytes; /* dynamic shared memory; on the CPU, scratch for each thread, aligned to 64 */
-    bool whole_grid;      /* ignore the policy's grid target: one block for each tile */
+    int32_t threads;        /* in a block; 0 on the CPU */
+    int32_t shared_bytes;   /* dynamic shared memory; on the CPU, scratch for each thread, aligned to 64 */
+    int32_t cluster_blocks; /* the grid is a multiple of it: the kernel's __cluster_dims__, or 0 */
+    bool whole_grid;        /* ignore the policy's grid target: one block for each tile */
     /*
      * The step only repacks the weights (operand b) into the buffer `prepared`, and reads no size. It comes
      * first. If b is a constant it runs once, when the session is created; otherwise on every call.

@@ -10,10 +10,10 @@ enum {
 
 typedef struct declaration {
     bool is_kernel;
-    char bounds[ARGUMENTS_BYTES], ignored[ARGUMENTS_BYTES];
+    char bounds[ARGUMENTS_BYTES], cluster[ARGUMENTS_BYTES], ignored[ARGUMENTS_BYTES];
 } declaration;
 
-static const declaration plain = {false, "(1024)", ""};
+static const declaration plain = {false, "(1024)", "(1)", ""};
 
 static bool in_word(char letter) {
     return isalnum((unsigned char)letter) || letter == '_';
@@ -43,6 +43,9 @@ static char *attribute_of(declaration *pending, const char *start, const char *e
     if (is_word(start, end, "__launch_bounds__")) {
         return pending->bounds;
     }
+    if (is_word(start, end, "__cluster_dims__")) {
+        return pending->cluster;
+    }
     return is_word(start, end, "__maxnreg__") ? pending->ignored : NULL;
 }
 
@@ -66,8 +69,8 @@ void describe_entries(char *source, FILE *out) {
         } else if (pending.is_kernel && at[strspn(at, " \n")] == '(') {
             fprintf(out,
                     "extern \"C\" __attribute__((visibility(\"default\"))) const emulated_entry "
-                    "emulated_entry_%.*s = emulated::describe<%.*s>(emulated::dim%s);\n",
-                    length, start, length, start, pending.bounds);
+                    "emulated_entry_%.*s = emulated::describe<%.*s>(emulated::dim%s, emulated::dim%s);\n",
+                    length, start, length, start, pending.bounds, pending.cluster);
             pending = plain;
         }
     }

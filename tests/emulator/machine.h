@@ -1,4 +1,4 @@
-/* The machine that runs one block at a time: its warps and threads. */
+/* The machine that runs one cluster at a time, which is usually one block: its warps and threads. */
 #ifndef AS_EMULATOR_MACHINE_H
 #define AS_EMULATOR_MACHINE_H
 
@@ -16,6 +16,7 @@ enum {
     MAX_THREADS = 1024,
     MAX_WARPS = MAX_THREADS / WARP_THREADS,
     MAX_SHARED_BYTES = 227 * 1024,
+    MAX_CLUSTER_BLOCKS = 8,
     MAX_STATES = 16,
     FAULT_BYTES = 768
 };
@@ -85,12 +86,15 @@ typedef struct block {
 
 typedef struct machine_state {
     const launch *launch;
-    int thread_count, warp_count;
+    int thread_count, warp_count, cluster_blocks;
+    int cluster_arrivals; /* at its barrier */
+    unsigned cluster_phase;
     bool progressed;
 } machine_state;
 
 extern machine_state machine;
-extern block resident; /* the one that is running */
+extern block cluster[MAX_CLUSTER_BLOCKS];
+extern block *resident; /* the one that is running */
 extern emulated_host host;
 
 static inline thread *running(void) {
@@ -122,6 +126,7 @@ void meet_warpgroup(void *slot, emulated_action *action);
 unsigned active_lanes(int line);
 void release_converging(warp *group);
 int meet_barrier(int vote);
+void sync_cluster(void);
 void leave_meetings(thread *self);
 
 /* shared.c */
@@ -129,6 +134,7 @@ void shared_begin(void);
 void shared_end(void);
 unsigned shared_address(const void *pointer); /* 0 if it is not in shared memory */
 void *shared_pointer(unsigned address, unsigned bytes);
+void *cluster_pointer(int rank, const void *pointer);
 void copy_async(void *shared, const void *global, int bytes, int valid_bytes);
 void commit_copies(void);
 void wait_for_copies(int pending_groups);

@@ -1,4 +1,4 @@
-/* Where threads wait for each other: in a warp, a warpgroup or a block. */
+/* Where threads wait for each other: in a warp, a warpgroup, a block or a cluster. */
 #include "tests/emulator/machine.h"
 
 /* Ends the meeting that `member` waits in if everybody has come, and returns their lanes, or else 0. */
@@ -48,7 +48,7 @@ void meet_warp(unsigned mask, void *slot, emulated_action *action) {
 void meet_warpgroup(void *slot, emulated_action *action) {
     thread *self = running();
     const unsigned number = self->place.index / WARPGROUP_THREADS;
-    warpgroup *group = &resident.warpgroups[number];
+    warpgroup *group = &resident->warpgroups[number];
     if (group->arrived > 0 && group->action != action) {
         fail("the warpgroup's threads are at different operations");
     }
@@ -63,7 +63,7 @@ void meet_warpgroup(void *slot, emulated_action *action) {
     }
     group->arrived = 0;
     for (unsigned i = 0; i < WARPGROUP_THREADS / WARP_THREADS; i++) {
-        resident.warps[number * WARPGROUP_THREADS / WARP_THREADS + i].ready = ~0U;
+        resident->warps[number * WARPGROUP_THREADS / WARP_THREADS + i].ready = ~0U;
     }
     self->warp->ready &= ~lane_bit(self);
     machine.progressed = true;
@@ -92,15 +92,15 @@ void release_converging(warp *group) {
 
 /* It opens when all threads that have not ended are there. */
 static bool try_barrier(void) {
-    barrier *gate = &resident.gate;
-    if (gate->arrived == 0 || gate->arrived < resident.alive) {
+    barrier *gate = &resident->gate;
+    if (gate->arrived == 0 || gate->arrived < resident->alive) {
         return false;
     }
     for (int i = 0; i < machine.warp_count; i++) {
         for (unsigned left = gate->waiting[i]; left; left &= left - 1) {
-            resident.warps[i].lanes[__builtin_ctz(left)].answer = gate->votes;
+            resident->warps[i].lanes[__builtin_ctz(left)].answer = gate->votes;
         }
-        resident.warps[i].ready |= gate->waiting[i];
+        resident->warps[i].ready |= gate->waiting[i];
     }
     *gate = (barrier){0};
     machine.progressed = true;
@@ -109,9 +109,9 @@ static bool try_barrier(void) {
 
 int meet_barrier(int vote) {
     thread *self = running();
-    resident.gate.arrived++;
-    resident.gate.votes += vote;
-    resident.gate.waiting[self->place.index / WARP_THREADS] |= lane_bit(self);
+    resident->gate.arrived++;
+    resident->gate.votes += vote;
+    resident->gate.waiting[self->place.index / WARP_THREADS] |= lane_bit(self);
     if (try_barrier()) {
         self->warp->ready &= ~lane_bit(self);
     } else {
@@ -120,11 +120,23 @@ int meet_barrier(int vote) {
     return self->answer;
 }
 
+void sync_cluster(void) {
+    const unsigned phase = machine.cluster_phase;
+    machine.progressed = true;
+    if (++machine.cluster_arrivals == machine.cluster_blocks * machine.thread_count) {
+        machine.cluster_arrivals = 0;
+        machine.cluster_phase++;
+    }
+    while (machine.cluster_phase == phase) {
+        yield("its cluster");
+    }
+}
+
 /* Nobody waits for a thread that has ended. */
 void leave_meetings(thread *self) {
     warp *group = self->warp;
     group->alive &= ~lane_bit(self);
-    resident.alive--;
+    resident->alive--;
     machine.progressed = true;
     for (unsigned left = group->meeting; left; left &= (left - 1) & group->meeting) {
         group->ready |= try_meeting(&group->lanes[__builtin_ctz(left)]);

@@ -161,6 +161,10 @@ static const char *launch_fault(const launch *request, CUfunction function) {
     if (volume(request->block) == 0 || volume(request->block) > request->entry->max_threads) {
         return "the block is empty or above the kernel's launch bounds";
     }
+    const unsigned blocks = request->entry->cluster_blocks;
+    if (blocks > MAX_CLUSTER_BLOCKS || grid.x % blocks != 0) {
+        return "the cluster is too large, or does not divide the grid";
+    }
     if (request->dynamic_shared_bytes > (unsigned)function->max_dynamic_shared_bytes) {
         return "more dynamic shared memory than the kernel's attribute allows";
     }

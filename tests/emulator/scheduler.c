@@ -16,7 +16,8 @@ enum {
 };
 
 machine_state machine;
-block resident;
+block cluster[MAX_CLUSTER_BLOCKS];
+block *resident = cluster;
 
 static unsigned launch_count;
 static void *caller_stack_pointer, *scheduler_stack_pointer;
@@ -68,7 +69,7 @@ static void on_signal(int number, siginfo_t *details, void *context) {
 /* Makes one of the warp's ready lanes the running thread. */
 static thread *take_ready(warp *group) {
     const int lane =
-        resident.descends ? WARP_THREADS - 1 - __builtin_clz(group->ready) : __builtin_ctz(group->ready);
+        resident->descends ? WARP_THREADS - 1 - __builtin_clz(group->ready) : __builtin_ctz(group->ready);
     group->ready &= ~(1U << lane);
     host.place = &group->lanes[lane].place;
     return &group->lanes[lane];
@@ -100,9 +101,9 @@ static emulated_dim unflatten(uint64_t index, emulated_dim extent) {
 
 static void start_threads(emulated_dim index) {
     for (int i = 0; i < machine.thread_count; i++) {
-        thread *member = &resident.threads[i];
-        member->place = (emulated_place){unflatten(i, host.block), index, i, resident.dynamic_shared};
-        member->warp = &resident.warps[i / WARP_THREADS];
+        thread *member = &resident->threads[i];
+        member->place = (emulated_place){unflatten(i, host.block), index, i, resident->dynamic_shared};
+        member->warp = &resident->warps[i / WARP_THREADS];
         member->copy_count = 0;
         member->copy_group = 0;
         member->stack_pointer = fiber_start(&member->stack, i, thread_body);
@@ -118,13 +119,13 @@ static void start_threads(emulated_dim index) {
 }
 
 static void start_block(uint64_t number) {
-    resident.gate = (barrier){0};
-    for (size_t i = 0; i < sizeof resident.warpgroups / sizeof *resident.warpgroups; i++) {
-        resident.warpgroups[i].arrived = 0;
+    resident->gate = (barrier){0};
+    for (size_t i = 0; i < sizeof resident->warpgroups / sizeof *resident->warpgroups; i++) {
+        resident->warpgroups[i].arrived = 0;
     }
-    resident.alive = machine.thread_count;
-    resident.descends = (launch_count + number) % 2;
-    resident.awaited_inputs = false;
+    resident->alive = machine.thread_count;
+    resident->descends = (launch_count + number) % 2;
+    resident->awaited_inputs = false;
     shared_begin();
     start_threads(unflatten(number, host.grid));
 }
@@ -142,22 +143,22 @@ static bool run_warp(warp *group) {
 /* Wakes the threads that poll, and runs until all wait. Returns whether any could run. */
 static bool run_round(void) {
     for (int i = 0; i < machine.warp_count; i++) {
-        resident.warps[i].ready |= resident.warps[i].polling;
-        resident.warps[i].polling = 0;
+        resident->warps[i].ready |= resident->warps[i].polling;
+        resident->warps[i].polling = 0;
     }
     bool ran = false;
     for (bool again = true; again; ran |= again) {
         again = false;
         for (int i = 0; i < machine.warp_count; i++) {
-            again |= run_warp(&resident.warps[resident.descends ? machine.warp_count - 1 - i : i]);
+            again |= run_warp(&resident->warps[resident->descends ? machine.warp_count - 1 - i : i]);
         }
     }
     return ran;
 }
 
 static void forget_states(void) {
-    while (resident.state_count > 0) {
-        free(resident.states[--resident.state_count].memory);
+    while (resident->state_count > 0) {
+        free(resident->states[--resident->state_count].memory);
     }
 }
 
@@ -166,7 +167,7 @@ static _Noreturn void report_deadlock(void) {
     char text[FAULT_BYTES / 2] = "";
     const char *last = "";
     for (int i = 0; i < machine.thread_count; i++) {
-        const thread *member = &resident.threads[i];
+        const thread *member = &resident->threads[i];
         const char *reason = member->waiting_for ? member->waiting_for : "nothing (ended)";
         const size_t used = strlen(text);
         if (strcmp(reason, last) != 0) {
@@ -174,30 +175,53 @@ static _Noreturn void report_deadlock(void) {
         }
         last = reason;
     }
-    host.place = &resident.threads[0].place;
+    host.place = &resident->threads[0].place;
     fail("deadlock, waiting%s", text + 1);
 }
 
-static void run_block(uint64_t number) {
-    start_block(number);
-    for (int idle_rounds = 0; resident.alive > 0;) {
-        machine.progressed = false;
-        const bool ran = run_round();
-        idle_rounds = machine.progressed ? 0 : idle_rounds + 1;
-        if (!ran || idle_rounds > IDLE_ROUNDS_TO_DEADLOCK) {
-            report_deadlock();
-        }
-    }
-    if (machine.launch->overlaps && !resident.awaited_inputs) {
+static void end_block(void) {
+    if (machine.launch->overlaps && !resident->awaited_inputs) {
         fail("the launch overlaps the one before it, but this block never called wait_for_inputs()");
     }
     shared_end();
     forget_states();
 }
 
+/* Gives a round to each block that has not ended. Returns how many are left. */
+static int run_blocks(bool descending, bool is_stuck) {
+    int left = 0;
+    for (int i = 0; i < machine.cluster_blocks; i++) {
+        resident = &cluster[descending ? machine.cluster_blocks - 1 - i : i];
+        if (resident->alive == 0) {
+            continue;
+        }
+        if (is_stuck || !run_round()) {
+            report_deadlock();
+        }
+        if (resident->alive == 0) {
+            end_block();
+        }
+        left += resident->alive > 0;
+    }
+    return left;
+}
+
+static void run_cluster(uint64_t first) {
+    for (int rank = 0; rank < machine.cluster_blocks; rank++) {
+        resident = &cluster[rank];
+        start_block(first + rank);
+    }
+    const bool descending = (launch_count + first / machine.cluster_blocks) % 2;
+    for (int idle_rounds = 0, left = machine.cluster_blocks; left > 0;) {
+        machine.progressed = false;
+        left = run_blocks(descending, idle_rounds > IDLE_ROUNDS_TO_DEADLOCK);
+        idle_rounds = machine.progressed ? 0 : idle_rounds + 1;
+    }
+}
+
 static void scheduler_body(void) {
-    for (uint64_t number = 0; number < volume(host.grid); number++) {
-        run_block(number);
+    for (uint64_t first = 0; first < volume(host.grid); first += machine.cluster_blocks) {
+        run_cluster(first);
     }
     return_to_caller();
 }
@@ -210,7 +234,8 @@ bool run_launch(const launch *request, char fault[FAULT_BYTES]) {
         return false;
     }
     const int threads = (int)volume(request->block);
-    machine = (machine_state){request, threads, (threads + WARP_THREADS - 1) / WARP_THREADS, false};
+    machine = (machine_state){request, threads, (threads + WARP_THREADS - 1) / WARP_THREADS,
+                              .cluster_blocks = (int)request->entry->cluster_blocks};
     host.place = NULL;
     host.grid = request->grid;
     host.block = request->block;
@@ -228,7 +253,10 @@ bool run_launch(const launch *request, char fault[FAULT_BYTES]) {
     in_launch = false;
     restore_signals();
 
-    forget_states();
+    for (int rank = 0; rank < machine.cluster_blocks; rank++) {
+        resident = &cluster[rank];
+        forget_states();
+    }
     launch_count++;
     return fault[0] == '\0';
 }
@@ -238,11 +266,11 @@ static void progress(void) {
 }
 
 static void inputs_awaited(void) {
-    resident.awaited_inputs = true;
+    resident->awaited_inputs = true;
 }
 
 static void *block_state(const char *name, unsigned long bytes) {
-    block *self = &resident;
+    block *self = resident;
     for (int i = 0; i < self->state_count; i++) {
         if (self->states[i].name == name || strcmp(self->states[i].name, name) == 0) {
             return self->states[i].memory;
@@ -267,6 +295,8 @@ emulated_host host = {
     .meet_warpgroup = meet_warpgroup,
     .active_lanes = active_lanes,
     .barrier = meet_barrier,
+    .sync_cluster = sync_cluster,
+    .cluster_pointer = cluster_pointer,
     .shared_address = shared_address,
     .shared_pointer = shared_pointer,
     .copy_async = copy_async,

@@ -35,17 +35,17 @@ bool is_poison(const unsigned char *bytes, size_t count) {
 }
 
 void shared_begin(void) {
-    if (!resident.dynamic_pages) {
+    if (!resident->dynamic_pages) {
         unsigned char *pages = mmap(NULL, DYNAMIC_PAGES_BYTES + 2 * MAX_SHARED_BYTES, PROT_NONE,
                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (pages == MAP_FAILED || mprotect(pages, DYNAMIC_PAGES_BYTES, PROT_READ | PROT_WRITE) != 0) {
             fail("no memory for shared memory");
         }
-        resident.dynamic_pages = pages;
+        resident->dynamic_pages = pages;
     }
-    resident.dynamic_shared =
-        resident.dynamic_pages + DYNAMIC_PAGES_BYTES - aligned(host.dynamic_shared_bytes);
-    memset(resident.dynamic_shared - ALIGNMENT, POISON, ALIGNMENT + aligned(host.dynamic_shared_bytes));
+    resident->dynamic_shared =
+        resident->dynamic_pages + DYNAMIC_PAGES_BYTES - aligned(host.dynamic_shared_bytes);
+    memset(resident->dynamic_shared - ALIGNMENT, POISON, ALIGNMENT + aligned(host.dynamic_shared_bytes));
     if (machine.launch->static_shared) {
         memset(machine.launch->static_shared, POISON, machine.launch->static_shared_bytes);
     }
@@ -53,14 +53,14 @@ void shared_begin(void) {
 
 void shared_end(void) {
     const size_t bytes = host.dynamic_shared_bytes;
-    if (!is_poison(resident.dynamic_shared - ALIGNMENT, ALIGNMENT) ||
-        !is_poison(resident.dynamic_shared + bytes, aligned(bytes) - bytes)) {
+    if (!is_poison(resident->dynamic_shared - ALIGNMENT, ALIGNMENT) ||
+        !is_poison(resident->dynamic_shared + bytes, aligned(bytes) - bytes)) {
         fail("this block wrote outside its %zu bytes of dynamic shared memory", bytes);
     }
 }
 
 unsigned shared_address(const void *pointer) {
-    const size_t in_dynamic = (uintptr_t)pointer - (uintptr_t)resident.dynamic_shared;
+    const size_t in_dynamic = (uintptr_t)pointer - (uintptr_t)resident->dynamic_shared;
     const size_t in_static = (uintptr_t)pointer - (uintptr_t)machine.launch->static_shared;
     if (in_dynamic <= host.dynamic_shared_bytes) {
         return dynamic_address() + in_dynamic;
@@ -71,12 +71,23 @@ unsigned shared_address(const void *pointer) {
 void *shared_pointer(unsigned address, unsigned bytes) {
     const size_t end = (size_t)address + bytes;
     if (address >= dynamic_address() && end <= dynamic_address() + host.dynamic_shared_bytes) {
-        return resident.dynamic_shared + (address - dynamic_address());
+        return resident->dynamic_shared + (address - dynamic_address());
     }
     if (address < static_address() || end > static_address() + machine.launch->static_shared_bytes) {
         fail("%u bytes at shared address %#x are outside shared memory", bytes, address);
     }
     return machine.launch->static_shared + (address - static_address());
+}
+
+void *cluster_pointer(int rank, const void *pointer) {
+    const size_t offset = (uintptr_t)pointer - (uintptr_t)resident->dynamic_shared;
+    if (rank < 0 || rank >= machine.cluster_blocks || cluster[rank].alive == 0) {
+        fail("its cluster has no running block of rank %d", rank);
+    }
+    if (offset >= host.dynamic_shared_bytes) {
+        fail("an address in another block is outside dynamic shared memory");
+    }
+    return cluster[rank].dynamic_shared + offset;
 }
 
 /* The data may land at any time until the wait, so the destination holds poison meanwhile. */

@@ -195,6 +195,21 @@ TEST(running_sums) {
     check_cases(cases, AS_COUNT(cases));
 }
 
+/* A network's grids are fixed and have room to spare, and must still be whole clusters. */
+TEST(recurrences) {
+    static const operator_case cases[] = {
+        {"input x t,n,8; r = Mul ~1,160,40 #0.05; y = LSTM x ~1,160,8 r ~1,320; output y",
+         F16,
+         {{3, 9}, {2, 0}, {0, 1}},
+         false},
+        {"input x t,n,8; r = Mul ~1,768,256 #0.01; y = GRU x ~1,768,8 r linear_before_reset=1; output y",
+         F16,
+         {{3, 17}},
+         true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
 TEST(products) {
     static const operator_case cases[] = {
         {"input a 2,3,m,k; input b 3,n,k; t = Transpose b perm=0,2,1; p = MatMul a t; y = Relu p; output y",

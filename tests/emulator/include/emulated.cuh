@@ -96,6 +96,12 @@ T *shared_pointer(unsigned address, unsigned bytes = sizeof(T)) {
     return static_cast<T *>(host().shared_pointer(address, bytes));
 }
 
+// The same place in the dynamic shared memory of the cluster's block of that rank, which must be running.
+template <typename T>
+T *in_block(int rank, T *own) {
+    return static_cast<T *>(host().cluster_pointer(rank, own));
+}
+
 // cp.async.wait_all.
 inline void finish_all_copies() {
     host().commit_copies();

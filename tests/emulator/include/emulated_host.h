@@ -38,9 +38,11 @@ typedef struct emulated_host {
     void (*meet_warpgroup)(void *slot, emulated_action *action);
     unsigned (*active_lanes)(int line);
     int (*barrier)(int vote);
+    void (*sync_cluster)(void);
 
     unsigned (*shared_address)(const void *pointer);
     void *(*shared_pointer)(unsigned address, unsigned bytes);
+    void *(*cluster_pointer)(int rank, const void *pointer);
     void (*copy_async)(void *shared, const void *global, int bytes, int valid_bytes);
     void (*commit_copies)(void);
     void (*wait_for_copies)(int pending_groups);
@@ -54,6 +56,7 @@ typedef struct emulated_entry {
     void (*run)(const void *argument);
     unsigned argument_bytes;
     unsigned max_threads;
+    unsigned cluster_blocks;
 } emulated_entry;
 
 #endif

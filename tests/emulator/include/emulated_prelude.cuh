@@ -1,5 +1,5 @@
 // CUDA C++ for a host compiler: it comes before every source. It includes no system header, to be quick.
-// __global__, __launch_bounds__ and __maxnreg__ are read and removed by entries.c.
+// __global__, __launch_bounds__, __cluster_dims__ and __maxnreg__ are read and removed by entries.c.
 #pragma once
 
 #define __CUDACC__ 1
@@ -126,10 +126,10 @@ template <typename Argument>
 Argument argument_of(void (*)(Argument));
 
 template <auto KERNEL>
-constexpr emulated_entry describe(emulated_dim bounds) {
+constexpr emulated_entry describe(emulated_dim bounds, emulated_dim cluster) {
     using Argument = decltype(argument_of(KERNEL));
     return {[](const void *argument) { KERNEL(*static_cast<const Argument *>(argument)); }, sizeof(Argument),
-            bounds.x};
+            bounds.x, cluster.x};
 }
 
 constexpr emulated_dim dim(unsigned x, unsigned y = 1, unsigned z = 1) {
