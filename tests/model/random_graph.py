@@ -190,6 +190,21 @@ class RandomGraph:
             for name, got in zip(self.outputs, results, strict=True):
                 assert_close(got, self.values[name][index], tolerance)
 
+    def check_at(self, size, folder, tolerance):
+        """At a size for which the graph was not grown. False if ONNX Runtime refuses it, or a value is empty."""
+        inputs = {name: self.input_at(name, size) for name in self.inputs}
+        shapes = {name: shape for name, (shape, _) in self.inputs.items()}
+        whole = self.model_of(self.nodes, shapes, self.values, self.constants)
+        try:
+            wanted = dict(zip(self.values, by_onnx_runtime(whole, [inputs])[0], strict=True))
+        except Exception:
+            return False
+        if any(array.size == 0 for array in wanted.values()):
+            return False
+        for name, got in zip(self.outputs, load(self.model, folder)(*inputs.values()), strict=True):
+            assert_close(got, wanted[name], tolerance)
+        return True
+
 
 class Movements(RandomGraph):
     """Operators that only move elements, of any type."""

@@ -163,3 +163,24 @@ def test_an_old_opset(seed, tmp_path):
     graph = Network(seed, opset=7 + seed % 6)
     graph.favourites = ("add_resize", "add_resize", "add_rows")
     grow_and_check(graph, 10, tmp_path)
+
+
+class TwoInputs(Network):
+    """The axes of z are as long as those of x while the graph grows, but the file does not say so."""
+
+    sizes = tuple(size | {"items": size["batch"], "columns": size["width"]} for size in Network.sizes)
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.declare("z", ["items", self.fixed("x")[1], 1, "columns"], self.normal)
+        self.favourites += 6 * ("add_binary",)
+
+
+@pytest.mark.parametrize("seed", seeds(12))
+def test_free_lengths_of_one(seed, tmp_path):
+    graph = TwoInputs(seed)
+    graph.grow(8)
+    graph.finish()
+    assert graph.check_at(graph.sizes[0], tmp_path, 1e-4)
+    for axes in ["batch"], ["items"], ["batch", "items"], ["columns"], ["items", "columns"]:
+        graph.check_at(graph.sizes[0] | dict.fromkeys(axes, 1), tmp_path, 1e-4)
