@@ -1,4 +1,5 @@
 /* Operators that work element by element. */
+#include <float.h>
 #include <math.h>
 
 #include "core/base/dtype.h"
@@ -52,11 +53,13 @@ void as_translate_mod(const as_translation *t) {
                                  t->inputs[0], t->inputs[1]);
 }
 
+/* Before opset 11, a bound that is left out is the largest f32. */
 void as_translate_clip(const as_translation *t) {
     as_ir *ir = t->ir;
     as_value *x = t->inputs[0];
     as_value *limits[2];
-    double bounds[] = {-INFINITY, INFINITY};
+    double widest = t->opset < 11 ? FLT_MAX : INFINITY;
+    double bounds[] = {-widest, widest};
     bool fixed = as_dtype_is_float(x->dtype);
     for (int32_t i = 0; i < 2; i++) {
         limits[i] = as_input(t, i + 1) ? as_input(t, i + 1)

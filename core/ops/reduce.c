@@ -116,7 +116,8 @@ static int64_t reduce_integers(int64_t mode, const as_value *x, as_walk *walk, i
 
 static bool reduce_sizes(as_ir *ir, int64_t mode, const as_value *x, as_walk *walk, int64_t length,
                          as_size *out) {
-    bool follows = mode == AS_REDUCE_MAX || mode == AS_REDUCE_MIN || !as_dtype_is_float(x->dtype);
+    bool follows = !as_dtype_is_float(x->dtype) ||
+                   (mode != AS_REDUCE_MEAN && mode != AS_REDUCE_VARIANCE && mode != AS_REDUCE_SUM_SQUARES);
     for (int64_t i = 0; follows && i < length; i++, as_walk_next(walk)) {
         as_size element = x->view.buffer->sizes[walk->at];
         *out = i == 0 ? element : *out;

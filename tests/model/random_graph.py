@@ -191,7 +191,7 @@ class RandomGraph:
                 assert_close(got, self.values[name][index], tolerance)
 
     def check_at(self, size, folder, tolerance):
-        """At a size for which the graph was not grown. False if ONNX Runtime refuses it, or a value is empty."""
+        """At any size. False if ONNX Runtime refuses it, or a value is empty."""
         inputs = {name: self.input_at(name, size) for name in self.inputs}
         shapes = {name: shape for name, (shape, _) in self.inputs.items()}
         whole = self.model_of(self.nodes, shapes, self.values, self.constants)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from random_graph import Movements, seeds
 
+import anyshape
+
 ARITHMETIC = ("add_unary", "add_binary", "add_binary", "add_constant")
 
 
@@ -183,4 +185,7 @@ def test_free_lengths_of_one(seed, tmp_path):
     graph.finish()
     assert graph.check_at(graph.sizes[0], tmp_path, 1e-4)
     for axes in ["batch"], ["items"], ["batch", "items"], ["columns"], ["items", "columns"]:
-        graph.check_at(graph.sizes[0] | dict.fromkeys(axes, 1), tmp_path, 1e-4)
+        try:
+            graph.check_at(graph.sizes[0] | dict.fromkeys(axes, 1), tmp_path, 1e-4)
+        except anyshape.Error as error:
+            assert "as the window" in str(error)  # ONNX Runtime also pools what is smaller than that

@@ -75,7 +75,10 @@ class Integers(Movements):
 
     def add_reduce(self, x):
         op = self.pick("Sum", "Sum", "Mean", "Max", "Min", "Prod", "L1", "SumSquare")
-        return self.node(f"Reduce{op}", x, list({self.axis(x), self.axis(x)}), keepdims=self.pick(0, 1, 1))
+        axes = list({self.axis(x), self.axis(x)})
+        if op == "Mean":  # ONNX Runtime lets the sum overflow
+            x = self.node("Mod", x, self.dtype(x).type(100), fmod=1)
+        return self.node(f"Reduce{op}", x, axes, keepdims=self.pick(0, 1, 1))
 
     def add_positions(self, x):
         length = self.node("Gather", self.node("Shape", x), -1)

@@ -55,6 +55,7 @@ def test_an_integer_power_is_truncated(exponent, x, want, tmp_path):
 
 def test_integer_quotients_and_means_truncate(tmp_path):
     assert of_one_node("Div(x, two)", "int32", tmp_path, two=np.int32(2))([7, -7]) == [3, -3]
+    assert of_one_node("ReduceMean(x)", "int32", tmp_path)([2**31 - 1, 2**31 - 3]) == [2**31 - 2]
     mean = of_one_node("ReduceMean(x)", "int64", tmp_path)
     assert (mean([1, 2]), mean([-1, -2]), mean([2**60, 2**60 + 2])) == ([1], [-1], [2**60 + 1])
 
@@ -143,6 +144,19 @@ def test_sizes_round_in_the_type_of_the_file(dtype, code, rounding, tmp_path):
     for n in 5, 7, 25, 45, 90:
         y, z = call(np.zeros(n, np.int8))
         assert y.tolist() == list(z.shape) == getattr(np, rounding.lower())(dtype(n) * factors).tolist()
+
+
+@pytest.mark.parametrize("op", ["ReduceSum", "ReduceProd"])
+def test_a_length_from_a_reduction_of_float_sizes(op, tmp_path):
+    model = parse(f"""g (float[h, w] x) => (float[n] y) {{
+        size = Shape(x)  real = Cast<to = 1>(size)  total = {op}(real)
+        length = Cast<to = 7>(total)  y = ConstantOfShape(length) }}""")
+    assert_as_onnx_runtime(model, tmp_path, normal(3, 5), normal(7, 1))
+
+
+def test_an_old_clip_has_finite_bounds(tmp_path):
+    clip = of_one_node("Clip<min = 0.0>(x)", "float", tmp_path, opset=9)
+    assert clip([-1, np.inf]) == [0, np.finfo(np.float32).max]
 
 
 @pytest.mark.parametrize("scale", [0.6, 0.7, 1 / 3, 1.1, 2.3])
