@@ -5,6 +5,7 @@
 
 #include "core/base/integer.h"
 #include "core/families/dense/cudnn_family.h"
+#include "core/network/reach.h"
 
 /*
  * How much larger a fixed grid is than the typical number of tiles. The sizes of a group differ in shape, and
@@ -145,6 +146,9 @@ as_status as_group_highest(const as_plan *plan, const as_network *network, int32
         return as_fail_memory(error);
     }
     as_plan_group_box(plan, group, box);
+    if (plan->first_network->next_variant) { /* one for tiny inputs then gets a tiny arena */
+        as_reach_narrow(&(as_reach){network, network, bounds, 0}, box);
+    }
     as_exprs_bound(&network->exprs, box, bounds);
     for (int32_t i = 0; i < network->exprs.count; i++) {
         highest[i] = bounds[i].high;

@@ -27,6 +27,13 @@ int32_t as_variants_index(const as_network *first, const as_network *variant) {
     return index;
 }
 
+bool as_variants_are_alike(const as_network *a, const as_network *b) {
+    for (; a && b && a->fingerprint == b->fingerprint; a = a->next_variant) {
+        b = b->next_variant;
+    }
+    return !a && !b;
+}
+
 bool as_input_steers(const as_network *network, int32_t input) {
     for (int32_t i = 0; i < network->axis_count; i++) {
         if (network->axis_sources[i].is_element && network->axis_sources[i].input == input) {

@@ -20,6 +20,9 @@ as_status as_variants_evaluate(const as_network *first, const int64_t *axes, int
 /* The variant's place in the list, from 0. */
 int32_t as_variants_index(const as_network *first, const as_network *variant);
 
+/* Whether the two lists are compiled alike, as far as their fingerprints tell. */
+bool as_variants_are_alike(const as_network *a, const as_network *b);
+
 /* Whether the input's elements are axes, so that no layer reads it. */
 bool as_input_steers(const as_network *network, int32_t input);
 

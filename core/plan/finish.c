@@ -1,4 +1,5 @@
 /* Checks a plan's grouping against its network, and derives the rest. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/plan/internal.h"
@@ -50,6 +51,29 @@ static as_status count_twins(as_plan *plan, as_error *error) {
     return AS_OK;
 }
 
+static as_status finish_variant(as_plan *plan, as_error *error) {
+    AS_TRY(check_size(plan->network, plan->grouping, error));
+    AS_TRY(count_twins(plan, error));
+    plan->samples = AS_NEW(&plan->arena, as_group_samples, (size_t)plan->group_count);
+    return plan->samples ? AS_OK : as_fail_memory(error);
+}
+
+static as_status add_variants(as_plan *plan, as_error *error) {
+    as_plan blank = *plan;
+    blank.arena = (as_arena){0};
+    blank.own_network = NULL;
+    for (; plan->network->next_variant; plan = plan->next_variant) {
+        plan->next_variant = malloc(sizeof *plan);
+        if (!plan->next_variant) {
+            return as_fail_memory(error);
+        }
+        *plan->next_variant = blank;
+        plan->next_variant->network = plan->network->next_variant;
+        AS_TRY(finish_variant(plan->next_variant, error));
+    }
+    return AS_OK;
+}
+
 as_status as_plan_finish(as_plan *plan, as_error *error) {
     const as_grouping *grouping = plan->grouping;
     uint32_t used = 0;
@@ -79,9 +103,8 @@ as_status as_plan_finish(as_plan *plan, as_error *error) {
             plan->feature_axes[f] |= axes;
         }
     }
-    AS_TRY(check_size(plan->network, grouping, error));
-    AS_TRY(count_twins(plan, error));
     plan->group_count = grouping->group_count;
-    plan->samples = AS_NEW(&plan->arena, as_group_samples, (size_t)plan->group_count);
-    return plan->samples ? AS_OK : as_fail_memory(error);
+    plan->first_network = plan->network;
+    AS_TRY(finish_variant(plan, error));
+    return add_variants(plan, error);
 }

@@ -2,13 +2,14 @@
 
 #include <string.h>
 
+#include "core/network/variants.h"
 #include "core/plan/inherit.h"
 #include "core/plan/internal.h"
 #include "core/plan/same_model.h"
 #include "core/plan/widen.h"
 
 static bool has_same_network(const as_plan *plan, const as_network *network) {
-    return plan->network->fingerprint == network->fingerprint;
+    return as_variants_are_alike(plan->network, network);
 }
 
 /* A group's first sample stands for its largest sizes, which it cannot once they are over twice as large. */
@@ -19,15 +20,7 @@ static bool is_outgrown(const as_plan *plan, int32_t group, const as_group_sampl
            as_axes_product(found->axes[0], all_axes) / 2 > as_axes_product(earlier->axes[0], all_axes);
 }
 
-/* Even equal fingerprints do not prove that the network accepts a plan's samples, so each is tested. */
-static as_status take_samples(as_plan *plan, const as_plan *earlier, bool regrouped, as_error *error) {
-    if (regrouped || !has_same_network(earlier, plan->network)) {
-        AS_TRY(as_plan_find_samples(plan, error));
-    }
-    int64_t *values = AS_NEW(&plan->arena, int64_t, (size_t)plan->network->exprs.count);
-    if (!values) {
-        return as_fail_memory(error);
-    }
+static void offer_samples(as_plan *plan, const as_plan *earlier, bool regrouped, int64_t *values) {
     for (int32_t i = 0; i < earlier->group_count; i++) {
         const as_group_samples *samples = &earlier->samples[i];
         int32_t group = as_plan_group(plan, samples->axes[0]);
@@ -35,15 +28,40 @@ static as_status take_samples(as_plan *plan, const as_plan *earlier, bool regrou
             as_plan_offer_samples(plan, group, samples, values);
         }
     }
+}
+
+/* Even equal fingerprints do not prove that the network accepts a plan's samples, so each is tested. */
+static as_status take_samples(as_plan *plan, const as_plan *earlier, bool regrouped, as_error *error) {
+    bool searches = regrouped || !has_same_network(earlier, plan->network);
+    int64_t *values = AS_NEW(&plan->arena, int64_t, (size_t)as_variants_expr_count(plan->network));
+    if (!values) {
+        return as_fail_memory(error);
+    }
+    for (as_plan *to = plan; to; to = to->next_variant) {
+        AS_TRY(searches ? as_plan_find_samples(to, error) : AS_OK);
+        for (const as_plan *from = earlier; from; from = from->next_variant) {
+            offer_samples(to, from, regrouped, values);
+        }
+    }
     return AS_OK;
 }
 
-static void take_group_timings(const as_plan *plan, as_plan_device *to, const as_plan *earlier,
-                               const as_plan_device *from) {
-    for (int32_t i = 0; i < earlier->group_count; i++) {
+static void take_device_timings(const as_plan *plan, as_plan_device *to, const as_plan *earlier) {
+    const as_plan_device *from = as_plan_find_device(earlier, to->identity.name, &to->target);
+    for (int32_t i = 0; from && i < earlier->group_count; i++) {
         int32_t group = as_plan_group(plan, earlier->samples[i].axes[0]);
         if (earlier->samples[i].count > 0 && as_samples_equal(&earlier->samples[i], &plan->samples[group])) {
             to->group_timings[group] = from->group_timings[i];
+        }
+    }
+}
+
+static void take_group_timings(as_plan *plan, const as_plan *earlier) {
+    for (as_plan *to = plan; to; to = to->next_variant) {
+        for (const as_plan *from = earlier; from; from = from->next_variant) {
+            for (int32_t i = 0; i < to->device_count; i++) {
+                take_device_timings(to, &to->devices[i], from);
+            }
         }
     }
 }
@@ -53,8 +71,8 @@ static as_status fill_for_session(as_plan *plan, const as_plan *earlier, const a
                                   as_error *error) {
     AS_TRY(take_samples(plan, earlier, false, error));
     if (section) {
-        AS_TRY(as_plan_inherit(plan, earlier, section, 1, error));
-        take_group_timings(plan, plan->devices, earlier, section);
+        AS_TRY(as_plan_inherit_variants(plan, earlier, section, error));
+        take_group_timings(plan, earlier);
     }
     return AS_OK;
 }
@@ -70,9 +88,9 @@ as_status as_plan_fit(const as_plan *plan, const as_network *network, const as_p
 
 static as_status fill_successor(as_plan *plan, const as_plan *earlier, bool regrouped, as_error *error) {
     AS_TRY(take_samples(plan, earlier, regrouped, error));
-    AS_TRY(as_plan_inherit(plan, earlier, earlier->devices, earlier->device_count, error));
-    for (int32_t i = 0; i < earlier->device_count && has_same_network(earlier, plan->network); i++) {
-        take_group_timings(plan, &plan->devices[i], earlier, &earlier->devices[i]);
+    AS_TRY(as_plan_inherit_variants(plan, earlier, NULL, error));
+    if (has_same_network(earlier, plan->network)) {
+        take_group_timings(plan, earlier);
     }
     return AS_OK;
 }

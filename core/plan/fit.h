@@ -9,8 +9,8 @@
 #include "core/plan/plan.h"
 
 /*
- * What a session runs from: a new plan that borrows the network, and does not point into `plan`. It has only
- * the one section, or none if that is NULL.
+ * What a session runs from: a new plan that borrows the network, and does not point into `plan`. Each variant
+ * has only its section for that device, or none if that is NULL.
  */
 as_status as_plan_fit(const as_plan *plan, const as_network *network, const as_plan_device *section,
                       as_plan **out, as_error *error);

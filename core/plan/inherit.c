@@ -119,3 +119,27 @@ as_status as_plan_inherit(as_plan *plan, const as_plan *source, const as_plan_de
     as_arena_release(&h.scratch);
     return status;
 }
+
+static as_status inherit_devices(as_plan *plan, const as_plan *source, const as_plan_device *only,
+                                 as_error *error) {
+    if (!only) {
+        return as_plan_inherit(plan, source, source->devices, source->device_count, error);
+    }
+    const as_plan_device *section = as_plan_find_device(source, only->identity.name, &only->target);
+    return as_plan_inherit(plan, source, section, section != NULL, error);
+}
+
+/* The variant at the same place goes first, so that a plan whose model has not changed keeps its own. */
+as_status as_plan_inherit_variants(as_plan *plan, const as_plan *source, const as_plan_device *only,
+                                   as_error *error) {
+    const as_plan *peer = source;
+    for (as_plan *to = plan; to; to = to->next_variant) {
+        bool is_reached = as_plan_is_reached(to);
+        AS_TRY(peer && (is_reached || to == plan) ? inherit_devices(to, peer, only, error) : AS_OK);
+        for (const as_plan *from = source; from && is_reached; from = from->next_variant) {
+            AS_TRY(from != peer && as_plan_is_reached(from) ? inherit_devices(to, from, only, error) : AS_OK);
+        }
+        peer = peer ? peer->next_variant : NULL;
+    }
+    return AS_OK;
+}

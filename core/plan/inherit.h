@@ -11,5 +11,11 @@
  */
 as_status as_plan_inherit(as_plan *plan, const as_plan *source, const as_plan_device *sections,
                           int32_t section_count, as_error *error);
+/*
+ * The same from each of the source's variants to each of the plan's, for the device of the section `only`, or
+ * for all if that is NULL.
+ */
+as_status as_plan_inherit_variants(as_plan *plan, const as_plan *source, const as_plan_device *only,
+                                   as_error *error);
 
 #endif

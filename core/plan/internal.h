@@ -33,12 +33,16 @@ void as_network_write(const as_network *network, as_json_writer *writer, const c
 /* A finished network without its constants' data. On failure *out is NULL. */
 as_status as_network_read(const as_json *json, as_network **out, as_error *error);
 
-/* With the network, ranges, derived axes and grouping in place: checks them, and makes room for samples. */
+/*
+ * With the networks, ranges, derived axes and grouping in place: checks them, adds a plan for each further
+ * variant, and makes room for samples.
+ */
 as_status as_plan_finish(as_plan *plan, as_error *error);
+/* Of this variant only, here and below. */
 as_status as_plan_find_samples(as_plan *plan, as_error *error);
 /*
- * Gives the group these samples if they lie in it and in the ranges, and the network accepts them. `values`
- * is scratch for the network's expressions.
+ * Gives the group these samples if they lie in it and in the ranges, and the variant takes them. `values`
+ * is scratch for the expressions of any variant.
  */
 void as_plan_offer_samples(as_plan *plan, int32_t group, const as_group_samples *samples, int64_t *values);
 

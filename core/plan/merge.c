@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/json/decimal.h"
+#include "core/network/variants.h"
 #include "core/plan/internal.h"
 
 typedef struct merger {
@@ -21,7 +22,7 @@ typedef struct merger {
 static as_status check_network(const merger *m) {
     const as_network *ours = m->plan->network;
     const as_network *theirs = m->part->plan->network;
-    bool same = ours->fingerprint == theirs->fingerprint && ours->layer_count == theirs->layer_count &&
+    bool same = as_variants_are_alike(ours, theirs) && ours->layer_count == theirs->layer_count &&
                 ours->axis_count == theirs->axis_count;
     for (int32_t i = 0; same && i < ours->axis_count; i++) {
         same = strcmp(ours->axes[i], theirs->axes[i]) == 0;
@@ -210,19 +211,45 @@ static as_status add_parts(merger *m, int32_t part_count) {
     return AS_OK;
 }
 
+/* check_network has shown, at the first variant, that all parts have as many. */
+static as_status add_variants(merger *m, const as_named_plan *parts, int32_t part_count) {
+    as_named_plan *variants = AS_NEW(&m->scratch, as_named_plan, (size_t)part_count);
+    if (!variants) {
+        return as_fail_memory(m->error);
+    }
+    m->parts = variants;
+    for (int32_t index = 0; m->plan; m->plan = m->plan->next_variant, index++) {
+        for (int32_t i = 0; i < part_count; i++) {
+            variants[i] = (as_named_plan){parts[i].name, as_plan_of_variant(parts[i].plan, index)};
+        }
+        AS_TRY(add_parts(m, part_count));
+    }
+    return AS_OK;
+}
+
+static as_status write_untimed(const as_plan *plan, as_text *text, as_error *error) {
+    as_plan untimed[AS_MAX_NETWORK_VARIANTS];
+    as_plan *copy = untimed;
+    for (*copy = *plan; copy->next_variant; copy++) {
+        copy->device_count = 0;
+        copy[1] = *copy->next_variant;
+        copy->next_variant = &copy[1];
+    }
+    copy->device_count = 0;
+    return as_plan_write(untimed, text, error);
+}
+
 as_status as_plans_merge(const as_named_plan *parts, int32_t part_count, as_plan **out, as_error *error) {
-    as_plan untimed = *parts[0].plan;
     as_text text = {0};
-    untimed.device_count = 0;
     *out = NULL;
-    as_status status = as_plan_write(&untimed, &text, error);
+    as_status status = write_untimed(parts[0].plan, &text, error);
     if (status == AS_OK) {
         status = as_plan_read(text.data, text.bytes, out, error);
     }
     as_text_release(&text);
     if (status == AS_OK) {
-        merger m = {.plan = *out, .parts = parts, .error = error};
-        status = add_parts(&m, part_count);
+        merger m = {.plan = *out, .error = error};
+        status = add_variants(&m, parts, part_count);
         as_arena_release(&m.scratch);
     }
     return as_plan_or_null(status, out);

@@ -4,10 +4,11 @@
 #include "core/plan/outline.h"
 
 /* `bounds` is room for AS_MAX_DEFAULT_BOUNDS. */
-static void add_default_feature(as_plan_outline *outline, int64_t *bounds) {
+static void add_default_feature(const as_network *network, as_plan_outline *outline, int64_t *bounds) {
     uint32_t varying = 0;
     for (int32_t i = 0; i < AS_MAX_AXES; i++) {
-        varying |= (uint32_t)(outline->ranges[i].low < outline->ranges[i].high) << i;
+        bool is_length = !network->axis_sources[i].is_element;
+        varying |= (uint32_t)(is_length && outline->ranges[i].low < outline->ranges[i].high) << i;
     }
     if (!varying) {
         return;
@@ -24,8 +25,8 @@ static void add_default_feature(as_plan_outline *outline, int64_t *bounds) {
 
 /* A plan with nothing to tune comes from a mistake in the ranges: the network says which. */
 static as_status require_samples(as_plan *plan, as_error *error) {
-    for (int32_t group = 0; group < plan->group_count; group++) {
-        if (plan->samples[group].count > 0) {
+    for (const as_plan *variant = plan; variant; variant = variant->next_variant) {
+        if (as_plan_is_reached(variant)) {
             return AS_OK;
         }
     }
@@ -45,7 +46,9 @@ static as_status require_samples(as_plan *plan, as_error *error) {
 }
 
 static as_status add_samples(as_plan *plan, as_error *error) {
-    AS_TRY(as_plan_find_samples(plan, error));
+    for (as_plan *variant = plan; variant; variant = variant->next_variant) {
+        AS_TRY(as_plan_find_samples(variant, error));
+    }
     return require_samples(plan, error);
 }
 
@@ -56,7 +59,7 @@ as_status as_plan_new(const as_network *network, const as_interval *ranges, cons
     *out = NULL;
     AS_TRY(as_outline_parse(network, ranges, specs, spec_count, &outline, error));
     if (outline.feature_count == 0) {
-        add_default_feature(&outline, default_bounds);
+        add_default_feature(network, &outline, default_bounds);
     }
     AS_TRY(as_outline_build(&outline, network, false, out, error));
     return as_plan_or_null(add_samples(*out, error), out);

@@ -204,7 +204,11 @@ static as_status add_grouping(as_plan *plan, const as_plan_outline *outline, as_
 
 static as_status build(as_plan *plan, const as_plan_outline *outline, const as_network *network, bool borrows,
                        as_error *error) {
-    AS_TRY(borrows ? AS_OK : copy_network(network, &plan->own_network, error));
+    as_network **end = &plan->own_network;
+    for (const as_network *variant = network; variant && !borrows; variant = variant->next_variant) {
+        AS_TRY(copy_network(variant, end, error));
+        end = &(*end)->next_variant;
+    }
     plan->network = borrows ? network : plan->own_network;
     memcpy(plan->ranges, outline->ranges, sizeof plan->ranges);
     AS_TRY(add_grouping(plan, outline, error));

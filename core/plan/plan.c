@@ -4,12 +4,36 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/network/variants.h"
+
 void as_plan_free(as_plan *plan) {
-    if (plan) {
+    while (plan) {
+        as_plan *next = plan->next_variant;
         as_network_free(plan->own_network);
         as_arena_release(&plan->arena);
         free(plan);
+        plan = next;
     }
+}
+
+bool as_plan_takes(const as_plan *plan, const int64_t *axes, int64_t *values) {
+    return as_variants_find(plan->first_network, axes, values) == plan->network;
+}
+
+bool as_plan_is_reached(const as_plan *plan) {
+    for (int32_t group = 0; group < plan->group_count; group++) {
+        if (plan->samples[group].count > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const as_plan *as_plan_of_variant(const as_plan *plan, int32_t index) {
+    for (; plan && index > 0; index--) {
+        plan = plan->next_variant;
+    }
+    return plan;
 }
 
 int32_t as_plan_group(const as_plan *plan, const int64_t *axes) {

@@ -90,11 +90,17 @@ typedef struct as_group_samples {
     int64_t axes[AS_MAX_SAMPLES][AS_MAX_AXES];
 } as_group_samples;
 
+/*
+ * It covers one variant of a network. That of the first is the whole plan: it owns those of the others, which
+ * share its ranges and groups, and have their own samples, update plans and devices.
+ */
 typedef struct as_plan {
+    struct as_plan *next_variant;
+    const as_network *first_network; /* the start of the list that `network` is in */
     as_arena arena;
     const as_network *network;
-    as_network *own_network;         /* the same, a copy without weights; NULL if as_plan_fit borrowed it */
-    int32_t *twin_counts;            /* by layer: how many have it as their twin */
+    as_network *own_network; /* in the first: a copy of all variants without weights, unless borrowed */
+    int32_t *twin_counts;    /* by layer: how many have it as their twin */
     as_interval ranges[AS_MAX_AXES]; /* of the network's axes */
     as_derived_axis derived[AS_MAX_AXES];
     int32_t derived_count;
@@ -145,6 +151,12 @@ static inline as_interval as_bucket_span(const as_feature *feature, int32_t buck
 int32_t as_plan_group(const as_plan *plan, const int64_t *axes);
 bool as_plan_in_ranges(const as_plan *plan, const int64_t *axes);
 bool as_plan_has_one_size(const as_plan *plan);
+/* Whether a call goes to this variant. `values` is scratch for the expressions of any. */
+bool as_plan_takes(const as_plan *plan, const int64_t *axes, int64_t *values);
+/* Whether some size within the ranges does. */
+bool as_plan_is_reached(const as_plan *plan);
+/* The plan of the variant at that place, counting from `plan`; NULL past the last. */
+const as_plan *as_plan_of_variant(const as_plan *plan, int32_t index);
 /*
  * Fills box[network->axis_count] with intervals that enclose the group's sizes within the ranges; false if it
  * is plain that there are none. For a product feature the box's top corner lies far outside the group.

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/network/variants.h"
 #include "core/plan/internal.h"
 #include "core/plan/records.h"
 
@@ -97,7 +98,7 @@ static as_status read_samples(as_plan *plan, const as_json *root, as_error *erro
         return AS_OK;
     }
     AS_TRY(as_json_need(list, NULL, AS_JSON_ARRAY, &list, error));
-    int64_t *values = AS_NEW(&plan->arena, int64_t, (size_t)plan->network->exprs.count);
+    int64_t *values = AS_NEW(&plan->arena, int64_t, (size_t)as_variants_expr_count(plan->first_network));
     if (!values) {
         return as_fail_memory(error);
     }
@@ -126,24 +127,61 @@ static as_status read_update_plan(as_plan *plan, const as_json *root, as_error *
     return json && !plan->update_plan ? as_fail_memory(error) : AS_OK;
 }
 
-static as_status read_plan(as_plan *plan, const as_json *root, as_error *error) {
-    const as_json *network;
+static bool has_same_interface(const as_network *a, const as_network *b) {
+    bool same = a->precision == b->precision && a->axis_count == b->axis_count &&
+                a->input_count == b->input_count && a->output_count == b->output_count;
+    for (int32_t i = 0; same && i < a->axis_count; i++) {
+        same = strcmp(a->axes[i], b->axes[i]) == 0;
+    }
+    return same;
+}
+
+/* `list` is that of the further variants, or NULL. */
+static as_status read_networks(as_plan *plan, const as_json *root, const as_json *list, as_error *error) {
+    as_network **end = &plan->own_network;
+    for (int32_t i = 0; i <= (list ? list->count : 0); i++) {
+        const as_json *network;
+        AS_TRY(as_json_need(i == 0 ? root : &list->items[i - 1], "network", AS_JSON_OBJECT, &network, error));
+        AS_TRY(as_network_read(network, end, error));
+        if (!has_same_interface(plan->own_network, *end)) {
+            return as_json_fail(error, AS_UNSUPPORTED_PLAN, network,
+                                "a variant must have the precision, the axes and the numbers of inputs and "
+                                "outputs of the plan's network");
+        }
+        end = &(*end)->next_variant;
+    }
+    plan->network = plan->own_network;
+    return AS_OK;
+}
+
+static as_status read_variant(as_plan *plan, const as_json *json, as_error *error) {
     const as_json *devices;
+    AS_TRY(as_plan_find_samples(plan, error));
+    AS_TRY(read_samples(plan, json, error));
+    AS_TRY(read_update_plan(plan, json, error));
+    AS_TRY(as_json_need_array(json, "devices", AS_MAX_PLAN_DEVICES, &devices, error));
+    for (int32_t i = 0; i < devices->count; i++) {
+        AS_TRY(as_plan_read_device(plan, &devices->items[i], error));
+    }
+    return AS_OK;
+}
+
+static as_status read_plan(as_plan *plan, const as_json *root, as_error *error) {
+    const as_json *list = NULL;
     AS_TRY(check_format(root, error));
     AS_TRY(as_json_need_short_strings(root, error));
-    AS_TRY(as_json_need(root, "network", AS_JSON_OBJECT, &network, error));
-    AS_TRY(as_network_read(network, &plan->own_network, error));
-    plan->network = plan->own_network;
+    if (as_json_get(root, "network_variants")) {
+        AS_TRY(as_json_need_array(root, "network_variants", AS_MAX_NETWORK_VARIANTS - 1, &list, error));
+    }
+    AS_TRY(read_networks(plan, root, list, error));
     AS_TRY(read_ranges(plan, root, error));
     AS_TRY(read_derived_axes(plan, root, error));
     AS_TRY(read_grouping(plan, root, error));
     AS_TRY(as_plan_finish(plan, error));
-    AS_TRY(as_plan_find_samples(plan, error));
-    AS_TRY(read_samples(plan, root, error));
-    AS_TRY(read_update_plan(plan, root, error));
-    AS_TRY(as_json_need_array(root, "devices", AS_MAX_PLAN_DEVICES, &devices, error));
-    for (int32_t i = 0; i < devices->count; i++) {
-        AS_TRY(as_plan_read_device(plan, &devices->items[i], error));
+    AS_TRY(read_variant(plan, root, error));
+    for (int32_t i = 0; list && i < list->count; i++) {
+        plan = plan->next_variant;
+        AS_TRY(read_variant(plan, &list->items[i], error));
     }
     return AS_OK;
 }

@@ -7,6 +7,7 @@
 #include "core/base/hash.h"
 #include "core/json/decimal.h"
 #include "core/network/conditions.h"
+#include "core/network/variants.h"
 
 enum {
     MAX_TRIES = 1 << 16,
@@ -53,14 +54,16 @@ as_status as_plan_refused_sizes(const as_plan *plan, as_refused_sizes *out, as_e
     int64_t size_count = as_axes_product(c.lengths, (1u << network->axis_count) - 1);
     c.tries = as_min(size_count, as_clamp(MAX_WORK / as_conditions_work(network), 2, MAX_TRIES));
     c.is_whole = c.tries == size_count;
-    int64_t *values = calloc((size_t)network->exprs.count + 1, sizeof *values);
+    int64_t *values = calloc((size_t)as_variants_expr_count(network) + 1, sizeof *values);
     if (!values) {
         return as_fail_memory(error);
     }
     for (int64_t index = 0; index < c.tries; index++) {
         int64_t axes[AS_MAX_AXES];
         pick_size(&c, index, axes);
-        c.refused += as_network_evaluate(network, axes, values, c.refused ? NULL : &c.example) != AS_OK;
+        const as_network *variant;
+        c.refused +=
+            as_variants_evaluate(network, axes, values, &variant, c.refused ? NULL : &c.example) != AS_OK;
     }
     free(values);
     describe(&c, out);

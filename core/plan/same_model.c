@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 #include "core/base/dtype.h"
-#include "core/network/conditions.h"
+#include "core/network/variants.h"
 #include "core/plan/problem.h"
 
 enum {
@@ -31,7 +31,8 @@ typedef struct work {
 } work;
 
 typedef struct side {
-    const as_network *network;
+    const as_network *first;
+    const as_network *network; /* its variant that takes the sizes at hand */
     int64_t *values;
     work *works; /* of the layers that do arithmetic, the most first */
     int32_t work_count;
@@ -124,9 +125,11 @@ typedef struct votes {
 } votes;
 
 static void probe(side *sides, const int64_t *axes, votes *tally) {
-    if (!as_network_accepts(sides[PLANNED].network, axes, sides[PLANNED].values) ||
-        !as_network_accepts(sides[GIVEN].network, axes, sides[GIVEN].values)) {
-        return;
+    for (int i = PLANNED; i <= GIVEN; i++) {
+        sides[i].network = as_variants_find(sides[i].first, axes, sides[i].values);
+        if (!sides[i].network) {
+            return;
+        }
     }
     difference found = compare_ports(sides);
     found = found.what ? found : compare_arithmetic(sides);
@@ -135,20 +138,26 @@ static void probe(side *sides, const int64_t *axes, votes *tally) {
     tally->differing += found.what != NULL;
 }
 
-/* Most probes decide, since a later version may round a length otherwise at a few sizes. */
-static difference compare_at_samples(const as_plan *plan, side *sides) {
+static void probe_samples(const as_plan *plan, side *sides, votes *tally) {
     int32_t reachable = 0;
     for (int32_t group = 0; group < plan->group_count; group++) {
         reachable += plan->samples[group].count > 0;
     }
     int64_t stride = as_ceil_div(reachable, MAX_PROBED_GROUPS);
-    votes tally = {0};
     for (int32_t group = 0, seen = 0; group < plan->group_count; group++) {
         const as_group_samples *samples = &plan->samples[group];
         bool is_probed = samples->count > 0 && seen++ % stride == 0;
         for (int32_t i = 0; is_probed && i < samples->count; i++) {
-            probe(sides, samples->axes[i], &tally);
+            probe(sides, samples->axes[i], tally);
         }
+    }
+}
+
+/* Most probes decide, since a later version may round a length otherwise at a few sizes. */
+static difference compare_at_samples(const as_plan *plan, side *sides) {
+    votes tally = {0};
+    for (; plan; plan = plan->next_variant) {
+        probe_samples(plan, sides, &tally);
     }
     if (tally.agreeing > tally.differing) {
         return (difference){0};
@@ -160,6 +169,14 @@ static difference compare_at_samples(const as_plan *plan, side *sides) {
 static bool is_bare_layer(const as_network *network) {
     return as_network_is_one_layer(network) && network->layers[0].op->flops &&
            network->layers[0].constant_operands == 0;
+}
+
+static int32_t most_layers(const as_network *first) {
+    int32_t most = 0;
+    for (; first; first = first->next_variant) {
+        most = (int32_t)as_max(most, first->layer_count);
+    }
+    return most;
 }
 
 static as_status find_difference(as_arena *scratch, const as_plan *plan, const as_network *network,
@@ -178,10 +195,10 @@ static as_status find_difference(as_arena *scratch, const as_plan *plan, const a
     if (planned->fingerprint == network->fingerprint) {
         return AS_OK;
     }
-    side sides[] = {{.network = planned}, {.network = network}};
+    side sides[] = {{.first = planned}, {.first = network}};
     for (size_t i = 0; i < AS_COUNT(sides); i++) {
-        sides[i].values = AS_NEW(scratch, int64_t, (size_t)sides[i].network->exprs.count);
-        sides[i].works = AS_NEW(scratch, work, (size_t)sides[i].network->layer_count);
+        sides[i].values = AS_NEW(scratch, int64_t, (size_t)as_variants_expr_count(sides[i].first));
+        sides[i].works = AS_NEW(scratch, work, (size_t)most_layers(sides[i].first));
         if (!sides[i].values || !sides[i].works) {
             return as_fail_memory(error);
         }

@@ -9,22 +9,26 @@
 #include <string.h>
 
 #include "core/network/conditions.h"
+#include "core/network/variants.h"
 #include "core/plan/internal.h"
+#include "core/plan/witness.h"
 
 enum {
-    MAX_PERIOD = 1024,   /* how far to look for a value that the network accepts */
-    MAX_STEPS = 1 << 16, /* of the search in one bucket */
-    MAX_WORK = 1 << 28   /* expressions evaluated for the whole plan */
+    MAX_PERIOD = 1024,           /* how far to look for a value that the network accepts */
+    MAX_STEPS = 1 << 16,         /* of the search in one bucket */
+    MAX_VARIANT_STEPS = 1 << 11, /* the same where a search for a witness follows */
+    MAX_WORK = 1 << 28           /* expressions evaluated for the whole plan */
 };
 
 typedef struct sampler {
     const as_plan *plan;
     int32_t axis_count;
-    int64_t *values;           /* scratch for the network's expressions */
+    int64_t *values;           /* scratch for the expressions of any variant */
     int64_t base[AS_MAX_AXES]; /* an accepted size */
     int64_t lows[AS_MAX_AXES]; /* of the ranges, but 1 rather than 0, as an empty call times nothing */
     int64_t highs[AS_MAX_AXES];
     uint32_t odd_axes; /* those that can be odd */
+    int32_t max_steps;
     int64_t work;
 } sampler;
 
@@ -41,7 +45,8 @@ typedef struct search {
 static bool accepts(sampler *s, const int64_t *axes) {
     const as_network *network = s->plan->network;
     s->work += as_conditions_work(network) - network->unlisted_expr_count;
-    return s->work <= MAX_WORK && as_network_accepts(network, axes, s->values);
+    return s->work <= MAX_WORK && as_network_accepts(network, axes, s->values) &&
+           (network == s->plan->first_network || as_plan_takes(s->plan, axes, s->values));
 }
 
 static bool accepts_value(sampler *s, int32_t axis, int64_t value) {
@@ -140,7 +145,7 @@ static bool choose(search *q, uint32_t axes, as_interval span) {
     int64_t start = rest ? as_clamp(q->targets[axis], low, high) : high;
     int64_t reach =
         low > high ? -1 : as_min(as_max(start - low, high - start), rest ? MAX_STEPS : MAX_PERIOD);
-    for (int64_t away = 0; away <= reach && q->steps < MAX_STEPS && s->work <= MAX_WORK; away++) {
+    for (int64_t away = 0; away <= reach && q->steps < s->max_steps && s->work <= MAX_WORK; away++) {
         if (start - away >= low && try_value(q, axis, start - away, rest, span)) {
             return true;
         }
@@ -253,23 +258,59 @@ static as_status sample_groups(as_arena *scratch, sampler *s, as_error *error) {
     return AS_OK;
 }
 
+static void set_ranges(sampler *s, const as_interval *ranges) {
+    for (int32_t i = 0; i < s->axis_count; i++) {
+        s->highs[i] = ranges[i].high;
+        s->lows[i] = as_clamp(1, ranges[i].low, s->highs[i]);
+    }
+}
+
+static as_status sample_from_base(as_arena *scratch, sampler *s, as_error *error) {
+    for (int32_t i = 0; i < s->axis_count; i++) {
+        s->odd_axes |= (uint32_t)can_be_odd(s, i) << i;
+    }
+    return sample_groups(scratch, s, error);
+}
+
+static as_status sample_only_variant(as_arena *scratch, sampler *s, as_error *error) {
+    s->max_steps = MAX_STEPS;
+    set_ranges(s, s->plan->ranges);
+    return find_base(s) ? sample_from_base(scratch, s, error) : AS_OK;
+}
+
+/* A variant may take a sliver of a group, which the search along each axis misses. A witness stands in. */
+static as_status sample_one_of_variants(as_arena *scratch, sampler *s, as_error *error) {
+    const as_plan *plan = s->plan;
+    as_witness_search witnesses;
+    bool is_reached = false;
+    AS_TRY(as_witness_start(scratch, plan, &witnesses, &is_reached, error));
+    s->max_steps = MAX_VARIANT_STEPS;
+    set_ranges(s, witnesses.box);
+    bool is_first = plan->network == plan->first_network;
+    if (!is_reached || !((is_first && find_base(s)) || as_witness_find(&witnesses, AS_NONE, s->base))) {
+        return AS_OK;
+    }
+    AS_TRY(sample_from_base(scratch, s, error));
+    for (int32_t group = 0; group < plan->group_count; group++) {
+        as_group_samples found = {.count = 1};
+        if (plan->samples[group].count == 0 && as_witness_find(&witnesses, group, found.axes[0])) {
+            plan->samples[group] = found;
+        }
+    }
+    return AS_OK;
+}
+
 as_status as_plan_find_samples(as_plan *plan, as_error *error) {
     as_arena scratch = {0};
     sampler s = {.plan = plan, .axis_count = plan->network->axis_count};
-    for (int32_t i = 0; i < s.axis_count; i++) {
-        s.highs[i] = plan->ranges[i].high;
-        s.lows[i] = as_clamp(1, plan->ranges[i].low, s.highs[i]);
-    }
-    s.values = AS_NEW(&scratch, int64_t, (size_t)plan->network->exprs.count);
+    s.values = AS_NEW(&scratch, int64_t, (size_t)as_variants_expr_count(plan->first_network));
     as_status status = s.values ? AS_OK : as_fail_memory(error);
-    if (status == AS_OK && find_base(&s)) {
-        for (int32_t i = 0; i < s.axis_count; i++) {
-            s.odd_axes |= (uint32_t)can_be_odd(&s, i) << i;
-        }
-        status = sample_groups(&scratch, &s, error);
+    if (status == AS_OK) {
+        status = plan->first_network->next_variant ? sample_one_of_variants(&scratch, &s, error)
+                                                   : sample_only_variant(&scratch, &s, error);
     }
     as_arena_release(&scratch);
-    if (status == AS_OK && s.work > MAX_WORK) {
+    if (status == AS_OK && s.work > MAX_WORK && !plan->first_network->next_variant) {
         return as_fail(error, AS_LIMIT_EXCEEDED, "/grouping",
                        "finding sizes for %d groups takes more than 2^28 steps; use fewer or wider buckets",
                        plan->group_count);
@@ -282,7 +323,7 @@ void as_plan_offer_samples(as_plan *plan, int32_t group, const as_group_samples 
     for (int32_t i = 0; suit && i < samples->count; i++) {
         const int64_t *axes = samples->axes[i];
         suit = as_plan_in_ranges(plan, axes) && as_plan_group(plan, axes) == group &&
-               as_network_accepts(plan->network, axes, values);
+               as_plan_takes(plan, axes, values);
     }
     if (suit) {
         plan->samples[group] = *samples;

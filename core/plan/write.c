@@ -294,6 +294,24 @@ static as_status write_update_plan(const as_plan *plan, as_json_writer *writer, 
     return AS_OK;
 }
 
+static as_status write_network_variant(const as_plan *plan, as_json_writer *writer, as_error *error) {
+    write_samples(plan, writer);
+    as_network_write(plan->network, writer, "network");
+    AS_TRY(write_update_plan(plan, writer, error));
+    return write_devices(plan, writer) ? AS_OK : as_fail_memory(error);
+}
+
+static as_status write_further_variants(const as_plan *plan, as_json_writer *writer, as_error *error) {
+    as_json_open_array(writer, "network_variants", AS_JSON_LINES);
+    for (const as_plan *variant = plan->next_variant; variant; variant = variant->next_variant) {
+        as_json_open_object(writer, NULL, AS_JSON_LINES);
+        AS_TRY(write_network_variant(variant, writer, error));
+        as_json_close(writer);
+    }
+    as_json_close(writer);
+    return AS_OK;
+}
+
 as_status as_plan_write(const as_plan *plan, as_text *out, as_error *error) {
     as_json_writer writer = {.text = out};
     as_json_open_object(&writer, NULL, AS_JSON_LINES);
@@ -302,12 +320,10 @@ as_status as_plan_write(const as_plan *plan, as_text *out, as_error *error) {
     as_plan_write_ranges(plan, &writer);
     write_derived_axes(plan, &writer);
     as_grouping_write(plan->grouping, &writer, "grouping");
-    write_samples(plan, &writer);
-    as_network_write(plan->network, &writer, "network");
-    AS_TRY(write_update_plan(plan, &writer, error));
-    bool written = write_devices(plan, &writer);
+    AS_TRY(write_network_variant(plan, &writer, error));
+    AS_TRY(plan->next_variant ? write_further_variants(plan, &writer, error) : AS_OK);
     as_json_close(&writer);
-    AS_TRY(written ? as_json_finish(&writer, "the plan", error) : as_fail_memory(error));
+    AS_TRY(as_json_finish(&writer, "the plan", error));
     /* Refuses a plan that is too large to be read back, before it can replace a file that is readable. */
     return as_json_check_size(out->data, out->bytes, error);
 }

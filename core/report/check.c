@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/json/decimal.h"
+#include "core/network/variants.h"
 #include "core/plan/fit.h"
 #include "core/report/query.h"
 
@@ -107,13 +108,20 @@ static as_status check_grouping(as_query *query, const as_grouping *grouping) {
     return AS_OK;
 }
 
+static bool has_samples(const as_plan *plan, int32_t group) {
+    while (plan && plan->samples[group].count == 0) {
+        plan = plan->next_variant;
+    }
+    return plan != NULL;
+}
+
 /* Open groups beyond the ranges are what a plan should have, and get no warning. */
 static as_status check_groups(as_query *query) {
     const as_plan *plan = query->plan;
     finding unreachable;
     AS_TRY(new_finding(query, plan->group_count, &unreachable));
     for (int32_t group = 0; group < plan->group_count; group++) {
-        if (plan->samples[group].count == 0 && !as_group_is_open(plan, group) && note(&unreachable, group)) {
+        if (!has_samples(plan, group) && !as_group_is_open(plan, group) && note(&unreachable, group)) {
             unreachable.example = as_group_label(plan, group);
         }
     }
@@ -191,7 +199,10 @@ static as_status check_timings(as_query *query, const as_plan *plan, const as_pl
             }
         }
     }
-    const char *name = device ? device->identity.name : "any device";
+    char name[256];
+    int32_t variant = as_variants_index(plan->first_network, plan->network);
+    snprintf(name, sizeof name, variant ? "%.200s in variant %d" : "%.200s",
+             device ? device->identity.name : "any device", variant);
     warn(query, "untuned_groups", path, &found.untuned,
          "%d of %d pairs of layer and group are not tuned for %s, so the cost model chooses there",
          found.untuned.count, found.pairs, name);
@@ -208,18 +219,42 @@ static as_status check_timings(as_query *query, const as_plan *plan, const as_pl
     return AS_OK;
 }
 
+static as_status check_fitted(as_query *query, const as_plan *fitted, const char *path) {
+    as_dispatch *dispatch;
+    AS_TRY(as_plan_dispatch(fitted, fitted->devices, &dispatch, query->error));
+    as_dispatch_free(dispatch);
+    return check_timings(query, fitted, fitted->devices, path);
+}
+
 static as_status check_with_model(as_query *query, const as_network *model, const as_plan_device *device,
                                   const char *path) {
     as_plan *fitted;
-    as_dispatch *dispatch;
     AS_TRY(as_plan_fit(query->plan, model, device, &fitted, query->error));
-    as_status status = as_plan_dispatch(fitted, fitted->devices, &dispatch, query->error);
-    if (status == AS_OK) {
-        status = check_timings(query, fitted, fitted->devices, path);
+    as_status status = AS_OK;
+    for (const as_plan *variant = fitted; variant && status == AS_OK; variant = variant->next_variant) {
+        status =
+            variant == fitted || as_plan_is_reached(variant) ? check_fitted(query, variant, path) : AS_OK;
     }
-    as_dispatch_free(dispatch);
     as_plan_free(fitted);
     return status;
+}
+
+static as_status check_further_variants(as_query *query, const as_plan_device *device) {
+    const as_plan *first = query->plan;
+    const as_plan_device *asked = query->device;
+    for (int32_t i = 0; query->plan->next_variant; i++) {
+        char path[48];
+        const as_dispatch *dispatch;
+        snprintf(path, sizeof path, "/network_variants/%d/devices", i);
+        as_query_turn_to(query, query->plan->next_variant, device);
+        if (as_plan_is_reached(query->plan)) {
+            AS_TRY(as_query_dispatch(query, query->device, &dispatch));
+            AS_TRY(check_timings(query, query->plan, query->device, path));
+        }
+    }
+    query->plan = first;
+    query->device = asked;
+    return AS_OK;
 }
 
 /* It takes the steps that create a session, so that it refuses what they would. `model` may be NULL. */
@@ -237,7 +272,8 @@ static as_status check_device(as_query *query, const as_network *model, const as
     AS_TRY(as_plan_fit(plan, plan->network, NULL, &fitted, query->error));
     as_plan_free(fitted);
     AS_TRY(as_query_dispatch(query, device, &dispatch));
-    return check_timings(query, plan, device, path);
+    AS_TRY(check_timings(query, plan, device, path));
+    return check_further_variants(query, device);
 }
 
 static void append_outside(as_text *text, int32_t calls, const char *axis, const char *side, int64_t limit) {
@@ -284,7 +320,7 @@ static as_status check_devices(as_query *query, const as_network *model) {
     const as_plan *plan = query->plan;
     bool only_one = plan->device_count == 0 || !as_json_is_absent(as_json_get(query->request, "device"));
     warn(query, "recompiled_model", "/network",
-         &(finding){.count = model && model->fingerprint != plan->network->fingerprint},
+         &(finding){.count = model && !as_variants_are_alike(model, plan->network)},
          "the model is compiled otherwise than in the plan; sessions use the timings of the layers that are "
          "the same, and tuning again times only the others");
     for (int32_t i = 0; i < (only_one ? 1 : plan->device_count); i++) {

@@ -20,6 +20,7 @@ enum {
 };
 
 typedef struct change {
+    int32_t variant;
     const as_plan_device *devices[2];
     int32_t layers[2]; /* AS_NONE for the whole network */
     int32_t groups[2];
@@ -32,7 +33,8 @@ typedef struct change {
 
 typedef struct comparison {
     as_query *query;
-    const as_plan *plans[2];
+    const as_plan *plans[2]; /* of the variant at hand */
+    int32_t variant;
     int32_t *layer_partners, *group_partners; /* in the later plan, or AS_NONE */
     double limit_percent;
     change *changes;
@@ -92,7 +94,7 @@ static as_status pair_layers(comparison *c) {
         c->layer_partners[i] =
             same ? i : as_map_get(&by_name, next_name_key(&by_name, seen, before->layers[i].name));
     }
-    if (!same) {
+    if (!same && c->variant == 0) {
         as_json_put_string(c->query->out, NULL, "the networks differ, so their layers are matched by name");
     }
     return AS_OK;
@@ -113,7 +115,7 @@ static as_status pair_groups(comparison *c) {
         c->group_partners[group] = same ? partner : AS_NONE;
         all_paired = all_paired && (same || samples->count == 0);
     }
-    if (!all_paired) {
+    if (!all_paired && c->variant == 0) {
         as_json_put_string(
             c->query->out, NULL,
             "the ranges or buckets differ: a group that is now timed at other sizes counts as lost");
@@ -175,6 +177,7 @@ static as_status compare(comparison *c, change entry) {
         return as_fail(c->query->error, AS_LIMIT_EXCEEDED, "", "a comparison may find at most 2^20 changes");
     }
     entry.position = c->change_count;
+    entry.variant = c->variant;
     change *added = AS_APPEND(&c->query->scratch, c->changes, c->change_count);
     if (!added) {
         return as_fail_memory(c->query->error);
@@ -183,15 +186,21 @@ static as_status compare(comparison *c, change entry) {
     return AS_OK;
 }
 
-/* Either device may be NULL. */
-static as_status compare_devices(comparison *c, const as_plan_device *before, const as_plan_device *after) {
-    const as_plan *plan = c->plans[BEFORE];
+static void put_device_notes(comparison *c, const as_plan_device *before, const as_plan_device *after) {
     put_note(c, "device", before ? before->identity.name : "", after ? after->identity.name : "");
     if (before && after) {
         put_note(c, "driver", before->identity.driver, after->identity.driver);
         put_note(c, "compiler", before->identity.compiler, after->identity.compiler);
         put_note(c, "cuDNN", before->identity.cudnn, after->identity.cudnn);
         put_kernels_note(c, &before->identity, &after->identity);
+    }
+}
+
+/* Either device may be NULL. */
+static as_status compare_devices(comparison *c, const as_plan_device *before, const as_plan_device *after) {
+    const as_plan *plan = c->plans[BEFORE];
+    if (c->variant == 0) {
+        put_device_notes(c, before, after);
     }
     for (int32_t layer = AS_NONE; layer < plan->network->layer_count; layer++) {
         if (layer != AS_NONE && plan->network->layers[layer].twin != layer) {
@@ -232,6 +241,22 @@ static as_status compare_plans(comparison *c) {
     return AS_OK;
 }
 
+/* Variants pair up by their places. One that the later plan lacks has lost all its times. */
+static as_status compare_variants(comparison *c) {
+    const as_plan *after = c->plans[AFTER];
+    for (const as_plan *before = c->plans[BEFORE]; before; before = before->next_variant, c->variant++) {
+        as_plan untimed = *before;
+        untimed.device_count = 0;
+        c->plans[BEFORE] = before;
+        c->plans[AFTER] = after ? after : &untimed;
+        as_status status = compare_plans(c);
+        c->plans[AFTER] = NULL;
+        AS_TRY(status);
+        after = after ? after->next_variant : NULL;
+    }
+    return AS_OK;
+}
+
 static int worst_first(const void *left, const void *right) {
     const change *a = left;
     const change *b = right;
@@ -240,11 +265,12 @@ static int worst_first(const void *left, const void *right) {
 
 static void put_change(const comparison *c, const change *entry) {
     static const char *const keys[2][2] = {{"before", "before_us"}, {"after", "after_us"}};
-    const as_plan *plan = c->plans[BEFORE];
+    const as_plan *plan = as_plan_of_variant(c->query->plan, entry->variant);
     as_json_writer *out = c->query->out;
     int32_t layer = entry->layers[BEFORE];
     as_json_open_object(out, NULL, AS_JSON_INLINE);
     as_json_put_string(out, "device", entry->devices[entry->devices[BEFORE] ? BEFORE : AFTER]->identity.name);
+    as_json_put_integer(out, "variant", entry->variant);
     as_json_put_number(out, "layer", layer == AS_NONE ? NAN : (double)layer);
     as_json_put_string(out, "name", layer == AS_NONE ? NULL : plan->network->layers[layer].name);
     as_json_put_integer(out, "group_id", entry->groups[BEFORE]);
@@ -271,7 +297,7 @@ as_status as_query_diff(as_query *query) {
     }
     as_json_open_object(out, NULL, AS_JSON_LINES);
     as_json_open_array(out, "notes", AS_JSON_LINES);
-    AS_TRY(compare_plans(&c));
+    AS_TRY(compare_variants(&c));
     as_json_close(out);
     if (c.change_count > 0) {
         qsort(c.changes, (size_t)c.change_count, sizeof *c.changes, worst_first);

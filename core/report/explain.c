@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/dispatch/grid.h"
+#include "core/network/variants.h"
 #include "core/plan/internal.h"
 #include "core/report/query.h"
 
@@ -254,6 +255,7 @@ static as_status put_call(as_query *query, const as_dispatch *dispatch, const as
     }
     as_json_put_string(out, "device", query->device ? query->device->identity.name : NULL);
     as_put_sizes(out, "sizes", network, call->axes);
+    as_json_put_integer(out, "variant", as_variants_index(query->plan->first_network, network));
     as_json_put_integer(out, "group_id", group);
     as_json_put_string(out, "group_label", as_group_label(query->plan, group).text);
     as_json_put_boolean(out, "in_ranges", as_plan_in_ranges(query->plan, call->axes));
@@ -276,14 +278,49 @@ static as_status put_call(as_query *query, const as_dispatch *dispatch, const as
     return AS_OK;
 }
 
+static as_status find_variant(as_query *query, const int64_t *axes, const as_plan **out) {
+    const as_network *first = query->plan->first_network;
+    const as_network *variant;
+    int64_t *values = AS_NEW(&query->scratch, int64_t, (size_t)as_variants_expr_count(first));
+    if (!values) {
+        return as_fail_memory(query->error);
+    }
+    AS_TRY(as_variants_evaluate(first, axes, values, &variant, query->error));
+    *out = as_plan_of_variant(query->documents[0]->plan, as_variants_index(first, variant));
+    return AS_OK;
+}
+
+/* An outline goes with the summary, whose layers are those of the first variant. */
+static as_status turn_to_call(as_query *query, const int64_t *axes, bool is_outline) {
+    const as_plan *variant = query->plan;
+    AS_TRY(find_variant(query, axes, &variant));
+    if (variant != query->plan && is_outline) {
+        return as_fail(query->error, AS_INVALID_SIZE, "sizes",
+                       "these sizes take variant %d of the network, which `anyshape-plan explain` describes",
+                       as_variants_index(variant->first_network, variant->network));
+    }
+    if (variant != query->plan) {
+        as_query_turn_to(query, variant, query->device);
+    }
+    return AS_OK;
+}
+
+static as_status make_earlier_call(as_query *query, fresh_session *session, as_routed_call *call) {
+    const as_plan *variant = query->plan;
+    AS_TRY(find_variant(query, call->axes, &variant));
+    call->is_of_other_variant = variant != query->plan;
+    return call->is_of_other_variant ? AS_OK : make_call(query, session, call);
+}
+
 static as_status explain(as_query *query, fresh_session *session, bool is_outline) {
     bool has_from = !as_json_is_absent(as_json_get(query->request, "from"));
     as_routed_call from = {0};
     as_routed_call to = {0};
     AS_TRY(as_request_call(query, "sizes", NULL, to.axes));
     AS_TRY(as_request_call(query, "from", to.axes, from.axes));
+    AS_TRY(turn_to_call(query, to.axes, is_outline));
     AS_TRY(start_session(query, session));
-    AS_TRY(has_from ? make_call(query, session, &from) : AS_OK);
+    AS_TRY(has_from ? make_earlier_call(query, session, &from) : AS_OK);
     AS_TRY(make_call(query, session, &to));
     as_json_open_object(query->out, NULL, AS_JSON_LINES);
     AS_TRY(put_call(query, &session->dispatch, &to, is_outline));

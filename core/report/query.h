@@ -14,7 +14,7 @@ typedef struct as_query {
     as_error *error;
 
     /* If the first document is a plan. */
-    const as_plan *plan;
+    const as_plan *plan;          /* or that of one of its variants: see as_query_turn_to */
     const as_plan_device *device; /* the one asked for, or the first; NULL if it has no timings */
 } as_query;
 
@@ -98,6 +98,8 @@ as_status as_plan_dispatch(const as_plan *plan, const as_plan_device *device, as
                            as_error *error);
 /* The same for the query's plan, whose document keeps it until another device is asked about. */
 as_status as_query_dispatch(as_query *query, const as_plan_device *device, const as_dispatch **out);
+/* Makes a variant's plan the query's, with its section for the same device as `device`, if it has one. */
+void as_query_turn_to(as_query *query, const as_plan *variant, const as_plan_device *device);
 
 /* extents.c. AS_INVALID_SIZE unless the kernel families can work with the layers' sizes. */
 as_status as_check_extents(const as_network *network, const int64_t *values, as_error *error);
@@ -112,6 +114,7 @@ typedef struct as_routed_call {
     bool is_empty;        /* it has no results, so nothing runs */
     bool is_new_schedule; /* the session had to make one for it */
     bool is_new_graph;
+    bool is_of_other_variant; /* than the one explained, so it has no route */
 } as_routed_call;
 
 /* "graph", "launches", "cudnn" or "nothing". */

@@ -14,11 +14,17 @@ as_status as_plan_dispatch(const as_plan *plan, const as_plan_device *device, as
 
 as_status as_query_dispatch(as_query *query, const as_plan_device *device, const as_dispatch **out) {
     as_document *document = query->documents[0];
-    if (!document->dispatch || document->dispatch->options.section != device) {
+    if (!document->dispatch || document->dispatch->options.section != device ||
+        document->dispatch->options.plan != query->plan) {
         AS_TRY(as_check_group_extents(&query->scratch, query->plan, query->error));
         as_dispatch_free(document->dispatch);
         AS_TRY(as_plan_dispatch(query->plan, device, &document->dispatch, query->error));
     }
     *out = document->dispatch;
     return AS_OK;
+}
+
+void as_query_turn_to(as_query *query, const as_plan *variant, const as_plan_device *device) {
+    query->plan = variant;
+    query->device = device ? as_plan_find_device(variant, device->identity.name, &device->target) : NULL;
 }

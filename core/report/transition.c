@@ -159,6 +159,10 @@ static verdict judge(const as_routed_call *from, const as_routed_call *to) {
     if (after->graph == AS_NONE) {
         return (verdict){"none", "no graph is kept for this call, so its kernels are launched one by one"};
     }
+    if (from->is_of_other_variant) {
+        return (verdict){"switch", "it takes another variant of the network, whose graph the session holds "
+                                   "already and updates from its own last call"};
+    }
     if (strcmp(as_call_mode(from), "graph") != 0 || before->graph != after->graph) {
         return (verdict){"switch",
                          before->topology == after->topology

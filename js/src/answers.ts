@@ -201,6 +201,8 @@ export interface Explanation {
   /** Null for a plan without timings, which is explained for an H100 by the cost model. */
   device: string | null;
   sizes: Sizes;
+  /** The variant of the network that takes the call, from 0. The layers are its own. */
+  variant: number;
   group_id: number;
   group_label: string;
   in_ranges: boolean;
@@ -277,6 +279,8 @@ export interface Coverage {
 
 export interface Change {
   device: string;
+  /** Of the network, from 0. */
+  variant: number;
   /** Both null for the time of the whole network. Indices are those of the earlier plan. */
   layer: number | null;
   name: string | null;

@@ -57,7 +57,7 @@ as_status as_plan_reuse(as_plan *plan, const as_plan *other, as_error *error) {
         return as_fail(error, AS_INVALID_ARGUMENT, plan ? "other" : "plan",
                        "reusing timings needs two plans");
     }
-    return as_plan_inherit(plan, other, other->devices, other->device_count, error);
+    return as_plan_inherit_variants(plan, other, NULL, error);
 }
 
 as_status as_plan_save(const as_plan *plan, const char *path, as_error *error) {

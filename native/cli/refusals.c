@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/network/variants.h"
 #include "core/plan/refused.h"
 #include "core/trace/trace.h"
 #include "native/cli/subject.h"
@@ -23,7 +24,7 @@ static void print_rows(const cli_refusals *refusals, int32_t all_rows, const as_
 }
 
 static as_status note_rows(cli *context, cli_refusals *out, as_error *error) {
-    int64_t *values = AS_NEW(&context->arena, int64_t, (size_t)context->network->exprs.count);
+    int64_t *values = AS_NEW(&context->arena, int64_t, (size_t)as_variants_expr_count(context->network));
     as_error first;
     if (!values) {
         return as_fail_memory(error);
@@ -31,7 +32,9 @@ static as_status note_rows(cli *context, cli_refusals *out, as_error *error) {
     for (int32_t row = 0; row < context->trace->row_count; row++) {
         int64_t axes[AS_MAX_AXES];
         cli_trace_row(context, row, axes);
-        if (as_network_evaluate(context->network, axes, values, out->row_count ? NULL : &first) == AS_OK) {
+        const as_network *variant;
+        if (as_variants_evaluate(context->network, axes, values, &variant, out->row_count ? NULL : &first) ==
+            AS_OK) {
             continue;
         }
         if (out->row_count < CLI_LISTED_ROWS) {

@@ -103,14 +103,14 @@ static as_status parse_buckets(cli *context, const char *text, as_buckets *out, 
                       text);
 }
 
-/* One feature: the product of the axes that vary in the trace. */
+/* One feature: the product of the lengths that vary in the trace. */
 static as_status advise_buckets(cli *context, as_buckets *out, int32_t *count, as_error *error) {
     int64_t bucket_count = as_network_is_one_layer(context->network) ? BUCKETS_OF_LAYER : BUCKETS_OF_NETWORK;
     AS_TRY(cli_integer(context, "--bucket-count", 1, AS_MAX_ADVISED_BUCKETS, &bucket_count, error));
     as_text product = {0};
     for (int32_t i = 0; i < context->network->axis_count; i++) {
         const as_trace_column *column = as_trace_find(context->trace, context->network->axes[i]);
-        if (column->low != column->high) {
+        if (column->low != column->high && !context->network->axis_sources[i].is_element) {
             as_text_print(&product, "%s%s", product.bytes ? "*" : "", context->network->axes[i]);
         }
     }

@@ -79,24 +79,30 @@ typedef struct tally {
     int64_t groups, tuned, jobs, candidates, failures;
 } tally;
 
-static tally count_timings(const cli *context) {
-    const as_plan *plan = context->plan;
-    const as_plan_device *section =
-        as_plan_find_device(plan, as_device_name(context->device), &context->device->target);
-    tally sum = {0};
+static void count_variant(const as_plan *plan, const as_device *device, tally *sum) {
+    const as_plan_device *section = as_plan_find_device(plan, as_device_name(device), &device->target);
+    int64_t groups = 0;
     for (int32_t group = 0; group < plan->group_count; group++) {
-        sum.groups += plan->samples[group].count > 0;
+        groups += plan->samples[group].count > 0;
     }
+    sum->groups += groups;
     for (int32_t i = 0; i < plan->network->layer_count; i++) {
-        sum.jobs += plan->network->layers[i].twin == i ? sum.groups : 0;
+        sum->jobs += plan->network->layers[i].twin == i ? groups : 0;
     }
-    for (int32_t i = 0; i < section->tuning_count; i++) {
+    for (int32_t i = 0; section && i < section->tuning_count; i++) {
         const as_tuning *tuning = &section->tunings[i];
-        sum.tuned += tuning->winner != AS_NONE;
-        sum.candidates += tuning->timing_count;
+        sum->tuned += tuning->winner != AS_NONE;
+        sum->candidates += tuning->timing_count;
         for (int32_t t = 0; t < tuning->timing_count; t++) {
-            sum.failures += tuning->timings[t].failure != NULL;
+            sum->failures += tuning->timings[t].failure != NULL;
         }
+    }
+}
+
+static tally count_timings(const cli *context) {
+    tally sum = {0};
+    for (const as_plan *plan = context->plan; plan; plan = plan->next_variant) {
+        count_variant(plan, context->device, &sum);
     }
     return sum;
 }

@@ -21,11 +21,12 @@ target_compile_definitions(faults_libraries PRIVATE
 foreach(name IN ITEMS devices files libraries plans sessions)
     anyshape_device_test(faults_${name} DEVICES cpu LABELS faults)
 endforeach()
+anyshape_device_test(faults_variants DEVICES cpu LABELS faults)
 anyshape_device_test(faults_recovery DEVICES emulated LABELS faults)
 anyshape_device_test(faults_soak DEVICES cpu cuda LABELS faults threads)
 
 anyshape_device_test(faults_commands DEVICES cpu LABELS faults long)
 anyshape_device_test(faults_tuner DEVICES cpu LABELS faults long)
-foreach(name IN ITEMS devices libraries sessions soak)
+foreach(name IN ITEMS devices libraries sessions soak variants)
     anyshape_device_test(faults_${name} DEVICES emulated LABELS faults long)
 endforeach()

@@ -1,5 +1,7 @@
 """Models whose form depends on their sizes, or on a small integer input."""
 
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -71,3 +73,22 @@ def test_one_name_for_two_lengths_says_both_and_the_way_out(onnx_file):
     with pytest.raises(anyshape.Error, match=r'"b" is 3, and dimension 0 of "a" is 2.*--free-axis NAME=b:0'):
         anyshape.Session(model)(a, b)
     assert anyshape.Session(anyshape.Network(model, free_axes={"k": ("b", 0)}))(a, b).shape == (5,)
+
+
+def test_no_call_within_a_plan_sets_anything_up_whichever_lengths_broadcast(onnx_file, device):
+    model = onnx_file("add (float[h, w] a, float[p, q] b) => (float[m, n] y) { y = Add(a, b) }")
+    ranges = {"h": (1, 70), "w": (1, 3), "p": (1, 70), "q": (1, 3)}
+    plan = anyshape.tune(model, ranges, device=device, max_variants=1, progress=False)
+    session = anyshape.Session(model, plan, device=device)
+    for (h, p), (w, q) in itertools.product(
+        [pair for n in (1, 2, 9, 40, 70) for pair in ((n, n), (1, n), (n, 1))], [(3, 3), (1, 1), (1, 2)]
+    ):
+        a, b = torch.randn(h, w, device=device), torch.randn(p, q, device=device)
+        assert torch.equal(session(a, b), a + b)
+    stats = session.stats()
+    assert (stats.unplanned_calls, stats.modules_loaded, stats.allocations, stats.instantiations) == (
+        0,
+        0,
+        0,
+        0,
+    )

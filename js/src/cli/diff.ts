@@ -17,7 +17,7 @@ function describeChange(change: Change): string[] {
   const unmatched = change.after_us === null ? "lost" : "new";
   return [
     String(change.layer ?? ""),
-    change.name ?? "(whole network)",
+    (change.name ?? "(whole network)") + (change.variant > 0 ? ` in variant ${change.variant}` : ""),
     String(change.group_id),
     time(change.before_us),
     time(change.after_us),

@@ -57,6 +57,7 @@ function describe(answer: Explanation): string[] {
   }[answer.runs];
   return [
     `${assignments(Object.entries(answer.sizes))} on ${answer.device ?? "an H100 (the plan has no timings)"}`,
+    ...(answer.variant > 0 ? [`the call takes variant ${answer.variant} of the network`] : []),
     `group ${answer.group_id}: ${answer.group_label}`,
     ...(answer.unplanned ? [`the cost model chooses for these sizes, as ${answer.unplanned}`] : []),
     ...(answer.falls_back ? ["the pointers are not aligned as the winners need, so other kernels run"] : []),

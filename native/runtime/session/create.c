@@ -44,9 +44,10 @@ static as_status decide(as_session *session, const as_plan *plan, as_error *erro
     if (plan) {
         AS_TRY(as_plan_fit_device(plan, session->network, session->device,
                                   session->options.accept_foreign_plan, &session->plan, error));
-        options.plan = session->plan;
-        options.section = session->plan->devices;
     }
+    const as_session *first = session->first;
+    options.plan = as_plan_of_variant(first->plan, as_variants_index(first->network, session->network));
+    options.section = options.plan ? options.plan->devices : NULL;
     AS_TRY(as_dispatch_new(session->network, &options, &session->dispatch, error));
     const as_network *network = session->network;
     session->graphs = AS_NEW(&session->host, as_session_graph, (size_t)session->dispatch->options.max_graphs);
@@ -135,10 +136,25 @@ as_status as_session_open_variant(as_session *first, as_network *variant, as_ses
     return open_like(blank, NULL, out, error);
 }
 
-static as_status finish_opening(as_session *session, const as_plan *plan, as_error *error) {
+static void forget_setting_up(as_session *session) {
     session->stats =
         (as_session_stats){.graphs = session->stats.graphs, .arena_bytes = session->stats.arena_bytes};
-    return plan ? as_session_review_plan(session, plan, error) : AS_OK;
+}
+
+/* Sets up the further variants that sizes within the plan's ranges reach. */
+static as_status finish_opening(as_session *session, const as_plan *plan, as_error *error) {
+    forget_setting_up(session);
+    if (!plan) {
+        return AS_OK;
+    }
+    as_network *network = session->network->next_variant;
+    for (int32_t i = 1; network; network = network->next_variant, i++) {
+        if (as_plan_is_reached(as_plan_of_variant(session->plan, i))) {
+            AS_TRY(as_session_open_variant(session, network, &session->variants[i], error));
+            forget_setting_up(session->variants[i]);
+        }
+    }
+    return as_session_review_plan(session, plan, error);
 }
 
 as_status as_session_open(as_network *network, as_device *device, const as_plan *plan,

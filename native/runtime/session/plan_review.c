@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/network/variants.h"
 #include "native/runtime/session/session.h"
 
 static void count_pairs(const as_session *session, const as_schedule *schedule, as_session_stats *stats) {
@@ -42,13 +43,16 @@ static void write_note(const as_session_stats *stats, bool is_recompiled, as_tex
 
 as_status as_session_review_plan(as_session *session, const as_plan *given, as_error *error) {
     as_session_stats *stats = &session->stats;
-    for (int32_t group = 0; group < session->plan->group_count; group++) {
-        if (session->dispatch->by_group[group]) {
-            count_pairs(session, session->dispatch->by_group[group], stats);
+    for (int32_t i = 0; i < AS_MAX_NETWORK_VARIANTS; i++) {
+        const as_session *variant = session->variants[i];
+        for (int32_t group = 0; variant && group < session->plan->group_count; group++) {
+            if (variant->dispatch->by_group[group]) {
+                count_pairs(variant, variant->dispatch->by_group[group], stats);
+            }
         }
     }
     as_text note = {0};
-    write_note(stats, given->network->fingerprint != session->network->fingerprint, &note);
+    write_note(stats, !as_variants_are_alike(given->network, session->network), &note);
     snprintf(stats->plan_note, sizeof stats->plan_note, "%s", note.data ? note.data : "");
     as_status status = note.failed ? as_fail_memory(error) : AS_OK;
     as_text_release(&note);

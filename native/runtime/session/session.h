@@ -44,7 +44,7 @@ struct as_session {
     as_network *network;
     as_device *device;
     as_session_options options;
-    as_plan *plan; /* the caller's, fitted to this network and device; NULL if there was none */
+    as_plan *plan; /* in the first: the caller's, fitted to this network and device, if there is one */
     as_dispatch *dispatch;
     as_residency *weights;
     as_stream stream;    /* for setting up and tearing down */

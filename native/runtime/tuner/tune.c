@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "core/base/integer.h"
+#include "core/network/variants.h"
 #include "core/plan/fit.h"
 #include "core/plan/refused.h"
 #include "native/api/options.h"
@@ -21,21 +22,29 @@ typedef struct job_list {
     int32_t count;
 } job_list;
 
-/* A shard takes a run of neighbours, which are mostly of one layer and so share what they compile. */
-static as_status list_jobs(as_tuner *tuner, job_list *out, as_error *error) {
-    job_list all = {0};
-    for (int32_t layer = 0; layer < tuner->network->layer_count; layer++) {
-        for (int32_t group = 0;
-             group < tuner->plan->group_count && tuner->network->layers[layer].twin == layer; group++) {
-            if (tuner->plan->samples[group].count == 0) {
+static as_status add_jobs(as_tuner *tuner, int32_t variant, job_list *all, as_error *error) {
+    const as_plan *plan = tuner->variants[variant].plan;
+    const as_network *network = tuner->variants[variant].network;
+    for (int32_t layer = 0; layer < network->layer_count; layer++) {
+        for (int32_t group = 0; group < plan->group_count && network->layers[layer].twin == layer; group++) {
+            if (plan->samples[group].count == 0) {
                 continue;
             }
-            as_job *job = AS_APPEND(&tuner->arena, all.items, all.count);
+            as_job *job = AS_APPEND(&tuner->arena, all->items, all->count);
             if (!job) {
                 return as_fail_memory(error);
             }
-            *job = (as_job){layer, group};
+            *job = (as_job){layer, group, variant};
         }
+    }
+    return AS_OK;
+}
+
+/* A shard takes a run of neighbours, which are mostly of one layer and so share what they compile. */
+static as_status list_jobs(as_tuner *tuner, job_list *out, as_error *error) {
+    job_list all = {0};
+    for (int32_t variant = 0; variant < tuner->variant_count; variant++) {
+        AS_TRY(add_jobs(tuner, variant, &all, error));
     }
     int64_t shards = as_max(tuner->options.shard_count, 1);
     int64_t first = all.count * (int64_t)tuner->options.shard / shards;
@@ -51,7 +60,7 @@ static as_status report(as_tuner *tuner, const char *text, as_error *error) {
         return as_fail(error, AS_CANCELLED, "", "tuning was stopped; the plan keeps what has been timed");
     }
     if (options->checkpoint_path && as_clock_us() - tuner->saved_us > CHECKPOINT_US) {
-        AS_TRY(as_plan_save(tuner->plan, options->checkpoint_path, error));
+        AS_TRY(as_plan_save(tuner->variants->plan, options->checkpoint_path, error));
         tuner->saved_us = as_clock_us();
     }
     return AS_OK;
@@ -68,6 +77,13 @@ static as_status report_job(as_tuner *tuner, as_job job, as_error *error) {
     return report(tuner, text, error);
 }
 
+/* Turns to the job's variant. Unless the caller says otherwise, a marginal one gets a single kernel. */
+static as_status list_candidates(as_tuner *tuner, as_job job, int32_t max_variants, as_error *error) {
+    bool is_brief = tuner->variants[job.variant].is_marginal && tuner->options.max_variants == 0;
+    as_tuner_turn_to(tuner, job.variant);
+    return as_job_list(tuner, job, is_brief ? 1 : max_variants, error);
+}
+
 /* Compiles for as many jobs from `first` on as keep all CPUs busy for a while. */
 static as_status compile_ahead(as_tuner *tuner, const job_list *jobs, int32_t first, int32_t max_variants,
                                int32_t *end, as_error *error) {
@@ -75,8 +91,8 @@ static as_status compile_ahead(as_tuner *tuner, const job_list *jobs, int32_t fi
     as_preload preload = {0};
     as_status status = AS_OK;
     for (*end = first; *end < jobs->count && preload.count < enough && status == AS_OK; ++*end) {
+        status = list_candidates(tuner, jobs->items[*end], max_variants, error);
         const as_layer *layer = &tuner->network->layers[jobs->items[*end].layer];
-        status = as_job_list(tuner, jobs->items[*end], max_variants, error);
         for (int32_t i = 0; i < tuner->choices->count && status == AS_OK; i++) {
             as_choice reference = as_reference_choice(layer, &tuner->device->target);
             as_preload_add(&preload, layer, &tuner->choices->items[i].variant);
@@ -100,15 +116,16 @@ static as_status run_pass(as_tuner *tuner, const job_list *jobs, int32_t max_var
         if (i == compiled) {
             AS_TRY(compile_ahead(tuner, jobs, i, max_variants, &compiled, error));
         }
-        AS_TRY(as_job_list(tuner, jobs->items[i], max_variants, error));
-        AS_TRY(as_job_run(tuner, jobs->items[i], with_cudnn, error));
+        AS_TRY(list_candidates(tuner, jobs->items[i], max_variants, error));
+        AS_TRY(
+            as_job_run(tuner, jobs->items[i], with_cudnn && as_network_is_one_layer(tuner->network), error));
         AS_TRY(report_job(tuner, jobs->items[i], error));
     }
     return AS_OK;
 }
 
 static as_status equip(as_tuner *tuner, as_error *error) {
-    size_t expr_count = (size_t)tuner->network->exprs.count;
+    size_t expr_count = (size_t)as_variants_expr_count(tuner->network);
     tuner->values = AS_NEW(&tuner->arena, int64_t, expr_count);
     tuner->highest = AS_NEW(&tuner->arena, int64_t, expr_count);
     tuner->choices = AS_NEW(&tuner->arena, as_choices, 1);
@@ -120,7 +137,7 @@ static as_status equip(as_tuner *tuner, as_error *error) {
         AS_TRY(as_cudnn_open(tuner->device, &tuner->cudnn, error));
     }
     AS_TRY(as_lab_create(tuner->device, &tuner->lab, error));
-    return as_tuner_open_section(tuner, error);
+    return as_tuner_open_sections(tuner, error);
 }
 
 static as_status report_refused_sizes(as_tuner *tuner, as_error *error) {
@@ -157,7 +174,7 @@ static as_status tune(as_tuner *tuner, as_error *error) {
 static as_status save_last(const as_tuner *tuner, as_status status, as_error *error) {
     const char *path = tuner->options.checkpoint_path;
     bool has_failed = status != AS_OK && status != AS_CANCELLED;
-    as_status saved = path ? as_plan_save(tuner->plan, path, has_failed ? NULL : error) : AS_OK;
+    as_status saved = path ? as_plan_save(tuner->variants->plan, path, has_failed ? NULL : error) : AS_OK;
     return has_failed || saved == AS_OK ? status : saved;
 }
 

@@ -32,21 +32,34 @@ static as_status time_group(as_tuner *tuner, whole_call *call, int32_t group, do
     return AS_OK;
 }
 
-static as_status time_groups(as_tuner *tuner, as_branching branching, bool *has_branches, as_error *error) {
+/* Of the variant at hand, which `variant` runs. */
+static as_status time_groups(as_tuner *tuner, whole_call *call, const as_session *variant, as_error *error) {
+    bool is_serial = variant->branching == AS_BRANCH_NEVER;
+    bool wanted =
+        is_serial ? !as_network_is_one_layer(tuner->network) : variant->dispatch->order.has_branches;
+    for (int32_t group = 0; group < tuner->plan->group_count && wanted; group++) {
+        as_group_timing *timing = &tuner->section->group_timings[group];
+        double *us = is_serial ? &timing->serial_us : &timing->parallel_us;
+        if ((*us == 0 || tuner->progress.timed > 0) && !as_tuner_is_out_of_time(tuner)) {
+            AS_TRY(time_group(tuner, call, group, us, error));
+        }
+    }
+    return AS_OK;
+}
+
+static as_status time_variants(as_tuner *tuner, as_branching branching, as_error *error) {
     whole_call call = {0};
+    as_tuner_turn_to(tuner, 0);
     /* A session changes nothing in the network but its list of resident weights, which a lock guards. */
     as_status status = as_session_open((as_network *)tuner->network, tuner->device, tuner->plan, NULL,
                                        branching, &call.session, error);
     if (status == AS_OK) {
-        *has_branches = call.session->dispatch->order.has_branches;
         status = as_ports_create(tuner->lab, tuner->network, &call.ports, error);
     }
-    bool wanted = branching == AS_BRANCH_NEVER ? !as_network_is_one_layer(tuner->network) : *has_branches;
-    for (int32_t group = 0; group < tuner->plan->group_count && wanted && status == AS_OK; group++) {
-        as_group_timing *timing = &tuner->section->group_timings[group];
-        double *us = branching == AS_BRANCH_NEVER ? &timing->serial_us : &timing->parallel_us;
-        if ((*us == 0 || tuner->progress.timed > 0) && !as_tuner_is_out_of_time(tuner)) {
-            status = time_group(tuner, &call, group, us, error);
+    for (int32_t i = 0; i < tuner->variant_count && status == AS_OK; i++) {
+        as_tuner_turn_to(tuner, i);
+        if (tuner->section && call.session->variants[i]) {
+            status = time_groups(tuner, &call, call.session->variants[i], error);
         }
     }
     as_session_destroy(call.session);
@@ -55,10 +68,8 @@ static as_status time_groups(as_tuner *tuner, as_branching branching, bool *has_
 }
 
 as_status as_tuner_time_network(as_tuner *tuner, as_error *error) {
-    bool has_branches = false;
-    AS_TRY(time_groups(tuner, AS_BRANCH_NEVER, &has_branches, error));
-    if (as_device_is_gpu(tuner->device) && !as_network_is_one_layer(tuner->network)) {
-        AS_TRY(time_groups(tuner, AS_BRANCH_ALWAYS, &has_branches, error));
-    }
-    return AS_OK;
+    bool may_branch = tuner->variant_count > 1 || !as_network_is_one_layer(tuner->variants->network);
+    AS_TRY(time_variants(tuner, AS_BRANCH_NEVER, error));
+    return may_branch && as_device_is_gpu(tuner->device) ? time_variants(tuner, AS_BRANCH_ALWAYS, error)
+                                                         : AS_OK;
 }
