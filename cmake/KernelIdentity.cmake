@@ -28,6 +28,7 @@ set(cpu_conv_general conv/general.c)
 set(cpu_conv_reference conv/general.c)
 set(cpu_operators operators/*.c)
 set(cpu_recurrence recurrence/*.c)
+set(cpu_indexing operators/indexing.c operators/ranking.c)
 # Every CPU kernel runs these, though it includes no header of their names.
 set(cpu_shared epilogue.c simd/*.c)
 

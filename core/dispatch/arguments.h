@@ -17,6 +17,14 @@ enum {
 };
 
 /*
+ * A layer that follows indices prepares no weights. That word is instead the address of a 32-bit flag, which
+ * it sets to 1 if an index is out of range. In a trial the address is 0.
+ */
+enum {
+    AS_WORD_INDEX_FLAG = AS_WORD_PREPARED
+};
+
+/*
  * Where sizes come from the table, the word of a caller's operand or of a size that is not fixed is the
  * address of the table's entry that holds it. So such a launch stays the same from call to call.
  */

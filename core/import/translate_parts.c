@@ -1,11 +1,6 @@
 /* Operators that take parts of a tensor, join them, or add a border. */
 #include "core/base/integer.h"
 #include "core/import/translators.h"
-#include "core/ir/host.h"
-
-enum {
-    MAX_GATHERED = 64
-};
 
 static as_size clamped(as_sizes *sizes, as_size value, as_size low, as_size high) {
     return as_lesser(sizes, as_greater(sizes, value, low), high);
@@ -92,76 +87,6 @@ void as_translate_concat(const as_translation *t) {
     }
     t->outputs[0] = as_ir_concat(t->ir, t->inputs, t->node->input_count,
                                  as_axis_attribute(t, "axis", 0, t->inputs[0]->rank));
-}
-
-/* The distance between neighbours, if they are evenly spaced and it is fixed, and otherwise 0. */
-static int64_t even_step(as_sizes *sizes, as_list indices) {
-    as_size step = indices.count > 1 ? as_sub(sizes, indices.items[1], indices.items[0]) : 1;
-    for (int32_t i = 2; i < indices.count; i++) {
-        step = as_sub(sizes, indices.items[i], indices.items[i - 1]) == step ? step : 0;
-    }
-    return as_is_fixed(step) ? step : 0;
-}
-
-static as_value *gather_constant(as_ir *ir, const as_value *x, int32_t axis, as_list indices) {
-    as_shape shape = x->shape;
-    shape.dims[axis] = indices.count;
-    bool fixed = x->storage == AS_STORAGE_CONSTANT && as_fixed_count(&shape) >= 0;
-    for (int32_t i = 0; i < indices.count; i++) {
-        fixed = fixed && as_is_fixed(indices.items[i]);
-    }
-    if (!fixed) {
-        return NULL;
-    }
-    as_view result = as_new_host_result(ir, x->dtype, &shape, &x->view, 1);
-    for (int32_t i = 0; i < indices.count; i++) {
-        as_host_copy(ir, as_narrow(ir, result, axis, i, 1),
-                     as_narrow(ir, x->view, axis, indices.items[i], 1));
-    }
-    return as_ir_constant(ir, x->dtype, result);
-}
-
-/* The slices at the indices, one after another along the axis. */
-static as_value *gather(as_ir *ir, as_value *x, int32_t axis, as_list indices) {
-    int64_t step = even_step(&ir->sizes, indices);
-    if (step != 0) {
-        return as_ir_slice(ir, x, axis, indices.count > 0 ? indices.items[0] : 0, indices.count, step);
-    }
-    as_value *constant = gather_constant(ir, x, axis, indices);
-    if (constant) {
-        return constant;
-    }
-    if (indices.count > MAX_GATHERED) {
-        as_unsupported(ir, "it gathers more than %d slices of data", MAX_GATHERED);
-        return x;
-    }
-    as_value *parts[MAX_GATHERED];
-    for (int32_t i = 0; i < indices.count; i++) {
-        parts[i] = as_ir_slice(ir, x, axis, indices.items[i], 1, 1);
-    }
-    return as_ir_concat(ir, parts, indices.count, axis);
-}
-
-void as_translate_gather(const as_translation *t) {
-    as_ir *ir = t->ir;
-    as_value *x = t->inputs[0];
-    const as_value *chosen = t->inputs[1];
-    int32_t axis = as_axis_attribute(t, "axis", 0, x->rank);
-    as_list indices = as_input_list(t, 1);
-    for (int32_t i = 0; i < indices.count; i++) {
-        indices.items[i] = from_start(&ir->sizes, indices.items[i], x->dims[axis]);
-        as_require_at_least(ir, indices.items[i], 0, "an index must be inside the tensor");
-        as_require_at_least(ir, x->dims[axis], as_add(&ir->sizes, indices.items[i], 1),
-                            "the tensor must be longer than an index");
-    }
-    if (!as_fits_rank(ir, x->rank - 1 + chosen->rank) || as_failed(ir)) {
-        return;
-    }
-    as_shape shape = as_shape_without_axes(x->shape, 1U << axis);
-    for (int32_t d = 0; d < chosen->rank; d++) {
-        shape = as_shape_with_axis(shape, axis + d, chosen->dims[d]);
-    }
-    t->outputs[0] = as_ir_reshape(ir, gather(ir, x, axis, indices), &shape);
 }
 
 void as_translate_pad(const as_translation *t) {

@@ -75,6 +75,7 @@ typedef struct as_layer_kind {
     const char *attributes[AS_MAX_ATTRIBUTES]; /* compile-time constants, up to the first NULL */
     uint32_t extra_results;    /* a bit (1 << slot) for each slot from AS_OPERAND_EXTRA on that it writes */
     bool computes_in_integers; /* its epilogue runs in 64-bit integers, not in f32 */
+    bool follows_indices;      /* its kernels raise a flag if one is out of range: see AS_WORD_INDEX_FLAG */
     /* Refuses attributes and types that no network builder makes, since a plan file may hold anything. */
     as_status (*validate)(const as_layer *layer, as_error *error);
     /* Arithmetic by the direct method; NULL if the layer only moves data. */

@@ -120,6 +120,29 @@ extern const as_op as_reduce_op;
 /* `center` is a variance's, shaped as the result, or NULL. */
 as_value *as_ir_reduce(as_ir *ir, as_value *x, as_value *center, as_reduction reduction);
 
+/* gather.c and scatter.c */
+typedef enum as_index_form {
+    AS_BY_SLICES,   /* as ONNX's Gather */
+    AS_BY_ELEMENTS, /* as GatherElements */
+    AS_BY_TUPLES    /* as GatherND, with batch_dims as the axis */
+} as_index_form;
+typedef enum as_scatter_mode {
+    AS_SCATTER_REPLACE,
+    AS_SCATTER_ADD,
+    AS_SCATTER_MUL,
+    AS_SCATTER_MAX,
+    AS_SCATTER_MIN
+} as_scatter_mode;
+typedef struct as_indexing {
+    as_size form, axis, mode;
+} as_indexing;
+extern const as_op as_gather_op;
+as_value *as_ir_gather(as_ir *ir, as_value *x, as_value *indices, as_index_form form, int32_t axis);
+as_value *as_ir_scatter(as_ir *ir, as_value *x, as_value *indices, as_value *updates, as_indexing indexing);
+
+/* arg_extreme.c: the i64 index of the first or last extreme. The axis stays, with a length of 1. */
+as_value *as_ir_arg_extreme(as_ir *ir, as_value *x, int32_t axis, bool largest, bool last);
+
 /* normalize.c: `mode` is an as_normalize_mode. */
 as_value *as_ir_normalize(as_ir *ir, as_value *x, int mode, unsigned axis_bits, double epsilon);
 

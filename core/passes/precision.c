@@ -7,6 +7,7 @@
  *   - results of reductions, and what is computed from them alone;
  *   - floats made only of sizes, integers and constants, until they meet an activation.
  *
+ * Rows of a table that data choose are activations, as in an embedding, unless they become integers.
  * One whose readers would all round it at once, as a convolution does, is rounded by its maker.
  */
 #include <math.h>
@@ -34,6 +35,7 @@ typedef struct facts {
     bool bounded;       /* its magnitude cannot grow with the data, as a sigmoid's cannot */
     bool is_power;      /* a square, power or exponential, or a sum or multiple of such */
     bool after_product; /* it could be part of a convolution's epilogue, which stores only 16 bits */
+    bool from_data;     /* it depends on the elements of an input */
     bool feeds_sum, feeds_other, feeds_integer, feeds_coordinates;
     bool read_wide; /* some reader gains from f32 */
 } facts;
@@ -122,6 +124,7 @@ static facts join_operands(const as_ir_node *node, const facts *all) {
             joined.nature = (nature)as_max(joined.nature, all[input->id].nature);
             joined.after_product |= all[input->id].after_product;
         }
+        joined.from_data |= input && all[input->id].from_data;
         joined.bounded = joined.bounded && (!input || is_bounded(input, all));
     }
     return joined;
@@ -152,10 +155,15 @@ static bool is_exact_product(const as_ir_node *node, facts operands) {
     return node->op->arithmetic == AS_MULTIPLIES && operands.nature == FROM_SIZES && !operands.bounded;
 }
 
+static bool is_embedding(const as_ir_node *node, const facts *all) {
+    return node->op == &as_gather_op && node->inputs[0]->storage == AS_STORAGE_CONSTANT &&
+           all[node->inputs[1]->id].from_data && !all[node->outputs[0]->id].feeds_integer;
+}
+
 static nature nature_of(const as_ir_node *node, const facts *all, facts operands) {
     switch (node->op->arithmetic) {
     case AS_MOVES:
-        return operands.nature;
+        return is_embedding(node, all) ? ACTIVATION : operands.nature;
     case AS_COMPUTES:
         return is_elementwise(node)         ? nature_of_elementwise(node, all, operands)
                : operands.nature == SUMMAND ? ACTIVATION
@@ -170,6 +178,7 @@ static nature nature_of(const as_ir_node *node, const facts *all, facts operands
 static void find_natures(const as_ir *ir, facts *all) {
     for (int32_t i = 0; i < ir->input_count; i++) {
         all[ir->inputs[i]->id].nature = ACTIVATION;
+        all[ir->inputs[i]->id].from_data = true;
     }
     for (int32_t i = 0; i < ir->node_count; i++) {
         const as_ir_node *node = ir->nodes[i];
@@ -181,6 +190,7 @@ static void find_natures(const as_ir *ir, facts *all) {
             facts *own = &all[node->outputs[j]->id];
             own->nature = nature_of(node, all, operands);
             own->is_power = is_power(node, all);
+            own->from_data = operands.from_data;
             own->bounded = bounds_its_result(node) || (keeps_bounds && operands.bounded);
             own->after_product =
                 is_product || (operands.after_product && node->op->arithmetic != AS_SUMMARISES);

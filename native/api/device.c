@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "native/api/options.h"
-#include "native/device/device.h"
+#include "native/device/index_watch.h"
 #include "native/memory/memory.h"
 
 enum {
@@ -81,7 +81,8 @@ const char *as_device_name(const as_device *device) {
 }
 
 as_status as_device_finish(as_device *device, as_stream stream, as_error *error) {
-    return device->ops->stream_finish(device, stream, error);
+    AS_TRY(device->ops->stream_finish(device, stream, error));
+    return as_index_watch_check_stream(device, stream, error);
 }
 
 as_status as_device_allocate(as_device *device, size_t bytes, as_stream stream, void **out, as_error *error) {
@@ -99,5 +100,6 @@ as_status as_device_upload(as_device *device, void *to, const void *host, size_t
 
 as_status as_device_download(as_device *device, void *host, const void *from, size_t bytes, as_stream stream,
                              as_error *error) {
-    return device->ops->copy(device, host, from, bytes, AS_COPY_TO_HOST, stream, error);
+    AS_TRY(device->ops->copy(device, host, from, bytes, AS_COPY_TO_HOST, stream, error));
+    return as_index_watch_check_stream(device, stream, error);
 }

@@ -10,6 +10,7 @@ typedef struct as_cpu_call {
     const as_variant *variant;
     void *operands[AS_OPERAND_COUNT];
     void *workspace, *counters, *prepared;
+    uint32_t *index_flag; /* see AS_WORD_INDEX_FLAG */
     int64_t split;
     int64_t sizes[AS_MAX_SIZES];
 } as_cpu_call;
@@ -31,5 +32,7 @@ void as_cpu_epilogue(const as_epilogue *epilogue, float *values, const float *co
 /* Convert `count` elements, `step` apart from element `offset` on, from and to any type of tensor. */
 void as_cpu_load(float *to, const void *from, as_dtype dtype, int64_t offset, int64_t step, int64_t count);
 void as_cpu_store(void *to, as_dtype dtype, int64_t offset, int64_t step, const float *from, int64_t count);
+/* Copies neighbours of an operand to `out`. It converts them if the types differ, and integers stay exact. */
+void as_cpu_copy_to_out(const as_cpu_call *call, int64_t to, int operand, int64_t from, int64_t count);
 
 #endif

@@ -70,6 +70,19 @@ static void release(as_device *device, void *memory) {
     }
 }
 
+static as_status allocate_mapped(as_device *device, size_t bytes, void **out, as_error *error) {
+    *out = NULL;
+    FORWARD("allocating on the host", error, cuMemHostAlloc(out, bytes, CU_MEMHOSTALLOC_DEVICEMAP));
+    return status;
+}
+
+static void release_mapped(as_device *device, void *memory) {
+    if (memory) {
+        FORWARD("freeing on the host", NULL, cuMemFreeHost(memory));
+        (void)status;
+    }
+}
+
 static as_status stream_finish(as_device *device, as_stream stream, as_error *error) {
     FORWARD("waiting for a stream", error, cuStreamSynchronize(stream));
     return status;
@@ -187,6 +200,8 @@ static const as_device_ops ops = {
     .leave = leave,
     .allocate = allocate,
     .release = release,
+    .allocate_mapped = allocate_mapped,
+    .release_mapped = release_mapped,
     .copy = copy,
     .fill = fill,
     .stream_create = stream_create,

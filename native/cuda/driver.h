@@ -31,6 +31,8 @@ CUresult CUDAAPI cuEventElapsedTime(float *ms, CUevent start, CUevent end);
     X(cuThreadExchangeStreamCaptureMode)                                                                     \
     X(cuMemAlloc)                                                                                            \
     X(cuMemFree)                                                                                             \
+    X(cuMemHostAlloc)                                                                                        \
+    X(cuMemFreeHost)                                                                                         \
     X(cuMemcpyHtoDAsync)                                                                                     \
     X(cuMemcpyDtoHAsync)                                                                                     \
     X(cuMemcpyDtoDAsync)                                                                                     \

@@ -62,6 +62,9 @@ typedef struct as_device_ops {
     /* Straight from the system, aligned to 256 bytes; release waits for the device. See also memory.h. */
     as_status (*allocate)(as_device *device, size_t bytes, void **out, as_error *error);
     void (*release)(as_device *device, void *memory);
+    /* Memory of the host that kernels can write at the same address, so that reading it needs no wait. */
+    as_status (*allocate_mapped)(as_device *device, size_t bytes, void **out, as_error *error);
+    void (*release_mapped)(as_device *device, void *memory);
     as_status (*copy)(as_device *device, void *to, const void *from, size_t bytes, as_copy_kind kind,
                       as_stream stream, as_error *error);
     as_status (*fill)(as_device *device, void *to, uint8_t byte, size_t bytes, as_stream stream,
@@ -103,9 +106,10 @@ struct as_device {
     as_identity identity;
     int32_t ordinal; /* the N of "cuda:N" */
     int64_t memory_bytes;
-    const char *package_folders; /* of as_device_options, or NULL */
-    int64_t compilations;        /* modules that were in no cache; a counter of native/atomics/lane.h */
-    struct as_memory_pool *pool; /* see native/memory/memory.h */
+    const char *package_folders;    /* of as_device_options, or NULL */
+    int64_t compilations;           /* modules that were in no cache; a counter of native/atomics/lane.h */
+    struct as_memory_pool *pool;    /* see native/memory/memory.h */
+    struct as_index_watch *watches; /* see index_watch.h */
 };
 
 /* Each fills in all but the pool. */

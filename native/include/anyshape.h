@@ -48,7 +48,8 @@ AS_API void as_device_close(as_device *device);
 AS_API bool as_device_is_gpu(const as_device *device);
 /* Such as "NVIDIA H100 80GB HBM3". */
 AS_API const char *as_device_name(const as_device *device);
-/* Waits until the stream has done its work. */
+/* Waits until the stream has done its work. Like a download, it reports an index out of range in a call
+ * there. */
 AS_API as_status as_device_finish(as_device *device, as_stream stream, as_error *error);
 
 /* Memory in stream order, for programs that have none of their own. Sessions take any device pointers. */

@@ -88,6 +88,16 @@ CUresult cuMemFree(CUdeviceptr address) {
     return CUDA_SUCCESS;
 }
 
+/* The emulated device's memory is the host's anyway. */
+CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned flags) {
+    (void)flags;
+    return cuMemAlloc((CUdeviceptr *)address, bytes);
+}
+
+CUresult cuMemFreeHost(void *address) {
+    return cuMemFree((CUdeviceptr)address);
+}
+
 /* NULL unless all the bytes are in one allocation. */
 static void *resolve(CUdeviceptr address, size_t bytes) {
     for (const allocation *record = allocations; record; record = record->next) {

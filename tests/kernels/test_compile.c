@@ -72,6 +72,10 @@ static as_network *other_operators(void) {
         {"InstanceNormalization", {"x", "ones", "ones"}, 3},
         {"Transpose", {"x"}, 1},
         {"CumSum", {"x", "one"}, 2},
+        {"TopK", {"x", "one"}, 2},
+        {"ArgMax", {"x"}, 1},
+        {"GatherElements", {"x", "ArgMax"}, 2},
+        {"ScatterElements", {"x", "ArgMax", "GatherElements"}, 3},
         {"Conv", {"x", "filter"}, 2},
     };
     static const float ones[32 * 32] = {1};

@@ -257,7 +257,6 @@ def relative_positions(x, a, table):
 LEFT_OUT = {
     ("encoder_layer", "script"): "it fixes the length of the sequence",
     ("shuffles", "dynamo"): "its SpaceToDepth orders the channels unlike pixel_unshuffle",
-    ("periods", "dynamo"): "it writes 1-D linear interpolation with GatherND",
     ("statistics_pooling", "dynamo"): "torch.export fails",
 }
 

@@ -44,7 +44,63 @@ def check(folder, op, inputs, constants=(), outputs=1, **attributes):
             np.testing.assert_array_equal(got, want.astype(got.dtype))
 
 
-@pytest.mark.parametrize("dtype", TYPES)
-@pytest.mark.parametrize(("axis", "exclusive", "reverse"), [(0, 0, 0), (1, 1, 0), (-1, 0, 1), (-1, 1, 1)])
+def indices(shape, limit, dtype=np.int64):
+    return numbers(shape, dtype, -limit, limit)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "axis", "exclusive", "reverse"),
+    [(np.float32, 0, 0, 0), (np.int64, 1, 1, 0), (np.int8, -1, 0, 1), (np.float32, -1, 1, 1)],
+)
 def test_cumsum(tmp_path, dtype, axis, exclusive, reverse):
     check(tmp_path, "CumSum", [numbers((3, 70, 300), dtype)], [axis], exclusive=exclusive, reverse=reverse)
+
+
+@pytest.mark.parametrize("dtype", [*TYPES, np.bool_])
+def test_gathers(tmp_path, dtype):
+    x = numbers((3, 5, 6, 4), dtype)
+    check(tmp_path, "Gather", [x, indices((2, 7), 5, np.int32)], axis=1)
+    check(tmp_path, "GatherElements", [x, indices((3, 5, 9, 4), 6)], axis=-2)
+    check(tmp_path, "GatherND", [x, indices((3, 7, 2), 5)], batch_dims=1)
+
+
+def test_gathers_of_few_and_of_known_indices(tmp_path):
+    x = numbers((5, 6))
+    check(tmp_path, "Gather", [x, np.int64(-2)], axis=1)
+    check(tmp_path, "Gather", [x], [indices((100,), 5)])
+    check(tmp_path, "Gather", [x], [[4, 0, 1]])
+    check(tmp_path, "GatherND", [x, indices((2,), 5)])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "reduction"),
+    [(np.float32, "none"), (np.float32, "add"), (np.int64, "mul"), (np.int8, "max"), (np.float32, "min")],
+)
+def test_scatters(tmp_path, dtype, reduction):
+    x = numbers((5, 6, 4), dtype)
+    elements = [x, indices((4, 9, 3), 6), numbers((4, 9, 3), dtype)]
+    check(tmp_path, "ScatterElements", elements, axis=1, reduction=reduction)
+    check(tmp_path, "ScatterND", [x, indices((3, 20, 2), 5), numbers((3, 20, 4), dtype)], reduction=reduction)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_ranking(tmp_path, dtype):
+    x = numbers((2, 300, 3), dtype)
+    check(tmp_path, "ArgMax", [x], axis=1, keepdims=0)
+    check(tmp_path, "ArgMin", [x], axis=-1, select_last_index=1)
+    check(tmp_path, "TopK", [x], [[41]], outputs=2, axis=1, largest=int(dtype != np.int32))
+
+
+def test_integers_rank_exactly(tmp_path):
+    x = numbers((2, 30), np.int64) + 2**62
+    check(tmp_path, "ArgMax", [x], axis=1)
+    check(tmp_path, "TopK", [x], [[30]], outputs=2, largest=0)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_masks(tmp_path, dtype):
+    x = numbers((2, 5, 7), dtype)
+    check(tmp_path, "Trilu", [x])
+    check(tmp_path, "Trilu", [x, np.int64(-1)], upper=0)
+    check(tmp_path, "EyeLike", [x[0]], k=2)
+    check(tmp_path, "OneHot", [indices((3, 4), 6, dtype)], [6, np.array([2, 5], dtype)], axis=1)

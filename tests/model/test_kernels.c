@@ -210,6 +210,50 @@ TEST(recurrences) {
     check_cases(cases, AS_COUNT(cases));
 }
 
+/* Indices from -5 to 5, with many repeats, of an input that is called `name`. */
+#define INDICES(name, shape) "input " name " " shape "; m = Mul " name " #5.0; i = Cast m to=7; "
+
+TEST(indexing) {
+    static const operator_case cases[] = {
+        {"input x n,h,8; " INDICES("j", "w,3") "y = Gather x i axis=1; output y",
+         F32,
+         {{2, 6, 50}, {1, 7, 0}},
+         false},
+        {"input x n,h,8; input u n,w,7; " INDICES(
+             "j", "n,w,7") "y = ScatterElements x i u axis=1 reduction=add; output y",
+         F32,
+         {{2, 6, 50}},
+         false},
+        {"input x n,h,8; input u w,8; " INDICES("j", "w,2") "y = ScatterND x i u; output y",
+         F32,
+         {{6, 7, 300}},
+         true},
+        {"input x n,h,w; " INDICES("j", "n,h,9") "y = GatherElements x i axis=2; output y",
+         F32,
+         {{3, 20, 6}},
+         true},
+        {"input x n,h,w,6; " INDICES("j", "n,9,2") "y = GatherND x i batch_dims=1; output y",
+         F32,
+         {{3, 20, 6}},
+         true},
+        {"input x n,w; i = ArgMax x axis=1; y = Gather ~300,16 i; output y", F16, {{2, 3}}, true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
+TEST(ranking) {
+    static const operator_case cases[] = {
+        {"input x n,w; y = ArgMax x axis=1 select_last_index=1; output y", F32, {{3, 2100}, {9, 1}}, false},
+        {INDICES("x", "n,h,w") "y = ArgMin i axis=1; output y", F32, {{2, 70, 19}}, true},
+        {"input x n,w; v,y = TopK x 37; output v; output y", F32, {{2, 2100}, {1, 37}}, false},
+        {INDICES("x", "n,h,w") "s = Shape x start=2; v,y = TopK i s axis=1 largest=0; output y",
+         F32,
+         {{1, 600, 3}, {1, 5, 5}},
+         true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
 TEST(products) {
     static const operator_case cases[] = {
         {"input a 2,3,m,k; input b 3,n,k; t = Transpose b perm=0,2,1; p = MatMul a t; y = Relu p; output y",

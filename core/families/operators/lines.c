@@ -3,6 +3,7 @@
 
 #include "core/families/operators/streaming.h"
 #include "core/ops/cumsum.h"
+#include "core/ops/ranking.h"
 
 enum {
     WARPS = 8,
@@ -51,3 +52,4 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     }
 
 LINE_FAMILY(cumsum);
+LINE_FAMILY(arg_extreme);

@@ -136,6 +136,9 @@ static void bind_lasting_words(const as_session *session, const as_schedule *sch
     uintptr_t scratch = slot_address(session, as_scratch_slot(network, index));
     void *prepared = session->bindings[schedule->id].prepared[index];
     words[AS_WORD_PREPARED] = prepared ? (uintptr_t)prepared : scratch;
+    if (layer->op->follows_indices) {
+        words[AS_WORD_INDEX_FLAG] = (uintptr_t)&session->watch.flags[index];
+    }
     words[AS_WORD_WORKSPACE] = scratch + (uintptr_t)as_scratch_prepared_bytes(layer, &scheduled->recipe);
     words[AS_WORD_COUNTERS] = slot_address(session, as_counter_slot(network, index));
     words[AS_WORD_SPLIT] = (uint64_t)scheduled->choice.policy.split;

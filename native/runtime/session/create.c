@@ -93,6 +93,7 @@ static as_status set_up(as_session *session, const as_plan *plan, as_error *erro
     AS_TRY(decide(session, plan, error));
     as_dispatch *dispatch = session->dispatch;
     AS_TRY(set_up_common(session, error));
+    AS_TRY(as_index_watch_open(&session->watch, device, session->network, error));
     AS_TRY(as_session_open_cudnn(session, error));
     AS_TRY(as_session_replace_arena(session, &dispatch->placement, session->stream, error));
     AS_TRY(as_residency_acquire(session->first->network, session->network, device, &session->weights, error));
@@ -191,6 +192,7 @@ static void release(as_session *session) {
         as_memory_release(device, session->retired_arenas[i], session->stream);
     }
     as_memory_release(device, session->arena, session->stream);
+    as_index_watch_close(&session->watch);
     as_session_close_cudnn(session);
     as_residency_release(session->weights);
     as_dispatch_free(session->dispatch);

@@ -112,7 +112,7 @@ static as_status mark_call(as_session *session, as_stream stream, as_error *erro
     as_device *device = session->device;
     as_error cause;
     if (device->ops->event_record(device, session->last_call, stream, NULL) == AS_OK ||
-        as_device_finish(device, stream, &cause) == AS_OK) {
+        device->ops->stream_finish(device, stream, &cause) == AS_OK) {
         return AS_OK;
     }
     session->first->is_lost = true;
@@ -161,7 +161,11 @@ static as_status run_route(as_session *session, as_route *route, const int64_t *
     }
     bool runs = has_results(session);
     if (runs) {
+        AS_TRY(as_index_watch_check(&session->watch, stream, error)); /* of earlier calls on a GPU */
         AS_TRY(submit(session, route, stream, error));
+    }
+    if (runs && !as_device_is_gpu(session->device)) {
+        AS_TRY(as_index_watch_check(&session->watch, stream, error));
     }
     account(session->first, runs ? route : &(as_route){0}, axes);
     return AS_OK;

@@ -4,6 +4,7 @@
 
 #include "core/dispatch/dispatch.h"
 #include "core/network/conditions.h"
+#include "native/device/index_watch.h"
 #include "native/device/utilities.h"
 #include "native/runtime/session/residency.h"
 
@@ -47,6 +48,7 @@ struct as_session {
     as_plan *plan; /* in the first: the caller's, fitted to this network and device, if there is one */
     as_dispatch *dispatch;
     as_residency *weights;
+    as_index_watch watch;
     as_stream stream;    /* for setting up and tearing down */
     as_event *last_call; /* orders calls, which share the arena, across streams */
     uint64_t *pointers;  /* of the call: its inputs, then its outputs */

@@ -1,6 +1,7 @@
 #include "native/runtime/trial/ports.h"
 
 #include "core/base/hash.h"
+#include "native/runtime/session/session.h"
 
 static int32_t port_count(const as_network *network) {
     return network->input_count + network->output_count;
@@ -49,6 +50,7 @@ as_status as_ports_reserve(as_ports *ports, const int64_t *axes, as_error *error
 }
 
 as_status as_ports_run(const as_ports *ports, as_session *session, const int64_t *axes, as_error *error) {
+    session->watch.is_muted = true;
     return as_session_run(session, axes, (const void *const *)ports->pointers,
                           ports->pointers + ports->network->input_count, ports->lab->stream, error);
 }

@@ -1,0 +1,186 @@
+/*
+ * The families of gather, scatter and top_k. A scatter's workspace holds a list of positions for each place:
+ * a 64-bit head for each place, then a link for each position. That of top_k holds a key and an index for
+ * each result.
+ */
+#include "core/ops/indexing.h"
+
+#include "core/families/operators/streaming.h"
+#include "core/ops/ranking.h"
+
+enum {
+    WARPS = 8,
+    THREADS = 32 * WARPS,
+    SHORT_LINE = 512, /* one warp of top_k is enough for it */
+    TOP_K_PASSES = 5  /* over a line, as a rule */
+};
+enum {
+    COUNT,
+    NARROW
+};
+
+static int64_t position_count(const int64_t *sizes) {
+    return sizes[AS_INDEXING_INNER] > 0 ? as_size_product(sizes, 0, AS_MAX_RANK) : 0;
+}
+
+static int64_t place_count(const int64_t *sizes) {
+    return sizes[AS_INDEXING_INNER] > 0 ? sizes[AS_INDEXING_PLACES] : 0;
+}
+
+static int64_t chosen_count(const int64_t *sizes) {
+    return as_line_count(sizes) * sizes[AS_TOP_K_COUNT];
+}
+
+static int64_t workspace_bytes(const as_problem *problem) {
+    const int64_t *sizes = problem->sizes;
+    int64_t words = problem->layer->op == &as_top_k_layer     ? 2 * chosen_count(sizes)
+                    : problem->layer->op == &as_scatter_layer ? place_count(sizes) + position_count(sizes)
+                                                              : 0;
+    return words * (int64_t)sizeof(int64_t);
+}
+
+static double moved_elements(const as_problem *problem) {
+    const int64_t *sizes = problem->sizes;
+    if (problem->layer->op == &as_top_k_layer) {
+        return TOP_K_PASSES * (double)as_line_count(sizes) * (double)sizes[AS_LINE_LENGTH];
+    }
+    int64_t slices =
+        position_count(sizes) + (problem->layer->op == &as_scatter_layer ? place_count(sizes) : 0);
+    return 2 * (double)slices * (double)sizes[AS_INDEXING_INNER];
+}
+
+/* On CUDA, a thread of gather and of scatter's last step moves COUNT elements of a slice. */
+
+static void slice_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)target;
+    int32_t count = as_vector_within(layer, layer->fixed[AS_INDEXING_INNER]);
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, false}});
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, true}});
+}
+
+static void add_cuda_step(as_recipe *out, const char *entry, int64_t items) {
+    out->steps[out->step_count++] =
+        (as_step){.entry = entry, .tiles = as_ceil_div(items, THREADS), .threads = THREADS};
+}
+
+static void slice_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                         as_recipe *out) {
+    (void)policy;
+    const int64_t *sizes = problem->sizes;
+    const int32_t *values = variant->values;
+    int64_t vectors = sizes[AS_INDEXING_INNER] / values[COUNT];
+    out->needs = (as_needs){values[COUNT] > 1 ? 16 : 0, values[NARROW] ? AS_INDEX_32_TENSOR : AS_INDEX_64};
+    out->workspace_bytes = workspace_bytes(problem);
+    if (problem->layer->op == &as_gather_layer) {
+        add_cuda_step(out, "gather", position_count(sizes) * vectors);
+        return;
+    }
+    add_cuda_step(out, "scatter_clear", place_count(sizes));
+    add_cuda_step(out, "scatter_link", position_count(sizes));
+    if (problem->layer->attributes[AS_ATTRIBUTE_MODE] != AS_SCATTER_REPLACE) {
+        add_cuda_step(out, "scatter_sort", place_count(sizes));
+    }
+    add_cuda_step(out, "scatter", place_count(sizes) * vectors);
+}
+
+static double slice_estimate_us(const as_problem *problem, const as_variant *variant,
+                                const as_policy *policy) {
+    as_recipe recipe = as_variant_recipe(problem, variant, policy);
+    double efficiency = !variant->values[NARROW] ? 0.1 : variant->values[COUNT] < 4 ? 0.25 : 0.7;
+    return !variant->values[NARROW] + recipe.step_count - 1 +
+           as_streaming_us(problem, moved_elements(problem), efficiency,
+                           recipe.steps[recipe.step_count - 1].tiles);
+}
+
+#define SLICE_FAMILY(op)                                                                                     \
+    const as_family as_family_##op = {                                                                       \
+        .name = #op,                                                                                         \
+        .kinds = {&as_##op##_layer},                                                                         \
+        .device = AS_DEVICE_CUDA,                                                                            \
+        .role = AS_FAMILY_FALLBACK,                                                                          \
+        .parameters = {"COUNT", "NARROW"},                                                                   \
+        .variants = slice_variants,                                                                          \
+        .recipe = slice_recipe,                                                                              \
+        .estimate_us = slice_estimate_us,                                                                    \
+    }
+
+SLICE_FAMILY(gather);
+SLICE_FAMILY(scatter);
+
+/* On CUDA, a block of top_k takes a line. */
+
+static void top_k_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)layer, (void)target;
+    as_variants_add(out, (as_variant){.num_warps = 16});
+    as_variants_add(out, (as_variant){.num_warps = 1});
+}
+
+static void top_k_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                         as_recipe *out) {
+    (void)policy;
+    out->workspace_bytes = workspace_bytes(problem);
+    out->steps[out->step_count++] = (as_step){
+        .entry = "top_k", .tiles = as_line_count(problem->sizes), .threads = 32 * variant->num_warps};
+}
+
+static double top_k_estimate_us(const as_problem *problem, const as_variant *variant,
+                                const as_policy *policy) {
+    (void)policy;
+    bool suits = (problem->sizes[AS_LINE_LENGTH] <= SHORT_LINE) == (variant->num_warps == 1);
+    return !suits + as_streaming_us(problem, moved_elements(problem), suits ? 0.1 : 0.02,
+                                    as_line_count(problem->sizes));
+}
+
+const as_family as_family_top_k = {
+    .name = "top_k",
+    .kinds = {&as_top_k_layer},
+    .device = AS_DEVICE_CUDA,
+    .role = AS_FAMILY_FALLBACK,
+    .variants = top_k_variants,
+    .recipe = top_k_recipe,
+    .estimate_us = top_k_estimate_us,
+};
+
+/* On the CPU, a tile is a position of gather, a place of scatter, or a line of top_k. */
+
+static void cpu_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)layer, (void)target;
+    as_variants_add(out, (as_variant){0});
+}
+
+static void cpu_policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
+    (void)variant;
+    as_policies_add(out, 4 * (int64_t)problem->target->units, 1);
+}
+
+static void cpu_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                       as_recipe *out) {
+    (void)variant, (void)policy;
+    const as_layer_kind *kind = problem->layer->op;
+    const int64_t *sizes = problem->sizes;
+    out->workspace_bytes = workspace_bytes(problem);
+    if (kind == &as_scatter_layer) {
+        out->steps[out->step_count++] =
+            (as_step){.entry = "scatter_link", .tiles = sizes[AS_INDEXING_INNER] > 0};
+    }
+    int64_t tiles = kind == &as_top_k_layer    ? as_line_count(sizes)
+                    : kind == &as_gather_layer ? position_count(sizes)
+                                               : place_count(sizes);
+    out->steps[out->step_count++] = (as_step){.entry = kind->name, .tiles = tiles};
+}
+
+static double cpu_estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
+    as_recipe recipe = as_variant_recipe(problem, variant, policy);
+    return as_streaming_us(problem, moved_elements(problem), 0.1, recipe.steps[recipe.step_count - 1].tiles);
+}
+
+const as_family as_family_cpu_indexing = {
+    .name = "cpu_indexing",
+    .kinds = {&as_gather_layer, &as_scatter_layer, &as_top_k_layer},
+    .device = AS_DEVICE_CPU,
+    .role = AS_FAMILY_FALLBACK,
+    .variants = cpu_variants,
+    .policies = cpu_policies,
+    .recipe = cpu_recipe,
+    .estimate_us = cpu_estimate_us,
+};

@@ -1,0 +1,41 @@
+// The index of each line's largest or smallest element. Lanes take elements in turn, and then meet in a tree.
+#include "lines.cuh"
+#include "ranking.cuh"
+
+DEVICE Ranked better(Ranked a, Ranked b) {
+    const bool wins_tie = LAST ? a.index > b.index : a.index < b.index;
+    return a.score > b.score || (a.score == b.score && wins_tie) ? a : b;
+}
+
+// The result is the first lane's.
+DEVICE Ranked best_of_lanes(const Line &line, Ranked best) {
+    __shared__ Ranked bests[THREADS];
+    for (int distance = LANES / 2; distance > 0; distance /= 2) {
+        bests[threadIdx.x] = best;
+        __syncthreads();
+        if (line.lane < distance) {
+            best = better(best, bests[threadIdx.x + distance * line.lane_step]);
+        }
+        __syncthreads();
+    }
+    return best;
+}
+
+KERNEL(THREADS) arg_extreme(const Arguments arguments) {
+    const TypeA *a = arguments.a();
+    TypeOut *out = arguments.operand<OPERAND_OUT, TypeOut>();
+    for_each_line(arguments, [&](const Line &line) {
+        Ranked best = {0, LAST ? -1 : line.length}; // every element beats it
+        const i64 length = line.exists ? line.length : 0;
+#pragma unroll 4
+        for (i64 i = line.lane; i < length; i += LANES) {
+            const u64 key = key_of(a[line.start + i * line.step]);
+            const bool is_nan = is_float<TypeA> && key == HIGHEST_KEY;
+            best = better(best, Ranked{is_nan ? key : score_of(key), i});
+        }
+        best = best_of_lanes(line, best);
+        if (line.exists && line.lane == 0) {
+            out[line.number] = from_integer<TypeOut>(best.index);
+        }
+    });
+}
