@@ -1,5 +1,7 @@
 /* Every CUDA family compiles with NVRTC, which needs no GPU, for Hopper and for the oldest GPUs that it
  * serves. */
+#include <stdio.h>
+
 #include "tests/support/conformance.h"
 
 #ifdef AS_HAVE_CUDA
@@ -58,6 +60,7 @@ static as_network *other_operators(void) {
     const as_attribute window = {"kernel_shape", (const int64_t[]){2, 2}, NULL, 2, NULL};
     const as_attribute reflect = {"mode", .text = "reflect"};
     const as_attribute linear = {"mode", .text = "linear"};
+    const as_attribute cubic = {"mode", .text = "cubic"};
     const struct {
         const char *op, *inputs[3];
         int32_t input_count;
@@ -69,13 +72,16 @@ static as_network *other_operators(void) {
         {"MatMul", {"x", "x"}, 2},
         {"Pad", {"x", "pads"}, 2, &reflect},
         {"Resize", {"x", "", "scales"}, 3, &linear},
+        {"Resize", {"x", "", "scales"}, 3, &cubic},
+        {"GridSample", {"x", "grid"}, 2, &cubic},
         {"InstanceNormalization", {"x", "ones", "ones"}, 3},
         {"Transpose", {"x"}, 1},
         {"CumSum", {"x", "one"}, 2},
         {"TopK", {"x", "one"}, 2},
         {"ArgMax", {"x"}, 1},
-        {"GatherElements", {"x", "ArgMax"}, 2},
-        {"ScatterElements", {"x", "ArgMax", "GatherElements"}, 3},
+        {"GatherElements", {"x", "indices"}, 2},
+        {"ScatterElements", {"x", "indices", "single"}, 3},
+        {"RNN", {"steps", "weights", "weights"}, 3},
         {"Conv", {"x", "filter"}, 2},
     };
     static const float ones[32 * 32] = {1};
@@ -86,19 +92,31 @@ static as_network *other_operators(void) {
     CHECK_OK(as_builder_create("operators", &builder, &test_error));
     CHECK_OK(as_builder_add_input(
         builder, "x", (as_dimension[]){{NULL, 1}, {NULL, 32}, {"side", 0}, {"side", 0}}, 4, &test_error));
+    CHECK_OK(as_builder_add_input(builder, "steps", (as_dimension[]){{"side", 0}, {NULL, 1}, {NULL, 32}}, 3,
+                                  &test_error));
+    CHECK_OK(
+        as_builder_add_constant(builder, "weights", AS_F32, (int64_t[]){1, 32, 32}, 3, ones, &test_error));
     CHECK_OK(as_builder_add_constant(builder, "pads", AS_I64, (int64_t[]){8}, 1,
                                      (int64_t[]){0, 0, 1, 1, 0, 0, 1, 1}, &test_error));
     CHECK_OK(as_builder_add_constant(builder, "scales", AS_F32, (int64_t[]){4}, 1, (float[]){1, 1, 2, 2},
                                      &test_error));
     CHECK_OK(as_builder_add_constant(builder, "one", AS_I64, (int64_t[]){1}, 1, (int64_t[]){1}, &test_error));
+    CHECK_OK(as_builder_add_constant(builder, "indices", AS_I64, (int64_t[]){1, 1, 1, 1}, 4, (int64_t[]){0},
+                                     &test_error));
+    CHECK_OK(
+        as_builder_add_constant(builder, "single", AS_F32, (int64_t[]){1, 1, 1, 1}, 4, ones, &test_error));
+    CHECK_OK(as_builder_add_constant(builder, "grid", AS_F32, (int64_t[]){1, 4, 4, 2}, 4, ones, &test_error));
     CHECK_OK(as_builder_add_constant(builder, "ones", AS_F32, (int64_t[]){32}, 1, ones, &test_error));
     CHECK_OK(
         as_builder_add_constant(builder, "filter", AS_F32, (int64_t[]){32, 32, 1, 1}, 4, ones, &test_error));
     for (size_t i = 0; i < AS_COUNT(nodes); i++) {
-        as_node node = {nodes[i].op,  NULL, nodes[i].inputs,    nodes[i].input_count,
-                        &nodes[i].op, 1,    nodes[i].attribute, nodes[i].attribute != NULL};
+        char name[16];
+        snprintf(name, sizeof name, "y%zu", i);
+        const char *output = name;
+        as_node node = {nodes[i].op, NULL, nodes[i].inputs,    nodes[i].input_count,
+                        &output,     1,    nodes[i].attribute, nodes[i].attribute != NULL};
         CHECK_OK(as_builder_add_node(builder, &node, &test_error));
-        CHECK_OK(as_builder_add_output(builder, nodes[i].op, &test_error));
+        CHECK_OK(as_builder_add_output(builder, output, &test_error));
     }
     CHECK_OK(as_network_from_builder(builder, &options, &network, &test_error));
     as_builder_destroy(builder);
