@@ -98,7 +98,7 @@ static void translate_by_form(as_translation *t, const as_op *op) {
     char attributes[256] = "";
     for (const as_op_field *field = op->fields; field->name; field++) {
         size_t length = strlen(attributes);
-        if (field->input == 0) {
+        if (field->input == 0 || field->was_attribute) {
             snprintf(attributes + length, sizeof attributes - length, "%s%s", length ? " " : "", field->name);
         }
     }

@@ -7,6 +7,9 @@ static as_size read_size(const as_translation *t, const as_op_field *field) {
     if (field->choices) {
         return as_choice_attribute(t, field->name, field->choices);
     }
+    if (field->was_attribute && !as_input(t, field->input) == !as_has_attribute(t, field->name)) {
+        as_invalid(t->ir, "it needs its %s once, as an input or as an attribute", field->name);
+    }
     if (field->input == 0 || !as_input(t, field->input)) {
         return as_constant(&t->ir->sizes, as_integer_attribute(t, field->name, (int64_t)field->absent));
     }

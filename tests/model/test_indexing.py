@@ -6,6 +6,8 @@ import pytest
 from model_runs import run
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
+from onnxruntime import InferenceSession
+from single_nodes import Free, single
 
 TYPES = [np.float32, np.int64, np.int32, np.int8, np.uint8]
 
@@ -16,7 +18,7 @@ def numbers(shape, dtype=np.float32, low=-9, high=10):
 
 
 def check(folder, op, inputs, constants=(), outputs=1, **attributes):
-    """Runs one node with free lengths, and again with all its inputs constant. `constants` follow `inputs`."""
+    """Runs one node with free lengths, then with all its inputs constant. `constants` follow `inputs`."""
     arrays = {f"x{i}": np.asarray(array) for i, array in enumerate([*inputs, *constants])}
     names = [f"y{i}" for i in range(outputs)]
     for given in (list(arrays)[: len(inputs)], []):
@@ -35,10 +37,14 @@ def check(folder, op, inputs, constants=(), outputs=1, **attributes):
             [helper.make_empty_tensor_value_info(name) for name in names],
             [numpy_helper.from_array(array, name) for name, array in arrays.items() if name not in given],
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)])
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=10)
         onnx.save(model, folder / "model.onnx")
         feed = {name: arrays[name] for name in given}
-        wanted = ReferenceEvaluator(model).run(None, feed)
+        # The reference ignores `mul` in ScatterElements, and fails on `max` and `min` in ScatterND.
+        judge = (
+            InferenceSession(folder / "model.onnx") if op.startswith("Scatter") else ReferenceEvaluator(model)
+        )
+        wanted = judge.run(None, feed)
         for got, want in zip(run(folder / "model.onnx", feed, names), wanted, strict=True):
             assert got.shape == want.shape
             np.testing.assert_array_equal(got, want.astype(got.dtype))
@@ -89,6 +95,12 @@ def test_ranking(tmp_path, dtype):
     check(tmp_path, "ArgMax", [x], axis=1, keepdims=0)
     check(tmp_path, "ArgMin", [x], axis=-1, select_last_index=1)
     check(tmp_path, "TopK", [x], [[41]], outputs=2, axis=1, largest=int(dtype != np.int32))
+
+
+def test_top_k_of_old_opsets(tmp_path):
+    x = Free(numbers((2, 30)), "nw")
+    single(tmp_path, "TopK", x, opset=9, outputs=2, k=3).assert_as_onnx_runtime()
+    single(tmp_path, "TopK", x, outputs=2).assert_refused("needs its k")
 
 
 def test_integers_rank_exactly(tmp_path):

@@ -20,7 +20,7 @@ def onnx_forms():
     for path in sorted((ROOT / "core/ops").glob("*.c")):
         text = path.read_text()
         fields = re.findall(r"\{AS_FIELD\(\w+, (\w+)\)([^}]*)\}", text)
-        attributes = " ".join(name for name, traits in fields if ".input" not in traits)
+        attributes = " ".join(name for name, own in fields if ".input" not in own or ".was_attribute" in own)
         yield from ((*form, attributes) for form in re.findall(pattern, text))
 
 
