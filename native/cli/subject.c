@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "anyshape/model.h"
 #include "core/base/dtype.h"
 #include "core/plan/plan.h"
 #include "native/cli/conv_spec.h"
+#include "native/cli/input_values.h"
 
 as_status cli_in_file(const char *path, as_status status, as_error *error) {
     if (status != AS_OK && !strstr(error->message, path)) {
@@ -56,10 +56,13 @@ static as_status parse_free_axis(cli *context, const char *text, as_free_axis *o
     return colon && !out->input ? as_fail_memory(error) : AS_OK;
 }
 
-static as_status open_model(cli *context, as_error *error) {
-    as_model_options options = AS_MODEL_OPTIONS_INIT;
+as_status cli_model_options(cli *context, as_model_options *options, as_error *error) {
+    *options = (as_model_options)AS_MODEL_OPTIONS_INIT;
+    if (!context->file) {
+        return cli_misuse(context, error, "", "give a model's file");
+    }
     const char *precision = cli_value(context, "--precision", 0);
-    if (precision && !as_precision_parse(precision, &options.precision)) {
+    if (precision && !as_precision_parse(precision, &options->precision)) {
         return cli_misuse(context, error, "--precision",
                           "--precision is \"%s\"; it must be f32, tf32, f16 or bf16", precision);
     }
@@ -67,12 +70,12 @@ static as_status open_model(cli *context, as_error *error) {
     if (!axes) {
         return as_fail_memory(error);
     }
-    options.free_axes = axes;
-    for (const char *text; (text = cli_value(context, "--free-axis", options.free_axis_count));
-         options.free_axis_count++) {
-        AS_TRY(parse_free_axis(context, text, &axes[options.free_axis_count], error));
+    options->free_axes = axes;
+    for (const char *text; (text = cli_value(context, "--free-axis", options->free_axis_count));
+         options->free_axis_count++) {
+        AS_TRY(parse_free_axis(context, text, &axes[options->free_axis_count], error));
     }
-    return as_network_from_onnx(context->file, &options, &context->network, error);
+    return cli_input_values(context, "--pin", &options->pins, &options->pin_count, error);
 }
 
 as_status cli_open_network(cli *context, as_error *error) {
@@ -81,11 +84,13 @@ as_status cli_open_network(cli *context, as_error *error) {
         return cli_misuse(context, error, "", "give either a model's file or one --conv");
     }
     if (context->file) {
-        return open_model(context, error);
+        as_model_options options;
+        AS_TRY(cli_model_options(context, &options, error));
+        return as_network_from_onnx(context->file, &options, &context->network, error);
     }
-    if (cli_flag(context, "--precision") || cli_flag(context, "--free-axis")) {
+    if (cli_flag(context, "--precision") || cli_flag(context, "--free-axis") || cli_flag(context, "--pin")) {
         return cli_misuse(context, error, "--conv",
-                          "--precision and --free-axis are for models; a convolution takes mode=f16");
+                          "--precision, --free-axis and --pin are for models; a convolution takes mode=f16");
     }
     as_conv conv;
     as_status status = cli_parse_conv(spec, &conv, error);

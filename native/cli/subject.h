@@ -2,6 +2,7 @@
 #ifndef AS_CLI_SUBJECT_H
 #define AS_CLI_SUBJECT_H
 
+#include "anyshape/model.h"
 #include "native/cli/cli.h"
 
 #define CLI_DEVICE_OPTIONS CLI_VALUE("device"), CLI_VALUE("threads")
@@ -9,10 +10,11 @@
     "  --device D            auto (the default), cpu, cuda or cuda:N\n"                                      \
     "  --threads N           for CPU kernels and for compiling; the default is all usable CPUs\n"
 
-#define CLI_MODEL_OPTIONS CLI_VALUE("precision"), CLI_VALUES("free-axis")
+#define CLI_MODEL_OPTIONS CLI_VALUE("precision"), CLI_VALUES("free-axis"), CLI_VALUES("pin")
 #define CLI_MODEL_HELP                                                                                       \
     "  --precision P         of a model: f32 (the default), tf32, f16 or bf16\n"                             \
-    "  --free-axis NAME=[INPUT:]DIM   let a fixed dimension of a model's input change\n"
+    "  --free-axis NAME=[INPUT:]DIM   let a fixed dimension of a model's input change\n"                     \
+    "  --pin NAME=VALUE      make a model's input a constant: a number, true, false or FILE.npy\n"
 
 #define CLI_SIZES_OPTIONS                                                                                    \
     CLI_VALUES("range"), CLI_VALUE("trace"), CLI_VALUES("buckets"), CLI_VALUE("bucket-count")
@@ -24,6 +26,8 @@
     "  --buckets AXIS=B,B,.. your own upper bounds; AXIS may be a product, as in 'height*width'\n"
 
 as_status cli_open_device(cli *context, as_error *error);
+/* From CLI_MODEL_OPTIONS. There must be a file. */
+as_status cli_model_options(cli *context, as_model_options *options, as_error *error);
 /* From the file, or from --conv. */
 as_status cli_open_network(cli *context, as_error *error);
 /* From --trace, with a column for each axis of the network: one that the file lacks needs --range AXIS=SIZE.

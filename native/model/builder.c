@@ -23,6 +23,11 @@ static as_status check_name(const as_builder *builder, const char *name, as_erro
     return require(name && *name, "name", "must not be NULL or empty", error);
 }
 
+static as_status check_dtype(as_dtype dtype, as_error *error) {
+    return require(dtype == AS_F64 || as_dtype_suits_networks(dtype), "dtype", "must be " AS_TYPES_IN_WORDS,
+                   error);
+}
+
 static as_status check_list(const void *items, int32_t count, int32_t most, const char *argument,
                             as_error *error) {
     if (count < 0 || count > most || (count > 0 && !items)) {
@@ -71,10 +76,16 @@ void as_builder_destroy(as_builder *builder) {
 
 as_status as_builder_add_input(as_builder *builder, const char *name, const as_dimension *dims, int32_t rank,
                                as_error *error) {
+    return as_builder_add_typed_input(builder, name, AS_F32, dims, rank, error);
+}
+
+as_status as_builder_add_typed_input(as_builder *builder, const char *name, as_dtype dtype,
+                                     const as_dimension *dims, int32_t rank, as_error *error) {
     AS_TRY(check_name(builder, name, error));
+    AS_TRY(check_dtype(dtype, error));
     AS_TRY(check_list(dims, rank, AS_MAX_RANK, "dims", error));
     as_model *model = &builder->model;
-    as_model_input input = {.rank = rank};
+    as_model_input input = {.dtype = dtype, .rank = rank};
     AS_TRY(copy_text(model, name, &input.name, error));
     for (int32_t d = 0; d < rank; d++) {
         input.lengths[d] = dims[d].length;
@@ -90,8 +101,7 @@ as_status as_builder_add_constant(as_builder *builder, const char *name, as_dtyp
                                   int32_t rank, const void *data, as_error *error) {
     AS_TRY(check_name(builder, name, error));
     AS_TRY(check_list(dims, rank, AS_MAX_RANK, "dims", error));
-    AS_TRY(require(dtype == AS_F64 || as_dtype_suits_networks(dtype), "dtype", "must be " AS_TYPES_IN_WORDS,
-                   error));
+    AS_TRY(check_dtype(dtype, error));
     as_model_constant constant = {.literal = {.dtype = dtype}};
     AS_TRY(require(as_literal_set_shape(&constant.literal, dims, rank), "dims",
                    "must not be negative, or make more than 2^39 elements", error));

@@ -306,12 +306,17 @@ static as_status check_type(const char *name, const char *text, as_dtype wanted,
     return AS_OK;
 }
 
-as_status as_npy_read_from(FILE *file, const char *name, as_dtype dtype, as_npy *out, as_error *error) {
+/* With `wanted` NULL, the type is the widest of the file's kind. */
+static as_status read_array(FILE *file, const char *name, const as_dtype *wanted, as_npy *out,
+                            as_error *error) {
     *out = (as_npy){0};
     header found;
     AS_TRY(read_header(file, name, &found, error));
+    element_type type = parse_type(found.type);
+    as_dtype widest = type.kind != 'f' && type.bytes > 0 ? AS_I64 : AS_F64;
+    as_dtype dtype = wanted ? *wanted : widest;
     AS_TRY(check_type(name, found.type, dtype, error));
-    int64_t width = (int64_t)parse_type(found.type).bytes;
+    int64_t width = (int64_t)type.bytes;
     int64_t count = count_elements(found.dims, found.rank);
     if (count < 0 || count * width > AS_MAX_TENSOR_BYTES) {
         return as_fail(error, AS_LIMIT_EXCEEDED, name,
@@ -330,15 +335,27 @@ as_status as_npy_read_from(FILE *file, const char *name, as_dtype dtype, as_npy 
     return AS_OK;
 }
 
-as_status as_npy_read(const char *path, as_dtype dtype, as_npy *out, as_error *error) {
+as_status as_npy_read_from(FILE *file, const char *name, as_dtype dtype, as_npy *out, as_error *error) {
+    return read_array(file, name, &dtype, out, error);
+}
+
+static as_status read_path(const char *path, const as_dtype *wanted, as_npy *out, as_error *error) {
     *out = (as_npy){0};
     FILE *file = fopen(path, "rbe");
     if (!file) {
         return as_file_fail(error, "open", path, errno);
     }
-    as_status status = as_npy_read_from(file, path, dtype, out, error);
+    as_status status = read_array(file, path, wanted, out, error);
     fclose(file);
     return status;
+}
+
+as_status as_npy_read(const char *path, as_dtype dtype, as_npy *out, as_error *error) {
+    return read_path(path, &dtype, out, error);
+}
+
+as_status as_npy_read_widened(const char *path, as_npy *out, as_error *error) {
+    return read_path(path, NULL, out, error);
 }
 
 /* NumPy's letter for a type. */

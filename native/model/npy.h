@@ -20,7 +20,9 @@ typedef struct as_npy {
  * an integer or bool. It refuses a value that `dtype` cannot hold. The caller frees out->data.
  */
 as_status as_npy_read(const char *path, as_dtype dtype, as_npy *out, as_error *error);
-/* The same from an open file or pipe, which it reads to the end. `name` is for messages. */
+/* The same to f64 or i64, whichever suits the file. */
+as_status as_npy_read_widened(const char *path, as_npy *out, as_error *error);
+/* as_npy_read from an open file or pipe, which it reads to the end. `name` is for messages. */
 as_status as_npy_read_from(FILE *file, const char *name, as_dtype dtype, as_npy *out, as_error *error);
 
 /* Writes by rename, floats as `stored` (f16, f32 or f64) and others in their own type. `bytes` is not read.

@@ -4,6 +4,8 @@ import json
 import subprocess
 from pathlib import Path
 
+import onnx.parser
+
 ROOT = Path(__file__).parents[2]
 PROGRAM = ROOT / "build/bin/anyshape"
 CONV = "pass=dgrad,c=3,k=8,filter=3,stride=2,n=2"
@@ -23,3 +25,9 @@ def answer(command, *words, code=0):
     done = call(command, *words, "--json")
     assert done.returncode == code, done.stderr
     return json.loads(done.stdout)
+
+
+def save_model(graph, name="model.onnx"):
+    """From ONNX's text form."""
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {graph}'), name)
+    return name

@@ -267,7 +267,7 @@ TEST(lengths_that_seldom_differ_stay_apart) {
 TEST(fixed_dimensions_can_be_declared_free) {
     const char *text = "input x 1,4,8,8; c = Conv x ~2,4,3,3; y = Reshape c 1,-1; output y";
     as_free_axis axes[] = {{"x", 3, "width"}, {NULL, 2, "height"}};
-    as_model_options options = {sizeof options, AS_PRECISION_F32, axes, 2};
+    as_model_options options = {sizeof options, AS_PRECISION_F32, axes, 2, NULL, 0};
     as_network *network;
     as_port output;
     CHECK_OK(sketch(text, &options, &network));

@@ -1,8 +1,9 @@
 /*
  * Networks of many layers: from an ONNX file, or node by node. docs/operators.md is the guide.
  *
- * A network's inputs and outputs have the model's own shapes and axis order. Their type follows the
- * precision, whatever the model says: f32 for f32 and tf32, else f16 or bf16.
+ * A network's inputs and outputs have the model's own shapes and axis order. Those of a float type follow the
+ * precision, whichever float type the model names: f32 for f32 and tf32, else f16 or bf16. Those of an
+ * integer type or bool keep that type in every precision.
  */
 #ifndef ANYSHAPE_MODEL_H
 #define ANYSHAPE_MODEL_H
@@ -20,18 +21,36 @@ typedef struct as_free_axis {
     const char *name;
 } as_free_axis;
 
+/*
+ * The value of an input: a packed array on the host. It is converted to the input's type, from any float type
+ * to a float, and from any integer type or bool to one that holds its values. A value of rank 0 also serves
+ * an input of one element, and may be an integer where that is a float.
+ */
+typedef struct as_input_value {
+    const char *name;
+    as_dtype dtype; /* f16, bf16, f32, f64, bool, i8, u8, i32, u32 or i64 */
+    int32_t rank;
+    int64_t dims[AS_MAX_RANK];
+    const void *data;
+} as_input_value;
+
 typedef struct as_model_options {
     uint32_t struct_size;
     as_precision precision;
     const as_free_axis *free_axes; /* besides those that the model names */
     int32_t free_axis_count;
+    const as_input_value *pins; /* inputs that become constants, and are no inputs of the network */
+    int32_t pin_count;
 } as_model_options;
 #define AS_MODEL_OPTIONS_INIT                                                                                \
-    { sizeof(as_model_options), AS_PRECISION_F32, NULL, 0 }
+    { sizeof(as_model_options), AS_PRECISION_F32, NULL, 0, NULL, 0 }
 
 /* External data is read only from inside the model's folder. */
 AS_API as_status as_network_from_onnx(const char *path, const as_model_options *options, as_network **out,
                                       as_error *error);
+/* The same from a file's contents, which the network does not point into. External data is refused. */
+AS_API as_status as_network_from_onnx_bytes(const void *data, size_t bytes, const as_model_options *options,
+                                            as_network **out, as_error *error);
 
 /*
  * The builder takes ONNX's operators, as of opset 25, and makes the network that the same ONNX file would.
@@ -67,9 +86,13 @@ typedef struct as_node {
 
 AS_API as_status as_builder_create(const char *name, as_builder **out, as_error *error);
 AS_API void as_builder_destroy(as_builder *builder);
+/* An input of floats. */
 AS_API as_status as_builder_add_input(as_builder *builder, const char *name, const as_dimension *dims,
                                       int32_t rank, as_error *error);
-/* A packed array of f32, f16, bf16, f64, i32 or i64. */
+/* An input of any type that as_input_value lists. */
+AS_API as_status as_builder_add_typed_input(as_builder *builder, const char *name, as_dtype dtype,
+                                            const as_dimension *dims, int32_t rank, as_error *error);
+/* A packed array of any of those types. */
 AS_API as_status as_builder_add_constant(as_builder *builder, const char *name, as_dtype dtype,
                                          const int64_t *dims, int32_t rank, const void *data,
                                          as_error *error);

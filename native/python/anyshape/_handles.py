@@ -8,7 +8,7 @@ import tempfile
 import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from ctypes import byref, c_int64, c_void_p
+from ctypes import byref, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NoReturn, TypeVar, get_args
@@ -29,8 +29,11 @@ from ._library import (
     text,
     whole,
 )
+from ._values import Values, input_values
 
 FilePath = str | os.PathLike[str]
+ModelSource = FilePath | bytes | bytearray | memoryview
+FreeAxes = Mapping[str, tuple[str, int]]
 Shape = tuple[int, ...]
 Ranges = Mapping[str, tuple[int, int]]
 Buckets = Mapping[str, Sequence[int]]
@@ -156,28 +159,42 @@ def _describe(port: as_port) -> Port:
     return Port(text(port.name), text(c.as_dtype_name(port.dtype)), shape)
 
 
+def model_options(precision: Precision, free_axes: FreeAxes | None, pins: Values | None) -> as_model_options:
+    axes = [
+        as_free_axis(c_string(port), whole(dimension, name, 32), c_string(name))
+        for name, (port, dimension) in (free_axes or {}).items()
+    ]
+    return as_model_options(
+        precision=precision_code(precision),
+        free_axes=(as_free_axis * len(axes))(*axes),
+        free_axis_count=len(axes),
+        pins=input_values(pins or {}),
+        pin_count=len(pins or {}),
+    )
+
+
 class Network(Handle):
     """An ONNX model, read and fused. Sessions of one Network share its weights on each device.
 
+    `path` names the file, or is its contents as bytes.
     `free_axes` names dimensions that the file has fixed: {"height": ("image", 2)}.
+    `pins` makes inputs constants, from numbers or arrays: {"sr": 16000}.
     """
 
     def __init__(
         self,
-        path: FilePath,
+        path: ModelSource,
         precision: Precision = "f32",
-        free_axes: Mapping[str, tuple[str, int]] | None = None,
+        free_axes: FreeAxes | None = None,
+        pins: Values | None = None,
     ) -> None:
-        axes = [
-            as_free_axis(c_string(port), whole(dimension, name, 32), c_string(name))
-            for name, (port, dimension) in (free_axes or {}).items()
-        ]
-        options = as_model_options(
-            precision=precision_code(precision),
-            free_axes=(as_free_axis * len(axes))(*axes),
-            free_axis_count=len(axes),
-        )
-        self._handle = handle = create(c.as_network_from_onnx, c_string(path), byref(options))
+        options = byref(model_options(precision, free_axes, pins))
+        if isinstance(path, bytes | bytearray | memoryview):
+            contents = bytes(path)
+            handle = create(c.as_network_from_onnx_bytes, contents, c_size_t(len(contents)), options)
+        else:
+            handle = create(c.as_network_from_onnx, c_string(path), options)
+        self._handle = handle
         own(self, handle, c.as_network_destroy)
         inputs = (as_port * c.as_network_input_count(handle))()
         outputs = (as_port * c.as_network_output_count(handle))()
@@ -192,7 +209,9 @@ class Network(Handle):
         )
 
 
-def as_network(model: Network | FilePath, precision: Precision | None, default: Precision = "f32") -> Network:
+def as_network(
+    model: Network | ModelSource, precision: Precision | None, default: Precision = "f32"
+) -> Network:
     if not isinstance(model, Network):
         return Network(model, precision or default)
     if precision not in (None, model.precision):

@@ -97,12 +97,24 @@ class as_free_axis(Structure):
     _fields_ = (("input", c_char_p), ("dimension", c_int32), ("name", c_char_p))
 
 
+class as_input_value(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("dtype", c_int),
+        ("rank", c_int32),
+        ("dims", c_int64 * MAX_RANK),
+        ("data", c_char_p),
+    )
+
+
 class as_model_options(Sized):
     _fields_ = (
         ("struct_size", c_uint32),
         ("precision", c_int),
         ("free_axes", ctypes.POINTER(as_free_axis)),
         ("free_axis_count", c_int32),
+        ("pins", ctypes.POINTER(as_input_value)),
+        ("pin_count", c_int32),
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from ._arrays import DTYPE_NAMES, Library, dtype_name, library_of
 from ._handles import (
     FilePath,
+    ModelSource,
     Network,
     Plan,
     Port,
@@ -33,7 +34,7 @@ class Session:
 
     def __init__(
         self,
-        model: Network | FilePath,
+        model: Network | ModelSource,
         plan: Plan | FilePath | None = None,
         *,
         device: object = None,

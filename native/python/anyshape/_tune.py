@@ -15,6 +15,7 @@ from typing import Any
 from ._handles import (
     Buckets,
     FilePath,
+    ModelSource,
     Network,
     Plan,
     Precision,
@@ -99,7 +100,7 @@ def _run(arguments: tuple[object, ...], options: as_tune_options, show: Callable
 
 
 def tune(
-    model: Network | FilePath,
+    model: Network | ModelSource,
     ranges: Ranges,
     output: FilePath | None = None,
     *,

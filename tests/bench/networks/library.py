@@ -21,6 +21,8 @@ class ModelOptions(ctypes.Structure):
         ("precision", c_int32),
         ("free_axes", c_void_p),
         ("count", c_int32),
+        ("pins", c_void_p),
+        ("pin_count", c_int32),
     ]
 
 
