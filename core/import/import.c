@@ -184,7 +184,7 @@ static bool import_if(importer *state, const place *here, const as_translation *
     as_list truth = as_known_list(t, condition, "its condition");
     bool then =
         truth.count == 1 &&
-        as_decide(ir, truth.items[0], "at these sizes the model takes a branch that anyshape cannot run");
+        as_decide(ir, truth.items[0], "the model branches on this, and only a supported branch can run");
     return import_branch(state, here, t, then, t->outputs);
 }
 

@@ -24,7 +24,8 @@ static void require_fit(as_ir *ir, const as_shape *from, const attributes *to) {
         as_size length = from->dims[e];
         as_size repeats = to->stretched >> d & 1 ? as_is_equal(&ir->sizes, length, 1) : length == 1;
         as_require_equal(ir, to->dims[d], as_select(&ir->sizes, repeats, to->dims[d], length),
-                         lengths_must_match);
+                         to->stretched >> d & 1 ? "the operands' lengths must match, or be 1"
+                                                : lengths_must_match);
     }
 }
 

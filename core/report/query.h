@@ -20,6 +20,7 @@ typedef struct as_query {
 
 as_status as_query_plan_summary(as_query *query);
 as_status as_query_model_summary(as_query *query);
+as_status as_query_model_info(as_query *query);
 as_status as_query_model_plan(as_query *query);
 as_status as_query_group_map(as_query *query);
 as_status as_query_candidates(as_query *query);

@@ -61,6 +61,7 @@ static const struct {
     {"score", AS_DOCUMENT_TRACE, 0, 0, 0, as_query_score},
     {"advise", AS_DOCUMENT_TRACE, 0, 0, 0, as_query_advise},
     {"summary", AS_DOCUMENT_MODEL, 0, 0, 0, as_query_model_summary},
+    {"info", AS_DOCUMENT_MODEL, 0, 0, 0, as_query_model_info},
     {"ranges", AS_DOCUMENT_MODEL, 0, 0, 0, as_query_model_ranges},
     {"plan", AS_DOCUMENT_MODEL, 0, 0, 0, as_query_model_plan},
     {"value", AS_DOCUMENT_JSON, 0, 0, 0, query_value},

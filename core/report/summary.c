@@ -1,6 +1,8 @@
 /* What a plan or a model holds, whatever the size. */
 #include "core/base/dtype.h"
+#include "core/import/onnx.h"
 #include "core/plan/internal.h"
+#include "core/report/info.h"
 #include "core/report/query.h"
 
 /* A dimension is a number, an axis's name, or null if it follows from the axes in some other way. */
@@ -146,15 +148,34 @@ static as_status write_new_plan(as_query *query, const as_network *network) {
     return status;
 }
 
-as_status as_query_model_plan(as_query *query) {
-    const as_document *model = query->documents[0];
+static as_status read_precision(as_query *query, as_precision *out) {
     const as_json *name = as_json_get(query->request, "precision");
-    as_precision precision = AS_PRECISION_F32;
+    *out = AS_PRECISION_F32;
     if (!as_json_is_absent(name) &&
-        !(name->type == AS_JSON_STRING && as_precision_parse(name->string, &precision))) {
+        !(name->type == AS_JSON_STRING && as_precision_parse(name->string, out))) {
         return as_fail(query->error, AS_INVALID_ARGUMENT, "precision",
                        "the precision must be f32, tf32, f16 or bf16");
     }
+    return AS_OK;
+}
+
+as_status as_query_model_info(as_query *query) {
+    const as_document *document = query->documents[0];
+    as_compile_options options = {0};
+    AS_TRY(read_precision(query, &options.precision));
+    as_model model = {.name = document->name};
+    as_status status = as_onnx_read(document->data, document->data_bytes, NULL, &model, query->error);
+    if (status == AS_OK) {
+        status = as_put_model_info(query->out, &model, options, query->error);
+    }
+    as_arena_release(&model.arena);
+    return status;
+}
+
+as_status as_query_model_plan(as_query *query) {
+    const as_document *model = query->documents[0];
+    as_precision precision;
+    AS_TRY(read_precision(query, &precision));
     if (precision == model->network->precision) {
         return write_new_plan(query, model->network);
     }

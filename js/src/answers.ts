@@ -37,6 +37,32 @@ export interface NetworkSummary {
   layers: LayerSummary[];
 }
 
+export interface FormulaPort {
+  name: string;
+  dtype: Port["dtype"];
+  /** A fixed length, or a formula of the axes in which `/` rounds down. */
+  dims: (Integer | string)[];
+}
+
+/** The model as it runs at the sizes that satisfy `rules`. */
+export interface ModelVariant {
+  outputs: FormulaPort[];
+  /** `node` and `reason` are null where `text` sums up the rules of one axis. */
+  rules: { text: string; node: string | null; reason: string | null }[];
+  layers: Pick<LayerSummary, "name" | "op" | "fused">[];
+}
+
+export interface ModelInfo extends ModelVariant {
+  name: string;
+  precision: Precision;
+  /** An axis with an `input` is an element of that input, and no length. */
+  axes: { name: string; input?: string; element?: number }[];
+  inputs: FormulaPort[];
+  other_variants: ModelVariant[];
+  /** Empty, since an unsupported model throws. */
+  unsupported: [];
+}
+
 /** Layers name tensors by index. Several layers may each write a part of one. */
 export interface Graph {
   tensors: { name: string; kind: Operand["kind"]; dtype: Port["dtype"] }[];

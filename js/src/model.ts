@@ -1,4 +1,4 @@
-import type { NetworkSummary, Precision, Range } from "./answers.js";
+import type { ModelInfo, NetworkSummary, Precision, Range } from "./answers.js";
 import { KINDS } from "./core.js";
 import { Document } from "./document.js";
 import type { Integer } from "./json.js";
@@ -19,6 +19,11 @@ export class Model extends Document {
   /** In f32. */
   summary(): NetworkSummary {
     return this.ask({ query: "summary" });
+  }
+
+  /** What `anyshape info --json` prints: shapes as formulas, the rules on sizes in words, and the variants. */
+  info(options: { precision?: Precision | undefined } = {}): ModelInfo {
+    return this.ask({ query: "info", precision: options.precision });
   }
 
   /** Ranges to start from: 64 to 1,024 and a batch of 1, or as near as the model's rules allow. */

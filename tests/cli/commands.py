@@ -13,7 +13,7 @@ RANGES = ["--range", "height=5:40", "--range", "width=5:40"]
 
 
 def line(command, *words):
-    device = [] if command == "devices" or "--device" in words else ["--device", "cpu"]
+    device = [] if command in ("devices", "info") or "--device" in words else ["--device", "cpu"]
     return [PROGRAM, command, *words, *device]
 
 

@@ -83,6 +83,13 @@ TEST(running_a_model) {
     sweep(&(step){remove_result, run_command, NULL, compare_result});
 }
 
+TEST(describing_a_model) {
+    char *line[] = {"anyshape", "info", model};
+    set_command(line, AS_COUNT(line));
+    result_name = "log";
+    sweep(&(step){NULL, run_command, NULL, compare_result});
+}
+
 /* The shard is empty: timing has a sweep of its own, and would make each plan differ. */
 TEST(carrying_on_a_plan_for_a_trace) {
     char *line[] = {"anyshape", "tune",     model, "--trace",   trace, "--bucket-count", "2", "--shard",

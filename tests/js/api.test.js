@@ -409,6 +409,12 @@ test("a model gives its fused layers, and an untuned plan", () => {
   assert.throws(() => model.plan({ ranges: { height: range } }), { path: "width" });
 });
 
+test("a model's info has formulas, and rules in words", () => {
+  const info = anyshape.open(modelBytes(), "stem.onnx").info({ precision: "f16" });
+  assert.deepEqual([info.outputs[0].dtype, info.outputs[0].dims], ["f16", [1, 8, "height - 2", "width - 2"]]);
+  assert.equal(info.rules[0].text, "height must be at least 3");
+});
+
 test("an outline is the explanation in brief, with one layer in full", () => {
   const chain = anyshape.openPlan(planText({ layers: 12 }));
   const [sizes, from] = [{ height: 300, width: 77 }, { height: 20 }];

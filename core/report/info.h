@@ -1,0 +1,15 @@
+/* All that there is to know of a model before it runs. docs/commands.md describes the answer. */
+#ifndef AS_REPORT_INFO_H
+#define AS_REPORT_INFO_H
+
+#include "core/json/writer.h"
+#include "core/passes/compile.h"
+
+/*
+ * Compiles the model and writes one object. It does so too for a model with unsupported nodes, and then
+ * gives AS_UNSUPPORTED. After any other failure, what is written must not be used.
+ */
+as_status as_put_model_info(as_json_writer *out, const as_model *model, as_compile_options options,
+                            as_error *error);
+
+#endif

@@ -1,0 +1,178 @@
+/* anyshape info. The text for people is made from the JSON, so the two say the same. */
+#include "core/report/info.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "native/cli/subject.h"
+#include "native/model/configure.h"
+#include "native/model/load.h"
+
+/* NULL if it is absent or null. */
+static const char *string_of(const as_json *object, const char *key) {
+    const as_json *member = as_json_get(object, key);
+    return as_json_is(member, AS_JSON_STRING) ? member->string : NULL;
+}
+
+static void print_port(const as_json *port) {
+    const as_json *dims = as_json_get(port, "dims");
+    const char *dtype = string_of(port, "dtype");
+    printf("%s: %s [", string_of(port, "name"), dtype ? dtype : "unsupported");
+    for (int32_t d = 0; d < dims->count; d++) {
+        if (dims->items[d].type == AS_JSON_STRING) {
+            printf("%s%s", d ? ", " : "", dims->items[d].string);
+        } else {
+            printf("%s%" PRId64, d ? ", " : "", dims->items[d].integer);
+        }
+    }
+    printf("]");
+}
+
+static void print_axis(const as_json *axis) {
+    printf("%s", string_of(axis, "name"));
+    if (string_of(axis, "input")) {
+        printf(": element %" PRId64 " of the input \"%s\"", as_json_get(axis, "element")->integer,
+               string_of(axis, "input"));
+    }
+}
+
+static void print_rule(const as_json *rule) {
+    printf("%s", string_of(rule, "text"));
+    if (string_of(rule, "node")) {
+        printf(" (at \"%s\": %s)", string_of(rule, "node"), string_of(rule, "reason"));
+    }
+}
+
+static void print_layer(const as_json *layer) {
+    printf("%-18s %s: %s", string_of(layer, "op"), string_of(layer, "name"), string_of(layer, "fused"));
+}
+
+static void print_refusal(const as_json *refusal) {
+    if (string_of(refusal, "op")) {
+        printf("%s \"%s\": ", string_of(refusal, "op"), string_of(refusal, "node"));
+    }
+    printf("%s", string_of(refusal, "reason"));
+}
+
+static void print_list(const as_json *object, const char *key, const char *heading,
+                       void (*print_item)(const as_json *)) {
+    const as_json *list = as_json_get(object, key);
+    if (!list) {
+        return;
+    }
+    printf(list->count > 0 ? "\n%s (%d)\n" : "\n%s: none\n", heading, list->count);
+    for (int32_t i = 0; i < list->count; i++) {
+        printf("  ");
+        print_item(&list->items[i]);
+        printf("\n");
+    }
+}
+
+static void print_variant(const as_json *variant, int32_t index, int32_t count) {
+    if (count > 1) {
+        printf("\n== Variant %d of %d. A call takes the first whose rules hold. ==\n", index + 1, count);
+    }
+    print_list(variant, "outputs", "Outputs", print_port);
+    print_list(variant, "rules", "Rules on sizes", print_rule);
+    print_list(variant, "layers", "Layers", print_layer);
+}
+
+static as_status print_info(cli *context, as_error *error) {
+    const as_json *info;
+    AS_TRY(as_json_parse(&context->arena, context->answer.data, context->answer.bytes, &info, error));
+    printf("%s in %s\n", string_of(info, "name"), string_of(info, "precision"));
+    print_list(info, "inputs", "Inputs", print_port);
+    print_list(info, "axes", "Axes", print_axis);
+    const as_json *others = as_json_get(info, "other_variants");
+    for (int32_t i = 0; others && i <= others->count; i++) {
+        print_variant(i == 0 ? info : &others->items[i - 1], i, others->count + 1);
+    }
+    print_list(info, "unsupported", "Unsupported", print_refusal);
+    fflush(stdout);
+    return AS_OK;
+}
+
+static as_status show_info(cli *context, const as_configured_model *configured, as_error *error) {
+    as_status status = as_put_model_info(&context->writer, &configured->model, configured->options, error);
+    if (status == AS_OK || status == AS_UNSUPPORTED) {
+        AS_TRY(context->json ? cli_answer(context, error) : print_info(context, error));
+    }
+    return status;
+}
+
+static as_status print_ir(cli *context, const char *pass, const char *ir, as_error *error) {
+    if (!context->json) {
+        fputs(ir, stdout);
+        return AS_OK;
+    }
+    as_json_open_object(&context->writer, NULL, AS_JSON_LINES);
+    as_json_put_string(&context->writer, "pass", pass);
+    as_json_put_string(&context->writer, "ir", ir);
+    as_json_close(&context->writer);
+    return cli_answer(context, error);
+}
+
+/* The IR is printed also if a later pass fails, which is when it is most wanted. */
+static as_status show_ir(cli *context, const as_configured_model *configured, const char *pass,
+                         as_error *error) {
+    as_text ir = {0};
+    as_compile_options options = configured->options;
+    options.passes.print_after = pass;
+    options.passes.printed = &ir;
+    as_status status = as_compile_model(&configured->model, &options, &context->network, error);
+    if (ir.failed) {
+        status = as_fail_memory(error);
+    } else if (ir.data) {
+        as_status printed = print_ir(context, pass, ir.data, error);
+        status = printed == AS_OK ? status : printed;
+    }
+    as_text_release(&ir);
+    return status;
+}
+
+static as_status check_pass(cli *context, const char *pass, as_error *error) {
+    char names[512] = "";
+    for (int32_t i = 0; as_pass_name_at(i); i++) {
+        if (strcmp(pass, as_pass_name_at(i)) == 0) {
+            return AS_OK;
+        }
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", as_pass_name_at(i));
+    }
+    return cli_misuse(context, error, "--ir", "--ir is \"%s\"; it must be one of %s", pass, names);
+}
+
+static as_status run(cli *context, as_error *error) {
+    const char *pass = cli_value(context, "--ir", 0);
+    as_model_options options;
+    AS_TRY(pass ? check_pass(context, pass, error) : AS_OK);
+    AS_TRY(cli_model_options(context, &options, error));
+    as_onnx_file file;
+    as_configured_model configured = {0};
+    as_status status = as_onnx_file_read(context->file, &file, error);
+    if (status == AS_OK) {
+        status = as_model_configure(&file.model, &options, &configured, error);
+    }
+    if (status == AS_OK) {
+        status = pass ? show_ir(context, &configured, pass, error) : show_info(context, &configured, error);
+    }
+    as_arena_release(&configured.model.arena);
+    as_onnx_file_release(&file);
+    return status;
+}
+
+static const struct option known_options[] = {CLI_MODEL_OPTIONS, CLI_VALUE("ir"), CLI_COMMON_OPTIONS};
+
+const cli_command cli_info = {
+    .name = "info",
+    .summary = "show a model's inputs, outputs, rules on sizes and layers, or what it lacks",
+    .help = "usage: anyshape info MODEL.onnx [OPTIONS]\n\n"
+            "In formulas, / rounds down and % is the remainder. The exit code is 1 if anything is "
+            "unsupported.\n\n" CLI_MODEL_HELP
+            "  --ir PASS             print the IR after a pass instead, such as import, layout or fuse\n"
+            "\nexample:\n  anyshape info unet.onnx --free-axis height=2 --free-axis width=3\n",
+    .options = known_options,
+    .takes_file = true,
+    .run = run,
+};
