@@ -32,8 +32,14 @@ static as_status add_tensor(emitter *state, as_tensor tensor, const as_shape *sh
     return as_network_add_tensor(state->network, &tensor, out, state->error);
 }
 
+/* This differs from the buffer's own only under as_pass_options.stores_f32, which changes the precision after
+ * the passes. */
+static as_dtype stored_type(const as_ir *ir, const as_ir_buffer *buffer) {
+    return as_dtype_is_float(buffer->dtype) && ir->activation_dtype == AS_F32 ? AS_F32 : buffer->dtype;
+}
+
 static as_status add_buffer(emitter *state, const as_ir_buffer *buffer) {
-    as_tensor tensor = {.name = buffer->name, .dtype = buffer->dtype};
+    as_tensor tensor = {.name = buffer->name, .dtype = stored_type(state->ir, buffer)};
     tensor.kind = buffer->storage == AS_STORAGE_INPUT    ? AS_TENSOR_INPUT
                   : buffer->storage == AS_STORAGE_OUTPUT ? AS_TENSOR_OUTPUT
                                                          : AS_TENSOR_INTERNAL;

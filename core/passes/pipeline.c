@@ -44,6 +44,10 @@ static as_status fill_network(as_ir *ir, const as_pass_options *options, as_cons
     for (size_t i = 0; i < AS_COUNT(passes); i++) {
         AS_TRY(run_pass(ir, i, options, error));
     }
+    if (options->stores_f32) {
+        network->precision = ir->precision = AS_PRECISION_F32;
+        ir->activation_dtype = AS_F32;
+    }
     as_status status = as_emit(ir, pool, network, error);
     AS_TRY(as_ir_report(ir, error));
     return status == AS_OK ? as_network_finish(network, error) : status;

@@ -7,7 +7,8 @@
 
 /* Zeroed, it asks for nothing. */
 typedef struct as_pass_options {
-    bool verifies;           /* check the IR at the start and after every pass, as tests do */
+    bool verifies;   /* check the IR at the start and after every pass, as tests do */
+    bool stores_f32; /* keep the layers and tensors that the precision gives, but compute and store in f32 */
     const char *print_after; /* NULL, or one of the names below */
     as_text *printed;        /* gets the IR at that point */
 } as_pass_options;

@@ -12,7 +12,7 @@ enum {
     EXIT_MISUSED = 2
 };
 
-static const cli_command *const commands[] = {&cli_demo, &cli_info,  &cli_tune,
+static const cli_command *const commands[] = {&cli_demo, &cli_info,  &cli_check,  &cli_tune,
                                               &cli_run,  &cli_bench, &cli_devices};
 
 static void print_commands(FILE *file) {

@@ -57,7 +57,7 @@ struct cli {
     struct as_lab *lab;
 };
 
-extern const cli_command cli_demo, cli_info, cli_tune, cli_run, cli_bench, cli_devices;
+extern const cli_command cli_demo, cli_info, cli_check, cli_tune, cli_run, cli_bench, cli_devices;
 
 /* Runs a command line, and gives the exit code: 0, 1 for a refusal, 2 for wrong usage. */
 int cli_main(int argc, char **argv);

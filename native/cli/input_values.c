@@ -42,8 +42,8 @@ static as_status read_value(cli *context, const char *text, as_input_value *out,
     return read_file(context, text, out, error);
 }
 
-as_status cli_input_values(cli *context, const char *option, const as_input_value **values, int32_t *count,
-                           as_error *error) {
+as_status cli_input_values(cli *context, const char *option, const char *only_input,
+                           const as_input_value **values, int32_t *count, as_error *error) {
     as_input_value *list = AS_NEW(&context->arena, as_input_value, (size_t)context->given_count);
     if (!list) {
         return as_fail_memory(error);
@@ -51,8 +51,11 @@ as_status cli_input_values(cli *context, const char *option, const as_input_valu
     *values = list;
     *count = 0;
     for (const char *pair; (pair = cli_value(context, option, *count)); ++*count) {
-        const char *text;
-        AS_TRY(cli_split_pair(context, option, pair, &list[*count].name, &text, error));
+        const char *text = pair;
+        list[*count].name = only_input;
+        if (!only_input || strchr(pair, '=')) {
+            AS_TRY(cli_split_pair(context, option, pair, &list[*count].name, &text, error));
+        }
         AS_TRY(read_value(context, text, &list[*count], error));
     }
     return AS_OK;

@@ -5,8 +5,9 @@
 #include "anyshape/model.h"
 #include "native/cli/cli.h"
 
-/* Reads each NAME=FILE.npy, NAME=NUMBER, NAME=true and NAME=false of an option into the context's arena. */
-as_status cli_input_values(cli *context, const char *option, const as_input_value **values, int32_t *count,
-                           as_error *error);
+/* Reads each NAME=FILE.npy, NAME=NUMBER, NAME=true and NAME=false of an option into the context's arena.
+ * NAME= may be left out for `only_input`, unless that is NULL. */
+as_status cli_input_values(cli *context, const char *option, const char *only_input,
+                           const as_input_value **values, int32_t *count, as_error *error);
 
 #endif

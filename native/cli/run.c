@@ -8,6 +8,7 @@
 #include "core/network/network.h"
 #include "native/cli/conv_spec.h"
 #include "native/cli/subject.h"
+#include "native/model/input_values.h"
 #include "native/model/npy.h"
 
 /* Arrays hold the inputs, then the outputs. */
@@ -57,20 +58,6 @@ static as_status match_paths(cli *context, call *work, const char *option, int32
     return AS_OK;
 }
 
-/* An input that steers the model gives axes by its values. as_network_find_axes refuses a wrong shape. */
-static void take_elements(const as_network *network, int32_t input, const as_npy *array, int64_t *axes) {
-    int64_t count = 1;
-    for (int32_t d = 0; d < array->rank; d++) {
-        count *= array->dims[d];
-    }
-    for (int32_t axis = 0; axis < network->axis_count; axis++) {
-        const as_axis_source *source = &network->axis_sources[axis];
-        if (source->is_element && source->input == input && source->element < count) {
-            axes[axis] = as_integer_load(array->data, array->dtype, source->element);
-        }
-    }
-}
-
 static as_status read_inputs(cli *context, call *work, as_error *error) {
     for (int32_t i = 0; i < work->input_count; i++) {
         as_port *port = &work->ports[i];
@@ -81,7 +68,8 @@ static as_status read_inputs(cli *context, call *work, as_error *error) {
         as_npy array;
         AS_TRY(as_npy_read(work->paths[i], port->dtype, &array, error));
         work->host[i] = array.data;
-        take_elements(context->network, i, &array, work->axes);
+        as_take_steering_axes(context->network, i, array.data,
+                              (int64_t)(array.bytes / as_dtype_bytes(array.dtype)), work->axes);
         port->rank = array.rank;
         memcpy(port->dims, array.dims, sizeof port->dims);
     }

@@ -75,7 +75,7 @@ as_status cli_model_options(cli *context, as_model_options *options, as_error *e
          options->free_axis_count++) {
         AS_TRY(parse_free_axis(context, text, &axes[options->free_axis_count], error));
     }
-    return cli_input_values(context, "--pin", &options->pins, &options->pin_count, error);
+    return cli_input_values(context, "--pin", NULL, &options->pins, &options->pin_count, error);
 }
 
 as_status cli_open_network(cli *context, as_error *error) {

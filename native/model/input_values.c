@@ -5,6 +5,7 @@
 
 #include "core/base/dtype.h"
 #include "core/base/text.h"
+#include "core/network/network.h"
 
 enum {
     MAX_LISTED_INPUTS = 16
@@ -23,6 +24,15 @@ const as_model_input *as_find_model_input(const as_model_graph *graph, const cha
     for (int32_t i = 0; i < graph->input_count; i++) {
         if (strcmp(graph->inputs[i].name, name) == 0) {
             return is_constant(graph, name) ? NULL : &graph->inputs[i];
+        }
+    }
+    return NULL;
+}
+
+const as_input_value *as_find_input_value(const as_input_value *values, int32_t count, const char *name) {
+    for (int32_t i = 0; i < count; i++) {
+        if (strcmp(values[i].name, name) == 0) {
+            return &values[i];
         }
     }
     return NULL;
@@ -68,10 +78,8 @@ as_status as_check_input_values(const as_model_graph *graph, const as_input_valu
         if (!as_find_model_input(graph, name)) {
             return refuse_name(graph, name, error);
         }
-        for (int32_t j = 0; j < i; j++) {
-            if (strcmp(values[j].name, name) == 0) {
-                return as_fail(error, AS_INVALID_ARGUMENT, name, "the input \"%s\" is given twice", name);
-            }
+        if (as_find_input_value(values, i, name)) {
+            return as_fail(error, AS_INVALID_ARGUMENT, name, "the input \"%s\" is given twice", name);
         }
     }
     return AS_OK;
@@ -144,4 +152,15 @@ as_status as_convert_input_value(as_arena *arena, const as_input_value *value, c
         as_element_store(data, dtype, i, as_element_load(value->data, value->dtype, i));
     }
     return AS_OK;
+}
+
+void as_take_steering_axes(const as_network *network, int32_t input, const void *data, int64_t count,
+                           int64_t *axes) {
+    for (int32_t axis = 0; axis < network->axis_count; axis++) {
+        const as_axis_source *source = &network->axis_sources[axis];
+        if (source->is_element && source->input == input && source->element < count) {
+            axes[axis] =
+                as_integer_load(data, network->tensors[network->inputs[input]].dtype, source->element);
+        }
+    }
 }

@@ -21,4 +21,12 @@ const as_model_input *as_find_model_input(const as_model_graph *graph, const cha
 as_status as_convert_input_value(as_arena *arena, const as_input_value *value, const as_model_input *input,
                                  as_dtype dtype, as_literal *out, as_error *error);
 
+/* NULL if none of the values has that name. */
+const as_input_value *as_find_input_value(const as_input_value *values, int32_t count, const char *name);
+
+/* Sets the axes that are elements of this input, from its data. as_network_find_axes refuses a wrong shape.
+ */
+void as_take_steering_axes(const as_network *network, int32_t input, const void *data, int64_t count,
+                           int64_t *axes);
+
 #endif

@@ -22,6 +22,9 @@ as_status as_network_from_model(const as_model *model, const as_model_options *o
 
 as_status as_onnx_file_read(const char *path, as_onnx_file *file, as_error *error) {
     *file = (as_onnx_file){.folder.model_path = path};
+    if (!path) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "path", "path must not be NULL");
+    }
     AS_TRY(as_file_read(path, MAX_MODEL_BYTES, &file->contents, error));
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
@@ -42,29 +45,6 @@ void as_onnx_file_release(as_onnx_file *file) {
     as_text_release(&file->contents);
 }
 
-static as_status check_arguments(const void *source, const char *name, as_network **out, as_error *error) {
-    if (out) {
-        *out = NULL;
-    }
-    if (!source || !out) {
-        return as_fail(error, AS_INVALID_ARGUMENT, source ? "out" : name, "%s must not be NULL",
-                       source ? "out" : name);
-    }
-    return AS_OK;
-}
-
-as_status as_network_from_onnx(const char *path, const as_model_options *options, as_network **out,
-                               as_error *error) {
-    AS_TRY(check_arguments(path, "path", out, error));
-    as_onnx_file file;
-    as_status status = as_onnx_file_read(path, &file, error);
-    if (status == AS_OK) {
-        status = as_network_from_model(&file.model, options, out, error);
-    }
-    as_onnx_file_release(&file);
-    return status;
-}
-
 static as_status refuse_external_data(void *context, const as_external_part *part, const void **data,
                                       as_error *error) {
     (void)context;
@@ -74,19 +54,41 @@ static as_status refuse_external_data(void *context, const as_external_part *par
                    part->tensor, part->location);
 }
 
-as_status as_network_from_onnx_bytes(const void *data, size_t bytes, const as_model_options *options,
-                                     as_network **out, as_error *error) {
-    AS_TRY(check_arguments(data, "data", out, error));
+as_status as_onnx_file_from_bytes(const void *data, size_t bytes, as_onnx_file *file, as_error *error) {
+    *file = (as_onnx_file){.model.name = "model"};
+    if (!data) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "data", "data must not be NULL");
+    }
     if (bytes > MAX_MODEL_BYTES) {
         return as_fail(error, AS_LIMIT_EXCEEDED, "bytes", "a model may have at most 2^31 bytes, not %zu",
                        bytes);
     }
-    as_model model = {.name = "model"};
-    as_status status =
-        as_onnx_read(data, bytes, &(as_external_files){refuse_external_data, NULL}, &model, error);
-    if (status == AS_OK) {
-        status = as_network_from_model(&model, options, out, error);
+    return as_onnx_read(data, bytes, &(as_external_files){refuse_external_data, NULL}, &file->model, error);
+}
+
+/* Compiles the file if reading it gave AS_OK, and releases it. */
+static as_status compile_file(as_status status, as_onnx_file *file, const as_model_options *options,
+                              as_network **out, as_error *error) {
+    if (out) {
+        *out = NULL;
+    } else {
+        status = as_fail(error, AS_INVALID_ARGUMENT, "out", "out must not be NULL");
     }
-    as_arena_release(&model.arena);
+    if (status == AS_OK) {
+        status = as_network_from_model(&file->model, options, out, error);
+    }
+    as_onnx_file_release(file);
     return status;
+}
+
+as_status as_network_from_onnx(const char *path, const as_model_options *options, as_network **out,
+                               as_error *error) {
+    as_onnx_file file;
+    return compile_file(as_onnx_file_read(path, &file, error), &file, options, out, error);
+}
+
+as_status as_network_from_onnx_bytes(const void *data, size_t bytes, const as_model_options *options,
+                                     as_network **out, as_error *error) {
+    as_onnx_file file;
+    return compile_file(as_onnx_file_from_bytes(data, bytes, &file, error), &file, options, out, error);
 }

@@ -15,6 +15,8 @@ typedef struct as_onnx_file {
 
 /* Release the file whatever the status. */
 as_status as_onnx_file_read(const char *path, as_onnx_file *file, as_error *error);
+/* The model points into `data`. External data is refused. */
+as_status as_onnx_file_from_bytes(const void *data, size_t bytes, as_onnx_file *file, as_error *error);
 void as_onnx_file_release(as_onnx_file *file);
 
 /* as_compile_model, after the caller's options, which may be NULL. The model is not changed. */

@@ -83,6 +83,14 @@ TEST(running_a_model) {
     sweep(&(step){remove_result, run_command, NULL, compare_result});
 }
 
+TEST(checking_a_precision) {
+    char *line[] = {"anyshape", "check",    model, "--input",   input, "--precision",
+                    "f16",      "--device", "cpu", "--threads", "1"};
+    set_command(line, AS_COUNT(line));
+    result_name = "log";
+    sweep(&(step){NULL, run_command, NULL, compare_result});
+}
+
 TEST(describing_a_model) {
     char *line[] = {"anyshape", "info", model};
     set_command(line, AS_COUNT(line));

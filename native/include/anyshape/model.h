@@ -52,6 +52,55 @@ AS_API as_status as_network_from_onnx(const char *path, const as_model_options *
 AS_API as_status as_network_from_onnx_bytes(const void *data, size_t bytes, const as_model_options *options,
                                             as_network **out, as_error *error);
 
+/* A check runs a model in a precision and in f32, and compares what each layer writes. */
+typedef struct as_check_options {
+    uint32_t struct_size;
+    const as_input_value *inputs; /* one for each input that is not pinned */
+    int32_t input_count;
+    double tolerance; /* the error past which a result departs. 0: 0.02, or 0.1 in bf16. */
+} as_check_options;
+#define AS_CHECK_OPTIONS_INIT                                                                                \
+    { sizeof(as_check_options), NULL, 0, 0 }
+
+typedef enum as_agreement {
+    AS_AGREES,
+    AS_DEPARTS,
+    AS_OVERFLOWS
+} as_agreement;
+
+/* An input, the results of a layer or an output, beside the same in f32. */
+typedef struct as_comparison {
+    const char *name;
+    const char *fused; /* a layer's operators, such as "Conv+Relu", or "Input" or "Output" */
+    as_agreement verdict;
+    double
+        error; /* ||own - f32's|| / ||f32's||, which may be infinite. For integers, the share that differs. */
+    double largest;      /* the largest finite magnitude in f32 */
+    int64_t overflows;   /* elements that are infinite or NaN, and finite in f32 */
+    int64_t nans_in_f32; /* elements that are NaN there already */
+} as_comparison;
+
+/* Read-only. All that it points to lasts until as_check_destroy. */
+typedef struct as_check {
+    bool passes;         /* the outputs agree and hold no NaN, and nothing overflows */
+    const char *summary; /* for people */
+    double tolerance;
+    const as_comparison *first;  /* the first of `layers` that overflows or departs, or NULL */
+    const as_comparison *layers; /* the inputs, then the layers in the order in which they run */
+    int32_t layer_count;
+    const as_comparison *outputs;
+    int32_t output_count;
+} as_check;
+
+/* The precision is that of `model_options`, and not f32. A check that does not pass still gives AS_OK. */
+AS_API as_status as_check_onnx(const char *path, const as_model_options *model_options, as_device *device,
+                               const as_check_options *options, as_check **out, as_error *error);
+AS_API as_status as_check_onnx_bytes(const void *data, size_t bytes, const as_model_options *model_options,
+                                     as_device *device, const as_check_options *options, as_check **out,
+                                     as_error *error);
+AS_API void as_check_destroy(as_check *check); /* accepts NULL */
+AS_API const char *as_agreement_name(as_agreement verdict);
+
 /*
  * The builder takes ONNX's operators, as of opset 25, and makes the network that the same ONNX file would.
  * Values go by name, and a node follows those that it reads. Every call copies what it is given, and a call

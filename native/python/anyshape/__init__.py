@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from ._check import Check, Comparison, check
 from ._handles import Network, Plan, Port, Precision, Stats
 from ._library import Error
 from ._library import version as _version
@@ -10,7 +11,20 @@ from ._session import Session
 from ._tune import Progress, tune
 
 __version__ = _version()
-__all__ = ["Error", "Network", "Plan", "Port", "Precision", "Progress", "Session", "Stats", "tune"]
+__all__ = [
+    "Check",
+    "Comparison",
+    "Error",
+    "Network",
+    "Plan",
+    "Port",
+    "Precision",
+    "Progress",
+    "Session",
+    "Stats",
+    "check",
+    "tune",
+]
 
 if TYPE_CHECKING:
     from ._torch import compile as compile

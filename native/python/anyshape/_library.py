@@ -8,6 +8,7 @@ from ctypes import (
     c_bool,
     c_char,
     c_char_p,
+    c_double,
     c_float,
     c_int,
     c_int32,
@@ -115,6 +116,40 @@ class as_model_options(Sized):
         ("free_axis_count", c_int32),
         ("pins", ctypes.POINTER(as_input_value)),
         ("pin_count", c_int32),
+    )
+
+
+class as_check_options(Sized):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("inputs", ctypes.POINTER(as_input_value)),
+        ("input_count", c_int32),
+        ("tolerance", c_double),
+    )
+
+
+class as_comparison(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("fused", c_char_p),
+        ("verdict", c_int),
+        ("error", c_double),
+        ("largest", c_double),
+        ("overflows", c_int64),
+        ("nans_in_f32", c_int64),
+    )
+
+
+class as_check(Structure):
+    _fields_ = (
+        ("passes", c_bool),
+        ("summary", c_char_p),
+        ("tolerance", c_double),
+        ("first", ctypes.POINTER(as_comparison)),
+        ("layers", ctypes.POINTER(as_comparison)),
+        ("layer_count", c_int32),
+        ("outputs", ctypes.POINTER(as_comparison)),
+        ("output_count", c_int32),
     )
 
 
