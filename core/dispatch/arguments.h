@@ -24,6 +24,11 @@ enum {
     AS_WORD_INDEX_FLAG = AS_WORD_PREPARED
 };
 
+/* In a layer that takes a seed, that word is the call's seed. It comes from the table if the sizes do. */
+enum {
+    AS_WORD_SEED = AS_WORD_PREPARED
+};
+
 /*
  * Where sizes come from the table, the word of a caller's operand or of a size that is not fixed is the
  * address of the table's entry that holds it. So such a launch stays the same from call to call.

@@ -214,7 +214,7 @@ static as_status lay_out_table(as_dispatch *dispatch, as_error *error) {
     const as_network *network = dispatch->network;
     const as_updates *updates = &dispatch->updates;
     int32_t *places = AS_NEW(&dispatch->arena, int32_t, (size_t)as_call_input_count(network)); /* plus one */
-    dispatch->table_inputs = AS_NEW(&dispatch->arena, int32_t, (size_t)updates->count);
+    dispatch->table_inputs = AS_NEW(&dispatch->arena, int32_t, (size_t)updates->count + 1);
     dispatch->update_places = AS_NEW(&dispatch->arena, int32_t, (size_t)updates->count);
     if (!places || !dispatch->table_inputs || !dispatch->update_places) {
         return as_fail_memory(error);
@@ -226,6 +226,9 @@ static as_status lay_out_table(as_dispatch *dispatch, as_error *error) {
             places[input] = dispatch->table_words;
         }
         dispatch->update_places[i] = places[input] - 1;
+    }
+    if (network->sizes_from_table && network->takes_seed) {
+        dispatch->table_inputs[dispatch->table_words++] = AS_NONE;
     }
     if (dispatch->table_words > AS_MAX_TABLE_WORDS) {
         return as_fail(error, AS_LIMIT_EXCEEDED, network->name,

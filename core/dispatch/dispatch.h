@@ -41,7 +41,7 @@ typedef struct as_dispatch {
     /* Where sizes come from the table: the inputs of a call that are in the table, and each update's place
      * there. */
     int32_t *table_inputs, *update_places;
-    int32_t table_words;
+    int32_t table_words; /* if the network takes a seed, that is the last, and its input is AS_NONE */
 
     as_schedule **schedules; /* by id */
     int32_t schedule_count;

@@ -206,6 +206,7 @@ struct as_ir {
     as_ir_node **nodes; /* each after those that it reads */
     as_ir_output *outputs;
     int32_t input_count, node_count, output_count, value_count;
+    int32_t random_streams; /* that nodes have taken */
 
     bool laid_out;
     as_ir_step **steps; /* each after those that it reads, until the fuse pass */

@@ -195,6 +195,7 @@ as_status as_network_finish_counted(as_network *network, as_error *error) {
     network->sizes_from_table = network->layer_count > 1;
     for (int32_t i = 0; i < network->layer_count; i++) {
         AS_TRY(finish_layer(network, &network->layers[i], error));
+        network->takes_seed |= network->layers[i].op->takes_seed;
     }
     for (int32_t i = 0; i < network->rule_count; i++) {
         const as_rule *rule = &network->rules[i];

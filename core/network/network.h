@@ -76,6 +76,7 @@ typedef struct as_layer_kind {
     uint32_t extra_results;    /* a bit (1 << slot) for each slot from AS_OPERAND_EXTRA on that it writes */
     bool computes_in_integers; /* its epilogue runs in 64-bit integers, not in f32 */
     bool follows_indices;      /* its kernels raise a flag if one is out of range: see AS_WORD_INDEX_FLAG */
+    bool takes_seed;           /* see AS_WORD_SEED */
     /* Refuses attributes and types that no network builder makes, since a plan file may hold anything. */
     as_status (*validate)(const as_layer *layer, as_error *error);
     /* Arithmetic by the direct method; NULL if the layer only moves data. */
@@ -175,6 +176,7 @@ typedef struct as_network {
      * the graph node that writes the table. Otherwise they are arguments, and a call updates every node.
      */
     bool sizes_from_table;
+    bool takes_seed;      /* one of its layers does */
     uint64_t fingerprint; /* of this compiled form, without names or weights. No file holds it. */
 
     struct as_weight_store *stores; /* in the first variant: the runtime's copies of constants on devices */

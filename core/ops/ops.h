@@ -143,6 +143,13 @@ as_value *as_ir_scatter(as_ir *ir, as_value *x, as_value *indices, as_value *upd
 /* arg_extreme.c: the i64 index of the first or last extreme. The axis stays, with a length of 1. */
 as_value *as_ir_arg_extreme(as_ir *ir, as_value *x, int32_t axis, bool largest, bool last);
 
+/* random.c: floats that are new in each call, from 0 up to 1 or with a mean of 0 and a variance of 1. */
+typedef enum as_distribution {
+    AS_UNIFORM,
+    AS_NORMAL
+} as_distribution;
+as_value *as_ir_random(as_ir *ir, as_distribution distribution, as_dtype dtype, const as_shape *shape);
+
 /* normalize.c: `mode` is an as_normalize_mode. */
 as_value *as_ir_normalize(as_ir *ir, as_value *x, int mode, unsigned axis_bits, double epsilon);
 

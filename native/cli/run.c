@@ -18,6 +18,7 @@ typedef struct call {
     const char **paths;
     void **host, **pointers;
     int64_t axes[AS_MAX_AXES];
+    int64_t seed; /* AS_NONE for a fresh one */
 } call;
 
 static as_status refuse_name(const call *work, const char *kind, const char *word, int32_t first, int32_t end,
@@ -90,6 +91,9 @@ static as_status compute(cli *context, call *work, as_error *error) {
         }
         AS_TRY(as_device_upload(device, work->pointers[i], work->host[i], bytes, NULL, error));
     }
+    if (work->seed != AS_NONE) {
+        as_session_seed_next_call(context->session, (uint64_t)work->seed);
+    }
     AS_TRY(as_session_run(context->session, work->axes, (const void *const *)work->pointers,
                           work->pointers + work->input_count, NULL, error));
     for (int32_t i = work->input_count; i < work->count; i++) {
@@ -143,6 +147,7 @@ static as_status report(cli *context, const call *work, as_error *error) {
 
 static as_status run_call(cli *context, call *work, as_error *error) {
     AS_TRY(as_network_ports(context->network, NULL, work->ports, work->ports + work->input_count, error));
+    AS_TRY(cli_integer(context, "--seed", 0, INT64_MAX, &work->seed, error));
     AS_TRY(match_paths(context, work, "--input", 0, work->input_count, error));
     AS_TRY(match_paths(context, work, "--output", work->input_count, work->count, error));
     AS_TRY(read_inputs(context, work, error));
@@ -155,7 +160,7 @@ static as_status run_call(cli *context, call *work, as_error *error) {
 
 static as_status run(cli *context, as_error *error) {
     AS_TRY(cli_open_network(context, error));
-    call work = {.input_count = context->network->input_count};
+    call work = {.input_count = context->network->input_count, .seed = AS_NONE};
     work.count = work.input_count + context->network->output_count;
     work.ports = AS_NEW(&context->arena, as_port, (size_t)work.count);
     work.paths = (const char **)as_arena_allocate(&context->arena, (size_t)work.count, sizeof(char *));
@@ -174,14 +179,10 @@ static as_status run(cli *context, as_error *error) {
     return status;
 }
 
-static const struct option known_options[] = {CLI_DEVICE_OPTIONS,
-                                              CLI_MODEL_OPTIONS,
-                                              CLI_VALUE("conv"),
-                                              CLI_VALUE("plan"),
-                                              CLI_FLAG("accept-foreign-plan"),
-                                              CLI_VALUES("input"),
-                                              CLI_VALUES("output"),
-                                              CLI_COMMON_OPTIONS};
+static const struct option known_options[] = {
+    CLI_DEVICE_OPTIONS,  CLI_MODEL_OPTIONS,    CLI_VALUE("conv"),
+    CLI_VALUE("plan"),   CLI_VALUE("seed"),    CLI_FLAG("accept-foreign-plan"),
+    CLI_VALUES("input"), CLI_VALUES("output"), CLI_COMMON_OPTIONS};
 
 const cli_command cli_run = {
     .name = "run",
@@ -195,6 +196,7 @@ const cli_command cli_run = {
         "type.\n"
         "NAME= may be left out where there is only one.\n\n"
         "  --plan FILE           from `anyshape tune`; without one the cost model chooses the kernels\n"
+        "  --seed N              for the model's random operators; by default a fresh one\n"
         "  --accept-foreign-plan use a plan from another device\n" CLI_MODEL_HELP CLI_DEVICE_HELP
         "\n" CLI_CONV_HELP "\nexample:\n  anyshape run vocoder.onnx --plan plan.json --input mel=mel.npy "
         "--output audio=audio.npy\n",

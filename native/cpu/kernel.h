@@ -11,6 +11,7 @@ typedef struct as_cpu_call {
     void *operands[AS_OPERAND_COUNT];
     void *workspace, *counters, *prepared;
     uint32_t *index_flag; /* see AS_WORD_INDEX_FLAG */
+    uint64_t seed;
     int64_t split;
     int64_t sizes[AS_MAX_SIZES];
 } as_cpu_call;

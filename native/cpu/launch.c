@@ -166,6 +166,7 @@ static void read_call(const as_module *module, const as_arguments *arguments, as
     call->counters = word_address(arguments->words[AS_WORD_COUNTERS]);
     call->prepared = word_address(arguments->words[AS_WORD_PREPARED]);
     call->index_flag = word_address(arguments->words[AS_WORD_INDEX_FLAG]);
+    call->seed = layer->op->takes_seed ? read_word(arguments, AS_WORD_SEED, layer->sizes_from_table) : 0;
     call->split = (int64_t)arguments->words[AS_WORD_SPLIT];
     for (int32_t i = 0; i < layer->size_count; i++) {
         bool fixed = layer->fixed_mask >> i & 1;

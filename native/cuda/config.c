@@ -51,6 +51,9 @@ static void write_operands(const as_layer *layer, as_text *out) {
     write_constant(out, "", "present_operands", present);
     write_constant(out, "", "constant_operands", layer->constant_operands);
     write_constant(out, "", "table_operands", layer->sizes_from_table ? layer->caller_operands : 0);
+    if (layer->op->takes_seed) {
+        write_constant(out, "", "seed_in_table", layer->sizes_from_table);
+    }
 }
 
 static void write_sizes(const as_layer *layer, as_text *out) {

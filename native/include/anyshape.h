@@ -188,6 +188,12 @@ AS_API void as_session_destroy(as_session *session);
 AS_API as_status as_session_run(as_session *session, const int64_t *axes, const void *const *inputs,
                                 void *const *outputs, as_stream stream, as_error *error);
 
+/*
+ * Gives the seed of the model's random operators to the next call alone, even if that is refused. A call
+ * without one takes a fresh seed. The same model, sizes and seed give the same numbers on every device.
+ */
+AS_API void as_session_seed_next_call(as_session *session, uint64_t seed);
+
 /* The device memory that the session holds, besides weights, once it has run at these axes. */
 AS_API as_status as_session_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes,
                                         as_error *error);

@@ -81,6 +81,7 @@ static as_network *other_operators(void) {
         {"ArgMax", {"x"}, 1},
         {"GatherElements", {"x", "indices"}, 2},
         {"ScatterElements", {"x", "indices", "single"}, 3},
+        {"RandomNormalLike", {"x"}, 1},
         {"RNN", {"steps", "weights", "weights"}, 3},
         {"Conv", {"x", "filter"}, 2},
     };

@@ -241,6 +241,15 @@ TEST(indexing) {
     check_cases(cases, AS_COUNT(cases));
 }
 
+TEST(random_numbers) {
+    as_network *network = sketch_at("input x n; r = RandomNormalLike x; y = Add x r; output y", F16);
+    check_variants(network, 0, (int64_t[]){2051});
+    if (!as_device_is_gpu(test_device())) {
+        compile_variants(&network->layers[0]);
+    }
+    as_network_destroy(network);
+}
+
 TEST(ranking) {
     static const operator_case cases[] = {
         {"input x n,w; y = ArgMax x axis=1 select_last_index=1; output y", F32, {{3, 2100}, {9, 1}}, false},

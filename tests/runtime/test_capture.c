@@ -1,4 +1,5 @@
 /* Calls on a stream that the caller is capturing into a graph of its own. */
+#include "tests/model/sketch.h"
 #include "tests/runtime/fixture.h"
 
 #ifdef AS_HAVE_CUDA
@@ -73,6 +74,31 @@ TEST(a_captured_network_outlives_the_growth_of_the_arena) {
     replay_once(instance);
     branched_check(&captured, stream);
     branched_check(&larger, stream);
+    as_session_destroy(session);
+    as_network_destroy(network);
+}
+
+TEST(a_captured_call_needs_a_seed_for_its_random_numbers) {
+    as_stream stream = test_lab()->stream;
+    as_network *network = sketch_at("y = RandomUniform shape=1,1; output y", AS_PRECISION_F32);
+    as_session *session;
+    void *y;
+    float plain, replayed;
+    CHECK_OK(as_session_create(network, test_device(), NULL, NULL, &session, &test_error));
+    CHECK_OK(as_device_allocate(test_device(), sizeof plain, stream, &y, &test_error));
+    as_session_seed_next_call(session, 5);
+    CHECK_OK(as_session_run(session, NULL, NULL, &y, stream, &test_error));
+    CHECK_OK(as_device_download(test_device(), &plain, y, sizeof plain, stream, &test_error));
+    CHECK_OK(as_session_run(session, NULL, NULL, &y, stream, &test_error));
+    begin_capture();
+    CHECK_STATUS(as_session_run(session, NULL, NULL, &y, stream, &test_error), AS_UNSUPPORTED);
+    CHECK_TEXT(test_error.path, "seed");
+    as_session_seed_next_call(session, 5);
+    CHECK_OK(as_session_run(session, NULL, NULL, &y, stream, &test_error));
+    replay_once(end_capture());
+    CHECK_OK(as_device_download(test_device(), &replayed, y, sizeof replayed, stream, &test_error));
+    CHECK_NEAR(replayed, plain, 0);
+    as_device_free(test_device(), y, stream);
     as_session_destroy(session);
     as_network_destroy(network);
 }

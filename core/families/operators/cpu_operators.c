@@ -8,6 +8,7 @@
 #include "core/ops/normalize.h"
 #include "core/ops/pad.h"
 #include "core/ops/pool.h"
+#include "core/ops/random.h"
 #include "core/ops/ranking.h"
 #include "core/ops/reduce.h"
 #include "core/ops/resize.h"
@@ -28,6 +29,10 @@ static int64_t reduce_tiles(const as_problem *problem) {
 
 static int64_t line_tiles(const as_problem *problem) {
     return as_line_count(problem->sizes);
+}
+
+static int64_t random_tiles(const as_problem *problem) {
+    return as_ceil_div(problem->sizes[AS_RANDOM_LENGTH], AS_CPU_RUN);
 }
 
 static int64_t normalize_tiles(const as_problem *problem) {
@@ -52,6 +57,7 @@ static int64_t matmul_tiles(const as_problem *problem) {
     ROW(as_integer_reduce_layer, "integer_reduce", reduce_tiles, AS_REDUCE_INNER + 1)                        \
     ROW(as_cumsum_layer, "cumsum", line_tiles, AS_LINE_INNER + 1)                                            \
     ROW(as_arg_extreme_layer, "arg_extreme", line_tiles, AS_LINE_INNER + 1)                                  \
+    ROW(as_random_layer, "random_numbers", random_tiles, AS_RANDOM_LENGTH + 1)                               \
     ROW(as_normalize_layer, "normalize", normalize_tiles, AS_NORMALIZE_LENGTH + 1)                           \
     ROW(as_matmul_layer, "matmul", matmul_tiles, AS_MATMUL_K + 1)
 #define KIND(kind, ...) &(kind),

@@ -1,11 +1,12 @@
 """A C session, with the buffers that make a call cheap. It takes bare pointers, and trusts them."""
 
+import operator
 import os
 import struct
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from ctypes import byref, c_int64, c_void_p, sizeof
+from ctypes import byref, c_int64, c_uint64, c_void_p, sizeof
 from dataclasses import fields
 from typing import Any, Generic, TypeVar
 
@@ -36,6 +37,14 @@ def _dims_reader(ranks: Sequence[int]) -> struct.Struct:
     """Reads the dims of an array of as_port in one step, far faster than ctypes does field by field."""
     before = as_port.dims.offset
     return struct.Struct("".join(f"{before}x{rank}q{sizeof(as_port) - before - 8 * rank}x" for rank in ranks))
+
+
+def _checked_seed(seed: int) -> c_uint64:
+    if not hasattr(seed, "__index__") or not 0 <= operator.index(seed) < 1 << 64:
+        raise Error(
+            "invalid_argument", "seed", f"seed is {seed!r}; it must be an integer from 0 to 2**64 - 1"
+        )
+    return c_uint64(operator.index(seed))
 
 
 class Runner:
@@ -114,10 +123,12 @@ class Runner:
         ):
             raise exception(self._ports_error)
 
-    def run(self, axes: Shape, pointers: Sequence[int], stream: int) -> None:
+    def run(self, axes: Shape, pointers: Sequence[int], stream: int, seed: int | None = None) -> None:
         with self._lock:
             self._write_words(self._words, 0, *axes, *pointers)
             self._stream.value = stream
+            if seed is not None:
+                c.as_session_seed_next_call(self._handle, _checked_seed(seed))
             if c.as_session_run(
                 self._handle, self._words, self._inputs, self._outputs, self._stream, self._error_pointer
             ):

@@ -62,21 +62,23 @@ class Session:
         if self.device:
             self._runner()
 
-    def __call__(self, *inputs: Any, out: Any = None, **named_inputs: Any) -> Any:
+    def __call__(self, *inputs: Any, out: Any = None, seed: Any = None, **named_inputs: Any) -> Any:
         """Queues one call on the current stream of the inputs' library, and returns arrays of that library.
 
         Several outputs come as a tuple. They are new arrays unless `out` gives them. Only inputs that are
         not contiguous are copied. No gradient is recorded. An input that steers the model may be a plain
-        integer, a list or any array.
+        integer, a list or any array. `seed` is for random operators, which otherwise take a fresh one.
         """
         ports = self.network.inputs
+        if seed is not None and any(port.name == "seed" for port in ports[len(inputs) :]):
+            named_inputs["seed"], seed = seed, None
         if named_inputs or len(inputs) != len(ports) or not inputs:
             inputs = self._in_order(inputs, named_inputs)
         steering = self._steering
         first = inputs[steering.first_array]
         library = library_of(type(first))
         if library is None:
-            return self(*steering.adopt_arrays(inputs), out=out)
+            return self(*steering.adopt_arrays(inputs), out=out, seed=seed)
         if library.is_tracing():
             raise Error(
                 "unsupported",
@@ -107,7 +109,7 @@ class Session:
         pointers = [*map(library.pointer, arrays + outputs)]
         for place in steering.places:
             pointers.insert(place, 0)
-        runner.run(axes, pointers, library.stream(first))
+        runner.run(axes, pointers, library.stream(first), seed)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def output_shapes(self, *input_shapes: Sequence[int] | int) -> list[Shape]:

@@ -116,7 +116,8 @@ void as_session_fill_table(as_session *session) {
     session->table->count = dispatch->table_words;
     uint64_t *words = (uint64_t *)(session->table + 1);
     for (int32_t i = 0; i < dispatch->table_words; i++) {
-        words[i] = call_input(session, dispatch->table_inputs[i]);
+        int32_t input = dispatch->table_inputs[i];
+        words[i] = input == AS_NONE ? session->first->seed : call_input(session, input);
     }
 }
 
@@ -160,6 +161,11 @@ void as_session_arguments(const as_session *session, const as_schedule *schedule
         out->words[word] = session->network->sizes_from_table
                                ? table + sizeof(uint64_t) * (size_t)dispatch->update_places[i]
                                : call_input(session, update->input);
+    }
+    if (session->network->layers[layer].op->takes_seed) {
+        out->words[AS_WORD_SEED] = session->network->sizes_from_table
+                                       ? table + sizeof(uint64_t) * (size_t)(dispatch->table_words - 1)
+                                       : session->first->seed;
     }
 }
 

@@ -1,5 +1,7 @@
 /* One call. */
+#include <errno.h>
 #include <string.h>
+#include <sys/random.h>
 
 #include "core/network/variants.h"
 #include "native/runtime/session/session.h"
@@ -119,10 +121,38 @@ static as_status mark_call(as_session *session, as_stream stream, as_error *erro
     return as_fail(error, AS_DEVICE_LOST, cause.path, "the session is lost: %s", cause.message);
 }
 
+void as_session_seed_next_call(as_session *session, uint64_t seed) {
+    if (session) {
+        session->seed = seed;
+        session->has_seed = true;
+    }
+}
+
+/* A fresh seed comes from the system each time, so that forked processes do not share a sequence. */
+static as_status choose_seed(as_session *session, bool capturing, as_error *error) {
+    as_session *first = session->first;
+    if (!session->network->takes_seed || first->has_seed) {
+        return AS_OK;
+    }
+    if (capturing) {
+        return as_fail(
+            error, AS_UNSUPPORTED, "seed",
+            "the model draws random numbers, and each replay of a captured call would repeat them; "
+            "give the call a seed if that is what you want");
+    }
+    if (getentropy(&first->seed, sizeof first->seed) != 0) {
+        return as_fail(error, AS_UNAVAILABLE, "seed", "the system gave no seed (error %d); give the call one",
+                       errno);
+    }
+    first->has_seed = true;
+    return AS_OK;
+}
+
 static as_status submit(as_session *session, as_route *route, as_stream stream, as_error *error) {
     as_device *device = session->device;
     bool capturing;
     AS_TRY(device->ops->stream_is_capturing(device, stream, &capturing, error));
+    AS_TRY(choose_seed(session, capturing, error));
     if (capturing) {
         return join_capture(session, route, stream, error);
     }
@@ -188,8 +218,8 @@ static as_status check_call(const as_session *session, const int64_t *axes, cons
     return AS_OK;
 }
 
-as_status as_session_run(as_session *session, const int64_t *axes, const void *const *inputs,
-                         void *const *outputs, as_stream stream, as_error *error) {
+static as_status run_call(as_session *session, const int64_t *axes, const void *const *inputs,
+                          void *const *outputs, as_stream stream, as_error *error) {
     AS_TRY(check_call(session, axes, inputs, outputs, error));
     for (;;) {
         as_session *taker;
@@ -204,4 +234,13 @@ as_status as_session_run(as_session *session, const int64_t *axes, const void *c
         }
         as_dispatch_forget(taker->dispatch, route.schedule);
     }
+}
+
+as_status as_session_run(as_session *session, const int64_t *axes, const void *const *inputs,
+                         void *const *outputs, as_stream stream, as_error *error) {
+    as_status status = run_call(session, axes, inputs, outputs, stream, error);
+    if (session) {
+        session->has_seed = false;
+    }
+    return status;
 }

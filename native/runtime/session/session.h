@@ -40,6 +40,8 @@ struct as_session {
     as_session *variants[AS_MAX_NETWORK_VARIANTS]; /* in the first; NULL until a plan or a call needs one */
     int64_t *scratch;                              /* in the first: for the expressions of any variant */
     as_branching branching;
+    uint64_t seed; /* in the first: that of the call */
+    bool has_seed; /* it is set for the present call, or for the next */
 
     as_arena host;
     as_network *network;

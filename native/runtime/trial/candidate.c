@@ -41,6 +41,9 @@ static void bind_arguments(as_trial *trial, const as_policy *policy) {
     words[AS_WORD_WORKSPACE] = (uintptr_t)candidate->workspace.data;
     words[AS_WORD_COUNTERS] = (uintptr_t)candidate->counters.data;
     words[AS_WORD_PREPARED] = (uintptr_t)candidate->prepared.data;
+    if (layer->op->takes_seed) { /* a trial's seed is 0 */
+        words[AS_WORD_SEED] = layer->sizes_from_table ? table + sizeof(uint64_t) * AS_WORD_SEED : 0;
+    }
     words[AS_WORD_SPLIT] = (uint64_t)policy->split;
 }
 

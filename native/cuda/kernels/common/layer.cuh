@@ -10,6 +10,7 @@
 //   extra operands      EXTRA_COUNT slots, and for each that has a name, OPERAND_<NAME> and Type<Name>
 //   bits by operand     PRESENT_OPERANDS, CONSTANT_OPERANDS, TABLE_OPERANDS
 //   bits by size, side  FIXED_SIZES, TABLE_SIZES, CHANNEL_SIDES
+//   with a seed         SEED_IN_TABLE
 //   functions           fixed_size(index), and apply_epilogue(value, sides, out, out2)
 //
 // A kernel is  KERNEL(threads, blocks_per_multiprocessor) name(const Arguments arguments).  It loops over its
