@@ -79,11 +79,69 @@ TEST(a_scatter_out_of_range_is_reported_once_and_skipped) {
         (float[]){1, 3, 3, 4}, (float[]){-3, 2, 1, 7});
 }
 
+/* Cast gives the least and the greatest i64 for the infinities. */
+static const float wild[LENGTH] = {-INFINITY, INFINITY, 0x1p32f, -0x1p31f};
+
+static void check_wild_indices(const char *text, float want) {
+    rig own = open_rig(text);
+    as_status status = call(&own, wild);
+    if (as_device_is_gpu(test_device())) {
+        CHECK_OK(status);
+        status = as_device_finish(test_device(), NULL, &test_error);
+        check_output(&own, (float[]){want, want, want, want});
+    }
+    CHECK_STATUS(status, AS_INVALID_ARGUMENT);
+    CHECK_CONTAINS(test_error.message, "out of range");
+    close_rig(&own);
+}
+
+#define WILD_COLUMN "input x n; c = Unsqueeze x 1; i = Cast c to=7; "
+#define SEVENS "t = Expand #7.0 4,8; "
+#define ROW_MAXIMA "y = ReduceMax r 1 keepdims=0; output y"
+
+TEST(no_form_follows_the_wildest_indices) {
+    check_wild_indices(WILD_COLUMN SEVENS "r = GatherElements t i axis=1; " ROW_MAXIMA, 0);
+    check_wild_indices(WILD_COLUMN SEVENS "r = GatherND t i; " ROW_MAXIMA, 0);
+    check_wild_indices(WILD_COLUMN SEVENS "p = Concat i i axis=1; y = GatherND t p; output y", 0);
+    check_wild_indices(WILD_COLUMN SEVENS "u = Expand #9.0 4,8; r = ScatterND t i u; " ROW_MAXIMA, 7);
+    check_wild_indices(WILD_COLUMN SEVENS "r = ScatterElements t i c axis=1 reduction=max; " ROW_MAXIMA, 7);
+    check_wild_indices(
+        WILD_COLUMN "q = Expand #1.0 4,1,1,2; e = RotaryEmbedding q ~5,1 ~5,1 i; r = Flatten e; " ROW_MAXIMA,
+        0);
+}
+
+TEST(an_empty_table_has_no_valid_index) {
+    check_wild_indices("input x n; i = Cast x to=7; t = Slice x 0 0; y = Gather t i; output y", 0);
+}
+
 static void check_values(const char *text, const float *x, const float *want) {
     rig own = open_rig(text);
     CHECK_OK(call(&own, x));
     check_output(&own, want);
     close_rig(&own);
+}
+
+#define WILD_GRID(attributes)                                                                                \
+    "input x n; c = Reshape x 1,1,-1,1; g = Concat c c axis=3; t = Expand #7.0 1,1,3,5; "                    \
+    "s = GridSample t g " attributes "; r = Reshape s -1; y = Round r; output y"
+
+TEST(a_grid_never_leads_outside_its_image) {
+    static const float places[LENGTH] = {-INFINITY, INFINITY, 3e38f, -0x1p31f};
+    static const float zeros[LENGTH];
+    static const float sevens[LENGTH] = {7, 7, 7, 7};
+    check_values(WILD_GRID("mode=linear"), places, zeros);
+    check_values(WILD_GRID("mode=cubic padding_mode=border"), places, sevens);
+    check_values(WILD_GRID("mode=nearest padding_mode=reflection"), places, sevens);
+    check_values(WILD_GRID("mode=cubic padding_mode=reflection align_corners=1"),
+                 (float[]){NAN, -3e38f, 1e9f, -1e19f}, sevens);
+}
+
+/* A step is h = tanh(1 + h), which gives 0.76, 0.94 and 0.96. There are three. */
+TEST(the_lengths_of_sequences_are_clamped) {
+    check_values(
+        "input x n; i = Cast x to=6; s = Expand #1.0 3,4,1; w = Expand #1.0 1,1,1; "
+        "a,h = RNN s w w _ i direction=reverse; r = Reshape h 4; m = Mul r #100.0; y = Round m; output y",
+        (float[]){-2e9f, 2, 4, 2e9f}, (float[]){0, 94, 96, 96});
 }
 
 TEST(updates_of_one_place_apply_in_their_order) {
