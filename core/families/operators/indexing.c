@@ -1,7 +1,7 @@
 /*
- * The families of gather, scatter and top_k. A scatter's workspace holds a list of positions for each place:
- * a 64-bit head for each place, then a link for each position. That of top_k holds a key and an index for
- * each result.
+ * The families of gather and scatter, and the CPU's top_k. A scatter's workspace holds a list of positions
+ * for each place: a 64-bit head for each place, then a link for each position. That of top_k holds a key and
+ * an index for each result.
  */
 #include "core/ops/indexing.h"
 
@@ -10,9 +10,7 @@
 
 enum {
     WARPS = 8,
-    THREADS = 32 * WARPS,
-    SHORT_LINE = 512, /* one warp of top_k is enough for it */
-    TOP_K_PASSES = 5  /* over a line, as a rule */
+    THREADS = 32 * WARPS
 };
 enum {
     COUNT,
@@ -42,7 +40,7 @@ static int64_t workspace_bytes(const as_problem *problem) {
 static double moved_elements(const as_problem *problem) {
     const int64_t *sizes = problem->sizes;
     if (problem->layer->op == &as_top_k_layer) {
-        return TOP_K_PASSES * (double)as_line_count(sizes) * (double)sizes[AS_LINE_LENGTH];
+        return (double)as_line_count(sizes) * (double)sizes[AS_LINE_LENGTH];
     }
     int64_t slices =
         position_count(sizes) + (problem->layer->op == &as_scatter_layer ? place_count(sizes) : 0);
@@ -106,40 +104,6 @@ static double slice_estimate_us(const as_problem *problem, const as_variant *var
 
 SLICE_FAMILY(gather);
 SLICE_FAMILY(scatter);
-
-/* On CUDA, a block of top_k takes a line. */
-
-static void top_k_variants(const as_layer *layer, const as_target *target, as_variants *out) {
-    (void)layer, (void)target;
-    as_variants_add(out, (as_variant){.num_warps = 16});
-    as_variants_add(out, (as_variant){.num_warps = 1});
-}
-
-static void top_k_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
-                         as_recipe *out) {
-    (void)policy;
-    out->workspace_bytes = workspace_bytes(problem);
-    out->steps[out->step_count++] = (as_step){
-        .entry = "top_k", .tiles = as_line_count(problem->sizes), .threads = 32 * variant->num_warps};
-}
-
-static double top_k_estimate_us(const as_problem *problem, const as_variant *variant,
-                                const as_policy *policy) {
-    (void)policy;
-    bool suits = (problem->sizes[AS_LINE_LENGTH] <= SHORT_LINE) == (variant->num_warps == 1);
-    return !suits + as_streaming_us(problem, moved_elements(problem), suits ? 0.1 : 0.02,
-                                    as_line_count(problem->sizes));
-}
-
-const as_family as_family_top_k = {
-    .name = "top_k",
-    .kinds = {&as_top_k_layer},
-    .device = AS_DEVICE_CUDA,
-    .role = AS_FAMILY_FALLBACK,
-    .variants = top_k_variants,
-    .recipe = top_k_recipe,
-    .estimate_us = top_k_estimate_us,
-};
 
 /* On the CPU, a tile is a position of gather, a place of scatter, or a line of top_k. */
 

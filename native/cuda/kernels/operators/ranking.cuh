@@ -4,17 +4,27 @@
 #include "layer.cuh"
 #include "wrapping.cuh"
 
-constexpr int KEY_BITS = sizeof(TypeA) == 8 ? 64 : 32;
+constexpr int KEY_BITS = 8 * sizeof(TypeA);
 constexpr u64 HIGHEST_KEY = ~0ull >> (64 - KEY_BITS);
+
+DEVICE u32 bits_of(float element) {
+    return __float_as_uint(element);
+}
+
+template <typename T>
+DEVICE u32 bits_of(T element) {
+    return element.bits;
+}
 
 template <typename T>
 DEVICE u64 key_of(T element) {
     if constexpr (is_float<T>) {
         const float value = to_float(element);
-        const u32 bits = __float_as_uint(value);
-        return value != value ? ~0u : value < 0 ? ~bits : bits | 0x80000000u;
+        const u64 bits = bits_of(element);
+        return value != value ? HIGHEST_KEY : value < 0 ? HIGHEST_KEY - bits : bits | (HIGHEST_KEY / 2 + 1);
     } else {
-        const u64 bias = same_type<T, u32> ? 0 : HIGHEST_KEY / 2 + 1;
+        const u64 bias =
+            same_type<T, u32> || same_type<T, u8> || same_type<T, boolean> ? 0 : HIGHEST_KEY / 2 + 1;
         return to_integer(element).bits() + bias;
     }
 }

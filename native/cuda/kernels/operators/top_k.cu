@@ -1,18 +1,28 @@
 // The k best of each line, by one block. A radix selection finds the worst element that is chosen, a byte at
-// a time: first of its score, and then of its index if scores tie there. The chosen go to the workspace in
-// any order, and a bitonic network sorts them. No two elements rank equally, so the result is always the
-// same.
+// a time: first of its score, and then of its index if scores tie there. The chosen are collected in any
+// order, and a bitonic network sorts them, in shared memory if they fit. No two elements rank equally, so the
+// result is always the same.
+//
+// With a split, a first launch chooses k from each part of a line, and the second chooses among those. The
+// workspace has k items for each line, and then k for each part.
+#include "index_type.cuh"
 #include "ranking.cuh"
 
 constexpr int THREADS = 32 * NUM_WARPS;
 constexpr int BUCKETS = 256;
+constexpr int IN_FLIGHT = 4;
+constexpr int SORTED_ON_CHIP = lesser(4 * THREADS, 2048);
+
+// The bucket that holds the worst element that is wanted.
+struct Bucket {
+    Unsigned count, count_above;
+    u32 digit;
+};
 
 struct Selection {
-    u64 counts[BUCKETS];
-    u64 wanted; // of the elements that match the digits so far
-    u64 chosen_count;
-    u32 digit;
-    bool is_settled; // all that match are wanted
+    Unsigned counts[BUCKETS];
+    Bucket bucket;
+    Unsigned chosen_count;
 };
 
 // An element's digits. The earlier of two elements has the higher `earliness`.
@@ -20,79 +30,121 @@ struct Digits {
     u64 score, earliness;
 };
 
+// Elements `begin` up to `end` of a line or, if `listed` is not null, of that list.
 struct Candidates {
-    const TypeA *first;
-    i64 step, length;
+    const TypeA *line;
+    Index step, length;
+    const Ranked *listed;
+    i64 begin, end;
 
-    DEVICE Digits at(i64 i) const {
-        return {score_of(key_of(first[i * step])), static_cast<u64>(length - 1 - i)};
+    DEVICE Ranked at(i64 i) const {
+        return listed ? listed[i] : Ranked{score_of(key_of(line[static_cast<Index>(i) * step])), i};
+    }
+
+    template <typename Work>
+    DEVICE void for_each(Work work) const {
+        for (i64 first = begin + threadIdx.x; first < end; first += IN_FLIGHT * THREADS) {
+            Ranked items[IN_FLIGHT];
+#pragma unroll
+            for (int i = 0; i < IN_FLIGHT; i++) {
+                items[i] = at(lesser(first + i * THREADS, end - 1));
+            }
+#pragma unroll
+            for (int i = 0; i < IN_FLIGHT; i++) {
+                if (first + i * THREADS < end) {
+                    work(items[i], Digits{items[i].score, static_cast<u64>(length - items[i].index)});
+                }
+            }
+        }
     }
 };
 
-DEVICE void choose_digit(Selection &shared) {
-    int digit = BUCKETS - 1;
-    u64 wanted = shared.wanted;
-    for (; digit > 0 && shared.counts[digit] < wanted; digit--) {
-        wanted -= shared.counts[digit];
+// By the first warp. Each lane takes a run of buckets, and learns how many elements the higher lanes have.
+DEVICE void find_bucket(Selection &shared, Unsigned wanted) {
+    constexpr int RUN = BUCKETS / 32;
+    const u32 first = threadIdx.x * RUN;
+    Unsigned total = 0;
+#pragma unroll
+    for (int i = 0; i < RUN; i++) {
+        total += shared.counts[first + i];
     }
-    shared.digit = digit;
-    shared.wanted = wanted;
-    shared.is_settled = shared.counts[digit] == wanted;
+    Unsigned above = 0;
+#pragma unroll
+    for (int distance = 1; distance < 32; distance *= 2) {
+        const Unsigned other = __shfl_xor_sync(~0u, total, distance);
+        above += threadIdx.x & distance ? 0 : other;
+        total += other;
+    }
+#pragma unroll
+    for (int i = RUN - 1; i >= 0; i--) {
+        const Unsigned count = shared.counts[first + i];
+        if (above < wanted && wanted <= above + count) {
+            shared.bucket = Bucket{count, above, first + i};
+        }
+        above += count;
+    }
 }
 
-// Counts the elements that match `bound` under `mask` by their next byte, and extends both by that byte.
-template <bool OF_SCORE>
-DEVICE bool select_byte(Selection &shared, const Candidates &line, int shift, Digits &bound, Digits &mask) {
-    for (int i = threadIdx.x; i < BUCKETS; i += THREADS) {
-        shared.counts[i] = 0;
-    }
-    __syncthreads();
-    for (i64 i = threadIdx.x; i < line.length; i += THREADS) {
-        const Digits own = line.at(i);
-        if ((own.score & mask.score) == bound.score && (own.earliness & mask.earliness) == bound.earliness) {
-            atomicAdd(&shared.counts[(OF_SCORE ? own.score : own.earliness) >> shift & 0xFF], 1ull);
+// The elements that match `bound` under `mask` are undecided, and `wanted` of them are still to be chosen.
+struct Search {
+    Digits bound, mask;
+    Unsigned wanted;
+    bool is_settled; // all that match are wanted
+
+    template <bool OF_SCORE>
+    DEVICE void add_byte(Selection &shared, const Candidates &candidates, int shift) {
+        for (int i = threadIdx.x; i < BUCKETS; i += THREADS) {
+            shared.counts[i] = 0;
         }
+        __syncthreads();
+        candidates.for_each([&](Ranked, Digits own) {
+            if ((own.score & mask.score) == bound.score &&
+                (own.earliness & mask.earliness) == bound.earliness) {
+                atomicAdd(&shared.counts[(OF_SCORE ? own.score : own.earliness) >> shift & 0xFF],
+                          Unsigned{1});
+            }
+        });
+        __syncthreads();
+        if (threadIdx.x < 32) {
+            find_bucket(shared, wanted);
+        }
+        __syncthreads();
+        const Bucket bucket = shared.bucket;
+        (OF_SCORE ? bound.score : bound.earliness) |= static_cast<u64>(bucket.digit) << shift;
+        (OF_SCORE ? mask.score : mask.earliness) |= 0xFFull << shift;
+        wanted -= bucket.count_above;
+        is_settled = bucket.count == wanted;
     }
-    __syncthreads();
+};
+
+// Puts the k best into `chosen` in any order, or all if there are no more.
+DEVICE void choose(Selection &shared, const Candidates &candidates, Index k, Ranked *chosen) {
+    Search search = {{0, 0}, {0, 0}, static_cast<Unsigned>(k), candidates.end - candidates.begin <= k};
     if (threadIdx.x == 0) {
-        choose_digit(shared);
+        shared.chosen_count = 0;
     }
     __syncthreads();
-    (OF_SCORE ? bound.score : bound.earliness) |= static_cast<u64>(shared.digit) << shift;
-    (OF_SCORE ? mask.score : mask.earliness) |= 0xFFull << shift;
-    return shared.is_settled;
-}
-
-// Exactly `shared.wanted` elements are at or above the result.
-DEVICE Digits find_bound(Selection &shared, const Candidates &line) {
-    Digits bound = {0, 0};
-    Digits mask = {0, 0};
-    bool is_settled = false;
-    for (int shift = KEY_BITS - 8; shift >= 0 && !is_settled; shift -= 8) {
-        is_settled = select_byte<true>(shared, line, shift, bound, mask);
+    for (int shift = KEY_BITS - 8; shift >= 0 && !search.is_settled; shift -= 8) {
+        search.add_byte<true>(shared, candidates, shift);
     }
-    for (int shift = 56; shift >= 0 && !is_settled; shift -= 8) {
-        if ((line.length - 1) >> shift != 0) {
-            is_settled = select_byte<false>(shared, line, shift, bound, mask);
+    for (int shift = 8 * sizeof(Index) - 8; shift >= 0 && !search.is_settled; shift -= 8) {
+        if (candidates.length >> shift != 0) {
+            search.add_byte<false>(shared, candidates, shift);
         }
     }
-    return bound;
-}
-
-DEVICE void collect(Selection &shared, const Candidates &line, Digits bound, Ranked *chosen) {
-    for (i64 i = threadIdx.x; i < line.length; i += THREADS) {
-        const Digits own = line.at(i);
+    const Digits bound = search.bound;
+    candidates.for_each([&](Ranked item, Digits own) {
         if (own.score > bound.score || (own.score == bound.score && own.earliness >= bound.earliness)) {
-            chosen[atomicAdd(&shared.chosen_count, 1ull)] = Ranked{own.score, i};
+            chosen[atomicAdd(&shared.chosen_count, Unsigned{1})] = item;
         }
-    }
+    });
     __syncthreads();
 }
 
 // Puts the better first in each pair of items i and i ^ partner_bits.
-DEVICE void order_pairs(Ranked *items, i64 count, i64 partner_bits) {
-    for (i64 i = threadIdx.x; i < count; i += THREADS) {
-        const i64 partner = i ^ partner_bits;
+DEVICE void order_pairs(Ranked *items, Index count, Index partner_bits) {
+    for (Index i = threadIdx.x; i < count; i += THREADS) {
+        const Index partner = i ^ partner_bits;
         if (partner > i && partner < count) {
             const Ranked a = items[i];
             const Ranked b = items[partner];
@@ -106,10 +158,10 @@ DEVICE void order_pairs(Ranked *items, i64 count, i64 partner_bits) {
 }
 
 // All comparisons go the same way, so the count need not be a power of two.
-DEVICE void sort_best_first(Ranked *items, i64 count) {
-    for (i64 run = 1; run < count; run *= 2) {
+DEVICE void sort_best_first(Ranked *items, Index count) {
+    for (Index run = 1; run < count; run *= 2) {
         order_pairs(items, count, 2 * run - 1);
-        for (i64 distance = run / 2; distance > 0; distance /= 2) {
+        for (Index distance = run / 2; distance > 0; distance /= 2) {
             order_pairs(items, count, distance);
         }
     }
@@ -124,28 +176,65 @@ DEVICE Out converted(TypeA element) {
     }
 }
 
+struct Lines {
+    const TypeA *a;
+    Index length, inner, k;
+    i64 count, split;
+    Ranked *workspace;
+
+    DEVICE explicit Lines(const Arguments &arguments)
+        : a(arguments.a()), length(arguments.size(SIZE_LENGTH)), inner(arguments.size(SIZE_INNER)),
+          k(arguments.size(SIZE_K)), count(k > 0 ? arguments.size(SIZE_OUTER) * inner : 0),
+          split(arguments.split), workspace(arguments.workspace<Ranked>()) {
+    }
+
+    DEVICE Candidates whole(i64 line) const {
+        return {a + line / inner * length * inner + line % inner, inner, length, nullptr, 0, length};
+    }
+
+    DEVICE Ranked *best_of_part(i64 line, i64 part) const {
+        return workspace + (count + line * split + part) * k;
+    }
+};
+
+// A part with fewer than k elements is filled up with items that every element beats.
+KERNEL(THREADS) top_k_parts(const Arguments arguments) {
+    __shared__ Selection shared;
+    const Lines lines(arguments);
+    begin_layer();
+    for (i64 tile = blockIdx.x; tile < lines.count * lines.split; tile += gridDim.x) {
+        const i64 part = tile % lines.split;
+        Candidates candidates = lines.whole(tile / lines.split);
+        candidates.begin = lines.length * part / lines.split;
+        candidates.end = lines.length * (part + 1) / lines.split;
+        Ranked *chosen = lines.best_of_part(tile / lines.split, part);
+        choose(shared, candidates, lines.k, chosen);
+        for (i64 i = candidates.end - candidates.begin + threadIdx.x; i < lines.k; i += THREADS) {
+            chosen[i] = Ranked{0, lines.length};
+        }
+    }
+}
+
 KERNEL(THREADS) top_k(const Arguments arguments) {
     __shared__ Selection shared;
-    const i64 length = arguments.size(SIZE_LENGTH);
-    const i64 inner = arguments.size(SIZE_INNER);
-    const i64 k = arguments.size(SIZE_K);
-    const i64 lines = k > 0 ? arguments.size(SIZE_OUTER) * inner : 0;
-    const TypeA *a = arguments.a();
+    __shared__ Ranked on_chip[SORTED_ON_CHIP];
+    const Lines lines(arguments);
+    const Index k = lines.k;
     TypeOut *out = arguments.operand<OPERAND_OUT, TypeOut>();
     TypeIndices *indices = arguments.operand<OPERAND_INDICES, TypeIndices>();
     begin_layer();
-    for (i64 number = blockIdx.x; number < lines; number += gridDim.x) {
-        const Candidates line = {a + number / inner * length * inner + number % inner, inner, length};
-        Ranked *chosen = arguments.workspace<Ranked>() + number * k;
-        if (threadIdx.x == 0) {
-            shared.wanted = k;
-            shared.chosen_count = 0;
+    for (i64 line = blockIdx.x; line < lines.count; line += gridDim.x) {
+        Candidates candidates = lines.whole(line);
+        if (lines.split > 1) {
+            candidates.listed = lines.best_of_part(line, 0);
+            candidates.end = lines.split * k;
         }
-        collect(shared, line, find_bound(shared, line), chosen);
+        Ranked *chosen = k <= SORTED_ON_CHIP ? on_chip : lines.workspace + line * k;
+        choose(shared, candidates, k, chosen);
         sort_best_first(chosen, k);
-        for (i64 rank = threadIdx.x; rank < k; rank += THREADS) {
-            const i64 to = (number / inner * k + rank) * inner + number % inner;
-            out[to] = converted<TypeOut>(line.first[chosen[rank].index * inner]);
+        for (Index rank = threadIdx.x; rank < k; rank += THREADS) {
+            const i64 to = (line / lines.inner * k + rank) * lines.inner + line % lines.inner;
+            out[to] = converted<TypeOut>(candidates.line[chosen[rank].index * lines.inner]);
             indices[to] = from_integer<TypeIndices>(chosen[rank].index);
         }
     }
