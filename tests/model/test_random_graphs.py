@@ -42,6 +42,13 @@ class Network(Movements):
         test = self.node(self.pick("Less", "Greater", "LessOrEqual", "GreaterOrEqual"), x, np.float32(0))
         return self.node("Where", self.node("Not", test), self.node("Tanh", x), self.pick(x, np.float32(0)))
 
+    def add_integer_gain(self, x):
+        """The gain changes at 0, where it does not matter."""
+        dtype = self.pick(np.uint8, np.int32, np.int64)
+        step = self.cast(self.node("Greater", x, np.float32(0)), dtype)
+        gain = self.pick(step, self.node("Add", step, dtype(1)))
+        return self.node("Mul", x, self.cast(gain, np.float32))
+
     def add_constant(self, x):
         shape = [length if length and self.random.random() < 0.7 else 1 for length in self.fixed(x)]
         pair = self.shuffled(x, self.normal(shape[self.axis(x) // 2 :]))

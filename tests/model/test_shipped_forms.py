@@ -183,6 +183,17 @@ def test_a_transposed_convolution_to_a_given_shape(tmp_path):
     )
 
 
+def test_a_squeeze_without_axes_drops_a_batch_of_one(tmp_path):
+    model = parse("g (float[n, 3, 1, 4] x) => (float[a, b] y) { s = Squeeze(x)  y = Softmax<axis = 0>(s) }")
+    assert_as_onnx_runtime(model, tmp_path, normal(2, 3, 1, 4), normal(1, 3, 1, 4))
+
+
+def test_a_free_batch_of_one_is_broadcast(tmp_path):
+    model = parse("g (float[n, 4] x, float[m, 4] z) => (float[a, 4] y) { y = Mul(x, z) }")
+    calls = [(normal(n, 4), normal(m, 4) + 1) for n, m in [(3, 3), (3, 1), (1, 3), (1, 0)]]
+    assert_as_onnx_runtime(model, tmp_path, *calls)
+
+
 def test_a_window_above_its_input_is_refused(tmp_path):
     model = parse(f"g {IMAGE} {{ y = MaxPool<kernel_shape = [7, 7]>(x) }}")
     with pytest.raises((anyshape.Error, AssertionError), match="as the window"):
