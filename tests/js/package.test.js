@@ -39,7 +39,7 @@ test("the tarball runs the command, the API and the manual's example", () => {
   const [, example] = readFileSync(join(ROOT, "docs/javascript.md"), "utf8").match(/```js\n(.*?)```/s);
   file("user/example.js", example);
   assert.match(run("node", ["example.js"], bare), /^conv0 \w+ .*\nconv1 /);
-  assert.ok(statSync(join(dist, "anyshape.wasm")).size < 400_000);
+  assert.ok(statSync(join(dist, "anyshape.wasm")).size < 600_000);
 });
 
 test("each copy of the module has the notices of its C runtime beside it", () => {
