@@ -2,6 +2,7 @@
 #include "core/families/family.h"
 #include "tests/support/check.h"
 
+#define AS_OPERATOR(name) AS_LAYER_KIND(as_##name##_layer)
 #define AS_LAYER_KIND(kind) extern const as_layer_kind kind;
 #include "core/ops/layers.def"
 #undef AS_LAYER_KIND
