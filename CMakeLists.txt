@@ -25,6 +25,7 @@ endif()
 if(ANYSHAPE_SANITIZE)
     add_compile_options(-fsanitize=${ANYSHAPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${ANYSHAPE_SANITIZE})
+    add_compile_definitions(AS_SANITIZED)
 endif()
 
 if(EMSCRIPTEN)

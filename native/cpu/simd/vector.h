@@ -9,9 +9,15 @@
 #include <string.h>
 
 #define FUNCTION static TARGET
+#ifdef AS_SANITIZED
+/* With a check at each access, the unrolled kernels would take minutes to compile. */
+#define INLINE static inline TARGET
+#define UNROLLED
+#else
 /* Such a function is specialised by its constant arguments, and its arrays become registers. */
 #define INLINE static inline __attribute__((always_inline)) TARGET
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 typedef float floats __attribute__((vector_size(LANES * 4)));
 typedef int32_t masks __attribute__((vector_size(LANES * 4)));
