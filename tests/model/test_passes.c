@@ -34,7 +34,8 @@ static as_text printed_after(const char *pass) {
     as_constant_pool pool = {0};
     as_network *network;
     build_norm();
-    CHECK_OK(as_run_passes(&ir, "norm", &(as_pass_options){true, pass, &text}, &pool, &network, &test_error));
+    const as_pass_options options = {.verifies = true, .print_after = pass, .printed = &text};
+    CHECK_OK(as_run_passes(&ir, "norm", &options, &pool, &network, &test_error));
     CHECK_INT(network->layer_count, 2);
     as_network_free(network);
     as_arena_release(&pool.arena);
