@@ -8,6 +8,7 @@ endforeach()
 target_link_options(faults_files PRIVATE
     -Wl,--wrap=open,--wrap=write,--wrap=fsync,--wrap=linkat,--wrap=close,--wrap=rename)
 target_compile_definitions(faults_commands PRIVATE FILES="${PROJECT_SOURCE_DIR}/tests/compat/v1/files/")
+target_compile_definitions(faults_models PRIVATE CORPUS="${PROJECT_SOURCE_DIR}/tests/fuzz/corpus/onnx/")
 
 # The fields' objects, without the shared library that they bring, whose allocations would be out of reach.
 get_target_property(fields_libraries anyshape_fields_objects INTERFACE_LINK_LIBRARIES)
@@ -18,7 +19,7 @@ target_include_directories(faults_libraries PRIVATE ${PROJECT_SOURCE_DIR}/native
 target_compile_definitions(faults_libraries PRIVATE
     $<TARGET_PROPERTY:anyshape_fields_objects,INTERFACE_COMPILE_DEFINITIONS>)
 
-foreach(name IN ITEMS devices files libraries plans sessions)
+foreach(name IN ITEMS devices files libraries models plans sessions)
     anyshape_device_test(faults_${name} DEVICES cpu LABELS faults)
 endforeach()
 anyshape_device_test(faults_variants DEVICES cpu LABELS faults)

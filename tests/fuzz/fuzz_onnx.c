@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "anyshape.h"
+#include "core/base/dtype.h"
 #include "core/base/hash.h"
 #include "core/dispatch/choice.h"
 #include "core/ops/conv.h"
@@ -11,13 +12,24 @@
 
 #define AS_CPU_KERNEL(entry) as_cpu_kernel as_cpu_##entry;
 #include "native/cpu/operators/kernels.def"
+#include "native/cpu/recurrence/kernels.def"
 #undef AS_CPU_KERNEL
+
+static const struct {
+    const char *entry;
+    as_cpu_kernel *run;
+} kernels[] = {
+#define AS_CPU_KERNEL(entry) {#entry, as_cpu_##entry},
+#include "native/cpu/operators/kernels.def"
+#include "native/cpu/recurrence/kernels.def"
+#undef AS_CPU_KERNEL
+};
 
 enum {
     MAX_TENSORS = 256,
     MAX_BYTES = 1 << 16, /* of all tensors */
     MAX_FLOPS = 1 << 20,
-    INPUT_BYTE = 0x3D /* repeated, a small positive number in each type */
+    INPUT_BYTE = 0x3D /* repeated, a small positive number in each float type */
 };
 
 /* Every location is one small file of zeros. */
@@ -34,15 +46,25 @@ static size_t bytes_of(const as_tensor *tensor, const int64_t *values) {
     return (size_t)values[tensor->elements] * as_dtype_bytes(tensor->dtype);
 }
 
-/* Each tensor is an allocation of its own, so that the sanitizer sees a stride that leaves it. */
+/* Each buffer is an allocation of its own, so that the sanitizer sees a stride that leaves it. */
+static void *new_buffer(size_t bytes, int byte) {
+    void *memory = NULL;
+    REQUIRE(posix_memalign(&memory, 256, bytes) == 0 && memory);
+    return memset(memory, byte, bytes);
+}
+
+/* Integer inputs are 0 and 1, which are valid as bools and as most indices and lengths. */
 static void *new_tensor(const as_tensor *tensor, const int64_t *values, int unwritten_byte) {
     size_t bytes = bytes_of(tensor, values);
-    void *memory = malloc(bytes); /* NOLINT(clang-analyzer-optin.portability.UnixAPI) */
-    REQUIRE(memory);
+    void *memory = new_buffer(bytes, tensor->kind == AS_TENSOR_INPUT ? INPUT_BYTE : unwritten_byte);
     if (tensor->kind == AS_TENSOR_CONSTANT) {
-        return memcpy(memory, tensor->data, bytes);
+        memcpy(memory, tensor->data, bytes);
+    } else if (tensor->kind == AS_TENSOR_INPUT && !as_dtype_is_float(tensor->dtype)) {
+        for (int64_t i = 0; i < values[tensor->elements]; i++) {
+            as_integer_store(memory, tensor->dtype, i, i % 3 != 1);
+        }
     }
-    return memset(memory, tensor->kind == AS_TENSOR_INPUT ? INPUT_BYTE : unwritten_byte, bytes);
+    return memory;
 }
 
 /* The session runs convolutions. Here their operands need only be large enough. */
@@ -72,8 +94,34 @@ static void imitate_conv(const as_network *network, const as_cpu_call *call, con
     }
 }
 
-static void run_layer(const as_network *network, const as_layer *layer, const int64_t *values,
-                      void **memory) {
+static void run_step(const as_cpu_call *call, const as_step *step, int unwritten_byte) {
+    size_t row = 0;
+    while (strcmp(kernels[row].entry, step->entry) != 0) {
+        REQUIRE(++row < AS_COUNT(kernels));
+    }
+    void *scratch = new_buffer((size_t)step->shared_bytes, unwritten_byte);
+    kernels[row].run(call, 0, step->tiles, scratch);
+    free(scratch);
+}
+
+static void run_fallback(as_cpu_call call, int unwritten_byte) {
+    as_target target = {.kind = AS_DEVICE_CPU, .units = 1};
+    as_choice choice;
+    REQUIRE(as_choose_by_role(call.layer, &target, AS_FAMILY_FALLBACK, &choice));
+    as_recipe recipe =
+        as_variant_recipe(&(as_problem){call.layer, &target, call.sizes}, &choice.variant, &choice.policy);
+    call.variant = &choice.variant;
+    call.workspace = new_buffer((size_t)recipe.workspace_bytes, unwritten_byte);
+    call.prepared = new_buffer((size_t)recipe.prepared_bytes, unwritten_byte);
+    for (int32_t i = 0; i < recipe.step_count; i++) {
+        run_step(&call, &recipe.steps[i], unwritten_byte);
+    }
+    free(call.workspace);
+    free(call.prepared);
+}
+
+static void run_layer(const as_network *network, const as_layer *layer, const int64_t *values, void **memory,
+                      int unwritten_byte) {
     as_cpu_call call = {.layer = layer, .split = 1};
     as_layer_sizes(layer, values, call.sizes);
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
@@ -81,24 +129,8 @@ static void run_layer(const as_network *network, const as_layer *layer, const in
     }
     if (as_layer_is_conv(layer)) {
         imitate_conv(network, &call, values);
-        return;
-    }
-    as_target target = {.kind = AS_DEVICE_CPU, .units = 1};
-    as_choice choice;
-    REQUIRE(as_choose_by_role(layer, &target, AS_FAMILY_FALLBACK, &choice));
-    as_step step =
-        as_variant_recipe(&(as_problem){layer, &target, call.sizes}, &choice.variant, &choice.policy)
-            .steps[0];
-#define AS_CPU_KERNEL(name)                                                                                  \
-    if (strcmp(step.entry, #name) == 0) {                                                                    \
-        as_cpu_##name(&call, 0, step.tiles, NULL);                                                           \
-    }
-#include "native/cpu/operators/kernels.def"
-}
-
-static void run_layers(const as_network *network, const int64_t *values, void **memory) {
-    for (int32_t i = 0; i < network->layer_count; i++) {
-        run_layer(network, &network->layers[i], values, memory);
+    } else {
+        run_fallback(call, unwritten_byte);
     }
 }
 
@@ -118,7 +150,9 @@ static void run_session(as_network *network, const int64_t *axes, void **memory)
     options.cache_folder = "";
     REQUIRE(as_device_open("cpu", &options, &device, NULL) == AS_OK);
     REQUIRE(as_session_create(network, device, NULL, NULL, &session, NULL) == AS_OK);
-    REQUIRE(as_session_run(session, axes, inputs, outputs, NULL, NULL) == AS_OK);
+    as_error error;
+    as_status status = as_session_run(session, axes, inputs, outputs, NULL, &error);
+    REQUIRE(status == AS_OK || (status == AS_INVALID_ARGUMENT && strstr(error.message, "is out of range")));
     as_session_destroy(session);
     as_device_close(device);
 }
@@ -129,7 +163,9 @@ static uint64_t run(as_network *network, const int64_t *axes, const int64_t *val
     for (int32_t i = 0; i < network->tensor_count; i++) {
         memory[i] = new_tensor(&network->tensors[i], values, unwritten_byte);
     }
-    run_layers(network, values, memory);
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        run_layer(network, &network->layers[i], values, memory, unwritten_byte);
+    }
     uint64_t hash = 0;
     for (int32_t i = 0; i < network->output_count; i++) {
         int32_t output = network->outputs[i];
