@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/base/hash.h"
 #include "core/base/text.h"
 
 enum {
@@ -22,17 +23,33 @@ static bool copy_text(as_arena *arena, const char **text) {
     return *text != NULL;
 }
 
+static uint64_t hash_of(as_refusal refusal) {
+    return as_hash_string(as_hash_string(as_hash_string(0, refusal.op), refusal.name), refusal.reason);
+}
+
 bool as_refusals_add(as_refusals *refusals, as_refusal refusal) {
     as_arena *arena = &refusals->arena;
     if (!copy_text(arena, &refusal.op) || !copy_text(arena, &refusal.name) ||
-        !copy_text(arena, &refusal.reason)) {
+        !copy_text(arena, &refusal.reason) || !as_map_reserve(arena, &refusals->places, 1)) {
         return false;
     }
     as_refusal *added = AS_APPEND(arena, refusals->items, refusals->count);
     if (added) {
         *added = refusal;
     }
+    if (added && as_map_get(&refusals->places, hash_of(refusal)) < 0) {
+        as_map_put(&refusals->places, hash_of(refusal), refusals->count - 1);
+    }
     return added != NULL;
+}
+
+bool as_refusals_merge(as_refusals *refusals, const as_refusals *more) {
+    bool fits = true;
+    for (int32_t i = 0; fits && i < more->count; i++) {
+        fits = as_map_get(&refusals->places, hash_of(more->items[i])) >= 0 ||
+               as_refusals_add(refusals, more->items[i]);
+    }
+    return fits;
 }
 
 /* The refusals of one operator for one reason. */

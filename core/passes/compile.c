@@ -25,6 +25,7 @@ typedef struct compiler {
     as_constant_pool pool;
     as_network *first, **end;
     int32_t variant_count;
+    bool is_refused; /* so further attempts only look for what else the model lacks */
 } compiler;
 
 /* Queues the attempts that decide as this one did up to some point after its last contrary decision. */
@@ -45,9 +46,11 @@ static as_status attempt(compiler *state, uint64_t contrary, as_refusals *refusa
     ir->steering_inputs = state->steering_inputs;
     as_import(ir, state->model, refusals);
     as_status status = as_ir_report(ir, error);
-    if (status == AS_OK) {
-        status = refusals->count > 0
-                     ? as_refusals_report(refusals, error)
+    if (status == AS_OK && refusals->count > 0) {
+        status = as_refusals_report(refusals, error);
+    } else if (status == AS_OK) {
+        status = state->is_refused
+                     ? AS_UNSUPPORTED
                      : as_run_passes(ir, state->model->name, &passes, &state->pool, state->end, error);
     }
     if (status == AS_OK) {
@@ -74,21 +77,23 @@ static as_status compile_variants(compiler *state, as_refusals *refusals, as_err
     state->queued = 0;
     state->end = &state->first;
     as_status first = attempt(state, 0, refusals, error);
-    if (first != AS_OK && first != AS_INVALID_MODEL) {
+    state->is_refused = first == AS_UNSUPPORTED && refusals->count > 0;
+    if (first != AS_OK && first != AS_INVALID_MODEL && !state->is_refused) {
         return first;
     }
     for (int32_t i = 0; i < state->queued && state->variant_count < AS_MAX_NETWORK_VARIANTS &&
                         state->value_count < MAX_VALUES_OF_ALL_ATTEMPTS;
          i++) {
-        as_refusals ignored = {0};
+        as_refusals more = {0};
         as_error own;
-        as_status status = attempt(state, state->queue[i], &ignored, &own);
-        clear_refusals(&ignored);
+        as_status status = attempt(state, state->queue[i], &more, &own);
+        status = as_refusals_merge(refusals, &more) ? status : as_fail_memory(&own);
+        clear_refusals(&more);
         if (status == AS_OUT_OF_MEMORY || status == AS_CANCELLED || status == AS_WRONG_RESULT) {
             return as_fail(error, status, own.path, "%s", own.message);
         }
     }
-    return state->first ? AS_OK : first;
+    return state->is_refused ? as_refusals_report(refusals, error) : state->first ? AS_OK : first;
 }
 
 as_status as_compile_model(const as_model *model, const as_compile_options *options, as_network **out,

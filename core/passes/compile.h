@@ -10,7 +10,9 @@
 typedef struct as_compile_options {
     as_precision precision;
     as_pass_options passes; /* only the first variant is printed */
-    as_refusals *refusals;  /* if not NULL, it is empty, and gets all that is unsupported */
+    /* If not NULL, it is empty, and gets all that is unsupported. After AS_OK, that is in variants left out.
+     */
+    as_refusals *refusals;
 } as_compile_options;
 
 /* The network does not point into the model. On failure *out is NULL. */

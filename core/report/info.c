@@ -146,7 +146,7 @@ static as_status put_info(as_json_writer *out, const as_model *model, const as_c
     as_json_put_string(out, "precision", as_precision_name(options->precision));
     AS_TRY(network ? put_network(out, network, error)
                    : put_declared_inputs(out, &model->graph, options->precision, error));
-    put_refusals(out, network ? &(as_refusals){0} : options->refusals, fault);
+    put_refusals(out, options->refusals, fault);
     as_json_close(out);
     return as_json_finish(out, "the answer", error);
 }

@@ -59,8 +59,8 @@ export interface ModelInfo extends ModelVariant {
   axes: { name: string; input?: string; element?: number }[];
   inputs: FormulaPort[];
   other_variants: ModelVariant[];
-  /** Empty, since an unsupported model throws. */
-  unsupported: [];
+  /** What the model lacks in branches whose sizes its rules refuse. A model that cannot run at all throws. */
+  unsupported: { op: string; node: string; reason: string }[];
 }
 
 /** Layers name tensors by index. Several layers may each write a part of one. */

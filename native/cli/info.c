@@ -88,7 +88,9 @@ static as_status print_info(cli *context, as_error *error) {
     for (int32_t i = 0; others && i <= others->count; i++) {
         print_variant(i == 0 ? info : &others->items[i - 1], i, others->count + 1);
     }
-    print_list(info, "unsupported", "Unsupported", print_refusal);
+    bool lacks_branches = others && as_json_get(info, "unsupported")->count > 0;
+    print_list(info, "unsupported",
+               lacks_branches ? "Unsupported, at sizes that the rules refuse" : "Unsupported", print_refusal);
     fflush(stdout);
     return AS_OK;
 }
@@ -168,8 +170,8 @@ const cli_command cli_info = {
     .name = "info",
     .summary = "show a model's inputs, outputs, rules on sizes and layers, or what it lacks",
     .help = "usage: anyshape info MODEL.onnx [OPTIONS]\n\n"
-            "In formulas, / rounds down and % is the remainder. The exit code is 1 if anything is "
-            "unsupported.\n\n" CLI_MODEL_HELP
+            "In formulas, / rounds down and % is the remainder. The exit code is 1 if the model "
+            "cannot run.\n\n" CLI_MODEL_HELP
             "  --ir PASS             print the IR after a pass instead, such as import, layout or fuse\n"
             "\nexample:\n  anyshape info unet.onnx --free-axis height=2 --free-axis width=3\n",
     .options = known_options,

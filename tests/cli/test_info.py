@@ -94,6 +94,29 @@ def test_all_that_is_unsupported_is_listed_beside_the_inputs_with_names_as_text(
     assert not re.search("[\x1b\x9b]", done.stdout + done.stderr)
 
 
+def branches(large, small):
+    return save_model(f"""g (float[n] x) => (float[n] y) <int64 four = {{4}}> {{
+        count = Size(x)
+        is_large = Greater(count, four)
+        y = If(is_large) <then_branch = a () => (float[n] p) {{ p = {large}(x) }},
+                          else_branch = b () => (float[n] q) {{ q = {small}(x) }}>
+        unused = {large}(x)
+    }}""")
+
+
+def test_one_refusal_has_what_each_branch_lacks():
+    model = branches("custom.Large", "custom.Small")
+    assert [item["node"] for item in answer("info", model, code=1)["unsupported"]] == ["p", "unused", "q"]
+    message = answer("run", model, code=1)["error"]["message"]
+    assert "3 unsupported nodes" in message and "custom.Small" in message
+
+
+def test_a_model_that_runs_shows_what_its_other_branch_lacks():
+    info = answer("info", branches("Relu", "custom.Small"))
+    assert texts(info) == ["n must be at least 5"]
+    assert [item["op"] for item in info["unsupported"]] == ["custom.Small"]
+
+
 def test_weights_too_large_for_the_precision_are_unsupported():
     model = save_model(
         "g (float[1, 1, n] x) => (float[1, 1, n] y) <float[1, 1, 1] w = {1e6}> { y = Conv(x, w) }"
