@@ -55,6 +55,7 @@ def test_the_plan_is_cached_and_the_weights_are_not(tmp_path):
     assert timed() > 0
 
 
+@pytest.mark.long
 def test_a_cache_that_cannot_be_made_is_done_without(tmp_path, monkeypatch):
     (tmp_path / ".cache").touch()
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -66,6 +67,7 @@ def test_a_cache_that_cannot_be_made_is_done_without(tmp_path, monkeypatch):
             assert torch.equal(compile_quietly(nn.ReLU(), x, None, cache)(x), x.relu())
 
 
+@pytest.mark.long
 def test_the_default_cache_is_private_and_can_be_turned_off(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("ANYSHAPE_CACHE", "")

@@ -136,6 +136,7 @@ def test_other_ways_to_differentiate_are_refused_and_not_dropped():
         (passes.BACKWARD_FILTER, (2, 8, 11, 9), (2, 16, 11, 9), [3, 3]),
     ],
 )
+@pytest.mark.long
 def test_opcheck(kind, a, b, size, device):
     channels_last = kind == passes.BACKWARD_DATA and device == "cpu"
     a, b, bias = (torch.randn(shape, device=device, requires_grad=True) for shape in (a, b, 16))

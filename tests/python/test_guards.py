@@ -110,7 +110,7 @@ CASES = {
     "broadcast": (lambda x: x + torch.ones(1, 2, 1, 40)[..., : x.shape[3]], lambda n, h, w: w <= 40),
 }
 # Each export takes a second or two.
-QUICK = {"branch_after_a_pool", "batch_of_one", "area", "scale", "pools"}
+QUICK = {"branch_after_a_pool", "area", "scale"}
 
 
 @pytest.mark.parametrize(
