@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { file } from "../js/support.js";
 import { pick, settled, showTab } from "./browser.js";
-import { plan, planPath, residualModel } from "./fixtures.js";
+import { onnxModel, plan, planPath, residualModel } from "./fixtures.js";
 import { exported, isWithin, pageTests, rowsOf, setSizes, textOf, type } from "./page.js";
 
 const test = pageTests([planPath]);
@@ -82,6 +82,19 @@ test("nodes show what was fused, and edges their shape and type at the typed siz
   assert.match(await canvasOf(page).textContent(), /1×98×68×8 f32/);
   await setSizes(page, { width: 80 });
   assert.match(await canvasOf(page).textContent(), /1×98×78×8 f32/);
+});
+
+test("edges of bools and integers show their own types", async (page) => {
+  const model = onnxModel([1, "frames"], {}, [
+    ["IsNaN", ["x"], "missing"],
+    ["ArgMax", ["x"], "best"],
+    ["Where", ["missing", "best", "best"], "y"],
+  ]);
+  await showTab(page, "Graph");
+  await pick(page, file("typed.onnx", model));
+  await setSizes(page, { frames: 70 });
+  assert.match(await canvasOf(page).textContent(), /1×70 bool/);
+  assert.match(await canvasOf(page).textContent(), /1×70 i64/);
 });
 
 test("a slower layer has a stronger colour", async (page) => {
