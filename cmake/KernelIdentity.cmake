@@ -28,7 +28,9 @@ set(cpu_conv_general conv/general.c)
 set(cpu_conv_reference conv/general.c)
 set(cpu_operators operators/*.c)
 set(cpu_recurrence recurrence/*.c)
-set(cpu_indexing operators/indexing.c operators/ranking.c)
+set(cpu_gather operators/indexing.c)
+set(cpu_scatter operators/indexing.c)
+set(cpu_top_k operators/ranking.c)
 # Every CPU kernel runs these, though it includes no header of their names.
 set(cpu_shared epilogue.c simd/*.c)
 

@@ -25,26 +25,20 @@ static int64_t place_count(const int64_t *sizes) {
     return sizes[AS_INDEXING_INNER] > 0 ? sizes[AS_INDEXING_PLACES] : 0;
 }
 
-static int64_t chosen_count(const int64_t *sizes) {
-    return as_line_count(sizes) * sizes[AS_TOP_K_COUNT];
+static int64_t scatter_workspace_bytes(const int64_t *sizes) {
+    return (place_count(sizes) + position_count(sizes)) * (int64_t)sizeof(int64_t);
 }
 
-static int64_t workspace_bytes(const as_problem *problem) {
-    const int64_t *sizes = problem->sizes;
-    int64_t words = problem->layer->op == &as_top_k_layer     ? 2 * chosen_count(sizes)
-                    : problem->layer->op == &as_scatter_layer ? place_count(sizes) + position_count(sizes)
-                                                              : 0;
-    return words * (int64_t)sizeof(int64_t);
+static double gather_elements(const int64_t *sizes) {
+    return 2 * (double)position_count(sizes) * (double)sizes[AS_INDEXING_INNER];
 }
 
-static double moved_elements(const as_problem *problem) {
-    const int64_t *sizes = problem->sizes;
-    if (problem->layer->op == &as_top_k_layer) {
-        return (double)as_line_count(sizes) * (double)sizes[AS_LINE_LENGTH];
-    }
-    int64_t slices =
-        position_count(sizes) + (problem->layer->op == &as_scatter_layer ? place_count(sizes) : 0);
-    return 2 * (double)slices * (double)sizes[AS_INDEXING_INNER];
+static double scatter_elements(const int64_t *sizes) {
+    return 2 * (double)(position_count(sizes) + place_count(sizes)) * (double)sizes[AS_INDEXING_INNER];
+}
+
+static double top_k_elements(const int64_t *sizes) {
+    return (double)as_line_count(sizes) * (double)sizes[AS_LINE_LENGTH];
 }
 
 /* On CUDA, a thread of gather and of scatter's last step moves COUNT elements of a slice. */
@@ -61,18 +55,26 @@ static void add_cuda_step(as_recipe *out, const char *entry, int64_t items) {
         (as_step){.entry = entry, .tiles = as_ceil_div(items, THREADS), .threads = THREADS};
 }
 
-static void slice_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
-                         as_recipe *out) {
+static as_needs slice_needs(const as_variant *variant) {
+    const int32_t *values = variant->values;
+    return (as_needs){values[COUNT] > 1 ? 16 : 0, values[NARROW] ? AS_INDEX_32_TENSOR : AS_INDEX_64};
+}
+
+static void gather_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                          as_recipe *out) {
+    (void)policy;
+    int64_t vectors = problem->sizes[AS_INDEXING_INNER] / variant->values[COUNT];
+    out->needs = slice_needs(variant);
+    add_cuda_step(out, "gather", position_count(problem->sizes) * vectors);
+}
+
+static void scatter_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                           as_recipe *out) {
     (void)policy;
     const int64_t *sizes = problem->sizes;
-    const int32_t *values = variant->values;
-    int64_t vectors = sizes[AS_INDEXING_INNER] / values[COUNT];
-    out->needs = (as_needs){values[COUNT] > 1 ? 16 : 0, values[NARROW] ? AS_INDEX_32_TENSOR : AS_INDEX_64};
-    out->workspace_bytes = workspace_bytes(problem);
-    if (problem->layer->op == &as_gather_layer) {
-        add_cuda_step(out, "gather", position_count(sizes) * vectors);
-        return;
-    }
+    int64_t vectors = sizes[AS_INDEXING_INNER] / variant->values[COUNT];
+    out->needs = slice_needs(variant);
+    out->workspace_bytes = scatter_workspace_bytes(sizes);
     add_cuda_step(out, "scatter_clear", place_count(sizes));
     add_cuda_step(out, "scatter_link", position_count(sizes));
     if (problem->layer->attributes[AS_ATTRIBUTE_MODE] != AS_SCATTER_REPLACE) {
@@ -81,16 +83,19 @@ static void slice_recipe(const as_problem *problem, const as_variant *variant, c
     add_cuda_step(out, "scatter", place_count(sizes) * vectors);
 }
 
-static double slice_estimate_us(const as_problem *problem, const as_variant *variant,
-                                const as_policy *policy) {
+static double slice_estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                                double moved_elements) {
     as_recipe recipe = as_variant_recipe(problem, variant, policy);
     double efficiency = !variant->values[NARROW] ? 0.1 : variant->values[COUNT] < 4 ? 0.25 : 0.7;
     return !variant->values[NARROW] + recipe.step_count - 1 +
-           as_streaming_us(problem, moved_elements(problem), efficiency,
-                           recipe.steps[recipe.step_count - 1].tiles);
+           as_streaming_us(problem, moved_elements, efficiency, recipe.steps[recipe.step_count - 1].tiles);
 }
 
 #define SLICE_FAMILY(op)                                                                                     \
+    static double op##_estimate_us(const as_problem *problem, const as_variant *variant,                     \
+                                   const as_policy *policy) {                                                \
+        return slice_estimate_us(problem, variant, policy, op##_elements(problem->sizes));                   \
+    }                                                                                                        \
     const as_family as_family_##op = {                                                                       \
         .name = #op,                                                                                         \
         .kinds = {&as_##op##_layer},                                                                         \
@@ -98,8 +103,8 @@ static double slice_estimate_us(const as_problem *problem, const as_variant *var
         .role = AS_FAMILY_FALLBACK,                                                                          \
         .parameters = {"COUNT", "NARROW"},                                                                   \
         .variants = slice_variants,                                                                          \
-        .recipe = slice_recipe,                                                                              \
-        .estimate_us = slice_estimate_us,                                                                    \
+        .recipe = op##_recipe,                                                                               \
+        .estimate_us = op##_estimate_us,                                                                     \
     }
 
 SLICE_FAMILY(gather);
@@ -117,34 +122,51 @@ static void cpu_policies(const as_problem *problem, const as_variant *variant, a
     as_policies_add(out, 4 * (int64_t)problem->target->units, 1);
 }
 
-static void cpu_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
-                       as_recipe *out) {
+static void cpu_gather_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                              as_recipe *out) {
     (void)variant, (void)policy;
-    const as_layer_kind *kind = problem->layer->op;
+    out->steps[out->step_count++] = (as_step){.entry = "gather", .tiles = position_count(problem->sizes)};
+}
+
+static void cpu_scatter_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                               as_recipe *out) {
+    (void)variant, (void)policy;
     const int64_t *sizes = problem->sizes;
-    out->workspace_bytes = workspace_bytes(problem);
-    if (kind == &as_scatter_layer) {
-        out->steps[out->step_count++] =
-            (as_step){.entry = "scatter_link", .tiles = sizes[AS_INDEXING_INNER] > 0};
-    }
-    int64_t tiles = kind == &as_top_k_layer    ? as_line_count(sizes)
-                    : kind == &as_gather_layer ? position_count(sizes)
-                                               : place_count(sizes);
-    out->steps[out->step_count++] = (as_step){.entry = kind->name, .tiles = tiles};
+    out->workspace_bytes = scatter_workspace_bytes(sizes);
+    out->steps[out->step_count++] = (as_step){.entry = "scatter_link", .tiles = sizes[AS_INDEXING_INNER] > 0};
+    out->steps[out->step_count++] = (as_step){.entry = "scatter", .tiles = place_count(sizes)};
 }
 
-static double cpu_estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
+static void cpu_top_k_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                             as_recipe *out) {
+    (void)variant, (void)policy;
+    const int64_t *sizes = problem->sizes;
+    out->workspace_bytes = 2 * as_line_count(sizes) * sizes[AS_TOP_K_COUNT] * (int64_t)sizeof(int64_t);
+    out->steps[out->step_count++] = (as_step){.entry = "top_k", .tiles = as_line_count(sizes)};
+}
+
+static double cpu_estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                              double moved_elements) {
     as_recipe recipe = as_variant_recipe(problem, variant, policy);
-    return as_streaming_us(problem, moved_elements(problem), 0.1, recipe.steps[recipe.step_count - 1].tiles);
+    return as_streaming_us(problem, moved_elements, 0.1, recipe.steps[recipe.step_count - 1].tiles);
 }
 
-const as_family as_family_cpu_indexing = {
-    .name = "cpu_indexing",
-    .kinds = {&as_gather_layer, &as_scatter_layer, &as_top_k_layer},
-    .device = AS_DEVICE_CPU,
-    .role = AS_FAMILY_FALLBACK,
-    .variants = cpu_variants,
-    .policies = cpu_policies,
-    .recipe = cpu_recipe,
-    .estimate_us = cpu_estimate_us,
-};
+#define CPU_FAMILY(op)                                                                                       \
+    static double cpu_##op##_estimate_us(const as_problem *problem, const as_variant *variant,               \
+                                         const as_policy *policy) {                                          \
+        return cpu_estimate_us(problem, variant, policy, op##_elements(problem->sizes));                     \
+    }                                                                                                        \
+    const as_family as_family_cpu_##op = {                                                                   \
+        .name = "cpu_" #op,                                                                                  \
+        .kinds = {&as_##op##_layer},                                                                         \
+        .device = AS_DEVICE_CPU,                                                                             \
+        .role = AS_FAMILY_FALLBACK,                                                                          \
+        .variants = cpu_variants,                                                                            \
+        .policies = cpu_policies,                                                                            \
+        .recipe = cpu_##op##_recipe,                                                                         \
+        .estimate_us = cpu_##op##_estimate_us,                                                               \
+    }
+
+CPU_FAMILY(gather);
+CPU_FAMILY(scatter);
+CPU_FAMILY(top_k);
