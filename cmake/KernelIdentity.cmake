@@ -19,6 +19,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
 endif()
 
 # A CUDA family's kernels are in the file of its name. These are the CPU's, under native/cpu/.
+set(cpu_attention operators/attention.c)
 set(cpu_pixels conv/direct.c)
 set(cpu_channels conv/direct.c)
 set(cpu_depthwise conv/direct.c)

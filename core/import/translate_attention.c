@@ -1,4 +1,5 @@
-/* Attention, spelled out with products and a softmax, and the rotary embedding of its queries and keys. */
+/* Attention, spelled out as the attention pass then finds it, and the rotary embedding of its queries and
+ * keys. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -74,17 +75,24 @@ static as_value *after_past(const as_translation *t, int32_t index, int32_t past
     return as_ir_concat(t->ir, (as_value *[]){past, own}, 2, LENGTH);
 }
 
-/* Each head of b serves a group of neighbouring heads of a, without being copied. */
-static as_value *product_by_heads(as_ir *ir, as_value *a, as_value *b) {
-    if (as_failed(ir) || a->dims[HEADS] == b->dims[HEADS]) {
-        return as_ir_matmul(ir, a, b);
+/*
+ * Splits the heads into one group for each head of the keys, which then broadcast without being copied. A
+ * value that has no heads, or one for all, broadcasts too.
+ */
+static as_value *in_groups(as_ir *ir, as_value *x, as_size groups) {
+    int32_t heads = x->rank - 3;
+    if (heads < 0 || as_failed(ir)) {
+        return x;
     }
-    as_shape groups = as_shape_with_axis(a->shape, HEADS, b->dims[HEADS]);
-    groups.dims[HEADS + 1] = as_div_down(&ir->sizes, a->dims[HEADS], b->dims[HEADS]);
-    as_shape result = a->shape;
-    result.dims[WIDTH] = b->dims[WIDTH];
-    as_value *product = as_ir_matmul(ir, as_ir_reshape(ir, a, &groups), as_ir_unsqueeze(ir, b, HEADS + 1));
-    return as_ir_reshape(ir, product, &result);
+    as_shape shape = as_shape_with_axis(x->shape, heads, x->dims[heads] == 1 ? 1 : groups);
+    shape.dims[heads + 1] = x->dims[heads] == 1 ? 1 : as_div_down(&ir->sizes, x->dims[heads], groups);
+    return as_ir_reshape(ir, x, &shape);
+}
+
+static as_value *out_of_groups(as_ir *ir, as_value *x, const as_value *q) {
+    as_shape shape = q->shape;
+    shape.dims[WIDTH] = x->dims[x->rank > 0 ? x->rank - 1 : 0];
+    return as_ir_reshape(ir, x, &shape);
 }
 
 static as_value *minus_infinity(as_ir *ir) {
@@ -101,9 +109,11 @@ static as_value *plus(as_ir *ir, as_value *sum, as_value *term) {
 }
 
 /* From opset 24 on, a mask may be too short, and then hides the keys after its end. */
-static as_value *mask_bias(const as_translation *t, as_value *mask, as_size keys) {
+static as_value *mask_bias(const as_translation *t, as_value *mask, const as_value *k) {
     as_ir *ir = t->ir;
+    as_size keys = k->dims[LENGTH];
     as_check_rank(ir, mask, 0, 4);
+    mask = in_groups(ir, mask, k->dims[HEADS]);
     as_value *bias = mask->dtype == AS_BOOL ? bias_against(ir, as_ir_not(ir, mask))
                                             : as_ir_cast(ir, mask, t->inputs[QUERY]->dtype);
     if (t->opset < 24 || mask->rank == 0 || mask->dims[mask->rank - 1] == 1) {
@@ -117,12 +127,14 @@ static as_value *mask_bias(const as_translation *t, as_value *mask, as_size keys
     return as_ir_pad(ir, bias, before, after, AS_PAD_CONSTANT, minus_infinity(ir));
 }
 
-/* All that is added to the scores, or NULL. Causal query i sees the past and the first i + 1 new keys. */
-static as_value *read_bias(const as_translation *t, as_size queries, as_size keys) {
+/* All that is added to the grouped scores, or NULL. Causal query i sees the past and the first i + 1 new
+ * keys. */
+static as_value *read_bias(const as_translation *t, as_size queries, const as_value *k) {
     as_ir *ir = t->ir;
-    as_value *bias = as_input(t, MASK) ? mask_bias(t, t->inputs[MASK], keys) : NULL;
+    as_size keys = k->dims[LENGTH];
+    as_value *bias = as_input(t, MASK) ? mask_bias(t, t->inputs[MASK], k) : NULL;
     if (as_input(t, KEY_COUNTS)) {
-        as_value *counts = as_along_axis(ir, t->inputs[KEY_COUNTS], BATCH, 4);
+        as_value *counts = as_along_axis(ir, t->inputs[KEY_COUNTS], BATCH, 5);
         as_value *hidden = as_ir_binary(ir, AS_EW_LESS, counts, as_ir_iota(ir, AS_I64, 1, 1, keys));
         bias = plus(ir, bias, bias_against(ir, hidden));
     }
@@ -136,17 +148,16 @@ static as_value *read_bias(const as_translation *t, as_size queries, as_size key
 }
 
 /* The softmax of a query that sees no key is NaN. PyTorch gives zeros there. */
-static as_value *zero_if_all_hidden(const as_translation *t, as_value *bias, as_value *x) {
+static as_value *weights_of(const as_translation *t, as_value *scores) {
     as_ir *ir = t->ir;
-    bool may_hide_all = bias && (as_input(t, MASK) || as_input(t, KEY_COUNTS));
-    if (!may_hide_all || as_real_attribute(t, "softcap", 0) > 0) {
-        return x;
+    unsigned keys = 1U << (scores->rank - 1);
+    as_value *weights = as_ir_normalize(ir, scores, AS_NORMALIZE_SOFTMAX, keys, 0);
+    if (!as_input(t, MASK) && !as_input(t, KEY_COUNTS)) {
+        return weights;
     }
-    as_value *most = bias->rank == 0 ? bias
-                                     : as_ir_reduce(ir, bias, NULL,
-                                                    (as_reduction){AS_REDUCE_MAX, 1U << (bias->rank - 1), 1});
+    as_value *most = as_ir_reduce(ir, scores, NULL, (as_reduction){AS_REDUCE_MAX, keys, 1});
     as_value *all_hidden = as_ir_binary(ir, AS_EW_EQUAL, most, minus_infinity(ir));
-    return as_ir_binary(ir, AS_EW_MASK, as_ir_not(ir, all_hidden), x);
+    return as_ir_binary(ir, AS_EW_MASK, as_ir_not(ir, all_hidden), weights);
 }
 
 static void check_operands(const as_translation *t, const as_value *q, const as_value *k, const as_value *v) {
@@ -168,7 +179,9 @@ static as_value *scaled_scores(const as_translation *t, as_value *q, as_value *k
                        ? as_real_attribute(t, "scale", 1)
                        : 1 / sqrt((double)as_fixed_length(ir, q, WIDTH, "the width of a head"));
     as_value *columns = as_ir_transpose(ir, k, (as_order){{BATCH, HEADS, WIDTH, LENGTH, 4, 5}});
-    return as_ir_with_scalar(ir, AS_EW_MUL, product_by_heads(ir, q, columns), scale);
+    as_value *product =
+        as_ir_matmul(ir, in_groups(ir, q, k->dims[HEADS]), as_ir_unsqueeze(ir, columns, HEADS + 1));
+    return as_ir_with_scalar(ir, AS_EW_MUL, product, scale);
 }
 
 static as_value *capped(const as_translation *t, as_value *scores) {
@@ -195,7 +208,7 @@ void as_translate_attention(const as_translation *t) {
     if (as_failed(ir)) {
         return;
     }
-    as_value *bias = read_bias(t, q->dims[LENGTH], k->dims[LENGTH]);
+    as_value *bias = read_bias(t, q->dims[LENGTH], k);
     as_value *scores[STAGE_COUNT];
     scores[SCALED] = scaled_scores(t, q, k);
     scores[BIASED] = bias ? plus(ir, scores[SCALED], bias) : scores[SCALED];
@@ -203,10 +216,10 @@ void as_translate_attention(const as_translation *t) {
     if (as_failed(ir)) {
         return;
     }
-    scores[WEIGHTS] = as_ir_normalize(ir, scores[CAPPED], AS_NORMALIZE_SOFTMAX, 1U << WIDTH, 0);
-    as_value *out = zero_if_all_hidden(t, bias, product_by_heads(ir, scores[WEIGHTS], v));
-    scores[WEIGHTS] = zero_if_all_hidden(t, bias, scores[WEIGHTS]);
-    as_value *results[] = {join_heads(t, out), k, v, scores[shown]};
+    scores[WEIGHTS] = weights_of(t, scores[CAPPED]);
+    as_value *out = as_ir_matmul(ir, scores[WEIGHTS], as_ir_unsqueeze(ir, v, HEADS + 1));
+    as_value *results[] = {join_heads(t, out_of_groups(ir, out, q)), k, v,
+                           out_of_groups(ir, scores[shown], q)};
     for (int32_t i = 0; i < t->node->output_count && i < (int32_t)AS_COUNT(results); i++) {
         t->outputs[i] = as_ir_cast(ir, results[i], i == VALUE ? v->dtype : q->dtype);
     }

@@ -139,6 +139,7 @@ typedef struct as_op {
     as_onnx_form onnx;          /* for a row AS_OPERATOR of core/ops/layers.def */
     unsigned coordinate_inputs; /* a bit for each input that holds places, which 16 bits cannot tell apart */
     bool reduces_windows;       /* as a pool does, so a product on its way there may need f32 */
+    unsigned wide_inputs; /* a bit for each input that it reads in f32 whatever its arithmetic, as a bias */
 
     /* Checks the inputs, sets each output's dtype and shape, and requires what it needs of their sizes. */
     void (*infer)(as_ir *ir, const as_ir_node *node);

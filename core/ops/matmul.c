@@ -142,7 +142,7 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     }
 }
 
-static const as_op matmul_op = {
+const as_op as_matmul_op = {
     .name = "matmul",
     .arithmetic = AS_MULTIPLIES,
     .infer = infer,
@@ -160,7 +160,7 @@ as_value *as_ir_matmul(as_ir *ir, as_value *a, as_value *b) {
     factors[0] = a->rank == 1 ? as_ir_unsqueeze(ir, a, 0) : a;
     factors[1] = b->rank == 1 ? as_ir_unsqueeze(ir, b, 1) : b;
     as_ir_broadcast_together(ir, &factors[0], &factors[1], 2);
-    as_value *out = as_ir_apply(ir, &matmul_op, factors, 2, NULL);
+    as_value *out = as_ir_apply(ir, &as_matmul_op, factors, 2, NULL);
     unsigned added = out->rank < 2 ? 0
                                    : (unsigned)(a->rank == 1) << (out->rank - 2) | (unsigned)(b->rank == 1)
                                                                                        << (out->rank - 1);

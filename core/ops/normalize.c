@@ -85,3 +85,8 @@ static const as_op normalize_op = {
 as_value *as_ir_normalize(as_ir *ir, as_value *x, int mode, unsigned axis_bits, double epsilon) {
     return as_ir_apply(ir, &normalize_op, &x, 1, &(attributes){mode, axis_bits, epsilon});
 }
+
+unsigned as_softmax_axes(const as_value *value) {
+    const attributes *own = as_made_by(value, &normalize_op);
+    return own && own->mode == AS_NORMALIZE_SOFTMAX ? (unsigned)own->axis_bits : 0;
+}

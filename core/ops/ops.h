@@ -26,6 +26,8 @@ as_value *as_before_reshapes(as_value *x);
 
 /* transpose.c: dimension d of the result is dimension order.axes[d]. */
 as_value *as_ir_transpose(as_ir *ir, as_value *x, as_order order);
+/* False unless a transpose makes the value. */
+bool as_transpose_order(const as_value *value, as_order *out);
 
 /* slice.c: elements start + i * step of an axis, for i below `length`. The rules keep them all inside. */
 as_value *as_ir_slice(as_ir *ir, as_value *x, int32_t axis, as_size start, as_size length, int64_t step);
@@ -78,7 +80,16 @@ typedef struct as_window {
 as_value *as_ir_conv(as_ir *ir, as_value *x, as_value *filter, const as_window *window, int64_t groups,
                      bool transposed);
 
+/* attention.c: the inputs are q, k, v, and a bias and a mask that may be NULL, as in attention.h. */
+typedef struct as_attention {
+    double scale, bias_scale, fill;
+    as_size guard, replaces;
+    as_size has_first, first, has_last, last; /* the band's diagonals, as key - query */
+} as_attention;
+as_value *as_ir_attention(as_ir *ir, as_value *const inputs[5], as_attention attention);
+
 /* matmul.c: as NumPy's. */
+extern const as_op as_matmul_op;
 as_value *as_ir_matmul(as_ir *ir, as_value *a, as_value *b);
 
 /* pad.c: `mode` is an as_pad_mode. Negative amounts crop. `value` is a scalar, or NULL for 0. */
@@ -152,5 +163,7 @@ as_value *as_ir_random(as_ir *ir, as_distribution distribution, as_dtype dtype, 
 
 /* normalize.c: `mode` is an as_normalize_mode. */
 as_value *as_ir_normalize(as_ir *ir, as_value *x, int mode, unsigned axis_bits, double epsilon);
+/* A bit for each axis of the softmax that makes the value, or 0 if none does. */
+unsigned as_softmax_axes(const as_value *value);
 
 #endif

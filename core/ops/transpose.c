@@ -5,14 +5,17 @@ typedef struct attributes {
     as_size axes[AS_MAX_RANK];
 } attributes;
 
-static as_view view(as_ir *ir, const as_ir_node *node, as_view input) {
-    (void)ir;
-    const attributes *own = node->attributes;
+static as_order order_of(const attributes *own) {
     as_order order;
     for (int32_t d = 0; d < AS_MAX_RANK; d++) {
         order.axes[d] = (int32_t)own->axes[d];
     }
-    return as_permute(input, order);
+    return order;
+}
+
+static as_view view(as_ir *ir, const as_ir_node *node, as_view input) {
+    (void)ir;
+    return as_permute(input, order_of(node->attributes));
 }
 
 static void infer(as_ir *ir, const as_ir_node *node) {
@@ -46,4 +49,10 @@ as_value *as_ir_transpose(as_ir *ir, as_value *x, as_order order) {
         moves = moves || own.axes[d] != d;
     }
     return moves ? as_ir_apply(ir, &transpose_op, &x, 1, &own) : x;
+}
+
+bool as_transpose_order(const as_value *value, as_order *out) {
+    const attributes *own = as_made_by(value, &transpose_op);
+    *out = own ? order_of(own) : as_plain_order();
+    return own != NULL;
 }

@@ -44,8 +44,8 @@ static bool is_elementwise(const as_ir_node *node) {
     return as_operation_of(node->outputs[0]) != AS_EW_COUNT || node->op == &as_cast_op;
 }
 
-static bool takes_coordinates(const as_ir_node *node, int32_t input) {
-    return input < AS_OPERAND_COUNT && node->op->coordinate_inputs >> input & 1;
+static bool has_bit(unsigned input_bits, int32_t input) {
+    return input < AS_OPERAND_COUNT && input_bits >> input & 1;
 }
 
 static void note_readers(const as_ir *ir, facts *all) {
@@ -72,7 +72,7 @@ static void note_readers(const as_ir *ir, facts *all) {
             input->feeds_sum |= reader.feeds_sum;
             input->feeds_other |= reader.feeds_other;
             input->feeds_integer |= reader.feeds_integer;
-            input->feeds_coordinates |= passes_coordinates || takes_coordinates(node, j);
+            input->feeds_coordinates |= passes_coordinates || has_bit(node->op->coordinate_inputs, j);
         }
     }
 }
@@ -227,7 +227,8 @@ void as_pass_precision(as_ir *ir) {
         }
         bool wide = reads_wide(node, &all[node->outputs[0]->id]);
         for (int32_t j = 0; j < node->input_count; j++) {
-            all[node->inputs[j] ? node->inputs[j]->id : 0].read_wide |= wide;
+            all[node->inputs[j] ? node->inputs[j]->id : 0].read_wide |=
+                wide || has_bit(node->op->wide_inputs, j);
         }
     }
     for (int32_t i = 0; i < ir->input_count; i++) {

@@ -12,6 +12,7 @@
 #include "native/cpu/pool.h"
 #include "native/cuda/compiler.h"
 #include "native/cuda/driver.h"
+#include "tests/support/layers.h"
 #include "tests/support/targets.h"
 
 enum {
@@ -83,6 +84,7 @@ static as_network *other_operators(void) {
         {"ScatterElements", {"x", "indices", "single"}, 3},
         {"RandomNormalLike", {"x"}, 1},
         {"RNN", {"steps", "weights", "weights"}, 3},
+        {"Attention", {"heads", "heads", "heads"}, 3},
         {"Conv", {"x", "filter"}, 2},
     };
     static const float ones[32 * 32] = {1};
@@ -93,6 +95,8 @@ static as_network *other_operators(void) {
     CHECK_OK(as_builder_create("operators", &builder, &test_error));
     CHECK_OK(as_builder_add_input(
         builder, "x", (as_dimension[]){{NULL, 1}, {NULL, 32}, {"side", 0}, {"side", 0}}, 4, &test_error));
+    CHECK_OK(as_builder_add_input(
+        builder, "heads", (as_dimension[]){{NULL, 1}, {NULL, 2}, {"side", 0}, {NULL, 64}}, 4, &test_error));
     CHECK_OK(as_builder_add_input(builder, "steps", (as_dimension[]){{"side", 0}, {NULL, 1}, {NULL, 32}}, 3,
                                   &test_error));
     CHECK_OK(
@@ -184,6 +188,22 @@ TEST(every_family_compiles) {
     }
     as_network_destroy(operators);
     compile_jobs();
+}
+
+/* Its arrays are near the size at which the compiler leaves them in memory, and then serialises wgmma. */
+TEST(attention_on_hopper_keeps_its_sums_in_registers) {
+    skip_without_nvrtc();
+    as_target target = test_cuda_target(90);
+    as_network *operators = other_operators();
+    int32_t checked = 0;
+    for (int32_t i = 0; i < operators->layer_count; i++) {
+        as_variants variants;
+        as_family_variants(&as_family_attention_hopper, &operators->layers[i], &target, &variants);
+        check_variants_compile(&operators->layers[i], &variants, &target);
+        checked += variants.count;
+    }
+    CHECK(checked > 0);
+    as_network_destroy(operators);
 }
 
 /* The fallback family computes in float, and the reference in double. */

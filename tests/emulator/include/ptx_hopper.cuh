@@ -77,6 +77,7 @@ struct Product {
     u64 a, b;
     short width, group;
     bool is_f16, a_transposed, b_transposed;
+    const u32 *a_fragment; // if not null, this thread's part of a
 };
 
 // A thread's unfinished products, oldest first. The first `due` of them are being waited for.
@@ -115,6 +116,17 @@ void read_matrix(float (&to)[16][MOST], const Product &product, u64 descriptor, 
     }
 }
 
+inline void read_fragments(float (&to)[16][16], Queue *const *lanes, int item) {
+    for (int lane = 0; lane < 32; lane++) {
+        const Product &product = lanes[lane]->items[item];
+        for (int i = 0; i < 8; i++) {
+            const u16 bits = static_cast<u16>(product.a_fragment[i / 2] >> (i % 2 * 16));
+            float &element = to[i / 4 * 8 + lane % 4 * 2 + i % 2][i / 2 % 2 * 8 + lane / 4];
+            element = product.is_f16 ? emulated::from_f16(bits) : emulated::from_bf16(bits);
+        }
+    }
+}
+
 // Tensor cores round their sums towards zero, which shows in long ones.
 inline float add_towards_zero(float a, float b) {
     return emulated::bit_cast<double>(emulated::bit_cast<u64>(static_cast<double>(a) + b) & ~u64{0x1fffffff});
@@ -125,11 +137,15 @@ inline void run_product(Queue *const *lanes, int item) {
     using Eight = float __attribute__((vector_size(32), aligned(4)));
     const Product &product = lanes[0]->items[item];
     // compute-sanitizer wants each operand inside shared memory also if it were packed.
-    emulated::shared_pointer((product.a & 0x3fff) * 16, 64 * 16 * 2);
     emulated::shared_pointer((product.b & 0x3fff) * 16, product.width * 16 * 2);
     float a[16][16];
     float b[16][256];
-    read_matrix(a, product, product.a, product.a_transposed, emulated::thread() / 32 % 4 * 16, 16);
+    if (product.a_fragment) {
+        read_fragments(a, lanes, item);
+    } else {
+        emulated::shared_pointer((product.a & 0x3fff) * 16, 64 * 16 * 2);
+        read_matrix(a, product, product.a, product.a_transposed, emulated::thread() / 32 % 4 * 16, 16);
+    }
     read_matrix(b, product, product.b, product.b_transposed, 0, product.width);
     for (int row = 0; row < 16; row++) {
         for (int column = 0; column < product.width; column += 8) {
@@ -180,11 +196,24 @@ DEVICE void wait_for_products() {
 DEVICE void pin(float &) {
 }
 
-template <typename T, bool A_TRANSPOSED, bool B_TRANSPOSED, int COUNT>
+DEVICE void pin(u32 &) {
+}
+
+template <typename T, bool A_TRANSPOSED, bool B_TRANSPOSED, bool ADDS = true, int COUNT>
 DEVICE void start_product(float (&sums)[COUNT], u64 a, u64 b) {
     static_assert(COUNT == 16 || COUNT == 32 || COUNT == 48 || COUNT == 64 || COUNT == 96 || COUNT == 128);
     wgmma::Queue &queue = wgmma::queue();
     emulated::require(queue.count < 40, "more products are unfinished than the twin can hold");
-    queue.items[queue.count++] = {sums,         a,           b, 2 * COUNT, queue.group, same_type<T, f16>,
-                                  A_TRANSPOSED, B_TRANSPOSED};
+    for (int i = 0; !ADDS && i < COUNT; i++) {
+        sums[i] = 0;
+    }
+    queue.items[queue.count++] = {
+        sums, a, b, 2 * COUNT, queue.group, same_type<T, f16>, A_TRANSPOSED, B_TRANSPOSED, nullptr};
+}
+
+template <typename T, int COUNT>
+DEVICE void start_product_from_registers(float (&sums)[COUNT], const u32 (&a)[4], u64 b) {
+    start_product<T, false, true>(sums, 0, b);
+    wgmma::Queue &queue = wgmma::queue();
+    queue.items[queue.count - 1].a_fragment = a;
 }

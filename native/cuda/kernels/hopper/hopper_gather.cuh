@@ -1,7 +1,7 @@
 // Copies the pixels of a run into the rows of a matrix in shared memory, with zeros for padding.
 #pragma once
 
-#include "hopper_pipeline.cuh"
+#include "hopper_sequence.cuh"
 #include "hopper_taps.cuh"
 
 // The ROWS rows are dealt out to WARPS warps, 8 at a time. Each lane works out the pixels of a few of its

@@ -1,7 +1,7 @@
 // How conv_hopper cuts a layer into tiles, and a tile's sum into input tiles.
 #pragma once
 
-#include "hopper_pipeline.cuh"
+#include "hopper_sequence.cuh"
 #include "hopper_taps.cuh"
 
 // The source is x or dy, and the result y or dx.

@@ -99,6 +99,10 @@ DEVICE void pin(float &sum) {
     asm volatile("" : "+f"(sum)::"memory");
 }
 
+DEVICE void pin(u32 &factors) {
+    asm volatile("" : "+r"(factors)::"memory");
+}
+
 #define SUM_NAMES_32 "%2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17"
 #define SUM_NAMES_64                                                                                         \
     SUM_NAMES_32 ", %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33"
@@ -124,28 +128,58 @@ DEVICE void pin(float &sum) {
 #define SUMS_256 SUMS_192, SIXTEEN_SUMS(96), SIXTEEN_SUMS(112)
 
 // The descriptors are listed as outputs only so that their numbers do not depend on the width.
-#define WGMMA(width, type, transposed)                                                                       \
+#define WGMMA(width, type, adds, transposed)                                                                 \
     asm volatile("wgmma.mma_async.sync.aligned.m64n" #width "k16.f32." #type "." #type                       \
-                 " {" SUM_NAMES_##width "}, %0, %1, 1, 1, 1, " transposed ";"                                \
+                 " {" SUM_NAMES_##width "}, %0, %1, " #adds ", 1, 1, " transposed ";"                        \
                  : "+l"(a), "+l"(b), SUMS_##width                                                            \
                  : "n"(A_TRANSPOSED ? 1 : 0), "n"(B_TRANSPOSED ? 1 : 0))
 
 #define PRODUCT(width, transposed)                                                                           \
-    template <typename T, bool A_TRANSPOSED, bool B_TRANSPOSED>                                              \
+    template <typename T, bool A_TRANSPOSED, bool B_TRANSPOSED, bool ADDS = true>                            \
     DEVICE void start_product(float(&sums)[width / 2], u64 a, u64 b) {                                       \
-        if constexpr (same_type<T, f16>) {                                                                   \
-            WGMMA(width, f16, transposed);                                                                   \
+        if constexpr (same_type<T, f16> && ADDS) {                                                           \
+            WGMMA(width, f16, 1, transposed);                                                                \
+        } else if constexpr (same_type<T, f16>) {                                                            \
+            WGMMA(width, f16, 0, transposed);                                                                \
+        } else if constexpr (ADDS) {                                                                         \
+            WGMMA(width, bf16, 1, transposed);                                                               \
         } else {                                                                                             \
-            WGMMA(width, bf16, transposed);                                                                  \
+            WGMMA(width, bf16, 0, transposed);                                                               \
         }                                                                                                    \
     }
 
 // start_product: sums (64 by width) += a (64 by 16) * b (16 by width), from two matrix descriptors. Shared
 // memory has the 16 terms of a sum side by side, or, if transposed, in 16 rows. In warp w of the warpgroup,
-// sums[i] is row 16 * w + lane / 4 + i / 2 % 2 * 8 and column i / 4 * 8 + lane % 4 * 2 + i % 2.
+// sums[i] is row 16 * w + lane / 4 + i / 2 % 2 * 8 and column i / 4 * 8 + lane % 4 * 2 + i % 2. Without ADDS,
+// it overwrites the sums.
 PRODUCT(32, "%18, %19")
 PRODUCT(64, "%34, %35")
 PRODUCT(96, "%50, %51")
 PRODUCT(128, "%66, %67")
 PRODUCT(192, "%98, %99")
 PRODUCT(256, "%130, %131")
+
+// `unused` stands where the other form has its first descriptor, so that the sums keep their numbers.
+#define WGMMA_FROM_REGISTERS(width, type, fragment)                                                          \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n" #width "k16.f32." #type "." #type                       \
+                 " {" SUM_NAMES_##width "}, {" fragment "}, %1, 1, 1, 1, 1;"                                 \
+                 : "=l"(unused), "+l"(b), SUMS_##width                                                       \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]))
+
+#define PRODUCT_FROM_REGISTERS(width, fragment)                                                              \
+    template <typename T>                                                                                    \
+    DEVICE void start_product_from_registers(float(&sums)[width / 2], const u32(&a)[4], u64 b) {             \
+        [[maybe_unused]] u64 unused;                                                                         \
+        if constexpr (same_type<T, f16>) {                                                                   \
+            WGMMA_FROM_REGISTERS(width, f16, fragment);                                                      \
+        } else {                                                                                             \
+            WGMMA_FROM_REGISTERS(width, bf16, fragment);                                                     \
+        }                                                                                                    \
+    }
+
+// start_product_from_registers: the same with b transposed, and each warp's 16 rows of a laid out as for
+// mma.sync.
+PRODUCT_FROM_REGISTERS(64, "%34, %35, %36, %37")
+PRODUCT_FROM_REGISTERS(128, "%66, %67, %68, %69")
+PRODUCT_FROM_REGISTERS(192, "%98, %99, %100, %101")
+PRODUCT_FROM_REGISTERS(256, "%130, %131, %132, %133")
