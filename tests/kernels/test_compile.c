@@ -198,7 +198,7 @@ TEST(attention_on_hopper_keeps_its_sums_in_registers) {
     int32_t checked = 0;
     for (int32_t i = 0; i < operators->layer_count; i++) {
         as_variants variants;
-        as_family_variants(&as_family_attention_hopper, &operators->layers[i], &target, &variants);
+        as_family_variants(as_family_find("attention_hopper"), &operators->layers[i], &target, &variants);
         check_variants_compile(&operators->layers[i], &variants, &target);
         checked += variants.count;
     }

@@ -14,11 +14,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import anyshape
 import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
+
+import anyshape
 
 BATCHES = (1, 16)
 ROUNDS = 21
@@ -136,9 +137,7 @@ def lstm_rows(folder: Path, variants: int) -> Iterator[Row]:
 
 
 def report(width_heading: str, rows: Iterator[Row]) -> bool:
-    print(
-        f"| {width_heading} | Length | Batch | Ours, µs | PyTorch, µs | Its kernel | Speed-up | Error | Its error |"
-    )
+    print(f"| {width_heading} | Length | Batch | Ours, µs | PyTorch, µs | By | Speed-up | Error | Its own |")
     print("| --- " * 9 + "|")
     done = []
     for row in rows:
