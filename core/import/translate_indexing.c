@@ -2,6 +2,7 @@
 #include "core/base/dtype.h"
 #include "core/import/translators.h"
 #include "core/ir/host.h"
+#include "core/ops/common.h"
 
 enum {
     MAX_LISTED_INDICES = 1 << 12,
@@ -111,6 +112,27 @@ void as_translate_scatter(const as_translation *t) {
     as_indexing indexing = {.form = t->variant, .axis = first_indexed_axis(t)};
     indexing.mode = as_choice_attribute(t, "reduction", reductions);
     t->outputs[0] = as_ir_scatter(t->ir, t->inputs[0], t->inputs[1], t->inputs[2], indexing);
+}
+
+/* A length above the steps is an index out of range. */
+void as_translate_reverse_sequence(const as_translation *t) {
+    as_ir *ir = t->ir;
+    int64_t time_axis = as_integer_attribute(t, "time_axis", 0);
+    if ((time_axis != 0 && time_axis != 1) || as_integer_attribute(t, "batch_axis", 1) != 1 - time_axis) {
+        as_invalid(ir, "its time_axis and batch_axis must be 0 and 1, in either order");
+    }
+    if (!as_check_rank(ir, t->inputs[0], 2, AS_MAX_RANK) || !as_check_rank(ir, t->inputs[1], 1, 1) ||
+        as_failed(ir)) {
+        return;
+    }
+    const as_order batch_first = as_order_move(as_plain_order(), 1 - (int32_t)time_axis, 0);
+    as_value *x = as_ir_transpose(ir, t->inputs[0], batch_first);
+    as_value *steps = as_ir_iota(ir, AS_I64, 0, 1, x->dims[1]);
+    as_value *lengths = as_ir_unsqueeze(ir, as_ir_cast(ir, t->inputs[1], AS_I64), 1);
+    as_value *mirrored = as_ir_binary(ir, AS_EW_SUB, as_ir_with_scalar(ir, AS_EW_SUB, lengths, 1), steps);
+    as_value *indices = as_ir_select(ir, as_ir_binary(ir, AS_EW_LESS, steps, lengths), mirrored, steps);
+    t->outputs[0] = as_ir_transpose(ir, as_ir_gather(ir, x, as_ir_unsqueeze(ir, indices, 2), AS_BY_TUPLES, 1),
+                                    batch_first);
 }
 
 /* The variant says whether it looks for the largest. */

@@ -1,6 +1,7 @@
 /* Operators that take parts of a tensor, join them, or add a border. */
 #include "core/base/integer.h"
 #include "core/import/translators.h"
+#include "core/ops/pad.h"
 
 static as_size clamped(as_sizes *sizes, as_size value, as_size low, as_size high) {
     return as_lesser(sizes, as_greater(sizes, value, low), high);
@@ -110,4 +111,25 @@ void as_translate_pad(const as_translation *t) {
     as_value *value = as_input(t, 2) ? as_input(t, 2) : as_value_attribute(t, "value");
     bool is_empty = value && as_fixed_count(&value->shape) == 0;
     t->outputs[0] = as_ir_pad(ir, x, before, after, mode, is_empty ? NULL : as_to_scalar(ir, value));
+}
+
+/* An odd difference has its extra element at the end, whether that is added or taken off. */
+void as_translate_center_crop_pad(const as_translation *t) {
+    as_sizes *sizes = &t->ir->sizes;
+    as_value *x = t->inputs[0];
+    as_list lengths = as_input_list(t, 1);
+    int32_t axes[AS_MAX_RANK];
+    int32_t count = as_axes_from_list(t, as_attribute_list(t, "axes"), x->rank, axes);
+    if (lengths.count != count) {
+        as_invalid(t->ir, "its shape has %d items; it needs %d", lengths.count, count);
+        return;
+    }
+    as_size before[AS_MAX_RANK] = {0};
+    as_size after[AS_MAX_RANK] = {0};
+    for (int32_t i = 0; i < count; i++) {
+        as_size added = as_sub(sizes, lengths.items[i], x->dims[axes[i]]);
+        before[axes[i]] = as_settled(sizes, as_div_toward_zero(sizes, added, 2));
+        after[axes[i]] = as_sub(sizes, added, before[axes[i]]);
+    }
+    t->outputs[0] = as_ir_pad(t->ir, x, before, after, AS_PAD_CONSTANT, NULL);
 }

@@ -103,6 +103,22 @@ def test_top_k_of_old_opsets(tmp_path):
     single(tmp_path, "TopK", x, outputs=2).assert_refused("needs its k")
 
 
+def test_scatter_of_old_opsets(tmp_path):
+    operands = Free(numbers((3, 5))), Free(np.array([[4], [0], [2]])), Free(numbers((3, 1)))
+    single(tmp_path, "Scatter", *operands, opset=10, axis=1).assert_as_onnx_runtime()
+
+
+@pytest.mark.parametrize("time_axis", [0, 1])
+def test_reverse_sequence(tmp_path, time_axis):
+    def model(*lengths):
+        x = Free(np.moveaxis(numbers((5, 3, 4)), 0, time_axis).copy(), "nt." if time_axis else "tn.")
+        axes = {"time_axis": time_axis, "batch_axis": 1 - time_axis}
+        return single(tmp_path, "ReverseSequence", x, Free(np.array(lengths), "n"), **axes)
+
+    model(5, 1, 3).assert_as_onnx_runtime()
+    model(5, 6, 3).assert_refused("out of range")
+
+
 def test_integers_rank_exactly(tmp_path):
     x = numbers((2, 30), np.int64) + 2**62
     check(tmp_path, "ArgMax", [x], axis=1)

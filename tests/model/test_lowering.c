@@ -175,11 +175,11 @@ TEST(faulty_graphs_say_where_and_why) {
          "input 1 must be a short list that follows from constants and sizes"},
         {"f = Reshape 70000.0,0.0,0.0,0.0 1,4,1,1; y = Conv x f", AS_UNSUPPORTED, "too large for f16"},
         {"a = Loop x; b = Resize x _ 1.0,1.0,2.0,2.0 mode=sinc; c = Loop a; "
-         "d,i = MaxPool x kernel_shape=2,2; e = Cast x to=5; y = Sum b c i",
+         "d,i = AveragePool x kernel_shape=2,2; e = Cast x to=5; y = Sum b c i",
          AS_UNSUPPORTED,
          "the model has 5 unsupported nodes: Loop at \"a\", \"c\"; Resize at \"b\" (its mode is \"sinc\"); "
          "Cast at \"e\" (its type is not f16, bf16, f32, f64, bool, i8, u8, i32, u32 or i64); "
-         "MaxPool at \"d\" (only its first output can be used)"},
+         "AveragePool at \"d\" (only its first output can be used)"},
     };
     as_model_options options = AS_MODEL_OPTIONS_INIT;
     options.precision = AS_PRECISION_F16;
