@@ -1,6 +1,7 @@
 /* Attention: that each spelling becomes one layer, and that every kernel gives what separate layers give. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/dtype.h"
 #include "core/base/error.h"
@@ -95,8 +96,8 @@ static int32_t find_attention(const as_network *network) {
     return AS_NONE;
 }
 
-/* On the emulator, only the first and the last variant of each family. */
-static void check_variants(const as_network *network, const int64_t *axes) {
+/* Each variant takes a compilation, so usually only the first and the last of each family run. */
+static void check_variants(const as_network *network, const int64_t *axes, bool all) {
     as_trial *trial;
     CHECK_OK(as_trial_create(test_lab(), network, find_attention(network), axes,
                              &(as_trial_options){.seed = 1}, &trial, &test_error));
@@ -104,8 +105,7 @@ static void check_variants(const as_network *network, const int64_t *axes) {
         as_variants variants;
         as_family_variants(as_family_at(f), trial->layer, trial->problem.target, &variants);
         for (int32_t v = 0; v < variants.count; v++) {
-            for (int grid = 0; grid < 2 && (!test_device_is_emulated() || v == 0 || v == variants.count - 1);
-                 grid++) {
+            for (int grid = 0; grid < 2 && (all || v == 0 || v == variants.count - 1); grid++) {
                 as_runner runner;
                 CHECK_OK(as_trial_enter(trial,
                                         &(as_choice){variants.items[v], {grid ? 2 : AS_MAX_GRID, 1}, 0},
@@ -126,7 +126,7 @@ static void check_case(const attention_case *test, as_device *cpu) {
         result want = run_network(apart, cpu, axes, NULL);
         result got = run_network(fused, test_device(), axes, NULL);
         CHECK_NEAR(relative_error(&got, want.values), 0, 2 * as_precision_tolerance(test->precision));
-        check_variants(fused, axes);
+        check_variants(fused, axes, strstr(test->text, PLAIN) && !test_device_is_emulated());
         free(want.values);
         free(got.values);
     }

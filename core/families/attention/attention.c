@@ -4,8 +4,6 @@
  */
 #include "core/families/attention/attention.h"
 
-#include <math.h>
-
 #include "core/base/error.h"
 #include "core/families/occupancy.h"
 #include "core/families/operators/streaming.h"
@@ -145,26 +143,43 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
     }
 }
 
-/* A multiprocessor reaches its rate with about 12 warps at work, and a tile's steps follow one another. */
+/* Where a block loops over tiles, its producer loads the next while the consumers store the last. */
+static void hopper_policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
+    int64_t resident = (int64_t)problem->target->units * variant->values[BLOCKS_PER_UNIT];
+    as_policies_add(out, AS_MAX_GRID, 1);
+    if (count_tiles(problem, tile_queries(ON_HOPPER, variant), variant->values[COLUMNS]) > resident) {
+        as_policies_add(out, resident, 1);
+    }
+}
+
+/*
+ * A step of 128 keys, with heads of 128, on a multiprocessor of an H100. The figures are rounded from the
+ * timings that `tests/bench/sequences/against_pytorch.py --variants 14` leaves in its plans; those of the
+ * fallback are nominal.
+ */
+static const struct {
+    double latency_us;
+    double us_for_64_queries;
+    double softmax_share; /* which does not depend on the heads */
+} step_costs[] = {[ON_FMA] = {5, 20, 0.05}, [ON_MMA] = {1.7, 1.2, 0.15}, [ON_HOPPER] = {0.5, 0.6, 0.55}};
+static const double measured_flops_per_us = 5.8e6;
+static const double launch_us = 2;
+static const double overhead_keys = 16; /* what each step costs besides its keys, as a number of them */
+
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
-    static const double share_of_peak[] = {[ON_FMA] = 0.4, [ON_MMA] = 0.3, [ON_HOPPER] = 0.5};
-    const double busy_warps = 12;
-    const double softmax_flops = 150; /* what a score's exponential and sums cost, as tensor-core work */
     const as_target *target = problem->target;
     int flavor = variant->family->flavor;
-    double tiles = (double)as_variant_recipe(problem, variant, policy).steps[0].tiles;
-    double scores = (double)tile_queries(flavor, variant) *
-                    ceil((double)problem->sizes[AS_ATTENTION_KEYS] / variant->values[KEYS]) *
-                    variant->values[KEYS];
-    double flops = scores * (2 * (double)(head_of(problem->layer) + variant->values[COLUMNS]) +
-                             (flavor == ON_FMA ? 0 : softmax_flops));
-    double each = ceil(tiles / target->units);
-    double warps = fmin(each, flavor == ON_FMA ? 2 : variant->values[BLOCKS_PER_UNIT]) * variant->num_warps;
-    double reuse = 1 / (1 + 16 / (double)tile_queries(flavor, variant) + 8.0 / variant->values[KEYS]);
-    double rate =
-        target->flops_per_us[flavor == ON_FMA ? AS_PRECISION_F32 : problem->layer->precision] / target->units;
-    return 3 + each * flops /
-                   (1.5 * rate * share_of_peak[flavor] * reuse * sqrt(fmin(1, fmax(warps, 1) / busy_warps)));
+    int64_t each = as_ceil_div(as_variant_recipe(problem, variant, policy).steps[0].tiles, target->units);
+    double waves = (double)as_ceil_div(each, flavor == ON_FMA ? 2 : variant->values[BLOCKS_PER_UNIT]);
+    double queries = (double)each * (double)tile_queries(flavor, variant);
+    double steps = 1 + (double)as_ceil_div(problem->sizes[AS_ATTENTION_KEYS], variant->values[KEYS]);
+    double widths = (double)(head_of(problem->layer) + variant->values[COLUMNS]) / 256;
+    double share = step_costs[flavor].softmax_share;
+    double step_us =
+        (waves * step_costs[flavor].latency_us + queries / 64 * step_costs[flavor].us_for_64_queries) *
+        (variant->values[KEYS] + overhead_keys) / (128 + overhead_keys) * (share + (1 - share) * widths);
+    return launch_us +
+           steps * step_us * measured_flops_per_us * target->units / target->flops_per_us[AS_PRECISION_F16];
 }
 
 const as_family as_family_attention = {
@@ -197,6 +212,7 @@ const as_family as_family_attention_hopper = {
     .flavor = ON_HOPPER,
     .parameters = {"KEYS", "COLUMNS", "ROW_BLOCKS", "BLOCKS_PER_UNIT"},
     .variants = hopper_variants,
+    .policies = hopper_policies,
     .recipe = recipe,
     .estimate_us = estimate_us,
 };

@@ -21,6 +21,3 @@ DEVICE void start_register_product(float (&sums)[COUNT], const u32 (&a)[4], u64 
         multiply_add(reinterpret_cast<float(&)[4]>(sums[4 * block]), a, words, T{});
     }
 }
-
-DEVICE void pin(u32 &) {
-}

@@ -3,14 +3,6 @@
 
 #include "ptx_hopper.cuh"
 
-// The macros of ptx_hopper.cuh number the sums from asm operand 2 on, so an unused operand stands in for the
-// second descriptor.
-#define REGISTER_WGMMA(width, shape_and_types, a_names, tail)                                                \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n" #width shape_and_types " {" SUM_NAMES_##width           \
-                 "}, {" a_names "}, %0, 1, 1, 1" tail ";"                                                    \
-                 : "+l"(b), "+l"(unused), SUMS_##width                                                       \
-                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]))
-
 #define REGISTER_PRODUCT(width, a_names)                                                                     \
     template <typename T>                                                                                    \
     DEVICE void start_register_product(float(&sums)[width / 2], const u32(&a)[4], u64 b) {                   \
@@ -31,8 +23,3 @@ REGISTER_PRODUCT(32, "%18, %19, %20, %21")
 REGISTER_PRODUCT(64, "%34, %35, %36, %37")
 REGISTER_PRODUCT(128, "%66, %67, %68, %69")
 REGISTER_PRODUCT(256, "%130, %131, %132, %133")
-
-// As pin for a sum: `bits` has its value before the fence that follows.
-DEVICE void pin(u32 &bits) {
-    asm volatile("" : "+r"(bits)::"memory");
-}

@@ -159,21 +159,22 @@ PRODUCT(128, "%66, %67")
 PRODUCT(192, "%98, %99")
 PRODUCT(256, "%130, %131")
 
-// `unused` stands where the other form has its first descriptor, so that the sums keep their numbers.
-#define WGMMA_FROM_REGISTERS(width, type, fragment)                                                          \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n" #width "k16.f32." #type "." #type                       \
-                 " {" SUM_NAMES_##width "}, {" fragment "}, %1, 1, 1, 1, 1;"                                 \
-                 : "=l"(unused), "+l"(b), SUMS_##width                                                       \
+// With the first factor in registers. The sums are numbered from asm operand 2 on, so an unused operand
+// stands in for the second descriptor.
+#define REGISTER_WGMMA(width, shape_and_types, a_names, tail)                                                \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n" #width shape_and_types " {" SUM_NAMES_##width           \
+                 "}, {" a_names "}, %0, 1, 1, 1" tail ";"                                                    \
+                 : "+l"(b), "+l"(unused), SUMS_##width                                                       \
                  : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]))
 
 #define PRODUCT_FROM_REGISTERS(width, fragment)                                                              \
     template <typename T>                                                                                    \
     DEVICE void start_product_from_registers(float(&sums)[width / 2], const u32(&a)[4], u64 b) {             \
-        [[maybe_unused]] u64 unused;                                                                         \
+        u64 unused = 0;                                                                                      \
         if constexpr (same_type<T, f16>) {                                                                   \
-            WGMMA_FROM_REGISTERS(width, f16, fragment);                                                      \
+            REGISTER_WGMMA(width, "k16.f32.f16.f16", fragment, ", 1");                                       \
         } else {                                                                                             \
-            WGMMA_FROM_REGISTERS(width, bf16, fragment);                                                     \
+            REGISTER_WGMMA(width, "k16.f32.bf16.bf16", fragment, ", 1");                                     \
         }                                                                                                    \
     }
 
