@@ -197,7 +197,7 @@ static const as_model_function *find_function(const importer *state, const char 
     const as_model_function *key = &(as_model_function){.op = op};
     const as_model_function **found =
         bsearch((const void *)&key, (const void *)state->functions, (size_t)state->model->function_count,
-                sizeof key, compare_functions);
+                sizeof(const as_model_function *), compare_functions);
     return found ? *found : NULL;
 }
 

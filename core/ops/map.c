@@ -243,8 +243,9 @@ bool as_wrap_for(as_dtype dtype, as_operation *out) {
     bool is_narrow =
         as_dtype_is_integer(dtype) && dtype != AS_BOOL && as_dtype_bytes(dtype) < sizeof(int64_t);
     if (is_narrow) {
-        *out = (as_operation){
-            .op = AS_EW_WRAP, .x = 8 * (float)as_dtype_bytes(dtype), .y = dtype == AS_I8 || dtype == AS_I32};
+        *out = (as_operation){.op = AS_EW_WRAP,
+                              .x = 8 * (float)as_dtype_bytes(dtype),
+                              .y = dtype == AS_I8 || dtype == AS_I32 ? 1.0F : 0.0F};
     }
     return is_narrow;
 }

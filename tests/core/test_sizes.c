@@ -68,7 +68,7 @@ static wide plainly(operation op, wide a, wide b) {
     wide truncated = b == 0 ? 0 : a / b;
     bool inexact = b != 0 && a % b != 0;
     wide down = truncated - (inexact && (a < 0) != (b < 0));
-    double scaled = floor((float)((double)(float)(double)a * ((double)b / 8)));
+    double scaled = floorf((float)((double)(float)(double)a * ((double)b / 8)));
     const wide results[OPERATION_COUNT] = {a + b,          a - b,     a * b,        down,
                                            down + inexact, truncated, a - b * down, a < b ? a : b,
                                            a > b ? a : b,  a == b,    a < b,        (wide)scaled};
