@@ -201,6 +201,7 @@ struct as_ir {
     int32_t axis_count;
     uint64_t steering_inputs; /* a bit for each input whose elements are axes */
     as_decisions decisions;
+    bool exactness_decided, rounds_whole_reals;      /* see core/ops/whole_reals.h */
     bool broadcast_decided, broadcasts_free_lengths; /* see as_ir_broadcast_together */
 
     as_value **inputs;

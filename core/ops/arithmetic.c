@@ -1,6 +1,7 @@
 #include "core/ops/arithmetic.h"
 
 #include "core/base/dtype.h"
+#include "core/ops/whole_reals.h"
 
 enum {
     MAX_EXPONENT = 62
@@ -89,7 +90,12 @@ static as_size rounded(as_sizes *sizes, as_size real, as_dtype dtype) {
 }
 
 /* `op` is AS_EW_FLOOR, AS_EW_CEIL or AS_EW_TRUNC. The result is an integer. */
-static as_size whole_part(as_sizes *sizes, as_elementwise op, as_size real) {
+static as_size whole_part(as_ir *ir, as_elementwise op, as_size real) {
+    as_sizes *sizes = &ir->sizes;
+    as_size whole;
+    if (as_find_whole(ir, real, &whole)) {
+        return whole;
+    }
     as_size rounds_up = op == AS_EW_TRUNC ? as_is_less(sizes, real, 0) : op == AS_EW_CEIL;
     as_size down = rounds_up == 1 ? 0 : as_real_op(sizes, AS_EXPR_FLOOR, real, 0);
     as_size up =
@@ -111,11 +117,12 @@ static as_size nearest_whole(as_sizes *sizes, as_size real) {
     return as_add(sizes, down, rounds_up);
 }
 
-static bool operate_on_reals(as_sizes *sizes, as_operation operation, as_dtype dtype, as_size a, as_size b,
+static bool operate_on_reals(as_ir *ir, as_operation operation, as_dtype dtype, as_size a, as_size b,
                              as_size *out) {
+    as_sizes *sizes = &ir->sizes;
     as_elementwise op = operation.op;
     if (op == AS_EW_FLOOR || op == AS_EW_CEIL || op == AS_EW_TRUNC) {
-        *out = as_real_op(sizes, AS_EXPR_REAL, whole_part(sizes, op, a), 0);
+        *out = as_real_op(sizes, AS_EXPR_REAL, whole_part(ir, op, a), 0);
     } else if (op == AS_EW_ROUND) {
         *out = as_real_op(sizes, AS_EXPR_REAL, nearest_whole(sizes, a), 0);
     } else if (op == AS_EW_CLIP && operation.x <= operation.y) {
@@ -141,8 +148,7 @@ bool as_operate_on_sizes(as_ir *ir, as_operation operation, as_dtype dtype, as_s
                          as_size *out) {
     as_sizes *sizes = &ir->sizes;
     if (as_dtype_is_float(dtype)) {
-        return compare(sizes, operation.op, a, b, out) ||
-               operate_on_reals(sizes, operation, dtype, a, b, out);
+        return compare(sizes, operation.op, a, b, out) || operate_on_reals(ir, operation, dtype, a, b, out);
     }
     return (compare(sizes, operation.op, a, b, out) || operate_on_integers(sizes, operation.op, a, b, out)) &&
            fits(ir, *out, dtype);
@@ -156,7 +162,7 @@ bool as_cast_size(as_ir *ir, as_size size, as_dtype from, as_dtype to, as_size *
         *out = as_dtype_is_float(from) ? size : as_real_op(sizes, AS_EXPR_REAL, size, 0);
         *out = from == AS_F64 || !as_dtype_is_float(from) ? rounded(sizes, *out, to) : *out;
     } else {
-        *out = as_dtype_is_float(from) ? whole_part(sizes, AS_EW_TRUNC, size) : size;
+        *out = as_dtype_is_float(from) ? whole_part(ir, AS_EW_TRUNC, size) : size;
     }
     return as_dtype_is_float(to) || fits(ir, *out, to);
 }

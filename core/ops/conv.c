@@ -357,3 +357,18 @@ as_value *as_ir_conv(as_ir *ir, as_value *x, as_value *filter, const as_window *
     }
     return with_changing_padding(ir, x, filter, conv);
 }
+
+as_value *as_ir_crop_conv(as_ir *ir, const as_value *y, int32_t axis, int64_t before, int64_t after) {
+    const attributes *made = as_made_by(y, &conv_op);
+    if (!made || !made->transposed || axis < 2) {
+        return NULL;
+    }
+    attributes conv = *made;
+    int own = axis + 2 - y->rank;
+    conv.window.before[own] += before;
+    conv.window.after[own] = as_add(&ir->sizes, conv.window.after[own], after);
+    /* Padding that is longer than the window would leave whole pixels of the input unused. */
+    int64_t most = as_min(as_window_reach(&conv.window, own), AS_MAX_WINDOW);
+    bool fits = conv.window.before[own] < most && conv.window.after[own] < most;
+    return fits ? as_ir_apply(ir, &conv_op, y->producer->inputs, 2, &conv) : NULL;
+}

@@ -30,6 +30,10 @@ as_value *as_ir_transpose(as_ir *ir, as_value *x, as_order order);
 bool as_transpose_order(const as_value *value, as_order *out);
 
 /* slice.c: elements start + i * step of an axis, for i below `length`. The rules keep them all inside. */
+typedef struct as_slicing {
+    as_size axis, start, length, step;
+} as_slicing;
+extern const as_op as_slice_op;
 as_value *as_ir_slice(as_ir *ir, as_value *x, int32_t axis, as_size start, as_size length, int64_t step);
 
 /* broadcast.c: NumPy's broadcasting, which also repeats a free length on the calls where that is 1. */
@@ -87,6 +91,11 @@ typedef struct as_attention {
     as_size has_first, first, has_last, last; /* the band's diagonals, as key - query */
 } as_attention;
 as_value *as_ir_attention(as_ir *ir, as_value *const inputs[5], as_attention attention);
+/*
+ * If a transposed convolution makes y, one that leaves out so many more elements at each end of an axis.
+ * NULL if there is none such. At least one element must remain.
+ */
+as_value *as_ir_crop_conv(as_ir *ir, const as_value *y, int32_t axis, int64_t before, int64_t after);
 
 /* matmul.c: as NumPy's. */
 extern const as_op as_matmul_op;

@@ -90,6 +90,8 @@ TEST(layers_are_few) {
         {"t = Transpose x perm=0,2,3,1; l = LayerNormalization t ~8 ~8; m = MatMul l ~8,8; a = Add m ~8; "
          "u = Transpose a perm=0,3,1,2; r = Add u x",
          "LayerNormalization/2 MatMul+Add+Add/2"},
+        {"t = ConvTranspose x ~8,8,4,4 ~8 strides=2,2; c = Slice t 0,1 -2,-1 2,3; r = Elu c",
+         "ConvTranspose+Elu/1"},
         {"a = Relu x; r = Concat a x axis=1", "Relu+Concat/0 Concat/0"},
         {"s = Shape x; g = Reshape x 0,2,-1; i = InstanceNormalization g 1.0,1.0 0.0,0.0; b = Reshape i s; r "
          "= Mul b ~8,1,1",
@@ -117,6 +119,22 @@ TEST(layers_are_few) {
         as_text_release(&text);
         as_text_release(&layers);
     }
+}
+
+TEST(a_length_that_passes_through_f32_is_itself_while_that_is_exact) {
+    as_network *network =
+        sketch_at("input x n; s = Shape x; f = Cast s to=1; d = Sub f #3.0; q = Div d #1.0; "
+                  "a = Add q #3.0; c = Ceil a; l = Cast c to=7; e = Sub l s; p = Concat 0 e axis=0; "
+                  "z = Pad x p; y = Relu z; output y",
+                  AS_PRECISION_F32);
+    CHECK_INT(network->layer_count, 1);
+    CHECK_TEXT(network->layers[0].fused, "Relu");
+    for (int64_t n = (1 << 24) - 2; n < (1 << 24) + 9; n++) {
+        as_port out;
+        CHECK_OK(as_network_ports(network, &n, NULL, &out, &test_error));
+        CHECK_INT(out.dims[0], (int64_t)(((float)n - 3) + 3));
+    }
+    as_network_destroy(network);
 }
 
 TEST(a_residual_is_overwritten_only_after_its_last_reader) {

@@ -5,7 +5,7 @@ import onnx
 import pytest
 from model_runs import assert_close
 from onnx.reference import ReferenceEvaluator
-from single_nodes import Free, normal, single
+from single_nodes import Free, Model, normal, single
 
 VOLUME = Free(normal(2, 4, 7, 6, 9), "n.dhw")
 WINDOWS = [
@@ -109,3 +109,14 @@ def test_center_crop_pad(tmp_path, dtype):
     x = Free((20 * abs(normal(7, 3, 8))).astype(dtype), "h.w")
     for lengths in [4, 11], [12, 3]:
         single(tmp_path, "CenterCropPad", x, lengths, axes=[0, -1], opset=18).assert_as_onnx_runtime()
+
+
+@pytest.mark.parametrize(
+    ("starts", "ends"), [((0, 1), (-2, -1)), ((3, 0), (99, -3)), ((5, 0), (-5, 1)), ((0, 0), (-12, 99))]
+)
+@pytest.mark.parametrize("bias", [(3, 1, 1), (12, 1)])
+def test_a_crop_of_a_transposed_convolution(tmp_path, bias, starts, ends):
+    model = Model(tmp_path)
+    y = model.add("ConvTranspose", Free(normal(2, 4, 5, 6), "n.hw"), normal(4, 3, 4, 4), strides=[2, 2])
+    model.add("Slice", model.add("Add", y, normal(*bias)), starts, ends, [2, 3])
+    model.assert_as_onnx_runtime()
