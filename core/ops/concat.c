@@ -82,7 +82,7 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     }
 }
 
-static const as_op concat_op = {
+const as_op as_concat_op = {
     .name = "concat",
     .attribute_bytes = sizeof(attributes),
     .fields = (const as_op_field[]){{AS_FIELD(attributes, axis)}, {0}},
@@ -105,5 +105,5 @@ as_value *as_ir_concat(as_ir *ir, as_value *const *parts, int32_t count, int32_t
     for (int32_t i = 0; i < count; i++) {
         alike[i] = as_ir_cast(ir, parts[i], dtype);
     }
-    return count == 1 ? alike[0] : as_ir_apply(ir, &concat_op, alike, count, &(attributes){axis});
+    return count == 1 ? alike[0] : as_ir_apply(ir, &as_concat_op, alike, count, &(attributes){axis});
 }

@@ -77,8 +77,7 @@ static bool fold(as_ir *ir, const as_ir_node *node) {
     return true;
 }
 
-/* Lays a constant out as the result is, so that it can be a side of any layer. */
-static as_view constant_in(as_ir *ir, as_view view, as_order order) {
+as_view as_constant_in(as_ir *ir, as_view view, as_order order) {
     as_view compact = view;
     double scalar;
     for (int32_t d = 0; d < view.rank; d++) {
@@ -108,7 +107,7 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     }
     as_order order = as_joint_order(ir, operands, node->input_count, as_wanted_order(out));
     for (int32_t i = 0; i < node->input_count; i++) {
-        operands[i] = constant_in(ir, operands[i], order);
+        operands[i] = as_constant_in(ir, operands[i], order); /* so that it can be a side of any layer */
     }
     as_operation operation = operation_of(node);
     out->view = as_add_map(ir, operation, operands, node->input_count, out->stored, order);

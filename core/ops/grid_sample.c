@@ -1,8 +1,13 @@
 #include "core/ops/grid_sample.h"
 
 #include "core/base/error.h"
+#include "core/base/integer.h"
 #include "core/ops/common.h"
 #include "core/ops/lowering.h"
+
+enum {
+    MAX_VECTOR = 8 /* elements that a kernel loads at once */
+};
 
 static as_interval allowed(const as_layer *layer, int attribute) {
     static const as_interval ranges[] = {{0, AS_FILTER_CUBIC}, {0, AS_GRID_REFLECTION}, {0, 1}};
@@ -19,7 +24,8 @@ static as_status validate(const as_layer *layer, as_error *error) {
 const as_layer_kind as_grid_sample_layer = {
     .name = "grid_sample",
     .operands = {"a", "grid", AS_EPILOGUE_OPERANDS},
-    .sizes = {AS_PLANE_NAMES},
+    .sizes = {AS_PLANE_NAMES, "a_offset", "a_image", "a_row", "a_column", "grid_offset", "grid_image",
+              "grid_row", "grid_column", "grid_coordinate"},
     .attributes = {"mode", "padding", "align_corners"},
     .extent = as_plane_extent,
     .validate = validate,
@@ -27,7 +33,8 @@ const as_layer_kind as_grid_sample_layer = {
 
 /* The graph's operator. */
 
-static const as_step_kind grid_sample_step = {&as_grid_sample_layer, .has_epilogue = true};
+static const as_step_kind grid_sample_step = {&as_grid_sample_layer, .is_strided = true,
+                                              .has_epilogue = true};
 
 static void infer(as_ir *ir, const as_ir_node *node) {
     const as_value *x = node->inputs[0];
@@ -45,19 +52,45 @@ static void infer(as_ir *ir, const as_ir_node *node) {
     node->outputs[0]->shape = (as_shape){4, {x->dims[0], x->dims[1], grid->dims[1], grid->dims[2]}};
 }
 
+/* The dimensions of `x` are in the order of memory. */
+static bool has_aligned_pixels(as_ir *ir, const as_view *x) {
+    as_size channels = x->dims[3];
+    int64_t vector = as_is_fixed(channels) && channels > 0 ? as_min(channels & -channels, MAX_VECTOR) : 1;
+    bool is_aligned = as_proved_factor(&ir->sizes, x->offset, vector) == vector;
+    for (int32_t d = 0; d < 3; d++) {
+        is_aligned &= x->dims[d] == 1 || as_proved_factor(&ir->sizes, x->strides[d], vector) == vector;
+    }
+    return is_aligned && (channels == 1 || x->strides[3] == 1);
+}
+
+static void set_strides(as_size *sizes, const as_view *view, int32_t count) {
+    sizes[0] = view->offset;
+    for (int32_t d = 0; d < count; d++) {
+        sizes[1 + d] = view->dims[d] == 1 ? 0 : view->strides[d];
+    }
+}
+
 static void lower(as_ir *ir, const as_ir_node *node) {
     const as_grid_sampling *sampling = node->attributes;
     const as_value *x = node->inputs[0];
     as_value *out = node->outputs[0];
     as_order order = as_channels_last(4);
-    as_view operands[] = {as_permute(as_operand_in(ir, x->view, order), order),
-                          as_operand_in(ir, node->inputs[1]->view, as_plain_order())};
+    as_view operands[] = {as_permute(as_constant_in(ir, x->view, order), order), node->inputs[1]->view};
+    if (!has_aligned_pixels(ir, &operands[0])) {
+        operands[0] = as_permute(as_copy_of(ir, x->view, x->view.buffer->dtype, order), order);
+    }
     out->view = as_new_temporary(ir, out->stored, &out->shape, order);
-    as_add_step(ir, &(as_ir_step){
-                        &grid_sample_step, operands, &out->view, 2, 1,
-                        .sizes = {x->dims[0], x->dims[2], x->dims[3], x->dims[1], out->dims[2], out->dims[3]},
-                        .attributes = {sampling->mode, sampling->padding, sampling->aligns_corners},
-                        .channels = x->dims[1]});
+    as_ir_step step = {&grid_sample_step,
+                       operands,
+                       &out->view,
+                       2,
+                       1,
+                       .sizes = {x->dims[0], x->dims[2], x->dims[3], x->dims[1], out->dims[2], out->dims[3]},
+                       .attributes = {sampling->mode, sampling->padding, sampling->aligns_corners},
+                       .channels = x->dims[1]};
+    set_strides(&step.sizes[AS_GRID_IMAGES], &operands[0], 3);
+    set_strides(&step.sizes[AS_GRID_PLACES], &operands[1], 4);
+    as_add_step(ir, &step);
 }
 
 static const as_op grid_sample_op = {

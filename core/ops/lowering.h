@@ -25,6 +25,9 @@ as_view as_view_in_memory(as_ir *ir, const as_value *value);
 /* The operation that wraps an integer to a type of under 64 bits. False for other types. */
 bool as_wrap_for(as_dtype dtype, as_operation *out);
 
+/* elementwise.c: a constant laid out in this order, but for what it repeats. Other views stay as they are. */
+as_view as_constant_in(as_ir *ir, as_view view, as_order order);
+
 /* conv.c */
 
 struct as_geometry;

@@ -50,6 +50,7 @@ void as_broadcast_shape(as_ir *ir, as_shape *shape, const as_shape *other);
 void as_broadcast_dim_map(as_ir *ir, const as_ir_node *node, int32_t input, int32_t *map);
 
 /* concat.c */
+extern const as_op as_concat_op;
 as_value *as_ir_concat(as_ir *ir, as_value *const *parts, int32_t count, int32_t axis);
 
 /* cast.c: a float is truncated, an integer wraps, and a bool is whether the value is not 0. */
@@ -156,7 +157,7 @@ typedef enum as_scatter_mode {
 typedef struct as_indexing {
     as_size form, axis, mode;
 } as_indexing;
-extern const as_op as_gather_op;
+extern const as_op as_gather_op, as_scatter_op;
 as_value *as_ir_gather(as_ir *ir, as_value *x, as_value *indices, as_index_form form, int32_t axis);
 as_value *as_ir_scatter(as_ir *ir, as_value *x, as_value *indices, as_value *updates, as_indexing indexing);
 

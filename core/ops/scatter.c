@@ -43,7 +43,7 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     as_add_step(ir, &step);
 }
 
-static const as_op scatter_op = {
+const as_op as_scatter_op = {
     .name = "scatter",
     .attribute_bytes = sizeof(as_indexing),
     .fields = as_indexing_fields,
@@ -56,5 +56,5 @@ as_value *as_ir_scatter(as_ir *ir, as_value *x, as_value *indices, as_value *upd
     as_dtype dtype = as_joint_dtype(x->dtype, updates->dtype);
     x = as_ir_cast(ir, x, dtype);
     updates = as_ir_cast(ir, updates, dtype);
-    return as_ir_apply(ir, &scatter_op, (as_value *[]){x, indices, updates}, 3, &indexing);
+    return as_ir_apply(ir, &as_scatter_op, (as_value *[]){x, indices, updates}, 3, &indexing);
 }

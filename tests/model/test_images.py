@@ -101,3 +101,20 @@ def test_hardmax_takes_the_first_maximum(tmp_path, opset):
     single(
         tmp_path, "Hardmax", Free(IMAGE.array.round(), "n.hw"), opset=opset, axis=2
     ).assert_as_onnx_runtime()
+
+
+@pytest.mark.parametrize("channels", [(8, 16), (3, 11), (5, 6)])
+def test_grid_sample_of_views(tmp_path, channels):
+    model = Model(tmp_path)
+    x = model.add("Transpose", Free(normal(2, 5, 6, 24), "nhw."), perm=[0, 3, 1, 2])
+    x = model.add("Slice", x, [channels[0], -2], [channels[1], -99], [1, 2], [1, -1])
+    grid = model.add("Transpose", Free(normal(2, 2, 4, 7), "n.qp"), perm=[0, 3, 2, 1])
+    model.add("GridSample", x, model.add("Slice", grid, [1], [99], [1], [2]))
+    model.assert_as_onnx_runtime()
+
+
+def test_grid_sample_of_constants(tmp_path):
+    single(
+        tmp_path, "GridSample", normal(2, 8, 5, 6), Free(normal(2, 4, 7, 2), ".pq.")
+    ).assert_as_onnx_runtime()
+    single(tmp_path, "GridSample", IMAGE, normal(2, 4, 7, 2)).assert_as_onnx_runtime()

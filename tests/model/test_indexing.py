@@ -1,13 +1,15 @@
 """Operators that index, rank or scan, against ONNX's reference implementation."""
 
+import subprocess
+
 import numpy as np
 import onnx
 import pytest
-from model_runs import run
+from model_runs import PROGRAM, run
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from onnxruntime import InferenceSession
-from single_nodes import Free, single
+from single_nodes import Free, Model, single
 
 TYPES = [np.float32, np.int64, np.int32, np.int8, np.uint8]
 
@@ -132,3 +134,47 @@ def test_masks(tmp_path, dtype):
     check(tmp_path, "Trilu", [x, np.int64(-1)], upper=0)
     check(tmp_path, "EyeLike", [x[0]], k=2)
     check(tmp_path, "OneHot", [indices((3, 4), 6, dtype)], [6, np.array([2, 5], dtype)], axis=1)
+
+
+def assignment(folder, components, shape):
+    """A ScatterND as PyTorch writes it. A component is an index, or (axis of `shape`, start, step)."""
+    model = Model(folder, opset=18)
+    x = model.name(Free(numbers((4, 7, 6, 2)), "n..."))
+    batch = model.add("Shape", x, end=1)
+    whole = model.add("Concat", batch, np.array(shape[1:], np.int64), axis=0)
+    parts = []
+    for own in components:
+        if isinstance(own, tuple):
+            axis, start, step = own
+            end = model.add("Squeeze", batch) if axis == 0 else start + step * shape[axis]
+            along = [-1] + [1] * (len(shape) - 1 - axis)
+            own = model.add("Reshape", model.add("Range", start, end, step), along)
+        parts.append(model.add("Unsqueeze", model.add("Expand", own, whole), [-1]))
+    dims = [*shape, *(4, 7, 6, 2)[len(components) :]]
+    updates = Free(numbers(dims) + 100, "n" + "." * (len(dims) - 1))
+    model.add("ScatterND", x, model.add("Concat", *parts, axis=-1), updates)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("components", "shape", "scatters"),
+    [
+        ([(0, 0, 1), (1, 2, 1)], [4, 3], False),
+        ([(0, 0, 1), -2, (1, 0, 1), 1], [4, 5], False),
+        ([(0, 0, 1), (1, 4, 1), (2, 1, 1)], [4, 3, 3], False),
+        ([(0, 0, 1), (2, 4, 1), (1, 1, 1)], [4, 3, 3], True),
+        ([(0, 0, 1), (1, 1, 1), (1, 1, 1)], [4, 3], True),
+        ([(0, 0, 1), (1, 0, 2)], [4, 3], True),
+        ([(0, 0, 1), (1, -2, 1)], [4, 3], True),
+        ([(0, 0, 1), 3], [4, 2], True),
+    ],
+)
+def test_slice_assignment(tmp_path, components, shape, scatters):
+    model = assignment(tmp_path, components, shape)
+    model.assert_as_onnx_runtime()
+    layers = subprocess.check_output([PROGRAM, "info", model.path], text=True)
+    assert ("  scatter " in layers) == scatters
+
+
+def test_an_assignment_past_the_end_is_refused(tmp_path):
+    assignment(tmp_path, [(0, 0, 1), (1, 5, 1)], [4, 3]).assert_refused("out of range")

@@ -158,6 +158,10 @@ TEST(samples) {
         {SAMPLED(1, "align_corners=1"), F32, IMAGE_SIZES, true},
         {SAMPLED(3, "mode=nearest padding_mode=border"), F32, IMAGE_SIZES, true},
         {IMAGE(8, "g = Expand ~1,5,7,2 2,5,7,2; r = GridSample x g"), F16, {{2, 9, 13}}, true},
+        /* Operands that are read in place: some channels of rows in reverse, and a transposed grid. */
+        {IMAGE(24, "input u n,2,h,w; g = Transpose u perm=0,3,2,1; s = Slice x 8,-1 16,-99 1,2 1,-1; r = "
+                   "GridSample s g"),
+         F16, IMAGE_SIZES, false},
         /* Coordinates that are huge, infinite and NaN. */
         {IMAGE(2, "input u n,w,h,2; e = Mul u #200.0; f = Exp e; s = Sqrt u; g = Mul f s; "
                   "r = GridSample x g padding_mode=border"),

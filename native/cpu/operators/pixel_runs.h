@@ -10,12 +10,16 @@ typedef struct run {
     const as_cpu_call *call;
     int64_t origin; /* of its image and first channel in the input */
     int64_t count;
-    int64_t image, pixel[2];
+    int64_t image, channel, pixel[2];
 } run;
+
+static inline int64_t offset_of(const run *at, int64_t row, int64_t column) {
+    return at->origin + (row * at->call->sizes[AS_PLANE_W] + column) * at->call->sizes[AS_PLANE_INNER];
+}
 
 static inline void load(const run *at, int64_t row, int64_t column, float *to) {
     const as_cpu_call *call = at->call;
-    int64_t offset = at->origin + (row * call->sizes[AS_PLANE_W] + column) * call->sizes[AS_PLANE_INNER];
+    int64_t offset = offset_of(at, row, column);
     as_cpu_load(to, call->operands[AS_OPERAND_A], call->layer->dtypes[AS_OPERAND_A], offset, 1, at->count);
 }
 
@@ -38,11 +42,8 @@ static inline void for_each_run(const as_cpu_call *call, int64_t first, int64_t 
         for (int64_t column = 0; column < sizes[AS_PLANE_Q]; column += together) {
             int64_t columns = as_min(together, sizes[AS_PLANE_Q] - column);
             for (int64_t channel = 0; channel < inner; channel += AS_CPU_RUN) {
-                run at = {call,
-                          origin + channel,
-                          as_min(AS_CPU_RUN, inner - channel),
-                          image,
-                          {line % sizes[AS_PLANE_P], column}};
+                run at = {call,  origin + channel, as_min(AS_CPU_RUN, inner - channel),
+                          image, channel,          {line % sizes[AS_PLANE_P], column}};
                 for (int64_t i = 0; i < columns; i++, at.pixel[1]++) {
                     compute(&at, values + i);
                 }

@@ -19,10 +19,11 @@ static float filter_weight(int64_t mode, float distance, float a) {
 }
 
 /* A pixel with a weight of 0 is left out, since 0 times infinity would spread NaN. */
-static void add_pixel(const run *at, int64_t row, int64_t column, float weight, float *restrict values) {
+static void add_pixel(const run *at, int64_t offset, float weight, float *restrict values) {
     if (weight != 0) {
         float pixel[AS_CPU_RUN];
-        load(at, row, column, pixel);
+        as_cpu_load(pixel, at->call->operands[AS_OPERAND_A], at->call->layer->dtypes[AS_OPERAND_A], offset, 1,
+                    at->count);
         for (int64_t i = 0; i < at->count; i++) {
             values[i] += weight * pixel[i];
         }
@@ -62,7 +63,7 @@ static float filter_row(const run *at, int64_t row, const footprint *x, float *v
     fill(values, 0, at->count);
     for (int64_t tap = 1 - x->reach; tap <= x->reach; tap++) {
         float weight = tap_weight(at->call->layer->attributes, x, tap);
-        add_pixel(at, row, as_clamp(x->index + tap, 0, x->length - 1), weight, values);
+        add_pixel(at, offset_of(at, row, as_clamp(x->index + tap, 0, x->length - 1)), weight, values);
         total += weight;
     }
     return total;
@@ -147,19 +148,25 @@ static taps find_taps(const int64_t *attributes, float coordinate, int64_t lengt
     return found;
 }
 
+/* `strided` is an offset and three strides. */
+static int64_t locate(const int64_t *strided, int64_t image, int64_t row, int64_t column) {
+    return strided[0] + image * strided[1] + row * strided[2] + column * strided[3];
+}
+
 static void grid_sample_run(const run *at, float *values) {
     const as_cpu_call *call = at->call;
     const int64_t *sizes = call->sizes;
-    int64_t pixel = (at->image * sizes[AS_PLANE_P] + at->pixel[0]) * sizes[AS_PLANE_Q] + at->pixel[1];
+    int64_t place = locate(&sizes[AS_GRID_PLACES], at->image, at->pixel[0], at->pixel[1]);
     float coordinates[2];
-    as_cpu_load(coordinates, call->operands[AS_OPERAND_B], call->layer->dtypes[AS_OPERAND_B], 2 * pixel, 1,
-                2);
+    as_cpu_load(coordinates, call->operands[AS_OPERAND_B], call->layer->dtypes[AS_OPERAND_B], place,
+                sizes[AS_GRID_COORDINATE_STRIDE], 2);
     taps x = find_taps(call->layer->attributes, coordinates[0], sizes[AS_PLANE_W]);
     taps y = find_taps(call->layer->attributes, coordinates[1], sizes[AS_PLANE_H]);
     fill(values, 0, at->count);
     for (int r = 0; r < y.count; r++) {
         for (int s = 0; s < x.count; s++) {
-            add_pixel(at, y.indices[r], x.indices[s], y.weights[r] * x.weights[s], values);
+            int64_t pixel = locate(&sizes[AS_GRID_IMAGES], at->image, y.indices[r], x.indices[s]);
+            add_pixel(at, pixel + at->channel, y.weights[r] * x.weights[s], values);
         }
     }
 }

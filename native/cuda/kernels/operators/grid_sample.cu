@@ -55,15 +55,24 @@ struct Taps {
     }
 };
 
-DEVICE void sample(float (&values)[COUNT], const Plane &plane, const TypeB *coordinates) {
-    const Taps x(to_float(coordinates[0]), plane.w);
-    const Taps y(to_float(coordinates[1]), plane.h);
+// An operand's offset and strides, which start at the size `first`.
+struct Strides {
+    Index offset, image, row, column;
+
+    DEVICE Strides(const Arguments &arguments, int first)
+        : offset(arguments.size(first)), image(arguments.size(first + 1)), row(arguments.size(first + 2)),
+          column(arguments.size(first + 3)) {
+    }
+};
+
+DEVICE void sample(float (&values)[COUNT], const TypeA *image, const Strides &by, const Taps &x,
+                   const Taps &y) {
 #pragma unroll
     for (int r = 0; r < TAPS; r++) {
 #pragma unroll
         for (int s = 0; s < TAPS; s++) {
             float pixel[COUNT];
-            plane.load(pixel, y.indices[r], x.indices[s]);
+            load_floats(pixel, image + (y.indices[r] * by.row + x.indices[s] * by.column));
             add_weighted(values, pixel, y.weights[r] * x.weights[s]);
         }
     }
@@ -71,21 +80,29 @@ DEVICE void sample(float (&values)[COUNT], const Plane &plane, const TypeB *coor
 
 KERNEL(THREADS) grid_sample(const Arguments arguments) {
     const Epilogue epilogue(arguments);
-    const TypeA *images = arguments.a();
-    const TypeB *grid = arguments.b();
+    const Strides pixels(arguments, SIZE_A_OFFSET);
+    const Strides places(arguments, SIZE_GRID_OFFSET);
+    const TypeA *images = arguments.a() + pixels.offset;
+    const TypeB *grid = arguments.b() + places.offset;
+    const Index coordinate_stride = arguments.size(SIZE_GRID_COORDINATE);
     const Index h = arguments.size(SIZE_H);
     const Index w = arguments.size(SIZE_W);
-    const Index inner = arguments.size(SIZE_INNER);
-    const Unsigned image_pixels = arguments.size(SIZE_P) * arguments.size(SIZE_Q);
-    const Unsigned pixel_runs = inner / COUNT;
-    const u64 runs = static_cast<u64>(arguments.size(SIZE_OUTER)) * image_pixels * pixel_runs;
+    const Unsigned p = arguments.size(SIZE_P);
+    const Unsigned q = arguments.size(SIZE_Q);
+    const Unsigned pixel_runs = arguments.size(SIZE_INNER) / COUNT;
+    const u64 runs = static_cast<u64>(arguments.size(SIZE_OUTER)) * p * q * pixel_runs;
     begin_layer();
     for (u64 run = u64{blockIdx.x} * THREADS + threadIdx.x; run < runs; run += u64{gridDim.x} * THREADS) {
         const Unsigned pixel = static_cast<Unsigned>(run) / pixel_runs;
         const Index channel = (static_cast<Unsigned>(run) - pixel * pixel_runs) * COUNT;
-        const Index image = pixel / image_pixels;
+        const Unsigned line = pixel / q;
+        const Index image = line / p;
+        const Index row = line - image * p;
+        const Index column = pixel - line * q;
+        const TypeB *place = grid + (image * places.image + row * places.row + column * places.column);
         float values[COUNT] = {};
-        sample(values, {images + image * h * w * inner + channel, h, w, inner}, grid + 2 * pixel);
+        sample(values, images + (image * pixels.image + channel), pixels, Taps(to_float(place[0]), w),
+               Taps(to_float(place[coordinate_stride]), h));
         epilogue.finish<true>(values, static_cast<i64>(run) * COUNT, static_cast<int>(channel));
     }
 }
