@@ -32,6 +32,8 @@ set(cpu_recurrence recurrence/*.c)
 set(cpu_gather operators/indexing.c)
 set(cpu_scatter operators/indexing.c)
 set(cpu_top_k operators/ranking.c)
+set(cpu_nonzero operators/selection.c)
+set(cpu_suppress operators/selection.c)
 # Every CPU kernel runs these, though it includes no header of their names.
 set(cpu_shared epilogue.c simd/*.c)
 

@@ -2,10 +2,13 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/integer.h"
 #include "core/families/dense/cudnn_family.h"
 #include "core/network/reach.h"
+#include "core/network/stages.h"
+#include "core/plan/data_ranges.h"
 
 /*
  * How much larger a fixed grid is than the typical number of tiles. The sizes of a group differ in shape, and
@@ -42,8 +45,9 @@ static void choose(const as_dispatch *dispatch, const as_extent *extent, bool al
     const as_layer *layer = &dispatch->network->layers[index];
     as_scheduled_layer *scheduled = &schedule->layers[index];
     as_index_width width = as_layer_index_width(dispatch->network, layer, extent->highest);
-    bool twin_is_alike = layer->twin != index && !dispatch->network->layers[layer->twin].caller_operands &&
-                         !layer->caller_operands;
+    const as_layer *twin = &dispatch->network->layers[layer->twin];
+    bool twin_is_alike =
+        twin != layer && twin->stage == layer->stage && !twin->caller_operands && !layer->caller_operands;
     if (twin_is_alike && width == AS_INDEX_32_TENSOR) {
         *scheduled = schedule->layers[layer->twin];
         return;
@@ -63,17 +67,21 @@ static void choose(const as_dispatch *dispatch, const as_extent *extent, bool al
     }
 }
 
-static as_status new_schedule(as_dispatch *dispatch, int32_t group, const as_extent *extent, bool aligned,
-                              as_schedule **out, as_error *error) {
+static as_status new_schedule(as_dispatch *dispatch, int32_t stage, int32_t group, const as_extent *extent,
+                              bool aligned, as_schedule **out, as_error *error) {
     const as_network *network = dispatch->network;
     as_schedule *schedule = AS_NEW(&dispatch->arena, as_schedule, 1);
     as_scheduled_layer *layers = AS_NEW(&dispatch->arena, as_scheduled_layer, (size_t)network->layer_count);
     if (!schedule || !layers) {
         return as_fail_memory(error);
     }
-    *schedule = (as_schedule){
-        .id = dispatch->schedule_count, .group = group, .is_tuned = true, .layers = layers, .graph = AS_NONE};
-    for (int32_t i = 0; i < network->layer_count; i++) {
+    *schedule = (as_schedule){.id = dispatch->schedule_count,
+                              .group = group,
+                              .stage = stage,
+                              .is_tuned = true,
+                              .layers = layers,
+                              .graph = AS_NONE};
+    for (int32_t i = network->stages[stage].first; i < network->stages[stage].end; i++) {
         choose(dispatch, extent, aligned, schedule, i);
         schedule->is_tuned = schedule->is_tuned && layers[i].from_plan;
         if (!layers[i].choice.variant.family) {
@@ -138,15 +146,16 @@ static void tighten_elements(const as_tensor *tensor, int64_t *highest) {
     highest[tensor->elements] = as_min(highest[tensor->elements], product);
 }
 
-as_status as_group_highest(const as_plan *plan, const as_network *network, int32_t group, int64_t *highest,
-                           as_error *error) {
+as_status as_group_highest(const as_plan *plan, const as_network *network, int32_t stage, int32_t group,
+                           int64_t *highest, as_error *error) {
     as_interval box[AS_MAX_AXES];
     as_interval *bounds = calloc((size_t)network->exprs.count + 1, sizeof *bounds);
     if (!bounds) {
         return as_fail_memory(error);
     }
     as_plan_group_box(plan, group, box);
-    if (plan->first_network->next_variant) { /* one for tiny inputs then gets a tiny arena */
+    /* A variant for tiny inputs then gets a tiny arena. Only the last stage can count on all the rules. */
+    if (plan->first_network->next_variant && stage == as_last_stage(network)) {
         as_reach_narrow(&(as_reach){network, network, bounds, 0}, box);
     }
     as_exprs_bound(&network->exprs, box, bounds);
@@ -157,7 +166,8 @@ as_status as_group_highest(const as_plan *plan, const as_network *network, int32
     for (int32_t i = 0; i < network->tensor_count; i++) {
         const as_tensor *tensor = &network->tensors[i];
         tighten_elements(tensor, highest);
-        if (highest[tensor->elements] > AS_MAX_TENSOR_BYTES / (int64_t)as_dtype_bytes(tensor->dtype)) {
+        if (tensor->first_stage <= stage &&
+            highest[tensor->elements] > AS_MAX_TENSOR_BYTES / (int64_t)as_dtype_bytes(tensor->dtype)) {
             return as_fail(error, AS_LIMIT_EXCEEDED, tensor->name,
                            "within the plan's ranges \"%s\" may reach %" PRId64
                            " elements; a tensor may have at most 2^42 bytes",
@@ -167,19 +177,21 @@ as_status as_group_highest(const as_plan *plan, const as_network *network, int32
     return AS_OK;
 }
 
-static as_status schedule_group(as_dispatch *dispatch, int32_t group, int64_t *highest, as_error *error) {
+static as_status schedule_group(as_dispatch *dispatch, int32_t stage, int32_t group, int64_t *highest,
+                                as_error *error) {
     const as_network *network = dispatch->network;
     const as_plan *plan = dispatch->options.plan;
     AS_TRY(as_network_evaluate(network, plan->samples[group].axes[0], dispatch->values, error));
-    AS_TRY(as_group_highest(plan, network, group, highest, error));
+    AS_TRY(as_group_highest(plan, network, stage, group, highest, error));
     as_extent extent = {dispatch->values, highest, group_grid_headroom, AS_INDEX_32_TENSOR};
-    AS_TRY(new_schedule(dispatch, group, &extent, true, &dispatch->by_group[group], error));
-    as_schedule *schedule = dispatch->by_group[group];
+    as_schedule *schedule;
+    AS_TRY(new_schedule(dispatch, stage, group, &extent, true, &schedule, error));
+    dispatch->by_group[stage * plan->group_count + group] = schedule;
     assign_graph(dispatch, schedule);
     note_cudnn_winner(dispatch, schedule);
     as_schedule_fits(network, &dispatch->options.target, schedule, highest, 1, &dispatch->placement);
     if (schedule->alignment_bytes > 0) {
-        AS_TRY(new_schedule(dispatch, group, &extent, false, &schedule->unaligned, error));
+        AS_TRY(new_schedule(dispatch, stage, group, &extent, false, &schedule->unaligned, error));
         as_schedule_fits(network, &dispatch->options.target, schedule->unaligned, highest, 1,
                          &dispatch->placement);
     }
@@ -189,9 +201,10 @@ static as_status schedule_group(as_dispatch *dispatch, int32_t group, int64_t *h
 static as_status schedule_groups(as_dispatch *dispatch, as_error *error) {
     const as_plan *plan = dispatch->options.plan;
     int32_t group_count = plan ? plan->group_count : 0;
+    int32_t stage_count = dispatch->network->stage_count;
     int64_t *highest = AS_NEW(&dispatch->arena, int64_t, (size_t)dispatch->network->exprs.count);
-    dispatch->by_group =
-        (as_schedule **)as_arena_allocate(&dispatch->arena, (size_t)group_count, sizeof(as_schedule *));
+    dispatch->by_group = (as_schedule **)as_arena_allocate(
+        &dispatch->arena, (size_t)stage_count * (size_t)group_count, sizeof(as_schedule *));
     if (!highest || !dispatch->by_group) {
         return as_fail_memory(error);
     }
@@ -203,8 +216,8 @@ static as_status schedule_groups(as_dispatch *dispatch, as_error *error) {
         AS_TRY(as_precedence_find(&dispatch->arena, dispatch->network, &dispatch->order, error));
     }
     for (int32_t group = 0; group < group_count; group++) {
-        if (plan->samples[group].count > 0) {
-            AS_TRY(schedule_group(dispatch, group, highest, error));
+        for (int32_t stage = 0; stage < stage_count && plan->samples[group].count > 0; stage++) {
+            AS_TRY(schedule_group(dispatch, stage, group, highest, error));
         }
     }
     return AS_OK;
@@ -243,7 +256,8 @@ static as_status lay_out_table(as_dispatch *dispatch, as_error *error) {
 static as_status set_up(as_dispatch *dispatch, as_error *error) {
     const as_network *network = dispatch->network;
     as_dispatch_options *options = &dispatch->options;
-    options->max_graphs = options->max_graphs > 0 ? options->max_graphs : AS_DEFAULT_MAX_GRAPHS;
+    options->max_graphs =
+        options->max_graphs > 0 ? options->max_graphs : AS_DEFAULT_MAX_GRAPHS * network->stage_count;
     dispatch->values = AS_NEW(&dispatch->arena, int64_t, (size_t)network->exprs.count);
     dispatch->graph_topologies = AS_NEW(&dispatch->arena, uint64_t, (size_t)options->max_graphs);
     if (!dispatch->values || !dispatch->graph_topologies) {
@@ -280,26 +294,43 @@ void as_dispatch_free(as_dispatch *dispatch) {
     }
 }
 
+static int64_t changing_elements(const as_network *network, int32_t stage, int32_t tensor,
+                                 const int64_t *values) {
+    as_expr elements = network->tensors[tensor].elements;
+    return network->expr_stages[elements] > stage || as_expr_is_constant(&network->exprs, elements, NULL)
+               ? 0
+               : values[elements];
+}
+
+/* In a later stage only its own results count, as what it takes from earlier ones may be far larger. */
+static int64_t largest_tensor(const as_network *network, int32_t stage, const int64_t *values) {
+    int64_t largest = 1;
+    for (int32_t i = 0; stage == 0 && i < network->distinct_shape_count; i++) {
+        largest = as_max(largest, changing_elements(network, stage, network->distinct_shapes[i], values));
+    }
+    for (int32_t i = network->stages[stage].first; stage > 0 && i < network->stages[stage].end; i++) {
+        largest = as_max(
+            largest, changing_elements(network, stage, network->layers[i].operands[AS_OPERAND_OUT], values));
+    }
+    return largest;
+}
+
 /* Calls that the plan does not cover share a schedule if their largest tensors are within a factor of two. */
-static as_status route_unplanned(as_dispatch *dispatch, int32_t alignment_bytes, as_route *route,
-                                 as_error *error) {
+static as_status route_unplanned(as_dispatch *dispatch, int32_t stage, int32_t alignment_bytes,
+                                 as_route *route, as_error *error) {
     const as_network *network = dispatch->network;
     const int64_t *values = dispatch->values;
-    int64_t largest = 1;
-    for (int32_t i = 0; i < network->distinct_shape_count; i++) {
-        as_expr elements = network->tensors[network->distinct_shapes[i]].elements;
-        largest =
-            as_max(largest, as_expr_is_constant(&network->exprs, elements, NULL) ? 0 : values[elements]);
-    }
+    int64_t largest = largest_tensor(network, stage, values);
     as_index_width width = AS_INDEX_32_TENSOR;
-    for (int32_t i = 0; i < network->layer_count; i++) {
+    for (int32_t i = network->stages[stage].first; i < network->stages[stage].end; i++) {
         width = (as_index_width)as_min(width, as_layer_index_width(network, &network->layers[i], values));
     }
     bool aligned = alignment_bytes >= AS_VECTOR_BYTES;
-    as_schedule **schedule = &dispatch->unplanned[63 - __builtin_clzll((uint64_t)largest)][width][aligned];
+    as_schedule **schedule =
+        &dispatch->unplanned[stage][63 - __builtin_clzll((uint64_t)largest)][width][aligned];
     if (!*schedule) {
         as_extent extent = {values, values, class_grid_headroom, width};
-        AS_TRY(new_schedule(dispatch, AS_NONE, &extent, aligned, schedule, error));
+        AS_TRY(new_schedule(dispatch, stage, AS_NONE, &extent, aligned, schedule, error));
         assign_graph(dispatch, *schedule);
     }
     route->schedule = *schedule;
@@ -311,19 +342,27 @@ static as_status route_unplanned(as_dispatch *dispatch, int32_t alignment_bytes,
 as_status as_dispatch_route(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
                             as_route *out, as_error *error) {
     AS_TRY(as_network_evaluate(dispatch->network, axes, dispatch->values, error));
-    return as_dispatch_route_evaluated(dispatch, axes, alignment_bytes, out, error);
+    return as_dispatch_route_evaluated(dispatch, as_last_stage(dispatch->network), axes, alignment_bytes, out,
+                                       error);
 }
 
-as_status as_dispatch_route_evaluated(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
-                                      as_route *out, as_error *error) {
+as_status as_dispatch_route_evaluated(as_dispatch *dispatch, int32_t stage, const int64_t *axes,
+                                      int32_t alignment_bytes, as_route *out, as_error *error) {
     const as_plan *plan = dispatch->options.plan;
+    int32_t known_count = dispatch->network->stages[stage].axis_count;
+    int64_t guessed[AS_MAX_AXES];
+    if (plan && known_count < dispatch->network->axis_count) {
+        axes = memcpy(guessed, axes, (size_t)known_count * sizeof *axes);
+        as_plan_guess_axes(plan, known_count, guessed);
+    }
     bool in_ranges = plan && as_plan_in_ranges(plan, axes);
-    const as_schedule *schedule = in_ranges ? dispatch->by_group[as_plan_group(plan, axes)] : NULL;
+    const as_schedule *schedule =
+        in_ranges ? dispatch->by_group[stage * plan->group_count + as_plan_group(plan, axes)] : NULL;
     if (!schedule) {
         *out = (as_route){.unplanned = !plan       ? "there is no plan"
                                        : in_ranges ? "the plan holds their group to be unreachable"
                                                    : "they are outside the plan's ranges"};
-        return route_unplanned(dispatch, alignment_bytes, out, error);
+        return route_unplanned(dispatch, stage, alignment_bytes, out, error);
     }
     bool falls_back = alignment_bytes < schedule->alignment_bytes;
     *out = (as_route){
@@ -338,7 +377,7 @@ as_status as_dispatch_route_evaluated(as_dispatch *dispatch, const int64_t *axes
 void as_dispatch_forget(as_dispatch *dispatch, const as_schedule *schedule) {
     for (int size = 0; size < AS_SIZE_CLASSES; size++) {
         for (int width = 0; width <= AS_INDEX_32_TENSOR; width++) {
-            as_schedule **pair = dispatch->unplanned[size][width];
+            as_schedule **pair = dispatch->unplanned[schedule->stage][size][width];
             pair[0] = pair[0] == schedule ? NULL : pair[0];
             pair[1] = pair[1] == schedule ? NULL : pair[1];
         }

@@ -25,7 +25,7 @@ typedef struct as_dispatch_options {
     const as_plan *plan;           /* may be NULL. Its network is this one: see as_plan_fit. */
     const as_plan_device *section; /* its timings; may be NULL */
     as_target target;
-    int32_t max_graphs; /* 0: AS_DEFAULT_MAX_GRAPHS */
+    int32_t max_graphs; /* 0: AS_DEFAULT_MAX_GRAPHS for each stage */
     as_branching branching;
     /* May be NULL: variants never to choose, as they did not compile. It may grow. */
     const as_variants *barred;
@@ -45,9 +45,9 @@ typedef struct as_dispatch {
 
     as_schedule **schedules; /* by id */
     int32_t schedule_count;
-    as_schedule **by_group; /* NULL where a group has no size in the ranges */
-    /* By size, index width and alignment. */
-    as_schedule *unplanned[AS_SIZE_CLASSES][AS_INDEX_32_TENSOR + 1][2];
+    as_schedule **by_group; /* by stage, then by group; NULL where a group has no size in the ranges */
+    /* By stage, size, index width and alignment. */
+    as_schedule *unplanned[AS_MAX_STAGES][AS_SIZE_CLASSES][AS_INDEX_32_TENSOR + 1][2];
     uint64_t *graph_topologies;
     int32_t graph_count;
 
@@ -63,9 +63,12 @@ typedef struct as_route {
     bool fits;             /* the placement has room; if not, see as_dispatch_grow */
 } as_route;
 
-/* Fills highest[network->exprs.count] with bounds that hold for every size of the group within the ranges. */
-as_status as_group_highest(const as_plan *plan, const as_network *network, int32_t group, int64_t *highest,
-                           as_error *error);
+/*
+ * Fills highest[network->exprs.count] with bounds that hold in that stage, for every size of the group within
+ * the ranges.
+ */
+as_status as_group_highest(const as_plan *plan, const as_network *network, int32_t stage, int32_t group,
+                           int64_t *highest, as_error *error);
 
 /* The network and the plan must outlive it. One thread at a time. */
 as_status as_dispatch_new(const as_network *network, const as_dispatch_options *options, as_dispatch **out,
@@ -73,16 +76,16 @@ as_status as_dispatch_new(const as_network *network, const as_dispatch_options *
 void as_dispatch_free(as_dispatch *dispatch); /* accepts NULL */
 
 /*
- * Evaluates the sizes into dispatch->values and finds the schedule. All the caller's pointers are multiples
- * of `alignment_bytes`. It allocates only for the first call of a class of sizes that the plan does not
- * cover.
+ * Evaluates the sizes into dispatch->values and finds the last stage's schedule. All the caller's pointers
+ * are multiples of `alignment_bytes`. It allocates only for the first call of a class of sizes that the plan
+ * does not cover.
  */
 as_status as_dispatch_route(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
                             as_route *out, as_error *error);
 
-/* The same for sizes that the network accepts, and that are in dispatch->values already. */
-as_status as_dispatch_route_evaluated(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
-                                      as_route *out, as_error *error);
+/* The same for any stage, which accepts the axes that it knows, and has its sizes in dispatch->values. */
+as_status as_dispatch_route_evaluated(as_dispatch *dispatch, int32_t stage, const int64_t *axes,
+                                      int32_t alignment_bytes, as_route *out, as_error *error);
 
 /* Makes the next call of an unplanned schedule's class choose afresh. */
 void as_dispatch_forget(as_dispatch *dispatch, const as_schedule *schedule);

@@ -74,6 +74,12 @@ static bool find_users(as_arena *arena, const as_network *network, resident *buf
             int32_t tensor = network->layers[layer].operands[i];
             enough_memory = enough_memory && (tensor == AS_NONE || add_user(arena, &buffers[tensor], layer));
         }
+        /* The host reads a stage's sizes just before the next one's first layer. */
+        int32_t stage = network->layers[layer].stage;
+        if (stage > 0 && network->stages[stage].first == layer) {
+            enough_memory =
+                enough_memory && add_user(arena, &buffers[network->stages[stage - 1].sizes], layer);
+        }
     }
     return enough_memory;
 }

@@ -84,6 +84,9 @@ as_status as_precedence_find(as_arena *arena, const as_network *network, as_prec
     bool is_serial = true;
     for (int32_t later = 0; later < count; later++) {
         uint64_t conflicts[AS_MAX_BRANCHED_LAYERS / 64] = {0};
+        for (int32_t earlier = 0; earlier < network->stages[network->layers[later].stage].first; earlier++) {
+            set_bit(order.ancestors + (int64_t)later * order.row_words, earlier); /* which needs no edge */
+        }
         mark_conflicts(&uses, &network->layers[later], conflicts);
         note_uses(&uses, &network->layers[later], later);
         if (!add_edges(arena, &order, later, conflicts)) {

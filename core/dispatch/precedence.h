@@ -18,7 +18,7 @@ typedef struct as_precedence {
     int32_t row_words;
 } as_precedence;
 
-/* Only what the layers' operands demand. `out` is zeroed if that leaves no two layers independent. */
+/* Only what the stages and the operands demand. `out` is zeroed if that leaves no two layers independent. */
 as_status as_precedence_find(as_arena *arena, const as_network *network, as_precedence *out, as_error *error);
 
 /* Whether `earlier` has always ended when `later` starts. */

@@ -85,8 +85,9 @@ static void add_layer_nodes(builder *build, const as_network *network, const as_
 as_status as_schedule_complete(as_arena *arena, const as_network *network, const as_target *target,
                                const as_precedence *order, const as_extent *extent, as_schedule *schedule,
                                as_error *error) {
+    const as_stage *stage = &network->stages[schedule->stage];
     size_t most_nodes = 1;
-    for (int32_t i = 0; i < network->layer_count; i++) {
+    for (int32_t i = stage->first; i < stage->end; i++) {
         most_nodes +=
             (size_t)recipe_at(&network->layers[i], target, &schedule->layers[i].choice, extent->typical)
                 .step_count;
@@ -99,7 +100,7 @@ as_status as_schedule_complete(as_arena *arena, const as_network *network, const
     if (network->sizes_from_table) {
         schedule->nodes[schedule->node_count++] = (as_launch_node){.layer = AS_NONE, .grid = 1};
     }
-    for (int32_t i = 0; i < network->layer_count; i++) {
+    for (int32_t i = stage->first; i < stage->end; i++) {
         add_layer_nodes(&build, network, target, order, extent, i);
     }
     schedule->topology = as_hash_word(schedule->topology, (uint64_t)schedule->node_count);
@@ -133,15 +134,16 @@ static bool has_room(as_placement *placement, int32_t slot, int64_t bytes, doubl
 
 bool as_schedule_fits(const as_network *network, const as_target *target, const as_schedule *schedule,
                       const int64_t *values, double headroom, as_placement *placement) {
+    const as_stage *stage = &network->stages[schedule->stage];
     bool fits = true;
     for (int32_t i = 0; i < network->tensor_count; i++) {
         const as_tensor *tensor = &network->tensors[i];
-        if (tensor->kind == AS_TENSOR_INTERNAL) {
+        if (tensor->kind == AS_TENSOR_INTERNAL && tensor->first_stage == schedule->stage) {
             fits &= has_room(placement, i, values[tensor->elements] * (int64_t)as_dtype_bytes(tensor->dtype),
                              headroom);
         }
     }
-    for (int32_t i = 0; i < network->layer_count; i++) {
+    for (int32_t i = stage->first; i < stage->end; i++) {
         const as_layer *layer = &network->layers[i];
         as_recipe recipe = recipe_at(layer, target, &schedule->layers[i].choice, values);
         int64_t scratch_bytes = as_scratch_prepared_bytes(layer, &recipe) + recipe.workspace_bytes;

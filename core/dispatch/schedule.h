@@ -1,4 +1,4 @@
-/* A schedule is the launches of a whole network for one group of sizes. */
+/* A schedule is the launches of one stage, which is usually the whole network, for one group of sizes. */
 #ifndef AS_DISPATCH_SCHEDULE_H
 #define AS_DISPATCH_SCHEDULE_H
 
@@ -26,8 +26,9 @@ typedef struct as_scheduled_layer {
 typedef struct as_schedule {
     int32_t id;    /* from 0, in the order in which a dispatch made its schedules */
     int32_t group; /* AS_NONE if the cost model made it, for calls that the plan does not cover */
-    bool is_tuned; /* each layer's choice is from the plan */
-    as_scheduled_layer *layers;
+    int32_t stage;
+    bool is_tuned;              /* each layer's choice is from the plan */
+    as_scheduled_layer *layers; /* by the network's layer. Those of other stages are blank. */
     as_launch_node *nodes;
     int32_t node_count;
     as_edge *edges;

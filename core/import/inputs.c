@@ -22,8 +22,7 @@ static bool is_taken(const as_ir *ir, const char *name) {
     return false;
 }
 
-/* It is named `wanted` if that will do, else after the input and a place in it, such as "x_2". */
-static as_size new_axis(as_ir *ir, const char *wanted, const char *input, int32_t place) {
+as_size as_new_axis(as_ir *ir, const char *wanted, const char *input, int32_t place) {
     const size_t capacity = AS_MAX_AXIS_NAME_BYTES + 16;
     char *name = as_ir_allocate(ir, (int64_t)capacity, 1);
     if (!name) {
@@ -68,7 +67,7 @@ static as_size find_axis(as_ir *ir, const as_model_graph *graph, const as_model_
         return 1;
     }
     if (is_placeholder(given)) {
-        return new_axis(ir, is_repeated(graph, given) ? "" : given, input->name, d);
+        return as_new_axis(ir, is_repeated(graph, given) ? "" : given, input->name, d);
     }
     for (int32_t i = 0; i < ir->axis_count; i++) {
         if (spellings->of[i] && strcmp(spellings->of[i], given) == 0) {
@@ -78,22 +77,29 @@ static as_size find_axis(as_ir *ir, const as_model_graph *graph, const as_model_
     if (ir->axis_count < AS_MAX_AXES) {
         spellings->of[ir->axis_count] = given;
     }
-    return new_axis(ir, given, input->name, d);
+    return as_new_axis(ir, given, input->name, d);
 }
 
-static as_value *value_of_axes(as_ir *ir, const as_value *input) {
-    as_value *elements[MAX_STEERING_ELEMENTS];
+as_value *as_value_of_axes(as_ir *ir, const as_size *axes, const as_value *like) {
+    as_value *elements[AS_MAX_AXES];
+    int32_t count = (int32_t)as_fixed_count(&like->shape);
+    for (int32_t i = 0; i < count; i++) {
+        elements[i] = as_ir_iota(ir, AS_I64, axes[i], 0, 1);
+    }
+    return as_ir_cast(ir, as_ir_reshape(ir, as_ir_concat(ir, elements, count, 0), &like->shape), like->dtype);
+}
+
+static as_value *make_axes_of(as_ir *ir, const as_value *input) {
+    as_size axes[MAX_STEERING_ELEMENTS] = {0};
     int32_t count = (int32_t)as_fixed_count(&input->shape);
     for (int32_t i = 0; i < count; i++) {
-        as_size axis = new_axis(ir, count == 1 ? input->name : "", input->name, i);
+        axes[i] = as_new_axis(ir, count == 1 ? input->name : "", input->name, i);
         if (as_failed(ir)) {
             return &ir->placeholder;
         }
-        ir->axis_sources[ir->axis_count - 1] = (as_axis_source){true, ir->input_count - 1, i};
-        elements[i] = as_ir_iota(ir, AS_I64, axis, 0, 1);
+        ir->axis_sources[ir->axis_count - 1] = (as_axis_source){true, ir->input_count - 1, .element = i};
     }
-    return as_ir_cast(ir, as_ir_reshape(ir, as_ir_concat(ir, elements, count, 0), &input->shape),
-                      input->dtype);
+    return as_value_of_axes(ir, axes, input);
 }
 
 as_value *as_import_input(as_ir *ir, const as_model_graph *graph, const as_model_input *input, bool steers,
@@ -111,7 +117,7 @@ as_value *as_import_input(as_ir *ir, const as_model_graph *graph, const as_model
         shape.dims[d] = input->axes[d] ? find_axis(ir, graph, input, d, spellings) : input->lengths[d];
     }
     as_value *value = as_ir_input(ir, input->name, input->dtype, &shape);
-    return steers && !as_failed(ir) ? value_of_axes(ir, value) : value;
+    return steers && !as_failed(ir) ? make_axes_of(ir, value) : value;
 }
 
 /* Gathers a bit for each input that the value follows from. False if one is not a few integers. */

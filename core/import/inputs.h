@@ -20,4 +20,9 @@ as_value *as_import_input(as_ir *ir, const as_model_graph *graph, const as_model
  */
 void as_steer_by_inputs(as_ir *ir, const as_value *value);
 
+/* It is named `wanted` if that will do, else after the input and a place in it, such as "x_2". */
+as_size as_new_axis(as_ir *ir, const char *wanted, const char *input, int32_t place);
+/* A value of the type and the fixed shape of `like`, whose elements are these axes. */
+as_value *as_value_of_axes(as_ir *ir, const as_size *axes, const as_value *like);
+
 #endif

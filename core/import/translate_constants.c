@@ -40,7 +40,7 @@ void as_translate_size(const as_translation *t) {
     t->outputs[0] = as_to_scalar(t->ir, as_sizes_value(t->ir, &count, 1));
 }
 
-static as_size known_scalar(const as_translation *t, const as_value *value, const char *what) {
+static as_size known_scalar(const as_translation *t, as_value *value, const char *what) {
     as_list list = as_known_list(t, value, what);
     return list.count == 1 ? list.items[0] : 1;
 }
@@ -52,7 +52,9 @@ void as_translate_range(const as_translation *t) {
     as_value *limit = as_to_scalar(ir, t->inputs[1]);
     as_value *delta = as_to_scalar(ir, t->inputs[2]);
     as_dtype dtype = as_joint_dtype(start->dtype, as_joint_dtype(limit->dtype, delta->dtype));
-    as_size step = known_scalar(t, delta, "its step");
+    /* The host need not know a float step from data. One of 0 then gives a length past the limits, or none.
+     */
+    as_size step = delta->known || !as_dtype_is_float(dtype) ? known_scalar(t, delta, "its step") : 1;
     as_require_equal(ir, 0, as_is_equal(&ir->sizes, step, 0), "the step must not be 0");
     if (!as_dtype_is_float(dtype)) {
         as_size first = known_scalar(t, start, "its start");

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/dtype.h"
+#include "core/import/data_sizes.h"
 #include "core/import/inputs.h"
 #include "core/ir/host.h"
 
@@ -75,15 +76,17 @@ static as_list new_list(as_ir *ir, int64_t count) {
     return (as_list){.given = true, .count = items ? (int32_t)count : 0, .items = items};
 }
 
-as_list as_known_list(const as_translation *t, const as_value *value, const char *what) {
+as_list as_known_list(const as_translation *t, as_value *value, const char *what) {
     as_ir *ir = t->ir;
     as_walk walk;
     if (!value) {
         return (as_list){0};
     }
-    if (!value->known || !as_walk_start(ir, &value->view, &walk) || walk.count > MAX_LIST_ITEMS) {
-        as_steer_by_inputs(ir, value);
-        as_unsupported(ir, "%s must be a short list that follows from constants and sizes", what);
+    as_steer_by_inputs(ir, value);
+    value = value->known ? value : as_bring_to_host(ir, value);
+    if (!value || !as_walk_start(ir, &value->view, &walk) || walk.count > MAX_LIST_ITEMS) {
+        as_unsupported(ir, "%s must be a short list that follows from constants, sizes and a few integers",
+                       what);
         return (as_list){0};
     }
     if (walk.count > 0 && !as_has_data(ir, &value->view)) {
@@ -101,7 +104,7 @@ as_list as_known_list(const as_translation *t, const as_value *value, const char
 as_list as_input_list(const as_translation *t, int32_t index) {
     char what[24];
     snprintf(what, sizeof what, "input %d", index);
-    const as_value *value = as_input(t, index);
+    as_value *value = as_input(t, index);
     as_list list = as_known_list(t, value, what);
     if (list.count > 0 && as_dtype_is_float(value->dtype)) {
         as_invalid(t->ir, "%s must hold integers", what);

@@ -43,8 +43,11 @@ as_dtype as_type_attribute(const as_translation *t, const char *name, as_dtype a
 /* A list of numbers as a constant, or NULL if it is absent. */
 as_value *as_value_attribute(const as_translation *t, const char *name);
 
-/* The elements of a value that the host knows, floats being as as_real_encode gives them. It may be NULL. */
-as_list as_known_list(const as_translation *t, const as_value *value, const char *what);
+/*
+ * The elements of a value as sizes, floats being as as_real_encode gives them. If they depend on data, a
+ * stage ends before the node. The value may be NULL.
+ */
+as_list as_known_list(const as_translation *t, as_value *value, const char *what);
 /* These three hold integers. The last is for what later opsets moved from an attribute to an input. */
 as_list as_input_list(const as_translation *t, int32_t index);
 as_list as_attribute_list(const as_translation *t, const char *name);

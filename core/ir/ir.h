@@ -96,6 +96,7 @@ typedef struct as_value {
      */
     bool known;
     as_view view;
+    struct as_value *on_host;     /* its elements as sizes, once the import has had the host read them */
     struct as_value *replacement; /* see as_ir_rewrite */
 } as_value;
 
@@ -186,6 +187,12 @@ typedef struct as_decisions {
     int32_t count; /* of those made so far */
 } as_decisions;
 
+/* Where the host reads sizes that depend on data. */
+typedef struct as_stage_end {
+    as_ir_node *node;   /* while the import lasts */
+    as_ir_buffer *list; /* the layout pass sets it */
+} as_stage_end;
+
 struct as_ir {
     as_arena arena;
     as_error fault;
@@ -199,6 +206,9 @@ struct as_ir {
     const char *axes[AS_MAX_AXES];
     as_axis_source axis_sources[AS_MAX_AXES];
     int32_t axis_count;
+    int32_t data_axis_count; /* of the last axes, which depend on data */
+    as_stage_end stage_ends[AS_MAX_STAGES - 1];
+    int32_t stage_end_count;
     uint64_t steering_inputs; /* a bit for each input whose elements are axes */
     as_decisions decisions;
     bool exactness_decided, rounds_whole_reals;      /* see core/ops/whole_reals.h */
@@ -211,6 +221,7 @@ struct as_ir {
     int32_t random_streams; /* that nodes have taken */
 
     bool laid_out;
+    int32_t stage;      /* to which new steps belong */
     as_ir_step **steps; /* each after those that it reads, until the fuse pass */
     int32_t step_count, buffer_count;
 

@@ -39,6 +39,7 @@ void as_add_step(as_ir *ir, const as_ir_step *step) {
         memcpy(views + step->operand_count, step->results, (size_t)step->result_count * sizeof *views);
     added->origin = ir->origin;
     added->index = ir->step_count;
+    added->stage = ir->stage;
     ir->steps[ir->step_count++] = added;
     link_step(ir, added);
 }

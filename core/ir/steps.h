@@ -48,7 +48,7 @@ struct as_ir_step {
 
     /* as_add_step sets the rest. */
     const as_origin *origin;
-    int32_t index;
+    int32_t index, stage;
     as_ir_step *earlier_writer; /* of its first result's buffer */
     as_ir_step *next_member;    /* of the steps that its layer is named after */
     as_ir_step *root;           /* once fused: the step whose layer does this one's work */

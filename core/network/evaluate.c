@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/network/conditions.h"
 #include "core/network/nearest.h"
+#include "core/network/stages.h"
 #include "core/network/variants.h"
 
 /* The first input whose shape depends on the axis, or NULL. `marks` has room for each expression. */
@@ -84,8 +85,28 @@ as_status as_network_evaluate(const as_network *network, const int64_t *axes, in
     return refuse(network, axes, values, as_find_nearest_sizes, error);
 }
 
+as_status as_stage_evaluate(const as_network *network, int32_t stage, const int64_t *axes, int64_t *values,
+                            as_error *error) {
+    as_status status = as_check_stage(network, stage, axes, values, error);
+    if (status == AS_OK || !error) {
+        return status;
+    }
+    as_text text = {0};
+    for (int32_t i = 0; i < network->stages[stage].axis_count; i++) {
+        const char *joint = i == as_given_axis_count(network) ? (i ? " and the data give " : "the data give ")
+                            : i                               ? ", "
+                                                              : "the call has ";
+        as_text_print(&text, "%s%s=%" PRId64, joint, network->axes[i], axes[i]);
+    }
+    if (text.data && !text.failed) {
+        as_error_set(error, status, error->path, "%s, which is refused: %s", text.data, error->message);
+    }
+    as_text_release(&text);
+    return status;
+}
+
 static as_status check_steering(const as_network *network, const int64_t *axes, as_error *error) {
-    for (int32_t axis = 0; axis < network->axis_count; axis++) {
+    for (int32_t axis = 0; axis < as_given_axis_count(network); axis++) {
         const as_axis_source *source = &network->axis_sources[axis];
         if (source->is_element && axes[axis] < 0) {
             const char *name = network->tensors[network->inputs[source->input]].name;
@@ -107,4 +128,19 @@ as_status as_variants_evaluate(const as_network *first, const int64_t *axes, int
     AS_TRY(check_steering(first, axes, error));
     as_conditions_met(first, axes, values, error);
     return refuse(first, axes, values, as_find_nearest_of_variants, error);
+}
+
+as_status as_variants_evaluate_given(const as_network *first, const int64_t *axes, int64_t *values,
+                                     const as_network **out, as_error *error) {
+    if (first->data_axis_count == 0) {
+        return as_variants_evaluate(first, axes, values, out, error);
+    }
+    for (*out = first; *out; *out = (*out)->next_variant) {
+        if (as_stage_accepts(*out, 0, axes, values)) {
+            return AS_OK;
+        }
+    }
+    AS_TRY(check_steering(first, axes, error));
+    as_stage_evaluate(first, 0, axes, values, error);
+    return AS_INVALID_SIZE;
 }

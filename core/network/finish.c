@@ -4,6 +4,7 @@
 #include "core/base/dtype.h"
 #include "core/base/error.h"
 #include "core/network/identity.h"
+#include "core/network/stages.h"
 
 static bool is_expr(const as_network *network, as_expr expr) {
     return expr >= 0 && expr < network->exprs.count;
@@ -203,5 +204,6 @@ as_status as_network_finish_counted(as_network *network, as_error *error) {
             return as_fail(error, AS_INVALID_MODEL, rule->layer, "rule %d compares what is no expression", i);
         }
     }
+    AS_TRY(as_network_finish_stages(network, error));
     return as_network_identify(network, error);
 }

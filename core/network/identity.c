@@ -163,6 +163,10 @@ as_status as_network_identify(as_network *network, as_error *error) {
     if (allocated) {
         hash_exprs(&network->exprs, expr_hashes);
         network->fingerprint = as_hash_word(network->precision, (uint64_t)network->axis_count);
+        for (int32_t i = 1; i < network->stage_count; i++) {
+            network->fingerprint =
+                as_hash_bytes(network->fingerprint, &network->stages[i - 1], sizeof(as_stage));
+        }
         hash_rules(network, expr_hashes);
         find_twins(network, expr_hashes, order);
         find_distinct_shapes(network, expr_hashes, order);

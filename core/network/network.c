@@ -48,6 +48,7 @@ as_status as_network_new(const char *name, as_precision precision, as_network **
     }
     network->exprs.arena = &network->arena;
     network->precision = precision;
+    network->stage_count = 1;
     network->name = name;
     if (!copy_name(network, &network->name)) {
         as_network_free(network);

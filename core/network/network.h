@@ -13,6 +13,7 @@
 enum {
     AS_MAX_AXES = 16,
     AS_MAX_NETWORK_VARIANTS = 8,
+    AS_MAX_STAGES = 12,
     AS_MAX_SIZES = 48,
     AS_MAX_ATTRIBUTES = 20,
     AS_MAX_LAYERS = 1 << 15,
@@ -47,6 +48,8 @@ typedef struct as_tensor {
     as_expr dims[AS_MAX_RANK]; /* in the order of memory */
     as_expr elements;          /* their product; as_network_finish sets it */
     const void *data;          /* a constant's, on the host; NULL in a network read from a plan */
+
+    int32_t first_stage, last_stage; /* in which layers use it; as_network_finish sets them */
 } as_tensor;
 
 /* Half of what an int holds, which leaves kernels room for halos and for rounding up to tiles. */
@@ -121,6 +124,7 @@ struct as_layer {
      * models and the tuner assume so. A layer that runs alone finds the cache cold.
      */
     bool cache_is_warm;
+    int32_t stage;
     int32_t twin; /* the first layer that poses the same problem, whose timings this one shares */
 };
 
@@ -136,12 +140,19 @@ typedef struct as_rule {
     as_expr left, right;
 } as_rule;
 
-/* An axis is usually the length of an input. If the model branches on a small integer input, it is an
- * element. */
+/* An axis is usually the length of an input. No plan file holds this. */
 typedef struct as_axis_source {
-    bool is_element;
+    bool is_element;        /* of a small integer input on which the model branches */
     int32_t input, element; /* the input's place among the inputs, and the element's in the packed array */
+    bool is_count;          /* it depends on data, and counts some of the elements of a tensor */
 } as_axis_source;
+
+/* Layers that run as one graph: see stages.h. */
+typedef struct as_stage {
+    int32_t first, end; /* layers */
+    int32_t axis_count; /* so many are known while it runs */
+    int32_t sizes;      /* the tensor in which it leaves the next axes; AS_NONE in the last stage */
+} as_stage;
 
 typedef struct as_network {
     as_arena arena; /* holds all of it */
@@ -150,6 +161,7 @@ typedef struct as_network {
     const char *axes[AS_MAX_AXES];
     as_axis_source axis_sources[AS_MAX_AXES];
     int32_t axis_count;
+    int32_t data_axis_count; /* so many of the last axes depend on data, in this variant or in another */
     as_exprs exprs;
     /* In a network that was read from a plan, how many expressions follow those that the file lists. */
     int32_t unlisted_expr_count;
@@ -159,6 +171,8 @@ typedef struct as_network {
     int32_t layer_count;
     as_rule *rules;
     int32_t rule_count;
+    as_stage stages[AS_MAX_STAGES];
+    int32_t stage_count; /* at least 1 */
     /*
      * The same model for sizes that this network's rules refuse, such as the other branch of an If, or NULL.
      * It has the same axes, inputs and outputs' names, may point to this one's constants, and is freed with
@@ -171,6 +185,7 @@ typedef struct as_network {
     int32_t input_count, output_count;
     int32_t *distinct_shapes; /* one tensor for each shape and type: those that a call must check */
     int32_t distinct_shape_count;
+    uint8_t *expr_stages; /* by expression: the first stage that knows it */
     /*
      * Kernels read the sizes and the caller's pointers from a table on the device, so a call updates only
      * the graph node that writes the table. Otherwise they are arguments, and a call updates every node.

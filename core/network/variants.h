@@ -17,6 +17,10 @@ const as_network *as_variants_find(const as_network *first, const int64_t *axes,
 as_status as_variants_evaluate(const as_network *first, const int64_t *axes, int64_t *values,
                                const as_network **out, as_error *error);
 
+/* The same from just the axes that a caller gives: the first variant whose first stage can run. */
+as_status as_variants_evaluate_given(const as_network *first, const int64_t *axes, int64_t *values,
+                                     const as_network **out, as_error *error);
+
 /* The variant's place in the list, from 0. */
 int32_t as_variants_index(const as_network *first, const as_network *variant);
 

@@ -45,3 +45,7 @@ const as_op as_cumsum_op = {
     .dim_map = as_same_dim_map,
     .lower = lower,
 };
+
+as_value *as_ir_cumsum(as_ir *ir, as_value *x, int32_t axis) {
+    return as_ir_apply(ir, &as_cumsum_op, &x, 1, &(attributes){.axis = axis});
+}

@@ -17,6 +17,10 @@ typedef struct as_iota {
 extern const as_op as_iota_op;
 as_value *as_ir_iota(as_ir *ir, as_dtype dtype, as_size start, as_size step, as_size count);
 
+/* read_sizes.c: has the host read these few integers, of a fixed shape, which may end a stage. */
+extern const as_op as_read_sizes_op;
+void as_ir_read_sizes(as_ir *ir, as_value *value);
+
 /* reshape.c */
 extern const as_op as_reshape_op;
 as_value *as_ir_reshape(as_ir *ir, as_value *x, const as_shape *shape);
@@ -160,6 +164,20 @@ typedef struct as_indexing {
 extern const as_op as_gather_op, as_scatter_op;
 as_value *as_ir_gather(as_ir *ir, as_value *x, as_value *indices, as_index_form form, int32_t axis);
 as_value *as_ir_scatter(as_ir *ir, as_value *x, as_value *indices, as_value *updates, as_indexing indexing);
+
+/* top_k.c: the i64 indices that sort a list. Equal elements keep their order. */
+as_value *as_ir_rising_order(as_ir *ir, as_value *list);
+
+/* cumsum.c */
+as_value *as_ir_cumsum(as_ir *ir, as_value *x, int32_t axis);
+
+/* nonzero.c and suppress.c: as the kinds in selection.h. The thresholds are scalars. */
+as_value *as_ir_nonzero(as_ir *ir, as_value *x, as_value **count);
+typedef struct as_suppression {
+    as_size most, centered;
+} as_suppression;
+as_value *as_ir_suppress(as_ir *ir, as_value *scores, as_value *boxes, as_value *max_overlap,
+                         as_value *min_score, as_suppression suppression);
 
 /* arg_extreme.c: the i64 index of the first or last extreme. The axis stays, with a length of 1. */
 as_value *as_ir_arg_extreme(as_ir *ir, as_value *x, int32_t axis, bool largest, bool last);

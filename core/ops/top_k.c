@@ -65,3 +65,10 @@ const as_op as_top_k_op = {
     .dim_map = as_same_dim_map,
     .lower = lower,
 };
+
+as_value *as_ir_rising_order(as_ir *ir, as_value *list) {
+    as_value *outputs[2];
+    const attributes all = {.k = list->dims[0], .sorted = 1};
+    as_ir_add(ir, &(as_ir_node){&as_top_k_op, NULL, &list, outputs, 1, 2, &all});
+    return outputs[1];
+}

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "core/import/data_sizes.h"
 #include "core/import/import.h"
 #include "core/import/onnx.h"
 
@@ -19,6 +20,7 @@ typedef struct compiler {
     const as_compile_options *options;
     as_ir *ir;
     uint64_t steering_inputs;
+    int32_t data_axis_count;      /* the least that a variant gets */
     uint64_t queue[MAX_ATTEMPTS]; /* of as_decisions.contrary */
     int32_t queued;
     int64_t value_count;
@@ -45,6 +47,7 @@ static as_status attempt(compiler *state, uint64_t contrary, as_refusals *refusa
     ir->decisions.contrary = contrary;
     ir->steering_inputs = state->steering_inputs;
     as_import(ir, state->model, refusals);
+    as_pad_data_axes(ir, state->data_axis_count);
     as_status status = as_ir_report(ir, error);
     if (status == AS_OK && refusals->count > 0) {
         status = as_refusals_report(refusals, error);
@@ -56,6 +59,7 @@ static as_status attempt(compiler *state, uint64_t contrary, as_refusals *refusa
     if (status == AS_OK) {
         state->end = &(*state->end)->next_variant;
         state->variant_count++;
+        state->data_axis_count = ir->data_axis_count;
     }
     state->steering_inputs = ir->steering_inputs;
     state->value_count += ir->value_count;
@@ -93,7 +97,12 @@ static as_status compile_variants(compiler *state, as_refusals *refusals, as_err
             return as_fail(error, status, own.path, "%s", own.message);
         }
     }
-    return state->is_refused ? as_refusals_report(refusals, error) : state->first ? AS_OK : first;
+    if (state->is_refused) {
+        return as_refusals_report(refusals, error);
+    }
+    return !state->first                                            ? first
+           : state->first->data_axis_count < state->data_axis_count ? AS_CANCELLED
+                                                                    : AS_OK;
 }
 
 as_status as_compile_model(const as_model *model, const as_compile_options *options, as_network **out,
@@ -104,13 +113,15 @@ as_status as_compile_model(const as_model *model, const as_compile_options *opti
     as_refusals *refusals = options->refusals ? options->refusals : &own;
     as_ir *ir = malloc(sizeof *ir);
     as_status status = ir ? AS_CANCELLED : as_fail_memory(error);
-    /* An import that finds an input to steer the model starts all over, since that adds axes to every
-     * variant. */
-    for (uint64_t steering_inputs = 0; status == AS_CANCELLED;) {
-        compiler state = {model, options, ir, .steering_inputs = steering_inputs};
+    /*
+     * All variants have the same axes. So it starts all over if an import finds an input to steer the model,
+     * or more sizes from data than the variants before it.
+     */
+    for (compiler state = {0}; status == AS_CANCELLED;) {
+        state = (compiler){model, options, ir, .steering_inputs = state.steering_inputs,
+                           .data_axis_count = state.data_axis_count};
         clear_refusals(refusals);
         status = compile_variants(&state, refusals, error);
-        steering_inputs = state.steering_inputs;
         as_arena_release(&state.pool.arena);
         if (status == AS_OK) {
             *out = state.first;

@@ -5,6 +5,7 @@
 
 #include "core/base/dtype.h"
 #include "core/ir/steps.h"
+#include "core/network/stages.h"
 #include "core/passes/pack.h"
 #include "core/sizes/emit.h"
 
@@ -194,6 +195,13 @@ static as_status add_rule(emitter *state, as_size_rule given) {
     return as_network_add_rule(state->network, &rule, state->error);
 }
 
+/* Its list of sizes is kept as an output is, but in the session's own memory. */
+static as_status end_stage(emitter *state, int32_t stage) {
+    int32_t list = state->buffers[state->ir->stage_ends[stage].list->id].tensor;
+    state->network->tensors[list].kind = AS_TENSOR_INTERNAL;
+    return as_network_end_stage(state->network, state->network->layer_count, list, state->error);
+}
+
 as_status as_emit(as_ir *ir, as_constant_pool *pool, as_network *network, as_error *error) {
     emitter state = {ir,
                      pool,
@@ -207,6 +215,7 @@ as_status as_emit(as_ir *ir, as_constant_pool *pool, as_network *network, as_err
         AS_TRY(as_network_add_axis(network, ir->axes[i], &axis, error));
         network->axis_sources[i] = ir->axis_sources[i];
     }
+    network->data_axis_count = ir->data_axis_count;
     for (int32_t i = 0; i < ir->input_count; i++) {
         AS_TRY(add_buffer(&state, ir->inputs[i]->view.buffer));
     }
@@ -214,6 +223,9 @@ as_status as_emit(as_ir *ir, as_constant_pool *pool, as_network *network, as_err
         AS_TRY(add_buffer(&state, ir->outputs[i].buffer));
     }
     for (int32_t i = 0; i < ir->step_count && !as_failed(ir); i++) {
+        if (i > 0 && ir->steps[i]->stage != ir->steps[i - 1]->stage) {
+            AS_TRY(end_stage(&state, ir->steps[i - 1]->stage));
+        }
         AS_TRY(add_layer(&state, ir->steps[i]));
     }
     for (int32_t i = 0; i < ir->sizes.rule_count; i++) {

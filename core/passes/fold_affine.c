@@ -80,7 +80,7 @@ static void fold_followers(as_ir *ir, as_ir_step *conv) {
     for (int folded = 0; folded < MAX_FOLDED_STEPS; folded++) {
         const as_ir_buffer *out = conv->results[0].buffer;
         if (out->use_count != 1 || out->storage != AS_STORAGE_TEMPORARY ||
-            !fold_map(ir, conv, out->uses->step)) {
+            out->uses->step->stage != conv->stage || !fold_map(ir, conv, out->uses->step)) {
             return;
         }
         conv->results[0] = out->uses->step->results[0];

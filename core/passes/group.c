@@ -12,7 +12,10 @@ as_ir_step *as_only_reader(as_ir *ir, const as_ir_step *step) {
     }
     as_ir_step *reader = out->uses->step;
     as_size elements = as_element_count(&ir->sizes, &reader->results[0].shape);
-    return reader->kind->is_map && as_proves_equal(&ir->sizes, elements, out->elements) ? reader : NULL;
+    return reader->kind->is_map && reader->stage == step->stage &&
+                   as_proves_equal(&ir->sizes, elements, out->elements)
+               ? reader
+               : NULL;
 }
 
 static bool in_integers(const as_ir_step *step) {
@@ -92,8 +95,8 @@ static int32_t add_side(as_fused_group *group, const as_view *side, as_side_kind
 
 static bool can_join(const as_fused_group *group, const as_ir_step *step) {
     as_ir *ir = group->ir;
-    return step->kind->is_map && !step->root && in_integers(step) == in_integers(group->root) &&
-           as_writes_whole(ir, step) &&
+    return step->kind->is_map && !step->root && step->stage == group->root->stage &&
+           in_integers(step) == in_integers(group->root) && as_writes_whole(ir, step) &&
            as_proves_equal(&ir->sizes, group->root->results[0].buffer->elements,
                            step->results[0].buffer->elements);
 }
@@ -243,8 +246,9 @@ void as_group_absorb_copy(as_fused_group *group) {
     }
     as_ir_step *copy = out->uses->step;
     as_view target = copy->results[0];
-    if (copy->kind == group->root->kind && copy->operation.op == AS_EW_VALUE &&
-        copy->operands[0].offset == 0 && reorder_like(group->ir, &target, &copy->operands[0], &fusion->out)) {
+    if (copy->kind == group->root->kind && copy->stage == group->root->stage &&
+        copy->operation.op == AS_EW_VALUE && copy->operands[0].offset == 0 &&
+        reorder_like(group->ir, &target, &copy->operands[0], &fusion->out)) {
         fusion->out = target;
         add_member(group, copy, fusion->epilogue.out);
     }

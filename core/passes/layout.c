@@ -6,13 +6,19 @@
 #include "core/ops/lowering.h"
 #include "core/passes/passes.h"
 
+/* Only the last stage has the caller's memory, since its size may depend on the others. */
+static bool is_of_last_stage(const as_ir *ir, const as_ir_buffer *buffer) {
+    return !buffer->writer || buffer->writer->stage == ir->stage;
+}
+
 /* The layer that makes a result writes it straight to the caller's memory, if it has the right layout. */
 static void place_output(as_ir *ir, as_ir_output *output) {
     as_view view = output->value->view;
     as_dtype dtype = as_dtype_is_float(output->value->dtype) ? ir->activation_dtype : output->value->dtype;
     ir->origin = output->origin;
     if (view.buffer->storage != AS_STORAGE_TEMPORARY || view.buffer->dtype != dtype ||
-        !as_is_packed(ir, &view, as_plain_order()) || !as_is_whole(ir, &view)) {
+        !is_of_last_stage(ir, view.buffer) || !as_is_packed(ir, &view, as_plain_order()) ||
+        !as_is_whole(ir, &view)) {
         as_view copy = as_new_temporary(ir, dtype, &view.shape, as_plain_order());
         as_add_copy(ir, copy, view, true);
         view = copy;

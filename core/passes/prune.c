@@ -1,4 +1,5 @@
 /* Drops the nodes that no output needs, such as most arithmetic on sizes. Their rules stay. */
+#include "core/ops/ops.h"
 #include "core/passes/passes.h"
 
 void as_pass_prune(as_ir *ir) {
@@ -11,7 +12,7 @@ void as_pass_prune(as_ir *ir) {
     }
     for (int32_t i = ir->node_count - 1; i >= 0; i--) {
         const as_ir_node *node = ir->nodes[i];
-        bool needed = false;
+        bool needed = node->op == &as_read_sizes_op;
         for (int32_t j = 0; j < node->output_count; j++) {
             needed = needed || is_read[node->outputs[j]->id];
         }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/dtype.h"
+#include "core/network/stages.h"
 #include "core/plan/internal.h"
 #include "core/plan/stored_exprs.h"
 
@@ -255,6 +256,21 @@ static as_status read_rule(as_network *network, const as_json *json, as_error *e
     return as_network_add_rule(network, &rule, error);
 }
 
+static as_status read_stages(as_network *network, const as_json *json, as_error *error) {
+    const as_json *ends;
+    AS_TRY(as_json_need_int32(json, "data_axis_count", 1, network->axis_count, &network->data_axis_count,
+                              error));
+    AS_TRY(as_json_need_array(json, "stage_ends", AS_MAX_STAGES - 1, &ends, error));
+    for (int32_t i = 0; i < ends->count; i++) {
+        int32_t end;
+        int32_t sizes;
+        AS_TRY(as_json_need_int32(&ends->items[i], "before_layer", 1, network->layer_count - 1, &end, error));
+        AS_TRY(as_json_need_int32(&ends->items[i], "sizes", 0, network->tensor_count - 1, &sizes, error));
+        AS_TRY(as_network_end_stage(network, end, sizes, error));
+    }
+    return AS_OK;
+}
+
 /* The layer that a fault of as_network_finish names, or else the whole network. */
 static const as_json *place_of_fault(const as_json *json, const as_error *error) {
     const as_json *layers = as_json_get(json, "layers");
@@ -281,6 +297,9 @@ static as_status read_parts(as_network *network, const as_json *json, as_error *
         for (int32_t i = 0; i < list->count; i++) {
             AS_TRY(parts[p].read(network, &list->items[i], error));
         }
+    }
+    if (as_json_get(json, "data_axis_count") || as_json_get(json, "stage_ends")) {
+        AS_TRY(read_stages(network, json, error));
     }
     AS_TRY(as_stored_exprs_count_elements(network, error));
     as_status status = as_network_finish_counted(network, error);

@@ -121,6 +121,18 @@ static void write_rule(const as_rule *rule, as_json_writer *writer) {
     as_json_close(writer);
 }
 
+static void write_stages(const as_network *network, as_json_writer *writer) {
+    as_json_put_integer(writer, "data_axis_count", network->data_axis_count);
+    as_json_open_array(writer, "stage_ends", AS_JSON_LINES);
+    for (int32_t i = 0; i + 1 < network->stage_count; i++) {
+        as_json_open_object(writer, NULL, AS_JSON_INLINE);
+        as_json_put_integer(writer, "before_layer", network->stages[i].end);
+        as_json_put_integer(writer, "sizes", network->stages[i].sizes);
+        as_json_close(writer);
+    }
+    as_json_close(writer);
+}
+
 void as_network_write(const as_network *network, as_json_writer *writer, const char *key) {
     as_json_open_object(writer, key, AS_JSON_LINES);
     as_json_put_string(writer, "name", network->name);
@@ -146,5 +158,8 @@ void as_network_write(const as_network *network, as_json_writer *writer, const c
         write_rule(&network->rules[i], writer);
     }
     as_json_close(writer);
+    if (network->data_axis_count > 0) {
+        write_stages(network, writer);
+    }
     as_json_close(writer);
 }

@@ -7,7 +7,7 @@
 static void add_default_feature(const as_network *network, as_plan_outline *outline, int64_t *bounds) {
     uint32_t varying = 0;
     for (int32_t i = 0; i < AS_MAX_AXES; i++) {
-        bool is_length = !network->axis_sources[i].is_element;
+        bool is_length = !network->axis_sources[i].is_element && !network->axis_sources[i].is_count;
         varying |= (uint32_t)(is_length && outline->ranges[i].low < outline->ranges[i].high) << i;
     }
     if (!varying) {
@@ -25,10 +25,12 @@ static void add_default_feature(const as_network *network, as_plan_outline *outl
 
 /* A plan with nothing to tune comes from a mistake in the ranges: the network says which. */
 static as_status require_samples(as_plan *plan, as_error *error) {
-    for (const as_plan *variant = plan; variant; variant = variant->next_variant) {
-        if (as_plan_is_reached(variant)) {
-            return AS_OK;
-        }
+    const as_plan *variant = plan;
+    while (variant->next_variant && !as_plan_is_reached(variant)) {
+        variant = variant->next_variant;
+    }
+    if (as_plan_is_reached(variant)) {
+        return AS_OK;
     }
     int64_t top[AS_MAX_AXES];
     int64_t *values = AS_NEW(&plan->arena, int64_t, (size_t)plan->network->exprs.count);
@@ -46,7 +48,8 @@ static as_status require_samples(as_plan *plan, as_error *error) {
 }
 
 static as_status add_samples(as_plan *plan, as_error *error) {
-    for (as_plan *variant = plan; variant; variant = variant->next_variant) {
+    AS_TRY(as_plan_find_samples(plan, error));
+    for (as_plan *variant = plan->next_variant; variant; variant = variant->next_variant) {
         AS_TRY(as_plan_find_samples(variant, error));
     }
     return require_samples(plan, error);

@@ -129,7 +129,8 @@ static as_status read_update_plan(as_plan *plan, const as_json *root, as_error *
 
 static bool has_same_interface(const as_network *a, const as_network *b) {
     bool same = a->precision == b->precision && a->axis_count == b->axis_count &&
-                a->input_count == b->input_count && a->output_count == b->output_count;
+                a->data_axis_count == b->data_axis_count && a->input_count == b->input_count &&
+                a->output_count == b->output_count;
     for (int32_t i = 0; same && i < a->axis_count; i++) {
         same = strcmp(a->axes[i], b->axes[i]) == 0;
     }
@@ -139,7 +140,7 @@ static bool has_same_interface(const as_network *a, const as_network *b) {
 /* `list` is that of the further variants, or NULL. */
 static as_status read_networks(as_plan *plan, const as_json *root, const as_json *list, as_error *error) {
     as_network **end = &plan->own_network;
-    for (int32_t i = 0; i <= (list ? list->count : 0); i++) {
+    for (int32_t i = 0; i == 0 || (list && i <= list->count); i++) {
         const as_json *network;
         AS_TRY(as_json_need(i == 0 ? root : &list->items[i - 1], "network", AS_JSON_OBJECT, &network, error));
         AS_TRY(as_network_read(network, end, error));

@@ -7,6 +7,7 @@
 #include "core/base/hash.h"
 #include "core/json/decimal.h"
 #include "core/network/conditions.h"
+#include "core/network/stages.h"
 #include "core/network/variants.h"
 
 enum {
@@ -49,7 +50,7 @@ as_status as_plan_refused_sizes(const as_plan *plan, as_refused_sizes *out, as_e
     census c = {.plan = plan};
     *out = (as_refused_sizes){0};
     for (int32_t i = 0; i < network->axis_count; i++) {
-        c.lengths[i] = plan->ranges[i].high - plan->ranges[i].low + 1;
+        c.lengths[i] = i < as_given_axis_count(network) ? plan->ranges[i].high - plan->ranges[i].low + 1 : 1;
     }
     int64_t size_count = as_axes_product(c.lengths, (1u << network->axis_count) - 1);
     c.tries = as_min(size_count, as_clamp(MAX_WORK / as_conditions_work(network), 2, MAX_TRIES));
@@ -62,8 +63,8 @@ as_status as_plan_refused_sizes(const as_plan *plan, as_refused_sizes *out, as_e
         int64_t axes[AS_MAX_AXES];
         pick_size(&c, index, axes);
         const as_network *variant;
-        c.refused +=
-            as_variants_evaluate(network, axes, values, &variant, c.refused ? NULL : &c.example) != AS_OK;
+        c.refused += as_variants_evaluate_given(network, axes, values, &variant,
+                                                c.refused ? NULL : &c.example) != AS_OK;
     }
     free(values);
     describe(&c, out);

@@ -182,8 +182,8 @@ static int32_t most_layers(const as_network *first) {
 static as_status find_difference(as_arena *scratch, const as_plan *plan, const as_network *network,
                                  difference *out, as_error *error) {
     const as_network *planned = plan->network;
-    if (planned->axis_count != network->axis_count || planned->input_count != network->input_count ||
-        planned->output_count != network->output_count) {
+    if (planned->axis_count != network->axis_count || planned->data_axis_count != network->data_axis_count ||
+        planned->input_count != network->input_count || planned->output_count != network->output_count) {
         *out = (difference){"their axes, inputs or outputs differ in number", ""};
         return AS_OK;
     }

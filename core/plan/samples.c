@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "core/network/conditions.h"
+#include "core/network/stages.h"
 #include "core/network/variants.h"
 #include "core/plan/internal.h"
 #include "core/plan/witness.h"
@@ -213,10 +214,7 @@ static void confirm(sampler *s, const as_group_samples *joined, as_group_samples
 
 /* The samples of the axes that are in no feature. */
 static bool sample_free_axes(sampler *s, as_group_samples *out) {
-    uint32_t bucketed = 0;
-    for (int32_t f = 0; f < s->plan->grouping->feature_count; f++) {
-        bucketed |= s->plan->feature_axes[f];
-    }
+    uint32_t bucketed = as_bucketed_axes(s->plan);
     bool found = true;
     for (int32_t i = 0; i < s->axis_count; i++) {
         as_group_samples one = {0};
@@ -251,7 +249,7 @@ static as_status sample_groups(as_arena *scratch, sampler *s, as_error *error) {
         for (int32_t f = 0; f < grouping->feature_count; f++) {
             found &= take_axes(&joined, &by_bucket[f][buckets[f]], plan->feature_axes[f]);
         }
-        if (found) {
+        if (found && plan->samples[group].count == 0) {
             confirm(s, &joined, &plan->samples[group]);
         }
     }
@@ -278,12 +276,46 @@ static as_status sample_only_variant(as_arena *scratch, sampler *s, as_error *er
     return find_base(s) ? sample_from_base(scratch, s, error) : AS_OK;
 }
 
-/* A variant may take a sliver of a group, which the search along each axis misses. A witness stands in. */
-static as_status sample_one_of_variants(as_arena *scratch, sampler *s, as_error *error) {
+/* The axes from data that are in no feature. Most are counts, which the other axes bound from above. */
+static uint32_t loose_axes(const as_plan *plan) {
+    const as_network *network = plan->network;
+    return ((1u << network->axis_count) - (1u << as_given_axis_count(network))) & ~as_bucketed_axes(plan);
+}
+
+/* Raises an axis by `share` of the way to the most that the network accepts with the others as they are. */
+static void raise_axis(sampler *s, int64_t *axes, int32_t axis, double share) {
+    int64_t least = axes[axis];
+    int64_t good = least;
+    for (int64_t bad = s->plan->ranges[axis].high + 1; bad - good > 1;) {
+        axes[axis] = good + (bad - good) / 2;
+        *(accepts(s, axes) ? &good : &bad) = axes[axis];
+    }
+    axes[axis] = least + (int64_t)(share * (double)(good - least));
+    axes[axis] = accepts(s, axes) ? axes[axis] : good;
+}
+
+static void raise_loose_axes(sampler *s, as_group_samples *samples) {
+    uint32_t loose = samples->count > 0 ? loose_axes(s->plan) : 0;
+    for (int32_t i = 0; i < samples->count; i++) {
+        for (uint32_t axes = loose; axes; axes &= axes - 1) {
+            raise_axis(s, samples->axes[i], __builtin_ctz(axes), i == 0 ? 1 : 0.5);
+        }
+    }
+}
+
+/*
+ * A variant may take a sliver of a group, which the search along each axis misses. A witness stands in.
+ * The `pinned` axes stay at their least while it searches.
+ */
+static as_status sample_with_witnesses(as_arena *scratch, sampler *s, uint32_t pinned, as_error *error) {
     const as_plan *plan = s->plan;
     as_witness_search witnesses;
     bool is_reached = false;
     AS_TRY(as_witness_start(scratch, plan, &witnesses, &is_reached, error));
+    for (; pinned; pinned &= pinned - 1) {
+        as_interval *range = &witnesses.box[__builtin_ctz(pinned)];
+        range->low = range->high = as_clamp(1, range->low, range->high);
+    }
     s->max_steps = MAX_VARIANT_STEPS;
     set_ranges(s, witnesses.box);
     bool is_first = plan->network == plan->first_network;
@@ -300,17 +332,31 @@ static as_status sample_one_of_variants(as_arena *scratch, sampler *s, as_error 
     return AS_OK;
 }
 
+/* The loose axes are settled last. Where they cannot stay small meanwhile, they are searched like the rest.
+ */
+static as_status sample_one_of_variants(as_arena *scratch, sampler *s, as_error *error) {
+    const as_plan *plan = s->plan;
+    uint32_t loose = loose_axes(plan);
+    AS_TRY(sample_with_witnesses(scratch, s, loose, error));
+    for (int32_t group = 0; loose && group < plan->group_count; group++) {
+        raise_loose_axes(s, &plan->samples[group]);
+    }
+    return loose ? sample_with_witnesses(scratch, s, 0, error) : AS_OK;
+}
+
 as_status as_plan_find_samples(as_plan *plan, as_error *error) {
     as_arena scratch = {0};
     sampler s = {.plan = plan, .axis_count = plan->network->axis_count};
     s.values = AS_NEW(&scratch, int64_t, (size_t)as_variants_expr_count(plan->first_network));
     as_status status = s.values ? AS_OK : as_fail_memory(error);
+    /* A count from data is bounded by other axes, so it too may leave a sliver of a group. */
+    bool needs_witnesses = plan->first_network->next_variant || plan->network->data_axis_count > 0;
     if (status == AS_OK) {
-        status = plan->first_network->next_variant ? sample_one_of_variants(&scratch, &s, error)
-                                                   : sample_only_variant(&scratch, &s, error);
+        status = needs_witnesses ? sample_one_of_variants(&scratch, &s, error)
+                                 : sample_only_variant(&scratch, &s, error);
     }
     as_arena_release(&scratch);
-    if (status == AS_OK && s.work > MAX_WORK && !plan->first_network->next_variant) {
+    if (status == AS_OK && s.work > MAX_WORK && !needs_witnesses) {
         return as_fail(error, AS_LIMIT_EXCEEDED, "/grouping",
                        "finding sizes for %d groups takes more than 2^28 steps; use fewer or wider buckets",
                        plan->group_count);

@@ -3,6 +3,8 @@
 
 #include "core/base/integer.h"
 #include "core/network/nearest.h"
+#include "core/network/stages.h"
+#include "core/plan/data_ranges.h"
 #include "core/plan/internal.h"
 #include "core/report/query.h"
 #include "core/trace/cells.h"
@@ -120,11 +122,16 @@ as_status as_query_model_ranges(as_query *query) {
     int64_t lows[AS_MAX_AXES] = {0};
     int64_t highs[AS_MAX_AXES] = {0};
     AS_TRY(find_ranges(query, network, lows, highs));
+    as_interval ranges[AS_MAX_AXES];
+    for (int32_t i = 0; i < network->axis_count; i++) {
+        ranges[i] = (as_interval){as_min(lows[i], highs[i]), as_max(lows[i], highs[i])};
+    }
+    AS_TRY(as_default_data_ranges(network, (1u << as_given_axis_count(network)) - 1, ranges, query->error));
     as_json_open_object(out, NULL, AS_JSON_LINES);
     for (int32_t i = 0; i < network->axis_count; i++) {
         as_json_open_object(out, network->axes[i], AS_JSON_INLINE);
-        as_json_put_integer(out, "min", as_min(lows[i], highs[i]));
-        as_json_put_integer(out, "max", as_max(lows[i], highs[i]));
+        as_json_put_integer(out, "min", ranges[i].low);
+        as_json_put_integer(out, "max", ranges[i].high);
         as_json_close(out);
     }
     as_json_close(out);

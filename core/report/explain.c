@@ -2,8 +2,10 @@
 #include <math.h>
 
 #include "core/dispatch/grid.h"
+#include "core/network/stages.h"
 #include "core/network/variants.h"
 #include "core/plan/internal.h"
+#include "core/report/info.h"
 #include "core/report/query.h"
 
 /* A session just after its creation. It borrows from the document's dispatch, which it leaves as it was. */
@@ -36,23 +38,17 @@ static bool has_no_results(const as_network *network, const int64_t *values) {
     return true;
 }
 
-static as_status make_call(as_query *query, fresh_session *session, as_routed_call *call) {
+static as_status route_stage(as_query *query, fresh_session *session, int32_t stage, as_routed_call *call) {
     as_dispatch *dispatch = &session->dispatch;
     int32_t schedule_count = dispatch->schedule_count;
     int32_t graph_count = dispatch->graph_count;
     int32_t alignment_bytes;
     AS_TRY(
         as_request_int32(query, "alignment_bytes", 1, INT32_MAX, AS_FULL_ALIGNMENT_BYTES, &alignment_bytes));
-    dispatch->values = call->values =
-        AS_NEW(&query->scratch, int64_t, (size_t)dispatch->network->exprs.count);
-    if (!call->values) {
-        return as_fail_memory(query->error);
-    }
-    AS_TRY(as_network_evaluate(dispatch->network, call->axes, call->values, query->error));
-    AS_TRY(as_check_extents(dispatch->network, call->values, query->error));
-    AS_TRY(as_dispatch_route(dispatch, call->axes, alignment_bytes & -alignment_bytes, &call->route,
-                             query->error));
-    call->is_empty = has_no_results(dispatch->network, call->values);
+    AS_TRY(as_dispatch_route_evaluated(dispatch, stage, call->axes, alignment_bytes & -alignment_bytes,
+                                       &call->route, query->error));
+    call->is_empty =
+        stage == as_last_stage(dispatch->network) && has_no_results(dispatch->network, call->values);
     call->is_new_schedule = dispatch->schedule_count > schedule_count;
     call->is_new_graph = dispatch->graph_count > graph_count;
     if (!call->route.fits && !call->is_empty) {
@@ -63,6 +59,22 @@ static as_status make_call(as_query *query, fresh_session *session, as_routed_ca
         }
         dispatch->placement = grown;
         session->owns_placement = true;
+    }
+    return AS_OK;
+}
+
+/* Fills calls[stage] for each stage, from the axes of the first. */
+static as_status make_call(as_query *query, fresh_session *session, as_routed_call *calls) {
+    const as_network *network = session->dispatch.network;
+    session->dispatch.values = calls->values = AS_NEW(&query->scratch, int64_t, (size_t)network->exprs.count);
+    if (!calls->values) {
+        return as_fail_memory(query->error);
+    }
+    AS_TRY(as_network_evaluate(network, calls->axes, calls->values, query->error));
+    AS_TRY(as_check_extents(network, calls->values, query->error));
+    for (int32_t stage = 0; stage < network->stage_count; stage++) {
+        calls[stage] = calls[0];
+        AS_TRY(route_stage(query, session, stage, &calls[stage]));
     }
     return AS_OK;
 }
@@ -215,38 +227,72 @@ static void put_layer_outline(const as_query *query, const as_dispatch *dispatch
     as_json_close(out);
 }
 
+/* The call of a layer's stage. Each stage numbers its own nodes, so at its first layer `node` starts anew. */
+static const as_routed_call *enter_layer(const as_network *network, const as_routed_call *calls,
+                                         int32_t layer, int32_t *node) {
+    int32_t stage = network->layers[layer].stage;
+    *node = layer == network->stages[stage].first ? as_first_layer_node(network) : *node;
+    return &calls[stage];
+}
+
 /* Every layer in brief, and one in full. */
-static as_status put_outline(as_query *query, const as_dispatch *dispatch, const as_routed_call *call,
+static as_status put_outline(as_query *query, const as_dispatch *dispatch, const as_routed_call *calls,
                              int32_t slowest, double total_us) {
     int32_t count = dispatch->network->layer_count;
     int32_t focus;
     AS_TRY(as_request_int32(query, "layer", 0, count - 1, slowest, &focus));
-    int32_t node = as_first_layer_node(dispatch->network);
+    int32_t node = 0;
     int32_t focus_node = 0;
     as_json_open_array(query->out, "layers", AS_JSON_LINES);
     for (int32_t i = 0; i < count; i++) {
+        const as_routed_call *call = enter_layer(dispatch->network, calls, i, &node);
         focus_node = i == focus ? node : focus_node;
         put_layer_outline(query, dispatch, call, i, total_us, &node);
     }
     as_json_close(query->out);
     if (focus != AS_NONE) {
         as_json_put_integer(query->out, "focus_layer", focus);
-        put_layer(query, dispatch, call, "focus", focus, total_us, &focus_node);
+        put_layer(query, dispatch, &calls[dispatch->network->layers[focus].stage], "focus", focus, total_us,
+                  &focus_node);
     }
     return AS_OK;
 }
 
-static as_status put_call(as_query *query, const as_dispatch *dispatch, const as_routed_call *call,
+static void put_route(as_json_writer *out, const as_routed_call *call) {
+    const as_schedule *schedule = call->route.schedule;
+    as_json_put_string(out, "unplanned", call->route.unplanned);
+    as_json_put_boolean(out, "falls_back", call->route.fallback != NULL);
+    as_json_put_string(out, "runs", as_call_mode(call));
+    as_json_put_number(out, "graph", schedule->graph == AS_NONE ? NAN : (double)schedule->graph);
+    as_json_put_integer(out, "node_count", call->is_empty ? 0 : schedule->node_count);
+}
+
+static void put_stages(const as_query *query, const as_network *network, const as_routed_call *calls) {
+    as_json_writer *out = query->out;
+    as_json_open_array(out, "stages", AS_JSON_LINES);
+    for (int32_t i = 0; i < network->stage_count; i++) {
+        int32_t group = calls[i].route.schedule->group;
+        as_json_open_object(out, NULL, AS_JSON_INLINE);
+        as_put_stage(out, network, i);
+        as_json_put_number(out, "group_id", group == AS_NONE ? NAN : (double)group);
+        put_route(out, &calls[i]);
+        as_json_close(out);
+    }
+    as_json_close(out);
+}
+
+/* What it says of the call as a whole is of the last stage. */
+static as_status put_call(as_query *query, const as_dispatch *dispatch, const as_routed_call *calls,
                           bool is_outline) {
     const as_network *network = dispatch->network;
-    const as_schedule *schedule = call->route.schedule;
+    const as_routed_call *call = &calls[as_last_stage(network)];
     as_json_writer *out = query->out;
     int32_t group = as_plan_group(query->plan, call->axes);
     double total_us = 0;
     double slowest_us = -1;
     int32_t slowest = AS_NONE;
     for (int32_t i = 0; i < network->layer_count; i++) {
-        double us = layer_us(query, dispatch, call, i);
+        double us = layer_us(query, dispatch, &calls[network->layers[i].stage], i);
         total_us += us;
         if (us > slowest_us) {
             slowest_us = us;
@@ -259,20 +305,19 @@ static as_status put_call(as_query *query, const as_dispatch *dispatch, const as
     as_json_put_integer(out, "group_id", group);
     as_json_put_string(out, "group_label", as_group_label(query->plan, group).text);
     as_json_put_boolean(out, "in_ranges", as_plan_in_ranges(query->plan, call->axes));
-    as_json_put_string(out, "unplanned", call->route.unplanned);
-    as_json_put_boolean(out, "falls_back", call->route.fallback != NULL);
-    as_json_put_string(out, "runs", as_call_mode(call));
-    as_json_put_number(out, "graph", schedule->graph == AS_NONE ? NAN : (double)schedule->graph);
-    as_json_put_integer(out, "node_count", call->is_empty ? 0 : schedule->node_count);
+    put_route(out, call);
+    if (network->stage_count > 1) {
+        put_stages(query, network, calls);
+    }
     as_json_put_integer(out, "arena_bytes", dispatch->placement.total_bytes);
     as_json_put_rounded(out, "us", total_us, 3);
     if (is_outline) {
-        return put_outline(query, dispatch, call, slowest, total_us);
+        return put_outline(query, dispatch, calls, slowest, total_us);
     }
     as_json_open_array(out, "layers", AS_JSON_LINES);
-    int32_t node = as_first_layer_node(network);
+    int32_t node = 0;
     for (int32_t i = 0; i < network->layer_count; i++) {
-        put_layer(query, dispatch, call, NULL, i, total_us, &node);
+        put_layer(query, dispatch, enter_layer(network, calls, i, &node), NULL, i, total_us, &node);
     }
     as_json_close(out);
     return AS_OK;
@@ -305,27 +350,29 @@ static as_status turn_to_call(as_query *query, const int64_t *axes, bool is_outl
     return AS_OK;
 }
 
-static as_status make_earlier_call(as_query *query, fresh_session *session, as_routed_call *call) {
+static as_status make_earlier_call(as_query *query, fresh_session *session, as_routed_call *calls) {
     const as_plan *variant = query->plan;
-    AS_TRY(find_variant(query, call->axes, &variant));
-    call->is_of_other_variant = variant != query->plan;
-    return call->is_of_other_variant ? AS_OK : make_call(query, session, call);
+    AS_TRY(find_variant(query, calls->axes, &variant));
+    calls->is_of_other_variant = variant != query->plan;
+    calls[as_last_stage(query->plan->network)] = calls[0];
+    return calls->is_of_other_variant ? AS_OK : make_call(query, session, calls);
 }
 
 static as_status explain(as_query *query, fresh_session *session, bool is_outline) {
     bool has_from = !as_json_is_absent(as_json_get(query->request, "from"));
-    as_routed_call from = {0};
-    as_routed_call to = {0};
-    AS_TRY(as_request_call(query, "sizes", NULL, to.axes));
-    AS_TRY(as_request_call(query, "from", to.axes, from.axes));
-    AS_TRY(turn_to_call(query, to.axes, is_outline));
+    as_routed_call from[AS_MAX_STAGES] = {0};
+    as_routed_call to[AS_MAX_STAGES] = {0};
+    AS_TRY(as_request_call(query, "sizes", NULL, to->axes));
+    AS_TRY(as_request_call(query, "from", to->axes, from->axes));
+    AS_TRY(turn_to_call(query, to->axes, is_outline));
     AS_TRY(start_session(query, session));
-    AS_TRY(has_from ? make_earlier_call(query, session, &from) : AS_OK);
-    AS_TRY(make_call(query, session, &to));
+    AS_TRY(has_from ? make_earlier_call(query, session, from) : AS_OK);
+    AS_TRY(make_call(query, session, to));
     as_json_open_object(query->out, NULL, AS_JSON_LINES);
-    AS_TRY(put_call(query, &session->dispatch, &to, is_outline));
+    AS_TRY(put_call(query, &session->dispatch, to, is_outline));
     if (has_from) {
-        as_put_transition(query->out, "from", &session->dispatch, &from, &to);
+        int32_t last = as_last_stage(query->plan->network);
+        as_put_transition(query->out, "from", &session->dispatch, &from[last], &to[last]);
     } else {
         as_json_put_null(query->out, "from");
     }

@@ -7,8 +7,9 @@
 /* Above any tensor, as a group's bounds can be loose, but with room in 64 bits for a split's workspace. */
 static const double most_elements = 0x1p48;
 
-as_status as_check_extents(const as_network *network, const int64_t *values, as_error *error) {
-    for (int32_t i = 0; i < network->layer_count; i++) {
+static as_status check_layers(const as_network *network, int32_t first, int32_t end, const int64_t *values,
+                              as_error *error) {
+    for (int32_t i = first; i < end; i++) {
         const as_layer *layer = &network->layers[i];
         int64_t sizes[AS_MAX_SIZES];
         as_layer_sizes(layer, values, sizes);
@@ -21,6 +22,10 @@ as_status as_check_extents(const as_network *network, const int64_t *values, as_
     return AS_OK;
 }
 
+as_status as_check_extents(const as_network *network, const int64_t *values, as_error *error) {
+    return check_layers(network, 0, network->layer_count, values, error);
+}
+
 as_status as_check_group_extents(as_arena *scratch, const as_plan *plan, as_error *error) {
     const as_network *network = plan->network;
     int64_t *values = AS_NEW(scratch, int64_t, (size_t)network->exprs.count);
@@ -31,8 +36,11 @@ as_status as_check_group_extents(as_arena *scratch, const as_plan *plan, as_erro
         if (plan->samples[group].count > 0) {
             AS_TRY(as_network_evaluate(network, plan->samples[group].axes[0], values, error));
             AS_TRY(as_check_extents(network, values, error));
-            AS_TRY(as_group_highest(plan, network, group, values, error));
-            AS_TRY(as_check_extents(network, values, error));
+            for (int32_t stage = 0; stage < network->stage_count; stage++) {
+                AS_TRY(as_group_highest(plan, network, stage, group, values, error));
+                AS_TRY(check_layers(network, network->stages[stage].first, network->stages[stage].end, values,
+                                    error));
+            }
         }
     }
     return AS_OK;

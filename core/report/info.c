@@ -2,6 +2,7 @@
 
 #include "core/base/dtype.h"
 #include "core/import/scope.h"
+#include "core/network/stages.h"
 #include "core/report/formula.h"
 #include "core/report/rule_words.h"
 
@@ -54,14 +55,36 @@ static void put_axes(as_json_writer *out, const as_network *network) {
             as_json_put_string(out, "input", network->tensors[network->inputs[source->input]].name);
             as_json_put_integer(out, "element", source->element);
         }
+        if (i >= as_given_axis_count(network)) {
+            as_json_put_boolean(out, "from_data", true);
+        }
         as_json_close(out);
     }
     as_json_close(out);
 }
 
+void as_put_stage(as_json_writer *out, const as_network *network, int32_t index) {
+    const as_stage *stage = &network->stages[index];
+    bool is_last = index == as_last_stage(network);
+    as_json_put_integer(out, "first_layer", stage->first);
+    as_json_put_integer(out, "layer_count", stage->end - stage->first);
+    as_json_put_strings(out, "reads", network->axes + stage->axis_count,
+                        is_last ? 0 : stage[1].axis_count - stage->axis_count);
+    as_json_put_string(out, "read_at", is_last ? NULL : network->tensors[stage->sizes].name);
+}
+
 static as_status put_variant(as_json_writer *out, const as_network *network, as_error *error) {
     put_ports(out, "outputs", network, network->outputs, network->output_count);
     AS_TRY(as_put_rules(out, "rules", network, error));
+    if (network->stage_count > 1) {
+        as_json_open_array(out, "stages", AS_JSON_LINES);
+        for (int32_t i = 0; i < network->stage_count; i++) {
+            as_json_open_object(out, NULL, AS_JSON_INLINE);
+            as_put_stage(out, network, i);
+            as_json_close(out);
+        }
+        as_json_close(out);
+    }
     as_json_open_array(out, "layers", AS_JSON_LINES);
     for (const as_layer *layer = network->layers; layer && layer < network->layers + network->layer_count;
          layer++) {

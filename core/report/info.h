@@ -12,4 +12,7 @@
 as_status as_put_model_info(as_json_writer *out, const as_model *model, as_compile_options options,
                             as_error *error);
 
+/* Into an open object: a stage's layers, and the axes that the host reads after it. */
+void as_put_stage(as_json_writer *out, const as_network *network, int32_t index);
+
 #endif

@@ -1,6 +1,8 @@
 /* What a plan or a model holds, whatever the size. */
 #include "core/base/dtype.h"
 #include "core/import/onnx.h"
+#include "core/network/stages.h"
+#include "core/plan/data_ranges.h"
 #include "core/plan/internal.h"
 #include "core/report/info.h"
 #include "core/report/query.h"
@@ -113,8 +115,12 @@ as_status as_query_model_summary(as_query *query) {
 static as_status read_ranges(as_query *query, const as_network *network, as_interval *ranges) {
     as_error *error = query->error;
     const as_json *all = as_json_get(query->request, "ranges");
+    uint32_t named = 0;
     for (int32_t i = 0; i < network->axis_count; i++) {
         const as_json *range = as_json_get(all, network->axes[i]);
+        if (!range && i >= as_given_axis_count(network)) {
+            continue;
+        }
         if (!range) {
             return as_fail(error, AS_INVALID_ARGUMENT, network->axes[i], "the axis %s needs a range",
                            network->axes[i]);
@@ -123,8 +129,9 @@ static as_status read_ranges(as_query *query, const as_network *network, as_inte
             as_request_fault(as_json_need_integer(range, "min", 0, INT64_MAX, &ranges[i].low, error), error));
         AS_TRY(as_request_fault(as_json_need_integer(range, "max", 0, INT64_MAX, &ranges[i].high, error),
                                 error));
+        named |= 1u << i;
     }
-    return AS_OK;
+    return as_default_data_ranges(network, named, ranges, error);
 }
 
 static as_status write_new_plan(as_query *query, const as_network *network) {

@@ -237,7 +237,15 @@ int64_t as_proved_factor(const as_sizes *sizes, as_size size, int64_t most) {
     return (int64_t)1 << __builtin_ctzll(bits);
 }
 
+/* A stage runs before the rules on later sizes are tested, so those must say nothing of its own sizes. */
+static bool may_learn_of(const as_sizes *sizes, const as_term *term) {
+    return sizes->entries[term->atoms[0]].stage >= sizes->assumed_stage;
+}
+
 static void add_fact(as_sizes *sizes, const as_polynomial *p, bool is_equation) {
+    if (!may_learn_of(sizes, &p->terms[0])) {
+        return;
+    }
     const as_term *terms = as_sizes_keep_terms(sizes, p);
     as_fact *fact = AS_NEW(sizes->arena, as_fact, 1);
     if (!terms || !fact) {
@@ -314,7 +322,7 @@ static void bound_atom(as_sizes *sizes, const as_term *term, int64_t constant, i
     bool is_low = term->coefficient > 0;
     int64_t bound =
         is_low ? as_ceil_div(-constant, term->coefficient) : as_floor_div(constant, -term->coefficient);
-    if (is_low ? bound <= bounds->low : bound >= bounds->high) {
+    if (!may_learn_of(sizes, term) || (is_low ? bound <= bounds->low : bound >= bounds->high)) {
         return;
     }
     *(is_low ? &bounds->low : &bounds->high) = bound;
@@ -341,9 +349,11 @@ static void assume_order(as_sizes *sizes, as_size a, as_size b, int64_t gap, int
 }
 
 void as_assume_at_most(as_sizes *sizes, as_size a, as_size b) {
+    sizes->assumed_stage = (int32_t)as_max(as_stage_of(sizes, a), as_stage_of(sizes, b));
     assume_order(sizes, a, b, 0, 0);
 }
 
 void as_assume_equal(as_sizes *sizes, as_size a, as_size b) {
+    sizes->assumed_stage = (int32_t)as_max(as_stage_of(sizes, a), as_stage_of(sizes, b));
     assume_equal(sizes, a, b, 0);
 }

@@ -155,6 +155,16 @@ static double terms_typical(const as_sizes *sizes, const as_term *terms, int32_t
     return sum;
 }
 
+static int32_t terms_stage(const as_sizes *sizes, const as_term *terms, int32_t count) {
+    int32_t stage = 0;
+    for (int32_t t = 0; t < count; t++) {
+        for (int i = 0; i < AS_MAX_DEGREE && terms[t].atoms[i] != 0; i++) {
+            stage = (int32_t)as_max(stage, sizes->entries[terms[t].atoms[i]].stage);
+        }
+    }
+    return stage;
+}
+
 static bool is_same(const as_size_entry *a, const as_size_entry *b) {
     if (a->is_atom || b->is_atom) {
         return a->is_atom == b->is_atom && a->op == b->op && a->a == b->a && a->b == b->b;
@@ -217,6 +227,7 @@ as_size as_size_of_polynomial(as_sizes *sizes, const as_polynomial *p) {
     }
     entry.terms = as_sizes_keep_terms(sizes, p);
     entry.typical = terms_typical(sizes, p->terms, p->count);
+    entry.stage = terms_stage(sizes, p->terms, p->count);
     return add(sizes, hash, &entry);
 }
 
@@ -234,6 +245,7 @@ as_size as_size_of_atom(as_sizes *sizes, as_expr_op op, as_size a, as_size b) {
         .b = b,
         .bounds = atom_bounds(op, as_bounds(sizes, a), as_bounds(sizes, b)),
         .typical = atom_typical(sizes, op, a, b),
+        .stage = (int32_t)as_max(as_stage_of(sizes, a), as_stage_of(sizes, b)),
     };
     return intern_atom(sizes, &entry);
 }

@@ -40,6 +40,7 @@ typedef struct as_size_entry {
     int32_t term_count;
     as_interval bounds; /* hold wherever the rules do. INT64_MIN and INT64_MAX stand for no bound. */
     double typical;     /* at large, round sizes. It guides choices, and proves nothing. */
+    int32_t stage;      /* of the network: the first that knows it */
     int32_t same_hash;  /* the entry before it with the same hash, or 0 */
     const struct as_fact *facts, *equations; /* those whose highest atom this is, the latest first */
 } as_size_entry;
@@ -70,6 +71,7 @@ typedef struct as_sizes {
     int32_t rule_count;
     as_map rules_by_hash;
     bool has_equations;
+    int32_t assumed_stage; /* that tests the rule from which facts are being drawn */
 } as_sizes;
 
 static inline bool as_sizes_failed(const as_sizes *sizes) {
@@ -78,6 +80,10 @@ static inline bool as_sizes_failed(const as_sizes *sizes) {
 
 static inline as_size_entry *as_entry_of(const as_sizes *sizes, as_size size) {
     return &sizes->entries[size - AS_FIRST_ENTRY];
+}
+
+static inline int32_t as_stage_of(const as_sizes *sizes, as_size size) {
+    return as_is_fixed(size) ? 0 : as_entry_of(sizes, size)->stage;
 }
 
 /* Counts one step of work. False after a fault, which passing the limit is. */

@@ -5,9 +5,12 @@
 #include "anyshape.h"
 #include "core/base/error.h"
 #include "core/base/integer.h"
+#include "core/network/conditions.h"
+#include "core/network/stages.h"
 #include "core/network/variants.h"
 #include "core/ops/conv.h"
 #include "native/api/options.h"
+#include "native/api/ports.h"
 
 as_status as_network_from_conv(const as_conv *conv, as_network **out, as_error *error) {
     if (!out) {
@@ -24,11 +27,17 @@ void as_network_destroy(as_network *network) {
 }
 
 int32_t as_network_axis_count(const as_network *network) {
-    return network->axis_count;
+    return as_given_axis_count(network);
 }
 
 const char *as_network_axis_name(const as_network *network, int32_t axis) {
-    return axis >= 0 && axis < network->axis_count ? network->axes[axis] : NULL;
+    return axis >= 0 && axis < as_given_axis_count(network) ? network->axes[axis] : NULL;
+}
+
+const char *as_network_data_axis_name(const as_network *network, int32_t index) {
+    return index >= 0 && index < network->data_axis_count
+               ? network->axes[as_given_axis_count(network) + index]
+               : NULL;
 }
 
 bool as_network_axis_element(const as_network *network, int32_t axis, int32_t *input, int32_t *element) {
@@ -52,46 +61,64 @@ int32_t as_network_output_count(const as_network *network) {
     return network->output_count;
 }
 
-/* `values` may be NULL. */
-static as_port describe(const as_network *network, const as_tensor *tensor, const int64_t *values) {
+as_port as_describe_port(const as_network *network, int32_t index, const int64_t *values, int32_t stage) {
+    const as_tensor *tensor = &network->tensors[index];
     as_port port = {.name = tensor->name, .dtype = tensor->dtype, .rank = tensor->rank};
     int64_t elements = values ? values[tensor->elements] : 0;
     as_expr_is_constant(&network->exprs, tensor->elements, &elements);
     port.bytes = (size_t)elements * as_dtype_bytes(tensor->dtype);
     for (int32_t d = 0; d < tensor->rank; d++) {
-        port.dims[d] = values ? values[tensor->dims[d]] : AS_ANY;
-        as_expr_is_constant(&network->exprs, tensor->dims[d], &port.dims[d]);
+        as_expr length = tensor->dims[d];
+        port.dims[d] = values && network->expr_stages[length] <= stage ? values[length] : AS_ANY;
+        as_expr_is_constant(&network->exprs, length, &port.dims[d]);
     }
     return port;
 }
 
-/* Callers ask on each call, so most networks need no allocation. */
-enum {
-    STACK_VALUES = 2048
-};
+/* Room for the expressions of any variant. Callers ask on each call, so most networks need no allocation. */
+typedef struct scratch {
+    int64_t *values;
+    int64_t stack[2048];
+} scratch;
 
-/* Replaces *network by the variant that takes the call. */
-static as_status evaluate(const as_network **network, const int64_t *axes, int64_t *stack, int64_t **values,
-                          as_error *error) {
-    int32_t count = as_variants_expr_count(*network);
-    *values = count <= STACK_VALUES ? stack : malloc((size_t)count * sizeof(int64_t));
-    return *values ? as_variants_evaluate(*network, axes, *values, network, error) : as_fail_memory(error);
+static as_status open_scratch(const as_network *network, scratch *out, as_error *error) {
+    size_t count = (size_t)as_variants_expr_count(network);
+    out->values = count <= AS_COUNT(out->stack) ? out->stack : malloc(count * sizeof(int64_t));
+    return out->values ? AS_OK : as_fail_memory(error);
 }
 
-/* Leaves fixed only what is the same in every variant. */
-static as_port describe_any_output(const as_network *first, int32_t index) {
-    as_port port = describe(first, &first->tensors[first->outputs[index]], NULL);
-    for (const as_network *variant = first->next_variant; variant; variant = variant->next_variant) {
-        as_port other = describe(variant, &variant->tensors[variant->outputs[index]], NULL);
-        port.bytes = other.bytes == port.bytes ? port.bytes : 0;
-        for (int32_t d = 0; d < port.rank; d++) {
-            if (other.rank != port.rank || other.dims[d] != port.dims[d]) {
-                port.dims[d] = AS_ANY;
-                port.bytes = 0;
-            }
+static void close_scratch(scratch *room) {
+    if (room->values != room->stack) {
+        free(room->values);
+    }
+}
+
+/* Leaves known only what is the same in the other variant too. */
+static void blur(as_port *port, const as_port *other) {
+    port->bytes = other->bytes == port->bytes ? port->bytes : 0;
+    for (int32_t d = 0; d < port->rank; d++) {
+        if (other->rank != port->rank || other->dims[d] != port->dims[d]) {
+            port->dims[d] = AS_ANY;
+            port->bytes = 0;
         }
     }
-    return port;
+}
+
+/* `values` are those of `first`. Without axes, or where data decide, a later variant may yet take the call.
+ */
+static void describe_outputs(const as_network *first, const int64_t *axes, int64_t *values,
+                             as_port *outputs) {
+    for (int32_t i = 0; i < first->output_count; i++) {
+        outputs[i] = as_describe_port(first, first->outputs[i], values, 0);
+    }
+    const as_network *variant = !axes || first->stage_count > 1 ? first->next_variant : NULL;
+    for (; variant; variant = variant->next_variant) {
+        bool may_take = !axes || as_stage_accepts(variant, 0, axes, values);
+        for (int32_t i = 0; may_take && i < first->output_count; i++) {
+            as_port other = as_describe_port(variant, variant->outputs[i], values, 0);
+            blur(&outputs[i], &other);
+        }
+    }
 }
 
 as_status as_network_ports(const as_network *network, const int64_t *axes, as_port *inputs, as_port *outputs,
@@ -99,19 +126,31 @@ as_status as_network_ports(const as_network *network, const int64_t *axes, as_po
     if (!network) {
         return as_fail(error, AS_INVALID_ARGUMENT, "network", "network must not be NULL");
     }
-    int64_t stack[STACK_VALUES];
-    int64_t *values = NULL;
-    as_status status = axes ? evaluate(&network, axes, stack, &values, error) : AS_OK;
+    scratch room;
+    room.values = NULL;
+    AS_TRY(axes ? open_scratch(network, &room, error) : AS_OK);
+    as_status status = axes ? as_variants_evaluate_given(network, axes, room.values, &network, error) : AS_OK;
     for (int32_t i = 0; status == AS_OK && inputs && i < network->input_count; i++) {
-        inputs[i] = describe(network, &network->tensors[network->inputs[i]], values);
+        inputs[i] = as_describe_port(network, network->inputs[i], room.values, 0);
     }
-    for (int32_t i = 0; status == AS_OK && outputs && i < network->output_count; i++) {
-        outputs[i] = axes ? describe(network, &network->tensors[network->outputs[i]], values)
-                          : describe_any_output(network, i);
+    if (status == AS_OK && outputs) {
+        describe_outputs(network, axes, room.values, outputs);
     }
-    if (values != stack) {
-        free(values);
+    close_scratch(&room);
+    return status;
+}
+
+as_status as_describe_all_ports(const as_network *network, const int64_t *axes, as_port *ports,
+                                as_error *error) {
+    scratch room;
+    AS_TRY(open_scratch(network, &room, error));
+    as_status status = as_variants_evaluate(network, axes, room.values, &network, error);
+    for (int32_t i = 0; status == AS_OK && i < network->input_count + network->output_count; i++) {
+        int32_t tensor =
+            i < network->input_count ? network->inputs[i] : network->outputs[i - network->input_count];
+        ports[i] = as_describe_port(network, tensor, room.values, as_last_stage(network));
     }
+    close_scratch(&room);
     return status;
 }
 
@@ -153,7 +192,7 @@ static as_status guess_axes(const as_network *network, const as_port *inputs, in
             }
         }
     }
-    for (int32_t axis = 0; axis < network->axis_count; axis++) {
+    for (int32_t axis = 0; axis < as_given_axis_count(network); axis++) {
         if (!(found >> axis & 1) && !network->axis_sources[axis].is_element) {
             return as_fail(error, AS_INVALID_SIZE, network->axes[axis],
                            "no input's shape gives the axis \"%s\"", network->axes[axis]);
@@ -202,7 +241,7 @@ static as_status check_shared_names(const as_network *network, const as_port *in
 static as_status check_inputs(const as_network *network, const as_port *inputs, const int64_t *values,
                               as_error *error) {
     for (int32_t i = 0; i < network->input_count; i++) {
-        as_port wanted = describe(network, &network->tensors[network->inputs[i]], values);
+        as_port wanted = as_describe_port(network, network->inputs[i], values, 0);
         if (inputs[i].rank != wanted.rank) {
             return as_fail(error, AS_INVALID_SIZE, wanted.name,
                            "the input \"%s\" has %d dimensions; it must have %d", wanted.name, inputs[i].rank,
@@ -221,26 +260,24 @@ static as_status check_inputs(const as_network *network, const as_port *inputs, 
 
 as_status as_network_find_axes(const as_network *network, const as_port *inputs, int64_t *axes,
                                as_error *error) {
-    if (!network || (!inputs && network->input_count > 0) || (!axes && network->axis_count > 0)) {
+    if (!network || (!inputs && network->input_count > 0) || (!axes && as_given_axis_count(network) > 0)) {
         return as_fail(error, AS_INVALID_ARGUMENT,
                        !network  ? "network"
                        : !inputs ? "inputs"
                                  : "axes",
                        "network, inputs and axes must not be NULL");
     }
-    int64_t stack[STACK_VALUES];
-    int64_t *values = NULL;
     AS_TRY(check_inputs(network, inputs, NULL, error));
-    if (network->axis_count > 0) {
+    if (as_given_axis_count(network) > 0) {
         AS_TRY(guess_axes(network, inputs, axes, error));
         AS_TRY(check_shared_names(network, inputs, axes, error));
     }
-    as_status status = evaluate(&network, axes, stack, &values, error);
+    scratch room;
+    AS_TRY(open_scratch(network, &room, error));
+    as_status status = as_variants_evaluate_given(network, axes, room.values, &network, error);
     if (status == AS_OK) {
-        status = check_inputs(network, inputs, values, error);
+        status = check_inputs(network, inputs, room.values, error);
     }
-    if (values != stack) {
-        free(values);
-    }
+    close_scratch(&room);
     return status;
 }

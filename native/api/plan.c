@@ -3,31 +3,27 @@
 
 #include "anyshape.h"
 #include "core/json/json.h"
+#include "core/network/stages.h"
+#include "core/plan/data_ranges.h"
 #include "core/plan/fit.h"
 #include "core/plan/inherit.h"
 #include "native/system/file.h"
 
-/* `required` has a bit for each axis that must be named. The others keep what `out` holds. */
+/* An axis that is not named keeps what `out` holds. `named` gets a bit for each that is. */
 static as_status order_ranges(const as_network *network, const as_range *ranges, int32_t range_count,
-                              uint32_t required, as_interval *out, as_error *error) {
-    uint32_t seen = 0;
+                              as_interval *out, uint32_t *named, as_error *error) {
+    *named = 0;
     for (int32_t i = 0; i < range_count; i++) {
         const char *name = ranges[i].axis ? ranges[i].axis : "";
         int32_t axis = as_network_find_axis(network, name, error);
         if (axis == AS_NONE) {
             return AS_INVALID_ARGUMENT;
         }
-        if (seen >> axis & 1) {
+        if (*named >> axis & 1) {
             return as_fail(error, AS_INVALID_ARGUMENT, name, "the axis \"%s\" has two ranges", name);
         }
-        seen |= 1u << axis;
+        *named |= 1u << axis;
         out[axis] = (as_interval){ranges[i].low, ranges[i].high};
-    }
-    for (int32_t axis = 0; axis < network->axis_count; axis++) {
-        if ((required & ~seen) >> axis & 1) {
-            return as_fail(error, AS_INVALID_ARGUMENT, network->axes[axis], "the axis \"%s\" has no range",
-                           network->axes[axis]);
-        }
     }
     return AS_OK;
 }
@@ -36,7 +32,15 @@ as_status as_plan_create(const as_network *network, const as_range *ranges, int3
                          const as_buckets *buckets, int32_t bucket_count, as_plan **out, as_error *error) {
     *out = NULL;
     as_interval ordered[AS_MAX_AXES] = {0};
-    AS_TRY(order_ranges(network, ranges, range_count, UINT32_MAX, ordered, error));
+    uint32_t named;
+    AS_TRY(order_ranges(network, ranges, range_count, ordered, &named, error));
+    for (int32_t axis = 0; axis < as_given_axis_count(network); axis++) {
+        if (!(named >> axis & 1)) {
+            return as_fail(error, AS_INVALID_ARGUMENT, network->axes[axis], "the axis \"%s\" has no range",
+                           network->axes[axis]);
+        }
+    }
+    AS_TRY(as_default_data_ranges(network, named, ordered, error));
     return as_plan_new(network, ordered, buckets, bucket_count, out, error);
 }
 
@@ -48,7 +52,8 @@ as_status as_plan_widen(as_plan *plan, const as_network *network, const as_range
     }
     as_interval ordered[AS_MAX_AXES];
     memcpy(ordered, plan->ranges, sizeof ordered);
-    AS_TRY(order_ranges(network, ranges, range_count, 0, ordered, error));
+    uint32_t named;
+    AS_TRY(order_ranges(network, ranges, range_count, ordered, &named, error));
     return as_plan_refit_wider(plan, network, ordered, buckets, bucket_count, error);
 }
 

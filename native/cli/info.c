@@ -34,6 +34,20 @@ static void print_axis(const as_json *axis) {
     if (string_of(axis, "input")) {
         printf(": element %" PRId64 " of the input \"%s\"", as_json_get(axis, "element")->integer,
                string_of(axis, "input"));
+    } else if (as_json_get(axis, "from_data")) {
+        printf(": from data");
+    }
+}
+
+static void print_stage(const as_json *stage) {
+    const as_json *reads = as_json_get(stage, "reads");
+    int64_t first = as_json_get(stage, "first_layer")->integer;
+    printf("layers %" PRId64 " to %" PRId64, first + 1, first + as_json_get(stage, "layer_count")->integer);
+    for (int32_t i = 0; i < reads->count; i++) {
+        printf("%s%s", i ? ", " : ", then the host reads ", reads->items[i].string);
+    }
+    if (reads->count > 0) {
+        printf(" (at \"%s\")", string_of(stage, "read_at"));
     }
 }
 
@@ -75,6 +89,7 @@ static void print_variant(const as_json *variant, int32_t index, int32_t count) 
     }
     print_list(variant, "outputs", "Outputs", print_port);
     print_list(variant, "rules", "Rules on sizes", print_rule);
+    print_list(variant, "stages", "Stages", print_stage);
     print_list(variant, "layers", "Layers", print_layer);
 }
 

@@ -33,8 +33,8 @@ static as_status note_rows(cli *context, cli_refusals *out, as_error *error) {
         int64_t axes[AS_MAX_AXES];
         cli_trace_row(context, row, axes);
         const as_network *variant;
-        if (as_variants_evaluate(context->network, axes, values, &variant, out->row_count ? NULL : &first) ==
-            AS_OK) {
+        if (as_variants_evaluate_given(context->network, axes, values, &variant,
+                                       out->row_count ? NULL : &first) == AS_OK) {
             continue;
         }
         if (out->row_count < CLI_LISTED_ROWS) {

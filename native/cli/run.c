@@ -19,6 +19,8 @@ typedef struct call {
     void **host, **pointers;
     int64_t axes[AS_MAX_AXES];
     int64_t seed; /* AS_NONE for a fresh one */
+    as_device *device;
+    as_error failure; /* of make_room */
 } call;
 
 static as_status refuse_name(const call *work, const char *kind, const char *word, int32_t first, int32_t end,
@@ -75,27 +77,43 @@ static as_status read_inputs(cli *context, call *work, as_error *error) {
         memcpy(port->dims, array.dims, sizeof port->dims);
     }
     AS_TRY(as_network_find_axes(context->network, work->ports, work->axes, error));
-    return as_network_ports(context->network, work->axes, work->ports, work->ports + work->input_count,
-                            error);
+    return as_network_ports(context->network, work->axes, work->ports, NULL, error);
 }
 
-static as_status compute(cli *context, call *work, as_error *error) {
-    as_device *device = context->device;
-    for (int32_t i = 0; i < work->count; i++) {
+static as_status upload(call *work, int32_t first, int32_t end, as_error *error) {
+    for (int32_t i = first; i < end; i++) {
         size_t bytes = work->ports[i].bytes;
-        AS_TRY(as_device_allocate(device, bytes, NULL, &work->pointers[i], error));
+        AS_TRY(as_device_allocate(work->device, bytes, NULL, &work->pointers[i], error));
         /* With beta, a convolution also reads its output. */
         work->host[i] = i < work->input_count ? work->host[i] : calloc(bytes + 1, 1);
         if (!work->host[i] && bytes > 0) {
             return as_fail_memory(error);
         }
-        AS_TRY(as_device_upload(device, work->pointers[i], work->host[i], bytes, NULL, error));
+        AS_TRY(as_device_upload(work->device, work->pointers[i], work->host[i], bytes, NULL, error));
     }
+    return AS_OK;
+}
+
+static bool make_room(void *context, const as_results *results) {
+    (void)results;
+    call *work = context;
+    return upload(work, work->input_count, work->count, &work->failure) == AS_OK;
+}
+
+static as_status compute(cli *context, call *work, as_error *error) {
+    as_device *device = work->device = context->device;
+    const as_results results = {sizeof results, work->pointers + work->input_count,
+                                NULL,           work->ports + work->input_count,
+                                make_room,      work};
+    AS_TRY(upload(work, 0, work->input_count, error));
     if (work->seed != AS_NONE) {
         as_session_seed_next_call(context->session, (uint64_t)work->seed);
     }
-    AS_TRY(as_session_run(context->session, work->axes, (const void *const *)work->pointers,
-                          work->pointers + work->input_count, NULL, error));
+    as_status status = as_session_run_sized(context->session, work->axes, (const void *const *)work->pointers,
+                                            &results, NULL, error);
+    AS_TRY(status == AS_CANCELLED
+               ? as_fail(error, work->failure.status, work->failure.path, "%s", work->failure.message)
+               : status);
     for (int32_t i = work->input_count; i < work->count; i++) {
         const as_port *port = &work->ports[i];
         as_npy array = {.dtype = port->dtype, .rank = port->rank, .data = work->host[i]};

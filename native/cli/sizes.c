@@ -1,6 +1,7 @@
 /* From --range, --trace and --buckets to a plan. */
 #include <string.h>
 
+#include "core/network/stages.h"
 #include "core/plan/plan.h"
 #include "core/trace/advise.h"
 #include "native/cli/subject.h"
@@ -68,7 +69,11 @@ as_status cli_open_trace(cli *context, as_error *error) {
         if (as_trace_find(context->trace, axis)) {
             continue;
         }
-        if (!ranges[i].axis || ranges[i].low != ranges[i].high) {
+        bool has_one_size = ranges[i].axis && ranges[i].low == ranges[i].high;
+        if (!has_one_size && i >= as_given_axis_count(network)) {
+            continue;
+        }
+        if (!has_one_size) {
             return as_fail(error, AS_INVALID_TRACE, axis,
                            "%s has no column \"%s\" (it has %s); give its one size, as in --range %s=1", path,
                            axis, context->trace->header, axis);
@@ -80,7 +85,8 @@ as_status cli_open_trace(cli *context, as_error *error) {
 
 void cli_trace_row(const cli *context, int32_t row, int64_t *axes) {
     for (int32_t i = 0; i < context->network->axis_count; i++) {
-        axes[i] = as_trace_find(context->trace, context->network->axes[i])->values[row];
+        const as_trace_column *column = as_trace_find(context->trace, context->network->axes[i]);
+        axes[i] = column ? column->values[row] : 0;
     }
 }
 
@@ -110,7 +116,8 @@ static as_status advise_buckets(cli *context, as_buckets *out, int32_t *count, a
     as_text product = {0};
     for (int32_t i = 0; i < context->network->axis_count; i++) {
         const as_trace_column *column = as_trace_find(context->trace, context->network->axes[i]);
-        if (column->low != column->high && !context->network->axis_sources[i].is_element) {
+        const as_axis_source *source = &context->network->axis_sources[i];
+        if (column && column->low != column->high && !source->is_element && !source->is_count) {
             as_text_print(&product, "%s%s", product.bytes ? "*" : "", context->network->axes[i]);
         }
     }
@@ -124,22 +131,26 @@ static as_status advise_buckets(cli *context, as_buckets *out, int32_t *count, a
                   : AS_OK;
 }
 
-/* An axis that has neither --range nor a column keeps its range in `known`, unless that is NULL. */
-static as_status find_ranges(cli *context, const as_plan *known, as_range *ranges, as_error *error) {
+/*
+ * An axis that has neither --range nor a column keeps its range in `known`, unless that is NULL. One from
+ * data is then left out.
+ */
+static as_status find_ranges(cli *context, const as_plan *known, as_range *ranges, int32_t *count,
+                             as_error *error) {
     const as_network *network = context->network;
     AS_TRY(cli_open_trace(context, error));
     AS_TRY(parse_ranges(context, ranges, error));
+    *count = 0;
     for (int32_t i = 0; i < network->axis_count; i++) {
         const char *axis = network->axes[i];
+        const as_trace_column *column = context->trace ? as_trace_find(context->trace, axis) : NULL;
         if (ranges[i].axis) {
-            continue;
-        }
-        if (context->trace) {
-            const as_trace_column *column = as_trace_find(context->trace, axis);
-            ranges[i] = (as_range){axis, column->low, column->high};
+            ranges[(*count)++] = ranges[i];
+        } else if (column) {
+            ranges[(*count)++] = (as_range){axis, column->low, column->high};
         } else if (known) {
-            ranges[i] = (as_range){axis, known->ranges[i].low, known->ranges[i].high};
-        } else {
+            ranges[(*count)++] = (as_range){axis, known->ranges[i].low, known->ranges[i].high};
+        } else if (i < as_given_axis_count(network)) {
             return cli_misuse(context, error, axis,
                               "the axis \"%s\" needs its sizes: give --range %s=LOW:HIGH, or --trace", axis,
                               axis);
@@ -172,17 +183,18 @@ as_status cli_new_plan(cli *context, as_plan **out, as_error *error) {
     as_range ranges[AS_MAX_AXES];
     as_buckets *buckets;
     int32_t count;
-    AS_TRY(find_ranges(context, NULL, ranges, error));
+    int32_t range_count;
+    AS_TRY(find_ranges(context, NULL, ranges, &range_count, error));
     AS_TRY(find_buckets(context, true, &buckets, &count, error));
-    return as_plan_create(context->network, ranges, context->network->axis_count, buckets, count, out, error);
+    return as_plan_create(context->network, ranges, range_count, buckets, count, out, error);
 }
 
 as_status cli_widen_plan(cli *context, as_error *error) {
     as_range ranges[AS_MAX_AXES];
     as_buckets *buckets;
     int32_t count;
-    AS_TRY(find_ranges(context, context->plan, ranges, error));
+    int32_t range_count;
+    AS_TRY(find_ranges(context, context->plan, ranges, &range_count, error));
     AS_TRY(find_buckets(context, cli_flag(context, "--bucket-count"), &buckets, &count, error));
-    return as_plan_widen(context->plan, context->network, ranges, context->network->axis_count, buckets,
-                         count, error);
+    return as_plan_widen(context->plan, context->network, ranges, range_count, buckets, count, error);
 }

@@ -71,6 +71,11 @@ AS_API void as_network_destroy(as_network *network);
 AS_API int32_t as_network_axis_count(const as_network *network);
 AS_API const char *as_network_axis_name(const as_network *network, int32_t axis);
 /*
+ * Sizes that depend on data, such as how many boxes a NonMaxSuppression keeps, are further axes. A plan and a
+ * trace have them, but no call gives them. NULL past the last. If there is one, use as_session_run_sized.
+ */
+AS_API const char *as_network_data_axis_name(const as_network *network, int32_t index);
+/*
  * Most axes are lengths. A small integer input on which the model branches, such as a sample rate, is instead
  * an axis for each element. For such an axis this gives true, and sets the places of the input and of the
  * element, unless they are NULL. A call takes the value from its axes, so that input's pointer may be NULL.
@@ -92,7 +97,7 @@ AS_API int32_t as_network_output_count(const as_network *network);
 /*
  * Describes all inputs and outputs at the given axes; either array may be NULL. With `axes` NULL, dimensions
  * that change are AS_ANY, and `bytes` is 0 where one does. If even an output's rank changes, it has that of
- * typical sizes, and all its dimensions are AS_ANY.
+ * typical sizes, and all its dimensions are AS_ANY. What depends on data is so even with `axes`.
  */
 AS_API as_status as_network_ports(const as_network *network, const int64_t *axes, as_port *inputs,
                                   as_port *outputs, as_error *error);
@@ -110,7 +115,10 @@ typedef struct as_range {
     int64_t low, high; /* both included */
 } as_range;
 
-/* An untuned plan. Each axis needs a range. Without buckets, sizes are grouped by their product, doubling. */
+/*
+ * An untuned plan. Each axis needs a range, but one from data has a default. Without buckets, sizes are
+ * grouped by their product, doubling.
+ */
 AS_API as_status as_plan_create(const as_network *network, const as_range *ranges, int32_t range_count,
                                 const as_buckets *buckets, int32_t bucket_count, as_plan **out,
                                 as_error *error);
@@ -161,7 +169,7 @@ AS_API as_status as_tune(as_plan *plan, const as_network *network, as_device *de
 
 typedef struct as_session_options {
     uint32_t struct_size;
-    uint32_t max_graphs;      /* 0: 32. Past it, groups share graphs, and moving between them updates more. */
+    uint32_t max_graphs;      /* 0: 32 a stage. Past it, groups share graphs, and calls update more. */
     uint64_t max_arena_bytes; /* 0: no cap. A call that needs more fails with AS_LIMIT_EXCEEDED. */
     bool accept_foreign_plan; /* use timings from another device instead of failing */
     uint32_t max_trace_rows;  /* record the sizes of so many calls, for as_session_save_trace */
@@ -193,6 +201,27 @@ AS_API as_status as_session_run(as_session *session, const int64_t *axes, const 
  * without one takes a fresh seed. The same model, sizes and seed give the same numbers on every device.
  */
 AS_API void as_session_seed_next_call(as_session *session, uint64_t seed);
+
+/* The outputs of a call that finds their sizes itself. Each array has an entry for each output. */
+typedef struct as_results {
+    uint32_t struct_size;
+    void **pointers;
+    size_t *capacities; /* in bytes. May be NULL with make_room, which must then give enough. */
+    as_port *ports;     /* the call sets them */
+    /* May be NULL. It is called once `ports` are set, and may change the entries. False is AS_CANCELLED. */
+    bool (*make_room)(void *context, const struct as_results *results);
+    void *context;
+} as_results;
+#define AS_RESULTS_INIT                                                                                      \
+    { sizeof(as_results), NULL, NULL, NULL, NULL, NULL }
+
+/*
+ * as_session_run for any network, and the only way to run one whose sizes depend on data. Such a call waits
+ * for each stage but the last, and cannot be captured. If a capacity is too small, the status is
+ * AS_LIMIT_EXCEEDED, `ports` say what is needed, and no output is written.
+ */
+AS_API as_status as_session_run_sized(as_session *session, const int64_t *axes, const void *const *inputs,
+                                      const as_results *results, as_stream stream, as_error *error);
 
 /* The device memory that the session holds, besides weights, once it has run at these axes. */
 AS_API as_status as_session_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes,

@@ -31,3 +31,13 @@ def save_model(graph, name="model.onnx"):
     """From ONNX's text form."""
     onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {graph}'), name)
     return name
+
+
+def ask(query, *paths, **request):
+    """Puts a query to the core's tools, about these files."""
+    any_kind = "31"
+    fields = [json.dumps({"query": query, **request}), *(x for path in paths for x in (any_kind, path))]
+    text = subprocess.check_output(
+        [ROOT / "build/tests/tools_answer"], input="\t".join(fields) + "\n", text=True
+    )
+    return json.loads(text.rstrip("\0"))

@@ -1,13 +1,12 @@
 """A model that an integer input steers, through `run`, `tune` and the plan's tools."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import onnx.parser
 import pytest
-from commands import ROOT, answer, call
+from commands import answer, ask, call
 
 MODEL = """<ir_version: 8, opset_import: ["" : 17]>
     by_rate (float[1, 1, frames] x, int64 rate) => (float[1, 1, n] y)
@@ -28,15 +27,6 @@ def model(in_scratch):
 def run_words(rate):
     np.save("rate.npy", np.array(rate))
     return "run", "m.onnx", "--input", "x=x.npy", "--input", "rate=rate.npy", "--output", "y.npy"
-
-
-def ask(query, *paths, **request):
-    any_kind = "31"
-    fields = [json.dumps({"query": query, **request}), *(x for path in paths for x in (any_kind, path))]
-    text = subprocess.check_output(
-        [ROOT / "build/tests/tools_answer"], input="\t".join(fields) + "\n", text=True
-    )
-    return json.loads(text.rstrip("\0"))
 
 
 def untuned(*paths):

@@ -277,3 +277,18 @@ TEST(rules_serve_later_proofs) {
     CHECK_TEXT(t.fault.message, "it must be short (31 is below h)");
     as_arena_release(&t.arena);
 }
+
+TEST(a_rule_of_a_later_stage_says_nothing_of_earlier_sizes) {
+    table t;
+    as_sizes *sizes = open_table(&t);
+    as_size given = t.axes[0];
+    as_size found = t.axes[2];
+    as_entry_of(sizes, found)->stage = 1;
+    as_sizes_require(sizes, (as_size_rule){"a", "alike", true, found, given});
+    as_sizes_require(sizes, (as_size_rule){"b", "four", true, found, 4});
+    as_size half = as_div_down(sizes, t.axes[1], 2);
+    as_sizes_require(sizes, (as_size_rule){"c", "enough", false, as_add(sizes, found, 1), half});
+    CHECK(as_proves_at_most(sizes, found, 4));
+    CHECK(!as_proves_equal(sizes, given, 4) && !as_proves_at_most(sizes, 1, half));
+    as_arena_release(&t.arena);
+}

@@ -134,14 +134,17 @@ static void run_layer(const as_network *network, const as_layer *layer, const in
     }
 }
 
-static void run_session(as_network *network, const int64_t *axes, void **memory) {
+static void run_session(as_network *network, const int64_t *axes, const int64_t *values, void **memory) {
     const void *inputs[MAX_TENSORS];
     void *outputs[MAX_TENSORS];
+    size_t capacities[MAX_TENSORS];
+    as_port ports[MAX_TENSORS];
     for (int32_t i = 0; i < network->input_count; i++) {
         inputs[i] = memory[network->inputs[i]];
     }
     for (int32_t i = 0; i < network->output_count; i++) {
         outputs[i] = memory[network->outputs[i]];
+        capacities[i] = bytes_of(&network->tensors[network->outputs[i]], values);
     }
     as_device *device;
     as_session *session;
@@ -149,10 +152,16 @@ static void run_session(as_network *network, const int64_t *axes, void **memory)
     options.threads = 1;
     options.cache_folder = "";
     REQUIRE(as_device_open("cpu", &options, &device, NULL) == AS_OK);
-    REQUIRE(as_session_create(network, device, NULL, NULL, &session, NULL) == AS_OK);
+    /* Sizes from data come out as they will, and may break a rule or a limit. */
+    bool is_staged = network->data_axis_count > 0;
+    as_session_options limits = AS_SESSION_OPTIONS_INIT;
+    limits.max_arena_bytes = is_staged ? 16 * MAX_BYTES : 0;
+    REQUIRE(as_session_create(network, device, NULL, &limits, &session, NULL) == AS_OK);
     as_error error;
-    as_status status = as_session_run(session, axes, inputs, outputs, NULL, &error);
-    REQUIRE(status == AS_OK || (status == AS_INVALID_ARGUMENT && strstr(error.message, "is out of range")));
+    const as_results results = {sizeof results, outputs, capacities, .ports = ports};
+    as_status status = as_session_run_sized(session, axes, inputs, &results, NULL, &error);
+    REQUIRE(status == AS_OK || (is_staged && (status == AS_INVALID_SIZE || status == AS_LIMIT_EXCEEDED)) ||
+            (status == AS_INVALID_ARGUMENT && strstr(error.message, "is out of range")));
     as_session_destroy(session);
     as_device_close(device);
 }
@@ -172,7 +181,7 @@ static uint64_t run(as_network *network, const int64_t *axes, const int64_t *val
         hash = as_hash_bytes(hash, memory[output], bytes_of(&network->tensors[output], values));
     }
     if (unwritten_byte == 0) {
-        run_session(network, axes, memory);
+        run_session(network, axes, values, memory);
     }
     for (int32_t i = 0; i < MAX_TENSORS; i++) {
         free(memory[i]);

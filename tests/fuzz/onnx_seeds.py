@@ -204,6 +204,23 @@ SEEDS["random"] = model(
     """a = RandomNormalLike<scale = 2.0>(x)  b = RandomUniform<shape = [4]>()  y = Add(a, b)
        z = Bernoulli<dtype = 9>(x)""",
 )
+SEEDS["selections"] = model(
+    18,
+    SEQUENCE,
+    """p = NonZero(x)  y = Squeeze(p)  t = Transpose<perm = [0, 2, 1]>(x)  b = NonMaxSuppression(x, t, k)
+       z, f, i, c = Unique<sorted = 0>(b)""",
+    k=[2],
+)
+SEEDS["sizes_from_data"] = model(
+    18,
+    SEQUENCE,
+    """t = ReduceSum<keepdims = 0>(x)  n = Cast<to = 7>(t)  y = Range(zero, n, one)
+       e = Unsqueeze(n, first)  s = Slice(x, first, e)  r = Concat<axis = 0>(rest, e)  z = Reshape(s, r)""",
+    zero=0,
+    one=1,
+    first=[0],
+    rest=[-1],
+)
 SEEDS["if_on_an_input"] = model(
     17,
     SEQUENCE + ", int64 rate",

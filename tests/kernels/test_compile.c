@@ -80,6 +80,8 @@ static as_network *other_operators(void) {
         {"CumSum", {"x", "one"}, 2},
         {"TopK", {"x", "one"}, 2},
         {"ArgMax", {"x"}, 1},
+        {"NonZero", {"x"}, 1},
+        {"NonMaxSuppression", {"box", "score", "one"}, 3},
         {"GatherElements", {"x", "indices"}, 2},
         {"ScatterElements", {"x", "indices", "single"}, 3},
         {"RandomNormalLike", {"x"}, 1},
@@ -110,6 +112,8 @@ static as_network *other_operators(void) {
                                      &test_error));
     CHECK_OK(
         as_builder_add_constant(builder, "single", AS_F32, (int64_t[]){1, 1, 1, 1}, 4, ones, &test_error));
+    CHECK_OK(as_builder_add_constant(builder, "box", AS_F32, (int64_t[]){1, 1, 4}, 3, ones, &test_error));
+    CHECK_OK(as_builder_add_constant(builder, "score", AS_F32, (int64_t[]){1, 1, 1}, 3, ones, &test_error));
     CHECK_OK(as_builder_add_constant(builder, "grid", AS_F32, (int64_t[]){1, 4, 4, 2}, 4, ones, &test_error));
     CHECK_OK(as_builder_add_constant(builder, "ones", AS_F32, (int64_t[]){32}, 1, ones, &test_error));
     CHECK_OK(

@@ -177,19 +177,34 @@ static result download(as_device *device, const as_port *port, const void *memor
     return out;
 }
 
+typedef struct room {
+    as_device *device;
+    int32_t first, count; /* outputs, among the ports */
+} room;
+
+static bool make_room(void *context, const as_results *results) {
+    const room *own = context;
+    for (int32_t i = 0; i < own->count; i++) {
+        results->pointers[i] = upload(own->device, &results->ports[i], NULL, (uint64_t)(own->first + i) + 1);
+    }
+    return true;
+}
+
 result run_network(as_network *network, as_device *device, const int64_t *axes, const float *data) {
     as_port ports[2 * MAX_PORTS];
     void *memory[2 * MAX_PORTS] = {0};
     int32_t inputs = network->input_count;
     int32_t count = inputs + network->output_count;
     CHECK(count > inputs && count <= 2 * MAX_PORTS);
-    CHECK_OK(as_network_ports(network, axes, ports, ports + inputs, &test_error));
-    for (int32_t i = 0; i < count; i++) {
-        memory[i] = upload(device, &ports[i], i < inputs ? data : NULL, (uint64_t)i + 1);
+    CHECK_OK(as_network_ports(network, axes, ports, NULL, &test_error));
+    for (int32_t i = 0; i < inputs; i++) {
+        memory[i] = upload(device, &ports[i], data, (uint64_t)i + 1);
     }
     as_session *session;
     CHECK_OK(as_session_create(network, device, NULL, NULL, &session, &test_error));
-    CHECK_OK(as_session_run(session, axes, (const void *const *)memory, memory + inputs, NULL, &test_error));
+    const as_results results = {sizeof results, memory + inputs, NULL,
+                                ports + inputs, make_room,       &(room){device, inputs, count - inputs}};
+    CHECK_OK(as_session_run_sized(session, axes, (const void *const *)memory, &results, NULL, &test_error));
     result out = download(device, &ports[count - 1], memory[count - 1]);
     as_session_destroy(session);
     for (int32_t i = 0; i < count; i++) {

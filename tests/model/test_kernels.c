@@ -270,6 +270,23 @@ TEST(ranking) {
     check_cases(cases, AS_COUNT(cases));
 }
 
+/* The last axis of each is a count from data, which only the trials of single layers take from here. */
+TEST(selections) {
+    static const operator_case cases[] = {
+        {"input x n; p = Relu x; y = NonZero p; output y", F32, {{4200, 9}, {1, 1}}, false},
+        {"input x n; p = Relu x; y = NonZero p; output y", F32, {{600000, 9}}, true},
+        {"input b 2,n,4; input s 2,3,n; y = NonMaxSuppression b s #20 #0.3 #0.5; output y",
+         F32,
+         {{600, 9}, {2, 1}},
+         false},
+        {"input b 1,n,4; input s 1,2,n; y = NonMaxSuppression b s #999 #0.1 center_point_box=1; output y",
+         F32,
+         {{700, 9}},
+         true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
 TEST(products) {
     static const operator_case cases[] = {
         {"input a 2,3,m,k; input b 3,n,k; t = Transpose b perm=0,2,1; p = MatMul a t; y = Relu p; output y",

@@ -190,7 +190,7 @@ TEST(faulty_graphs_say_where_and_why) {
         {"y = Transpose x perm=0,1,1,2", AS_INVALID_MODEL, "axis 1 is named twice"},
         {"y = Softmax x axis=4", AS_INVALID_MODEL, "there is no axis 4 in 4 dimensions"},
         {"y = Reshape x x", AS_UNSUPPORTED,
-         "input 1 must be a short list that follows from constants and sizes"},
+         "input 1 must be a short list that follows from constants, sizes and a few integers"},
         {"f = Reshape 70000.0,0.0,0.0,0.0 1,4,1,1; y = Conv x f", AS_UNSUPPORTED, "too large for f16"},
         {"a = Loop x; b = Resize x _ 1.0,1.0,2.0,2.0 mode=sinc; c = Loop a; "
          "d,i = AveragePool x kernel_shape=2,2; e = Cast x to=5; y = Sum b c i",

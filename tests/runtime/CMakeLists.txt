@@ -1,4 +1,4 @@
-add_library(runtime_fixture STATIC fixture.c branched.c squeezed.c)
+add_library(runtime_fixture STATIC fixture.c branched.c squeezed.c staged.c)
 target_link_libraries(runtime_fixture PUBLIC anyshape_test_support)
 
 file(GLOB sources CONFIGURE_DEPENDS test_*.c)

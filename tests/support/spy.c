@@ -33,6 +33,20 @@ static void release(as_device *device, void *memory) {
     real->release(device, memory);
 }
 
+static as_status allocate_mapped(as_device *device, size_t bytes, void **out, as_error *error) {
+    *out = NULL;
+    AS_TRY(admit(&spy.refuse_allocations, AS_OUT_OF_MEMORY, error));
+    spy.allocations++;
+    AS_TRY(real->allocate_mapped(device, bytes, out, error));
+    spy.held++;
+    return AS_OK;
+}
+
+static void release_mapped(as_device *device, void *memory) {
+    spy.held -= memory != NULL;
+    real->release_mapped(device, memory);
+}
+
 static as_status copy(as_device *device, void *to, const void *from, size_t bytes, as_copy_kind kind,
                       as_stream stream, as_error *error) {
     AS_TRY(admit(NULL, AS_DEVICE_ERROR, error));
@@ -189,6 +203,8 @@ static const as_device_ops watched = {
     .leave = leave,
     .allocate = allocate,
     .release = release,
+    .allocate_mapped = allocate_mapped,
+    .release_mapped = release_mapped,
     .copy = copy,
     .fill = fill,
     .stream_create = stream_create,

@@ -98,7 +98,22 @@ static as_status report(cli *context, stream_times *times, const as_session_stat
     return context->json ? cli_answer(context, error) : AS_OK;
 }
 
+/* The inputs are made up, so the trace must also say what the data would give. */
+static as_status require_columns(const cli *context, as_error *error) {
+    for (int32_t i = 0; i < context->network->axis_count; i++) {
+        const char *axis = context->network->axes[i];
+        if (!as_trace_find(context->trace, axis)) {
+            return as_fail(error, AS_INVALID_TRACE, axis,
+                           "the trace has no column for \"%s\", a size from data; record one with a session, "
+                           "or give its one size, as in --range %s=100",
+                           axis, axis);
+        }
+    }
+    return AS_OK;
+}
+
 as_status bench_stream(cli *context, as_error *error) {
+    AS_TRY(require_columns(context, error));
     int64_t calls = context->trace->row_count;
     AS_TRY(cli_integer(context, "--calls", 1, INT32_MAX, &calls, error));
     stream_times times = {.count = (int32_t)as_min(calls, context->trace->row_count)};

@@ -97,7 +97,7 @@ static as_status compare_all(checker *state, as_error *error) {
         return as_fail_memory(error);
     }
     AS_TRY(compare_ports(state, network->inputs, network->input_count, "Input", error));
-    bool has_run = state->own.stepper.schedule && state->reference.stepper.schedule;
+    bool has_run = state->own.stepper.has_run && state->reference.stepper.has_run;
     for (int32_t i = 0; has_run && i < network->layer_count; i++) {
         AS_TRY(compare_layer(state, i, is_written, error));
     }
@@ -136,6 +136,7 @@ static as_status run_check(checker *state, as_configured_model *configured, cons
                                  error));
     AS_TRY(as_check_subject_start(&state->own, configured, options.inputs, options.input_count, error));
     configured->options.passes.stores_f32 = true;
+    state->reference.imposed_axes = state->own.network->data_axis_count > 0 ? state->own.stepper.axes : NULL;
     AS_TRY(as_check_subject_start(&state->reference, configured, options.inputs, options.input_count, error));
     AS_TRY(compare_all(state, error));
     return sum_up(state->result, precision, error);

@@ -8,9 +8,11 @@
 
 /* A call in the making. Ports are the inputs, then the outputs. */
 typedef struct call {
+    as_check_subject *subject;
     as_port *ports;
     as_literal *inputs;
     int64_t axes[AS_MAX_AXES];
+    as_error failure; /* of make_room */
 } call;
 
 static as_status take_input(as_check_subject *subject, const as_model *model, const as_input_value *values,
@@ -28,23 +30,45 @@ static as_status take_input(as_check_subject *subject, const as_model *model, co
     return AS_OK;
 }
 
+static as_status allocate_ports(call *work, int32_t first, int32_t end, as_error *error) {
+    as_check_subject *subject = work->subject;
+    for (int32_t i = first; i < end; i++) {
+        AS_TRY(as_device_allocate(subject->device, work->ports[i].bytes, NULL, &subject->pointers[i], error));
+    }
+    return AS_OK;
+}
+
+static bool make_room(void *context, const as_results *results) {
+    (void)results;
+    call *work = context;
+    return allocate_ports(work, work->subject->network->input_count, work->subject->pointer_count,
+                          &work->failure) == AS_OK;
+}
+
 static as_status run_call(as_check_subject *subject, call *work, as_error *error) {
     as_network *network = subject->network;
+    int32_t inputs = network->input_count;
     AS_TRY(as_network_find_axes(network, work->ports, work->axes, error));
-    AS_TRY(as_network_ports(network, work->axes, work->ports, work->ports + network->input_count, error));
-    for (int32_t i = 0; i < subject->pointer_count; i++) {
-        size_t bytes = work->ports[i].bytes;
-        AS_TRY(as_device_allocate(subject->device, bytes, NULL, &subject->pointers[i], error));
-        if (i < network->input_count) {
-            AS_TRY(as_device_upload(subject->device, subject->pointers[i], work->inputs[i].data, bytes, NULL,
-                                    error));
-        }
+    AS_TRY(as_network_ports(network, work->axes, work->ports, NULL, error));
+    AS_TRY(allocate_ports(work, 0, inputs, error));
+    for (int32_t i = 0; i < inputs; i++) {
+        AS_TRY(as_device_upload(subject->device, subject->pointers[i], work->inputs[i].data,
+                                work->ports[i].bytes, NULL, error));
     }
     AS_TRY(as_session_create(network, subject->device, NULL, NULL, &subject->session, error));
-    AS_TRY(as_session_run(subject->session, work->axes, (const void *const *)subject->pointers,
-                          subject->pointers + network->input_count, NULL, error));
+    if (subject->imposed_axes) {
+        memcpy(work->axes, subject->imposed_axes, sizeof work->axes);
+        as_stepper_impose_sizes(subject->session);
+    }
+    const as_results results = {
+        sizeof results, subject->pointers + inputs, NULL, work->ports + inputs, make_room, work};
+    as_status status = as_session_run_sized(subject->session, work->axes,
+                                            (const void *const *)subject->pointers, &results, NULL, error);
+    AS_TRY(status == AS_CANCELLED
+               ? as_fail(error, work->failure.status, work->failure.path, "%s", work->failure.message)
+               : status);
     AS_TRY(as_device_finish(subject->device, NULL, error));
-    return as_stepper_start(subject->session, work->axes, &subject->stepper, error);
+    return as_stepper_start(subject->session, &subject->stepper, error);
 }
 
 as_status as_check_subject_start(as_check_subject *subject, const as_configured_model *configured,
@@ -52,7 +76,8 @@ as_status as_check_subject_start(as_check_subject *subject, const as_configured_
     AS_TRY(as_compile_model(&configured->model, &configured->options, &subject->network, error));
     const as_network *network = subject->network;
     size_t port_count = (size_t)network->input_count + (size_t)network->output_count;
-    call work = {.ports = AS_NEW(&subject->arena, as_port, port_count),
+    call work = {.subject = subject,
+                 .ports = AS_NEW(&subject->arena, as_port, port_count),
                  .inputs = AS_NEW(&subject->arena, as_literal, port_count)};
     subject->pointers = (void **)as_arena_allocate(&subject->arena, port_count, sizeof(void *));
     if (!work.ports || !work.inputs || !subject->pointers) {

@@ -9,6 +9,8 @@
 /* Start with only `device` set, and release it whatever the status. */
 typedef struct as_check_subject {
     as_device *device;
+    /* May be set too: all axes of the other side's call, since tensors compare only if they have one size. */
+    const int64_t *imposed_axes;
     as_arena arena;
     as_network *network;
     as_session *session;

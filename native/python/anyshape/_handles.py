@@ -1,6 +1,7 @@
 """Devices, networks and plans: the C library's handles, each destroyed with the last reference to it."""
 
 import functools
+import itertools
 import json
 import os
 import sys
@@ -207,6 +208,8 @@ class Network(Handle):
         self.axes = tuple(
             text(c.as_network_axis_name(handle, axis)) for axis in range(c.as_network_axis_count(handle))
         )
+        names = (c.as_network_data_axis_name(handle, index) for index in itertools.count())
+        self.data_axes = tuple(map(text, itertools.takewhile(bool, names)))
 
 
 def as_network(

@@ -193,6 +193,20 @@ class as_session_options(Sized):
     )
 
 
+RoomFunction = ctypes.CFUNCTYPE(c_bool, c_void_p, c_void_p)
+
+
+class as_results(Sized):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("pointers", c_void_p),
+        ("capacities", c_void_p),
+        ("ports", c_void_p),
+        ("make_room", RoomFunction),
+        ("context", c_void_p),
+    )
+
+
 class as_session_stats(Sized):
     _fields_ = (
         ("struct_size", c_uint32),
@@ -226,6 +240,7 @@ def _load() -> ctypes.CDLL:
     # objects, bytes, None, and Python integers only where C takes 32 bits.
     for name in "as_version", "as_status_name", "as_dtype_name", "as_device_name", "as_network_axis_name":
         getattr(library, name).restype = c_char_p
+    library.as_network_data_axis_name.restype = c_char_p
     library.as_device_is_gpu.restype = c_bool
     library.as_network_axis_element.restype = c_bool
     return library

@@ -1,12 +1,13 @@
 """A C session, with the buffers that make a call cheap. It takes bare pointers, and trusts them."""
 
+import functools
 import operator
 import os
 import struct
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from ctypes import byref, c_int64, c_uint64, c_void_p, sizeof
+from ctypes import addressof, byref, c_int64, c_uint64, c_void_p, sizeof
 from dataclasses import fields
 from typing import Any, Generic, TypeVar
 
@@ -14,8 +15,10 @@ from ._handles import FilePath, Plan, Shape, Stats, open_device, own
 from ._library import (
     MAX_RANK,
     Error,
+    RoomFunction,
     as_error,
     as_port,
+    as_results,
     as_session_options,
     as_session_stats,
     c,
@@ -33,6 +36,10 @@ _RANK_AND_DIMS = struct.Struct(
 )
 
 
+def _shapes(ports: Any) -> list[Shape]:
+    return [row[1 : 1 + row[0]] for row in _RANK_AND_DIMS.iter_unpack(ports)]
+
+
 def _dims_reader(ranks: Sequence[int]) -> struct.Struct:
     """Reads the dims of an array of as_port in one step, far faster than ctypes does field by field."""
     before = as_port.dims.offset
@@ -45,6 +52,30 @@ def _checked_seed(seed: int) -> c_uint64:
             "invalid_argument", "seed", f"seed is {seed!r}; it must be an integer from 0 to 2**64 - 1"
         )
     return c_uint64(operator.index(seed))
+
+
+class _Room:
+    """The as_results of a call that learns the shapes of its outputs, and asks `provide` for pointers."""
+
+    def __init__(self, output_count: int) -> None:
+        self.provide: Callable[[list[Shape]], Sequence[int]] | None = None
+        self.failure: BaseException | None = None
+        self._pointers = (c_void_p * output_count)()
+        self._ports = (as_port * output_count)()
+        # The function must not keep its owner alive.
+        make_room = RoomFunction(functools.partial(_Room._make, weakref.proxy(self)))
+        self.results = byref(
+            as_results(pointers=addressof(self._pointers), ports=addressof(self._ports), make_room=make_room)
+        )
+
+    def _make(self, _context: object, _results: object) -> bool:
+        try:
+            assert self.provide
+            self._pointers[:] = [*self.provide(_shapes(self._ports))]
+        except BaseException as failure:  # which ctypes would swallow
+            self.failure = failure
+            return False
+        return True
 
 
 class Runner:
@@ -92,6 +123,8 @@ class Runner:
         self._outputs = byref(self._words, 8 * (self._axis_count + input_count))
         self._write_words = struct.Struct(f"{self._axis_count}q{input_count + output_count}Q").pack_into
         self._stream = c_void_p()
+        self._write_inputs = struct.Struct(f"{self._axis_count}q{input_count}Q").pack_into
+        self._room = _Room(output_count)
 
     def find_axes(self, input_shapes: Sequence[Shape], elements: Sequence[tuple[int, int]] = ()) -> Shape:
         """Takes a shape for each input, and the place and value of each axis that is an input's element."""
@@ -114,7 +147,7 @@ class Runner:
     def output_shapes(self, axes: Shape) -> list[Shape]:
         with self._ports_lock:
             self._describe_ports(axes)
-            return [row[1 : 1 + row[0]] for row in _RANK_AND_DIMS.iter_unpack(self._output_bytes)]
+            return _shapes(self._output_bytes)
 
     def _describe_ports(self, axes: Shape) -> None:
         self._write_axes(self._axes, 0, *axes)
@@ -133,6 +166,29 @@ class Runner:
                 self._handle, self._words, self._inputs, self._outputs, self._stream, self._error_pointer
             ):
                 raise exception(self._error)
+
+    def run_sized(
+        self,
+        axes: Shape,
+        inputs: Sequence[int],
+        provide: Callable[[list[Shape]], Sequence[int]],
+        stream: int,
+        seed: int | None,
+    ) -> None:
+        """`provide` gets the outputs' shapes once they are known, and gives their pointers."""
+        with self._lock:
+            self._write_inputs(self._words, 0, *axes, *inputs)
+            self._stream.value = stream
+            if seed is not None:
+                c.as_session_seed_next_call(self._handle, _checked_seed(seed))
+            room = self._room
+            room.provide = provide
+            status = c.as_session_run_sized(
+                self._handle, self._words, self._inputs, room.results, self._stream, self._error_pointer
+            )
+            failure, room.provide, room.failure = room.failure, None, None
+            if status:
+                raise failure or exception(self._error)
 
     def stats(self) -> Stats:
         stats = as_session_stats()

@@ -68,6 +68,7 @@ class Session:
         Several outputs come as a tuple. They are new arrays unless `out` gives them. Only inputs that are
         not contiguous are copied. No gradient is recorded. An input that steers the model may be a plain
         integer, a list or any array. `seed` is for random operators, which otherwise take a fresh one.
+        Where sizes depend on data, the call waits until it knows them.
         """
         ports = self.network.inputs
         if seed is not None and any(port.name == "seed" for port in ports[len(inputs) :]):
@@ -101,19 +102,30 @@ class Session:
             axes, output_shapes = self._sizes(runner, steering.with_shapes(shapes), elements)
             self._last_sizes = shapes, elements, axes, output_shapes
 
-        if out is None:
-            wanted = zip(output_shapes, self.network.outputs, strict=False)
-            outputs = [library.empty(first, shape, port) for shape, port in wanted]
-        else:
-            outputs = self._given_outputs(out, output_shapes, library, device)
-        pointers = [*map(library.pointer, arrays + outputs)]
+        pointers = [*map(library.pointer, arrays)]
         for place in steering.places:
             pointers.insert(place, 0)
-        runner.run(axes, pointers, library.stream(first), seed)
+        outputs: list[Any] = []
+
+        def provide(shapes: list[Shape]) -> list[int]:
+            if out is None:
+                wanted = zip(shapes, self.network.outputs, strict=False)
+                outputs[:] = [library.empty(first, shape, port) for shape, port in wanted]
+            else:
+                outputs[:] = self._given_outputs(out, shapes, library, device)
+            return [*map(library.pointer, outputs)]
+
+        if self.network.data_axes:
+            runner.run_sized(axes, pointers, provide, library.stream(first), seed)
+        else:
+            runner.run(axes, pointers + provide(output_shapes), library.stream(first), seed)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def output_shapes(self, *input_shapes: Sequence[int] | int) -> list[Shape]:
-        """Without running anything. For an input that steers the model, give its value."""
+        """Without running anything, so a length that depends on data is -1.
+
+        For an input that steers the model, give its value.
+        """
         given = self._in_order(input_shapes, {})
         shapes = self._steering.with_shapes([tuple(shape) for shape in self._steering.arrays(given)])
         return self._sizes(self._runner(), shapes, self._steering.elements(given))[1]

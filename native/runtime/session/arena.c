@@ -1,11 +1,27 @@
 /* A session's one block of device memory. */
 #include <inttypes.h>
 
+#include "core/network/stages.h"
 #include "native/memory/memory.h"
 #include "native/runtime/session/session.h"
 
-static as_status allocate(as_session *session, const as_placement *placement, as_stream stream, void **out,
-                          as_error *error) {
+static as_status carry_tensors(const as_session *session, const as_placement *placement, int32_t stage,
+                               char *arena, as_stream stream, as_error *error) {
+    const as_dispatch *dispatch = session->dispatch;
+    for (int32_t i = 0; i < session->network->tensor_count; i++) {
+        const as_tensor *tensor = &session->network->tensors[i];
+        size_t bytes = (size_t)dispatch->values[tensor->elements] * as_dtype_bytes(tensor->dtype);
+        if (as_is_carried_into(tensor, stage) && bytes > 0) {
+            AS_TRY(session->device->ops->copy(session->device, arena + placement->offsets[i],
+                                              session->arena + dispatch->placement.offsets[i], bytes,
+                                              AS_COPY_ON_DEVICE, stream, error));
+        }
+    }
+    return AS_OK;
+}
+
+static as_status allocate(as_session *session, const as_placement *placement, int32_t stage, as_stream stream,
+                          void **out, as_error *error) {
     int64_t cap = as_session_arena_cap(session);
     if (placement->total_bytes > cap) {
         int64_t others = (int64_t)as_session_other_arenas(session);
@@ -16,6 +32,9 @@ static as_status allocate(as_session *session, const as_placement *placement, as
     as_device *device = session->device;
     AS_TRY(as_memory_allocate(device, (size_t)placement->total_bytes, stream, out, error));
     as_status status = device->ops->fill(device, *out, 0, (size_t)placement->lasting_bytes, stream, error);
+    if (status == AS_OK && stage > 0) {
+        status = carry_tensors(session, placement, stage, *out, stream, error);
+    }
     if (status == AS_OK && session->arena_captured &&
         !as_arena_grow(&session->host, (void *)&session->retired_arenas, (size_t)session->retired_count,
                        sizeof(void *))) {
@@ -27,11 +46,11 @@ static as_status allocate(as_session *session, const as_placement *placement, as
     return status;
 }
 
-as_status as_session_replace_arena(as_session *session, as_placement *placement, as_stream stream,
-                                   as_error *error) {
+as_status as_session_replace_arena(as_session *session, as_placement *placement, int32_t stage,
+                                   as_stream stream, as_error *error) {
     void *arena;
     as_placement *present = &session->dispatch->placement;
-    as_status status = allocate(session, placement, stream, &arena, error);
+    as_status status = allocate(session, placement, stage, stream, &arena, error);
     if (placement != present) {
         as_placement_release(status == AS_OK ? present : placement);
     }
@@ -56,13 +75,18 @@ as_status as_session_clear_counters(as_session *session, as_stream stream, as_er
 }
 
 as_status as_session_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes, as_error *error) {
+    if (session && session->network->data_axis_count > 0) {
+        return as_fail(
+            error, AS_UNSUPPORTED, "session",
+            "the arena's size depends on data in this network; the statistics give it after a call");
+    }
     if (!session || !bytes || (!axes && session->network->axis_count)) {
         return as_fail(error, AS_INVALID_ARGUMENT, "",
                        "the arena's size needs a session, its axes and `bytes`");
     }
     as_route route;
     AS_TRY(as_session_select(session, axes, NULL, &session, error));
-    AS_TRY(as_dispatch_route_evaluated(session->dispatch, axes, AS_FULL_ALIGNMENT_BYTES, &route, error));
+    AS_TRY(as_dispatch_route_evaluated(session->dispatch, 0, axes, AS_FULL_ALIGNMENT_BYTES, &route, error));
     *bytes = session->stats.arena_bytes;
     if (!route.fits) {
         as_placement grown;

@@ -25,7 +25,7 @@ static as_status bind_layer(as_session *session, const as_schedule *schedule, in
                                  kernel, &binding->prepared[index], error);
 }
 
-/* A binding that failed keeps its arrays for the next attempt. */
+/* `requests` are for the layers of its stage. A binding that failed keeps its arrays for the next attempt. */
 static as_status bind_schedule(as_session *session, const as_schedule *schedule,
                                const as_module_request *requests, as_error *error) {
     as_device *device = session->device;
@@ -39,16 +39,17 @@ static as_status bind_schedule(as_session *session, const as_schedule *schedule,
     if (!binding->kernels || !binding->prepared) {
         return as_fail_memory(error);
     }
-    for (int32_t i = 0; i < session->network->layer_count; i++) {
-        AS_TRY(bind_layer(session, schedule, i, &requests[i], binding, error));
+    const as_stage *stage = &session->network->stages[schedule->stage];
+    for (int32_t i = stage->first; i < stage->end; i++) {
+        AS_TRY(bind_layer(session, schedule, i, &requests[i - stage->first], binding, error));
     }
     for (int32_t i = 0; i < schedule->node_count; i++) {
         const as_launch_node *node = &schedule->nodes[i];
         binding->kernels[i] = session->table_writer;
         if (node->layer != AS_NONE) {
             const char *entry = schedule->layers[node->layer].recipe.steps[node->step].entry;
-            AS_TRY(device->ops->kernel(device, requests[node->layer].module, entry, &binding->kernels[i],
-                                       error));
+            AS_TRY(device->ops->kernel(device, requests[node->layer - stage->first].module, entry,
+                                       &binding->kernels[i], error));
         }
     }
     AS_TRY(as_residency_finish(session->weights, error));
@@ -64,6 +65,22 @@ static void bar_if_broken(as_session *session, const as_module_request *request)
     }
 }
 
+static size_t count_layers(const as_session *session, const as_schedule *schedule) {
+    const as_stage *stage = &session->network->stages[schedule->stage];
+    return (size_t)(stage->end - stage->first);
+}
+
+/* Gives the place after the last. */
+static as_module_request *list_requests(const as_session *session, const as_schedule *schedule,
+                                        as_module_request *next) {
+    const as_stage *stage = &session->network->stages[schedule->stage];
+    for (int32_t i = stage->first; i < stage->end; i++, next++) {
+        next->layer = &session->network->layers[i];
+        next->variant = &schedule->layers[i].choice.variant;
+    }
+    return next;
+}
+
 as_status as_session_bind(as_session *session, int32_t first, int32_t end, as_error *error) {
     while (session->binding_count < end) {
         const as_binding *added = AS_APPEND(&session->host, session->bindings, session->binding_count);
@@ -72,16 +89,17 @@ as_status as_session_bind(as_session *session, int32_t first, int32_t end, as_er
         }
     }
     as_schedule *const *schedules = session->dispatch->schedules;
-    size_t layer_count = (size_t)session->network->layer_count;
-    size_t count = (size_t)(end - first) * layer_count;
+    size_t count = 0;
+    for (int32_t id = first; id < end; id++) {
+        count += count_layers(session, schedules[id]);
+    }
     as_module_request *requests = calloc(count + 1, sizeof *requests);
     if (!requests) {
         return as_fail_memory(error);
     }
-    for (size_t i = 0; i < count; i++) {
-        requests[i].layer = &session->network->layers[i % layer_count];
-        requests[i].variant =
-            &schedules[(size_t)first + i / layer_count]->layers[i % layer_count].choice.variant;
+    as_module_request *next = requests;
+    for (int32_t id = first; id < end; id++) {
+        next = list_requests(session, schedules[id], next);
     }
     session->device->ops->load(session->device, requests, count);
     session->stats.modules_loaded += count;
@@ -89,8 +107,10 @@ as_status as_session_bind(as_session *session, int32_t first, int32_t end, as_er
         bar_if_broken(session, &requests[i]);
     }
     as_status status = AS_OK;
+    next = requests;
     for (int32_t id = first; id < end && status == AS_OK; id++) {
-        status = bind_schedule(session, schedules[id], requests + (size_t)(id - first) * layer_count, error);
+        status = bind_schedule(session, schedules[id], next, error);
+        next += count_layers(session, schedules[id]);
     }
     free(requests);
     return status;

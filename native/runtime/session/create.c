@@ -95,7 +95,7 @@ static as_status set_up(as_session *session, const as_plan *plan, as_error *erro
     AS_TRY(set_up_common(session, error));
     AS_TRY(as_index_watch_open(&session->watch, device, session->network, error));
     AS_TRY(as_session_open_cudnn(session, error));
-    AS_TRY(as_session_replace_arena(session, &dispatch->placement, session->stream, error));
+    AS_TRY(as_session_replace_arena(session, &dispatch->placement, 0, session->stream, error));
     AS_TRY(as_residency_acquire(session->first->network, session->network, device, &session->weights, error));
     if (session->network->sizes_from_table) {
         AS_TRY(load_table_writer(session, error));

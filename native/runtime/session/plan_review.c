@@ -7,7 +7,8 @@
 
 static void count_pairs(const as_session *session, const as_schedule *schedule, as_session_stats *stats) {
     const as_plan_device *section = session->dispatch->options.section;
-    for (int32_t i = 0; i < session->network->layer_count; i++) {
+    const as_stage *stage = &session->network->stages[schedule->stage];
+    for (int32_t i = stage->first; i < stage->end; i++) {
         const as_scheduled_layer *layer = &schedule->layers[i];
         if (session->network->layers[i].twin != i) {
             continue;
@@ -45,9 +46,9 @@ as_status as_session_review_plan(as_session *session, const as_plan *given, as_e
     as_session_stats *stats = &session->stats;
     for (int32_t i = 0; i < AS_MAX_NETWORK_VARIANTS; i++) {
         const as_session *variant = session->variants[i];
-        for (int32_t group = 0; variant && group < session->plan->group_count; group++) {
-            if (variant->dispatch->by_group[group]) {
-                count_pairs(variant, variant->dispatch->by_group[group], stats);
+        for (int32_t j = 0; variant && j < variant->network->stage_count * session->plan->group_count; j++) {
+            if (variant->dispatch->by_group[j]) {
+                count_pairs(variant, variant->dispatch->by_group[j], stats);
             }
         }
     }

@@ -1,8 +1,8 @@
-/* One call. */
+/* One call, or one of its stages. */
 #include <errno.h>
-#include <string.h>
 #include <sys/random.h>
 
+#include "core/network/stages.h"
 #include "core/network/variants.h"
 #include "native/runtime/session/session.h"
 
@@ -16,13 +16,9 @@ static uint64_t port_bytes(const as_session *session, int32_t port) {
     return (uint64_t)session->dispatch->values[tensor->elements] * as_dtype_bytes(tensor->dtype);
 }
 
-/* Gives the alignment that all of them have. */
-static int32_t take_pointers(as_session *session, const void *const *inputs, void *const *outputs) {
-    const as_network *network = session->network;
+static int32_t common_alignment(const as_session *session) {
     uint64_t bits = AS_FULL_ALIGNMENT_BYTES;
-    for (int32_t i = 0; i < as_first_size_input(network); i++) {
-        session->pointers[i] =
-            (uintptr_t)(i < network->input_count ? inputs[i] : outputs[i - network->input_count]);
+    for (int32_t i = 0; i < as_first_size_input(session->network); i++) {
         bits |= session->pointers[i];
     }
     return (int32_t)(bits & -bits);
@@ -67,7 +63,7 @@ static as_status catch_up(as_session *session, const as_route *route, as_stream 
     }
     as_placement grown;
     AS_TRY(as_dispatch_grow(session->dispatch, route, as_session_arena_cap(session), &grown, error));
-    return as_session_replace_arena(session, &grown, stream, error);
+    return as_session_replace_arena(session, &grown, route->schedule->stage, stream, error);
 }
 
 static as_status join_capture(as_session *session, const as_route *route, as_stream stream, as_error *error) {
@@ -166,7 +162,7 @@ static as_status submit(as_session *session, as_route *route, as_stream stream, 
     return status;
 }
 
-static void account(as_session *session, const as_route *route, const int64_t *axes) {
+void as_session_account(as_session *session, const as_route *route, const int64_t *axes) {
     as_session_stats *stats = &session->stats;
     size_t axis_count = (size_t)session->network->axis_count;
     stats->calls++;
@@ -180,34 +176,52 @@ static void account(as_session *session, const as_route *route, const int64_t *a
         }
     }
     if (session->trace_rows < session->options.max_trace_rows && axis_count > 0) {
-        memcpy(session->trace + session->trace_rows++ * axis_count, axes, axis_count * sizeof *axes);
+        int64_t *row = session->trace + session->trace_rows++ * axis_count;
+        for (size_t i = 0; i < axis_count; i++) {
+            row[i] = as_max(axes[i], 0); /* one from data may be negative, which no range can be */
+        }
     }
 }
 
-static as_status run_route(as_session *session, as_route *route, const int64_t *axes, as_stream stream,
-                           as_error *error) {
-    for (int32_t port = 0; port < as_first_size_input(session->network); port++) {
+/* Routes the stage anew if a kernel turns out not to compile. */
+static as_status route_and_submit(as_session *session, int32_t stage, const int64_t *axes, as_stream stream,
+                                  as_route *route, as_error *error) {
+    for (;;) {
+        session->may_choose_again = false;
+        AS_TRY(as_dispatch_route_evaluated(session->dispatch, stage, axes, common_alignment(session), route,
+                                           error));
+        as_status status = submit(session, route, stream, error);
+        if (!session->may_choose_again || session->first->is_lost) {
+            return status;
+        }
+        as_dispatch_forget(session->dispatch, route->schedule);
+    }
+}
+
+as_status as_session_run_stage(as_session *session, int32_t stage, const int64_t *axes, as_stream stream,
+                               as_route *route, as_error *error) {
+    const as_network *network = session->network;
+    bool is_last = stage == as_last_stage(network);
+    *route = (as_route){0};
+    for (int32_t port = 0; port < (is_last ? as_first_size_input(network) : network->input_count); port++) {
         AS_TRY(check_pointer(session, port, error));
     }
-    bool runs = has_results(session);
-    if (runs) {
-        AS_TRY(as_index_watch_check(&session->watch, stream, error)); /* of earlier calls on a GPU */
-        AS_TRY(submit(session, route, stream, error));
+    if (is_last && !has_results(session)) {
+        return AS_OK;
     }
-    if (runs && !as_device_is_gpu(session->device)) {
-        AS_TRY(as_index_watch_check(&session->watch, stream, error));
-    }
-    account(session->first, runs ? route : &(as_route){0}, axes);
-    return AS_OK;
+    session->watch.is_muted = session->first->has_made_up_inputs;
+    AS_TRY(as_index_watch_check(&session->watch, stream, error)); /* of earlier calls on a GPU */
+    AS_TRY(route_and_submit(session, stage, axes, stream, route, error));
+    return as_device_is_gpu(session->device) ? AS_OK : as_index_watch_check(&session->watch, stream, error);
 }
 
-static as_status check_call(const as_session *session, const int64_t *axes, const void *const *inputs,
-                            void *const *outputs, as_error *error) {
-    const char *missing = !session                                   ? "session"
-                          : !axes && session->network->axis_count    ? "axes"
-                          : !inputs && session->network->input_count ? "inputs"
-                          : !outputs                                 ? "outputs"
-                                                                     : NULL;
+as_status as_session_check_call(const as_session *session, const int64_t *axes, const void *const *inputs,
+                                void *const *outputs, as_error *error) {
+    const char *missing = !session                                         ? "session"
+                          : !axes && as_given_axis_count(session->network) ? "axes"
+                          : !inputs && session->network->input_count       ? "inputs"
+                          : !outputs                                       ? "outputs"
+                                                                           : NULL;
     if (missing) {
         return as_fail(error, AS_INVALID_ARGUMENT, missing, "%s is NULL", missing);
     }
@@ -220,20 +234,22 @@ static as_status check_call(const as_session *session, const int64_t *axes, cons
 
 static as_status run_call(as_session *session, const int64_t *axes, const void *const *inputs,
                           void *const *outputs, as_stream stream, as_error *error) {
-    AS_TRY(check_call(session, axes, inputs, outputs, error));
-    for (;;) {
-        as_session *taker;
-        as_route route;
-        AS_TRY(as_session_select(session, axes, &stream, &taker, error));
-        int32_t alignment_bytes = take_pointers(taker, inputs, outputs);
-        taker->may_choose_again = false;
-        AS_TRY(as_dispatch_route_evaluated(taker->dispatch, axes, alignment_bytes, &route, error));
-        as_status status = run_route(taker, &route, axes, stream, error);
-        if (!taker->may_choose_again || session->is_lost) {
-            return status;
-        }
-        as_dispatch_forget(taker->dispatch, route.schedule);
+    AS_TRY(as_session_check_call(session, axes, inputs, outputs, error));
+    if (session->network->data_axis_count > 0) {
+        return as_fail(
+            error, AS_INVALID_ARGUMENT, "outputs",
+            "the network's sizes depend on data, so its outputs need capacities: call as_session_run_sized");
     }
+    as_session *taker;
+    as_route route;
+    AS_TRY(as_session_select(session, axes, &stream, &taker, error));
+    int32_t input_count = taker->network->input_count;
+    for (int32_t i = 0; i < as_first_size_input(taker->network); i++) {
+        taker->pointers[i] = (uintptr_t)(i < input_count ? inputs[i] : outputs[i - input_count]);
+    }
+    AS_TRY(as_session_run_stage(taker, 0, axes, stream, &route, error));
+    as_session_account(session, &route, axes);
+    return AS_OK;
 }
 
 as_status as_session_run(as_session *session, const int64_t *axes, const void *const *inputs,

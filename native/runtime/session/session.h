@@ -42,6 +42,9 @@ struct as_session {
     as_branching branching;
     uint64_t seed; /* in the first: that of the call */
     bool has_seed; /* it is set for the present call, or for the next */
+    /* In the first, for timing: indices mean nothing, and a call's axes include those that data would give.
+     */
+    bool has_made_up_inputs;
 
     as_arena host;
     as_network *network;
@@ -73,6 +76,11 @@ struct as_session {
     as_write_table *table; /* the writer's argument */
     uint32_t table_bytes;
 
+    struct {
+        as_session *taker;
+        int64_t axes[AS_MAX_AXES];
+    } last_sized; /* in the first: the variant and all the axes of as_session_run_sized's last call */
+
     uint32_t trace_rows;
     int64_t *trace;
     as_session_stats stats;
@@ -88,9 +96,12 @@ struct as_session {
 /* variants.c: the bytes that the sessions of the other variants hold. */
 uint64_t as_session_other_arenas(const as_session *session);
 /*
- * For sizes that the first variant refuses. It sets the session up if need be, unless the call's `stream`
- * (NULL if there is none) is being captured.
+ * Gives a variant's session the sizes in session->scratch. It sets that session up if need be, unless the
+ * call's `stream` (NULL if there is none) is being captured.
  */
+as_status as_session_of_variant(as_session *session, as_network *network, const as_stream *stream,
+                                as_session **out, as_error *error);
+/* The same for the variant that takes sizes which the first refuses. */
 as_status as_session_find_variant(as_session *session, const int64_t *axes, const as_stream *stream,
                                   as_session **out, as_error *error);
 
@@ -115,6 +126,18 @@ as_status as_session_open(as_network *network, as_device *device, const as_plan 
                           as_error *error);
 as_status as_session_open_variant(as_session *first, as_network *variant, as_session **out, as_error *error);
 
+/* run.c */
+as_status as_session_check_call(const as_session *session, const int64_t *axes, const void *const *inputs,
+                                void *const *outputs, as_error *error);
+/*
+ * Queues a stage whose sizes are in dispatch->values, on session->pointers. `route` is blank if there was
+ * nothing to compute.
+ */
+as_status as_session_run_stage(as_session *session, int32_t stage, const int64_t *axes, as_stream stream,
+                               as_route *route, as_error *error);
+/* Counts a call, in the first session. */
+void as_session_account(as_session *session, const as_route *route, const int64_t *axes);
+
 /* bind.c */
 bool as_session_is_bound(const as_session *session, const as_schedule *schedule);
 /* Loads the kernels of the schedules from id `first` up to `end`, in one batch, and prepares their weights.
@@ -135,9 +158,12 @@ as_status as_session_replay(as_session *session, const as_schedule *schedule, as
 as_status as_session_launch_plainly(as_session *session, const as_schedule *schedule, as_stream stream,
                                     as_error *error);
 
-/* arena.c: takes over the placement, also on failure, and gives it memory in the order of `stream`. */
-as_status as_session_replace_arena(as_session *session, as_placement *placement, as_stream stream,
-                                   as_error *error);
+/*
+ * arena.c: takes over the placement, also on failure, and gives it memory in the order of `stream`. It keeps
+ * what the stages before `stage` have left.
+ */
+as_status as_session_replace_arena(as_session *session, as_placement *placement, int32_t stage,
+                                   as_stream stream, as_error *error);
 /* Zeroes the counters and the table of the present arena. */
 as_status as_session_clear_counters(as_session *session, as_stream stream, as_error *error);
 

@@ -2,18 +2,30 @@
 
 #include "native/runtime/session/session.h"
 
-as_status as_stepper_start(as_session *session, const int64_t *axes, as_stepper *out, as_error *error) {
-    as_route route;
-    AS_TRY(as_session_select(session, axes, NULL, &session, error));
-    AS_TRY(as_dispatch_route_evaluated(session->dispatch, axes, AS_FULL_ALIGNMENT_BYTES, &route, error));
-    bool has_run = route.fits && as_session_is_bound(session, route.schedule);
-    *out = (as_stepper){session, session->network, session->dispatch->values, has_run ? route.schedule : NULL,
-                        0};
+void as_stepper_impose_sizes(as_session *session) {
+    session->has_made_up_inputs = true;
+}
+
+as_status as_stepper_start(as_session *session, as_stepper *out, as_error *error) {
+    as_session *taker = session->last_sized.taker;
+    *out = (as_stepper){taker, taker->network, session->last_sized.axes, taker->dispatch->values,
+                        .has_run = true};
+    for (int32_t stage = 0; stage < taker->network->stage_count; stage++) {
+        as_route route;
+        AS_TRY(as_dispatch_route_evaluated(taker->dispatch, stage, out->axes, AS_FULL_ALIGNMENT_BYTES, &route,
+                                           error));
+        out->has_run = out->has_run && route.fits && as_session_is_bound(taker, route.schedule);
+        out->schedules[stage] = route.schedule;
+    }
     return AS_OK;
 }
 
 as_status as_stepper_run_through(as_stepper *stepper, int32_t layer, as_error *error) {
-    const as_schedule *schedule = stepper->schedule;
+    if (stepper->network->layers[layer].stage > stepper->stage) {
+        stepper->stage++;
+        stepper->node = 0;
+    }
+    const as_schedule *schedule = stepper->schedules[stepper->stage];
     as_device *device = stepper->session->device;
     for (; stepper->node < schedule->node_count && schedule->nodes[stepper->node].layer <= layer;
          stepper->node++) {

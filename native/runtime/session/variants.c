@@ -25,10 +25,8 @@ static as_status find_network(as_session *session, const int64_t *axes, as_netwo
     return AS_OK;
 }
 
-as_status as_session_find_variant(as_session *session, const int64_t *axes, const as_stream *stream,
-                                  as_session **out, as_error *error) {
-    as_network *network;
-    AS_TRY(find_network(session, axes, &network, error));
+as_status as_session_of_variant(as_session *session, as_network *network, const as_stream *stream,
+                                as_session **out, as_error *error) {
     as_session **variant = &session->variants[as_variants_index(session->network, network)];
     if (!*variant) {
         AS_TRY(stream ? refuse_capture(session, *stream, error) : AS_OK);
@@ -37,6 +35,13 @@ as_status as_session_find_variant(as_session *session, const int64_t *axes, cons
     *out = *variant;
     memcpy((*out)->dispatch->values, session->scratch, (size_t)network->exprs.count * sizeof(int64_t));
     return AS_OK;
+}
+
+as_status as_session_find_variant(as_session *session, const int64_t *axes, const as_stream *stream,
+                                  as_session **out, as_error *error) {
+    as_network *network;
+    AS_TRY(find_network(session, axes, &network, error));
+    return as_session_of_variant(session, network, stream, out, error);
 }
 
 uint64_t as_session_other_arenas(const as_session *session) {

@@ -1,6 +1,7 @@
 #include "native/runtime/trial/ports.h"
 
 #include "core/base/hash.h"
+#include "native/api/ports.h"
 #include "native/runtime/session/session.h"
 
 static int32_t port_count(const as_network *network) {
@@ -27,7 +28,7 @@ void as_ports_release(as_ports *ports) {
 as_status as_ports_reserve(as_ports *ports, const int64_t *axes, as_error *error) {
     const as_network *network = ports->network;
     as_lab *lab = ports->lab;
-    AS_TRY(as_network_ports(network, axes, ports->shapes, ports->shapes + network->input_count, error));
+    AS_TRY(as_describe_all_ports(network, axes, ports->shapes, error));
     for (int32_t i = 0; i < port_count(network); i++) {
         const as_port *shape = &ports->shapes[i];
         if (shape->bytes <= ports->capacities[i]) {
@@ -50,7 +51,12 @@ as_status as_ports_reserve(as_ports *ports, const int64_t *axes, as_error *error
 }
 
 as_status as_ports_run(const as_ports *ports, as_session *session, const int64_t *axes, as_error *error) {
-    session->watch.is_muted = true;
-    return as_session_run(session, axes, (const void *const *)ports->pointers,
-                          ports->pointers + ports->network->input_count, ports->lab->stream, error);
+    int32_t first = ports->network->input_count;
+    const void *const *inputs = (const void *const *)ports->pointers;
+    const as_results results = {sizeof results, ports->pointers + first, ports->capacities + first,
+                                .ports = ports->shapes + first};
+    session->has_made_up_inputs = true;
+    return ports->network->data_axis_count > 0
+               ? as_session_run_sized(session, axes, inputs, &results, ports->lab->stream, error)
+               : as_session_run(session, axes, inputs, results.pointers, ports->lab->stream, error);
 }

@@ -20,7 +20,7 @@ void as_ports_release(as_ports *ports);
 
 /* Makes room for a call at these axes. New room for an input holds random numbers. */
 as_status as_ports_reserve(as_ports *ports, const int64_t *axes, as_error *error);
-/* Queues the call on the lab's stream. */
+/* Queues the call on the lab's stream. Sizes that depend on data are taken from `axes` too. */
 as_status as_ports_run(const as_ports *ports, as_session *session, const int64_t *axes, as_error *error);
 
 #endif

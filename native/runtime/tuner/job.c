@@ -34,7 +34,7 @@ as_status as_job_list(as_tuner *tuner, as_job job, int32_t max_variants, as_erro
     const as_network *network = tuner->network;
     const as_layer *layer = &network->layers[job.layer];
     AS_TRY(as_network_evaluate(network, tuner->plan->samples[job.group].axes[0], tuner->values, error));
-    AS_TRY(as_group_highest(tuner->plan, network, job.group, tuner->highest, error));
+    AS_TRY(as_group_highest(tuner->plan, network, layer->stage, job.group, tuner->highest, error));
     int64_t sizes[AS_MAX_SIZES];
     as_layer_sizes(layer, tuner->values, sizes);
     as_needs given = {AS_VECTOR_BYTES, as_layer_index_width(network, layer, tuner->highest)};
