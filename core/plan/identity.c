@@ -43,6 +43,10 @@ static bool has_word(const char *list, const char *word, size_t bytes, bool whol
 }
 
 void as_list_changed_kernels(const as_identity *a, const as_identity *b, as_text *out) {
+    if (!strchr(a->kernels, '=') || !strchr(b->kernels, '=')) {
+        as_text_print(out, "%s", strcmp(a->kernels, b->kernels) != 0 ? "all" : "");
+        return;
+    }
     const char *separator = "";
     for (int side = 0; side < 2; side++) {
         const char *other = side ? a->kernels : b->kernels;

@@ -20,7 +20,7 @@ extern const char as_cpu_kernels_identity[], as_cuda_kernels_identity[];
 /* Whether the family's timings under one identity hold under another. Other families do not matter. */
 bool as_family_is_unchanged(const char *family, const as_identity *then, const as_identity *now);
 
-/* Appends the names of the families whose kernels differ between the two, with commas. */
+/* Appends the names of the families whose kernels differ between the two, with commas, or "all". */
 void as_list_changed_kernels(const as_identity *a, const as_identity *b, as_text *out);
 
 #endif

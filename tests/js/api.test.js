@@ -338,6 +338,8 @@ describe("a plan's answers", () => {
       ),
     );
     assert.deepEqual(rebuilt.notes, ["changed kernels: pool, new"]);
+    const released = plan.diff(edited((_, device) => Object.assign(device, { kernels: "0.1.0" })));
+    assert.deepEqual(released.notes, ["changed kernels: all"]);
   });
 
   test("merging shards in any order gives the whole plan", () => {
