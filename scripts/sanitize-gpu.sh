@@ -11,7 +11,7 @@ export ANYSHAPE_TEST_DEVICE=cuda ANYSHAPE_REQUIRE_GPU=1
 # races inside cuSPARSE, and takes minutes over cuSOLVER, whose names are mangled or hold "xmma" and ours do not.
 check() {
     local log options=(--tool "$2" --error-exitcode 1 --report-api-errors no)
-    [ "$3" = kernels_general ] || options+=(--kernel-name-exclude kernel_name=conv_reference)
+    [ "$3" = conv_kernels_general ] || options+=(--kernel-name-exclude kernel_name=conv_reference)
     [ "$2" = memcheck ] || options+=(--kernel-name-exclude kernel_substring=cusparse)
     [ "$2 $3" != "racecheck fields_dense" ] ||
         options+=(--kernel-name-exclude kernel_substring=_Z --kernel-name-exclude kernel_substring=xmma)

@@ -1,4 +1,4 @@
-# A file for each folder of CUDA convolution families, and some for all families.
+# Tests of all families, and of those that are not convolutions, which tests/conv_kernels has.
 file(GLOB sources CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS sources)
     anyshape_test_program(${source} anyshape_test_support)
@@ -12,8 +12,6 @@ foreach(source IN LISTS sources)
 endforeach()
 anyshape_device_test(kernels_elementwise DEVICES cpu LABELS kernels)
 anyshape_device_test(kernels_types DEVICES cpu LABELS kernels)
-anyshape_device_test(kernels_general DEVICES cpu LABELS kernels)
-anyshape_device_test(kernels_adjoint DEVICES cpu LABELS kernels)
 anyshape_device_test(kernels_recurrence DEVICES cpu LABELS kernels)
 
 if(ANYSHAPE_CUDA AND ANYSHAPE_CUDA_INCLUDE)
