@@ -93,6 +93,24 @@ def test_the_variant_of_the_call_is_checked_and_inputs_may_be_numbers_or_pinned(
         assert check(model, [20], "--pin", f"rate={rate}", code=code)["passes"] == (code == 0)
 
 
+def test_both_sides_draw_the_same_random_numbers():
+    model = save_model("g (float[n] x) => (float[n] y) { noise = RandomNormalLike(x) y = Add(x, noise) }")
+    assert check(model, np.ones(50))["passes"]
+
+
+@pytest.mark.parametrize(("x", "code"), [([2, 0], 0), ([0], 0), ([1.0002], 1), ([2] * 999 + [1.0002], 1)])
+def test_a_size_from_data_must_be_that_of_f32(x, code):
+    """In f16, 1.0002 is 1."""
+    model = save_model("""g (float[n] x) => (float[m] y) <float limit = {1.0001}> {
+        is_kept = Greater(x, limit) y = Compress(x, is_kept)
+    }""")
+    found = check(model, x, code=code)
+    assert [row["verdict"] for row in found["layers"] if row["fused"] == "Size"] == [
+        ["agrees", "departs"][code]
+    ]
+    assert ("depends on data" in found["summary"]) == bool(code)
+
+
 def test_an_empty_call_passes():
     assert check(save_model("g (float[n] x) => (float[n] y) { y = Exp(x) }"), [])["passes"]
 

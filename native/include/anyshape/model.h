@@ -71,7 +71,7 @@ typedef enum as_agreement {
 /* An input, the results of a layer or an output, beside the same in f32. */
 typedef struct as_comparison {
     const char *name;
-    const char *fused; /* a layer's operators, such as "Conv+Relu", or "Input" or "Output" */
+    const char *fused; /* a layer's operators, such as "Conv+Relu", or "Input", "Size" or "Output" */
     as_agreement verdict;
     double
         error; /* ||own - f32's|| / ||f32's||, which may be infinite. For integers, the share that differs. */
@@ -82,7 +82,7 @@ typedef struct as_comparison {
 
 /* Read-only. All that it points to lasts until as_check_destroy. */
 typedef struct as_check {
-    bool passes;         /* the outputs agree and hold no NaN, and nothing overflows */
+    bool passes;         /* the outputs agree and hold no NaN, sizes are equal, and nothing overflows */
     const char *summary; /* for people */
     double tolerance;
     const as_comparison *first;  /* the first of `layers` that overflows or departs, or NULL */

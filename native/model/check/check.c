@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/integer.h"
 #include "native/api/options.h"
 #include "native/model/check/subject.h"
 #include "native/model/input_values.h"
@@ -28,6 +29,7 @@ typedef struct checker {
     const as_network *network; /* the variant that took the call */
     as_comparison *rows;       /* of inputs, layers and outputs */
     int32_t row_count;
+    const as_comparison *other_size; /* the first size from data that differs, or NULL */
 } checker;
 
 static as_status add_row(checker *state, const char *name, const char *fused, as_error *error) {
@@ -81,6 +83,22 @@ static as_status compare_layer(checker *state, int32_t index, bool *is_written, 
     return AS_OK;
 }
 
+/* The sizes from data that a stage has just found. The reference goes on with the other side's. */
+static as_status compare_sizes(checker *state, const as_stage *stage, as_error *error) {
+    as_host_tensor own;
+    as_host_tensor reference;
+    AS_TRY(as_check_subject_read(&state->own, stage->sizes, &own, error));
+    AS_TRY(as_check_subject_read(&state->reference, stage->sizes, &reference, error));
+    for (int32_t i = 0; i < stage[1].axis_count - stage->axis_count; i++) {
+        as_comparison *row = &state->rows[state->row_count];
+        AS_TRY(add_row(state, state->network->axes[stage->axis_count + i], "Size", error));
+        as_compare_tensors((as_host_tensor){AS_I64, (const int64_t *)own.data + i},
+                           (as_host_tensor){AS_I64, (const int64_t *)reference.data + i}, 1, 0, row);
+        state->other_size = state->other_size || row->verdict == AS_AGREES ? state->other_size : row;
+    }
+    return AS_OK;
+}
+
 static as_status compare_all(checker *state, as_error *error) {
     const as_network *network = state->network = state->own.stepper.network;
     const as_network *twin = state->reference.stepper.network;
@@ -91,15 +109,18 @@ static as_status compare_all(checker *state, as_error *error) {
     }
     as_check *check = &state->result->check;
     size_t port_count = (size_t)network->input_count + (size_t)network->output_count;
-    state->rows = AS_NEW(&state->result->arena, as_comparison, port_count + (size_t)network->layer_count);
+    state->rows =
+        AS_NEW(&state->result->arena, as_comparison, port_count + (size_t)network->layer_count + AS_MAX_AXES);
     bool *is_written = AS_NEW(&state->own.arena, bool, (size_t)network->tensor_count);
     if (!state->rows || !is_written) {
         return as_fail_memory(error);
     }
     AS_TRY(compare_ports(state, network->inputs, network->input_count, "Input", error));
-    bool has_run = state->own.stepper.has_run && state->reference.stepper.has_run;
-    for (int32_t i = 0; has_run && i < network->layer_count; i++) {
+    for (int32_t i = 0; i < as_min(state->own.stepper.layer_count, state->reference.stepper.layer_count);
+         i++) {
+        const as_stage *stage = &network->stages[network->layers[i].stage];
         AS_TRY(compare_layer(state, i, is_written, error));
+        AS_TRY(i + 1 == stage->end && stage->sizes != AS_NONE ? compare_sizes(state, stage, error) : AS_OK);
     }
     check->layers = state->rows;
     check->layer_count = state->row_count;
@@ -108,9 +129,10 @@ static as_status compare_all(checker *state, as_error *error) {
     return compare_ports(state, network->outputs, network->output_count, "Output", error);
 }
 
-static as_status sum_up(owned_check *result, as_precision precision, as_error *error) {
+static as_status sum_up(const checker *state, as_precision precision, as_error *error) {
+    owned_check *result = state->result;
     as_text summary = {0};
-    as_judge_check(&result->check, precision, &summary);
+    as_judge_check(&result->check, precision, state->other_size, &summary);
     result->check.summary =
         summary.failed ? NULL : as_arena_string(&result->arena, summary.data, summary.bytes);
     as_text_release(&summary);
@@ -139,7 +161,7 @@ static as_status run_check(checker *state, as_configured_model *configured, cons
     state->reference.imposed_axes = state->own.network->data_axis_count > 0 ? state->own.stepper.axes : NULL;
     AS_TRY(as_check_subject_start(&state->reference, configured, options.inputs, options.input_count, error));
     AS_TRY(compare_all(state, error));
-    return sum_up(state->result, precision, error);
+    return sum_up(state, precision, error);
 }
 
 as_status as_check_model(const as_model *model, const as_model_options *model_options, as_device *device,

@@ -88,13 +88,17 @@ static const as_comparison *find_worst(const as_check *check) {
     return worst;
 }
 
-void as_judge_check(as_check *check, as_precision precision, as_text *summary) {
+void as_judge_check(as_check *check, as_precision precision, const as_comparison *other_size,
+                    as_text *summary) {
     const as_comparison *worst = find_worst(check);
     const as_comparison *overflow = find_first(check->layers, check->layer_count, AS_OVERFLOWS);
     const as_comparison *nan_output = find_nan(check->outputs, check->output_count);
     check->first = find_first(check->layers, check->layer_count, AS_DEPARTS);
-    check->passes = worst->verdict == AS_AGREES && !overflow && !nan_output;
-    if (nan_output) {
+    check->passes = worst->verdict == AS_AGREES && !overflow && !nan_output && !other_size;
+    if (other_size) {
+        as_text_print(summary, "In %s the size \"%s\", which depends on data, is not the %.0f of f32.",
+                      as_precision_name(precision), other_size->name, other_size->largest);
+    } else if (nan_output) {
         const as_comparison *source = find_nan(check->layers, check->layer_count);
         as_text_print(summary, "The output \"%s\" has NaN in f32 too, where the first is in \"%s\".",
                       nan_output->name, (source ? source : nan_output)->name);

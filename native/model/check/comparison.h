@@ -14,7 +14,9 @@ typedef struct as_host_tensor {
 void as_compare_tensors(as_host_tensor own, as_host_tensor reference, int64_t count, double tolerance,
                         as_comparison *row);
 
-/* Sets `first` and `passes` from the rows, and says them in words. */
-void as_judge_check(as_check *check, as_precision precision, as_text *summary);
+/* Sets `first` and `passes` from the rows, and says them in words. `other_size` is NULL, or a size from data
+ * that differs. */
+void as_judge_check(as_check *check, as_precision precision, const as_comparison *other_size,
+                    as_text *summary);
 
 #endif

@@ -60,6 +60,7 @@ static as_status run_call(as_check_subject *subject, call *work, as_error *error
         memcpy(work->axes, subject->imposed_axes, sizeof work->axes);
         as_stepper_impose_sizes(subject->session);
     }
+    as_session_seed_next_call(subject->session, 0); /* both sides must draw the same random numbers */
     const as_results results = {
         sizeof results, subject->pointers + inputs, NULL, work->ports + inputs, make_room, work};
     as_status status = as_session_run_sized(subject->session, work->axes,

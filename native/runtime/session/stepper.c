@@ -9,13 +9,16 @@ void as_stepper_impose_sizes(as_session *session) {
 as_status as_stepper_start(as_session *session, as_stepper *out, as_error *error) {
     as_session *taker = session->last_sized.taker;
     *out = (as_stepper){taker, taker->network, session->last_sized.axes, taker->dispatch->values,
-                        .has_run = true};
+                        .layer_count = 0};
     for (int32_t stage = 0; stage < taker->network->stage_count; stage++) {
         as_route route;
         AS_TRY(as_dispatch_route_evaluated(taker->dispatch, stage, out->axes, AS_FULL_ALIGNMENT_BYTES, &route,
                                            error));
-        out->has_run = out->has_run && route.fits && as_session_is_bound(taker, route.schedule);
+        if (!route.fits || !as_session_is_bound(taker, route.schedule)) {
+            break;
+        }
         out->schedules[stage] = route.schedule;
+        out->layer_count = taker->network->stages[stage].end;
     }
     return AS_OK;
 }

@@ -9,7 +9,7 @@ typedef struct as_stepper {
     as_session *session;          /* of the variant that took the call */
     const as_network *network;    /* that variant */
     const int64_t *axes, *values; /* with those from data */
-    bool has_run;                 /* false if its outputs are empty, so that it left out the last stage */
+    int32_t layer_count; /* that the call ran: it leaves out the last stage if its outputs are empty */
     const as_schedule *schedules[AS_MAX_STAGES];
     int32_t stage, node; /* the next to launch */
 } as_stepper;
