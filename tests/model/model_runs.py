@@ -54,8 +54,9 @@ def load(model, folder, precision="f32"):
 def assert_close(got, want, tolerance=1e-4):
     """Floats to within a share of the largest magnitude; integers and bools exactly, and in their type."""
     assert got.shape == want.shape
-    if got.dtype.kind != "f" or want.dtype.kind != "f":
+    if got.dtype.kind not in "fc" or want.dtype.kind not in "fc":
         np.testing.assert_array_equal(got, want, strict=True)
         return
     allowed = tolerance * np.abs(want[np.isfinite(want)]).max(initial=0)
-    np.testing.assert_allclose(got.astype(np.float64), want, rtol=0, atol=allowed, equal_nan=False)
+    widened = got.astype(np.promote_types(got.dtype, np.float64))
+    np.testing.assert_allclose(widened, want, rtol=0, atol=allowed, equal_nan=False)
