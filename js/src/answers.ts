@@ -50,13 +50,15 @@ export interface ModelVariant {
   /** `node` and `reason` are null where `text` sums up the rules of one axis. */
   rules: { text: string; node: string | null; reason: string | null }[];
   layers: Pick<LayerSummary, "name" | "op" | "fused">[];
+  /** If sizes depend on data. After each stage but the last, the host reads some axes. */
+  stages?: { first_layer: number; layer_count: number; reads: string[]; read_at: string | null }[];
 }
 
 export interface ModelInfo extends ModelVariant {
   name: string;
   precision: Precision;
   /** An axis with an `input` is an element of that input, and no length. */
-  axes: { name: string; input?: string; element?: number }[];
+  axes: { name: string; input?: string; element?: number; from_data?: true }[];
   inputs: FormulaPort[];
   other_variants: ModelVariant[];
   /** What the model lacks in branches whose sizes its rules refuse. A model that cannot run at all throws. */
