@@ -79,6 +79,19 @@ TEST(a_scatter_out_of_range_is_reported_once_and_skipped) {
         (float[]){1, 3, 3, 4}, (float[]){-3, 2, 1, 7});
 }
 
+TEST(a_bad_index_is_reported_to_a_call_of_another_variant) {
+    rig own = open_rig("input x n; s = Squeeze x; i = Cast s to=7; y = Gather 10.0,20.0 i; output y");
+    as_status status = call(&own, (float[]){0, 1, 2, 1});
+    if (as_device_is_gpu(test_device())) {
+        CHECK_OK(status);
+        CHECK_OK(as_device_upload(test_device(), own.x, &(float){0}, sizeof(float), NULL, &test_error));
+        status =
+            as_session_run(own.session, (int64_t[]){1}, (const void *[]){own.x}, &own.y, NULL, &test_error);
+    }
+    check_report(status);
+    close_rig(&own);
+}
+
 /* Cast gives the least and the greatest i64 for the infinities. */
 static const float wild[LENGTH] = {-INFINITY, INFINITY, 0x1p32f, -0x1p31f};
 

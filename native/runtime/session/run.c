@@ -198,6 +198,14 @@ static as_status route_and_submit(as_session *session, int32_t stage, const int6
     }
 }
 
+/* On a GPU, an earlier call may have met a bad index, in whichever variant it took. */
+static as_status check_earlier_indices(as_session *first, as_stream stream, as_error *error) {
+    for (int32_t i = 0; i < AS_MAX_NETWORK_VARIANTS; i++) {
+        AS_TRY(first->variants[i] ? as_index_watch_check(&first->variants[i]->watch, stream, error) : AS_OK);
+    }
+    return AS_OK;
+}
+
 as_status as_session_run_stage(as_session *session, int32_t stage, const int64_t *axes, as_stream stream,
                                as_route *route, as_error *error) {
     const as_network *network = session->network;
@@ -210,7 +218,7 @@ as_status as_session_run_stage(as_session *session, int32_t stage, const int64_t
         return AS_OK;
     }
     session->watch.is_muted = session->first->has_made_up_inputs;
-    AS_TRY(as_index_watch_check(&session->watch, stream, error)); /* of earlier calls on a GPU */
+    AS_TRY(check_earlier_indices(session->first, stream, error));
     AS_TRY(route_and_submit(session, stage, axes, stream, route, error));
     return as_device_is_gpu(session->device) ? AS_OK : as_index_watch_check(&session->watch, stream, error);
 }
