@@ -2,13 +2,11 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/base/integer.h"
 #include "core/families/dense/cudnn_family.h"
 #include "core/network/reach.h"
 #include "core/network/stages.h"
-#include "core/plan/data_ranges.h"
 
 /*
  * How much larger a fixed grid is than the typical number of tiles. The sizes of a group differ in shape, and
@@ -177,6 +175,27 @@ as_status as_group_highest(const as_plan *plan, const as_network *network, int32
     return AS_OK;
 }
 
+static int64_t changing_elements(const as_network *network, int32_t stage, int32_t tensor,
+                                 const int64_t *values) {
+    as_expr elements = network->tensors[tensor].elements;
+    return network->expr_stages[elements] > stage || as_expr_is_constant(&network->exprs, elements, NULL)
+               ? 0
+               : values[elements];
+}
+
+/* In a later stage only its own results count, as what it takes from earlier ones may be far larger. */
+static int64_t largest_tensor(const as_network *network, int32_t stage, const int64_t *values) {
+    int64_t largest = 1;
+    for (int32_t i = 0; stage == 0 && i < network->distinct_shape_count; i++) {
+        largest = as_max(largest, changing_elements(network, stage, network->distinct_shapes[i], values));
+    }
+    for (int32_t i = network->stages[stage].first; stage > 0 && i < network->stages[stage].end; i++) {
+        largest = as_max(
+            largest, changing_elements(network, stage, network->layers[i].operands[AS_OPERAND_OUT], values));
+    }
+    return largest;
+}
+
 static as_status schedule_group(as_dispatch *dispatch, int32_t stage, int32_t group, int64_t *highest,
                                 as_error *error) {
     const as_network *network = dispatch->network;
@@ -187,6 +206,8 @@ static as_status schedule_group(as_dispatch *dispatch, int32_t stage, int32_t gr
     as_schedule *schedule;
     AS_TRY(new_schedule(dispatch, stage, group, &extent, true, &schedule, error));
     dispatch->by_group[stage * plan->group_count + group] = schedule;
+    as_plan_group_box(plan, group, schedule->box);
+    schedule->largest_tensor = largest_tensor(network, stage, dispatch->values);
     assign_graph(dispatch, schedule);
     note_cudnn_winner(dispatch, schedule);
     as_schedule_fits(network, &dispatch->options.target, schedule, highest, 1, &dispatch->placement);
@@ -294,27 +315,6 @@ void as_dispatch_free(as_dispatch *dispatch) {
     }
 }
 
-static int64_t changing_elements(const as_network *network, int32_t stage, int32_t tensor,
-                                 const int64_t *values) {
-    as_expr elements = network->tensors[tensor].elements;
-    return network->expr_stages[elements] > stage || as_expr_is_constant(&network->exprs, elements, NULL)
-               ? 0
-               : values[elements];
-}
-
-/* In a later stage only its own results count, as what it takes from earlier ones may be far larger. */
-static int64_t largest_tensor(const as_network *network, int32_t stage, const int64_t *values) {
-    int64_t largest = 1;
-    for (int32_t i = 0; stage == 0 && i < network->distinct_shape_count; i++) {
-        largest = as_max(largest, changing_elements(network, stage, network->distinct_shapes[i], values));
-    }
-    for (int32_t i = network->stages[stage].first; stage > 0 && i < network->stages[stage].end; i++) {
-        largest = as_max(
-            largest, changing_elements(network, stage, network->layers[i].operands[AS_OPERAND_OUT], values));
-    }
-    return largest;
-}
-
 /* Calls that the plan does not cover share a schedule if their largest tensors are within a factor of two. */
 static as_status route_unplanned(as_dispatch *dispatch, int32_t stage, int32_t alignment_bytes,
                                  as_route *route, as_error *error) {
@@ -339,6 +339,34 @@ static as_status route_unplanned(as_dispatch *dispatch, int32_t stage, int32_t a
     return AS_OK;
 }
 
+static bool contains(const as_interval *box, const int64_t *axes, int32_t count) {
+    bool all = true;
+    for (int32_t i = 0; i < count; i++) {
+        all = all && axes[i] >= box[i].low && axes[i] <= box[i].high;
+    }
+    return all;
+}
+
+/*
+ * A stage may not know all axes, and its work follows only some of those that it knows. So it takes the group
+ * that was timed at the least size that covers its own, among those whose schedules hold for its axes.
+ */
+static const as_schedule *find_by_size(const as_dispatch *dispatch, int32_t stage, const int64_t *axes) {
+    int32_t group_count = dispatch->options.plan->group_count;
+    int64_t size = largest_tensor(dispatch->network, stage, dispatch->values);
+    const as_schedule *best = NULL;
+    for (int32_t group = 0; group < group_count; group++) {
+        const as_schedule *other = dispatch->by_group[stage * group_count + group];
+        if (other && contains(other->box, axes, dispatch->network->stages[stage].axis_count) &&
+            (!best || (best->largest_tensor < size ? other->largest_tensor > best->largest_tensor
+                                                   : other->largest_tensor >= size &&
+                                                         other->largest_tensor < best->largest_tensor))) {
+            best = other;
+        }
+    }
+    return best;
+}
+
 as_status as_dispatch_route(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
                             as_route *out, as_error *error) {
     AS_TRY(as_network_evaluate(dispatch->network, axes, dispatch->values, error));
@@ -349,15 +377,11 @@ as_status as_dispatch_route(as_dispatch *dispatch, const int64_t *axes, int32_t 
 as_status as_dispatch_route_evaluated(as_dispatch *dispatch, int32_t stage, const int64_t *axes,
                                       int32_t alignment_bytes, as_route *out, as_error *error) {
     const as_plan *plan = dispatch->options.plan;
-    int32_t known_count = dispatch->network->stages[stage].axis_count;
-    int64_t guessed[AS_MAX_AXES];
-    if (plan && known_count < dispatch->network->axis_count) {
-        axes = memcpy(guessed, axes, (size_t)known_count * sizeof *axes);
-        as_plan_guess_axes(plan, known_count, guessed);
-    }
-    bool in_ranges = plan && as_plan_in_ranges(plan, axes);
-    const as_schedule *schedule =
-        in_ranges ? dispatch->by_group[stage * plan->group_count + as_plan_group(plan, axes)] : NULL;
+    bool in_ranges = plan && contains(plan->ranges, axes, dispatch->network->stages[stage].axis_count);
+    const as_schedule *schedule = !in_ranges ? NULL
+                                  : dispatch->network->data_axis_count > 0
+                                      ? find_by_size(dispatch, stage, axes)
+                                      : dispatch->by_group[as_plan_group(plan, axes)];
     if (!schedule) {
         *out = (as_route){.unplanned = !plan       ? "there is no plan"
                                        : in_ranges ? "the plan holds their group to be unreachable"

@@ -36,6 +36,11 @@ typedef struct as_schedule {
     uint64_t topology; /* a hash of what a graph update cannot change */
     int32_t graph;     /* which of the session's graphs runs it; AS_NONE for plain launches */
 
+    /* Of a group's first schedule: the axes for which it holds, and its size at the group's largest sample.
+     */
+    as_interval box[AS_MAX_AXES];
+    int64_t largest_tensor;
+
     int32_t alignment_bytes;       /* that it needs of the caller's pointers */
     struct as_schedule *unaligned; /* for calls that lack it; NULL if it needs none */
     bool prefers_cudnn;            /* the winner is this engine, and the launches are its stand-in */

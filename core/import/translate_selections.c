@@ -36,11 +36,15 @@ static as_value *index_along(as_ir *ir, as_value *places, const as_shape *shape,
     return d == 0 ? index : as_ir_binary(ir, AS_EW_FMOD, index, size_value(ir, length));
 }
 
-/* A scalar counts as a list of one, as in ONNX Runtime and NumPy. */
+/* A scalar has no indices, as in PyTorch and ONNX's text. ONNX Runtime gives it one. */
 void as_translate_nonzero(const as_translation *t) {
     as_ir *ir = t->ir;
-    as_value *x = t->inputs[0]->rank > 0 ? t->inputs[0] : flattened(ir, t->inputs[0]);
+    as_value *x = t->inputs[0];
     as_value *places = find_places(ir, x);
+    if (x->rank == 0) {
+        t->outputs[0] = as_ir_expand(ir, as_ir_scalar(ir, AS_I64, 0), &(as_shape){2, {0, places->dims[0]}});
+        return;
+    }
     as_value *rows[AS_MAX_RANK];
     for (int32_t d = 0; d < x->rank; d++) {
         rows[d] = as_ir_unsqueeze(ir, index_along(ir, places, &x->shape, d), 0);

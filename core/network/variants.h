@@ -21,7 +21,7 @@ as_status as_variants_evaluate(const as_network *first, const int64_t *axes, int
 as_status as_variants_evaluate_given(const as_network *first, const int64_t *axes, int64_t *values,
                                      const as_network **out, as_error *error);
 
-/* The variant's place in the list, from 0. */
+/* The variant's place in the list, from 0. For NULL, how many there are. */
 int32_t as_variants_index(const as_network *first, const as_network *variant);
 
 /* Whether the two lists are compiled alike, as far as their fingerprints tell. */

@@ -1,6 +1,5 @@
 #include "core/plan/data_ranges.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "core/network/reach.h"
@@ -78,41 +77,4 @@ as_status as_default_data_ranges(const as_network *network, uint32_t named, as_i
     }
     free(bounds);
     return AS_OK;
-}
-
-/* From 0 at the low ends of their ranges to 1 at the high ends. */
-static double mean_share(const as_plan *plan, int32_t known_count, const int64_t *axes) {
-    double sum = 0;
-    int32_t count = 0;
-    for (int32_t i = 0; i < known_count; i++) {
-        as_interval range = plan->ranges[i];
-        if (range.low < range.high && as_bucketed_axes(plan) >> i & 1) {
-            sum += (double)(as_clamp(axes[i], range.low, range.high) - range.low) /
-                   (double)(range.high - range.low);
-            count++;
-        }
-    }
-    return count > 0 ? sum / count : 1;
-}
-
-/* False if the rules leave that group no size. */
-static bool try_share(const as_plan *plan, int32_t known_count, double share, int64_t *axes) {
-    for (int32_t i = known_count; i < plan->network->axis_count; i++) {
-        as_interval range = plan->ranges[i];
-        int64_t value = range.low + (int64_t)ceil(share * (double)(range.high - range.low));
-        axes[i] = as_clamp(as_max(value, 1), range.low, range.high);
-    }
-    return !as_plan_in_ranges(plan, axes) || plan->samples[as_plan_group(plan, axes)].count > 0;
-}
-
-void as_plan_guess_axes(const as_plan *plan, int32_t known_count, int64_t *axes) {
-    const int halvings = 42;
-    if (try_share(plan, known_count, mean_share(plan, known_count, axes), axes)) {
-        return;
-    }
-    for (int i = 0; i <= halvings; i++) {
-        if (try_share(plan, known_count, ldexp(1, -i), axes)) {
-            return;
-        }
-    }
 }

@@ -1,4 +1,4 @@
-/* What a plan assumes of the axes that depend on data. */
+/* The default ranges of the axes that depend on data. */
 #ifndef AS_PLAN_DATA_RANGES_H
 #define AS_PLAN_DATA_RANGES_H
 
@@ -11,11 +11,5 @@
  */
 as_status as_default_data_ranges(const as_network *network, uint32_t named, as_interval *ranges,
                                  as_error *error);
-
-/*
- * Sets the axes from `known_count` on, which a call has not read yet, so that the call has a group. Each is
- * put as far along its range as the known lengths are, since that is where the groups were timed.
- */
-void as_plan_guess_axes(const as_plan *plan, int32_t known_count, int64_t *axes);
 
 #endif

@@ -141,15 +141,6 @@ static inline int64_t as_axes_product(const int64_t *axes, uint32_t bits) {
     return product;
 }
 
-/* A bit for each axis that is in some feature. */
-static inline uint32_t as_bucketed_axes(const as_plan *plan) {
-    uint32_t axes = 0;
-    for (int32_t f = 0; f < plan->grouping->feature_count; f++) {
-        axes |= plan->feature_axes[f];
-    }
-    return axes;
-}
-
 /* The values that fall in a bucket: from 0 in the first, and up to INT64_MAX in the open one. */
 static inline as_interval as_bucket_span(const as_feature *feature, int32_t bucket) {
     return (as_interval){bucket > 0 ? feature->bounds[bucket - 1] + 1 : 0,

@@ -212,9 +212,18 @@ static void confirm(sampler *s, const as_group_samples *joined, as_group_samples
     }
 }
 
+/* A bit for each axis that is in some feature. */
+static uint32_t bucketed_axes(const as_plan *plan) {
+    uint32_t axes = 0;
+    for (int32_t f = 0; f < plan->grouping->feature_count; f++) {
+        axes |= plan->feature_axes[f];
+    }
+    return axes;
+}
+
 /* The samples of the axes that are in no feature. */
 static bool sample_free_axes(sampler *s, as_group_samples *out) {
-    uint32_t bucketed = as_bucketed_axes(s->plan);
+    uint32_t bucketed = bucketed_axes(s->plan);
     bool found = true;
     for (int32_t i = 0; i < s->axis_count; i++) {
         as_group_samples one = {0};
@@ -279,7 +288,7 @@ static as_status sample_only_variant(as_arena *scratch, sampler *s, as_error *er
 /* The axes from data that are in no feature. Most are counts, which the other axes bound from above. */
 static uint32_t loose_axes(const as_plan *plan) {
     const as_network *network = plan->network;
-    return ((1u << network->axis_count) - (1u << as_given_axis_count(network))) & ~as_bucketed_axes(plan);
+    return ((1u << network->axis_count) - (1u << as_given_axis_count(network))) & ~bucketed_axes(plan);
 }
 
 /* Raises an axis by `share` of the way to the most that the network accepts with the others as they are. */

@@ -287,7 +287,7 @@ static as_status put_call(as_query *query, const as_dispatch *dispatch, const as
     const as_network *network = dispatch->network;
     const as_routed_call *call = &calls[as_last_stage(network)];
     as_json_writer *out = query->out;
-    int32_t group = as_plan_group(query->plan, call->axes);
+    int32_t group = as_call_group(query->plan, call);
     double total_us = 0;
     double slowest_us = -1;
     int32_t slowest = AS_NONE;
@@ -335,21 +335,6 @@ static as_status find_variant(as_query *query, const int64_t *axes, const as_pla
     return AS_OK;
 }
 
-/* An outline goes with the summary, whose layers are those of the first variant. */
-static as_status turn_to_call(as_query *query, const int64_t *axes, bool is_outline) {
-    const as_plan *variant = query->plan;
-    AS_TRY(find_variant(query, axes, &variant));
-    if (variant != query->plan && is_outline) {
-        return as_fail(query->error, AS_INVALID_SIZE, "sizes",
-                       "these sizes take variant %d of the network, which `anyshape-plan explain` describes",
-                       as_variants_index(variant->first_network, variant->network));
-    }
-    if (variant != query->plan) {
-        as_query_turn_to(query, variant, query->device);
-    }
-    return AS_OK;
-}
-
 static as_status make_earlier_call(as_query *query, fresh_session *session, as_routed_call *calls) {
     const as_plan *variant = query->plan;
     AS_TRY(find_variant(query, calls->axes, &variant));
@@ -364,7 +349,11 @@ static as_status explain(as_query *query, fresh_session *session, bool is_outlin
     as_routed_call to[AS_MAX_STAGES] = {0};
     AS_TRY(as_request_call(query, "sizes", NULL, to->axes));
     AS_TRY(as_request_call(query, "from", to->axes, from->axes));
-    AS_TRY(turn_to_call(query, to->axes, is_outline));
+    const as_plan *variant;
+    AS_TRY(find_variant(query, to->axes, &variant));
+    if (variant != query->plan) {
+        as_query_turn_to(query, variant, query->device);
+    }
     AS_TRY(start_session(query, session));
     AS_TRY(has_from ? make_earlier_call(query, session, from) : AS_OK);
     AS_TRY(make_call(query, session, to));

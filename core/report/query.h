@@ -54,6 +54,8 @@ as_status as_request_sizes(as_query *query, const as_network *network, const as_
 /* The sizes `key` of a call of the plan. Axes that are left out are as in `like`, or else must be fixed. */
 as_status as_request_call(as_query *query, const char *key, const int64_t *like, int64_t *axes);
 as_status as_request_device(as_query *query);
+/* Turns from the plan to its variant of the network numbered "variant", by default the first. */
+as_status as_request_variant(as_query *query);
 /* The first of that kind among the documents after the first, or NULL. */
 as_document *as_request_document(const as_query *query, as_document_kind kind);
 
@@ -120,6 +122,8 @@ typedef struct as_routed_call {
 
 /* "graph", "launches", "cudnn" or "nothing". */
 const char *as_call_mode(const as_routed_call *call);
+/* The group whose kernels run it, or else the one that its axes fall in. */
+int32_t as_call_group(const as_plan *plan, const as_routed_call *call);
 /* What a session does between two calls with the same pointers. */
 void as_put_transition(as_json_writer *out, const char *key, const as_dispatch *dispatch,
                        const as_routed_call *from, const as_routed_call *to);

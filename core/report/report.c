@@ -40,31 +40,32 @@ static const struct {
     uint32_t first_kinds, other_kinds; /* of the documents */
     int32_t least_others, most_others;
     as_status (*answer)(as_query *query);
+    bool takes_variant; /* the request may name a variant of the plan's network */
 } queries[] = {
-    {"summary", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_plan_summary},
-    {"text", AS_DOCUMENT_PLAN, 0, 0, 0, query_plan_text},
-    {"group_map", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_group_map},
-    {"candidates", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_candidates},
-    {"explain", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_explain},
-    {"outline", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_outline},
-    {"graph", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_graph},
-    {"shapes", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_shapes},
-    {"nearest", AS_DOCUMENT_PLAN, 0, 0, 0, as_query_nearest},
-    {"coverage", AS_DOCUMENT_PLAN, AS_DOCUMENT_TRACE, 1, 1, as_query_coverage},
-    {"diff", AS_DOCUMENT_PLAN, AS_DOCUMENT_PLAN, 1, 1, as_query_diff},
-    {"merge", AS_DOCUMENT_PLAN, AS_DOCUMENT_PLAN, 0, ANY_COUNT, query_merge},
-    {"check", CHECKED_KINDS, AS_DOCUMENT_TRACE | AS_DOCUMENT_MODEL, 0, 2, as_query_check},
-    {"groups", AS_DOCUMENT_PLAN | AS_DOCUMENT_GROUPING, 0, 0, 0, as_query_groups},
-    {"updates", AS_DOCUMENT_UPDATE_PLAN, 0, 0, 0, as_query_updates},
-    {"summary", AS_DOCUMENT_TRACE, 0, 0, 0, as_query_trace_summary},
-    {"histogram", AS_DOCUMENT_TRACE, 0, 0, 0, as_query_histogram},
-    {"score", AS_DOCUMENT_TRACE, 0, 0, 0, as_query_score},
-    {"advise", AS_DOCUMENT_TRACE, 0, 0, 0, as_query_advise},
-    {"summary", AS_DOCUMENT_MODEL, 0, 0, 0, as_query_model_summary},
-    {"info", AS_DOCUMENT_MODEL, 0, 0, 0, as_query_model_info},
-    {"ranges", AS_DOCUMENT_MODEL, 0, 0, 0, as_query_model_ranges},
-    {"plan", AS_DOCUMENT_MODEL, 0, 0, 0, as_query_model_plan},
-    {"value", AS_DOCUMENT_JSON, 0, 0, 0, query_value},
+    {"summary", AS_DOCUMENT_PLAN, 0, 0, 0, .answer = as_query_plan_summary, .takes_variant = true},
+    {"text", AS_DOCUMENT_PLAN, 0, 0, 0, .answer = query_plan_text},
+    {"group_map", AS_DOCUMENT_PLAN, 0, 0, 0, .answer = as_query_group_map, .takes_variant = true},
+    {"candidates", AS_DOCUMENT_PLAN, 0, 0, 0, .answer = as_query_candidates, .takes_variant = true},
+    {"explain", AS_DOCUMENT_PLAN, 0, 0, 0, .answer = as_query_explain},
+    {"outline", AS_DOCUMENT_PLAN, 0, 0, 0, .answer = as_query_outline},
+    {"graph", AS_DOCUMENT_PLAN, 0, 0, 0, .answer = as_query_graph, .takes_variant = true},
+    {"shapes", AS_DOCUMENT_PLAN, 0, 0, 0, .answer = as_query_shapes, .takes_variant = true},
+    {"nearest", AS_DOCUMENT_PLAN, 0, 0, 0, .answer = as_query_nearest},
+    {"coverage", AS_DOCUMENT_PLAN, AS_DOCUMENT_TRACE, 1, 1, .answer = as_query_coverage},
+    {"diff", AS_DOCUMENT_PLAN, AS_DOCUMENT_PLAN, 1, 1, .answer = as_query_diff},
+    {"merge", AS_DOCUMENT_PLAN, AS_DOCUMENT_PLAN, 0, ANY_COUNT, .answer = query_merge},
+    {"check", CHECKED_KINDS, AS_DOCUMENT_TRACE | AS_DOCUMENT_MODEL, 0, 2, .answer = as_query_check},
+    {"groups", AS_DOCUMENT_PLAN | AS_DOCUMENT_GROUPING, 0, 0, 0, .answer = as_query_groups},
+    {"updates", AS_DOCUMENT_UPDATE_PLAN, 0, 0, 0, .answer = as_query_updates},
+    {"summary", AS_DOCUMENT_TRACE, 0, 0, 0, .answer = as_query_trace_summary},
+    {"histogram", AS_DOCUMENT_TRACE, 0, 0, 0, .answer = as_query_histogram},
+    {"score", AS_DOCUMENT_TRACE, 0, 0, 0, .answer = as_query_score},
+    {"advise", AS_DOCUMENT_TRACE, 0, 0, 0, .answer = as_query_advise},
+    {"summary", AS_DOCUMENT_MODEL, 0, 0, 0, .answer = as_query_model_summary},
+    {"info", AS_DOCUMENT_MODEL, 0, 0, 0, .answer = as_query_model_info},
+    {"ranges", AS_DOCUMENT_MODEL, 0, 0, 0, .answer = as_query_model_ranges},
+    {"plan", AS_DOCUMENT_MODEL, 0, 0, 0, .answer = as_query_model_plan},
+    {"value", AS_DOCUMENT_JSON, 0, 0, 0, .answer = query_value},
 };
 
 static bool row_fits(size_t row, const char *name, const as_query *query) {
@@ -87,6 +88,7 @@ static as_status answer(as_query *query, const char *request, size_t request_byt
         if (row_fits(row, name, query)) {
             query->plan = query->documents[0]->plan;
             AS_TRY(query->plan ? as_request_device(query) : AS_OK);
+            AS_TRY(queries[row].takes_variant ? as_request_variant(query) : AS_OK);
             AS_TRY(queries[row].answer(query));
             return as_json_finish(query->out, "the answer", error);
         }

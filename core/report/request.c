@@ -1,6 +1,7 @@
 /* Reading a query's arguments. */
 #include <string.h>
 
+#include "core/network/variants.h"
 #include "core/plan/internal.h"
 #include "core/report/query.h"
 #include "core/trace/cells.h"
@@ -130,6 +131,16 @@ as_status as_request_device(as_query *query) {
     AS_TRY(
         as_request_int32(query, "device", 0, (int32_t)as_max(query->plan->device_count - 1, 0), 0, &index));
     query->device = index < query->plan->device_count ? &query->plan->devices[index] : NULL;
+    return AS_OK;
+}
+
+as_status as_request_variant(as_query *query) {
+    int32_t index;
+    AS_TRY(
+        as_request_int32(query, "variant", 0, as_variants_index(query->plan->network, NULL) - 1, 0, &index));
+    if (index > 0) {
+        as_query_turn_to(query, as_plan_of_variant(query->plan, index), query->device);
+    }
     return AS_OK;
 }
 

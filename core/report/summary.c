@@ -2,6 +2,7 @@
 #include "core/base/dtype.h"
 #include "core/import/onnx.h"
 #include "core/network/stages.h"
+#include "core/network/variants.h"
 #include "core/plan/data_ranges.h"
 #include "core/plan/internal.h"
 #include "core/report/info.h"
@@ -100,7 +101,8 @@ as_status as_query_plan_summary(as_query *query) {
     as_plan_write_ranges(plan, out);
     put_features(out, plan);
     as_json_put_integer(out, "group_count", plan->group_count);
-    put_devices(out, plan);
+    as_json_put_integer(out, "variant_count", as_variants_index(plan->first_network, NULL));
+    put_devices(out, query->documents[0]->plan);
     as_json_close(out);
     return AS_OK;
 }

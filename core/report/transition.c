@@ -29,6 +29,11 @@ const char *as_call_mode(const as_routed_call *call) {
     return schedule->prefers_cudnn ? "cudnn" : schedule->graph == AS_NONE ? "launches" : "graph";
 }
 
+int32_t as_call_group(const as_plan *plan, const as_routed_call *call) {
+    const as_schedule *schedule = call->route.schedule;
+    return schedule && schedule->group != AS_NONE ? schedule->group : as_plan_group(plan, call->axes);
+}
+
 static void begin_change(node_update *changes, const char *key) {
     if (!changes->is_open) {
         as_json_open_object(changes->out, NULL, AS_JSON_INLINE);
@@ -180,7 +185,7 @@ void as_put_transition(as_json_writer *out, const char *key, const as_dispatch *
     verdict result = judge(from, to);
     as_json_open_object(out, key, AS_JSON_LINES);
     as_put_sizes(out, "sizes", dispatch->network, from->axes);
-    as_json_put_integer(out, "group_id", as_plan_group(dispatch->options.plan, from->axes));
+    as_json_put_integer(out, "group_id", as_call_group(dispatch->options.plan, from));
     as_json_put_string(out, "action", result.action);
     as_json_put_string(out, "reason", result.reason);
     as_json_open_array(out, "patches", AS_JSON_LINES);

@@ -44,6 +44,15 @@ export interface FormulaPort {
   dims: (Integer | string)[];
 }
 
+/** Layers that run as one graph, in a network whose sizes depend on data. */
+export interface Stage {
+  first_layer: number;
+  layer_count: number;
+  /** The axes that the host reads once it has run, and the node that first needs them. None in the last. */
+  reads: string[];
+  read_at: string | null;
+}
+
 /** The model as it runs at the sizes that satisfy `rules`. */
 export interface ModelVariant {
   outputs: FormulaPort[];
@@ -51,7 +60,7 @@ export interface ModelVariant {
   rules: { text: string; node: string | null; reason: string | null }[];
   layers: Pick<LayerSummary, "name" | "op" | "fused">[];
   /** If sizes depend on data. After each stage but the last, the host reads some axes. */
-  stages?: { first_layer: number; layer_count: number; reads: string[]; read_at: string | null }[];
+  stages?: Stage[];
 }
 
 export interface ModelInfo extends ModelVariant {
@@ -102,6 +111,8 @@ export interface PlanSummary extends NetworkSummary {
   ranges: Record<string, Range>;
   features: Feature[];
   group_count: number;
+  /** Of the network. The outputs and layers are those of one of them, by default the first. */
+  variant_count: number;
   devices: Device[];
 }
 
@@ -225,7 +236,24 @@ export interface Transition {
   patches: Patch[];
 }
 
-export interface Explanation {
+/** What runs a call, or one of its stages. */
+export interface Route {
+  /** Null, or why the cost model chose. */
+  unplanned: string | null;
+  /** The pointers are not aligned as the winners need. */
+  falls_back: boolean;
+  runs: "graph" | "launches" | "cudnn" | "nothing";
+  graph: number | null;
+  node_count: number;
+}
+
+export interface ExplainedStage extends Stage, Route {
+  /** Null if the plan has no group for it. */
+  group_id: number | null;
+}
+
+/** Where there are `stages`, the group, the route and `from` are those of the last. */
+export interface Explanation extends Route {
   /** Null for a plan without timings, which is explained for an H100 by the cost model. */
   device: string | null;
   sizes: Sizes;
@@ -234,13 +262,7 @@ export interface Explanation {
   group_id: number;
   group_label: string;
   in_ranges: boolean;
-  /** Null, or why the cost model chose. */
-  unplanned: string | null;
-  /** The pointers are not aligned as the winners need. */
-  falls_back: boolean;
-  runs: "graph" | "launches" | "cudnn" | "nothing";
-  graph: number | null;
-  node_count: number;
+  stages?: ExplainedStage[];
   arena_bytes: Integer;
   us: number;
   layers: ExplainedLayer[];

@@ -23,6 +23,11 @@ export interface DeviceOption {
   device?: number | string | undefined;
 }
 
+export interface VariantOption {
+  /** Of the network, as an explanation numbers them. By default, the first. */
+  variant?: number | undefined;
+}
+
 export interface ExplainOptions extends DeviceOption {
   /** The call before. Axes that it leaves out are as in this one. */
   from?: SizesGiven | undefined;
@@ -42,8 +47,8 @@ export interface CheckOptions extends DeviceOption {
 export class Plan extends Grouped {
   readonly kind = "plan";
 
-  summary(): PlanSummary {
-    return this.ask({ query: "summary" });
+  summary({ variant }: VariantOption = {}): PlanSummary {
+    return this.ask({ query: "summary", variant });
   }
 
   /** Warnings, for every device unless one is named. It throws where a session would refuse the plan. */
@@ -54,12 +59,13 @@ export class Plan extends Grouped {
   }
 
   /** Every group by id, for one layer or for all together. */
-  groupMap(options: DeviceOption & { layer?: number | undefined } = {}): GroupState[] {
-    return this.ask({ query: "group_map", device: options.device, layer: options.layer });
+  groupMap(options: DeviceOption & VariantOption & { layer?: number | undefined } = {}): GroupState[] {
+    const { device, layer, variant } = options;
+    return this.ask({ query: "group_map", device, layer, variant });
   }
 
-  candidates(layer: number, group: number, options: DeviceOption = {}): Candidates {
-    return this.ask({ query: "candidates", layer, group, device: options.device });
+  candidates(layer: number, group: number, options: DeviceOption & VariantOption = {}): Candidates {
+    return this.ask({ query: "candidates", layer, group, device: options.device, variant: options.variant });
   }
 
   /** What a new session does for a call. An axis whose range is one value may be left out. */
@@ -80,13 +86,13 @@ export class Plan extends Grouped {
   }
 
   /** Which tensors each layer reads and writes. */
-  graph(): Graph {
-    return this.ask({ query: "graph" });
+  graph({ variant }: VariantOption = {}): Graph {
+    return this.ask({ query: "graph", variant });
   }
 
   /** The dimensions of each of the graph's tensors, in the order of memory. */
-  shapes(sizes: SizesGiven): number[][] {
-    return this.ask({ query: "shapes", sizes });
+  shapes(sizes: SizesGiven, { variant }: VariantOption = {}): number[][] {
+    return this.ask({ query: "shapes", sizes, variant });
   }
 
   /** How the trace's calls fall on the groups. `sizes` is for axes that it has no column of. */

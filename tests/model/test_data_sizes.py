@@ -134,6 +134,11 @@ def test_nonzero(tmp_path, kind):
     assert_as_onnx_runtime(parse(f"g ({kind}[a, b, c] x) => (y) {{ y = NonZero(x) }}"), tmp_path, *calls)
 
 
+def test_a_scalar_has_no_indices(tmp_path):
+    call = load(parse("g (float x) => (y) { y = NonZero(x) }"), tmp_path)
+    assert [call(np.float32(x))[0].shape for x in (3, 0)] == [(0, 1), (0, 0)]
+
+
 @pytest.mark.parametrize("axis", ["", "<axis = 0>", "<axis = -1>"])
 def test_compress(tmp_path, axis):
     model = parse(f"g (float[a, b] x, bool[c] keep) => (y) {{ y = Compress{axis}(x, keep) }}")

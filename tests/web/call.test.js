@@ -1,8 +1,8 @@
 // A call in the inspector: its size, the size before, and its layers.
 import assert from "node:assert/strict";
-import { file, planText } from "../js/support.js";
-import { pick } from "./browser.js";
-import { plan, planPath, TEXT } from "./fixtures.js";
+import { command, file, planText } from "../js/support.js";
+import { pick, showTab } from "./browser.js";
+import { anyshape, onnxModel, plan, planPath, TEXT } from "./fixtures.js";
 import { pageTests, rowsOf, setSizes, textOf, type } from "./page.js";
 
 const test = pageTests([planPath]);
@@ -138,4 +138,39 @@ test("a floor above the measured time is explained", async (page) => {
   assert.match(await textOf(page, "Roofline"), /% of the best time$/);
   await pick(page, slowed(10));
   assert.match(await textOf(page, "Roofline"), /\d{3}\.\d% of the best time .* fit in the 1 GiB cache/);
+});
+
+test("a call shows its stages, and the layers of the variant that it takes", async (page) => {
+  const bytes = onnxModel(["n"], {}, [
+    ["NonZero", ["x"], "places"],
+    ["Gather", ["x", "places"], "row"],
+    ["Squeeze", ["row"], "kept"],
+    ["Neg", ["kept"], "y"],
+  ]);
+  const staged = anyshape.open(bytes, "staged.onnx").plan({ ranges: { n: { min: 1, max: 90 } } });
+  const path = file("staged.plan.json", staged.text());
+  assert.match(
+    command(["explain", path, "n=50", "size_1=1"]).stdout,
+    /takes variant 1 .*runs in 2 stages.*\nstage 0 in group \d+ replays .*the host waits, and reads size_1\n\nstage 1 /s,
+  );
+  await pick(page, path);
+  for (const [size_1, variant] of [
+    [7, 0],
+    [1, 1],
+  ]) {
+    await setSizes(page, { n: 50, size_1 });
+    const { layers, stages } = staged.explain({ n: 50, size_1 });
+    const facts = await textOf(page, "Call");
+    assert.match(facts, new RegExp(`Variant\\s*${variant}, of 0 to 1`));
+    assert.match(facts, /Stage 0\s*a graph of \d+ nodes, group \d+,\s*then the host reads size_1/);
+    assert.doesNotMatch(facts, /nearest/);
+    assert.deepEqual(
+      (await rowsOf(page, "Layers")).map((row) => [row[1], row[2]]),
+      layers.map(({ name }, index) => [name, index < stages[1].first_layer ? "0" : "1"]),
+    );
+  }
+  for (const tab of ["Graph", "Groups"]) {
+    await showTab(page, tab);
+    assert.match(await textOf(page, "Call"), /Variant\s*1/);
+  }
 });

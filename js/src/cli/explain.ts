@@ -1,4 +1,4 @@
-import type { ExplainedLayer, Explanation, Launch, Transition } from "../index.js";
+import type { ExplainedLayer, ExplainedStage, Explanation, Launch, Route, Transition } from "../index.js";
 import { type Arguments, parseSizes } from "./arguments.js";
 import { type Command, DEVICE_OPTION } from "./command.js";
 import { openFile } from "./files.js";
@@ -48,13 +48,29 @@ function describeTransition(from: Transition, layers: ExplainedLayer[]): string[
   ];
 }
 
-function describe(answer: Explanation): string[] {
-  const runs = {
-    graph: `replays a graph of ${counted(answer.node_count, "node")}`,
-    launches: `launches ${counted(answer.node_count, "kernel")}`,
+function describeRoute({ runs, node_count }: Route): string {
+  return {
+    graph: `replays a graph of ${counted(node_count, "node")}`,
+    launches: `launches ${counted(node_count, "kernel")}`,
     cudnn: "runs on cuDNN",
     nothing: "has no results, so nothing runs",
-  }[answer.runs];
+  }[runs];
+}
+
+function describeStage(stage: ExplainedStage, index: number, layers: ExplainedLayer[]): string[] {
+  const group = stage.group_id === null ? "" : ` in group ${stage.group_id}`;
+  const unplanned = stage.unplanned ? `; the cost model chooses, as ${stage.unplanned}` : "";
+  return [
+    "",
+    `stage ${index}${group} ${describeRoute(stage)}${unplanned}`,
+    ...layers.slice(stage.first_layer, stage.first_layer + stage.layer_count).flatMap(describeLayer),
+    ...(stage.reads.length > 0 ? ["", `the host waits, and reads ${stage.reads.join(", ")}`] : []),
+  ];
+}
+
+function describe(answer: Explanation): string[] {
+  const { stages, layers } = answer;
+  const runs = stages ? `runs in ${counted(stages.length, "stage")}` : describeRoute(answer);
   return [
     `${assignments(Object.entries(answer.sizes))} on ${answer.device ?? "an H100 (the plan has no timings)"}`,
     ...(answer.variant > 0 ? [`the call takes variant ${answer.variant} of the network`] : []),
@@ -62,8 +78,9 @@ function describe(answer: Explanation): string[] {
     ...(answer.unplanned ? [`the cost model chooses for these sizes, as ${answer.unplanned}`] : []),
     ...(answer.falls_back ? ["the pointers are not aligned as the winners need, so other kernels run"] : []),
     `the call ${runs}; the layers add up to ${time(answer.us)}; the arena has ${byteSize(answer.arena_bytes)}`,
-    ...answer.layers.flatMap(describeLayer),
-    ...(answer.from ? describeTransition(answer.from, answer.layers) : []),
+    ...(stages?.flatMap((stage, index) => describeStage(stage, index, layers)) ??
+      layers.flatMap(describeLayer)),
+    ...(answer.from ? describeTransition(answer.from, layers) : []),
   ];
 }
 

@@ -27,6 +27,10 @@ export interface PlanFile {
   summary: PlanSummary;
   /** Two sizes to start from, and the slowest layer there. They are accepted unless no group has a sample. */
   start: { sizes: Sizes; from: Sizes; layer: number | undefined };
+  /** The variant of the network that `summary` describes. */
+  variant: number;
+  /** The summaries of all variants. */
+  variants: PlanSummary[];
   /** The ONNX model that it was made from. */
   modelId?: number;
 }
@@ -99,9 +103,9 @@ function startOf(plan: Plan, summary: PlanSummary): PlanFile["start"] {
 /** Where the network refuses a size, as it may all but multiples of 32, the nearest stands in. */
 function outlineNearest(
   plan: Plan,
-  { device, sizes, from, layer }: CallQuestion,
+  { device, sizes, from, layer: wanted }: CallQuestion,
 ): Pick<Call, "explanation" | "refusal"> {
-  const exact = attempt(() => plan.outline(sizes, { device, from, layer }));
+  const exact = attempt(() => plan.outline(sizes, { device, from, layer: wanted }));
   if (!(exact instanceof AnyshapeError)) {
     return { explanation: exact, refusal: null };
   }
@@ -110,6 +114,9 @@ function outlineNearest(
   if (!nearest) {
     throw alone;
   }
+  // The layer was chosen in a variant that may have more.
+  const { layers } = alone instanceof Error ? plan.outline(nearest, { device }) : alone;
+  const layer = wanted !== undefined && wanted < layers.length ? wanted : undefined;
   const stepped = attempt(() =>
     plan.outline(nearest, { device, from: plan.nearest(from) ?? undefined, layer }),
   );
@@ -173,21 +180,21 @@ export class Service {
     const plan = this.#get(id, "plan");
     const { explanation, refusal } = outlineNearest(plan, question);
     const { device, group = explanation.group_id } = question;
-    const layer = explanation.focus_layer;
+    const { focus_layer: layer, variant } = explanation;
     return {
       explanation,
       refusal,
-      shapes: question.needsShapes ? plan.shapes(explanation.sizes) : undefined,
-      work: layer === undefined ? undefined : plan.candidates(layer, group, { device }),
+      shapes: question.needsShapes ? plan.shapes(explanation.sizes, { variant }) : undefined,
+      work: layer === undefined ? undefined : plan.candidates(layer, group, { device, variant }),
     };
   }
 
-  graph(id: number) {
-    return this.#get(id, "plan").graph();
+  graph(id: number, variant: number) {
+    return this.#get(id, "plan").graph({ variant });
   }
 
-  groupMap(id: number, device: number, layer?: number) {
-    return this.#get(id, "plan").groupMap({ device, layer });
+  groupMap(id: number, device: number, variant: number, layer?: number) {
+    return this.#get(id, "plan").groupMap({ device, variant, layer });
   }
 
   warnings(id: number, device: number, traceId?: number, sizes?: Sizes): Warning[] {
@@ -257,7 +264,18 @@ export class Service {
 
   #keepPlan(plan: Plan): PlanFile {
     const summary = plan.summary();
-    return { kind: "plan", name: plan.name, summary, start: startOf(plan, summary), id: this.#keep(plan) };
+    const variants = Array.from({ length: summary.variant_count }, (_, variant) =>
+      variant > 0 ? plan.summary({ variant }) : summary,
+    );
+    return {
+      kind: "plan",
+      name: plan.name,
+      summary,
+      variant: 0,
+      variants,
+      start: startOf(plan, summary),
+      id: this.#keep(plan),
+    };
   }
 
   #get<K extends Kind>(id: number, kind: K): Opened<K> {

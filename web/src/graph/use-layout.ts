@@ -12,7 +12,7 @@ export interface PlacedGraph extends Layout {
 const graphs = new WeakMap<PlanFile, Promise<PlacedGraph | undefined>>();
 
 async function place(plan: PlanFile): Promise<PlacedGraph> {
-  const graph = await ask("graph", plan.id);
+  const graph = await ask("graph", plan.id, plan.variant);
   const worker = new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
   try {
     const layout = await new Promise<Layout>((resolve, reject) => {

@@ -1,5 +1,5 @@
 /** The size of a call, and what the session does with it. */
-import type { Outline, Range, Sizes } from "anyshape";
+import type { ExplainedStage, Outline, Range, Route, Sizes } from "anyshape";
 import { useRef } from "preact/hooks";
 import type { Call, PlanFile } from "../core/service.js";
 import type { Answer } from "../core/use-answer.js";
@@ -44,8 +44,21 @@ function SizeField({ axis, range, size, onInput, onSettle }: SizeFieldProps) {
   );
 }
 
-function CallFacts({ call: { explanation, refusal } }: { call: Call }) {
-  const { runs, node_count, layers, unplanned } = explanation;
+const describeRoute = ({ runs, node_count }: Route) =>
+  runs === "graph" ? `a graph of ${counted(node_count, "node")}` : MODES[runs];
+
+function describeStage(stage: ExplainedStage, index: number): [string, string] {
+  const group = stage.group_id === null ? "" : `, group ${stage.group_id}`;
+  const reads = stage.reads.length > 0 ? `,\nthen the host reads ${stage.reads.join(", ")}` : "";
+  return [`Stage ${index}`, `${describeRoute(stage)}${group}${reads}`];
+}
+
+function CallFacts({ plan, call: { explanation, refusal } }: { plan: PlanFile; call: Call }) {
+  const { layers, stages, variant } = explanation;
+  const unplanned = stages?.find((stage) => stage.unplanned)?.unplanned ?? explanation.unplanned;
+  const variants: [string, string][] =
+    plan.variants.length > 1 ? [["Variant", `${variant}, of 0 to ${plan.variants.length - 1}`]] : [];
+  const route: [string, string][] = stages?.map(describeStage) ?? [["Runs as", describeRoute(explanation)]];
   const isMeasured = layers.every((layer) => layer.measured);
   return (
     <>
@@ -56,8 +69,9 @@ function CallFacts({ call: { explanation, refusal } }: { call: Call }) {
       )}
       <Facts
         facts={[
+          ...variants,
           [`Group ${explanation.group_id}`, explanation.group_label.replaceAll(", ", ",\n")],
-          ["Runs as", runs === "graph" ? `a graph of ${counted(node_count, "node")}` : MODES[runs]],
+          ...route,
           [isMeasured ? "Layers, as timed" : "Layers, estimated", time(explanation.us)],
           ["Arena", byteSize(explanation.arena_bytes)],
         ]}
@@ -103,7 +117,7 @@ export function CallCard({ plan, call }: { plan: PlanFile; call: Answer<Call> })
         />
       ))}
       <FaultNote fault={call.fault} />
-      {call.value && <CallFacts call={call.value} />}
+      {call.value && <CallFacts plan={plan} call={call.value} />}
     </Card>
   );
 }

@@ -89,7 +89,7 @@ export function GroupsView({ plan, call: { explanation, work }, layer }: CallVie
   const colour = choices.colour.value;
   const group = choices.group.value;
   const { trace } = files.value;
-  const map = useAnswer("groupMap", [plan.id, deviceIndex(plan), layer]);
+  const map = useAnswer("groupMap", [plan.id, deviceIndex(plan), plan.variant, layer]);
   const beside = trace ? sizesBesideTrace(plan, trace) : {};
   const covered = useAnswer("coverage", trace && [plan.id, trace.id, beside]);
   const coverage = covered.fault ? undefined : covered.value;

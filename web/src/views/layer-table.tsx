@@ -10,13 +10,14 @@ import { changeView, choices } from "../state/view.js";
 
 export interface Row extends LayerOutline, Omit<LayerSummary, "precision" | "twin"> {
   index: number;
+  stage: number;
   isPatched: boolean;
 }
 
 const outputOf = ({ output }: Row) => shape(output);
 
 /** Only a single convolution runs on cuDNN, so its layer is the one in focus. */
-function rowsOf(plan: PlanFile, { layers, from, runs, focus }: Outline): Row[] {
+function rowsOf(plan: PlanFile, { layers, from, runs, focus, stages }: Outline): Row[] {
   const patched = new Set(from?.patches.map(({ layer }) => layer));
   const engine = runs === "cudnn" && focus?.winner;
   const kernel = engine ? { family: engine.family, label: engine.label, grids: [] } : {};
@@ -26,6 +27,7 @@ function rowsOf(plan: PlanFile, { layers, from, runs, focus }: Outline): Row[] {
     const isPatched = patched.has(index);
     return {
       index,
+      stage: stages?.findLastIndex(({ first_layer }) => first_layer <= index) ?? 0,
       name,
       op,
       fused,
@@ -43,7 +45,14 @@ function rowsOf(plan: PlanFile, { layers, from, runs, focus }: Outline): Row[] {
   });
 }
 
-function columnsOf(colourOf: FamilyColours, topShare: number): Column<Row>[] {
+function columnsOf(colourOf: FamilyColours, topShare: number, hasStages: boolean): Column<Row>[] {
+  const stage: Column<Row> = {
+    key: "stage",
+    title: "Stage",
+    width: 60,
+    numeric: true,
+    value: (row) => row.stage,
+  };
   const kernel = (row: Row) => (
     <>
       <i class="swatch" style={{ background: colourOf(row.family) }} />
@@ -58,6 +67,7 @@ function columnsOf(colourOf: FamilyColours, topShare: number): Column<Row>[] {
   return [
     { key: "index", title: "#", width: 42, numeric: true, value: (row) => row.index },
     { key: "layer", title: "Layer", width: 176, value: (row) => row.name },
+    ...(hasStages ? [stage] : []),
     { key: "us", title: "Time", width: 88, numeric: true, value: (row) => row.us, show: layerTime },
     {
       key: "source",
@@ -147,7 +157,11 @@ export function LayerTable({ layers, isBrief = false }: { layers: Layers; isBrie
   const { all, found, explanation, selected, colourOf } = layers;
   const share = percent(found.reduce((sum, row) => sum + row.share, 0));
   const size = assignments(explanation.sizes);
-  const columns = columnsOf(colourOf, all.reduce((top, row) => Math.max(top, row.share), 0) || 1);
+  const columns = columnsOf(
+    colourOf,
+    all.reduce((top, row) => Math.max(top, row.share), 0) || 1,
+    "stages" in explanation,
+  );
   const isBriefKey = (key: string) => ["index", "layer", "us"].includes(key);
   return (
     <Table

@@ -1,4 +1,5 @@
 /** The views that follow one call: its layers, their graph, and its place among the groups. */
+import { useMemo } from "preact/hooks";
 import type { PlanFile } from "../core/service.js";
 import { useAnswer } from "../core/use-answer.js";
 import { Card, describeFault } from "../parts/card.js";
@@ -30,13 +31,18 @@ function Warnings({ plan }: { plan: PlanFile }) {
   ) : null;
 }
 
+/** The plan as each variant of its network sees it. */
+const variantsOf = (plan: PlanFile): PlanFile[] =>
+  plan.variants.map((summary, variant) => (variant > 0 ? { ...plan, summary, variant } : plan));
+
 export function PlanPage({ plan }: { plan: OpenPlan }) {
   const { start, summary } = plan;
   const sizes = callSizes(plan);
   const from = sizesBefore(plan);
   const isGraph = choices.tab.value === "graph";
   const isMap = choices.tab.value === "groups";
-  const layer = below(choices.layer.value, summary.layers.length) ?? (isMap ? undefined : start.layer);
+  const mostLayers = Math.max(...plan.variants.map(({ layers }) => layers.length));
+  const layer = below(choices.layer.value, mostLayers) ?? (isMap ? undefined : start.layer);
   const group = isMap ? below(choices.group.value, summary.group_count) : undefined;
   const question = {
     device: deviceIndex(plan),
@@ -48,15 +54,19 @@ export function PlanPage({ plan }: { plan: OpenPlan }) {
   };
   const call = useAnswer("call", [plan.id, question]);
   const explanation = call.value?.explanation;
+  const shown = useMemo(() => variantsOf(plan), [plan])[explanation?.variant ?? 0] ?? plan;
+  const shownLayer = below(layer ?? null, shown.summary.layers.length);
   const View = isMap ? GroupsView : isGraph ? GraphView : LayersView;
   return (
     <div class={call.fault ? "plan-page stale" : "plan-page"}>
       <div class="stack size">
         <CallCard plan={plan} call={call} />
       </div>
-      <div class="stack middle">{call.value && <View plan={plan} call={call.value} layer={layer} />}</div>
+      <div class="stack middle">
+        {call.value && <View key={shown.variant} plan={shown} call={call.value} layer={shownLayer} />}
+      </div>
       <div class="stack rest">
-        {explanation && <TransitionCard plan={plan} explanation={explanation} />}
+        {explanation && <TransitionCard plan={shown} explanation={explanation} />}
         {plan.modelId !== undefined && <ModelForm plan={plan} modelId={plan.modelId} />}
         {/* After the first call, which checking a large plan would hold up. */}
         {plan.modelId === undefined && explanation && <Warnings plan={plan} />}
