@@ -196,3 +196,29 @@ def test_free_lengths_of_one(seed, tmp_path):
             graph.check_at(graph.sizes[0] | dict.fromkeys(axes, 1), tmp_path, 1e-4)
         except anyshape.Error as error:
             assert "as the window" in str(error)  # ONNX Runtime also pools what is smaller than that
+
+
+class Staged(Network):
+    """Now and then a length is counted from the data, which ends a stage with other values in use."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.favourites += 8 * ("add_cut",)
+        self.cuts_left = 4
+
+    def add_cut(self, x):
+        axis = self.random.choice([d for d, length in enumerate(self.fixed(x)) if length is None])
+        assert self.cuts_left > 0
+        self.cuts_left -= 1
+        ones = self.cast(self.node("Equal", x, x), np.int64)
+        length = self.node("ReduceMax", self.node("ReduceSum", ones, [axis]), keepdims=0)
+        end = self.node("Add", length, [self.pick(0, 0, -1)])
+        if self.pick(True, False):
+            return self.node("Slice", x, [0], end, [axis])
+        places = self.node("NonZero", self.node("Range", 1, self.node("Add", length, 1), 1))
+        return self.node("Gather", x, self.node("Squeeze", places, [0]), axis=axis)
+
+
+@pytest.mark.parametrize("seed", seeds(12))
+def test_stages(seed, tmp_path):
+    grow_and_check(Staged(seed), 14, tmp_path)
