@@ -140,6 +140,7 @@ static bool choose(search *q, uint32_t axes, as_interval span) {
     }
     const sampler *s = q->sampler;
     int32_t axis = narrowest(s, axes);
+    assert(axis >= 0);
     uint32_t rest = axes & ~(1u << axis);
     int64_t low = as_max(s->lows[axis], as_ceil_div(span.low, as_axes_product(s->highs, rest)));
     int64_t high = as_min(s->highs[axis], span.high / as_axes_product(s->lows, rest));

@@ -63,8 +63,9 @@ static as_status report(as_index_watch *watch, as_error *error) {
     }
     return as_fail(error, AS_INVALID_ARGUMENT, first->name, "%s: an index of %s %s", first->name,
                    first->fused,
-                   watch->device->target.kind == AS_DEVICE_CPU
-                       ? "is out of range"
+                   watch->device->target.kind == AS_DEVICE_CPU ? "is out of range"
+                   : watch->network->stage_count > 1
+                       ? "was out of range in this call or an earlier one, whose results are wrong"
                        : "was out of range in an earlier call, whose results are wrong");
 }
 
