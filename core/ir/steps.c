@@ -77,8 +77,9 @@ void as_prune_steps(as_ir *ir) {
     bool *is_read = as_ir_allocate(ir, ir->buffer_count, sizeof *is_read);
     for (int32_t i = ir->step_count - 1; is_read && i >= 0; i--) {
         as_ir_step *step = ir->steps[i];
-        ir->steps[i] = is_needed(step, is_read) ? step : NULL;
-        for (int32_t j = 0; ir->steps[i] && j < step->operand_count; j++) {
+        bool needed = is_needed(step, is_read);
+        ir->steps[i] = needed ? step : NULL;
+        for (int32_t j = 0; needed && j < step->operand_count; j++) {
             is_read[step->operands[j].buffer ? step->operands[j].buffer->id : 0] = true;
         }
         forget_links(step->operands, step->operand_count);
