@@ -64,6 +64,9 @@ typedef struct as_ir_buffer {
     as_use *uses;
     int32_t use_count;
     struct as_ir_buffer *overwrites; /* a buffer whose memory it takes over, or NULL */
+    struct as_ir_buffer *nest;       /* a wider buffer of which it is `slice`, or NULL */
+    as_slice slice;
+    bool is_nest; /* others lie in its memory */
 } as_ir_buffer;
 
 /* Element [i, j, ...] is at offset + i * strides[0] + j * strides[1] + ... of the buffer. */

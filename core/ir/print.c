@@ -118,6 +118,14 @@ static void print_graph(const as_ir *ir, as_text *out) {
     }
 }
 
+static void print_nest(const as_ir_buffer *buffer, as_text *out) {
+    if (buffer->nest) {
+        as_slice slice = buffer->slice;
+        as_text_print(out, " in @%d(%d to %d of %d)", buffer->nest->id, slice.start,
+                      slice.start + slice.length, slice.pitch);
+    }
+}
+
 static void print_view(const as_ir *ir, const as_view *view, as_text *out) {
     const as_ir_buffer *buffer = view->buffer;
     double scalar;
@@ -134,6 +142,7 @@ static void print_view(const as_ir *ir, const as_view *view, as_text *out) {
     } else {
         as_text_print(out, "\"%s\"", buffer->name);
     }
+    print_nest(buffer, out);
     as_text_print(out, ": %s[", as_dtype_name(buffer->dtype));
     print_sizes(ir, view->dims, view->rank, out);
     as_text_print(out, "] by [");
@@ -154,6 +163,7 @@ static void print_fused(const as_ir *ir, const as_ir_step *step, as_text *out) {
     print_view(ir, &fusion->out, out);
     if (fusion->out2) {
         as_text_print(out, ", @%d", fusion->out2->id);
+        print_nest(fusion->out2, out);
     }
     as_text_print(out, "%s", step->result_count > 1 ? ", " : "");
     print_views(ir, step->results + 1, step->result_count - 1, out);

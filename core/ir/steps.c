@@ -100,3 +100,15 @@ void as_prune_steps(as_ir *ir) {
 bool as_writes_whole(as_ir *ir, const as_ir_step *step) {
     return !step->results[0].buffer->writer->earlier_writer && as_is_whole(ir, &step->results[0]);
 }
+
+as_ir_buffer *as_fused_buffer(const as_ir_step *root, as_operand slot) {
+    const as_fusion *fusion = root->fusion;
+    int32_t side = (int32_t)slot - AS_OPERAND_SIDE;
+    if (side >= 0) {
+        return side < fusion->epilogue.side_count ? fusion->sides[side].buffer : NULL;
+    }
+    return slot == AS_OPERAND_A      ? fusion->a.buffer
+           : slot == AS_OPERAND_OUT  ? fusion->out.buffer
+           : slot == AS_OPERAND_OUT2 ? fusion->out2
+                                     : NULL;
+}

@@ -24,7 +24,13 @@ typedef struct as_step_kind {
     bool is_strided;
     bool has_epilogue;
     bool stores_only_activations; /* its results have the precision's type, and its constant operands too */
-    bool may_overwrite_side; /* it reads each element of a side just before it writes that of its result */
+    bool may_overwrite_side;   /* it reads each element of a side just before it writes that of its result */
+    bool wants_aligned_pixels; /* it is faster if each pixel of `a` starts a vector, whatever the channels */
+    /*
+     * The length of the slices that all its kernels take as `a`, a result or a full side, or 0 if they take
+     * none there. May be NULL. A map needs none, since it has strides.
+     */
+    int64_t (*slice_length)(const as_ir_step *step, as_operand operand);
     /* Sets sizes and attributes that depend on what was fused. May be NULL. */
     void (*finish)(as_ir *ir, as_ir_step *step);
 } as_step_kind;
@@ -63,6 +69,9 @@ void as_add_step(as_ir *ir, const as_ir_step *step);
 void as_add_member(as_ir_step *root, as_ir_step *member);
 /* Drops the steps that no output needs or that have a root, and lists the others' uses and writers anew. */
 void as_prune_steps(as_ir *ir);
+
+/* What a root has as `a`, as a result of its epilogue or as a side. NULL for none, and for other slots. */
+as_ir_buffer *as_fused_buffer(const as_ir_step *root, as_operand slot);
 
 /* Whether the step alone writes its first result's buffer, and all of it. */
 bool as_writes_whole(as_ir *ir, const as_ir_step *step);

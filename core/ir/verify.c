@@ -88,7 +88,9 @@ static void verify_operands(as_ir *ir, const as_ir_step *step, const as_view *vi
             continue;
         }
         expect(ir, buffer->storage != AS_STORAGE_SIZES, "a step reads sizes, which only the host has");
-        expect(ir, buffer->storage <= AS_STORAGE_INPUT || tallies[buffer->id].writes > 0,
+        expect(ir,
+               buffer->storage <= AS_STORAGE_INPUT ||
+                   tallies[(buffer->nest ? buffer->nest : buffer)->id].writes > 0,
                "a buffer is read before it is written");
         expect(ir,
                !step->kind->is_map || step->fusion ||
@@ -102,7 +104,7 @@ static void verify_write(as_ir *ir, const as_ir_buffer *buffer, tally *tallies) 
     if (buffer) {
         expect(ir, buffer->storage >= AS_STORAGE_TEMPORARY, "a step writes to an input or a constant");
         expect(ir, tallies[buffer->id].reads == 0, "a buffer is written after it was read");
-        tallies[buffer->id].writes++;
+        tallies[(buffer->nest ? buffer->nest : buffer)->id].writes++;
     }
 }
 

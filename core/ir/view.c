@@ -247,3 +247,34 @@ bool as_try_reshape(as_ir *ir, as_view *view, const as_shape *shape) {
     *view = result;
     return true;
 }
+
+bool as_try_spread(as_ir *ir, as_view *view, as_slice slice) {
+    as_sizes *sizes = &ir->sizes;
+    as_view spread = *view;
+    int64_t first = as_is_fixed(view->offset) && view->offset >= 0 ? view->offset % slice.length : 0;
+    as_size runs;
+    if (!as_try_divide(sizes, as_sub(sizes, view->offset, first), slice.length, &runs)) {
+        return false;
+    }
+    spread.offset = as_add(sizes, as_mul(sizes, runs, slice.pitch), slice.start + first);
+    as_interval reach = {first, first}; /* within a run */
+    for (int32_t d = 0; d < view->rank; d++) {
+        as_size stride = view->strides[d];
+        if (view->dims[d] == 1) {
+            continue;
+        }
+        if (as_try_divide(sizes, stride, slice.length, &runs)) {
+            spread.strides[d] = as_mul(sizes, runs, slice.pitch);
+        } else if (as_is_fixed(stride) && stride > -slice.length && stride < slice.length &&
+                   as_is_fixed(view->dims[d]) && view->dims[d] > 0 && view->dims[d] <= slice.length) {
+            *(stride < 0 ? &reach.low : &reach.high) += stride * (view->dims[d] - 1);
+        } else {
+            return false;
+        }
+    }
+    if (reach.low < 0 || reach.high >= slice.length) {
+        return false;
+    }
+    *view = spread;
+    return true;
+}

@@ -42,6 +42,8 @@ as_view as_narrow(as_ir *ir, as_view view, int32_t axis, as_size start, as_size 
 as_view as_with_length(as_ir *ir, as_view view, int32_t axis, as_size length);
 /* Repeats missing dimensions and those of length 1. The rules make the others equal to the shape's. */
 as_view as_broadcast(as_ir *ir, as_view view, const as_shape *shape);
+/* Restates a view of a buffer that lies in another as this slice, if strides can. It keeps its `buffer`. */
+bool as_try_spread(as_ir *ir, as_view *view, as_slice slice);
 /* Gives the view this shape, of as many elements, if strides can. */
 bool as_try_reshape(as_ir *ir, as_view *view, const as_shape *shape);
 

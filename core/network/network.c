@@ -164,7 +164,9 @@ double as_layer_bytes(const as_network *network, const as_layer *layer, const in
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         if (layer->operands[i] != AS_NONE) {
             const as_tensor *tensor = &network->tensors[layer->operands[i]];
-            bytes += (double)values[tensor->elements] * (double)as_dtype_bytes(tensor->dtype);
+            as_slice slice = as_layer_slice(layer, i);
+            double share = slice.length ? (double)slice.length / slice.pitch : 1;
+            bytes += share * (double)values[tensor->elements] * (double)as_dtype_bytes(tensor->dtype);
         }
     }
     return bytes;

@@ -8,6 +8,7 @@
 #include "anyshape/types.h"
 #include "core/base/arena.h"
 #include "core/network/epilogue.h"
+#include "core/network/slice.h"
 #include "core/sizes/expr.h"
 
 enum {
@@ -105,6 +106,7 @@ struct as_layer {
     const as_layer_kind *op;
     as_precision precision;
     int32_t operands[AS_OPERAND_COUNT]; /* tensors */
+    as_slice slices[AS_OPERAND_EXTRA];  /* of those tensors, where its step takes them: see as_step_kind */
     as_expr sizes[AS_MAX_SIZES];
     int64_t attributes[AS_MAX_ATTRIBUTES]; /* a float is stored as its 32 bits */
     as_epilogue epilogue;
@@ -130,6 +132,19 @@ struct as_layer {
 
 static inline bool as_layer_writes(const as_layer *layer, int operand) {
     return operand == AS_OPERAND_OUT || operand == AS_OPERAND_OUT2 || layer->op->extra_results >> operand & 1;
+}
+
+static inline as_slice as_layer_slice(const as_layer *layer, int operand) {
+    return operand < AS_OPERAND_EXTRA ? layer->slices[operand] : (as_slice){0};
+}
+
+/* A bit for each operand that is a slice. */
+static inline uint32_t as_sliced_operands(const as_layer *layer) {
+    uint32_t bits = 0;
+    for (int i = 0; i < AS_OPERAND_EXTRA; i++) {
+        bits |= (uint32_t)(layer->slices[i].length != 0) << i;
+    }
+    return bits;
 }
 
 /* Something that the sizes of a call must satisfy: left == right, or left <= right. */

@@ -1,15 +1,11 @@
-/* Each part is copied into its place. Fusion may then let the map that makes a part write it there itself. */
+/* Each part is copied into its place. The fuse and nest passes then let most be made there instead. */
 #include "core/base/dtype.h"
 #include "core/ir/host.h"
 #include "core/ops/common.h"
 #include "core/ops/lowering.h"
 
-typedef struct attributes {
-    as_size axis;
-} attributes;
-
 static int32_t axis_of(const as_ir_node *node) {
-    return (int32_t)((const attributes *)node->attributes)->axis;
+    return (int32_t)((const as_joining *)node->attributes)->axis;
 }
 
 static void infer(as_ir *ir, const as_ir_node *node) {
@@ -84,8 +80,8 @@ static void lower(as_ir *ir, const as_ir_node *node) {
 
 const as_op as_concat_op = {
     .name = "concat",
-    .attribute_bytes = sizeof(attributes),
-    .fields = (const as_op_field[]){{AS_FIELD(attributes, axis)}, {0}},
+    .attribute_bytes = sizeof(as_joining),
+    .fields = (const as_op_field[]){{AS_FIELD(as_joining, axis)}, {0}},
     .arithmetic = AS_MOVES,
     .infer = infer,
     .dim_map = as_same_dim_map,
@@ -105,5 +101,5 @@ as_value *as_ir_concat(as_ir *ir, as_value *const *parts, int32_t count, int32_t
     for (int32_t i = 0; i < count; i++) {
         alike[i] = as_ir_cast(ir, parts[i], dtype);
     }
-    return count == 1 ? alike[0] : as_ir_apply(ir, &as_concat_op, alike, count, &(attributes){axis});
+    return count == 1 ? alike[0] : as_ir_apply(ir, &as_concat_op, alike, count, &(as_joining){axis});
 }

@@ -58,6 +58,14 @@ as_geometry as_layer_geometry(const as_layer *layer) {
     return geometry_of(layer->attributes);
 }
 
+static int64_t channels_of(const int64_t *at, as_operand operand) {
+    return (at[PASS] == AS_FORWARD) == (operand == AS_OPERAND_A) ? at[C] : at[K];
+}
+
+int64_t as_conv_alignment(const as_layer *layer, as_operand operand) {
+    return as_slice_alignment(layer->slices[operand], channels_of(layer->attributes, operand));
+}
+
 static void set_attributes(int64_t *at, const as_geometry *geometry) {
     at[PASS] = geometry->pass;
     at[LAYOUT] = geometry->layout;
@@ -160,7 +168,8 @@ static as_index_width index_width(const as_layer *layer, const int64_t *sizes, b
         return AS_INDEX_64;
     }
     if (!product_is_narrow(at[C], sizes[AS_CONV_H], sizes[AS_CONV_W]) ||
-        !product_is_narrow(at[K], sizes[AS_CONV_P], sizes[AS_CONV_Q])) {
+        !product_is_narrow(at[K], sizes[AS_CONV_P], sizes[AS_CONV_Q]) ||
+        (as_sliced_operands(layer) && !is_narrow)) {
         return AS_INDEX_32_PIXELS;
     }
     return is_narrow ? AS_INDEX_32_TENSOR : AS_INDEX_32_IMAGE;
@@ -202,11 +211,22 @@ int64_t as_conv_padding_after(int64_t input, int64_t output, int64_t filter, int
 
 /* Steps. Inside a network, convolutions are channels-last. */
 
-static const as_step_kind conv_steps[] = {
-    {&as_conv_forward, .has_epilogue = true, .stores_only_activations = true, .may_overwrite_side = true},
-    {&as_conv_backward_data, .has_epilogue = true, .stores_only_activations = true,
-     .may_overwrite_side = true},
-};
+/* The kernels of thin layers may put several narrow pixels in one vector. */
+static int64_t slice_length(const as_ir_step *step, as_operand operand) {
+    as_geometry geometry = geometry_of(step->attributes);
+    int64_t channels = channels_of(step->attributes, operand);
+    bool takes = as_conv_is_wide(&geometry) ||
+                 (geometry.groups == 1 && operand != AS_OPERAND_A && channels % AS_SLICE_VECTOR == 0);
+    return takes ? channels : 0;
+}
+
+#define CONV_STEP(layer)                                                                                     \
+    {                                                                                                        \
+        &(layer), .has_epilogue = true, .stores_only_activations = true, .may_overwrite_side = true,         \
+                  .wants_aligned_pixels = true, .slice_length = slice_length                                 \
+    }
+
+static const as_step_kind conv_steps[] = {CONV_STEP(as_conv_forward), CONV_STEP(as_conv_backward_data)};
 
 bool as_step_geometry(const as_ir_step *step, as_geometry *out) {
     *out = geometry_of(step->attributes);

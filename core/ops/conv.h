@@ -32,7 +32,8 @@ enum {
 /* Limits on channels, and on each of filter, stride, dilation and padding. */
 enum {
     AS_MAX_CHANNELS = 1 << 24,
-    AS_MAX_WINDOW = 1 << 15
+    AS_MAX_WINDOW = 1 << 15,
+    AS_THIN_CHANNELS = 12 /* the most that the thin side of a convolution has */
 };
 
 /* A convolution layer's attributes by name. */
@@ -43,6 +44,14 @@ typedef struct as_geometry {
     int64_t r, s;
     int64_t stride_h, stride_w, dilation_h, dilation_w, pad_top, pad_left;
 } as_geometry;
+
+/* Whether it has one group and no thin side. Only such a convolution may read a slice as `a`. */
+static inline bool as_conv_is_wide(const as_geometry *geometry) {
+    return geometry->groups == 1 && as_min(geometry->c, geometry->k) > AS_THIN_CHANNELS;
+}
+
+/* The widest vector to which the pixels of `a` or `out` are aligned, in the forward or backward-data pass. */
+int64_t as_conv_alignment(const as_layer *layer, as_operand operand);
 
 bool as_layer_is_conv(const as_layer *layer);
 as_geometry as_layer_geometry(const as_layer *layer);

@@ -103,7 +103,8 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     as_value *out = node->outputs[0];
     as_view operands[2];
     for (int32_t i = 0; i < node->input_count; i++) {
-        operands[i] = as_broadcast(ir, as_view_in_memory(ir, node->inputs[i]), &out->shape);
+        operands[i] =
+            as_broadcast(ir, as_packed_if_copied(ir, as_view_in_memory(ir, node->inputs[i])), &out->shape);
     }
     as_order order = as_joint_order(ir, operands, node->input_count, as_wanted_order(out));
     for (int32_t i = 0; i < node->input_count; i++) {

@@ -33,8 +33,12 @@ const as_layer_kind as_grid_sample_layer = {
 
 /* The graph's operator. */
 
-static const as_step_kind grid_sample_step = {&as_grid_sample_layer, .is_strided = true,
-                                              .has_epilogue = true};
+static int64_t slice_length(const as_ir_step *step, as_operand operand) {
+    return operand == AS_OPERAND_A ? 0 : as_plane_slice_length(step, operand);
+}
+
+static const as_step_kind grid_sample_step = {&as_grid_sample_layer, .is_strided = true, .has_epilogue = true,
+                                              .slice_length = slice_length};
 
 static void infer(as_ir *ir, const as_ir_node *node) {
     const as_value *x = node->inputs[0];

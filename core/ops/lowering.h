@@ -13,6 +13,9 @@ as_view as_add_map(as_ir *ir, as_operation operation, const as_view *operands, i
                    as_order order);
 /* The same elements in a buffer of their own. Those who need the same copy share it. */
 as_view as_copy_of(as_ir *ir, as_view view, as_dtype dtype, as_order order);
+/* Such a copy in the view's own type and order, if a layer has needed one: only that can be a side of any
+ * layer. */
+as_view as_packed_if_copied(as_ir *ir, as_view view);
 /*
  * The elements packed in this order at the start of a buffer, as most layers need their operands: a copy if
  * need be. A constant is left as it is, to be packed when its layer is written.
@@ -46,6 +49,8 @@ typedef struct as_plane {
     as_size lengths[2];
 } as_plane;
 
+/* The `slice_length` of their steps. */
+int64_t as_plane_slice_length(const as_ir_step *step, as_operand operand);
 /* Takes the last two axes off a set of them. */
 as_plane as_next_plane(unsigned *axis_bits, const as_size *lengths);
 /* Sets the step's operand, result and common sizes, and adds it. It keeps the layout that x has. */

@@ -142,6 +142,12 @@ static void lay_out_loops(as_ir *ir, as_ir_step *step) {
     for (int32_t i = 0; i < fusion->epilogue.side_count; i++) {
         map.views[map.count++] = fusion->sides[i];
     }
+    for (int32_t i = 0; i < map.count; i++) {
+        const as_ir_buffer *buffer = map.views[i].buffer;
+        if (buffer->nest && !as_try_spread(ir, &map.views[i], buffer->slice)) {
+            as_refuse(ir, AS_WRONG_RESULT, "the IR is broken: a map cannot reach a nested buffer");
+        }
+    }
     merge_loops(ir, &map);
     const as_view *out = &map.views[AS_MAP_OUT];
     int32_t unused = AS_MAX_RANK - out->rank;
@@ -201,16 +207,32 @@ as_view as_add_map(as_ir *ir, as_operation operation, const as_view *operands, i
     return out;
 }
 
-as_view as_copy_of(as_ir *ir, as_view view, as_dtype dtype, as_order order) {
-    const as_use *use = view.buffer->uses;
+/* Replaces the view with a copy that is there already. */
+static bool find_copy(as_ir *ir, as_view *view, as_dtype dtype, as_order order) {
+    const as_use *use = view->buffer->uses;
     for (int seen = 0; use && seen < RECENT_USES; seen++, use = use->earlier) {
         const as_ir_step *step = use->step;
         const as_view *out = &step->results[0];
         if (step->only_moves && out->buffer->dtype == dtype && out->buffer->storage == AS_STORAGE_TEMPORARY &&
-            as_same_view(ir, &step->operands[0], &view) && as_is_packed(ir, out, order) &&
+            as_same_view(ir, &step->operands[0], view) && as_is_packed(ir, out, order) &&
             as_is_whole(ir, out)) {
-            return as_packed(ir, *out, order);
+            *view = as_packed(ir, *out, order);
+            return true;
         }
+    }
+    return false;
+}
+
+as_view as_packed_if_copied(as_ir *ir, as_view view) {
+    if (view.buffer->storage == AS_STORAGE_TEMPORARY) {
+        find_copy(ir, &view, view.buffer->dtype, as_order_of(ir, &view));
+    }
+    return view;
+}
+
+as_view as_copy_of(as_ir *ir, as_view view, as_dtype dtype, as_order order) {
+    if (find_copy(ir, &view, dtype, order)) {
+        return view;
     }
     as_view copy = as_new_temporary(ir, dtype, &view.shape, order);
     as_add_copy(ir, copy, view, true);

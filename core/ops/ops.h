@@ -54,6 +54,9 @@ void as_broadcast_shape(as_ir *ir, as_shape *shape, const as_shape *other);
 void as_broadcast_dim_map(as_ir *ir, const as_ir_node *node, int32_t input, int32_t *map);
 
 /* concat.c */
+typedef struct as_joining {
+    as_size axis;
+} as_joining;
 extern const as_op as_concat_op;
 as_value *as_ir_concat(as_ir *ir, as_value *const *parts, int32_t count, int32_t axis);
 

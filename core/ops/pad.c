@@ -30,7 +30,8 @@ const as_layer_kind as_pad_layer = {
 
 static const char must_not_overcrop[] = "it must not crop more than there is";
 
-static const as_step_kind pad_step = {&as_pad_layer, .has_epilogue = true};
+static const as_step_kind pad_step = {&as_pad_layer, .has_epilogue = true,
+                                      .slice_length = as_plane_slice_length};
 
 typedef struct attributes {
     as_size mode;

@@ -3,6 +3,11 @@
 
 #include "core/ops/lowering.h"
 
+int64_t as_plane_slice_length(const as_ir_step *step, as_operand operand) {
+    (void)operand;
+    return as_is_fixed(step->channels) ? step->channels : 0;
+}
+
 as_plane as_next_plane(unsigned *axis_bits, const as_size *lengths) {
     as_plane changed = {{AS_NONE, AS_NONE}, {1, 1}};
     for (int32_t d = AS_MAX_RANK - 1, i = 1; d >= 0 && i >= 0; d--) {

@@ -27,7 +27,8 @@ const as_layer_kind as_pool_layer = {
 
 /* The graph's operator. */
 
-static const as_step_kind pool_step = {&as_pool_layer, .has_epilogue = true};
+static const as_step_kind pool_step = {&as_pool_layer, .has_epilogue = true,
+                                       .slice_length = as_plane_slice_length};
 
 typedef struct attributes {
     as_window window;

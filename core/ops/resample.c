@@ -27,7 +27,8 @@ const as_layer_kind as_resample_layer = {
 
 /* The graph's operator. */
 
-static const as_step_kind resample_step = {&as_resample_layer, .has_epilogue = true};
+static const as_step_kind resample_step = {&as_resample_layer, .has_epilogue = true,
+                                           .slice_length = as_plane_slice_length};
 
 typedef struct attributes {
     as_resampling places; /* first, for as_infer_resampling */

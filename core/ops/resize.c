@@ -27,7 +27,8 @@ const as_layer_kind as_resize_layer = {
 
 /* The graph's operator. */
 
-static const as_step_kind resize_step = {&as_resize_layer, .has_epilogue = true};
+static const as_step_kind resize_step = {&as_resize_layer, .has_epilogue = true,
+                                         .slice_length = as_plane_slice_length};
 
 void as_infer_resampling(as_ir *ir, const as_ir_node *node) {
     const as_resampling *resampling = node->attributes;

@@ -109,6 +109,9 @@ static as_status find_tensor(emitter *state, as_ir_buffer *buffer, int32_t *out)
     if (buffer->storage == AS_STORAGE_CONSTANT) {
         return find_constant(state, buffer, NULL, buffer->dtype, out);
     }
+    if (buffer->nest) {
+        return find_tensor(state, buffer->nest, out);
+    }
     if (buffer->overwrites) {
         state->buffers[buffer->id] = state->buffers[buffer->overwrites->id];
     } else if (!state->buffers[buffer->id].exists) {
@@ -157,6 +160,14 @@ static as_status set_operands(emitter *state, const as_ir_step *step, as_layer *
     return find_tensor(state, fusion->out2, &layer->operands[AS_OPERAND_OUT2]);
 }
 
+/* A map has its slices in its strides instead. */
+static void set_slices(const as_ir_step *step, as_layer *layer) {
+    for (int slot = 0; slot < AS_OPERAND_EXTRA && !step->kind->is_map; slot++) {
+        const as_ir_buffer *buffer = as_fused_buffer(step, (as_operand)slot);
+        layer->slices[slot] = buffer ? buffer->slice : (as_slice){0};
+    }
+}
+
 /* Such as "Conv+BatchNormalization+Relu". A copy that only changes the layout for a node is a "Layout". */
 static void name_members(const as_ir_step *step, char *text, size_t capacity) {
     const as_origin *last = NULL;
@@ -185,6 +196,7 @@ static as_status add_layer(emitter *state, as_ir_step *step) {
         layer.sizes[i] = as_size_emit(&state->sizes, step->sizes[i]);
     }
     AS_TRY(set_operands(state, step, &layer));
+    set_slices(step, &layer);
     return as_network_add_layer(state->network, &layer, state->error);
 }
 

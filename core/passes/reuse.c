@@ -35,14 +35,17 @@ static bool is_last_read(const as_ir_step *layer, int32_t side) {
     return last;
 }
 
+static bool has_own_memory(const as_ir_buffer *buffer) {
+    return buffer->storage == AS_STORAGE_TEMPORARY && !buffer->nest && !buffer->is_nest;
+}
+
 static void overwrite_a_side(as_ir *ir, const as_ir_step *layer) {
     const as_fusion *fusion = layer->fusion;
     as_ir_buffer *out = fusion->out.buffer;
     for (int32_t i = 0; i < fusion->epilogue.side_count && !out->overwrites; i++) {
         as_ir_buffer *side = fusion->sides[i].buffer;
-        if (fusion->epilogue.sides[i] == AS_SIDE_FULL && side->storage == AS_STORAGE_TEMPORARY &&
-            side->dtype == out->dtype && is_last_read(layer, i) &&
-            as_proves_equal(&ir->sizes, side->elements, out->elements)) {
+        if (fusion->epilogue.sides[i] == AS_SIDE_FULL && has_own_memory(side) && side->dtype == out->dtype &&
+            is_last_read(layer, i) && as_proves_equal(&ir->sizes, side->elements, out->elements)) {
             out->overwrites = side;
         }
     }
@@ -51,7 +54,7 @@ static void overwrite_a_side(as_ir *ir, const as_ir_step *layer) {
 void as_pass_reuse(as_ir *ir) {
     for (int32_t i = 0; i < ir->step_count; i++) {
         const as_ir_step *layer = ir->steps[i];
-        if (layer->kind->may_overwrite_side && layer->fusion->out.buffer->storage == AS_STORAGE_TEMPORARY) {
+        if (layer->kind->may_overwrite_side && has_own_memory(layer->fusion->out.buffer)) {
             overwrite_a_side(ir, layer);
         }
     }

@@ -223,6 +223,22 @@ static as_status read_arguments(const as_network *network, const as_json *json, 
     return AS_OK;
 }
 
+static as_status read_slices(const as_json *json, as_layer *layer, as_error *error) {
+    const as_json *slices;
+    AS_TRY(as_json_need(json, "slices", AS_JSON_OBJECT, &slices, error));
+    for (int i = 0; i < AS_OPERAND_EXTRA; i++) {
+        const as_json *given =
+            layer->operands[i] == AS_NONE ? NULL : as_json_get(slices, layer->op->operands[i]);
+        as_slice *slice = &layer->slices[i];
+        if (given) {
+            AS_TRY(as_json_need_int32(given, "pitch", 1, AS_MAX_PITCH, &slice->pitch, error));
+            AS_TRY(as_json_need_int32(given, "length", 1, slice->pitch, &slice->length, error));
+            AS_TRY(as_json_need_int32(given, "start", 0, slice->pitch - slice->length, &slice->start, error));
+        }
+    }
+    return AS_OK;
+}
+
 static as_status read_layer(as_network *network, const as_json *json, as_error *error) {
     const as_json *op_name;
     int precision;
@@ -240,6 +256,9 @@ static as_status read_layer(as_network *network, const as_json *json, as_error *
         AS_TRY(as_json_need_boolean(json, "allow_unrepeatable", &layer.allow_unrepeatable, error));
     }
     AS_TRY(read_arguments(network, json, &layer, error));
+    if (as_json_get(json, "slices")) {
+        AS_TRY(read_slices(json, &layer, error));
+    }
     if (as_json_get(json, "chain")) {
         AS_TRY(read_epilogue(as_json_get(json, "chain"), &layer.epilogue, error));
     }

@@ -78,6 +78,20 @@ static void write_epilogue(const as_epilogue *epilogue, as_json_writer *writer) 
     as_json_close(writer);
 }
 
+static void write_slices(const as_layer *layer, as_json_writer *writer) {
+    as_json_open_object(writer, "slices", AS_JSON_INLINE);
+    for (int i = 0; i < AS_OPERAND_EXTRA; i++) {
+        if (layer->slices[i].length) {
+            as_json_open_object(writer, layer->op->operands[i], AS_JSON_INLINE);
+            as_json_put_integer(writer, "length", layer->slices[i].length);
+            as_json_put_integer(writer, "pitch", layer->slices[i].pitch);
+            as_json_put_integer(writer, "start", layer->slices[i].start);
+            as_json_close(writer);
+        }
+    }
+    as_json_close(writer);
+}
+
 static void write_layer(const as_layer *layer, as_json_writer *writer) {
     const as_layer_kind *op = layer->op;
     as_json_open_object(writer, NULL, AS_JSON_INLINE);
@@ -95,6 +109,9 @@ static void write_layer(const as_layer *layer, as_json_writer *writer) {
         }
     }
     as_json_close(writer);
+    if (as_sliced_operands(layer)) {
+        write_slices(layer, writer);
+    }
     as_json_open_object(writer, "sizes", AS_JSON_INLINE);
     for (int32_t i = 0; i < layer->size_count; i++) {
         as_json_put_integer(writer, op->sizes[i], layer->sizes[i]);

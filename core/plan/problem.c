@@ -40,6 +40,7 @@ uint64_t as_problem_form(const as_layer *layer) {
         bool is_epilogues = slot >= AS_OPERAND_SIDE && slot < AS_OPERAND_SIDE + AS_MAX_SIDES;
         hash = as_hash_word(hash, is_epilogues ? 0 : hash_operand(layer, slot));
     }
+    hash = as_sliced_operands(layer) ? as_hash_bytes(hash, layer->slices, sizeof layer->slices) : hash;
     const bool traits[] = {layer->allow_unrepeatable, layer->sizes_from_table, layer->cache_is_warm};
     return as_hash_word(as_hash_bytes(hash, traits, sizeof traits), layer->fixed_mask);
 }

@@ -132,6 +132,23 @@ static const float *packed(const as_simd *simd, float *room, const void *from, a
     return room;
 }
 
+/* A rectangle of an operand's elements. */
+typedef struct patch {
+    int64_t at;
+    as_steps down, across;
+} patch;
+
+/* In a slice, each of the two steps goes either from pixel to pixel or within one. */
+static patch placed(const as_layer *layer, int operand, patch own) {
+    as_slice slice = layer->slices[operand];
+    if (slice.length) {
+        own.at = as_slice_place(slice, own.at);
+        own.down.step = as_slice_place(slice, own.down.step) - slice.start;
+        own.across.step = as_slice_place(slice, own.across.step) - slice.start;
+    }
+    return own;
+}
+
 /* The rows are short enough for a batch to hold at least one. */
 static void finish_rows(const as_simd *simd, const as_cpu_call *call, const float *values, int64_t offset,
                         int64_t channel, as_cpu_edge rows, as_cpu_edge columns) {
@@ -145,14 +162,14 @@ static void finish_rows(const as_simd *simd, const as_cpu_call *call, const floa
     batch work;
     int64_t most = BATCH / (int)columns.count;
     for (int64_t row = 0; row < rows.count; row += most) {
-        int64_t at = offset + row * rows.offset_step;
         as_steps down = {as_min(most, rows.count - row), rows.offset_step};
-        as_steps across = {columns.count, columns.offset_step};
+        patch own = {offset + row * rows.offset_step, down, {columns.count, columns.offset_step}};
         for (int32_t i = 0; i < epilogue->side_count; i++) {
             const void *side = call->operands[AS_OPERAND_SIDE + i];
             as_dtype dtype = layer->dtypes[AS_OPERAND_SIDE + i];
             if (epilogue->sides[i] == AS_SIDE_FULL) {
-                sides[i] = packed(simd, side_room[i], side, dtype, at, down, across);
+                patch from = placed(layer, AS_OPERAND_SIDE + i, own);
+                sides[i] = packed(simd, side_room[i], side, dtype, from.at, from.down, from.across);
             } else if (row == 0 || rows.channel_step != 0) {
                 sides[i] = packed(simd, side_room[i], side, dtype, channel + row * rows.channel_step,
                                   (as_steps){down.count, rows.channel_step},
@@ -162,16 +179,19 @@ static void finish_rows(const as_simd *simd, const as_cpu_call *call, const floa
         work.results[0] =
             packed(simd, work.room[0], values, AS_F32, row * rows.value_step,
                    (as_steps){down.count, rows.value_step}, (as_steps){columns.count, columns.value_step});
-        void *out = as_cpu_element(call->operands[AS_OPERAND_OUT], layer->dtypes[AS_OPERAND_OUT], at);
-        run_operations(simd, epilogue, &work, sides, ends_in_out && is_packed(down, across) ? out : NULL,
-                       down.count * across.count);
+        patch to = placed(layer, AS_OPERAND_OUT, own);
+        void *out = as_cpu_element(call->operands[AS_OPERAND_OUT], layer->dtypes[AS_OPERAND_OUT], to.at);
+        run_operations(simd, epilogue, &work, sides,
+                       ends_in_out && is_packed(to.down, to.across) ? out : NULL, down.count * columns.count);
         if (has_second) {
             as_dtype dtype = layer->dtypes[AS_OPERAND_OUT2];
-            store_batch(simd, as_cpu_element(call->operands[AS_OPERAND_OUT2], dtype, at), dtype, down, across,
-                        work.results[epilogue->out2]);
+            patch second = placed(layer, AS_OPERAND_OUT2, own);
+            store_batch(simd, as_cpu_element(call->operands[AS_OPERAND_OUT2], dtype, second.at), dtype,
+                        second.down, second.across, work.results[epilogue->out2]);
         }
         if (work.results[epilogue->out] != out) {
-            store_batch(simd, out, layer->dtypes[AS_OPERAND_OUT], down, across, work.results[epilogue->out]);
+            store_batch(simd, out, layer->dtypes[AS_OPERAND_OUT], to.down, to.across,
+                        work.results[epilogue->out]);
         }
     }
 }

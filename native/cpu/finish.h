@@ -13,14 +13,17 @@ typedef struct as_cpu_edge {
     int64_t count, value_step, offset_step, channel_step;
 } as_cpu_edge;
 
-/* It is fastest when `columns` has an offset_step of 1. */
+/*
+ * It is fastest when `columns` has an offset_step of 1. If an operand is a slice, each axis must step either
+ * by whole pixels or within one.
+ */
 void as_cpu_finish_block(const as_cpu_call *call, const float *values, int64_t offset, int64_t channel,
                          as_cpu_edge rows, as_cpu_edge columns);
 
 /* Whether finishing is only a copy of floats, so that a kernel may as well store its sums itself. */
 static inline bool as_cpu_finish_is_plain(const as_layer *layer) {
     return layer->epilogue.out == 0 && layer->operands[AS_OPERAND_OUT2] == AS_NONE &&
-           layer->dtypes[AS_OPERAND_OUT] == AS_F32;
+           layer->dtypes[AS_OPERAND_OUT] == AS_F32 && !layer->slices[AS_OPERAND_OUT].length;
 }
 
 /* For f32, f16 and bf16. */

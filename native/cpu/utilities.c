@@ -70,7 +70,7 @@ static void compare_integer(const as_compare *compare, int64_t sample, as_differ
 
 static void compare_float(const as_compare *compare, int64_t sample, as_difference *sum) {
     int64_t at = sample * compare->step;
-    double got = as_element_load(compare->data, (as_dtype)compare->dtype, at);
+    double got = as_element_load(compare->data, (as_dtype)compare->dtype, as_slice_place(compare->slice, at));
     double want = as_element_load(compare->reference, (as_dtype)compare->reference_dtype,
                                   sample * compare->reference_step);
     double rounded;
@@ -102,8 +102,9 @@ static void compare_blocks(void *context, int64_t first, int64_t end, int worker
             (is_float ? compare_float : compare_integer)(compare, sample, &sum);
         }
         for (int64_t i = block * length; i < stop && is_float; i++) {
-            sum.unwritten += compare->dtype == AS_F32 ? ((const uint32_t *)compare->data)[i] == UINT32_MAX
-                                                      : ((const uint16_t *)compare->data)[i] == UINT16_MAX;
+            int64_t at = as_slice_place(compare->slice, i);
+            sum.unwritten += compare->dtype == AS_F32 ? ((const uint32_t *)compare->data)[at] == UINT32_MAX
+                                                      : ((const uint16_t *)compare->data)[at] == UINT16_MAX;
         }
         compare->results[block] = sum;
     }

@@ -56,6 +56,18 @@ static void write_operands(const as_layer *layer, as_text *out) {
     }
 }
 
+static void write_slices(const as_layer *layer, as_text *out) {
+    as_text_print(out, "DEVICE constexpr Slice slice_of([[maybe_unused]] int operand) {\n    return ");
+    for (int i = 0; i < AS_OPERAND_EXTRA; i++) {
+        as_slice slice = layer->slices[i];
+        if (slice.length) {
+            as_text_print(out, "operand == %d ? Slice{%d, %d, %d} : ", i, slice.length, slice.pitch,
+                          slice.start);
+        }
+    }
+    as_text_print(out, "Slice{};\n}\n");
+}
+
 static void write_sizes(const as_layer *layer, as_text *out) {
     uint64_t all = ((uint64_t)1 << layer->size_count) - 1;
     write_constant(out, "", "size_count", layer->size_count);
@@ -140,6 +152,7 @@ void as_write_config(const as_layer *layer, const as_variant *variant, const as_
     write_constant(out, "", "precision", layer->precision);
     write_constant(out, "", "shared_bytes", shared_bytes(layer, variant, target));
     write_operands(layer, out);
+    write_slices(layer, out);
     write_sizes(layer, out);
     write_epilogue(layer, out);
 }

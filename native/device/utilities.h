@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+#include "core/network/slice.h"
+
 #define AS_UTILITIES "utilities.cu"
 #define AS_TABLE_WRITER "write_table.cu" /* its config gives WORDS, the length of the argument's array */
 
@@ -50,6 +52,7 @@ typedef struct as_compare {
     int64_t count, step;
     int64_t reference_step; /* between the reference's elements */
     int32_t dtype, reference_dtype;
+    as_slice slice; /* of floats in `data`, of which `count` are compared */
 } as_compare;
 
 /* Reads the buffer, which pushes all else out of the caches and leaves nothing in them to write back. */

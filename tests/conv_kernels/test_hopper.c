@@ -42,6 +42,18 @@ TEST(backward_data_is_right_in_every_phase) {
     check_on_hopper("conv_hopper", cases, AS_COUNT(cases));
 }
 
+/* Sources are then copied 8 or 4 bytes at a time, and results stored in pieces of 4, 2 or 1. */
+TEST(channels_need_not_be_multiples_of_8) {
+    static const conv_case cases[] = {
+        {"pass=fwd mode=f16 c=76 k=97 filter=3 pad=1 bias=1 residual=1 act=relu",
+         {{2, 7, 9}, {1, 1, 1}},
+         .in_network = true},
+        {"pass=fwd mode=bf16 c=146 k=20 bias=1 residual=1", {{1, 9, 15}}},
+        {"pass=dgrad mode=f16 c=30 k=22 filter=3 stride=2 pad=1 beta=1", {{2, 13, 10}}},
+    };
+    check_on_hopper("conv_hopper", cases, AS_COUNT(cases));
+}
+
 /* The channel counts end inside a tile and inside a chunk, at each width of a row in shared memory. */
 TEST(weights_are_gathered_from_the_filter_itself) {
     static const conv_case cases[] = {

@@ -41,6 +41,10 @@ static void list_variants(int32_t index, const as_layer *layer, const as_target 
     out->count = 0;
     if (!as_layer_is_conv(layer) || family == as_family_find("conv_vector")) {
         as_family_variants(family, layer, target, out);
+    } else if (as_sliced_operands(layer) && family->role != AS_FAMILY_REFERENCE) {
+        /* Convolutions have a suite of their own, which has no slices. */
+        as_family_variants(family, layer, target, out);
+        out->count = getenv("ANYSHAPE_ALL_VARIANTS") ? out->count : out->count > 0;
     }
 }
 
@@ -166,6 +170,30 @@ TEST(samples) {
         {IMAGE(2, "input u n,w,h,2; e = Mul u #200.0; f = Exp e; s = Sqrt u; g = Mul f s; "
                   "r = GridSample x g padding_mode=border"),
          F32, IMAGE_SIZES, true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
+#define SAME " pads=1,1,1,1; "
+
+TEST(slices) {
+    static const operator_case cases[] = {
+        /* A dense block of 16, 34 and 49 channels: every operand is a slice, and the last vectors are short.
+         */
+        {IMAGE(16, "a = Conv x ~18,16,1,1 ~18; c = Concat x a axis=1; b = Conv c ~15,34,3,3" SAME
+                   "d = Concat x a b axis=1; e = Conv d ~16,49,1,1; r = Add e x"),
+         F16, IMAGE_SIZES, false},
+        /* A result that is stored twice, after a thin layer, and pools in place. */
+        {IMAGE(3, "a = Conv x ~8,3,3,3" SAME "b = Conv a ~8,1,3,3 group=8" SAME
+                  "p = MaxPool b kernel_shape=3,3" SAME "q = MaxPool p kernel_shape=3,3" SAME
+                  "c = Concat a p q axis=1; r = Relu c"),
+         F16, IMAGE_SIZES, false},
+        {IMAGE(16, "a = Relu x; b = ConvTranspose a ~16,16,3,3" SAME "c = Concat b a axis=1; r = Relu c"),
+         F32, IMAGE_SIZES, false},
+        {"input x n,16,1,1; a = Relu x; b = Conv a ~24,16,1,1; c = Concat b a axis=1; y = Relu c; output y",
+         F16,
+         {{3}},
+         true},
     };
     check_cases(cases, AS_COUNT(cases));
 }

@@ -124,7 +124,7 @@ static void add_variant(const as_layer *layer, const as_target *target, const sh
 }
 
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
-    if (!as_hopper_takes(layer, target)) {
+    if (!as_hopper_takes_packed(layer, target)) {
         return;
     }
     as_geometry g = as_layer_geometry(layer);

@@ -38,6 +38,7 @@ typedef struct layout {
     int64_t sources, results; /* channels in a group */
     int64_t chunks, channel_tiles, tile_blocks;
     int64_t input_tile_bytes, block_bytes;
+    int64_t source_pieces, result_pieces; /* the accesses that move 8 channels */
 } layout;
 
 static inline layout layout_of(const as_layer *layer, const int32_t *values) {
@@ -51,6 +52,8 @@ static inline layout layout_of(const as_layer *layer, const int32_t *values) {
     l.tile_blocks = l.g.r * l.g.s * l.chunks;
     l.input_tile_bytes = values[PANELS] * as_round_up((values[TILE_PIXELS] + l.taps.halo) * row_bytes, 1024);
     l.block_bytes = values[PANELS] * values[TILE_CHANNELS] * row_bytes;
+    l.source_pieces = AS_SLICE_VECTOR / as_conv_alignment(layer, AS_OPERAND_A);
+    l.result_pieces = AS_SLICE_VECTOR / as_conv_alignment(layer, AS_OPERAND_OUT);
     return l;
 }
 

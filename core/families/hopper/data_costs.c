@@ -32,7 +32,9 @@ static double sum_cycles(const as_variant *variant, const layout *l, int64_t spl
     double copied = weight_loads * (double)l->block_bytes;
     double products = steps * values[TILE_PIXELS] * values[PANELS] * values[PANEL_CHANNELS] / (64 * 16);
     double tensor_cores = products * values[TILE_CHANNELS] / 2;
-    double shared_memory = (products * (64 + values[TILE_CHANNELS]) * 32 + 0.4 * (gathered + copied)) / 128;
+    double shared_memory = (products * (64 + values[TILE_CHANNELS]) * 32 +
+                            0.4 * (gathered * (double)l->source_pieces + copied)) /
+                           128;
     /* Bulk copies of weights that many blocks want at once come about twice as fast as input tiles. */
     double l2 = (gathered + copied / 2) / l2_bytes_per_cycle;
     double cycles = fmax(fmax(tensor_cores, shared_memory), l2);
@@ -67,7 +69,9 @@ static double busiest_cycles(const as_problem *problem, const as_variant *varian
     double results = values[TILE_PIXELS] * values[TILE_CHANNELS];
     double spill = split > 1 ? results * 4 / 24 : 0;
     double shuffle = is_packed(variant) || l->g.pass == AS_FORWARD ? 0 : results / 24;
-    double store = 300 + (results * result_bytes(problem->layer) / 24 + shuffle) / (double)split + spill;
+    double accesses = (double)(1 + l->result_pieces) / 2;
+    double store =
+        300 + (accesses * results * result_bytes(problem->layer) / 24 + shuffle) / (double)split + spill;
     bool overlaps = values[TEAMS] > 1 || policy->grid_target > problem->target->units;
     double hidden = overlaps ? 0.8 * fmin(sum, store) * (waves - 1) : 0;
     double join = split > 1 ? 2500 + (double)split * (200 + spill / 2) : 0;

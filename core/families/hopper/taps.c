@@ -12,7 +12,7 @@ static int64_t column_shift(const as_geometry *g) {
     return g->dilation_w / as_gcd(g->stride_w, g->dilation_w);
 }
 
-bool as_hopper_takes(const as_layer *layer, const as_target *target) {
+static bool takes_but_for_alignment(const as_layer *layer, const as_target *target) {
     if (target->arch != 90 ||
         (layer->precision != AS_PRECISION_F16 && layer->precision != AS_PRECISION_BF16)) {
         return false;
@@ -24,7 +24,19 @@ bool as_hopper_takes(const as_layer *layer, const as_target *target) {
     bool modest = g.r * g.s <= 1 << 12 && g.r * g.s * as_max(g.c, g.k) <= 1 << 22 &&
                   g.r * g.s * g.k * c < 1 << 30 && g.stride_h * g.stride_w <= 1 << 10;
     bool wide = g.groups == 1 || (c >= 16 && k >= 16);
-    return g.layout == AS_NHWC && c % 8 == 0 && k % 8 == 0 && wide && modest;
+    return g.layout == AS_NHWC && wide && modest;
+}
+
+bool as_hopper_takes(const as_layer *layer, const as_target *target) {
+    as_geometry g = as_layer_geometry(layer);
+    return takes_but_for_alignment(layer, target) && g.c / g.groups % 8 == 0 && g.k / g.groups % 8 == 0;
+}
+
+bool as_hopper_takes_packed(const as_layer *layer, const as_target *target) {
+    as_geometry g = as_layer_geometry(layer);
+    /* cp.async moves at least 4 aligned bytes. */
+    return as_hopper_takes(layer, target) || (takes_but_for_alignment(layer, target) && as_conv_is_wide(&g) &&
+                                              as_conv_alignment(layer, AS_OPERAND_A) >= 2);
 }
 
 as_taps as_hopper_taps(const as_geometry *g, int64_t shared_taps) {

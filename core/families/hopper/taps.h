@@ -22,6 +22,8 @@ typedef struct as_taps {
 
 /* Whether the device, types, layout and channel counts are such as the Hopper kernels take. */
 bool as_hopper_takes(const as_layer *layer, const as_target *target);
+/* Packed weights are padded with zeros, so with them the channels need not be multiples of 8. */
+bool as_hopper_takes_packed(const as_layer *layer, const as_target *target);
 
 as_taps as_hopper_taps(const as_geometry *g, int64_t shared_taps);
 /* The most taps, up to `limit`, that are worth sharing an input tile. */

@@ -8,7 +8,6 @@
 #include "core/families/family.h"
 
 enum {
-    AS_THIN_CHANNELS = 12, /* the most that a thin side has */
     AS_THIN_MAX_SLOTS = 64
 };
 

@@ -11,6 +11,7 @@ as_cpu_kernel as_cpu_conv_general, as_cpu_conv_reference;
 typedef struct view {
     const void *data;
     int64_t lengths[4], steps[4];
+    as_slice slice;
 } view;
 
 typedef struct convolution {
@@ -23,9 +24,9 @@ static view view_of(const void *data, as_layout layout, int64_t outer, int64_t c
                     int64_t columns) {
     int64_t whole = channels * rows * columns;
     if (layout == AS_NHWC) {
-        return (view){data, {outer, channels, rows, columns}, {whole, 1, columns * channels, channels}};
+        return (view){data, {outer, channels, rows, columns}, {whole, 1, columns * channels, channels}, {0}};
     }
-    return (view){data, {outer, channels, rows, columns}, {whole, rows * columns, columns, 1}};
+    return (view){data, {outer, channels, rows, columns}, {whole, rows * columns, columns, 1}, {0}};
 }
 
 static convolution describe(const as_cpu_call *call) {
@@ -33,7 +34,7 @@ static convolution describe(const as_cpu_call *call) {
     const int64_t *sizes = call->sizes;
     const void *a = call->operands[AS_OPERAND_A];
     const void *b = call->operands[AS_OPERAND_B];
-    return (convolution){
+    convolution conv = {
         .g = g,
         .dtype = call->layer->dtypes[AS_OPERAND_A],
         .x = view_of(a, g.layout, sizes[AS_CONV_N], g.c, sizes[AS_CONV_H], sizes[AS_CONV_W]),
@@ -41,12 +42,15 @@ static convolution describe(const as_cpu_call *call) {
         .y = view_of(g.pass == AS_BACKWARD_DATA ? a : b, g.layout, sizes[AS_CONV_N], g.k, sizes[AS_CONV_P],
                      sizes[AS_CONV_Q]),
     };
+    (g.pass == AS_BACKWARD_DATA ? &conv.y : &conv.x)->slice = call->layer->slices[AS_OPERAND_A];
+    return conv;
 }
 
 static inline double at(const convolution *conv, const view *tensor, int64_t outer, int64_t channel,
                         int64_t row, int64_t column) {
     const int64_t *steps = tensor->steps;
-    int64_t offset = outer * steps[0] + channel * steps[1] + row * steps[2] + column * steps[3];
+    int64_t offset = as_slice_place(tensor->slice, outer * steps[0] + channel * steps[1] + row * steps[2] +
+                                                       column * steps[3]);
     return conv->dtype == AS_F32 ? ((const float *)tensor->data)[offset]
                                  : as_element_load(tensor->data, conv->dtype, offset);
 }
@@ -130,7 +134,9 @@ static void compute(const as_cpu_call *call, const convolution *conv, int64_t of
     for (int32_t i = 0; i < epilogue->side_count; i++) {
         sides[i] =
             as_element_load(call->operands[AS_OPERAND_SIDE + i], call->layer->dtypes[AS_OPERAND_SIDE + i],
-                            epilogue->sides[i] == AS_SIDE_CHANNEL ? place[1] : offset);
+                            epilogue->sides[i] == AS_SIDE_CHANNEL
+                                ? place[1]
+                                : as_slice_place(call->layer->slices[AS_OPERAND_SIDE + i], offset));
     }
     as_epilogue_apply(epilogue, sum, sides, results);
 }
@@ -144,10 +150,9 @@ void as_cpu_conv_general(const as_cpu_call *call, int64_t first, int64_t end, vo
     for (int64_t offset = first * tile; offset < stop; offset++) {
         double results[2];
         compute(call, &conv, offset, results);
-        as_element_store(call->operands[AS_OPERAND_OUT], layer->dtypes[AS_OPERAND_OUT], offset, results[0]);
-        if (layer->operands[AS_OPERAND_OUT2] != AS_NONE) {
-            as_element_store(call->operands[AS_OPERAND_OUT2], layer->dtypes[AS_OPERAND_OUT2], offset,
-                             results[1]);
+        for (int slot = AS_OPERAND_OUT; slot <= AS_OPERAND_OUT2 && layer->operands[slot] != AS_NONE; slot++) {
+            as_element_store(call->operands[slot], layer->dtypes[slot],
+                             as_slice_place(layer->slices[slot], offset), results[slot - AS_OPERAND_OUT]);
         }
     }
 }

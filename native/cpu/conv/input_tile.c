@@ -35,9 +35,12 @@ as_inside as_clip(int64_t start, int64_t step, int64_t count, int64_t length) {
 as_input_tile as_input_tile_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats,
                                 as_prefetcher *prefetcher) {
     const as_geometry *g = &tiling->geometry;
-    as_image_view input =
-        as_image_view_of(call->operands[AS_OPERAND_A], call->layer->dtypes[AS_OPERAND_A], g->layout,
-                         g->pass == AS_BACKWARD_DATA ? g->k : g->c, tiling->y.input, tiling->x.input);
+    as_slice slice = call->layer->slices[AS_OPERAND_A];
+    as_dtype dtype = call->layer->dtypes[AS_OPERAND_A];
+    const void *data = call->operands[AS_OPERAND_A];
+    as_image_view input = as_image_view_of(
+        slice.start ? as_cpu_element(data, dtype, slice.start) : data, dtype, g->layout,
+        as_slice_pitch(slice, g->pass == AS_BACKWARD_DATA ? g->k : g->c), tiling->y.input, tiling->x.input);
     return (as_input_tile){tiling, as_simd_best(), input, floats, prefetcher, {-1}};
 }
 

@@ -14,7 +14,9 @@ typedef struct run {
 } run;
 
 static inline int64_t offset_of(const run *at, int64_t row, int64_t column) {
-    return at->origin + (row * at->call->sizes[AS_PLANE_W] + column) * at->call->sizes[AS_PLANE_INNER];
+    const int64_t *sizes = at->call->sizes;
+    return as_slice_place(at->call->layer->slices[AS_OPERAND_A],
+                          at->origin + (row * sizes[AS_PLANE_W] + column) * sizes[AS_PLANE_INNER]);
 }
 
 static inline void load(const run *at, int64_t row, int64_t column, float *to) {

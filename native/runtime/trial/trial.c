@@ -108,8 +108,7 @@ static int64_t sampling_step(const as_trial *trial) {
     if (trial->options.reference_flops <= 0 || !layer->op->flops) {
         return 1;
     }
-    double outputs =
-        (double)trial->buffers[AS_OPERAND_OUT].bytes / (double)as_dtype_bytes(layer->dtypes[AS_OPERAND_OUT]);
+    double outputs = (double)trial->result_elements;
     double wanted =
         fmax(layer->op->flops(layer, trial->sizes) / trial->options.reference_flops, outputs / most_samples);
     int64_t step = (int64_t)ceil(fmin(wanted, outputs / 64));
@@ -164,6 +163,9 @@ static as_status set_up(as_trial *trial, const as_network *network, const int64_
     trial->given.alignment_bytes = trial->options.misaligned ? 0 : AS_FULL_ALIGNMENT_BYTES;
     trial->given.index = as_layer_index_width(network, trial->layer, values);
     trial->bytes = as_layer_bytes(network, trial->layer, values);
+    as_slice slice = trial->layer->slices[AS_OPERAND_OUT];
+    int64_t elements = values[network->tensors[trial->layer->operands[AS_OPERAND_OUT]].elements];
+    trial->result_elements = slice.length ? elements / slice.pitch * slice.length : elements;
     AS_TRY(make_operands(trial, network, values, error));
     if (trial->layer->sizes_from_table) {
         AS_TRY(make_table(trial, error));

@@ -49,6 +49,7 @@ typedef struct as_trial {
     as_buffer references[AS_OPERAND_COUNT]; /* by result; the pairs of float64 are all under `out` */
     bool reference_is_float64;
     int64_t reference_step;
+    int64_t result_elements; /* of `out`, which may be a slice of its tensor */
     as_trial_candidate candidate;
     int32_t repeated_launches; /* launches in each timing of a candidate; 0 until the first */
 } as_trial;

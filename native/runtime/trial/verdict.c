@@ -28,7 +28,8 @@ static as_status compare_output(as_trial *trial, int result, as_difference *out,
     if (trial->reference_is_float64) {
         const double *pairs = (const double *)trial->references[AS_OPERAND_OUT].data;
         compare.reference = pairs ? pairs + (result - AS_OPERAND_OUT) : NULL;
-        compare.count = (int64_t)(trial->buffers[result].bytes / as_dtype_bytes(dtype));
+        compare.count = trial->result_elements;
+        compare.slice = trial->layer->slices[result];
         compare.reference_step = 2;
         compare.reference_dtype = AS_F64;
     }
@@ -75,6 +76,15 @@ static as_status judge_output(as_trial *trial, int result, as_verdict *verdict, 
     return AS_OK;
 }
 
+/* A tensor's buffer belongs to the first operand that is it, which may be one that is read. */
+static bool is_written(const as_layer *layer, int operand) {
+    bool written = false;
+    for (int i = 0; i < AS_OPERAND_COUNT; i++) {
+        written = written || (as_layer_writes(layer, i) && layer->operands[i] == layer->operands[operand]);
+    }
+    return written;
+}
+
 static as_status check_counters(as_trial *trial, as_error *error) {
     const as_buffer *counters = &trial->candidate.counters;
     char *copy = calloc(counters->bytes + 1, 1);
@@ -97,7 +107,7 @@ as_status as_trial_judge(as_trial *trial, as_verdict *out, as_error *error) {
 
     const as_layer *layer = trial->layer;
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
-        if (as_layer_writes(layer, i)) {
+        if (is_written(layer, i)) {
             AS_TRY(as_buffer_check_guards(trial->lab, &trial->buffers[i], layer->op->operands[i], error));
         }
     }

@@ -22,6 +22,10 @@ constexpr bool CHANNELS_LAST = LAYOUT == NHWC;
 constexpr int GROUP_C = C / GROUPS;
 constexpr int GROUP_K = K / GROUPS;
 
+// In the forward and backward-data passes of one group, x or dy may be a slice.
+constexpr int SOURCE_PITCH = slice_of(OPERAND_A).pitch_or(PASS == BACKWARD_DATA ? K : C);
+constexpr int SOURCE_START = slice_of(OPERAND_A).start;
+
 // Where w[k][c][r][s] is, for c within the group.
 DEVICE constexpr i64 filter_offset(i64 k, i64 c, i64 r, i64 s) {
     return FILTER_LAYOUT == NHWC ? ((k * R + r) * S + s) * GROUP_C + c : ((k * GROUP_C + c) * R + r) * S + s;

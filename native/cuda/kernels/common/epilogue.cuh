@@ -3,7 +3,7 @@
 // It takes COUNT results at a time (1, 2, 4 or 8) that are neighbours in memory from element `offset` on.
 // They are neighbouring channels from `channel` on if ALONG_CHANNELS, else all of that one channel. For COUNT
 // above 1, `offset` (and `channel`, if ALONG_CHANNELS) must be a multiple of COUNT, and the variant must need
-// an alignment of 16 bytes.
+// an alignment of 16 bytes. Offsets are those of a packed tensor, also where an operand is a slice.
 #pragma once
 
 #include "layer.cuh"
@@ -41,17 +41,23 @@ struct Epilogue {
     }
 
     template <int COUNT>
-    DEVICE void store(const float (&sums)[COUNT], const Sides<COUNT> &sides, i64 offset) const {
-        float first[COUNT], second[COUNT];
+    DEVICE static void apply(const float (&sums)[COUNT], const Sides<COUNT> &sides, float (&first)[COUNT],
+                             float (&second)[COUNT]) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
             const float own[4] = {sides.values[0][i], sides.values[1][i], sides.values[2][i],
                                   sides.values[3][i]};
             apply_epilogue(sums[i], own, first[i], second[i]);
         }
-        store_results(out + offset, first);
+    }
+
+    template <int COUNT>
+    DEVICE void store(const float (&sums)[COUNT], const Sides<COUNT> &sides, i64 offset) const {
+        float first[COUNT], second[COUNT];
+        apply(sums, sides, first, second);
+        store_results(out + slice_of(OPERAND_OUT).place(offset), first);
         if constexpr (HAS_OUT2) {
-            store_results(out2 + offset, second);
+            store_results(out2 + slice_of(OPERAND_OUT2).place(offset), second);
         }
     }
 
@@ -70,7 +76,8 @@ struct Epilogue {
     DEVICE static void fetch_side(float (&to)[COUNT], const T *side, i64 offset, int channel) {
         constexpr bool by_channel = CHANNEL_SIDES >> SIDE & 1;
         if constexpr (SIDE < SIDE_COUNT && (!by_channel || ALONG_CHANNELS)) {
-            load_floats(to, side + ((by_channel ? channel : offset) & -COUNT));
+            load_floats(
+                to, side + ((by_channel ? channel : slice_of(OPERAND_SIDE + SIDE).place(offset)) & -COUNT));
         } else {
             const float value = SIDE < SIDE_COUNT ? to_float(side[channel]) : 0.0f;
 #pragma unroll

@@ -11,7 +11,7 @@
 //   bits by operand     PRESENT_OPERANDS, CONSTANT_OPERANDS, TABLE_OPERANDS
 //   bits by size, side  FIXED_SIZES, TABLE_SIZES, CHANNEL_SIDES
 //   with a seed         SEED_IN_TABLE
-//   functions           fixed_size(index), and apply_epilogue(value, sides, out, out2)
+//   functions           fixed_size(index), slice_of(operand), and apply_epilogue(value, sides, out, out2)
 //
 // A kernel is  KERNEL(threads, blocks_per_multiprocessor) name(const Arguments arguments).  It loops over its
 // tiles from blockIdx.x in steps of gridDim.x, and calls begin_layer() or wait_for_inputs() first.
@@ -19,6 +19,7 @@
 
 #include "element.cuh"
 #include "elementwise.cuh"
+#include "slice.cuh"
 
 #include "config.cuh"
 

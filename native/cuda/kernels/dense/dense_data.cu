@@ -46,14 +46,14 @@ struct Tile {
 };
 
 struct Problem {
-    Source<ALL_IN> input;
+    Source<ALL_IN, SOURCE_PITCH> input;
     int out_height, out_width;
     PixelGrid grid; // of one phase
     i64 tiles;
     int parts;
 
     DEVICE Problem(const Arguments &arguments, const ConvSizes<int> &sizes)
-        : input{arguments.a(), BACKWARD ? sizes.p : sizes.h, BACKWARD ? sizes.q : sizes.w},
+        : input{arguments.a() + SOURCE_START, BACKWARD ? sizes.p : sizes.h, BACKWARD ? sizes.q : sizes.w},
           out_height(BACKWARD ? sizes.h : sizes.p), out_width(BACKWARD ? sizes.w : sizes.q),
           grid(sizes.n, ceil_div(out_height, Vertical::PHASES), ceil_div(out_width, Horizontal::PHASES)),
           tiles(static_cast<i64>(ceil_div(grid.count, TILE_M)) * TILES_PER_PIXELS),
@@ -80,7 +80,7 @@ class Factors {
     Shared &shared;
     u32 &parities; // of each stage's barrier, from tile to tile
     const PhaseWindow window;
-    Gather<TILE_M, DEPTH, Source<ALL_IN>, PhaseWindow, !ON_TENSOR_CORES> pixels;
+    Gather<TILE_M, DEPTH, Source<ALL_IN, SOURCE_PITCH>, PhaseWindow, !ON_TENSOR_CORES> pixels;
     const Element *const weights;
     const int lines;
     const bool is_split;

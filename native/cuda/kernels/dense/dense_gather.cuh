@@ -68,11 +68,11 @@ struct NoWindow {
     static constexpr bool PLAIN = true;
 };
 
-// A tensor of ALL_CHANNELS, of which one group's are read.
-template <int ALL_CHANNELS>
+// A tensor of ALL_CHANNELS, of which one group's are read. Its pixels are PIXEL_PITCH apart.
+template <int ALL_CHANNELS, int PIXEL_PITCH = ALL_CHANNELS>
 struct Source {
-    static constexpr int ALL = ALL_CHANNELS;
-    static constexpr int CHANNELS = ALL / GROUPS;
+    static constexpr int PITCH = PIXEL_PITCH;
+    static constexpr int CHANNELS = ALL_CHANNELS / GROUPS;
 
     const Element *data;
     int height, width;
@@ -141,7 +141,7 @@ class Gather {
 
     DEVICE const Element *address(const Pixel &pixel, const Run &run) const {
         const u32 index = pixel.index + run.index;
-        return CHANNELS_LAST ? group_data + run.channel + static_cast<u64>(index) * SourceType::ALL
+        return CHANNELS_LAST ? group_data + run.channel + static_cast<u64>(index) * SourceType::PITCH
                              : pixel.image + (static_cast<i64>(run.channel) * plane() + index);
     }
 
@@ -207,7 +207,7 @@ class Gather {
                 at.column = at.column * window.across.STRIDE + window.across.origin;
             }
             const u32 line = (CHANNELS_LAST ? static_cast<u32>(at.image) * source.height : 0) + at.row;
-            pixels[i].image = group_data + static_cast<i64>(at.image) * plane() * SourceType::ALL;
+            pixels[i].image = group_data + static_cast<i64>(at.image) * plane() * SourceType::PITCH;
             pixels[i].index = PLAIN && CHANNELS_LAST ? number : line * source.width + at.column;
             pixels[i].row = number >= grid.count ? NOWHERE : PLAIN ? 0 : at.row;
             pixels[i].column = at.column;

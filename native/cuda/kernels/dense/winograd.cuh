@@ -126,7 +126,7 @@ DEVICE int own_term() {
     return LINES_ARE_NEIGHBOURS ? threadIdx.x / NARROW : threadIdx.x % DEPTH;
 }
 
-// SIDE by SIDE pixels of one channel of a tensor with ALL_CHANNELS, with zeros outside the image.
+// SIDE by SIDE pixels of one channel of a tensor with room for ALL_CHANNELS, with zeros outside the image.
 template <int SIDE, int ALL_CHANNELS>
 struct Square {
     static constexpr int PIXEL = CHANNELS_LAST ? ALL_CHANNELS : 1;

@@ -57,14 +57,14 @@ struct Problem {
 };
 
 class Factors {
-    Square<4, ALL_IN> input;
+    Square<4, SOURCE_PITCH> input;
     const float *const weights;
     const int first_channel;
     float input_tile[4][4];
 
   public:
     DEVICE Factors(const Arguments &arguments, const float *data, const Problem &problem, const Tile &tile)
-        : input{data, problem.in_height, problem.in_width},
+        : input{data + SOURCE_START, problem.in_height, problem.in_width},
           weights(arguments.prepared<const float>() + static_cast<i64>(tile.weights) * STEPS * STEP_WEIGHTS +
                   4 * threadIdx.x),
           first_channel(tile.group * IN_CHANNELS) {

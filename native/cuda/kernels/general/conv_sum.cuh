@@ -51,8 +51,9 @@ DEVICE Real forward_sum(const Element *x, const Element *w, const Sizes &sizes, 
             const i64 column = at.column * STRIDE_W - PAD_LEFT + s * DILATION_W;
 #pragma unroll 4
             for (i64 c = 0; c < GROUP_C && inside(column, sizes.w); c++) {
-                sum += product<Real>(x[sizes.x_offset(at.outer, first_channel + c, row, column)],
-                                     w[filter_offset(at.channel, c, r, s)]);
+                sum += product<Real>(
+                    x[slice_of(OPERAND_A).place(sizes.x_offset(at.outer, first_channel + c, row, column))],
+                    w[filter_offset(at.channel, c, r, s)]);
             }
         }
     }
@@ -72,7 +73,8 @@ DEVICE Real backward_data_sum(const Element *dy, const Element *w, const Sizes &
             const bool counts = column % STRIDE_W == 0 && inside(column / STRIDE_W, sizes.q);
 #pragma unroll 4
             for (i64 k = first_filter; k < first_filter + GROUP_K && counts; k++) {
-                sum += product<Real>(dy[sizes.y_offset(at.outer, k, row / STRIDE_H, column / STRIDE_W)],
+                sum += product<Real>(dy[slice_of(OPERAND_A).place(
+                                         sizes.y_offset(at.outer, k, row / STRIDE_H, column / STRIDE_W))],
                                      w[filter_offset(k, at.channel % GROUP_C, r, s)]);
             }
         }

@@ -68,8 +68,9 @@ DEVICE void load_input_tiles(const Arguments &arguments, const Tiling &tiling, S
 #pragma unroll 1
             for (int chunk = first_chunk; chunk < end_chunk; chunk++) {
                 shared.input_ring.wait_until_empty(cursor);
-                rows.copy<PANEL_CHANNELS, PANELS, SOURCE_CHANNELS, GROUP_SOURCES>(
-                    shared.input_tiles[cursor.slot], source, tile.group(), chunk);
+                rows.copy<PANEL_CHANNELS, PANELS, SOURCE_PITCH, GROUP_SOURCES, INPUT_TILE_ROWS,
+                          SOURCE_ALIGNMENT>(shared.input_tiles[cursor.slot], source + SOURCE_START,
+                                            tile.group(), chunk);
                 barrier_arrive_after_copies(&shared.input_ring.full[cursor.slot]);
                 cursor.advance();
             }

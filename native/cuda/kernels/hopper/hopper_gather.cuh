@@ -20,6 +20,23 @@ class Gather {
         return index / 8 * (8 * WARPS) + index % 8;
     }
 
+    // Eight channels of a pixel, of which those from `left` on are zeros, as all are if the pixel is
+    // negative. What follows a pixel's last channel in memory is never read, so it may be anything.
+    template <int PITCH, int PIECE, bool ALL_OR_NONE>
+    DEVICE static void copy_vector(u8 *to, const Element *from, int pixel, int left) {
+        if constexpr (ALL_OR_NONE && PIECE == VECTOR) {
+            copy_indexed_async<PITCH * 2>(to, from, pixel | (left > 0 ? 0 : -1));
+        } else {
+            const Element *first = from + static_cast<i64>(greater(pixel, 0)) * PITCH;
+            const int bytes = pixel < 0 ? 0 : left * 2;
+#pragma unroll
+            for (int i = 0; i < VECTOR; i += PIECE) {
+                copy_async_part<PIECE * 2>(to + i * 2, first + i,
+                                           lesser(greater(bytes - i * 2, 0), PIECE * 2));
+            }
+        }
+    }
+
   public:
     template <typename AnySequence>
     DEVICE Gather(const AnySequence &sequence, u32 run, int warp_among_these) : warp(warp_among_these) {
@@ -62,8 +79,9 @@ class Gather {
     }
 
     // Starts the copies of the first COUNT rows, into PANELS matrices of WIDTH channels that follow each
-    // other. Together they are chunk number `chunk` of a group's channels.
-    template <int WIDTH, int PANELS, int CHANNELS, int GROUP_CHANNELS, int COUNT = ROWS>
+    // other. Together they are chunk number `chunk` of a group's channels. The pixels are PITCH apart, and
+    // aligned to PIECE elements.
+    template <int WIDTH, int PANELS, int PITCH, int GROUP_CHANNELS, int COUNT = ROWS, int PIECE = VECTOR>
     DEVICE void copy(u8 *matrix, const Element *tensor, int group, int chunk) const {
         using Layout = Swizzled<WIDTH>;
         constexpr int ROWS_PER_COPY = 32 / Layout::VECTORS;
@@ -83,10 +101,10 @@ class Gather {
 #pragma unroll
             for (int panel = 0; panel < PANELS; panel++) {
                 const bool whole = (panel + 1) * WIDTH <= (GROUP_CHANNELS - 1) % (PANELS * WIDTH) + 1;
-                const int absent = whole || channel + panel * WIDTH < GROUP_CHANNELS ? 0 : -1;
+                const int left = whole ? VECTOR : GROUP_CHANNELS - (channel + panel * WIDTH);
                 if (always || base_row + own_row < COUNT) {
-                    copy_indexed_async<CHANNELS * 2>(to + panel * Layout::bytes(COUNT), from + panel * WIDTH,
-                                                     pixel | absent);
+                    copy_vector<PITCH, PIECE, GROUP_CHANNELS % VECTOR == 0>(
+                        to + panel * Layout::bytes(COUNT), from + panel * WIDTH, pixel, left);
                 }
             }
         }

@@ -14,12 +14,13 @@ DEVICE Vector<Element, VECTOR> gather_weights(const Element *w, int group, int r
     const int k = group * GROUP_K + (PASS == FORWARD ? result : source);
     const Element *first = w + filter_offset(k, PASS == FORWARD ? source : result, tap / S, tap % S);
     constexpr i64 step = PASS == FORWARD ? filter_offset(0, 1, 0, 0) : filter_offset(1, 0, 0, 0);
-    if constexpr (step == 1) {
+    if constexpr (step == 1 && GROUP_SOURCES % VECTOR == 0) {
         weights = *reinterpret_cast<const Vector<Element, VECTOR> *>(first);
     } else {
 #pragma unroll
         for (int i = 0; i < VECTOR; i++) {
-            weights.items[i] = first[i * step];
+            weights.items[i] =
+                read_if(GROUP_SOURCES % VECTOR == 0 || source + i < GROUP_SOURCES, first + i * step);
         }
     }
     return weights;

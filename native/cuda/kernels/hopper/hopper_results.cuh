@@ -3,6 +3,16 @@
 
 #include "hopper_join.cuh"
 
+// Otherwise a pixel's last vector is short, and the others may not be aligned.
+constexpr bool WHOLE_VECTORS = GROUP_RESULTS % VECTOR == 0;
+
+// Where a channel of a pixel is in a result or a full side.
+template <int OPERAND>
+DEVICE i64 result_offset(int pixel, int channel) {
+    constexpr Slice SLICE = slice_of(OPERAND);
+    return static_cast<i64>(pixel) * SLICE.pitch_or(RESULT_CHANNELS) + (channel + SLICE.start);
+}
+
 struct Batch {
     int pixels[2]; // -1 where there is none
     int channel;
@@ -12,8 +22,31 @@ struct Batch {
         return exists && pixels[half] >= 0;
     }
 
+    template <int OPERAND>
     DEVICE i64 offset(int half) const {
-        return static_cast<i64>(pixels[half]) * RESULT_CHANNELS + channel;
+        return result_offset<OPERAND>(pixels[half], channel);
+    }
+
+    template <int OPERAND, typename T>
+    DEVICE void store(T *tensor, const float (&values)[VECTOR], int half) const {
+        constexpr int ALIGNMENT = slice_of(OPERAND).alignment(RESULT_CHANNELS);
+        T *to = tensor + offset<OPERAND>(half);
+        if (WHOLE_VECTORS || (ALIGNMENT == VECTOR && channel + VECTOR <= RESULT_CHANNELS)) {
+            store_results(to, values);
+            return;
+        }
+        constexpr int PIECE = gcd(ALIGNMENT, RESULT_CHANNELS);
+#pragma unroll
+        for (int first = 0; first < VECTOR; first += PIECE) {
+            float piece[PIECE];
+#pragma unroll
+            for (int i = 0; i < PIECE; i++) {
+                piece[i] = values[first + i];
+            }
+            if (channel + first < RESULT_CHANNELS) {
+                store_results(to + first, piece);
+            }
+        }
     }
 };
 
@@ -27,13 +60,28 @@ struct RawSide {
     using Words = Vector<u32, WORDS>;
     Words halves[2];
 
+    DEVICE static void fetch_singly(Words &to, const T *from, int count) {
+#pragma unroll
+        for (int i = 0; i < VECTOR; i++) {
+            if constexpr (sizeof(T) == 4) {
+                to.items[i] = __float_as_uint(read_if(i < count, from + i));
+            } else {
+                to.items[i / 2] |= static_cast<u32>(read_if(i < count, from + i).bits) << (i % 2 * 16);
+            }
+        }
+    }
+
     DEVICE void fetch(const T *side, const Batch &batch) {
 #pragma unroll
         for (int half = 0; half < COUNT; half++) {
             halves[half] = Words{};
             if (BY_CHANNEL ? batch.exists : batch.has(half)) {
-                halves[half] = *reinterpret_cast<const Words *>(
-                    side + (BY_CHANNEL ? batch.channel : batch.offset(half)));
+                const T *from = side + (BY_CHANNEL ? batch.channel : batch.offset<OPERAND_SIDE + SIDE>(half));
+                if constexpr (WHOLE_VECTORS) {
+                    halves[half] = *reinterpret_cast<const Words *>(from);
+                } else {
+                    fetch_singly(halves[half], from, RESULT_CHANNELS - batch.channel);
+                }
             }
         }
     }
@@ -88,7 +136,7 @@ DEVICE void prefetch_side(const T *side, const Tile &tile, int pixel) {
     if constexpr (RawSide<SIDE, T>::COUNT == 2) {
         const int in_group = tile.channel_tile % GROUP_TILES * TILE_CHANNELS;
         const T *first =
-            side + static_cast<i64>(pixel) * RESULT_CHANNELS + tile.group() * GROUP_RESULTS + in_group;
+            side + result_offset<OPERAND_SIDE + SIDE>(pixel, 0) + tile.group() * GROUP_RESULTS + in_group;
 #pragma unroll
         for (int channel = 0; channel < TILE_CHANNELS; channel += 32) {
             if (pixel >= 0 && in_group + channel < GROUP_RESULTS) {
@@ -166,7 +214,12 @@ class Results {
                     values[i] = fragments[i / 2].items[half * 2 + i % 2];
                 }
                 if (own.has(half)) {
-                    epilogue.store(values, sides[index % AHEAD].convert(half), own.offset(half));
+                    float results[VECTOR], second[VECTOR];
+                    Epilogue::apply(values, sides[index % AHEAD].convert(half), results, second);
+                    own.store<OPERAND_OUT>(epilogue.out, results, half);
+                    if constexpr (HAS_OUT2) {
+                        own.store<OPERAND_OUT2>(epilogue.out2, second, half);
+                    }
                 }
             }
             if (index + AHEAD < BATCHES) {

@@ -9,6 +9,7 @@ constexpr int SOURCE_CHANNELS = PASS == FORWARD ? C : K;
 constexpr int RESULT_CHANNELS = PASS == FORWARD ? K : C;
 constexpr int GROUP_SOURCES = SOURCE_CHANNELS / GROUPS;
 constexpr int GROUP_RESULTS = RESULT_CHANNELS / GROUPS;
+constexpr int SOURCE_ALIGNMENT = slice_of(OPERAND_A).alignment(SOURCE_CHANNELS);
 
 constexpr int CHUNKS = ceil_div(GROUP_SOURCES, PANELS *PANEL_CHANNELS);
 constexpr int INPUT_TILES = SEGMENTS * CHUNKS;

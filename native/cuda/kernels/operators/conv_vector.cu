@@ -28,7 +28,7 @@ KERNEL(32 * NUM_WARPS) conv_vector(const Arguments arguments) {
         float weights[RUNS][COUNT], inputs[RUNS][COUNT];
         load_row(weights, filter + i64{k} * C);
         begin_layer();
-        load_row(inputs, x + image * C);
+        load_row(inputs, x + image * SOURCE_PITCH + SOURCE_START);
         const Sides<1> sides = epilogue.fetch<1, false>(image * K + k, k);
         float sum[1] = {0.0f};
 #pragma unroll

@@ -1,5 +1,6 @@
 // Making and checking the data of trials. native/device/utilities.h describes the arguments.
 #include "element.cuh"
+#include "slice.cuh"
 
 // As in as_dtype, where all from I32 on are integers.
 enum {
@@ -119,6 +120,7 @@ struct Compare {
     Difference *results;
     i64 count, step, reference_step;
     int dtype, reference_dtype;
+    Slice slice;
 };
 
 DEVICE Difference difference_at(const Compare &arguments, i64 sample) {
@@ -130,7 +132,7 @@ DEVICE Difference difference_at(const Compare &arguments, i64 sample) {
             load_bits(arguments.reference, arguments.dtype, sample * arguments.reference_step);
         return {0, 0, differs ? 1.0 : 0.0, 0, at, differs, 0};
     }
-    const double got = load(arguments.data, arguments.dtype, at);
+    const double got = load(arguments.data, arguments.dtype, arguments.slice.place(at));
     const double want =
         load(arguments.reference, arguments.reference_dtype, sample * arguments.reference_step);
     const double nearest = rounded(want, arguments.dtype);
@@ -149,8 +151,9 @@ extern "C" __global__ void compare(const Compare arguments) {
         own.add(difference_at(arguments, i));
     }
     for (i64 i = first_index(); i < arguments.count && arguments.dtype < I32; i += index_step()) {
-        own.unwritten += arguments.dtype == F32 ? static_cast<const u32 *>(arguments.data)[i] == 0xFFFFFFFF
-                                                : static_cast<const u16 *>(arguments.data)[i] == 0xFFFF;
+        const i64 at = arguments.slice.place(i);
+        own.unwritten += arguments.dtype == F32 ? static_cast<const u32 *>(arguments.data)[at] == 0xFFFFFFFF
+                                                : static_cast<const u16 *>(arguments.data)[at] == 0xFFFF;
     }
     parts[threadIdx.x] = own;
     __syncthreads();
