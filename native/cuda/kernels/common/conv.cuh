@@ -41,9 +41,13 @@ struct ConvSizes {
           p(arguments.size(SIZE_P)), q(arguments.size(SIZE_Q)) {
     }
 
-    DEVICE i64 x_offset(i64 image, Index channel, Index row, Index column) const {
-        return image * (C * h * w) +
-               (CHANNELS_LAST ? (row * w + column) * C + channel : (channel * h + row) * w + column);
+    // In `a`, which is x or dy.
+    DEVICE i64 source_offset(i64 image, Index channel, Index row, Index column) const {
+        const Index rows = PASS == BACKWARD_DATA ? p : h;
+        const Index columns = PASS == BACKWARD_DATA ? q : w;
+        return image * (SOURCE_PITCH * rows * columns) + SOURCE_START +
+               (CHANNELS_LAST ? (row * columns + column) * SOURCE_PITCH + channel
+                              : (channel * rows + row) * columns + column);
     }
 
     DEVICE i64 y_offset(i64 image, Index channel, Index row, Index column) const {

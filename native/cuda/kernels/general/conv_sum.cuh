@@ -51,9 +51,8 @@ DEVICE Real forward_sum(const Element *x, const Element *w, const Sizes &sizes, 
             const i64 column = at.column * STRIDE_W - PAD_LEFT + s * DILATION_W;
 #pragma unroll 4
             for (i64 c = 0; c < GROUP_C && inside(column, sizes.w); c++) {
-                sum += product<Real>(
-                    x[slice_of(OPERAND_A).place(sizes.x_offset(at.outer, first_channel + c, row, column))],
-                    w[filter_offset(at.channel, c, r, s)]);
+                sum += product<Real>(x[sizes.source_offset(at.outer, first_channel + c, row, column)],
+                                     w[filter_offset(at.channel, c, r, s)]);
             }
         }
     }
@@ -73,8 +72,7 @@ DEVICE Real backward_data_sum(const Element *dy, const Element *w, const Sizes &
             const bool counts = column % STRIDE_W == 0 && inside(column / STRIDE_W, sizes.q);
 #pragma unroll 4
             for (i64 k = first_filter; k < first_filter + GROUP_K && counts; k++) {
-                sum += product<Real>(dy[slice_of(OPERAND_A).place(
-                                         sizes.y_offset(at.outer, k, row / STRIDE_H, column / STRIDE_W))],
+                sum += product<Real>(dy[sizes.source_offset(at.outer, k, row / STRIDE_H, column / STRIDE_W)],
                                      w[filter_offset(k, at.channel % GROUP_C, r, s)]);
             }
         }
@@ -92,7 +90,7 @@ DEVICE double backward_filter_sum(const Element *x, const Element *dy, const Siz
         const i64 row = pixel.row * STRIDE_H - PAD_TOP + at.row * DILATION_H;
         const i64 column = pixel.column * STRIDE_W - PAD_LEFT + at.column * DILATION_W;
         if (inside(row, sizes.h) && inside(column, sizes.w)) {
-            sum += product<double>(x[sizes.x_offset(pixel.outer, channel, row, column)],
+            sum += product<double>(x[sizes.source_offset(pixel.outer, channel, row, column)],
                                    dy[sizes.y_offset(pixel.outer, at.outer, pixel.row, pixel.column)]);
         }
     }
