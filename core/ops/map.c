@@ -144,7 +144,7 @@ static void lay_out_loops(as_ir *ir, as_ir_step *step) {
     }
     for (int32_t i = 0; i < map.count; i++) {
         const as_ir_buffer *buffer = map.views[i].buffer;
-        if (buffer->nest && !as_try_spread(ir, &map.views[i], buffer->slice)) {
+        if (buffer && buffer->nest && !as_try_spread(ir, &map.views[i], buffer->slice)) {
             as_refuse(ir, AS_WRONG_RESULT, "the IR is broken: a map cannot reach a nested buffer");
         }
     }
