@@ -52,4 +52,12 @@ static inline int64_t as_gcd(int64_t a, int64_t b) {
     return a;
 }
 
+static inline int32_t as_power_of_two_over(int64_t value, int32_t most) {
+    int32_t power = 1;
+    while (power < value && power < most) {
+        power *= 2;
+    }
+    return power;
+}
+
 #endif

@@ -37,6 +37,41 @@ static void insert_sorted(as_choice *items, int32_t *count, int32_t capacity, co
     }
 }
 
+as_target as_target_for(const as_target *device, const as_layer *layer, int64_t items) {
+    as_target part = *device;
+    if (layer->per_item && device->kind == AS_DEVICE_CUDA) {
+        part.units = (int32_t)as_max(device->units / items, 1);
+        double share = (double)part.units / device->units;
+        part.cache_bytes = (int64_t)((double)part.cache_bytes * share);
+        part.bytes_per_us *= share;
+        for (size_t i = 0; i < AS_COUNT(part.flops_per_us); i++) {
+            part.flops_per_us[i] *= share;
+        }
+    }
+    return part;
+}
+
+/*
+ * Items get whole blocks, so with just enough blocks to fill the GPU, some are done long before others. More
+ * blocks even that out, but each has a start-up. A block for each tile also looks its item up for each.
+ */
+static void insert_item_grids(const as_problem *problem, as_choice choice, as_choice *items, int32_t *count,
+                              int32_t capacity) {
+    static const int64_t waves[] = {2, 1, 4};
+    const int64_t looping_blocks = 16; /* for each multiprocessor */
+    int64_t filling = choice.policy.grid_target;
+    if (filling == AS_MAX_GRID) {
+        insert_sorted(items, count, capacity, &choice);
+        choice.policy.grid_target = looping_blocks * problem->target->units;
+        insert_sorted(items, count, capacity, &choice);
+        return;
+    }
+    for (size_t i = 0; i < (choice.policy.split == 1 ? AS_COUNT(waves) : 1); i++) {
+        choice.policy.grid_target = as_min(filling * waves[i], AS_MAX_GRID);
+        insert_sorted(items, count, capacity, &choice);
+    }
+}
+
 static void insert_policies(const as_problem *problem, const as_variant *variant, as_needs given,
                             as_choice *items, int32_t *count, int32_t capacity) {
     as_policies policies;
@@ -46,7 +81,11 @@ static void insert_policies(const as_problem *problem, const as_variant *variant
         if (as_needs_are_met(as_variant_recipe(problem, variant, &choice.policy).needs, given)) {
             choice.us = variant->family->estimate_us(problem, variant, &choice.policy);
             choice.us = isnan(choice.us) ? INFINITY : choice.us;
-            insert_sorted(items, count, capacity, &choice);
+            if (problem->layer->per_item && problem->target->kind == AS_DEVICE_CUDA) {
+                insert_item_grids(problem, choice, items, count, capacity);
+            } else {
+                insert_sorted(items, count, capacity, &choice);
+            }
         }
     }
 }

@@ -31,6 +31,12 @@ static inline bool as_needs_are_met(as_needs needs, as_needs given) {
 }
 
 /*
+ * What families choose for. A layer that runs for each of so many items gets that part of a GPU, and its
+ * policies' grids are those of one item.
+ */
+as_target as_target_for(const as_target *device, const as_layer *layer, int64_t items);
+
+/*
  * Every policy of the `max_variants` most promising variants whose needs are met, the best estimate first.
  * Cost models are rough across families, so each family whose estimate comes near the best gets one variant
  * in before any family gets two. There is always at least the fallback.

@@ -1,10 +1,12 @@
 #include "core/dispatch/dispatch.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/base/integer.h"
 #include "core/families/dense/cudnn_family.h"
+#include "core/network/ragged.h"
 #include "core/network/reach.h"
 #include "core/network/stages.h"
 
@@ -52,7 +54,9 @@ static void choose(const as_dispatch *dispatch, const as_extent *extent, bool al
     }
     int64_t sizes[AS_MAX_SIZES];
     as_layer_sizes(layer, extent->typical, sizes);
-    as_problem problem = {layer, &dispatch->options.target, sizes};
+    as_target target =
+        as_target_for(&dispatch->options.target, layer, as_item_count(dispatch->network, extent->typical));
+    as_problem problem = {layer, &target, sizes};
     as_needs given = {aligned || !layer->caller_operands ? AS_VECTOR_BYTES : 0,
                       (as_index_width)as_min(extent->index, width)};
     scheduled->from_plan =
@@ -78,7 +82,9 @@ static as_status new_schedule(as_dispatch *dispatch, int32_t stage, int32_t grou
                               .stage = stage,
                               .is_tuned = true,
                               .layers = layers,
-                              .graph = AS_NONE};
+                              .graph = AS_NONE,
+                              .most_items = (int32_t)extent->most_items,
+                              .row_words = as_first_offset_word(dispatch) + dispatch->offset_count};
     for (int32_t i = network->stages[stage].first; i < network->stages[stage].end; i++) {
         choose(dispatch, extent, aligned, schedule, i);
         schedule->is_tuned = schedule->is_tuned && layers[i].from_plan;
@@ -88,8 +94,9 @@ static as_status new_schedule(as_dispatch *dispatch, int32_t stage, int32_t grou
                            network->layers[i].name);
         }
     }
-    const as_precedence *order =
-        runs_side_by_side(&dispatch->options, group) ? &dispatch->order : &serial_order;
+    const as_precedence *order = runs_side_by_side(&dispatch->options, group) && !network->is_ragged
+                                     ? &dispatch->order
+                                     : &serial_order;
     AS_TRY(as_schedule_complete(&dispatch->arena, network, &dispatch->options.target, order, extent, schedule,
                                 error));
     if (!as_arena_grow(&dispatch->arena, (void *)&dispatch->schedules, (size_t)dispatch->schedule_count,
@@ -146,6 +153,9 @@ static void tighten_elements(const as_tensor *tensor, int64_t *highest) {
 
 as_status as_group_highest(const as_plan *plan, const as_network *network, int32_t stage, int32_t group,
                            int64_t *highest, as_error *error) {
+    if (network->is_ragged) {
+        return as_network_evaluate(network, plan->samples[group].axes[0], highest, error);
+    }
     as_interval box[AS_MAX_AXES];
     as_interval *bounds = calloc((size_t)network->exprs.count + 1, sizeof *bounds);
     if (!bounds) {
@@ -196,13 +206,35 @@ static int64_t largest_tensor(const as_network *network, int32_t stage, const in
     return largest;
 }
 
+/*
+ * How much more room than the sample a group needs. A ragged sample's items are all alike and may fall short
+ * of the group's total, and the tensors of other items are not quite in proportion to their size.
+ */
+static double room_beyond_sample(const as_network *network, const int64_t *sample) {
+    if (!network->is_ragged) {
+        return 1;
+    }
+    double sampled = (double)sample[as_item_count_axis(network)] *
+                     (double)as_axes_product(sample, as_item_size_axes(network));
+    return growth_headroom * fmin(fmax((double)sample[as_total_size_axis(network)] / fmax(sampled, 1), 1), 2);
+}
+
+static int64_t most_items_in(const as_plan *plan, int32_t group) {
+    as_interval box[AS_MAX_AXES];
+    as_plan_group_box(plan, group, box);
+    return plan->network->is_ragged ? as_clamp(box[as_item_count_axis(plan->network)].high, 1, AS_MAX_ITEMS)
+                                    : 1;
+}
+
 static as_status schedule_group(as_dispatch *dispatch, int32_t stage, int32_t group, int64_t *highest,
                                 as_error *error) {
     const as_network *network = dispatch->network;
     const as_plan *plan = dispatch->options.plan;
     AS_TRY(as_network_evaluate(network, plan->samples[group].axes[0], dispatch->values, error));
     AS_TRY(as_group_highest(plan, network, stage, group, highest, error));
-    as_extent extent = {dispatch->values, highest, group_grid_headroom, AS_INDEX_32_TENSOR};
+    as_extent extent = {dispatch->values, highest, group_grid_headroom, AS_INDEX_32_TENSOR,
+                        most_items_in(plan, group)};
+    double room = room_beyond_sample(network, plan->samples[group].axes[0]);
     as_schedule *schedule;
     AS_TRY(new_schedule(dispatch, stage, group, &extent, true, &schedule, error));
     dispatch->by_group[stage * plan->group_count + group] = schedule;
@@ -210,10 +242,10 @@ static as_status schedule_group(as_dispatch *dispatch, int32_t stage, int32_t gr
     schedule->largest_tensor = largest_tensor(network, stage, dispatch->values);
     assign_graph(dispatch, schedule);
     note_cudnn_winner(dispatch, schedule);
-    as_schedule_fits(network, &dispatch->options.target, schedule, highest, 1, &dispatch->placement);
+    as_schedule_fits(network, &dispatch->options.target, schedule, highest, room, &dispatch->placement);
     if (schedule->alignment_bytes > 0) {
         AS_TRY(new_schedule(dispatch, stage, group, &extent, false, &schedule->unaligned, error));
-        as_schedule_fits(network, &dispatch->options.target, schedule->unaligned, highest, 1,
+        as_schedule_fits(network, &dispatch->options.target, schedule->unaligned, highest, room,
                          &dispatch->placement);
     }
     return AS_OK;
@@ -244,6 +276,42 @@ static as_status schedule_groups(as_dispatch *dispatch, as_error *error) {
     return AS_OK;
 }
 
+static int32_t find_offset_word(as_dispatch *dispatch, int32_t index) {
+    const as_tensor *tensors = dispatch->network->tensors;
+    int32_t at = 0;
+    for (; at < dispatch->offset_count; at++) {
+        const as_tensor *other = &tensors[dispatch->offset_tensors[at]];
+        if (other->elements == tensors[index].elements && other->dtype == tensors[index].dtype) {
+            break;
+        }
+    }
+    if (at == dispatch->offset_count) {
+        dispatch->offset_tensors[dispatch->offset_count++] = index;
+    }
+    return as_first_offset_word(dispatch) + at;
+}
+
+static as_status lay_out_rows(as_dispatch *dispatch, as_error *error) {
+    const as_network *network = dispatch->network;
+    dispatch->table_sums = AS_NEW(&dispatch->arena, bool, (size_t)dispatch->table_words);
+    dispatch->offset_tensors = AS_NEW(&dispatch->arena, int32_t, (size_t)network->tensor_count);
+    dispatch->offset_words = AS_NEW(&dispatch->arena, int32_t, (size_t)network->tensor_count);
+    dispatch->needs = AS_NEW(&dispatch->arena, int64_t, (size_t)as_table_slot(network) + 1);
+    if (!dispatch->table_sums || !dispatch->offset_tensors || !dispatch->offset_words || !dispatch->needs) {
+        return as_fail_memory(error);
+    }
+    for (int32_t i = 0; i < dispatch->updates.count; i++) {
+        const as_update *update = &dispatch->updates.items[i];
+        dispatch->table_sums[dispatch->update_places[i]] |=
+            update->is_size && !network->layers[update->layer].per_item;
+    }
+    for (int32_t i = 0; i < network->tensor_count; i++) {
+        bool is_internal = network->tensors[i].kind == AS_TENSOR_INTERNAL;
+        dispatch->offset_words[i] = is_internal ? find_offset_word(dispatch, i) : AS_ROW_ZERO;
+    }
+    return AS_OK;
+}
+
 static as_status lay_out_table(as_dispatch *dispatch, as_error *error) {
     const as_network *network = dispatch->network;
     const as_updates *updates = &dispatch->updates;
@@ -263,6 +331,9 @@ static as_status lay_out_table(as_dispatch *dispatch, as_error *error) {
     }
     if (network->sizes_from_table && network->takes_seed) {
         dispatch->table_inputs[dispatch->table_words++] = AS_NONE;
+    }
+    if (network->is_ragged) {
+        return lay_out_rows(dispatch, error);
     }
     if (dispatch->table_words > AS_MAX_TABLE_WORDS) {
         return as_fail(error, AS_LIMIT_EXCEEDED, network->name,
@@ -315,27 +386,43 @@ void as_dispatch_free(as_dispatch *dispatch) {
     }
 }
 
-/* Calls that the plan does not cover share a schedule if their largest tensors are within a factor of two. */
-static as_status route_unplanned(as_dispatch *dispatch, int32_t stage, int32_t alignment_bytes,
-                                 as_route *route, as_error *error) {
+static as_schedule *find_of_class(const as_dispatch *dispatch, uint32_t size_class) {
+    for (int32_t i = dispatch->schedule_count - 1; i >= 0; i--) {
+        if (dispatch->schedules[i]->size_class == size_class) {
+            return dispatch->schedules[i];
+        }
+    }
+    return NULL;
+}
+
+/* Calls that the plan does not cover share a schedule if their largest tensors are within a factor of two,
+ * and so are their numbers of items. */
+static as_status route_unplanned(as_dispatch *dispatch, int32_t stage, const int64_t *axes,
+                                 int32_t alignment_bytes, as_route *route, as_error *error) {
     const as_network *network = dispatch->network;
     const int64_t *values = dispatch->values;
-    int64_t largest = largest_tensor(network, stage, values);
+    int64_t largest =
+        largest_tensor(network, stage, values) * as_min(as_item_count(network, values), AS_MAX_ITEMS);
     as_index_width width = AS_INDEX_32_TENSOR;
     for (int32_t i = network->stages[stage].first; i < network->stages[stage].end; i++) {
         width = (as_index_width)as_min(width, as_layer_index_width(network, &network->layers[i], values));
     }
     bool aligned = alignment_bytes >= AS_VECTOR_BYTES;
-    as_schedule **schedule =
-        &dispatch->unplanned[stage][63 - __builtin_clzll((uint64_t)largest)][width][aligned];
-    if (!*schedule) {
-        as_extent extent = {values, values, class_grid_headroom, width};
-        AS_TRY(new_schedule(dispatch, stage, AS_NONE, &extent, aligned, schedule, error));
-        assign_graph(dispatch, *schedule);
+    int32_t most_items =
+        as_power_of_two_over(network->is_ragged ? axes[as_item_count_axis(network)] : 1, AS_MAX_ITEMS);
+    int size_bits = 63 - __builtin_clzll((uint64_t)largest);
+    uint32_t size_class =
+        (uint32_t)(most_items << 16 | stage << 12 | size_bits << 4 | (int)width << 1 | aligned);
+    as_schedule *schedule = find_of_class(dispatch, size_class);
+    if (!schedule) {
+        as_extent extent = {values, values, class_grid_headroom, width, most_items};
+        AS_TRY(new_schedule(dispatch, stage, AS_NONE, &extent, aligned, &schedule, error));
+        schedule->size_class = size_class;
+        assign_graph(dispatch, schedule);
     }
-    route->schedule = *schedule;
+    route->schedule = schedule;
     route->fits =
-        as_schedule_fits(network, &dispatch->options.target, *schedule, values, 0, &dispatch->placement);
+        as_schedule_fits(network, &dispatch->options.target, schedule, values, 0, &dispatch->placement);
     return AS_OK;
 }
 
@@ -386,7 +473,7 @@ as_status as_dispatch_route_evaluated(as_dispatch *dispatch, int32_t stage, cons
         *out = (as_route){.unplanned = !plan       ? "there is no plan"
                                        : in_ranges ? "the plan holds their group to be unreachable"
                                                    : "they are outside the plan's ranges"};
-        return route_unplanned(dispatch, stage, alignment_bytes, out, error);
+        return route_unplanned(dispatch, stage, axes, alignment_bytes, out, error);
     }
     bool falls_back = alignment_bytes < schedule->alignment_bytes;
     *out = (as_route){
@@ -399,13 +486,7 @@ as_status as_dispatch_route_evaluated(as_dispatch *dispatch, int32_t stage, cons
 }
 
 void as_dispatch_forget(as_dispatch *dispatch, const as_schedule *schedule) {
-    for (int size = 0; size < AS_SIZE_CLASSES; size++) {
-        for (int width = 0; width <= AS_INDEX_32_TENSOR; width++) {
-            as_schedule **pair = dispatch->unplanned[schedule->stage][size][width];
-            pair[0] = pair[0] == schedule ? NULL : pair[0];
-            pair[1] = pair[1] == schedule ? NULL : pair[1];
-        }
-    }
+    dispatch->schedules[schedule->id]->size_class = 0;
 }
 
 as_status as_dispatch_grow(const as_dispatch *dispatch, const as_route *route, int64_t max_bytes,
@@ -413,8 +494,12 @@ as_status as_dispatch_grow(const as_dispatch *dispatch, const as_route *route, i
     const double headrooms[] = {growth_headroom, 1};
     for (size_t i = 0;; i++) {
         AS_TRY(as_placement_new(dispatch->network, &dispatch->placement, out, error));
-        as_schedule_fits(dispatch->network, &dispatch->options.target, route->schedule, dispatch->values,
-                         headrooms[i], out);
+        if (route->needs) {
+            as_placement_holds(out, dispatch->network, route->needs, headrooms[i]);
+        } else {
+            as_schedule_fits(dispatch->network, &dispatch->options.target, route->schedule, dispatch->values,
+                             headrooms[i], out);
+        }
         as_status status = as_placement_arrange(out, dispatch->network, &dispatch->order, error);
         if (status == AS_OK && (out->total_bytes <= max_bytes || i + 1 == AS_COUNT(headrooms))) {
             return AS_OK;

@@ -10,8 +10,7 @@
 
 enum {
     AS_DEFAULT_MAX_GRAPHS = 32,
-    AS_MAX_TABLE_WORDS = 4000, /* a kernel's argument has at most 32 KB */
-    AS_SIZE_CLASSES = 64
+    AS_MAX_TABLE_WORDS = 4000 /* a kernel's argument has at most 32 KB */
 };
 
 /* Which groups run independent branches side by side. */
@@ -43,11 +42,16 @@ typedef struct as_dispatch {
     int32_t *table_inputs, *update_places;
     int32_t table_words; /* if the network takes a seed, that is the last, and its input is AS_NONE */
 
+    /* In a ragged network: see batch.h. */
+    bool *table_sums;        /* by word of the table: it is a size of a joined layer */
+    int32_t *offset_tensors; /* one for each offset in a row */
+    int32_t offset_count;
+    int32_t *offset_words; /* by tensor: where a row has its offset, or AS_ROW_ZERO */
+    int64_t *needs;        /* by slot: the bytes of the last batch */
+
     as_schedule **schedules; /* by id */
     int32_t schedule_count;
     as_schedule **by_group; /* by stage, then by group; NULL where a group has no size in the ranges */
-    /* By stage, size, index width and alignment. */
-    as_schedule *unplanned[AS_MAX_STAGES][AS_SIZE_CLASSES][AS_INDEX_32_TENSOR + 1][2];
     uint64_t *graph_topologies;
     int32_t graph_count;
 
@@ -61,11 +65,23 @@ typedef struct as_route {
     const char *unplanned; /* NULL, or why the cost model chose */
     const char *fallback;  /* NULL, or why the group's winners cannot take it */
     bool fits;             /* the placement has room; if not, see as_dispatch_grow */
+    const int64_t *needs;  /* by slot, in bytes, if it is a ragged batch's; else NULL */
 } as_route;
+
+static inline int32_t as_first_offset_word(const as_dispatch *dispatch) {
+    return AS_ROW_TABLE + dispatch->table_words;
+}
+
+/* Keeps the first reason that any stage of a call had for being unplanned, and for falling back. */
+static inline void as_route_add_reasons(as_route *call, const as_route *stage) {
+    call->unplanned = call->unplanned ? call->unplanned : stage->unplanned;
+    call->fallback = call->fallback ? call->fallback : stage->fallback;
+}
 
 /*
  * Fills highest[network->exprs.count] with bounds that hold in that stage, for every size of the group within
- * the ranges.
+ * the ranges. A ragged network's batches are split to suit any schedule, so there they are the sample's
+ * values.
  */
 as_status as_group_highest(const as_plan *plan, const as_network *network, int32_t stage, int32_t group,
                            int64_t *highest, as_error *error);

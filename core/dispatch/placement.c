@@ -5,6 +5,7 @@
  */
 #include "core/dispatch/placement.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,6 +57,25 @@ as_status as_placement_new(const as_network *network, const as_placement *from, 
 void as_placement_release(as_placement *placement) {
     free(placement->capacities);
     *placement = (as_placement){0};
+}
+
+bool as_slot_holds(as_placement *placement, int32_t slot, int64_t bytes, double headroom) {
+    if (bytes <= placement->capacities[slot]) {
+        return true;
+    }
+    if (headroom > 0) {
+        placement->capacities[slot] = (int64_t)ceil((double)bytes * headroom);
+    }
+    return false;
+}
+
+bool as_placement_holds(as_placement *placement, const as_network *network, const int64_t *needs,
+                        double headroom) {
+    bool holds = true;
+    for (int32_t slot = 0; slot <= as_table_slot(network); slot++) {
+        holds &= as_slot_holds(placement, slot, needs[slot], headroom);
+    }
+    return holds;
 }
 
 static bool add_user(as_arena *arena, resident *buffer, int32_t layer) {

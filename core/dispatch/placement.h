@@ -36,6 +36,15 @@ as_status as_placement_new(const as_network *network, const as_placement *from, 
                            as_error *error);
 void as_placement_release(as_placement *placement);
 
+/*
+ * Whether the slot has room for so many bytes. If `headroom` is above 0, a capacity that falls short is
+ * raised to that many times what is needed, and the placement must then be arranged.
+ */
+bool as_slot_holds(as_placement *placement, int32_t slot, int64_t bytes, double headroom);
+/* The same for the bytes of all slots. */
+bool as_placement_holds(as_placement *placement, const as_network *network, const int64_t *needs,
+                        double headroom);
+
 /* Sets the offsets and totals from the capacities. They hold however the layers run within `order`. */
 as_status as_placement_arrange(as_placement *placement, const as_network *network, const as_precedence *order,
                                as_error *error);

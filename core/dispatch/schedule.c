@@ -4,6 +4,7 @@
 
 #include "core/base/hash.h"
 #include "core/dispatch/grid.h"
+#include "core/network/ragged.h"
 
 typedef struct builder {
     as_arena *arena;
@@ -52,6 +53,19 @@ static uint32_t fixed_grid(const as_step *typical, const as_step *highest, const
     return as_programs_grid(typical, as_min(tiles, as_step_grid_target(typical, policy)));
 }
 
+/* Whether the choice ever needs scratch. One that needs none where no size is 0 never does. */
+static bool needs_scratch(const as_layer *layer, const as_target *target, const as_choice *choice,
+                          const int64_t *values) {
+    int64_t sizes[AS_MAX_SIZES];
+    as_layer_sizes(layer, values, sizes);
+    for (int32_t i = 0; i < layer->size_count; i++) {
+        sizes[i] = sizes[i] == 0 && !(layer->fixed_mask >> i & 1) ? 1 : sizes[i];
+    }
+    as_recipe recipe =
+        as_variant_recipe(&(as_problem){layer, target, sizes}, &choice->variant, &choice->policy);
+    return as_scratch_bytes(layer, &recipe) > 0;
+}
+
 static void add_layer_nodes(builder *build, const as_network *network, const as_target *target,
                             const as_precedence *order, const as_extent *extent, int32_t index) {
     as_schedule *schedule = build->schedule;
@@ -67,15 +81,24 @@ static void add_layer_nodes(builder *build, const as_network *network, const as_
         } else {
             add_edge(build, schedule->node_count - 1);
         }
+        uint32_t grid =
+            fixed_grid(&typical.steps[step], &scheduled->recipe.steps[step], &scheduled->choice.policy,
+                       extent->grid_headroom, schedule->group != AS_NONE && !network->is_ragged);
         schedule->nodes[schedule->node_count++] = (as_launch_node){
             .layer = index,
             .step = step,
-            .grid = fixed_grid(&typical.steps[step], &scheduled->recipe.steps[step],
-                               &scheduled->choice.policy, extent->grid_headroom, schedule->group != AS_NONE),
+            .grid =
+                layer->per_item
+                    ? as_items_grid(&typical.steps[step], &scheduled->choice.policy, extent->grid_headroom,
+                                    as_item_count(network, extent->typical), schedule->most_items)
+                    : grid,
             .overlaps = schedule->edge_count == first_edge + 1 &&
                         schedule->nodes[schedule->edges[first_edge].from].layer != AS_NONE,
         };
     }
+    bool has_scratch =
+        network->is_ragged && needs_scratch(layer, target, &scheduled->choice, extent->typical);
+    scheduled->scratch_word = has_scratch ? schedule->row_words++ : AS_ROW_ZERO;
     build->last_nodes[index] = schedule->node_count - 1;
     if (layer->caller_operands) {
         schedule->alignment_bytes = (int32_t)as_max(schedule->alignment_bytes, typical.needs.alignment_bytes);
@@ -97,7 +120,7 @@ as_status as_schedule_complete(as_arena *arena, const as_network *network, const
     if (!build.last_nodes || !schedule->nodes) {
         return as_fail_memory(error);
     }
-    if (network->sizes_from_table) {
+    if (as_first_layer_node(network) > 0) {
         schedule->nodes[schedule->node_count++] = (as_launch_node){.layer = AS_NONE, .grid = 1};
     }
     for (int32_t i = stage->first; i < stage->end; i++) {
@@ -122,33 +145,32 @@ int64_t as_scratch_prepared_bytes(const as_layer *layer, const as_recipe *recipe
     return as_prepares_once(layer, recipe) ? 0 : as_round_up(recipe->prepared_bytes, AS_SLOT_ALIGNMENT_BYTES);
 }
 
-static bool has_room(as_placement *placement, int32_t slot, int64_t bytes, double headroom) {
-    if (bytes <= placement->capacities[slot]) {
-        return true;
-    }
-    if (headroom > 0) {
-        placement->capacities[slot] = (int64_t)ceil((double)bytes * headroom);
-    }
-    return false;
+int64_t as_scratch_bytes(const as_layer *layer, const as_recipe *recipe) {
+    int64_t bytes = as_scratch_prepared_bytes(layer, recipe) + recipe->workspace_bytes;
+    return layer->per_item ? as_round_up(bytes, AS_SLOT_ALIGNMENT_BYTES) : bytes;
 }
 
 bool as_schedule_fits(const as_network *network, const as_target *target, const as_schedule *schedule,
                       const int64_t *values, double headroom, as_placement *placement) {
     const as_stage *stage = &network->stages[schedule->stage];
-    bool fits = true;
+    int64_t items = as_item_count(network, values);
+    bool fits = !network->is_ragged ||
+                as_slot_holds(placement, as_table_slot(network), as_rows_bytes(schedule), fmin(headroom, 1));
     for (int32_t i = 0; i < network->tensor_count; i++) {
         const as_tensor *tensor = &network->tensors[i];
         if (tensor->kind == AS_TENSOR_INTERNAL && tensor->first_stage == schedule->stage) {
-            fits &= has_room(placement, i, values[tensor->elements] * (int64_t)as_dtype_bytes(tensor->dtype),
-                             headroom);
+            int64_t bytes = values[tensor->elements] * (int64_t)as_dtype_bytes(tensor->dtype);
+            bytes = network->is_ragged ? items * as_round_up(bytes, AS_ITEM_ALIGNMENT_BYTES) : bytes;
+            fits &= as_slot_holds(placement, i, bytes, headroom);
         }
     }
     for (int32_t i = stage->first; i < stage->end; i++) {
         const as_layer *layer = &network->layers[i];
         as_recipe recipe = recipe_at(layer, target, &schedule->layers[i].choice, values);
-        int64_t scratch_bytes = as_scratch_prepared_bytes(layer, &recipe) + recipe.workspace_bytes;
-        fits &= has_room(placement, as_scratch_slot(network, i), scratch_bytes, headroom);
-        fits &= has_room(placement, as_counter_slot(network, i), recipe.counter_bytes, fmin(headroom, 1));
+        int64_t scratch_bytes = as_scratch_bytes(layer, &recipe) * (layer->per_item ? items : 1);
+        fits &= as_slot_holds(placement, as_scratch_slot(network, i), scratch_bytes, headroom);
+        fits &= as_slot_holds(placement, as_counter_slot(network, i),
+                              as_counter_slot_bytes(network, schedule, i), fmin(headroom, 1));
     }
     return fits;
 }

@@ -80,7 +80,9 @@ typedef struct as_step {
     int32_t threads;        /* in a block; 0 on the CPU */
     int32_t shared_bytes;   /* dynamic shared memory; on the CPU, scratch for each thread, aligned to 64 */
     int32_t cluster_blocks; /* the grid is a multiple of it: the kernel's __cluster_dims__, or 0 */
-    bool whole_grid;        /* ignore the policy's grid target: one block for each tile */
+    int32_t
+        block_multiple; /* if not 0, an item of a ragged batch does best with a multiple of so many blocks */
+    bool whole_grid;    /* ignore the policy's grid target: one block for each tile */
     /*
      * The step only repacks the weights (operand b) into the buffer `prepared`, and reads no size. It comes
      * first. If b is a constant it runs once, when the session is created; otherwise on every call.
@@ -102,7 +104,8 @@ typedef struct as_recipe {
     int32_t step_count;
     as_step steps[AS_MAX_STEPS];
     as_needs needs;
-    int64_t workspace_bytes; /* starts uninitialised. Must not shrink as a size grows. */
+    int64_t workspace_bytes; /* starts uninitialised. Must not shrink as a size grows, nor rise from 0 once no
+                                size is 0. */
     int64_t counter_bytes;   /* zero at the start, and the steps leave them zero. Must not depend on sizes. */
     int64_t prepared_bytes;  /* must not depend on sizes */
     uint64_t prepared_format; /* variants of a family that give the same number share prepared weights */

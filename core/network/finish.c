@@ -4,7 +4,7 @@
 #include "core/base/dtype.h"
 #include "core/base/error.h"
 #include "core/network/identity.h"
-#include "core/network/stages.h"
+#include "core/network/ragged.h"
 
 static bool is_expr(const as_network *network, as_expr expr) {
     return expr >= 0 && expr < network->exprs.count;
@@ -193,7 +193,7 @@ as_status as_network_finish_counted(as_network *network, as_error *error) {
     for (int32_t i = 0; i < network->tensor_count; i++) {
         AS_TRY(finish_tensor(network, i, error));
     }
-    network->sizes_from_table = network->layer_count > 1;
+    network->sizes_from_table = network->layer_count > 1 || network->is_ragged;
     for (int32_t i = 0; i < network->layer_count; i++) {
         AS_TRY(finish_layer(network, &network->layers[i], error));
         network->takes_seed |= network->layers[i].op->takes_seed;
@@ -205,5 +205,6 @@ as_status as_network_finish_counted(as_network *network, as_error *error) {
         }
     }
     AS_TRY(as_network_finish_stages(network, error));
+    AS_TRY(as_network_finish_ragged(network, error));
     return as_network_identify(network, error);
 }

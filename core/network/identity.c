@@ -59,7 +59,8 @@ static uint64_t hash_form(const as_layer *layer) {
     }
     hash = as_sliced_operands(layer) ? as_hash_bytes(hash, layer->slices, sizeof layer->slices) : hash;
     hash = as_hash_word(hash, (uint64_t)epilogue->out << 8 | (uint64_t)epilogue->out2);
-    return as_hash_word(hash, (uint64_t)layer->constant_operands << 1 | layer->allow_unrepeatable);
+    return as_hash_word(hash, (uint64_t)layer->per_item << 32 | (uint64_t)layer->constant_operands << 1 |
+                                  layer->allow_unrepeatable);
 }
 
 static uint64_t hash_problem(const as_layer *layer, const uint64_t *expr_hashes) {
@@ -84,7 +85,7 @@ static bool same_form(const as_layer *a, const as_layer *b) {
     const as_epilogue *right = &b->epilogue;
     bool same =
         a->op == b->op && a->precision == b->precision && a->constant_operands == b->constant_operands &&
-        a->allow_unrepeatable == b->allow_unrepeatable &&
+        a->allow_unrepeatable == b->allow_unrepeatable && a->per_item == b->per_item &&
         memcmp(a->slices, b->slices, sizeof a->slices) == 0 &&
         memcmp(a->attributes, b->attributes, (size_t)a->attribute_count * sizeof(int64_t)) == 0 &&
         as_max(left->operation_count, 1) == as_max(right->operation_count, 1) &&

@@ -61,6 +61,7 @@ as_status as_network_new(const char *name, as_precision precision, as_network **
 void as_network_free(as_network *network) {
     while (network) {
         as_network *next = network->next_variant;
+        as_network_free(network->ragged);
         as_arena_release(&network->arena);
         free(network);
         network = next;

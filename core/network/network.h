@@ -98,6 +98,11 @@ typedef struct as_layer_kind {
     /* Changes an operand's values in trials where the defaults would be invalid, as for indices. May be NULL.
      */
     void (*test_inputs)(const as_layer *layer, const int64_t *sizes, int operand, as_test_values *values);
+    /*
+     * If the layer treats all pixels alike, and its pixels are whole multiples of 16 bytes, this changes its
+     * sizes to one row that holds those of so many items: see ragged.h. Otherwise false. May be NULL.
+     */
+    bool (*join)(as_exprs *exprs, as_expr item_count, as_layer *layer);
 } as_layer_kind;
 
 struct as_layer {
@@ -111,6 +116,8 @@ struct as_layer {
     int64_t attributes[AS_MAX_ATTRIBUTES]; /* a float is stored as its 32 bits */
     as_epilogue epilogue;
     bool allow_unrepeatable; /* the caller waives equal bits from run to run, so sums may use float atomics */
+    bool per_item;           /* see ragged.h */
+    bool has_whole_operands; /* proved, for a kind that can join: it covers each tensor. No plan holds it. */
 
     /* as_network_finish sets the rest, so that a layer alone says all that its kernels depend on. */
     int32_t size_count, attribute_count;
@@ -195,7 +202,10 @@ typedef struct as_network {
      */
     struct as_network *next_variant;
 
+    bool is_ragged; /* see ragged.h */
+
     /* as_network_finish sets the rest. */
+    as_expr item_count;        /* in a ragged network: that axis */
     int32_t *inputs, *outputs; /* tensors of those kinds, in order */
     int32_t input_count, output_count;
     int32_t *distinct_shapes; /* one tensor for each shape and type: those that a call must check */
@@ -210,11 +220,12 @@ typedef struct as_network {
     uint64_t fingerprint; /* of this compiled form, without names or weights. No file holds it. */
 
     struct as_weight_store *stores; /* in the first variant: the runtime's copies of constants on devices */
+    struct as_network *ragged;      /* in the first variant: its ragged form, once the runtime has made it */
 } as_network;
 
 /* Such a network tunes in seconds, has no time but its layer's, and may run on a vendor's library. */
 static inline bool as_network_is_one_layer(const as_network *network) {
-    return network->layer_count == 1;
+    return network->layer_count == 1 && !network->is_ragged;
 }
 
 /* NULL if there is no such kind of layer. */

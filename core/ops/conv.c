@@ -7,6 +7,7 @@
 #include "core/base/dtype.h"
 #include "core/base/error.h"
 #include "core/base/integer.h"
+#include "core/network/ragged.h"
 #include "core/ops/common.h"
 #include "core/ops/lowering.h"
 #include "core/ops/pad.h"
@@ -187,6 +188,31 @@ static void test_inputs(const as_layer *layer, const int64_t *sizes, int operand
     }
 }
 
+static bool join(as_exprs *exprs, as_expr item_count, as_layer *layer) {
+    const int64_t *at = layer->attributes;
+    as_expr *sizes = layer->sizes;
+    int64_t vector = AS_ITEM_ALIGNMENT_BYTES / (int64_t)as_dtype_bytes(layer->dtypes[AS_OPERAND_OUT]);
+    bool is_pointwise = at[R] * at[S] * at[STRIDE_H] * at[STRIDE_W] == 1 && at[PAD_TOP] == 0 &&
+                        at[PAD_LEFT] == 0 && sizes[AS_CONV_H] == sizes[AS_CONV_P] &&
+                        sizes[AS_CONV_W] == sizes[AS_CONV_Q];
+    bool sides_are_wide = true;
+    for (int i = AS_OPERAND_OUT2; i < AS_OPERAND_EXTRA; i++) {
+        sides_are_wide = sides_are_wide &&
+                         (layer->operands[i] == AS_NONE ||
+                          as_dtype_bytes(layer->dtypes[i]) >= as_dtype_bytes(layer->dtypes[AS_OPERAND_OUT]));
+    }
+    if (!is_pointwise || !sides_are_wide || at[LAYOUT] != AS_NHWC || at[C] % vector || at[K] % vector) {
+        return false;
+    }
+    as_expr pixels = item_count;
+    for (int i = AS_CONV_N; i <= AS_CONV_W; i++) {
+        pixels = as_expr_binary(exprs, AS_EXPR_MUL, pixels, sizes[i]);
+    }
+    sizes[AS_CONV_N] = sizes[AS_CONV_H] = sizes[AS_CONV_P] = as_expr_constant(exprs, 1);
+    sizes[AS_CONV_W] = sizes[AS_CONV_Q] = pixels;
+    return true;
+}
+
 #define CONV_OPERATOR(operator_name, a, b, out)                                                              \
     {                                                                                                        \
         .name = (operator_name), .operands = {a, b, out, "out2", "side0", "side1", "side2", "side3"},        \
@@ -196,7 +222,7 @@ static void test_inputs(const as_layer *layer, const int64_t *sizes, int operand
                                                            "stride_w", "dilation_h", "dilation_w",           \
                                                            "pad_top",  "pad_left"},                          \
         .validate = validate, .flops = flops, .extent = extent, .index_width = index_width,                  \
-        .test_inputs = test_inputs,                                                                          \
+        .test_inputs = test_inputs, .join = join,                                                            \
     }
 
 const as_layer_kind as_conv_forward = CONV_OPERATOR("conv_forward", "x", "filter", "y");

@@ -180,6 +180,17 @@ static void name_members(const as_ir_step *step, char *text, size_t capacity) {
     }
 }
 
+/* The epilogue's full sides are laid out as the result, so their lengths tell. */
+static bool has_whole_operands(as_ir *ir, const as_ir_step *step) {
+    const as_fusion *fusion = step->fusion;
+    bool whole = as_is_whole(ir, &step->operands[0]) && as_is_whole(ir, &fusion->out);
+    for (int32_t i = 0; whole && i < fusion->epilogue.side_count; i++) {
+        whole = fusion->epilogue.sides[i] == AS_SIDE_CHANNEL ||
+                as_proves_equal(&ir->sizes, fusion->sides[i].buffer->elements, fusion->out.buffer->elements);
+    }
+    return whole;
+}
+
 static as_status add_layer(emitter *state, as_ir_step *step) {
     char fused[160];
     name_members(step, fused, sizeof fused);
@@ -190,6 +201,7 @@ static as_status add_layer(emitter *state, as_ir_step *step) {
     as_layer layer = as_layer_blank(step->kind->layer, state->ir->precision);
     layer.name = step->origin->name;
     layer.fused = fused;
+    layer.has_whole_operands = layer.op->join && has_whole_operands(state->ir, step);
     layer.epilogue = step->fusion->epilogue;
     memcpy(layer.attributes, step->attributes, sizeof step->attributes);
     for (int32_t i = 0; i < AS_MAX_SIZES && layer.op->sizes[i]; i++) {

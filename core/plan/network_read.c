@@ -252,6 +252,9 @@ static as_status read_layer(as_network *network, const as_json *json, as_error *
     as_layer layer = as_layer_blank(op, (as_precision)precision);
     AS_TRY(as_json_need_string(json, "name", &layer.name, error));
     AS_TRY(as_json_need_string(json, "fused", &layer.fused, error));
+    if (as_json_get(json, "per_item")) {
+        AS_TRY(as_json_need_boolean(json, "per_item", &layer.per_item, error));
+    }
     if (as_json_get(json, "allow_unrepeatable")) {
         AS_TRY(as_json_need_boolean(json, "allow_unrepeatable", &layer.allow_unrepeatable, error));
     }
@@ -319,6 +322,9 @@ static as_status read_parts(as_network *network, const as_json *json, as_error *
     }
     if (as_json_get(json, "data_axis_count") || as_json_get(json, "stage_ends")) {
         AS_TRY(read_stages(network, json, error));
+    }
+    if (as_json_get(json, "ragged")) {
+        AS_TRY(as_json_need_boolean(json, "ragged", &network->is_ragged, error));
     }
     AS_TRY(as_stored_exprs_count_elements(network, error));
     as_status status = as_network_finish_counted(network, error);

@@ -99,6 +99,9 @@ static void write_layer(const as_layer *layer, as_json_writer *writer) {
     as_json_put_string(writer, "op", op->name);
     as_json_put_string(writer, "fused", layer->fused);
     as_json_put_string(writer, "precision", as_precision_name(layer->precision));
+    if (layer->per_item) {
+        as_json_put_boolean(writer, "per_item", true);
+    }
     if (layer->allow_unrepeatable) {
         as_json_put_boolean(writer, "allow_unrepeatable", true);
     }
@@ -175,6 +178,9 @@ void as_network_write(const as_network *network, as_json_writer *writer, const c
         write_rule(&network->rules[i], writer);
     }
     as_json_close(writer);
+    if (network->is_ragged) {
+        as_json_put_boolean(writer, "ragged", true);
+    }
     if (network->data_axis_count > 0) {
         write_stages(network, writer);
     }

@@ -1,15 +1,20 @@
 /* A plan without timings, from a network, its ranges and the buckets asked for. */
 #include "core/network/conditions.h"
+#include "core/network/ragged.h"
 #include "core/plan/internal.h"
 #include "core/plan/outline.h"
 
-/* `bounds` is room for AS_MAX_DEFAULT_BOUNDS. */
-static void add_default_feature(const as_network *network, as_plan_outline *outline, int64_t *bounds) {
+static uint32_t varying_lengths(const as_network *network, const as_plan_outline *outline) {
     uint32_t varying = 0;
     for (int32_t i = 0; i < AS_MAX_AXES; i++) {
         bool is_length = !network->axis_sources[i].is_element && !network->axis_sources[i].is_count;
         varying |= (uint32_t)(is_length && outline->ranges[i].low < outline->ranges[i].high) << i;
     }
+    return varying;
+}
+
+/* Buckets that double. `bounds` is room for AS_MAX_DEFAULT_BOUNDS. */
+static void add_default_feature(as_plan_outline *outline, uint32_t varying, int64_t *bounds) {
     if (!varying) {
         return;
     }
@@ -58,11 +63,18 @@ static as_status add_samples(as_plan *plan, as_error *error) {
 as_status as_plan_new(const as_network *network, const as_interval *ranges, const as_buckets *specs,
                       int32_t spec_count, as_plan **out, as_error *error) {
     as_plan_outline outline;
-    int64_t default_bounds[AS_MAX_DEFAULT_BOUNDS];
+    int64_t default_bounds[AS_RAGGED_AXES][AS_MAX_DEFAULT_BOUNDS];
     *out = NULL;
     AS_TRY(as_outline_parse(network, ranges, specs, spec_count, &outline, error));
-    if (outline.feature_count == 0) {
-        add_default_feature(network, &outline, default_bounds);
+    uint32_t varying = varying_lengths(network, &outline);
+    for (int32_t f = 0; network->is_ragged && f < outline.feature_count; f++) {
+        varying &= ~outline.features[f].axes;
+    }
+    for (int32_t i = 0; network->is_ragged && i < AS_RAGGED_AXES; i++) {
+        add_default_feature(&outline, varying & 1u << (as_total_size_axis(network) - i), default_bounds[i]);
+    }
+    if (outline.feature_count == 0 && !network->is_ragged) {
+        add_default_feature(&outline, varying, default_bounds[0]);
     }
     AS_TRY(as_outline_build(&outline, network, false, out, error));
     return as_plan_or_null(add_samples(*out, error), out);

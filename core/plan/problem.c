@@ -2,6 +2,7 @@
 
 #include "core/base/dtype.h"
 #include "core/base/hash.h"
+#include "core/network/ragged.h"
 
 static uint64_t hash_operand(const as_layer *layer, int32_t slot) {
     if (layer->operands[slot] == AS_NONE) {
@@ -55,6 +56,8 @@ static as_status key_group(const as_network *network, const as_group_samples *sa
             int64_t sizes[AS_MAX_SIZES];
             as_layer_sizes(layer, values, sizes);
             keys[i] = as_hash_bytes(keys[i] + forms[i], sizes, (size_t)layer->size_count * sizeof *sizes);
+            keys[i] =
+                layer->per_item ? as_hash_word(keys[i], (uint64_t)as_item_count(network, values)) : keys[i];
         }
     }
     return AS_OK;

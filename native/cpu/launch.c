@@ -150,28 +150,59 @@ static void *word_address(uint64_t word) {
     return (void *)(uintptr_t)word; /* NOLINT(performance-no-int-to-ptr): arguments travel as words */
 }
 
-static uint64_t read_word(const as_arguments *arguments, int index, bool in_table) {
-    uint64_t word = arguments->words[index];
-    return in_table ? *(const uint64_t *)word_address(word) : word;
+/* One item's view of a launch's words. A layer that is not for each item has only item 0. */
+typedef struct reader {
+    const as_layer *layer;
+    const uint64_t *words;
+    int64_t item;
+} reader;
+
+static uint64_t item_word(const reader *from, int word) {
+    return from->layer->per_item ? from->words[as_item_word(from->layer, word)] : 0;
 }
 
-static void read_call(const as_module *module, const as_arguments *arguments, as_cpu_call *call) {
-    const as_layer *layer = call->layer = &module->layer;
-    call->variant = &module->variant;
+static uint64_t read_table(const reader *from, uint64_t address) {
+    return *(const uint64_t *)word_address(address +
+                                           (uint64_t)from->item * item_word(from, AS_ITEM_WORD_ROW_BYTES));
+}
+
+static uint64_t read_word(const reader *from, int index, bool in_table) {
+    return in_table ? read_table(from, from->words[index]) : from->words[index];
+}
+
+static uint64_t offset_bytes(const reader *from, int word) {
+    return from->layer->per_item ? read_table(from, item_word(from, word)) : 0;
+}
+
+static int64_t count_items(const reader *from) {
+    return item_word(from, AS_ITEM_WORD_MOST) > 0
+               ? (int64_t)read_table(from, item_word(from, AS_ITEM_WORD_COUNT))
+               : 1;
+}
+
+static void read_call(const reader *from, as_cpu_call *call) {
+    const as_layer *layer = call->layer = from->layer;
     for (int i = 0; i < layer->operand_count; i++) {
-        bool in_table = layer->sizes_from_table && layer->caller_operands >> i & 1;
-        call->operands[i] = word_address(read_word(arguments, as_operand_word(layer, i), in_table));
+        bool is_callers = layer->caller_operands >> i & 1;
+        bool is_internal =
+            layer->operands[i] != AS_NONE && !is_callers && !(layer->constant_operands >> i & 1);
+        call->operands[i] =
+            word_address(read_word(from, as_operand_word(layer, i), is_callers && layer->sizes_from_table) +
+                         (is_internal ? offset_bytes(from, AS_ITEM_WORD_OFFSETS + i) : 0));
     }
-    call->workspace = word_address(arguments->words[AS_WORD_WORKSPACE]);
-    call->counters = word_address(arguments->words[AS_WORD_COUNTERS]);
-    call->prepared = word_address(arguments->words[AS_WORD_PREPARED]);
-    call->index_flag = word_address(arguments->words[AS_WORD_INDEX_FLAG]);
-    call->seed = layer->op->takes_seed ? read_word(arguments, AS_WORD_SEED, layer->sizes_from_table) : 0;
-    call->split = (int64_t)arguments->words[AS_WORD_SPLIT];
+    uint64_t scratch = offset_bytes(from, AS_ITEM_WORD_SCRATCH);
+    call->workspace = word_address(from->words[AS_WORD_WORKSPACE] + scratch);
+    call->counters = word_address(from->words[AS_WORD_COUNTERS] +
+                                  (uint64_t)from->item * item_word(from, AS_ITEM_WORD_COUNTER_BYTES));
+    call->prepared = word_address(from->words[AS_WORD_PREPARED] +
+                                  (layer->constant_operands >> AS_OPERAND_B & 1 ? 0 : scratch));
+    call->index_flag = word_address(from->words[AS_WORD_INDEX_FLAG]);
+    call->seed = layer->op->takes_seed ? read_word(from, AS_WORD_SEED, layer->sizes_from_table) : 0;
+    call->split = (int64_t)from->words[AS_WORD_SPLIT];
     for (int32_t i = 0; i < layer->size_count; i++) {
         bool fixed = layer->fixed_mask >> i & 1;
-        call->sizes[i] = fixed ? layer->fixed[i]
-                               : (int64_t)read_word(arguments, AS_WORD_SIZE + i, layer->sizes_from_table);
+        call->sizes[i] =
+            fixed ? layer->fixed[i] : (int64_t)read_word(from, AS_WORD_SIZE + i, layer->sizes_from_table);
     }
 }
 
@@ -207,13 +238,16 @@ as_status as_cpu_launch(as_device *device, const as_launch *launch, as_stream st
         kernel->utility(cpu->threads, launch);
         return AS_OK;
     }
-    job work = {.run = kernel->run, .cpu = cpu};
-    read_call(kernel->module, launch->argument, &work.call);
-    int64_t tiles = count_tiles(device, kernel, &work.call);
+    job work = {.call.variant = &kernel->module->variant, .run = kernel->run, .cpu = cpu};
+    reader from = {&kernel->module->layer, ((const as_arguments *)launch->argument)->words, 0};
+    int64_t items = count_items(&from);
     as_lock(&cpu->launch_lock);
     as_status status = reserve_scratch(cpu, launch->shared_bytes, error);
-    if (status == AS_OK) {
-        as_pool_run(cpu->threads, tiles, as_ceil_div(tiles, launch->grid), run_tiles, &work);
+    for (; status == AS_OK && from.item < items; from.item++) {
+        read_call(&from, &work.call);
+        int64_t tiles = count_tiles(device, kernel, &work.call);
+        as_pool_run(cpu->threads, tiles, as_ceil_div(tiles, as_ceil_div(launch->grid, items)), run_tiles,
+                    &work);
     }
     as_unlock(&cpu->launch_lock);
     return status;

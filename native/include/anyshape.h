@@ -118,6 +118,9 @@ typedef struct as_range {
 /*
  * An untuned plan. Each axis needs a range, but one from data has a default. Without buckets, sizes are
  * grouped by their product, doubling.
+ *
+ * A range for AS_ITEM_COUNT makes it a plan for ragged batches. One for AS_TOTAL_SIZE may then bound the sum
+ * of the items' sizes, and so the arena. An item's size is the product of its axes.
  */
 AS_API as_status as_plan_create(const as_network *network, const as_range *ranges, int32_t range_count,
                                 const as_buckets *buckets, int32_t bucket_count, as_plan **out,
@@ -223,14 +226,30 @@ typedef struct as_results {
 AS_API as_status as_session_run_sized(as_session *session, const int64_t *axes, const void *const *inputs,
                                       const as_results *results, as_stream stream, as_error *error);
 
+/* An item of a ragged batch, with the arguments of a call of its own. */
+typedef struct as_item {
+    const int64_t *axes;
+    const void *const *inputs;
+    void *const *outputs;
+    const as_results *results; /* if not NULL, in place of `outputs`, as in as_session_run_sized */
+} as_item;
+
+/*
+ * Queues a ragged batch of up to AS_MAX_ITEMS items, each with its own sizes, and gives each the results that
+ * it would get alone. A GPU launches each kernel once for all of them. No output may overlap an array of any
+ * item. If an item is invalid, nothing runs, and the error's path is "/items/N". A batch cannot be captured.
+ */
+AS_API as_status as_session_run_many(as_session *session, const as_item *items, int32_t count,
+                                     as_stream stream, as_error *error);
+
 /* The device memory that the session holds, besides weights, once it has run at these axes. */
 AS_API as_status as_session_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes,
                                         as_error *error);
 
 /* Counts since the session was created, which do not include its creation. */
 typedef struct as_session_stats {
-    uint32_t struct_size; /* set it before the call */
-    uint64_t calls;
+    uint32_t struct_size;     /* set it before the call */
+    uint64_t calls;           /* each item of a batch counts as one */
     uint64_t patched_nodes;   /* graph nodes that calls have updated */
     uint64_t unplanned_calls; /* outside the ranges, in an untuned group, or with no plan */
     uint64_t fallback_calls;  /* the winner could not run: it needs more alignment, or cuDNN */

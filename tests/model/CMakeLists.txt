@@ -1,4 +1,4 @@
-add_library(anyshape_model_support STATIC sketch.c)
+add_library(anyshape_model_support STATIC batch.c sketch.c)
 target_link_libraries(anyshape_model_support PUBLIC anyshape_test_support)
 
 file(GLOB sources CONFIGURE_DEPENDS test_*.c)
@@ -13,3 +13,4 @@ anyshape_device_test(model_vocoder DEVICES cuda LABELS model)
 target_link_libraries(model_onnx PRIVATE anyshape_allocations)
 target_link_libraries(model_inputs PRIVATE anyshape_allocations)
 anyshape_device_test(model_attention DEVICES cuda emulated LABELS model kernels)
+anyshape_device_test(model_ragged DEVICES cuda emulated LABELS model kernels)

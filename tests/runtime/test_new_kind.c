@@ -44,10 +44,12 @@ static const as_layer_kind shift = {
 
 static const char cuda_source[] =
     "#include \"layer.cuh\"\n"
-    "KERNEL(32) matmul(const Arguments arguments) {\n"
+    "KERNEL(32) matmul(const Launch launch) {\n"
+    "    const Arguments arguments(launch);\n"
     "    const TypeRowShifts *shifts = arguments.operand<OPERAND_ROW_SHIFTS, const TypeRowShifts>();\n"
     "    begin_layer();\n"
-    "    for (i64 i = blockIdx.x * 32 + threadIdx.x; i < arguments.size(SIZE_LENGTH); i += gridDim.x * 32) "
+    "    for (i64 i = arguments.block * 32 + threadIdx.x; i < arguments.size(SIZE_LENGTH); i += "
+    "arguments.blocks * 32) "
     "{\n"
     "        arguments.operand<OPERAND_OUT, TypeOut>()[i] = arguments.a()[i] + shifts[i];\n"
     "        arguments.operand<OPERAND_DOUBLED, TypeDoubled>()[i] = 2 * shifts[i];\n"

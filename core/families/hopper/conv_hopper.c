@@ -159,6 +159,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
     const int32_t *values = variant->values;
     layout l = layout_of(problem->layer, values);
     int64_t tiles = tile_count(problem, variant, &l);
+    int64_t multiple = keeping_blocks(variant, &l);
     int64_t buffer_bytes = variant->num_stages * l.input_tile_bytes + values[WEIGHT_SLOTS] * l.block_bytes;
     if (is_packed(variant)) {
         out->prepared_bytes = l.channel_tiles * l.tile_blocks * l.block_bytes;
@@ -179,7 +180,9 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
          */
         .tiles = as_min(tiles * actual_split(&l, tiles, policy->split), policy->grid_target),
         .threads = variant->num_warps * 32,
-        .shared_bytes = as_hopper_shared_bytes(problem->target, policy, buffer_bytes),
+        .shared_bytes = as_hopper_shared_bytes(problem, policy, buffer_bytes),
+        .block_multiple =
+            (int32_t)(multiple <= as_min(policy->grid_target, problem->target->units) ? multiple : 1),
     };
     out->needs = (as_needs){.alignment_bytes = 16, .index = AS_INDEX_32_PIXELS};
     if (policy->split > 1) {

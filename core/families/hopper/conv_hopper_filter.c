@@ -114,7 +114,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
         .tiles = l.tiles * split,
         .threads = variant->num_warps * 32,
         .shared_bytes =
-            as_hopper_shared_bytes(problem->target, policy, variant->num_stages * l.stage_bytes + TAIL_BYTES),
+            as_hopper_shared_bytes(problem, policy, variant->num_stages * l.stage_bytes + TAIL_BYTES),
     };
     out->needs = (as_needs){.alignment_bytes = 16, .index = AS_INDEX_32_PIXELS};
     if (split > 1) {

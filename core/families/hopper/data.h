@@ -41,6 +41,12 @@ typedef struct layout {
     int64_t source_pieces, result_pieces; /* the accesses that move 8 channels */
 } layout;
 
+/* If weights stay in shared memory, each block keeps the same channels where this divides the grid. */
+static inline int64_t keeping_blocks(const as_variant *variant, const layout *l) {
+    bool keeps_weights = variant->values[WEIGHT_SLOTS] == l->tile_blocks && l->channel_tiles > 1;
+    return keeps_weights ? l->channel_tiles * l->taps.phases : 1;
+}
+
 static inline layout layout_of(const as_layer *layer, const int32_t *values) {
     layout l = {.g = as_layer_geometry(layer)};
     int64_t row_bytes = values[PANEL_CHANNELS] * 2;

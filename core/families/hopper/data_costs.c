@@ -111,9 +111,8 @@ double as_hopper_data_estimate_us(const as_problem *problem, const as_variant *v
 static int64_t grid_for(const as_problem *problem, const as_variant *variant, const layout *l,
                         int64_t blocks_per_unit) {
     int64_t grid = problem->target->units * blocks_per_unit;
-    int64_t run_tiles = l->channel_tiles * l->taps.phases;
-    bool keeps_weights = variant->values[WEIGHT_SLOTS] == l->tile_blocks && l->channel_tiles > 1;
-    return keeps_weights && run_tiles <= grid ? grid - grid % run_tiles : grid;
+    int64_t multiple = keeping_blocks(variant, l);
+    return multiple <= grid ? grid - grid % multiple : grid;
 }
 
 /*

@@ -70,9 +70,9 @@ int64_t as_hopper_buffer_bytes(const as_target *target, int64_t blocks_per_unit)
     return as_shared_bytes_for(target, blocks_per_unit) - AS_HOPPER_BARRIER_BYTES;
 }
 
-int32_t as_hopper_shared_bytes(const as_target *target, const as_policy *policy, int64_t buffer_bytes) {
-    int64_t over_half = as_hopper_buffer_bytes(target, 2) + 1024;
-    bool apart = policy->grid_target <= target->units;
+int32_t as_hopper_shared_bytes(const as_problem *problem, const as_policy *policy, int64_t buffer_bytes) {
+    int64_t over_half = as_hopper_buffer_bytes(problem->target, 2) + 1024;
+    bool apart = policy->grid_target <= problem->target->units && !problem->layer->per_item;
     return (int32_t)(as_max(buffer_bytes, apart ? over_half : 0) + AS_HOPPER_BARRIER_BYTES);
 }
 

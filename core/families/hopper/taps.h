@@ -42,7 +42,7 @@ int64_t as_hopper_buffer_bytes(const as_target *target, int64_t blocks_per_unit)
  * The shared memory that a block with these buffers asks for. If the grid has at most one block for each
  * multiprocessor, that is over half of all there is, so that no two blocks land on the same one.
  */
-int32_t as_hopper_shared_bytes(const as_target *target, const as_policy *policy, int64_t buffer_bytes);
+int32_t as_hopper_shared_bytes(const as_problem *problem, const as_policy *policy, int64_t buffer_bytes);
 /*
  * The channels in a row of shared memory, 16, 32 or 64, that suit a tensor with this many: the widest that
  * adds little padding.

@@ -28,14 +28,6 @@ static inline int32_t as_vector_within(const as_layer *layer, int64_t length) {
     return length < 1 ? 1 : (int32_t)as_min(length & -length, most);
 }
 
-static inline int32_t as_power_of_two_over(int64_t value, int32_t most) {
-    int32_t power = 1;
-    while (power < value && power < most) {
-        power *= 2;
-    }
-    return power;
-}
-
 /* The time of a step that reads and writes so many elements, at `efficiency` of the memory's rate. */
 static inline double as_streaming_us(const as_problem *problem, double elements, double efficiency,
                                      int64_t tiles) {

@@ -25,7 +25,10 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
                                               .tiles = shape.directions * shape.width,
                                               .threads = threads,
                                               .prepares = true};
-    out->steps[out->step_count++] = (as_step){.entry = "recurrence", .tiles = tiles, .threads = threads};
+    out->steps[out->step_count++] = (as_step){.entry = "recurrence",
+                                              .tiles = tiles,
+                                              .threads = threads,
+                                              .block_multiple = (int32_t)shape.directions};
     out->prepared_bytes = shape.directions * shape.gates * shape.width * shape.width *
                           (int64_t)as_dtype_bytes(problem->layer->dtypes[AS_OPERAND_B]);
     out->workspace_bytes = tiles * (shape.gates + 2) * shape.width * (int64_t)sizeof(float);

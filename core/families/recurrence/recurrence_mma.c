@@ -89,7 +89,8 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
                   .tiles = blocks * as_ceil_div(problem->sizes[AS_RECURRENCE_BATCH], ITEMS),
                   .threads = threads,
                   .shared_bytes = (int32_t)shared_bytes(layer, variant),
-                  .cluster_blocks = variant->values[CLUSTER]};
+                  .cluster_blocks = variant->values[CLUSTER],
+                  .block_multiple = (int32_t)blocks};
     out->prepared_bytes = blocks * count_slabs(layer) * slab_bytes(layer, variant);
     out->prepared_format = (uint64_t)variant->num_warps;
 }

@@ -111,6 +111,12 @@ typedef struct as_buckets {
 AS_API size_t as_dtype_bytes(as_dtype dtype);
 AS_API const char *as_dtype_name(as_dtype dtype);
 
+/* The most items in a ragged batch, and the two axes that a plan for such batches has besides the network's.
+ */
+#define AS_MAX_ITEMS 1024
+#define AS_ITEM_COUNT "item_count"
+#define AS_TOTAL_SIZE "total_size"
+
 #ifdef __cplusplus
 }
 #endif

@@ -10,7 +10,7 @@ static as_status carry_tensors(const as_session *session, const as_placement *pl
     const as_dispatch *dispatch = session->dispatch;
     for (int32_t i = 0; i < session->network->tensor_count; i++) {
         const as_tensor *tensor = &session->network->tensors[i];
-        size_t bytes = (size_t)dispatch->values[tensor->elements] * as_dtype_bytes(tensor->dtype);
+        size_t bytes = (size_t)dispatch->placement.capacities[i];
         if (as_is_carried_into(tensor, stage) && bytes > 0) {
             AS_TRY(session->device->ops->copy(session->device, arena + placement->offsets[i],
                                               session->arena + dispatch->placement.offsets[i], bytes,

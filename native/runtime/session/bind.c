@@ -1,6 +1,7 @@
 /* Turning a schedule's nodes into launches: their kernels, their weights and their arguments. */
 #include <stdlib.h>
 
+#include "core/dispatch/grid.h"
 #include "native/runtime/session/session.h"
 
 bool as_session_is_bound(const as_session *session, const as_schedule *schedule) {
@@ -128,7 +129,7 @@ static uintptr_t slot_address(const as_session *session, int32_t slot) {
 
 void as_session_fill_table(as_session *session) {
     const as_dispatch *dispatch = session->dispatch;
-    if (!session->network->sizes_from_table) {
+    if (as_first_layer_node(session->network) == 0) {
         return;
     }
     session->table->table =
@@ -138,6 +139,45 @@ void as_session_fill_table(as_session *session) {
     for (int32_t i = 0; i < dispatch->table_words; i++) {
         int32_t input = dispatch->table_inputs[i];
         words[i] = input == AS_NONE ? session->first->seed : call_input(session, input);
+    }
+}
+
+as_status as_session_send_table(as_session *session, as_stream stream, as_error *error) {
+    const as_item_queue *queue = &session->first->queue;
+    if (!session->network->is_ragged) {
+        as_session_fill_table(session);
+        return AS_OK;
+    }
+    char *table = session->arena + session->dispatch->placement.offsets[as_table_slot(session->network)];
+    return session->device->ops->copy(session->device, table, queue->table, queue->table_bytes,
+                                      AS_COPY_TO_DEVICE, stream, error);
+}
+
+/* A joined layer reads the row of sums, and one for each item starts from the first item's. */
+static uintptr_t row_address(const as_session *session, const as_schedule *schedule, const as_layer *layer,
+                             int32_t word) {
+    int32_t words_before = layer->per_item ? schedule->row_words : 0;
+    return slot_address(session, as_table_slot(session->network)) +
+           sizeof(uint64_t) * (size_t)(words_before + word);
+}
+
+static void bind_item_words(const as_session *session, const as_schedule *schedule,
+                            const as_launch_node *node, as_arguments *out) {
+    const as_layer *layer = &session->network->layers[node->layer];
+    const as_scheduled_layer *scheduled = &schedule->layers[node->layer];
+    uint64_t *words = &out->words[as_item_word(layer, 0)];
+    words[AS_ITEM_WORD_COUNT] = slot_address(session, as_table_slot(session->network));
+    words[AS_ITEM_WORD_MOST] = (uint64_t)schedule->most_items;
+    words[AS_ITEM_WORD_SHARES] = row_address(session, schedule, layer, AS_ROW_SHARE);
+    words[AS_ITEM_WORD_ROW_BYTES] = sizeof(uint64_t) * (size_t)schedule->row_words;
+    words[AS_ITEM_WORD_BLOCK_MULTIPLE] = (uint64_t)as_block_multiple(&scheduled->recipe.steps[node->step]);
+    words[AS_ITEM_WORD_SCRATCH] = row_address(session, schedule, layer, scheduled->scratch_word);
+    words[AS_ITEM_WORD_COUNTER_BYTES] = (uint64_t)scheduled->recipe.counter_bytes;
+    for (int i = 0; i < layer->operand_count; i++) {
+        int32_t tensor = layer->operands[i];
+        words[AS_ITEM_WORD_OFFSETS + i] =
+            row_address(session, schedule, layer,
+                        tensor == AS_NONE ? AS_ROW_ZERO : session->dispatch->offset_words[tensor]);
     }
 }
 
@@ -173,7 +213,8 @@ void as_session_arguments(const as_session *session, const as_schedule *schedule
     const as_dispatch *dispatch = session->dispatch;
     const as_updates *updates = &dispatch->updates;
     bind_lasting_words(session, schedule, layer, out->words);
-    uintptr_t table = slot_address(session, as_table_slot(session->network));
+    uintptr_t table = row_address(session, schedule, &session->network->layers[layer],
+                                  session->network->is_ragged ? AS_ROW_TABLE : 0);
     for (int32_t i = updates->first[layer]; i < updates->first[layer + 1]; i++) {
         const as_update *update = &updates->items[i];
         int word = update->is_size ? AS_WORD_SIZE + update->slot
@@ -198,6 +239,9 @@ as_launch as_session_launch(const as_session *session, const as_schedule *schedu
     }
     const as_step *step = &schedule->layers[scheduled->layer].recipe.steps[scheduled->step];
     as_session_arguments(session, schedule, scheduled->layer, arguments);
+    if (session->network->layers[scheduled->layer].per_item) {
+        bind_item_words(session, schedule, scheduled, arguments);
+    }
     return (as_launch){
         .kernel = kernel,
         .grid = as_node_grid(session->network, &session->device->target, schedule, node,

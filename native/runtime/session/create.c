@@ -3,10 +3,12 @@
 #include <stdlib.h>
 
 #include "core/base/integer.h"
+#include "core/network/ragged.h"
 #include "core/network/variants.h"
 #include "native/api/options.h"
 #include "native/memory/memory.h"
 #include "native/runtime/plan_match.h"
+#include "native/runtime/ragged_form.h"
 #include "native/runtime/session/session.h"
 
 enum {
@@ -34,6 +36,20 @@ static as_status load_table_writer(as_session *session, as_error *error) {
     return as_device_find_kernel(session->device, request, "write_table", &session->table_writer, error);
 }
 
+static int32_t variant_index(const as_session *session) {
+    const as_session *first = session->first;
+    return as_variants_index(session->network->is_ragged ? first->ragged : first->network, session->network);
+}
+
+/* Both forms of a variant have the same tensors, and so share their weights. */
+static as_status acquire_weights(as_session *session, as_error *error) {
+    const as_network *variant = session->first->network;
+    for (int32_t i = variant_index(session); i > 0; i--) {
+        variant = variant->next_variant;
+    }
+    return as_residency_acquire(session->first->network, variant, session->device, &session->weights, error);
+}
+
 static as_status decide(as_session *session, const as_plan *plan, as_error *error) {
     as_dispatch_options options = {
         .target = session->device->target,
@@ -42,11 +58,13 @@ static as_status decide(as_session *session, const as_plan *plan, as_error *erro
         .barred = &session->barred,
     };
     if (plan) {
-        AS_TRY(as_plan_fit_device(plan, session->network, session->device,
+        AS_TRY(plan->network->is_ragged ? as_ragged_form(session->network, &session->ragged, error) : AS_OK);
+        AS_TRY(as_plan_fit_device(plan, session->ragged ? session->ragged : session->network, session->device,
                                   session->options.accept_foreign_plan, &session->plan, error));
     }
-    const as_session *first = session->first;
-    options.plan = as_plan_of_variant(first->plan, as_variants_index(first->network, session->network));
+    if (session->network->is_ragged == as_session_has_ragged_plan(session->first)) {
+        options.plan = as_plan_of_variant(session->first->plan, variant_index(session));
+    }
     options.section = options.plan ? options.plan->devices : NULL;
     AS_TRY(as_dispatch_new(session->network, &options, &session->dispatch, error));
     const as_network *network = session->network;
@@ -78,6 +96,8 @@ static as_status instantiate_planned(as_session *session, as_error *error) {
     as_dispatch *dispatch = session->dispatch;
     for (int32_t i = 0; i < dispatch->schedule_count; i++) {
         const as_schedule *schedule = dispatch->schedules[i];
+        AS_TRY(session->network->is_ragged ? as_session_reserve_table(session, as_rows_bytes(schedule), error)
+                                           : AS_OK);
         if (schedule->graph != AS_NONE && !session->graphs[schedule->graph].handle) {
             const int64_t *axes = dispatch->options.plan->samples[schedule->group].axes[0];
             AS_TRY(as_network_evaluate(session->network, axes, dispatch->values, error));
@@ -96,8 +116,8 @@ static as_status set_up(as_session *session, const as_plan *plan, as_error *erro
     AS_TRY(as_index_watch_open(&session->watch, device, session->network, error));
     AS_TRY(as_session_open_cudnn(session, error));
     AS_TRY(as_session_replace_arena(session, &dispatch->placement, 0, session->stream, error));
-    AS_TRY(as_residency_acquire(session->first->network, session->network, device, &session->weights, error));
-    if (session->network->sizes_from_table) {
+    AS_TRY(acquire_weights(session, error));
+    if (as_first_layer_node(session->network) > 0) {
         AS_TRY(load_table_writer(session, error));
     }
     AS_TRY(as_session_bind(session, 0, dispatch->schedule_count, error));
@@ -148,12 +168,18 @@ static as_status finish_opening(as_session *session, const as_plan *plan, as_err
     if (!plan) {
         return AS_OK;
     }
-    as_network *network = session->network->next_variant;
-    for (int32_t i = 1; network; network = network->next_variant, i++) {
-        if (as_plan_is_reached(as_plan_of_variant(session->plan, i))) {
-            AS_TRY(as_session_open_variant(session, network, &session->variants[i], error));
-            forget_setting_up(session->variants[i]);
+    as_network *network = session->ragged ? session->ragged : session->network;
+    for (int32_t i = 0; network; network = network->next_variant, i++) {
+        as_session **variant = as_session_slot(session, network);
+        if (!*variant && as_plan_is_reached(as_plan_of_variant(session->plan, i))) {
+            AS_TRY(as_session_open_variant(session, network, variant, error));
+            forget_setting_up(*variant);
         }
+    }
+    if (session->ragged) {
+        int64_t most_items =
+            as_min(session->plan->ranges[as_item_count_axis(session->ragged)].high, AS_MAX_ITEMS);
+        AS_TRY(as_session_reserve_items(session, session->ragged, (int32_t)most_items, error));
     }
     return as_session_review_plan(session, plan, error);
 }
@@ -197,6 +223,7 @@ static void release(as_session *session) {
     as_residency_release(session->weights);
     as_dispatch_free(session->dispatch);
     as_plan_free(session->plan);
+    as_item_queue_release(&session->queue);
     as_arena_release(&session->host);
 }
 
@@ -209,7 +236,7 @@ void as_session_destroy(as_session *session) {
         device->ops->stream_wait(device, session->stream, session->last_call, NULL);
         device->ops->stream_finish(device, session->stream, NULL);
     }
-    for (int32_t i = 1; i < AS_MAX_NETWORK_VARIANTS; i++) {
+    for (int32_t i = 1; i < AS_SESSION_SLOTS; i++) {
         if (session->variants[i]) {
             release(session->variants[i]);
             free(session->variants[i]);

@@ -44,16 +44,18 @@ static void write_note(const as_session_stats *stats, bool is_recompiled, as_tex
 
 as_status as_session_review_plan(as_session *session, const as_plan *given, as_error *error) {
     as_session_stats *stats = &session->stats;
-    for (int32_t i = 0; i < AS_MAX_NETWORK_VARIANTS; i++) {
+    for (int32_t i = 0; i < AS_SESSION_SLOTS; i++) {
         const as_session *variant = session->variants[i];
-        for (int32_t j = 0; variant && j < variant->network->stage_count * session->plan->group_count; j++) {
+        bool is_planned = variant && variant->dispatch->options.plan;
+        for (int32_t j = 0; is_planned && j < variant->network->stage_count * session->plan->group_count;
+             j++) {
             if (variant->dispatch->by_group[j]) {
                 count_pairs(variant, variant->dispatch->by_group[j], stats);
             }
         }
     }
     as_text note = {0};
-    write_note(stats, !as_variants_are_alike(given->network, session->network), &note);
+    write_note(stats, !as_variants_are_alike(given->network, session->plan->network), &note);
     snprintf(stats->plan_note, sizeof stats->plan_note, "%s", note.data ? note.data : "");
     as_status status = note.failed ? as_fail_memory(error) : AS_OK;
     as_text_release(&note);

@@ -66,7 +66,8 @@ static as_status update_graph(as_session *session, const as_schedule *schedule, 
     bool only_table_changes =
         session->network->sizes_from_table && graph->schedule == schedule && graph->epoch == session->epoch;
     graph->schedule = NULL;
-    for (int32_t i = 0; i < (only_table_changes ? 1 : schedule->node_count); i++) {
+    for (int32_t i = 0;
+         i < (only_table_changes ? as_first_layer_node(session->network) : schedule->node_count); i++) {
         as_arguments arguments;
         as_launch launch = as_session_launch(session, schedule, i, &arguments);
         if (!is_same_launch(&launch, &graph->nodes[i].launch)) {

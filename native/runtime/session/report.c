@@ -30,7 +30,7 @@ static void add_stats(as_session_stats *sum, const as_session_stats *part) {
 
 void as_session_get_stats(const as_session *session, as_session_stats *stats) {
     as_session_stats own = session->stats;
-    for (int32_t i = 1; i < AS_MAX_NETWORK_VARIANTS; i++) {
+    for (int32_t i = 1; i < AS_SESSION_SLOTS; i++) {
         if (session->variants[i]) {
             add_stats(&own, &session->variants[i]->stats);
         }

@@ -239,6 +239,7 @@ static as_status prepare(as_residency *residency, const as_layer *layer, const a
         (uintptr_t)as_residency_constant(residency, layer->operands[AS_OPERAND_B]);
     arguments.words[AS_WORD_PREPARED] = (uintptr_t)*out;
     arguments.words[AS_WORD_SPLIT] = 1;
+    arguments.words[as_item_word(layer, AS_ITEM_WORD_MOST)] = 0;
     for (int32_t i = 0; i < layer->size_count && !layer->sizes_from_table; i++) {
         arguments.words[AS_WORD_SIZE + i] = 0;
     }

@@ -3,55 +3,7 @@
 #include <sys/random.h>
 
 #include "core/network/stages.h"
-#include "core/network/variants.h"
 #include "native/runtime/session/session.h"
-
-static const as_tensor *port_tensor(const as_network *network, int32_t port) {
-    int32_t inputs = network->input_count;
-    return &network->tensors[port < inputs ? network->inputs[port] : network->outputs[port - inputs]];
-}
-
-static uint64_t port_bytes(const as_session *session, int32_t port) {
-    const as_tensor *tensor = port_tensor(session->network, port);
-    return (uint64_t)session->dispatch->values[tensor->elements] * as_dtype_bytes(tensor->dtype);
-}
-
-static int32_t common_alignment(const as_session *session) {
-    uint64_t bits = AS_FULL_ALIGNMENT_BYTES;
-    for (int32_t i = 0; i < as_first_size_input(session->network); i++) {
-        bits |= session->pointers[i];
-    }
-    return (int32_t)(bits & -bits);
-}
-
-static as_status check_pointer(const as_session *session, int32_t port, as_error *error) {
-    const as_tensor *tensor = port_tensor(session->network, port);
-    uint64_t start = session->pointers[port];
-    uint64_t bytes = port_bytes(session, port);
-    if (bytes > 0 && (start == 0 || start % as_dtype_bytes(tensor->dtype) != 0) &&
-        !as_input_steers(session->network, port)) {
-        return as_fail(error, AS_INVALID_ARGUMENT, tensor->name, "the pointer for \"%s\" is %s", tensor->name,
-                       start ? "not aligned to its elements" : "NULL");
-    }
-    for (int32_t other = 0; other < port && tensor->kind == AS_TENSOR_OUTPUT && bytes > 0; other++) {
-        uint64_t other_start = session->pointers[other];
-        uint64_t other_bytes = port_bytes(session, other);
-        if (other_bytes > 0 && start < other_start + other_bytes && other_start < start + bytes) {
-            return as_fail(error, AS_INVALID_ARGUMENT, tensor->name, "the output \"%s\" overlaps \"%s\"",
-                           tensor->name, port_tensor(session->network, other)->name);
-        }
-    }
-    return AS_OK;
-}
-
-static bool has_results(const as_session *session) {
-    for (int32_t port = session->network->input_count; port < as_first_size_input(session->network); port++) {
-        if (port_bytes(session, port) > 0) {
-            return true;
-        }
-    }
-    return false;
-}
 
 /* Loads the kernels and grows the arena, as a call that the plan does not cover may need. */
 static as_status catch_up(as_session *session, const as_route *route, as_stream stream, as_error *error) {
@@ -97,7 +49,7 @@ static as_status enqueue(as_session *session, as_route *route, as_stream stream,
     if (session->counters_are_stale) {
         AS_TRY(as_session_clear_counters(session, stream, error));
     }
-    as_session_fill_table(session);
+    AS_TRY(as_session_send_table(session, stream, error));
     as_status status = schedule->graph == AS_NONE
                            ? as_session_launch_plainly(session, schedule, stream, error)
                            : as_session_replay(session, schedule, stream, error);
@@ -125,9 +77,9 @@ void as_session_seed_next_call(as_session *session, uint64_t seed) {
 }
 
 /* A fresh seed comes from the system each time, so that forked processes do not share a sequence. */
-static as_status choose_seed(as_session *session, bool capturing, as_error *error) {
-    as_session *first = session->first;
-    if (!session->network->takes_seed || first->has_seed) {
+as_status as_session_choose_seed(as_session *first, const as_network *variant, bool capturing,
+                                 as_error *error) {
+    if (!variant->takes_seed || first->has_seed) {
         return AS_OK;
     }
     if (capturing) {
@@ -148,7 +100,7 @@ static as_status submit(as_session *session, as_route *route, as_stream stream, 
     as_device *device = session->device;
     bool capturing;
     AS_TRY(device->ops->stream_is_capturing(device, stream, &capturing, error));
-    AS_TRY(choose_seed(session, capturing, error));
+    AS_TRY(as_session_choose_seed(session->first, session->network, capturing, error));
     if (capturing) {
         return join_capture(session, route, stream, error);
     }
@@ -184,12 +136,14 @@ void as_session_account(as_session *session, const as_route *route, const int64_
 }
 
 /* Routes the stage anew if a kernel turns out not to compile. */
-static as_status route_and_submit(as_session *session, int32_t stage, const int64_t *axes, as_stream stream,
-                                  as_route *route, as_error *error) {
+static as_status route_and_submit(as_session *session, int32_t stage, const int64_t *axes,
+                                  const as_batch *batch, as_stream stream, as_route *route, as_error *error) {
     for (;;) {
         session->may_choose_again = false;
-        AS_TRY(as_dispatch_route_evaluated(session->dispatch, stage, axes, common_alignment(session), route,
-                                           error));
+        const as_call_ports ports = as_session_ports(session);
+        AS_TRY(batch ? as_session_route_batch(session, batch, route, error)
+                     : as_dispatch_route_evaluated(session->dispatch, stage, axes,
+                                                   as_common_alignment(&ports), route, error));
         as_status status = submit(session, route, stream, error);
         if (!session->may_choose_again || session->first->is_lost) {
             return status;
@@ -200,27 +154,29 @@ static as_status route_and_submit(as_session *session, int32_t stage, const int6
 
 /* On a GPU, an earlier call may have met a bad index, in whichever variant it took. */
 static as_status check_earlier_indices(as_session *first, as_stream stream, as_error *error) {
-    for (int32_t i = 0; i < AS_MAX_NETWORK_VARIANTS; i++) {
+    for (int32_t i = 0; i < AS_SESSION_SLOTS; i++) {
         AS_TRY(first->variants[i] ? as_index_watch_check(&first->variants[i]->watch, stream, error) : AS_OK);
     }
     return AS_OK;
 }
 
-as_status as_session_run_stage(as_session *session, int32_t stage, const int64_t *axes, as_stream stream,
-                               as_route *route, as_error *error) {
-    const as_network *network = session->network;
-    bool is_last = stage == as_last_stage(network);
-    *route = (as_route){0};
-    for (int32_t port = 0; port < (is_last ? as_first_size_input(network) : network->input_count); port++) {
-        AS_TRY(check_pointer(session, port, error));
-    }
-    if (is_last && !has_results(session)) {
-        return AS_OK;
-    }
+as_status as_session_launch_stage(as_session *session, int32_t stage, const int64_t *axes,
+                                  const as_batch *batch, as_stream stream, as_route *route, as_error *error) {
     session->watch.is_muted = session->first->has_made_up_inputs;
     AS_TRY(check_earlier_indices(session->first, stream, error));
-    AS_TRY(route_and_submit(session, stage, axes, stream, route, error));
+    AS_TRY(route_and_submit(session, stage, axes, batch, stream, route, error));
     return as_device_is_gpu(session->device) ? AS_OK : as_index_watch_check(&session->watch, stream, error);
+}
+
+as_status as_session_run_stage(as_session *session, int32_t stage, const int64_t *axes, as_stream stream,
+                               as_route *route, as_error *error) {
+    const as_call_ports ports = as_session_ports(session);
+    *route = (as_route){0};
+    AS_TRY(as_check_pointers(&ports, stage, error));
+    if (stage == as_last_stage(session->network) && !as_has_results(&ports)) {
+        return AS_OK;
+    }
+    return as_session_launch_stage(session, stage, axes, NULL, stream, route, error);
 }
 
 as_status as_session_check_call(const as_session *session, const int64_t *axes, const void *const *inputs,
@@ -240,7 +196,7 @@ as_status as_session_check_call(const as_session *session, const int64_t *axes, 
     return AS_OK;
 }
 
-static as_status run_call(as_session *session, const int64_t *axes, const void *const *inputs,
+as_status as_session_call(as_session *session, const int64_t *axes, const void *const *inputs,
                           void *const *outputs, as_stream stream, as_error *error) {
     AS_TRY(as_session_check_call(session, axes, inputs, outputs, error));
     if (session->network->data_axis_count > 0) {
@@ -251,20 +207,9 @@ static as_status run_call(as_session *session, const int64_t *axes, const void *
     as_session *taker;
     as_route route;
     AS_TRY(as_session_select(session, axes, &stream, &taker, error));
-    int32_t input_count = taker->network->input_count;
-    for (int32_t i = 0; i < as_first_size_input(taker->network); i++) {
-        taker->pointers[i] = (uintptr_t)(i < input_count ? inputs[i] : outputs[i - input_count]);
-    }
+    const as_call_ports ports = as_session_ports(taker);
+    as_set_pointers(&ports, inputs, outputs);
     AS_TRY(as_session_run_stage(taker, 0, axes, stream, &route, error));
     as_session_account(session, &route, axes);
     return AS_OK;
-}
-
-as_status as_session_run(as_session *session, const int64_t *axes, const void *const *inputs,
-                         void *const *outputs, as_stream stream, as_error *error) {
-    as_status status = run_call(session, axes, inputs, outputs, stream, error);
-    if (session) {
-        session->has_seed = false;
-    }
-    return status;
 }

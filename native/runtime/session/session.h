@@ -2,10 +2,11 @@
 #ifndef AS_SESSION_SESSION_H
 #define AS_SESSION_SESSION_H
 
-#include "core/dispatch/dispatch.h"
+#include "core/dispatch/batch.h"
 #include "core/network/conditions.h"
 #include "native/device/index_watch.h"
 #include "native/device/utilities.h"
+#include "native/runtime/session/call_ports.h"
 #include "native/runtime/session/residency.h"
 
 /* A schedule's kernels and weights on the device. */
@@ -30,6 +31,23 @@ typedef struct as_session_graph {
     uint64_t *table; /* as its first node will write it */
 } as_session_graph;
 
+typedef struct as_queued_item as_queued_item;
+
+/* The host's memory for a batch, which later batches use again. */
+typedef struct as_item_queue {
+    as_arena arena;
+    as_queued_item *items;
+    as_batch_item **chosen; /* those of the variant at hand */
+    int32_t capacity;
+    uint64_t *table;
+    int64_t table_capacity_bytes;
+    size_t table_bytes; /* that the present launch must copy */
+} as_item_queue;
+
+enum {
+    AS_SESSION_SLOTS = 2 * AS_MAX_NETWORK_VARIANTS /* the variants, then their ragged forms */
+};
+
 /*
  * A session runs one variant of a network. The caller holds that of the first, which owns the others and
  * keeps what they have in common: the stream, the order of calls, the counts of calls, the trace and the
@@ -37,8 +55,10 @@ typedef struct as_session_graph {
  */
 struct as_session {
     as_session *first;
-    as_session *variants[AS_MAX_NETWORK_VARIANTS]; /* in the first; NULL until a plan or a call needs one */
-    int64_t *scratch;                              /* in the first: for the expressions of any variant */
+    as_session *variants[AS_SESSION_SLOTS]; /* in the first; NULL until a plan or a call needs one */
+    int64_t *scratch;                       /* in the first: for the expressions of any variant */
+    as_network *ragged;                     /* in the first: the network's ragged form, once it needs that */
+    as_item_queue queue;                    /* in the first */
     as_branching branching;
     uint64_t seed; /* in the first: that of the call */
     bool has_seed; /* it is set for the present call, or for the next */
@@ -93,7 +113,40 @@ struct as_session {
     const char *cudnn_absence; /* why there is none, if the plan names its engines */
 };
 
-/* variants.c: the bytes that the sessions of the other variants hold. */
+static inline as_call_ports as_session_ports(const as_session *session) {
+    return (as_call_ports){session->network, session->dispatch->values, session->pointers};
+}
+
+static inline bool as_session_has_ragged_plan(const as_session *first) {
+    return first->plan && first->plan->network->is_ragged;
+}
+
+/* batch.c */
+as_status as_session_reserve_items(as_session *session, const as_network *form, int32_t count,
+                                   as_error *error);
+void as_item_queue_release(as_item_queue *queue);
+
+/* ragged.c */
+as_status as_session_reserve_table(as_session *session, int64_t bytes, as_error *error);
+/* Also fills the queue's table. */
+as_status as_session_route_batch(as_session *session, const as_batch *batch, as_route *route,
+                                 as_error *error);
+
+/* run.c and stages.c: as_session_run and as_session_run_sized, on the network that is not ragged. */
+as_status as_session_call(as_session *session, const int64_t *axes, const void *const *inputs,
+                          void *const *outputs, as_stream stream, as_error *error);
+as_status as_session_call_sized(as_session *session, const int64_t *axes, const void *const *inputs,
+                                const as_results *results, as_stream stream, as_error *error);
+/* Routes and queues a stage whose pointers are checked: a call's with `axes`, or else a batch's. */
+as_status as_session_launch_stage(as_session *session, int32_t stage, const int64_t *axes,
+                                  const as_batch *batch, as_stream stream, as_route *route, as_error *error);
+/* Gives the call a fresh seed, if the variant takes one and it has none. */
+as_status as_session_choose_seed(as_session *first, const as_network *variant, bool capturing,
+                                 as_error *error);
+
+/* variants.c: where the first session keeps that of a variant, in either form. */
+as_session **as_session_slot(as_session *first, const as_network *variant);
+/* The bytes that the sessions of the other variants hold. */
 uint64_t as_session_other_arenas(const as_session *session);
 /*
  * Gives a variant's session the sizes in session->scratch. It sets that session up if need be, unless the
@@ -145,6 +198,8 @@ bool as_session_is_bound(const as_session *session, const as_schedule *schedule)
 as_status as_session_bind(as_session *session, int32_t first, int32_t end, as_error *error);
 /* Resolves the update plan into the table's words. */
 void as_session_fill_table(as_session *session);
+/* The same, or for a batch it queues the copy of the table that is filled already. */
+as_status as_session_send_table(as_session *session, as_stream stream, as_error *error);
 void as_session_arguments(const as_session *session, const as_schedule *schedule, int32_t layer,
                           as_arguments *out);
 /* A node's launch in the present call. It points to `arguments` or to the session's table. */

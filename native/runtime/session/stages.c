@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "core/network/variants.h"
-#include "native/api/options.h"
-#include "native/api/ports.h"
 #include "native/runtime/session/session.h"
 
 typedef struct sized_call {
@@ -21,8 +19,7 @@ typedef struct sized_call {
 static as_status run_stage(as_session *session, int32_t stage, sized_call *call, as_error *error) {
     as_route route;
     AS_TRY(as_session_run_stage(session, stage, call->axes, call->stream, &route, error));
-    call->route.unplanned = call->route.unplanned ? call->route.unplanned : route.unplanned;
-    call->route.fallback = call->route.fallback ? call->route.fallback : route.fallback;
+    as_route_add_reasons(&call->route, &route);
     return AS_OK;
 }
 
@@ -43,38 +40,16 @@ static as_status read_sizes(as_session *session, int32_t stage, sized_call *call
     return status;
 }
 
-static as_status take_outputs(as_session *session, const as_results *results, as_error *error) {
-    const as_network *network = session->network;
-    for (int32_t i = 0; i < network->output_count; i++) {
-        results->ports[i] =
-            as_describe_port(network, network->outputs[i], session->dispatch->values, as_last_stage(network));
-    }
-    if (results->make_room && !results->make_room(results->context, results)) {
-        return as_fail(error, AS_CANCELLED, "make_room", "the caller made no room for the outputs");
-    }
-    for (int32_t i = 0; i < network->output_count; i++) {
-        const as_port *port = &results->ports[i];
-        if (results->capacities && port->bytes > results->capacities[i]) {
-            return as_fail(error, AS_LIMIT_EXCEEDED, port->name,
-                           "the output \"%.100s\" needs %zu bytes, and its capacity is %zu", port->name,
-                           port->bytes, results->capacities[i]);
-        }
-        session->pointers[network->input_count + i] = (uintptr_t)results->pointers[i];
-    }
-    return AS_OK;
-}
-
 /* The first stage's sizes are in the session's dispatch->values. */
 static as_status run_variant(as_session *session, sized_call *call, as_error *error) {
     const as_network *network = session->network;
-    for (int32_t i = 0; i < as_first_size_input(network); i++) {
-        session->pointers[i] = i < network->input_count ? (uintptr_t)call->inputs[i] : 0;
-    }
+    const as_call_ports ports = as_session_ports(session);
+    as_set_pointers(&ports, call->inputs, NULL);
     for (int32_t stage = 0; stage < as_last_stage(network); stage++) {
         AS_TRY(run_stage(session, stage, call, error));
         AS_TRY(read_sizes(session, stage, call, error));
     }
-    AS_TRY(take_outputs(session, call->results, error));
+    AS_TRY(as_take_outputs(&ports, call->results, error));
     return run_stage(session, as_last_stage(network), call, error);
 }
 
@@ -121,30 +96,16 @@ static as_status refuse_capture(as_session *session, as_stream stream, as_error 
                      : AS_OK;
 }
 
-static as_status run_call(as_session *session, const int64_t *axes, const void *const *inputs,
-                          const as_results *results, as_stream stream, as_error *error) {
-    as_results own = AS_RESULTS_INIT;
-    AS_TRY(as_options_copy(&own, results, "as_results", error));
-    AS_TRY(as_session_check_call(session, axes, inputs, own.pointers, error));
-    if (!own.ports || (!own.capacities && !own.make_room)) {
-        return as_fail(error, AS_INVALID_ARGUMENT, "results",
-                       "the results need ports, and capacities or make_room");
-    }
+as_status as_session_call_sized(as_session *session, const int64_t *axes, const void *const *inputs,
+                                const as_results *results, as_stream stream, as_error *error) {
+    AS_TRY(as_check_results(results, error));
+    AS_TRY(as_session_check_call(session, axes, inputs, results->pointers, error));
     AS_TRY(session->network->data_axis_count > 0 ? refuse_capture(session, stream, error) : AS_OK);
-    sized_call call = {axes, inputs, &own, .stream = stream};
+    sized_call call = {axes, inputs, results, .stream = stream};
     for (int32_t i = 0; i < as_given_axis_count(session->network); i++) {
         call.axes[i] = axes[i];
     }
     AS_TRY(try_variants(session, &call, error));
     as_session_account(session, &call.route, call.axes);
     return AS_OK;
-}
-
-as_status as_session_run_sized(as_session *session, const int64_t *axes, const void *const *inputs,
-                               const as_results *results, as_stream stream, as_error *error) {
-    as_status status = run_call(session, axes, inputs, results, stream, error);
-    if (session) {
-        session->has_seed = false;
-    }
-    return status;
 }

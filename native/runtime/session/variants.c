@@ -5,6 +5,12 @@
 
 #include "native/runtime/session/session.h"
 
+as_session **as_session_slot(as_session *first, const as_network *variant) {
+    return variant->is_ragged
+               ? &first->variants[AS_MAX_NETWORK_VARIANTS + as_variants_index(first->ragged, variant)]
+               : &first->variants[as_variants_index(first->network, variant)];
+}
+
 static as_status refuse_capture(as_session *session, as_stream stream, as_error *error) {
     bool capturing;
     AS_TRY(session->device->ops->stream_is_capturing(session->device, stream, &capturing, error));
@@ -27,7 +33,7 @@ static as_status find_network(as_session *session, const int64_t *axes, as_netwo
 
 as_status as_session_of_variant(as_session *session, as_network *network, const as_stream *stream,
                                 as_session **out, as_error *error) {
-    as_session **variant = &session->variants[as_variants_index(session->network, network)];
+    as_session **variant = as_session_slot(session, network);
     if (!*variant) {
         AS_TRY(stream ? refuse_capture(session, *stream, error) : AS_OK);
         AS_TRY(as_session_open_variant(session, network, variant, error));
@@ -46,7 +52,7 @@ as_status as_session_find_variant(as_session *session, const int64_t *axes, cons
 
 uint64_t as_session_other_arenas(const as_session *session) {
     uint64_t bytes = 0;
-    for (int32_t i = 0; i < AS_MAX_NETWORK_VARIANTS; i++) {
+    for (int32_t i = 0; i < AS_SESSION_SLOTS; i++) {
         const as_session *other = session->first->variants[i];
         bytes += other && other != session ? other->stats.arena_bytes : 0;
     }

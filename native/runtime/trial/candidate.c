@@ -24,10 +24,45 @@ static as_status make_buffer(as_trial *trial, int64_t bytes, uint8_t byte, as_bu
     return as_buffer_fill(trial->lab, out, byte, error);
 }
 
-static void bind_arguments(as_trial *trial, const as_policy *policy) {
+static uintptr_t table_address(const as_trial *trial, int word) {
+    return (uintptr_t)trial->table.data + sizeof(uint64_t) * (size_t)word;
+}
+
+/* An item's own operands lie anywhere, so their offsets are their addresses. */
+static void bind_item_words(const as_trial *trial, int32_t step, uint64_t *all_words) {
+    const as_layer *layer = trial->layer;
+    const as_recipe *recipe = &trial->candidate.recipe;
+    uint64_t *words = &all_words[as_item_word(layer, 0)];
+    words[AS_ITEM_WORD_COUNT] = table_address(trial, AS_TRIAL_COUNT);
+    words[AS_ITEM_WORD_MOST] = step < trial->candidate.first_launch ? 0 : (uint64_t)trial->items;
+    words[AS_ITEM_WORD_SHARES] = table_address(trial, AS_TRIAL_SHARE);
+    words[AS_ITEM_WORD_ROW_BYTES] = AS_TRIAL_ROW_WORDS * sizeof(uint64_t);
+    words[AS_ITEM_WORD_BLOCK_MULTIPLE] = (uint64_t)as_block_multiple(&recipe->steps[step]);
+    words[AS_ITEM_WORD_SCRATCH] = table_address(trial, AS_TRIAL_SCRATCH);
+    words[AS_ITEM_WORD_COUNTER_BYTES] = (uint64_t)recipe->counter_bytes;
+    for (int i = 0; i < layer->operand_count; i++) {
+        words[AS_ITEM_WORD_OFFSETS + i] = table_address(trial, as_operand_word(layer, i));
+        if (!((layer->caller_operands | layer->constant_operands) >> i & 1)) {
+            all_words[as_operand_word(layer, i)] = 0;
+        }
+    }
+}
+
+/* Gives each item as much scratch as the first, which is the largest. */
+static as_status seat_crowd(as_trial *trial, int64_t scratch_bytes, as_error *error) {
+    uint64_t *rows = trial->crowd.rows;
+    rows[AS_TRIAL_COUNT] = (uint64_t)trial->items;
+    for (int64_t item = 0; item < trial->items; item++) {
+        rows[item * AS_TRIAL_ROW_WORDS + AS_TRIAL_SCRATCH] = (uint64_t)(item * scratch_bytes);
+    }
+    return as_device_upload(trial->lab->device, trial->table.data, rows, trial->table.bytes,
+                            trial->lab->stream, error);
+}
+
+static void bind_arguments(as_trial *trial, const as_policy *policy, int32_t step) {
     const as_layer *layer = trial->layer;
     as_trial_candidate *candidate = &trial->candidate;
-    uint64_t *words = candidate->arguments.words;
+    uint64_t *words = candidate->arguments[step].words;
     uintptr_t table = (uintptr_t)trial->table.data;
     for (int i = 0; i < layer->operand_count; i++) {
         bool in_table = layer->sizes_from_table && layer->caller_operands >> i & 1;
@@ -45,6 +80,9 @@ static void bind_arguments(as_trial *trial, const as_policy *policy) {
         words[AS_WORD_SEED] = layer->sizes_from_table ? table + sizeof(uint64_t) * AS_WORD_SEED : 0;
     }
     words[AS_WORD_SPLIT] = (uint64_t)policy->split;
+    if (layer->per_item) {
+        bind_item_words(trial, step, words);
+    }
 }
 
 static as_status bind_launches(as_trial *trial, const as_choice *choice, as_error *error) {
@@ -58,12 +96,16 @@ static as_status bind_launches(as_trial *trial, const as_choice *choice, as_erro
     for (int32_t i = 0; i < candidate->recipe.step_count; i++) {
         const as_step *step = &candidate->recipe.steps[i];
         as_launch *launch = &candidate->launches[i];
-        *launch = (as_launch){.grid = as_step_grid(step, &choice->policy),
-                              .threads = (uint32_t)step->threads,
-                              .shared_bytes = (uint32_t)step->shared_bytes,
-                              .argument = &candidate->arguments,
-                              .argument_bytes = as_argument_bytes(trial->layer),
-                              .overlaps = i > candidate->first_launch};
+        bind_arguments(trial, &choice->policy, i);
+        bool for_items = trial->layer->per_item && i >= candidate->first_launch;
+        *launch = (as_launch){
+            .grid = for_items ? as_items_grid(step, &choice->policy, 1, trial->items, trial->items)
+                              : as_step_grid(step, &choice->policy),
+            .threads = (uint32_t)step->threads,
+            .shared_bytes = (uint32_t)step->shared_bytes,
+            .argument = &candidate->arguments[i],
+            .argument_bytes = as_argument_bytes(trial->layer),
+            .overlaps = i > candidate->first_launch};
         AS_TRY(device->ops->kernel(device, request.module, step->entry, &launch->kernel, error));
     }
     return AS_OK;
@@ -83,10 +125,14 @@ as_status as_trial_enter(as_trial *trial, const as_choice *choice, as_runner *ou
     as_trial_candidate *candidate = &trial->candidate;
     candidate->recipe = as_variant_recipe(&trial->problem, &choice->variant, &choice->policy);
     candidate->first_launch = as_prepares_once(trial->layer, &candidate->recipe);
-    AS_TRY(make_buffer(trial, candidate->recipe.workspace_bytes, 0xFF, &candidate->workspace, error));
-    AS_TRY(make_buffer(trial, candidate->recipe.counter_bytes, 0, &candidate->counters, error));
-    AS_TRY(make_buffer(trial, candidate->recipe.prepared_bytes, 0xFF, &candidate->prepared, error));
-    bind_arguments(trial, &choice->policy);
+    const as_recipe *recipe = &candidate->recipe;
+    int64_t scratch_bytes = as_scratch_bytes(trial->layer, recipe);
+    int64_t others_bytes = (trial->items - 1) * scratch_bytes;
+    AS_TRY(make_buffer(trial, recipe->workspace_bytes + others_bytes, 0xFF, &candidate->workspace, error));
+    AS_TRY(make_buffer(trial, recipe->counter_bytes * trial->items, 0, &candidate->counters, error));
+    AS_TRY(make_buffer(trial, recipe->prepared_bytes + (candidate->first_launch ? 0 : others_bytes), 0xFF,
+                       &candidate->prepared, error));
+    AS_TRY(trial->layer->per_item ? seat_crowd(trial, scratch_bytes, error) : AS_OK);
     AS_TRY(bind_launches(trial, choice, error));
     *out = (as_runner){run_launches, trial, 1};
     as_device *device = trial->lab->device;

@@ -7,18 +7,11 @@
 #include "core/base/dtype.h"
 #include "core/base/hash.h"
 #include "core/base/integer.h"
+#include "core/network/ragged.h"
 
-static int first_use(const as_layer *layer, int operand) {
-    int first = 0;
-    while (layer->operands[first] != layer->operands[operand]) {
-        first++;
-    }
-    return first;
-}
-
-static as_status fill_operand(as_trial *trial, int operand, as_error *error) {
+static as_status fill_operand(as_trial *trial, const as_buffer *buffers, int operand, as_error *error) {
     const as_layer *layer = trial->layer;
-    const as_buffer *buffer = &trial->buffers[operand];
+    const as_buffer *buffer = &buffers[operand];
     as_dtype dtype = layer->dtypes[operand];
     as_test_values values = {.scale = 1, .low = -100, .high = 100};
     if (layer->op->test_inputs) {
@@ -49,7 +42,7 @@ as_status as_trial_reset_outputs(as_trial *trial, as_error *error) {
     const as_layer *layer = trial->layer;
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         if (layer->operands[i] != AS_NONE && as_layer_writes(layer, i)) {
-            AS_TRY(is_also_read(layer, i) ? fill_operand(trial, first_use(layer, i), error)
+            AS_TRY(is_also_read(layer, i) ? fill_operand(trial, trial->buffers, as_first_use(layer, i), error)
                                           : as_buffer_fill(trial->lab, &trial->buffers[i], 0xFF, error));
         }
     }
@@ -60,33 +53,47 @@ static as_status make_operands(as_trial *trial, const as_network *network, const
                                as_error *error) {
     const as_layer *layer = trial->layer;
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
-        if (layer->operands[i] != AS_NONE && first_use(layer, i) == i) {
+        if (layer->operands[i] != AS_NONE && as_first_use(layer, i) == i) {
             size_t element_bytes = as_dtype_bytes(layer->dtypes[i]);
             size_t bytes = (size_t)values[network->tensors[layer->operands[i]].elements] * element_bytes;
+            bool is_joined = !layer->per_item && !(layer->constant_operands >> i & 1);
+            bytes *= is_joined ? (size_t)as_item_count(network, values) : 1;
             AS_TRY(as_buffer_create(trial->lab, bytes, trial->options.misaligned ? element_bytes : 0,
                                     trial->options.bare, &trial->buffers[i], error));
         }
-        trial->operands[i] = trial->buffers[first_use(layer, i)].data;
+        trial->operands[i] = trial->buffers[as_first_use(layer, i)].data;
     }
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         if (trial->buffers[i].data && !as_layer_writes(layer, i)) {
-            AS_TRY(fill_operand(trial, i, error));
+            AS_TRY(fill_operand(trial, trial->buffers, i, error));
         }
     }
     return as_trial_reset_outputs(trial, error);
 }
 
-/* The table has a word for each operand and size, whether or not the layer reads it there. */
-static as_status make_table(as_trial *trial, as_error *error) {
-    uint64_t words[AS_MAX_WORDS] = {0};
-    for (int i = 0; i < trial->layer->operand_count; i++) {
-        words[as_operand_word(trial->layer, i)] = (uintptr_t)trial->operands[i];
+/* A row of the table has a word for each operand and size, whether or not the layer reads it there. */
+static as_status make_table(as_trial *trial, const as_network *network, const int64_t *axes, int64_t *values,
+                            as_error *error) {
+    const as_layer *layer = trial->layer;
+    as_crowd *crowd = &trial->crowd;
+    crowd->count = layer->per_item ? (int32_t)as_min(as_item_count(network, values), AS_MAX_ITEMS) : 1;
+    size_t bytes = (size_t)crowd->count * AS_TRIAL_ROW_WORDS * sizeof(uint64_t);
+    crowd->rows = calloc(1, bytes);
+    if (!crowd->rows) {
+        return as_fail_memory(error);
     }
-    for (int32_t i = 0; i < trial->layer->size_count; i++) {
-        words[AS_WORD_SIZE + i] = (uint64_t)trial->sizes[i];
+    for (int i = 0; i < layer->operand_count; i++) {
+        crowd->rows[as_operand_word(layer, i)] = (uintptr_t)trial->operands[i];
     }
-    AS_TRY(as_buffer_create(trial->lab, sizeof words, 0, trial->options.bare, &trial->table, error));
-    return as_device_upload(trial->lab->device, trial->table.data, words, sizeof words, trial->lab->stream,
+    for (int32_t i = 0; i < layer->size_count; i++) {
+        crowd->rows[AS_WORD_SIZE + i] = (uint64_t)trial->sizes[i];
+    }
+    AS_TRY(layer->per_item ? as_crowd_gather(trial->lab, network, layer, axes, values, crowd, error) : AS_OK);
+    for (int i = 0; i < layer->operand_count; i++) {
+        AS_TRY(crowd->buffers[i].data ? fill_operand(trial, crowd->buffers, i, error) : AS_OK);
+    }
+    AS_TRY(as_buffer_create(trial->lab, bytes, 0, trial->options.bare, &trial->table, error));
+    return as_device_upload(trial->lab->device, trial->table.data, crowd->rows, bytes, trial->lab->stream,
                             error);
 }
 
@@ -130,7 +137,7 @@ static as_status keep_outputs(as_trial *trial, as_error *error) {
         if (!trial->operands[i] || !as_layer_writes(trial->layer, i)) {
             continue;
         }
-        const as_buffer *out = &trial->buffers[first_use(trial->layer, i)];
+        const as_buffer *out = &trial->buffers[as_first_use(trial->layer, i)];
         AS_TRY(as_buffer_create(lab, out->bytes, 0, trial->options.bare, &trial->references[i], error));
         AS_TRY(lab->device->ops->copy(lab->device, trial->references[i].data, out->data, out->bytes,
                                       AS_COPY_ON_DEVICE, lab->stream, error));
@@ -168,9 +175,12 @@ static as_status set_up(as_trial *trial, const as_network *network, const int64_
     trial->result_elements = slice.length ? elements / slice.pitch * slice.length : elements;
     AS_TRY(make_operands(trial, network, values, error));
     if (trial->layer->sizes_from_table) {
-        AS_TRY(make_table(trial, error));
+        AS_TRY(make_table(trial, network, axes, values, error));
     }
-    return make_reference(trial, error);
+    trial->items = 1;
+    AS_TRY(make_reference(trial, error));
+    trial->items = (int32_t)as_max(trial->crowd.count, 1);
+    return AS_OK;
 }
 
 as_status as_trial_create(as_lab *lab, const as_network *network, int32_t layer, const int64_t *axes,
@@ -201,6 +211,7 @@ void as_trial_destroy(as_trial *trial) {
             as_buffer_destroy(trial->lab, &trial->references[i]);
         }
         as_buffer_destroy(trial->lab, &trial->table);
+        as_crowd_release(trial->lab, &trial->crowd);
     }
     free(trial);
 }

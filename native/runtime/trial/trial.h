@@ -9,7 +9,7 @@
 #define AS_TRIAL_TRIAL_H
 
 #include "core/dispatch/choice.h"
-#include "native/runtime/trial/buffer.h"
+#include "native/runtime/trial/crowd.h"
 
 typedef struct as_trial_options {
     uint64_t seed;
@@ -28,7 +28,7 @@ typedef struct as_verdict {
 typedef struct as_trial_candidate {
     as_recipe recipe;
     as_buffer workspace, counters, prepared;
-    as_arguments arguments;
+    as_arguments arguments[AS_MAX_STEPS];
     as_launch launches[AS_MAX_STEPS];
     int32_t first_launch; /* 1 if a step prepared constant weights, which it does only once */
     as_device_graph *graph;
@@ -46,6 +46,8 @@ typedef struct as_trial {
 
     as_buffer buffers[AS_OPERAND_COUNT]; /* of the first operand that is each tensor */
     as_buffer table;
+    as_crowd crowd;
+    int32_t items;                          /* that the candidates run */
     as_buffer references[AS_OPERAND_COUNT]; /* by result; the pairs of float64 are all under `out` */
     bool reference_is_float64;
     int64_t reference_step;

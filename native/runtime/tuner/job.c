@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/dispatch/dispatch.h"
+#include "core/network/ragged.h"
 #include "native/runtime/tuner/tuner.h"
 
 /* A candidate this many times slower than the best so far is timed only once. */
@@ -39,7 +40,8 @@ as_status as_job_list(as_tuner *tuner, as_job job, int32_t max_variants, as_erro
     as_layer_sizes(layer, tuner->values, sizes);
     as_needs given = {AS_VECTOR_BYTES, as_layer_index_width(network, layer, tuner->highest)};
     as_choices *choices = tuner->choices;
-    as_list_candidates(&(as_problem){layer, &tuner->device->target, sizes}, given, max_variants, choices);
+    as_target target = as_target_for(&tuner->device->target, layer, as_item_count(network, tuner->values));
+    as_list_candidates(&(as_problem){layer, &target, sizes}, given, max_variants, choices);
     int32_t kept = 0;
     for (int32_t i = 0; i < choices->count; i++) {
         if (!is_timed(tuner, job, &choices->items[i])) {

@@ -7,6 +7,7 @@
 #include "core/plan/refused.h"
 #include "native/api/options.h"
 #include "native/cpu/pool.h"
+#include "native/runtime/ragged_form.h"
 #include "native/runtime/trial/preload.h"
 #include "native/runtime/tuner/tuner.h"
 
@@ -163,7 +164,8 @@ static as_status tune(as_tuner *tuner, as_error *error) {
     for (size_t pass = first_pass; pass < AS_COUNT(passes); pass++) {
         AS_TRY(run_pass(tuner, &jobs, passes[pass], tuner->cudnn && pass + 1 == AS_COUNT(passes), error));
     }
-    if (tuner->options.shard_count > 1 || as_tuner_is_out_of_time(tuner)) {
+    /* A ragged batch fills the device, so its branches always run one after another. */
+    if (tuner->options.shard_count > 1 || tuner->network->is_ragged || as_tuner_is_out_of_time(tuner)) {
         return AS_OK;
     }
     AS_TRY(report(tuner, "running the whole network", error));
@@ -183,6 +185,7 @@ as_status as_tune(as_plan *plan, const as_network *network, as_device *device, c
     if (!plan || !network || !device) {
         return as_fail(error, AS_INVALID_ARGUMENT, "", "tuning needs a plan, a network and a device");
     }
+    AS_TRY(as_form_for_plan(network, plan, &network, error));
     as_tuner tuner = {.plan = plan, .network = network, .device = device, .options = AS_TUNE_OPTIONS_INIT};
     tuner.start_us = tuner.saved_us = as_clock_us();
     AS_TRY(as_options_copy(&tuner.options, options, "as_tune_options", error));

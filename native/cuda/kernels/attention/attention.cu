@@ -130,11 +130,12 @@ DEVICE void attend(const Work &tile, Shared &shared) {
     }
 }
 
-KERNEL(THREADS) attention(const Arguments arguments) {
+KERNEL(THREADS) attention(const Launch launch) {
+    const Arguments arguments(launch);
     __shared__ Shared shared;
     const u64 count = Work::count(arguments);
     begin_layer();
-    for (u64 number = blockIdx.x; number < count; number += gridDim.x) {
+    for (u64 number = arguments.block; number < count; number += arguments.blocks) {
         attend(Work(arguments, number), shared);
     }
 }

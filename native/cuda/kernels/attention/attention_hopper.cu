@@ -220,7 +220,8 @@ DEVICE void consume(const Work &tile, Shared &shared, Cursors &at, int warp) {
     store(block, tile);
 }
 
-KERNEL(THREADS, BLOCKS_PER_UNIT) attention_hopper(const Arguments arguments) {
+KERNEL(THREADS, BLOCKS_PER_UNIT) attention_hopper(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     shared.query_ring.init(0, COPIERS, CONSUMER_WARPS);
     shared.key_ring.init(2, COPIERS, CONSUMER_WARPS);
@@ -232,14 +233,14 @@ KERNEL(THREADS, BLOCKS_PER_UNIT) attention_hopper(const Arguments arguments) {
     begin_layer();
     if (warp >= CONSUMER_WARPS) {
         Budget::become_producer();
-        for (int number = blockIdx.x; number < count; number += gridDim.x) {
+        for (int number = arguments.block; number < count; number += arguments.blocks) {
             produce(Work(arguments, number), shared, at);
         }
         commit_copies();
         wait_for_copies<0>();
     } else {
         Budget::become_consumer();
-        for (int number = blockIdx.x; number < count; number += gridDim.x) {
+        for (int number = arguments.block; number < count; number += arguments.blocks) {
             consume(Work(arguments, number), shared, at, warp);
         }
     }

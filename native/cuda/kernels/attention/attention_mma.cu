@@ -184,10 +184,11 @@ DEVICE void attend(const Work &tile, Shared &shared) {
     }
 }
 
-KERNEL(THREADS, BLOCKS_PER_UNIT) attention_mma(const Arguments arguments) {
+KERNEL(THREADS, BLOCKS_PER_UNIT) attention_mma(const Launch launch) {
+    const Arguments arguments(launch);
     const int count = Work::count(arguments);
     begin_layer();
-    for (int number = blockIdx.x; number < count; number += gridDim.x) {
+    for (int number = arguments.block; number < count; number += arguments.blocks) {
         attend(Work(arguments, number), dynamic_shared<Shared>());
         __syncthreads();
     }

@@ -161,7 +161,8 @@ DEVICE void finish_unreached_phases(const Problem &problem, const Epilogue &epil
     }
 }
 
-KERNEL(THREADS, RESIDENT) dense_data(const Arguments arguments) {
+KERNEL(THREADS, RESIDENT) dense_data(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     const Problem problem(arguments, ConvSizes<int>(arguments));
     const Epilogue epilogue(arguments);
@@ -171,7 +172,7 @@ KERNEL(THREADS, RESIDENT) dense_data(const Arguments arguments) {
             barrier_init(&shared.weights_landed[threadIdx.x], 1);
         }
     }
-    for (i64 item = blockIdx.x; item < problem.tiles * problem.parts; item += gridDim.x) {
+    for (i64 item = arguments.block; item < problem.tiles * problem.parts; item += arguments.blocks) {
         const int part = problem.parts == 1 ? 0 : static_cast<u32>(item) / static_cast<u32>(problem.tiles);
         const Tile tile(item - part * problem.tiles);
         Factors factors(shared, parities, arguments, problem, tile);
@@ -190,7 +191,8 @@ KERNEL(THREADS, RESIDENT) dense_data(const Arguments arguments) {
     wait_for_inputs();
 }
 
-KERNEL(JOIN_THREADS) dense_join(const Arguments arguments) {
+KERNEL(JOIN_THREADS) dense_join(const Launch launch) {
+    const Arguments arguments(launch);
     const Problem problem(arguments, ConvSizes<int>(arguments));
     join_parts<DataResults>(arguments, problem.parts > 1 ? problem.tiles : 0, problem.parts,
                             [&](i64 tile, int m, int n) { return problem.locate(Tile(tile), m, n); });

@@ -65,7 +65,8 @@ class Factors {
     }
 };
 
-KERNEL(THREADS, RESIDENT) dense_filter(const Arguments arguments) {
+KERNEL(THREADS, RESIDENT) dense_filter(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     const ConvSizes<int> sizes(arguments);
     const Source<C> x = {arguments.a(), sizes.h, sizes.w};
@@ -74,7 +75,7 @@ KERNEL(THREADS, RESIDENT) dense_filter(const Arguments arguments) {
     const int steps = ceil_div(grid.count, DEPTH);
     const int parts = part_count(arguments, TILES);
     begin_layer();
-    for (u32 item = blockIdx.x; item < static_cast<u32>(TILES * parts); item += gridDim.x) {
+    for (u32 item = arguments.block; item < static_cast<u32>(TILES * parts); item += arguments.blocks) {
         Factors factors(shared, x, dy, grid, Tile(item % TILES));
         const int first = part_start(steps, item / TILES, parts);
         const int last = part_start(steps, item / TILES + 1, parts);
@@ -86,7 +87,8 @@ KERNEL(THREADS, RESIDENT) dense_filter(const Arguments arguments) {
     }
 }
 
-KERNEL(JOIN_THREADS) dense_join(const Arguments arguments) {
+KERNEL(JOIN_THREADS) dense_join(const Launch launch) {
+    const Arguments arguments(launch);
     join_parts<FilterResults>(arguments, TILES, part_count(arguments, TILES), [](i64 number, int m, int n) {
         const Tile tile(number);
         const Tap tap = forward_window().tap(tile.first_column + m);

@@ -163,8 +163,8 @@ DEVICE void join_parts(const Arguments &arguments, i64 tiles, int parts, Locate 
     const int share = threadIdx.x / width;
     static_assert(TILE_QUADS % JOIN_THREADS == 0);
     begin_layer();
-    for (i64 quad = static_cast<i64>(blockIdx.x) * width + threadIdx.x % width; quad < tiles * TILE_QUADS;
-         quad += static_cast<i64>(gridDim.x) * width) {
+    for (i64 quad = static_cast<i64>(arguments.block) * width + threadIdx.x % width;
+         quad < tiles * TILE_QUADS; quad += static_cast<i64>(arguments.blocks) * width) {
         Vector<float, 4> total = {};
         const auto add = [&](const Vector<float, 4> more) {
 #pragma unroll

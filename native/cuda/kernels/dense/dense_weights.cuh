@@ -147,14 +147,16 @@ DEVICE void write_box(WeightBox &box, Element *prepared, const BoxCorner &corner
     }
 }
 
-KERNEL(PREPARE_THREADS) dense_prepare(const Arguments arguments) {
+KERNEL(PREPARE_THREADS) dense_prepare(const Launch launch) {
+    const Arguments arguments(launch);
     constexpr u32 TAP_BOXES = ceil_div(R * S, BOX_TAPS);
     constexpr u32 CHANNEL_BOXES = ceil_div(PADDED_C, BOX_SIDE);
     constexpr u32 LINE_BOXES = ceil_div(MATRIX_LINES, BOX_SIDE);
     __shared__ WeightBox box;
     const Element *weights = arguments.b();
     begin_layer();
-    for (u32 i = blockIdx.x; i < GROUPS * LINE_BOXES * CHANNEL_BOXES * TAP_BOXES; i += gridDim.x) {
+    for (u32 i = arguments.block; i < GROUPS * LINE_BOXES * CHANNEL_BOXES * TAP_BOXES;
+         i += arguments.blocks) {
         const u32 rest = i / TAP_BOXES / CHANNEL_BOXES;
         const BoxCorner corner = {static_cast<int>(rest / LINE_BOXES),
                                   static_cast<int>(i % TAP_BOXES * BOX_TAPS),

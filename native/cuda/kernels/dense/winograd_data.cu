@@ -97,11 +97,12 @@ class Factors {
     }
 };
 
-KERNEL(THREADS) dense_prepare(const Arguments arguments) {
+KERNEL(THREADS) dense_prepare(const Launch launch) {
+    const Arguments arguments(launch);
     constexpr int HALVES = DEPTH * WIDE / THREADS;
     const float *weights = arguments.b();
     begin_layer();
-    for (u32 i = blockIdx.x; i < GROUPS * TILES_N * STEPS * HALVES; i += gridDim.x) {
+    for (u32 i = arguments.block; i < GROUPS * TILES_N * STEPS * HALVES; i += arguments.blocks) {
         const Tile tile(i / (STEPS * HALVES));
         const int item = i % HALVES * THREADS + threadIdx.x;
         const int in = i / HALVES % STEPS * DEPTH + item / WIDE;
@@ -119,13 +120,14 @@ KERNEL(THREADS) dense_prepare(const Arguments arguments) {
     }
 }
 
-KERNEL(THREADS, 1) winograd_data(const Arguments arguments) {
+KERNEL(THREADS, 1) winograd_data(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     const Problem problem(arguments, ConvSizes<int>(arguments));
     const Epilogue epilogue(arguments);
     const float *input = arguments.a();
     begin_layer();
-    for (i64 item = blockIdx.x; item < problem.tiles * problem.parts; item += gridDim.x) {
+    for (i64 item = arguments.block; item < problem.tiles * problem.parts; item += arguments.blocks) {
         const int part = problem.parts == 1 ? 0 : static_cast<u32>(item) / static_cast<u32>(problem.tiles);
         const Tile tile(item - part * problem.tiles);
         Factors factors(arguments, input, problem, tile);
@@ -143,7 +145,8 @@ KERNEL(THREADS, 1) winograd_data(const Arguments arguments) {
     }
 }
 
-KERNEL(JOIN_THREADS) dense_join(const Arguments arguments) {
+KERNEL(JOIN_THREADS) dense_join(const Launch launch) {
+    const Arguments arguments(launch);
     const Problem problem(arguments, ConvSizes<int>(arguments));
     join_parts<TileResults>(arguments, problem.parts > 1 ? problem.tiles : 0, problem.parts,
                             [&](i64 tile, int m, int n) { return problem.locate(Tile(tile), m, n); });

@@ -60,7 +60,8 @@ struct Factors {
     }
 };
 
-KERNEL(THREADS, 1) winograd_filter(const Arguments arguments) {
+KERNEL(THREADS, 1) winograd_filter(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     const ConvSizes<int> sizes(arguments);
     const Square<4, C> x = {arguments.a(), sizes.h, sizes.w};
@@ -69,7 +70,7 @@ KERNEL(THREADS, 1) winograd_filter(const Arguments arguments) {
     const int steps = ceil_div(input_tiles.count, DEPTH);
     const int parts = part_count(arguments, TILES);
     begin_layer();
-    for (u32 item = blockIdx.x; item < static_cast<u32>(TILES * parts); item += gridDim.x) {
+    for (u32 item = arguments.block; item < static_cast<u32>(TILES * parts); item += arguments.blocks) {
         Factors factors = {input_tiles, Tile(item % TILES), x, dy};
         const int first = part_start(steps, item / TILES, parts);
         const int last = part_start(steps, item / TILES + 1, parts);
@@ -83,7 +84,8 @@ KERNEL(THREADS, 1) winograd_filter(const Arguments arguments) {
     }
 }
 
-KERNEL(JOIN_THREADS) dense_join(const Arguments arguments) {
+KERNEL(JOIN_THREADS) dense_join(const Launch launch) {
+    const Arguments arguments(launch);
     join_parts<TileResults>(arguments, TILES, part_count(arguments, TILES), [](i64 number, int m, int n) {
         const Tile tile(number);
         const int channel = tile.first_channel + m % NARROW;

@@ -1,7 +1,8 @@
 // The float64 reference, as core/families/general/conv_general.h describes it.
 #include "conv_sum.cuh"
 
-KERNEL(THREADS) conv_reference(const Arguments arguments) {
+KERNEL(THREADS) conv_reference(const Launch launch) {
+    const Arguments arguments(launch);
     const Epilogue epilogue(arguments);
     for_each_sum<double>(arguments, arguments.split, [&](double sum, i64 offset, int channel) {
         const Sides<1> fetched = epilogue.fetch<1, false>(offset, channel);

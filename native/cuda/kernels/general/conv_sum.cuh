@@ -115,9 +115,10 @@ DEVICE void for_each_sum(const Arguments &arguments, i64 step, Finish finish) {
     const Sizes sizes(arguments);
     const Element *a = arguments.a();
     const Element *b = arguments.b();
-    const i64 first = static_cast<i64>(blockIdx.x) * TILE + threadIdx.x % TILE;
+    const i64 first = static_cast<i64>(arguments.block) * TILE + threadIdx.x % TILE;
     begin_layer();
-    for (i64 offset = first * step; offset < output_elements(sizes); offset += step * TILE * gridDim.x) {
+    for (i64 offset = first * step; offset < output_elements(sizes);
+         offset += step * TILE * arguments.blocks) {
         const Place at = output_place(sizes, offset);
         if constexpr (PASS == FORWARD) {
             finish(forward_sum<Real>(a, b, sizes, at), offset, at.channel);

@@ -142,7 +142,8 @@ DEVICE void finish_tile(const Shared &shared, Stage &stage, const Epilogue &epil
     }
 }
 
-KERNEL(THREADS, RESIDENT) grouped_direct(const Arguments arguments) {
+KERNEL(THREADS, RESIDENT) grouped_direct(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     gather_tiles(
         arguments, shared.stages,

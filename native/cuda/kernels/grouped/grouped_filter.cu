@@ -94,11 +94,12 @@ DEVICE void put_pair(const Shared &shared, const Arguments &arguments, const Job
     }
 }
 
-KERNEL(THREADS, RESIDENT) grouped_filter(const Arguments arguments) {
+KERNEL(THREADS, RESIDENT) grouped_filter(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     const Tiling tiling{ConvSizes<int>(arguments)};
     begin_layer();
-    for (u64 index = blockIdx.x; index < Job::count(arguments); index += gridDim.x) {
+    for (u64 index = arguments.block; index < Job::count(arguments); index += arguments.blocks) {
         const Job job(index);
         Sums sums = {};
         job.add_tiles(arguments, tiling, shared.stages,

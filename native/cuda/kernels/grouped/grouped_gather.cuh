@@ -125,11 +125,11 @@ DEVICE void gather_tiles(const Arguments &arguments, Stage (&stages)[NUM_STAGES]
     const Epilogue epilogue(arguments);
     const Element *source = arguments.a();
     const Element *filter = arguments.b();
-    if (blockIdx.x >= tiling.count()) {
+    if (arguments.block >= tiling.count()) {
         begin_layer();
         return;
     }
-    const Tile first = tiling.at(u64{blockIdx.x});
+    const Tile first = tiling.at(u64{arguments.block});
     u32 staged_groups = GROUP_TILES;
     if (B_IS_CONSTANT) {
         staged_groups = first.group_tile;
@@ -137,7 +137,7 @@ DEVICE void gather_tiles(const Arguments &arguments, Stage (&stages)[NUM_STAGES]
     }
     begin_layer();
     for_each_tile<u64>(
-        first, blockIdx.x, tiling.count(), gridDim.x, [&](u64 index) { return tiling.at(index); },
+        first, arguments.block, tiling.count(), arguments.blocks, [&](u64 index) { return tiling.at(index); },
         [&](const Tile &tile, u32 stage) { stages[stage].source.start_filling(source, tiling.source(tile)); },
         [&](const Tile &tile, u32 stage) {
             if (tile.group_tile != staged_groups) {

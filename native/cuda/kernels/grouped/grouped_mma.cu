@@ -101,7 +101,8 @@ DEVICE void finish_tile(const Shared &shared, const Stage &stage, const Epilogue
     }
 }
 
-KERNEL(THREADS, RESIDENT) grouped_mma(const Arguments arguments) {
+KERNEL(THREADS, RESIDENT) grouped_mma(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     auto *vectors = reinterpret_cast<Vector<u32, 4> *>(shared.weights);
     for (u32 i = threadIdx.x; i < sizeof shared.weights / sizeof *vectors; i += THREADS) {

@@ -61,13 +61,14 @@ DEVICE void put_sums(const Sums &sums, const Arguments &arguments, const Job &jo
     }
 }
 
-KERNEL(THREADS, RESIDENT) grouped_mma_filter(const Arguments arguments) {
+KERNEL(THREADS, RESIDENT) grouped_mma_filter(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     const Tiling tiling{ConvSizes<int>(arguments)};
     const u32 slab = threadIdx.x / 32 / SOURCE_STEPS;
     const u32 first_source = first_source_of_slab(slab) + threadIdx.x / 32 % SOURCE_STEPS * 16;
     begin_layer();
-    for (u64 index = blockIdx.x; index < Job::count(arguments); index += gridDim.x) {
+    for (u64 index = arguments.block; index < Job::count(arguments); index += arguments.blocks) {
         const Job job(index);
         Sums sums = {};
         job.add_tiles(arguments, tiling, shared.stages, [&](const Stage &stage, const Corner &target) {

@@ -96,14 +96,16 @@ DEVICE float sum_of_parts(const float *partial, u32 first, u32 step, u32 parts) 
 }
 
 // With few parts, a thread takes an element. With more, a block takes 32, and its warps share out the parts.
-KERNEL(SUM_THREADS, 3) grouped_sum_parts(const Arguments arguments) {
+KERNEL(SUM_THREADS, 3) grouped_sum_parts(const Launch launch) {
+    const Arguments arguments(launch);
     __shared__ float sums[SUM_THREADS];
     const Epilogue epilogue(arguments);
     const u32 parts = ATOMIC ? 1 : arguments.split;
     const u32 width = parts <= SUM_BATCH ? SUM_THREADS : 32;
     float *partial = ATOMIC ? atomic_totals(arguments) : arguments.workspace<float>();
     begin_layer();
-    for (i64 first = i64{blockIdx.x} * width; first < FILTER_ELEMENTS; first += i64{gridDim.x} * width) {
+    for (i64 first = i64{arguments.block} * width; first < FILTER_ELEMENTS;
+         first += i64{arguments.blocks} * width) {
         const i64 offset = first + threadIdx.x % width;
         const bool exists = offset < FILTER_ELEMENTS;
         sums[threadIdx.x] =

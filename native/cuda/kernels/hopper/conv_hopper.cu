@@ -10,10 +10,10 @@ class PackedWeights {
 
     // The ring buffer holds only the first weights, so the blocks together prefetch the rest into the L2
     // cache.
-    DEVICE void prefetch() const {
+    DEVICE void prefetch(const Arguments &arguments) const {
         constexpr int MOST = lesser(CHANNEL_TILES * TILE_BLOCKS, (12 << 20) / BLOCK_BYTES);
-        for (u64 block = blockIdx.x + u64{gridDim.x} * lane_index(); block < MOST;
-             block += u64{gridDim.x} * 32) {
+        for (u64 block = arguments.block + u64{arguments.blocks} * lane_index(); block < MOST;
+             block += u64{arguments.blocks} * 32) {
             prefetch_bulk_to_l2(packed + block * BLOCK_BYTES, BLOCK_BYTES);
         }
     }
@@ -27,7 +27,7 @@ class PackedWeights {
         if constexpr (!B_IS_CONSTANT) {
             wait_for_inputs();
         } else if constexpr (!WEIGHTS_STAY) {
-            prefetch();
+            prefetch(arguments);
         }
     }
 
@@ -41,12 +41,14 @@ class PackedWeights {
     }
 };
 
-KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper(const Arguments arguments) {
+KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper(const Launch launch) {
+    const Arguments arguments(launch);
     convolve<PackedWeights>(arguments);
 }
 
-KERNEL(PACK_THREADS) conv_hopper_pack(const Arguments arguments) {
+KERNEL(PACK_THREADS) conv_hopper_pack(const Launch launch) {
+    const Arguments arguments(launch);
     const Element *w = arguments.b();
     begin_layer();
-    pack_weights(w, arguments.prepared<u8>());
+    pack_weights(arguments, w, arguments.prepared<u8>());
 }

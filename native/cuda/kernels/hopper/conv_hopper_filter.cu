@@ -72,7 +72,7 @@ DEVICE void produce(const Arguments &arguments, const Work &work, Shared &shared
     const Element *dy = arguments.b();
     Cursor<NUM_STAGES> cursor;
     wait_for_inputs();
-    for (u64 index = blockIdx.x; index < work.count; index += gridDim.x) {
+    for (u64 index = arguments.block; index < work.count; index += arguments.blocks) {
         const Tile tile(index % TILES);
 #pragma unroll 1
         for (u32 run = index / TILES; run < work.sequence.runs; run += work.split) {
@@ -181,7 +181,7 @@ DEVICE void consume(const Arguments &arguments, const Work &work, Shared &shared
     const Epilogue epilogue(arguments);
     Cursor<NUM_STAGES> cursor;
     begin_layer();
-    for (u64 index = blockIdx.x; index < work.count; index += gridDim.x) {
+    for (u64 index = arguments.block; index < work.count; index += arguments.blocks) {
         Sums sums;
         clear(sums);
         int spent = -1;
@@ -209,7 +209,8 @@ DEVICE void consume(const Arguments &arguments, const Work &work, Shared &shared
     }
 }
 
-KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper_filter(const Arguments arguments) {
+KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper_filter(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     const ConvSizes<int> sizes(arguments);
     shared.ring.init(0, PRODUCER_WARPS * 32, CONSUMER_WARPS);
@@ -236,7 +237,8 @@ DEVICE void add(Fragment &sum, const Fragment &term) {
 
 // Adds the parts in a fixed order. A row is one accumulator fragment of each of a warp's 32 lanes. Where
 // there are many parts, a team of warps shares those of one row.
-KERNEL(JOIN_WARPS * 32) conv_hopper_filter_join(const Arguments arguments) {
+KERNEL(JOIN_WARPS * 32) conv_hopper_filter_join(const Launch launch) {
+    const Arguments arguments(launch);
     constexpr int TILE_ROWS = TILE_FRAGMENTS / 32;
     constexpr int ROWS = TILES * TILE_ROWS;
     static_assert(TILE_ROWS % JOIN_WARPS == 0);
@@ -246,8 +248,8 @@ KERNEL(JOIN_WARPS * 32) conv_hopper_filter_join(const Arguments arguments) {
     const int team = split > 32 ? 8 : split > 16 ? 4 : split > 8 ? 2 : 1;
     const int warp = threadIdx.x / 32;
     begin_layer();
-    for (int first = blockIdx.x * (JOIN_WARPS / team); first < ROWS;
-         first += gridDim.x * (JOIN_WARPS / team)) {
+    for (int first = arguments.block * (JOIN_WARPS / team); first < ROWS;
+         first += arguments.blocks * (JOIN_WARPS / team)) {
         const int row = first + warp / team;
         const Fragment *parts =
             arguments.workspace<const Fragment>() + static_cast<i64>(row) * 32 + lane_index();

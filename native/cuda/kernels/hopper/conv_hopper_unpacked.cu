@@ -66,6 +66,7 @@ class UnpackedWeights {
     }
 };
 
-KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper_unpacked(const Arguments arguments) {
+KERNEL(THREADS, BLOCKS_PER_UNIT) conv_hopper_unpacked(const Launch launch) {
+    const Arguments arguments(launch);
     convolve<UnpackedWeights>(arguments);
 }

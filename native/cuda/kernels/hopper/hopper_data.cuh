@@ -51,13 +51,13 @@ DEVICE void load_input_tiles(const Arguments &arguments, const Tiling &tiling, S
     const Element *source = arguments.a();
     const Epilogue epilogue(arguments);
     Cursor<NUM_STAGES> cursor;
-    for (u64 index = blockIdx.x; index < tiling.count; index += gridDim.x) {
+    for (u64 index = arguments.block; index < tiling.count; index += arguments.blocks) {
         const Tile tile = tiling.tile(index);
         Gather<INPUT_TILE_ROWS, INPUT_WARPS> rows(tiling.sequence, tile.first_slab, warp);
         if constexpr (TILE_SLABS > 1) {
             rows.keep_rows(tile.slabs * 64 + HALO);
         }
-        if (index == blockIdx.x) {
+        if (index == arguments.block) {
             wait_for_inputs();
         } else {
             rows.for_each_position<TILE_PIXELS>(
@@ -88,11 +88,12 @@ DEVICE void wait_for_all_weights(Shared &shared, u32 parity) {
 // Loads all the weights of a channel tile, and again only when the channel tile changes. The consumers
 // release all slots at once, through the first slot's barrier.
 template <typename Weights>
-DEVICE void keep_weights(const Tiling &tiling, Shared &shared, const Weights &weights) {
+DEVICE void keep_weights(const Arguments &arguments, const Tiling &tiling, Shared &shared,
+                         const Weights &weights) {
     int held = -1;
     Cursor<1> loads;
-    for (u64 index = blockIdx.x; index < tiling.count && (held < 0 || CHANNEL_TILES > 1);
-         index += gridDim.x) {
+    for (u64 index = arguments.block; index < tiling.count && (held < 0 || CHANNEL_TILES > 1);
+         index += arguments.blocks) {
         const Tile tile = tiling.tile(index);
         if (tile.channel_tile != held) {
             held = tile.channel_tile;
@@ -110,9 +111,10 @@ DEVICE void keep_weights(const Tiling &tiling, Shared &shared, const Weights &we
 }
 
 template <typename Weights>
-DEVICE void stream_weights(const Tiling &tiling, Shared &shared, const Weights &weights) {
+DEVICE void stream_weights(const Arguments &arguments, const Tiling &tiling, Shared &shared,
+                           const Weights &weights) {
     Cursor<WEIGHT_SLOTS> cursor;
-    for (u64 index = blockIdx.x; index < tiling.count; index += gridDim.x) {
+    for (u64 index = arguments.block; index < tiling.count; index += arguments.blocks) {
         const Tile tile = tiling.tile(index);
         tile.for_each_segment([&](const Segment &segment, int first_chunk, int end_chunk) {
 #pragma unroll 1
@@ -135,9 +137,9 @@ DEVICE void produce(const Arguments &arguments, const Tiling &tiling, Shared &sh
         load_input_tiles(arguments, tiling, shared, warp);
     } else if (const Weights weights(arguments); lane_index() < Weights::LANES) {
         if constexpr (WEIGHTS_STAY) {
-            keep_weights(tiling, shared, weights);
+            keep_weights(arguments, tiling, shared, weights);
         } else {
-            stream_weights(tiling, shared, weights);
+            stream_weights(arguments, tiling, shared, weights);
         }
     }
     commit_copies();
@@ -274,13 +276,13 @@ template <typename Weights>
 DEVICE void consume(const Arguments &arguments, const Tiling &tiling, Shared &shared, int team, int warp) {
     const Epilogue epilogue(arguments);
     const bool weights_change =
-        WEIGHTS_STAY && CHANNEL_TILES > 1 && (tiling.split > 1 || gridDim.x % RUN_TILES != 0);
-    const u64 first = blockIdx.x + team * gridDim.x;
+        WEIGHTS_STAY && CHANNEL_TILES > 1 && (tiling.split > 1 || arguments.blocks % RUN_TILES != 0);
+    const u64 first = arguments.block + team * arguments.blocks;
     Multiplier<Weights> multiplier(shared, team, warp);
     if (first >= tiling.count) {
         begin_layer();
     }
-    for (u64 index = first; index < tiling.count; index += TEAMS * gridDim.x) {
+    for (u64 index = first; index < tiling.count; index += TEAMS * arguments.blocks) {
         const Tile tile = tiling.tile(index);
         Results results(tiling, tile, warp);
         Sums sums;
@@ -289,7 +291,7 @@ DEVICE void consume(const Arguments &arguments, const Tiling &tiling, Shared &sh
             begin_layer();
         }
         results.fetch_sides(epilogue);
-        multiplier.run(tile, sums, index == blockIdx.x, weights_change);
+        multiplier.run(tile, sums, index == arguments.block, weights_change);
         if (tiling.split == 1 || join_parts(arguments, tiling.split, tile, warp, sums)) {
             results.store<Weights::TRANSPOSED>(epilogue, sums);
         }
@@ -305,7 +307,7 @@ DEVICE void convolve(const Arguments &arguments) {
     if constexpr (TEAMS > 1) {
         init_barriers(shared.ping_pong, 0, TEAM_WARPS);
     }
-    const Tiling tiling(sizes, arguments.split);
+    const Tiling tiling(sizes, arguments.split, arguments.blocks);
     __syncthreads();
     const int warp = warp_index();
     if (warp < CONSUMER_WARPS) {

@@ -27,13 +27,13 @@ DEVICE Vector<Element, VECTOR> gather_weights(const Element *w, int group, int r
 }
 
 // A thread packs 16 bytes. Neighbouring threads take whatever lies side by side in the filter.
-DEVICE void pack_weights(const Element *w, u8 *packed) {
+DEVICE void pack_weights(const Arguments &arguments, const Element *w, u8 *packed) {
     constexpr int PANEL_BYTES = BLOCK_BYTES / PANELS;
     constexpr int PANEL_VECTORS = PANEL_BYTES / 16;
     constexpr int TAP_PANELS = CHUNKS * PANELS;
     constexpr i64 COUNT = i64{CHANNEL_TILES} * R * S * TAP_PANELS * PANEL_VECTORS;
-    for (i64 i = static_cast<i64>(blockIdx.x) * PACK_THREADS + threadIdx.x; i < COUNT;
-         i += static_cast<i64>(gridDim.x) * PACK_THREADS) {
+    for (i64 i = static_cast<i64>(arguments.block) * PACK_THREADS + threadIdx.x; i < COUNT;
+         i += static_cast<i64>(arguments.blocks) * PACK_THREADS) {
         const int panel = i / PANEL_VECTORS;
         const int inner = i % PANEL_VECTORS;
         const int vector = (PASS == FORWARD ? inner : inner / 16) % Matrix::VECTORS;

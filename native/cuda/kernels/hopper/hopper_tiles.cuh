@@ -87,19 +87,21 @@ struct Tiling {
     int split = 1;
     u32 whole_runs; // of TILE_SLABS slabs; each later run has last_slabs
     int last_slabs = TILE_SLABS;
-    u64 count; // of parts of tiles
+    u64 count;  // of parts of tiles
+    u32 blocks; // that share them
 
-    DEVICE Tiling(const ConvSizes<int> &sizes, int wanted_split)
+    DEVICE Tiling(const ConvSizes<int> &sizes, int wanted_split, u32 block_count)
         : source{sizes.n, PASS == FORWARD ? sizes.h : sizes.p, PASS == FORWARD ? sizes.w : sizes.q},
           result_h(PASS == FORWARD ? sizes.p : sizes.h), result_w(PASS == FORWARD ? sizes.q : sizes.w),
           sequence(sizes.n, ceil_div(result_h, Down::PHASES), ceil_div(result_w, Across::PHASES)),
-          whole_runs(ceil_div(sequence.runs, TILE_SLABS)), count(static_cast<u64>(whole_runs) * RUN_TILES) {
+          whole_runs(ceil_div(sequence.runs, TILE_SLABS)), count(static_cast<u64>(whole_runs) * RUN_TILES),
+          blocks(block_count) {
         if (wanted_split > 1 && count > 0 && count <= MAX_PARTS) {
             split = lesser(lesser(wanted_split, INPUT_TILES), MAX_PARTS / static_cast<int>(count));
             count *= split;
         }
 
-        if (TILE_SLABS > 1 && split == 1 && count > gridDim.x && count < 1 << 24) {
+        if (TILE_SLABS > 1 && split == 1 && count > blocks && count < 1 << 24) {
             spread_last_wave();
         }
     }
@@ -107,11 +109,11 @@ struct Tiling {
     // If the last wave would leave blocks idle, this cuts its pixels into more and shorter tiles. No sum
     // changes its order, so the bits do not depend on the grid.
     DEVICE void spread_last_wave() {
-        const u32 earlier = (static_cast<u32>(count) - 1) / gridDim.x * gridDim.x;
+        const u32 earlier = (static_cast<u32>(count) - 1) / blocks * blocks;
         const u32 earlier_runs = ceil_div(earlier, RUN_TILES);
         if (earlier_runs < whole_runs) {
             const u32 slabs_left = sequence.runs - earlier_runs * TILE_SLABS;
-            const u32 room = (earlier + gridDim.x) / RUN_TILES - earlier_runs;
+            const u32 room = (earlier + blocks) / RUN_TILES - earlier_runs;
 #pragma unroll
             for (int slabs = TILE_SLABS - 1; slabs > 0; slabs--) {
                 if (slabs_left <= slabs * room) {
@@ -129,8 +131,8 @@ struct Tiling {
         if constexpr (PHASES > 1) {
             // Stride phases differ in cost, so rotate them with each wave: every block then gets cheap and
             // costly ones alike.
-            const u32 wave = static_cast<u32>(rest * PHASES) / gridDim.x;
-            tile.phase = (index % PHASES + wave % PHASES * (PHASES + 1 - gridDim.x % PHASES)) % PHASES;
+            const u32 wave = static_cast<u32>(rest * PHASES) / blocks;
+            tile.phase = (index % PHASES + wave % PHASES * (PHASES + 1 - blocks % PHASES)) % PHASES;
         }
         if (split > 1) {
             tile.part = static_cast<u32>(rest) % split;

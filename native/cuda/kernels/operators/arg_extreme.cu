@@ -21,7 +21,8 @@ DEVICE Ranked best_of_lanes(const Line &line, Ranked best) {
     return best;
 }
 
-KERNEL(THREADS) arg_extreme(const Arguments arguments) {
+KERNEL(THREADS) arg_extreme(const Launch launch) {
+    const Arguments arguments(launch);
     const TypeA *a = arguments.a();
     TypeOut *out = arguments.operand<OPERAND_OUT, TypeOut>();
     for_each_line(arguments, [&](const Line &line) {

@@ -12,16 +12,17 @@ DEVICE void load_row(float (&to)[RUNS][COUNT], const Element *row) {
     }
 }
 
-KERNEL(32 * NUM_WARPS) conv_vector(const Arguments arguments) {
+KERNEL(32 * NUM_WARPS) conv_vector(const Launch launch) {
+    const Arguments arguments(launch);
     constexpr int ACROSS = ceil_div(K, NUM_WARPS);
     const Epilogue epilogue(arguments);
     const Element *x = arguments.a();
     const Element *filter = arguments.b();
     const i64 tiles = arguments.size(SIZE_N) * ACROSS;
-    if (!B_IS_CONSTANT || blockIdx.x >= tiles) {
+    if (!B_IS_CONSTANT || arguments.block >= tiles) {
         wait_for_inputs();
     }
-    for (i64 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
+    for (i64 tile = arguments.block; tile < tiles; tile += arguments.blocks) {
         const i64 image = tile / ACROSS;
         const int wanted = static_cast<int>(tile % ACROSS) * NUM_WARPS + threadIdx.x / 32;
         const int k = lesser(wanted, K - 1);

@@ -69,7 +69,8 @@ DEVICE void sum_line(const Line &line, const TypeA *a, TypeOut *out) {
     }
 }
 
-KERNEL(THREADS) cumsum(const Arguments arguments) {
+KERNEL(THREADS) cumsum(const Launch launch) {
+    const Arguments arguments(launch);
     const TypeA *a = arguments.a();
     TypeOut *out = arguments.operand<OPERAND_OUT, TypeOut>();
     for_each_line(arguments, [&](const Line &line) {

@@ -1,11 +1,12 @@
 // Gathers slices. A thread moves COUNT elements, so stores are coalesced, and so are loads within a slice.
 #include "indexing.cuh"
 
-KERNEL(THREADS) gather(const Arguments arguments) {
+KERNEL(THREADS) gather(const Launch launch) {
+    const Arguments arguments(launch);
     const Places places(arguments);
     const TypeA *a = arguments.a();
     TypeOut *out = arguments.operand<OPERAND_OUT, TypeOut>();
-    for_each_item(places.position_count * places.vectors, [&](i64 item) {
+    for_each_item(arguments, places.position_count * places.vectors, [&](i64 item) {
         const Unsigned vector = item;
         const i64 place = places.find(vector / places.vectors);
         Moved values[COUNT] = {};

@@ -78,7 +78,8 @@ DEVICE void sample(float (&values)[COUNT], const TypeA *image, const Strides &by
     }
 }
 
-KERNEL(THREADS) grid_sample(const Arguments arguments) {
+KERNEL(THREADS) grid_sample(const Launch launch) {
+    const Arguments arguments(launch);
     const Epilogue epilogue(arguments);
     const Strides pixels(arguments, SIZE_A_OFFSET);
     const Strides places(arguments, SIZE_GRID_OFFSET);
@@ -92,7 +93,8 @@ KERNEL(THREADS) grid_sample(const Arguments arguments) {
     const Unsigned pixel_runs = arguments.size(SIZE_INNER) / COUNT;
     const u64 runs = static_cast<u64>(arguments.size(SIZE_OUTER)) * p * q * pixel_runs;
     begin_layer();
-    for (u64 run = u64{blockIdx.x} * THREADS + threadIdx.x; run < runs; run += u64{gridDim.x} * THREADS) {
+    for (u64 run = u64{arguments.block} * THREADS + threadIdx.x; run < runs;
+         run += u64{arguments.blocks} * THREADS) {
         const Unsigned pixel = static_cast<Unsigned>(run) / pixel_runs;
         const Index channel = (static_cast<Unsigned>(run) - pixel * pixel_runs) * COUNT;
         const Unsigned line = pixel / q;

@@ -30,7 +30,7 @@ struct Places {
 
     DEVICE explicit Places(const Arguments &arguments)
         : indices(arguments.operand<OPERAND_INDICES, const TypeIndices>()),
-          flag(reinterpret_cast<u32 *>(arguments.prepared_address)), step(arguments.size(SIZE_STEP)),
+          flag(reinterpret_cast<u32 *>(arguments.launch.prepared_address)), step(arguments.size(SIZE_STEP)),
           tuples(arguments.size(SIZE_TUPLES)), vectors(arguments.size(SIZE_INNER) / COUNT),
           position_count(vectors > 0), place_count(vectors > 0 ? arguments.size(SIZE_PLACES) : 0) {
 #pragma unroll
@@ -73,10 +73,11 @@ struct Places {
 
 // Gives neighbouring threads neighbouring items.
 template <typename Work>
-DEVICE void for_each_item(i64 count, Work work) {
+DEVICE void for_each_item(const Arguments &arguments, i64 count, Work work) {
     begin_layer();
-    const i64 all_threads = static_cast<i64>(gridDim.x) * THREADS;
-    for (i64 item = static_cast<i64>(blockIdx.x) * THREADS + threadIdx.x; item < count; item += all_threads) {
+    const i64 all_threads = static_cast<i64>(arguments.blocks) * THREADS;
+    for (i64 item = static_cast<i64>(arguments.block) * THREADS + threadIdx.x; item < count;
+         item += all_threads) {
         work(item);
     }
 }

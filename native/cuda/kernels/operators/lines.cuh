@@ -28,7 +28,7 @@ DEVICE void for_each_line(const Arguments &arguments, Work work) {
     const int lane = is_packed ? threadIdx.x % LANES : threadIdx.x / TILE_LINES;
     const int own_line = is_packed ? threadIdx.x / LANES : threadIdx.x % TILE_LINES;
     begin_layer();
-    for (i64 tile = blockIdx.x; tile * TILE_LINES < lines; tile += gridDim.x) {
+    for (i64 tile = arguments.block; tile * TILE_LINES < lines; tile += arguments.blocks) {
         const i64 number = tile * TILE_LINES + own_line;
         work(Line{number, number / inner * length * inner + number % inner, inner, length, number < lines,
                   lane, is_packed ? 1 : TILE_LINES});

@@ -11,11 +11,12 @@ static_assert(VECTOR % COUNT == 0);
 constexpr bool OFFSETS_ARE_VALUES = !HAS_A && same_type<TypeValue, Integer>;
 using Offset = IndexTypes<NARROW && !OFFSETS_ARE_VALUES>::Signed;
 
-KERNEL(THREADS) map(const Arguments arguments) {
+KERNEL(THREADS) map(const Launch launch) {
+    const Arguments arguments(launch);
     const Map<Offset, Unsigned> map(arguments);
     const Unsigned runs = map.count<RANK>() / COUNT;
     begin_layer();
-    for (u64 tile = blockIdx.x; tile * (THREADS * ITEMS) < runs; tile += gridDim.x) {
+    for (u64 tile = arguments.block; tile * (THREADS * ITEMS) < runs; tile += arguments.blocks) {
         const Unsigned first = static_cast<Unsigned>(tile * (THREADS * ITEMS) + threadIdx.x);
         TypeValue values[ITEMS][COUNT], sides[ITEMS][4][COUNT];
         Offset targets[ITEMS];

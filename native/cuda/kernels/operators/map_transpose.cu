@@ -7,7 +7,8 @@
 constexpr int THREADS = 32 * NUM_WARPS;
 constexpr int ITEMS = ceil_div(ROWS * COLUMNS, THREADS);
 
-KERNEL(THREADS, 3) map_transpose(const Arguments arguments) {
+KERNEL(THREADS, 3) map_transpose(const Launch launch) {
+    const Arguments arguments(launch);
     __shared__ TypeValue transposed[COLUMNS][ROWS | 1];
     const Map<int, u32> map(arguments);
     const int rows = map.lengths[4];
@@ -16,7 +17,7 @@ KERNEL(THREADS, 3) map_transpose(const Arguments arguments) {
     const u32 across = ceil_div(columns, COLUMNS);
     const u32 tiles = map.count<4>() * down * across;
     begin_layer();
-    for (u32 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
+    for (u32 tile = arguments.block; tile < tiles; tile += arguments.blocks) {
         const int left = tile % across * COLUMNS;
         const int top = tile / across % down * ROWS;
         const Place<int> corner = map.moved(map.moved(map.locate<4>(tile / across / down), 4, top), 5, left);

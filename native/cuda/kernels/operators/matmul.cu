@@ -39,7 +39,8 @@ struct Sums {
     }
 };
 
-KERNEL(THREADS) matmul(const Arguments arguments) {
+KERNEL(THREADS) matmul(const Launch launch) {
+    const Arguments arguments(launch);
     __shared__ Sums::Shared shared;
     multiply_tiles<Sums>(arguments, shared);
 }

@@ -68,7 +68,7 @@ DEVICE void multiply_tiles(const Arguments &arguments, typename Sums::Shared &sh
     const i64 tiles =
         arguments.size(0) * arguments.size(1) * arguments.size(2) * arguments.size(3) * down * across;
     begin_layer();
-    for (i64 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
+    for (i64 tile = arguments.block; tile < tiles; tile += arguments.blocks) {
         const i64 batch = tile / across / down;
         const i64 top = tile / across % down * TILE;
         const i64 left = tile % across * TILE;

@@ -63,7 +63,8 @@ struct Sums {
     }
 };
 
-KERNEL(THREADS) matmul_mma(const Arguments arguments) {
+KERNEL(THREADS) matmul_mma(const Launch launch) {
+    const Arguments arguments(launch);
     __shared__ Sums::Shared shared;
     multiply_tiles<Sums>(arguments, shared);
 }

@@ -33,11 +33,12 @@ DEVICE u32 load_truths(const unsigned char *truths, i64 first, i64 length) {
     return bits;
 }
 
-KERNEL(THREADS) nonzero_count(const Arguments arguments) {
+KERNEL(THREADS) nonzero_count(const Launch launch) {
+    const Arguments arguments(launch);
     const auto *truths = arguments.operand<OPERAND_A, const unsigned char>();
     const i64 length = arguments.size(SIZE_LENGTH);
     begin_layer();
-    for (i64 run = blockIdx.x; run * RUN < length; run += gridDim.x) {
+    for (i64 run = arguments.block; run * RUN < length; run += arguments.blocks) {
         i64 total;
         scan_block(__popc(load_truths(truths, run * RUN + threadIdx.x * ITEMS, length)), total);
         if (threadIdx.x == 0) {
@@ -47,12 +48,13 @@ KERNEL(THREADS) nonzero_count(const Arguments arguments) {
 }
 
 // Replaces each run's count by the sum of those before it.
-KERNEL(THREADS) nonzero_scan(const Arguments arguments) {
+KERNEL(THREADS) nonzero_scan(const Launch launch) {
+    const Arguments arguments(launch);
     const i64 runs = (arguments.size(SIZE_LENGTH) + RUN - 1) / RUN;
     i64 *counts = arguments.workspace<i64>();
     i64 *count = arguments.operand<OPERAND_COUNT, i64>();
     begin_layer();
-    if (blockIdx.x > 0) {
+    if (arguments.block > 0) {
         return;
     }
     i64 carried = 0;
@@ -70,12 +72,13 @@ KERNEL(THREADS) nonzero_scan(const Arguments arguments) {
     }
 }
 
-KERNEL(THREADS) nonzero(const Arguments arguments) {
+KERNEL(THREADS) nonzero(const Launch launch) {
+    const Arguments arguments(launch);
     const auto *truths = arguments.operand<OPERAND_A, const unsigned char>();
     i64 *places = arguments.operand<OPERAND_OUT, i64>();
     const i64 length = arguments.size(SIZE_LENGTH);
     begin_layer();
-    for (i64 run = blockIdx.x; run * RUN < length; run += gridDim.x) {
+    for (i64 run = arguments.block; run * RUN < length; run += arguments.blocks) {
         const i64 first = run * RUN + threadIdx.x * ITEMS;
         const u32 bits = load_truths(truths, first, length);
         i64 total;

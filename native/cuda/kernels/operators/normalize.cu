@@ -50,14 +50,15 @@ DEVICE float join_row(const TypeA *row, i64 length, Term term) {
     return total;
 }
 
-KERNEL(THREADS) normalize(const Arguments arguments) {
+KERNEL(THREADS) normalize(const Launch launch) {
+    const Arguments arguments(launch);
     const Epilogue epilogue(arguments);
     const TypeA *a = arguments.a();
     const i64 rows = arguments.size(SIZE_ROWS);
     const i64 length = arguments.size(SIZE_LENGTH);
     const float count = static_cast<float>(length);
     begin_layer();
-    for (i64 first = i64{blockIdx.x} * ROWS; first < rows; first += i64{gridDim.x} * ROWS) {
+    for (i64 first = i64{arguments.block} * ROWS; first < rows; first += i64{arguments.blocks} * ROWS) {
         const i64 row = first + threadIdx.x / LANES;
         const i64 start = lesser(row, rows - 1) * length;
         const float joined = join_row<MODE == SOFTMAX>(a + start, length, [](float x) { return x; });

@@ -21,7 +21,8 @@ DEVICE Index source(i64 index, Index length) {
     return static_cast<Index>(phase < length ? phase : period - phase);
 }
 
-KERNEL(THREADS) pad(const Arguments arguments) {
+KERNEL(THREADS) pad(const Launch launch) {
+    const Arguments arguments(launch);
     const i64 top = arguments.size(SIZE_TOP);
     const i64 left = arguments.size(SIZE_LEFT);
     for_each_pixel(arguments, [&](const Plane &plane, Index row, Index column, float(&values)[COUNT]) {

@@ -39,7 +39,8 @@ DEVICE void for_each_pixel(const Arguments &arguments, Compute compute) {
     const Unsigned pixel_runs = inner / COUNT;
     const Unsigned runs = static_cast<Unsigned>(arguments.size(SIZE_OUTER)) * p * q * pixel_runs;
     begin_layer();
-    for (u64 wide = u64{blockIdx.x} * THREADS + threadIdx.x; wide < runs; wide += u64{gridDim.x} * THREADS) {
+    for (u64 wide = u64{arguments.block} * THREADS + threadIdx.x; wide < runs;
+         wide += u64{arguments.blocks} * THREADS) {
         const Unsigned run = static_cast<Unsigned>(wide);
         const Unsigned pixel = run / pixel_runs;
         const Index channel = (run - pixel * pixel_runs) * COUNT;

@@ -17,7 +17,8 @@ DEVICE int count_taps(Index first, Index low, Index end) {
     return static_cast<int>(greater(lesser(ceil_div(greater(end - first, 0), DILATION), TAPS) - skipped, 0));
 }
 
-KERNEL(THREADS) pool(const Arguments arguments) {
+KERNEL(THREADS) pool(const Launch launch) {
+    const Arguments arguments(launch);
     const Index top = arguments.size(SIZE_TOP);
     const Index left = arguments.size(SIZE_LEFT);
     const Index bottom = arguments.size(SIZE_BOTTOM);

@@ -34,15 +34,16 @@ DEVICE void make_normal(float &first, float &second) {
     second = radius * sinf(angle);
 }
 
-KERNEL(THREADS) random_numbers(const Arguments arguments) {
+KERNEL(THREADS) random_numbers(const Launch launch) {
+    const Arguments arguments(launch);
     const i64 count = arguments.size(SIZE_LENGTH);
-    const u64 word = arguments.prepared_address;
-    const u64 seed = SEED_IN_TABLE ? __ldg(global_pointer<const u64>(word)) : word;
+    const u64 word = launch.prepared_address;
+    const u64 seed = SEED_IN_TABLE ? arguments.read_table(word) : word;
     TypeOut *out = arguments.operand<OPERAND_OUT, TypeOut>();
     const bool is_aligned = reinterpret_cast<u64>(out) % sizeof(Vector<TypeOut, BLOCK>) == 0;
     begin_layer();
-    const i64 all_threads = static_cast<i64>(gridDim.x) * THREADS;
-    for (i64 block = static_cast<i64>(blockIdx.x) * THREADS + threadIdx.x; block * BLOCK < count;
+    const i64 all_threads = static_cast<i64>(arguments.blocks) * THREADS;
+    for (i64 block = static_cast<i64>(arguments.block) * THREADS + threadIdx.x; block * BLOCK < count;
          block += all_threads) {
         float values[BLOCK];
         draw_uniform(values, seed, block);

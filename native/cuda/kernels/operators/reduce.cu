@@ -99,7 +99,8 @@ DEVICE void add_rows(TypeValue (&sums)[COUNT], const TypeA *column, const TypeVa
     }
 }
 
-KERNEL(THREADS) reduce(const Arguments arguments) {
+KERNEL(THREADS) reduce(const Launch launch) {
+    const Arguments arguments(launch);
     __shared__ TypeValue by_warp[NUM_WARPS][WIDTH];
     const Epilogue epilogue(arguments);
     const TypeA *a = arguments.a();
@@ -112,7 +113,7 @@ KERNEL(THREADS) reduce(const Arguments arguments) {
     const i64 part_rows = ceil_div(length, split);
     const int lane = threadIdx.x % LANES;
     begin_layer();
-    for (i64 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
+    for (i64 tile = arguments.block; tile < tiles; tile += arguments.blocks) {
         const i64 first = tile % columns * WIDTH;
         const i64 outer = tile / columns / split;
         const i64 start = tile / columns % split * part_rows;
@@ -153,7 +154,8 @@ KERNEL(THREADS) reduce(const Arguments arguments) {
 }
 
 // A warp for each group.
-KERNEL(THREADS) reduce_parts(const Arguments arguments) {
+KERNEL(THREADS) reduce_parts(const Launch launch) {
+    const Arguments arguments(launch);
     const Epilogue epilogue(arguments);
     const i64 length = arguments.size(SIZE_LENGTH);
     const i64 inner = arguments.size(SIZE_INNER);
@@ -161,8 +163,8 @@ KERNEL(THREADS) reduce_parts(const Arguments arguments) {
     const i64 total_groups = arguments.size(SIZE_OUTER) * groups;
     const int lane = threadIdx.x % 32;
     begin_layer();
-    for (i64 group = i64{blockIdx.x} * NUM_WARPS + threadIdx.x / 32; group < total_groups;
-         group += i64{gridDim.x} * NUM_WARPS) {
+    for (i64 group = i64{arguments.block} * NUM_WARPS + threadIdx.x / 32; group < total_groups;
+         group += i64{arguments.blocks} * NUM_WARPS) {
         const i64 outer = group / groups;
         const i64 first = group % groups * GROUP;
         const TypeValue *parts = arguments.workspace<TypeValue>() + outer * arguments.split * inner + first;

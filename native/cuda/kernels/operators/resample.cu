@@ -53,7 +53,8 @@ DEVICE float filter_row(float (&values)[COUNT], const Plane &plane, Index row, c
     return total;
 }
 
-KERNEL(THREADS) resample(const Arguments arguments) {
+KERNEL(THREADS) resample(const Launch launch) {
+    const Arguments arguments(launch);
     const Axis rows(arguments.size(SIZE_STEP_H), arguments.size(SIZE_START_H), arguments.size(SIZE_UNIT_H),
                     arguments.size(SIZE_WIDE_H), arguments.size(SIZE_NARROW_H));
     const Axis columns(arguments.size(SIZE_STEP_W), arguments.size(SIZE_START_W), arguments.size(SIZE_UNIT_W),

@@ -46,7 +46,8 @@ DEVICE void load_between(float (&values)[COUNT], const Plane &plane, Index row, 
     blend(values, next, x.fraction);
 }
 
-KERNEL(THREADS) resize(const Arguments arguments) {
+KERNEL(THREADS) resize(const Launch launch) {
+    const Arguments arguments(launch);
     const Axis rows = {arguments.size(SIZE_STEP_H), arguments.size(SIZE_START_H),
                        arguments.size(SIZE_UNIT_H)};
     const Axis columns = {arguments.size(SIZE_STEP_W), arguments.size(SIZE_START_W),

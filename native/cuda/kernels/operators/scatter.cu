@@ -15,16 +15,18 @@ enum {
 // END.
 constexpr u64 END = 0;
 
-KERNEL(THREADS) scatter_clear(const Arguments arguments) {
+KERNEL(THREADS) scatter_clear(const Launch launch) {
+    const Arguments arguments(launch);
     u64 *heads = arguments.workspace<u64>();
-    for_each_item(Places(arguments).place_count, [&](i64 place) { heads[place] = END; });
+    for_each_item(arguments, Places(arguments).place_count, [&](i64 place) { heads[place] = END; });
 }
 
 // When updates replace, only the last counts, and there are no links.
-KERNEL(THREADS) scatter_link(const Arguments arguments) {
+KERNEL(THREADS) scatter_link(const Launch launch) {
+    const Arguments arguments(launch);
     const Places places(arguments);
     u64 *heads = arguments.workspace<u64>();
-    for_each_item(places.position_count, [&](i64 position) {
+    for_each_item(arguments, places.position_count, [&](i64 position) {
         const i64 place = places.find(position);
         if (place >= 0 && MODE == REPLACE) {
             atomicMax(heads + place, static_cast<u64>(position + 1));
@@ -67,10 +69,11 @@ DEVICE void sort_list(u64 *head, u64 *links) {
     }
 }
 
-KERNEL(THREADS) scatter_sort(const Arguments arguments) {
+KERNEL(THREADS) scatter_sort(const Launch launch) {
+    const Arguments arguments(launch);
     const i64 count = Places(arguments).place_count;
     u64 *heads = arguments.workspace<u64>();
-    for_each_item(count, [&](i64 place) { sort_list(heads + place, heads + count); });
+    for_each_item(arguments, count, [&](i64 place) { sort_list(heads + place, heads + count); });
 }
 
 DEVICE Moved combine(Moved a, Moved b) {
@@ -81,13 +84,14 @@ DEVICE Moved combine(Moved a, Moved b) {
                          : b;
 }
 
-KERNEL(THREADS) scatter(const Arguments arguments) {
+KERNEL(THREADS) scatter(const Launch launch) {
+    const Arguments arguments(launch);
     const Places places(arguments);
     const TypeA *a = arguments.a();
     const TypeB *updates = arguments.b();
     TypeOut *out = arguments.operand<OPERAND_OUT, TypeOut>();
     const u64 *heads = arguments.workspace<u64>();
-    for_each_item(places.place_count * places.vectors, [&](i64 item) {
+    for_each_item(arguments, places.place_count * places.vectors, [&](i64 item) {
         const Unsigned vector = item;
         Moved values[COUNT];
         load_values(values, a + item * COUNT);

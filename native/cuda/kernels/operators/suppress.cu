@@ -86,7 +86,8 @@ DEVICE i64 next_box(const float *boxes, float *scores, i64 count, i64 last, floa
     return best_of_block(best);
 }
 
-KERNEL(THREADS) suppress(const Arguments arguments) {
+KERNEL(THREADS) suppress(const Launch launch) {
+    const Arguments arguments(launch);
     const i64 classes = arguments.size(SIZE_CLASSES);
     const i64 count = arguments.size(SIZE_BOXES);
     const i64 most = arguments.size(SIZE_MOST);
@@ -94,7 +95,7 @@ KERNEL(THREADS) suppress(const Arguments arguments) {
     begin_layer();
     const float max_overlap = *arguments.operand<OPERAND_MAX_OVERLAP, const float>();
     const float min_score = *arguments.operand<OPERAND_MIN_SCORE, const float>();
-    for (i64 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
+    for (i64 tile = arguments.block; tile < tiles; tile += arguments.blocks) {
         const float *given = arguments.a() + tile * count;
         const float *boxes = arguments.b() + tile / classes * count * 4;
         float *scores = arguments.workspace<float>() + tile * count;

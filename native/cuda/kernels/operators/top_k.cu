@@ -198,11 +198,12 @@ struct Lines {
 };
 
 // A part with fewer than k elements is filled up with items that every element beats.
-KERNEL(THREADS) top_k_parts(const Arguments arguments) {
+KERNEL(THREADS) top_k_parts(const Launch launch) {
+    const Arguments arguments(launch);
     __shared__ Selection shared;
     const Lines lines(arguments);
     begin_layer();
-    for (i64 tile = blockIdx.x; tile < lines.count * lines.split; tile += gridDim.x) {
+    for (i64 tile = arguments.block; tile < lines.count * lines.split; tile += arguments.blocks) {
         const i64 part = tile % lines.split;
         Candidates candidates = lines.whole(tile / lines.split);
         candidates.begin = lines.length * part / lines.split;
@@ -215,7 +216,8 @@ KERNEL(THREADS) top_k_parts(const Arguments arguments) {
     }
 }
 
-KERNEL(THREADS) top_k(const Arguments arguments) {
+KERNEL(THREADS) top_k(const Launch launch) {
+    const Arguments arguments(launch);
     __shared__ Selection shared;
     __shared__ Ranked on_chip[SORTED_ON_CHIP];
     const Lines lines(arguments);
@@ -223,7 +225,7 @@ KERNEL(THREADS) top_k(const Arguments arguments) {
     TypeOut *out = arguments.operand<OPERAND_OUT, TypeOut>();
     TypeIndices *indices = arguments.operand<OPERAND_INDICES, TypeIndices>();
     begin_layer();
-    for (i64 line = blockIdx.x; line < lines.count; line += gridDim.x) {
+    for (i64 line = arguments.block; line < lines.count; line += arguments.blocks) {
         Candidates candidates = lines.whole(line);
         if (lines.split > 1) {
             candidates.listed = lines.best_of_part(line, 0);

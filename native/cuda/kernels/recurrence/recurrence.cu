@@ -9,11 +9,12 @@
 constexpr int ROWS = GATES * WIDTH;
 
 // A tile is a column of a direction's weights.
-KERNEL(THREADS) recurrence_pack(const Arguments arguments) {
+KERNEL(THREADS) recurrence_pack(const Launch launch) {
+    const Arguments arguments(launch);
     const TypeB *weights = arguments.b();
     TypeB *packed = arguments.prepared<TypeB>();
     begin_layer();
-    for (i64 tile = blockIdx.x; tile < DIRECTIONS * WIDTH; tile += gridDim.x) {
+    for (i64 tile = arguments.block; tile < DIRECTIONS * WIDTH; tile += arguments.blocks) {
         for (int row = threadIdx.x; row < ROWS; row += THREADS) {
             packed[tile * ROWS + row] = weights[(tile / WIDTH * ROWS + row) * WIDTH + tile % WIDTH];
         }
@@ -73,10 +74,11 @@ DEVICE void run_step(const Operands &operands, const Sequence &own, Scratch &scr
     __syncthreads();
 }
 
-KERNEL(THREADS) recurrence(const Arguments arguments) {
+KERNEL(THREADS) recurrence(const Launch launch) {
+    const Arguments arguments(launch);
     const Operands operands(arguments);
     begin_layer();
-    for (i64 tile = blockIdx.x; tile < operands.batch * DIRECTIONS; tile += gridDim.x) {
+    for (i64 tile = arguments.block; tile < operands.batch * DIRECTIONS; tile += arguments.blocks) {
         const Sequence own = operands.sequence(tile % DIRECTIONS, tile / DIRECTIONS);
         const TypeB *weights = arguments.prepared<const TypeB>() + i64{own.direction} * ROWS * WIDTH;
         Scratch &scratch = arguments.workspace<Scratch>()[tile];

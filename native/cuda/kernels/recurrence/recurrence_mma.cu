@@ -54,9 +54,10 @@ DEVICE u32 weight_pair(const TypeB *weights, int gate, int unit, int term) {
 }
 
 // A tile is a slab of one block's weights.
-KERNEL(THREADS) recurrence_mma_pack(const Arguments arguments) {
+KERNEL(THREADS) recurrence_mma_pack(const Launch launch) {
+    const Arguments arguments(launch);
     begin_layer();
-    for (int tile = blockIdx.x; tile < DIRECTIONS * CLUSTER * SLABS; tile += gridDim.x) {
+    for (int tile = arguments.block; tile < DIRECTIONS * CLUSTER * SLABS; tile += arguments.blocks) {
         const int slab = tile % SLABS;
         const int block = tile / SLABS;
         const TypeB *weights = arguments.b() + block / CLUSTER * GATES * WIDTH * WIDTH;
@@ -187,8 +188,8 @@ struct Lane {
     Sequence sequences[2];
     bool stores[2];
 
-    DEVICE Lane(const Operands &operands, int direction, i64 first_item)
-        : unit(own_unit(blockIdx.x % CLUSTER)), read_unit(lesser(unit, WIDTH - 1)) {
+    DEVICE Lane(const Operands &operands, int rank, int direction, i64 first_item)
+        : unit(own_unit(rank)), read_unit(lesser(unit, WIDTH - 1)) {
 #pragma unroll
         for (int i = 0; i < 2; i++) {
             const i64 item = first_item + threadIdx.x % 4 * 2 + i;
@@ -256,21 +257,22 @@ DEVICE void run_steps(const Operands &operands, const Lane &lane, const Weights 
 }
 
 // All blocks of a cluster take the same tiles, and make the same number of rounds.
-KERNEL(THREADS, 1) IN_CLUSTERS_OF(CLUSTER) recurrence_mma(const Arguments arguments) {
+KERNEL(THREADS, 1) IN_CLUSTERS_OF(CLUSTER) recurrence_mma(const Launch launch) {
+    const Arguments arguments(launch);
     const Operands operands(arguments);
     const i64 tiles = ceil_div(operands.batch, ITEMS) * DIRECTIONS;
     Exchange exchange;
     Exchange::open();
     begin_layer();
-    for (i64 tile = blockIdx.x / CLUSTER; tile < tiles; tile += gridDim.x / CLUSTER) {
+    for (i64 tile = arguments.block / CLUSTER; tile < tiles; tile += arguments.blocks / CLUSTER) {
         const int direction = tile % DIRECTIONS;
-        const Lane lane(operands, direction, tile / DIRECTIONS * ITEMS);
+        const Lane lane(operands, arguments.block % CLUSTER, direction, tile / DIRECTIONS * ITEMS);
         State states[2] = {operands.initial_state(lane.sequences[0], lane.read_unit),
                            operands.initial_state(lane.sequences[1], lane.read_unit)};
         if (operands.steps > 0) {
             Weights weights;
             weights.load(
-                arguments.prepared<const BlockWeights>()[direction * CLUSTER + blockIdx.x % CLUSTER]);
+                arguments.prepared<const BlockWeights>()[direction * CLUSTER + arguments.block % CLUSTER]);
             run_steps(operands, lane, weights, exchange, states);
         }
 #pragma unroll

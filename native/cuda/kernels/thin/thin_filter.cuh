@@ -179,7 +179,7 @@ DEVICE void sum_parts(const Arguments &arguments) {
     const i64 pieces = ceil_div(layer.sequence.length, COLUMNS);
     const i64 split = arguments.split;
     begin_layer();
-    for (i64 tile = blockIdx.x; tile < split * SLABS; tile += gridDim.x) {
+    for (i64 tile = arguments.block; tile < split * SLABS; tile += arguments.blocks) {
         const Slab slab(static_cast<int>(tile % SLABS));
         const i64 part = tile / SLABS;
         const i64 count = ceil_div(greater(pieces - part, 0), split);
@@ -205,7 +205,7 @@ DEVICE void add_parts(const Arguments &arguments) {
     const int warp = threadIdx.x / 32;
     const int lane = threadIdx.x % 32;
     begin_layer();
-    for (i64 tile = blockIdx.x; tile < ceil_div(ALL_SUMS, 32); tile += gridDim.x) {
+    for (i64 tile = arguments.block; tile < ceil_div(ALL_SUMS, 32); tile += arguments.blocks) {
         const i64 index = lesser(tile * 32 + lane, ALL_SUMS - 1);
         float total = 0;
 #pragma unroll 16

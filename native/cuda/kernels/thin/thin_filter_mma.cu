@@ -104,10 +104,12 @@ struct Engine {
     }
 };
 
-KERNEL(THREADS, RESIDENT) thin_filter_mma(const Arguments arguments) {
+KERNEL(THREADS, RESIDENT) thin_filter_mma(const Launch launch) {
+    const Arguments arguments(launch);
     sum_parts<Engine>(arguments);
 }
 
-KERNEL(ADDING_WARPS * 32) thin_filter_add(const Arguments arguments) {
+KERNEL(ADDING_WARPS * 32) thin_filter_add(const Launch launch) {
+    const Arguments arguments(launch);
     add_parts<Engine>(arguments);
 }

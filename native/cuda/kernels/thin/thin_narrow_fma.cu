@@ -147,11 +147,12 @@ DEVICE void sum_column(float (&sums)[ROWS][SUMS], Weights &weights, HeldWeights<
     }
 }
 
-KERNEL(THREADS, RESIDENT) thin_narrow_fma(const Arguments arguments) {
+KERNEL(THREADS, RESIDENT) thin_narrow_fma(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     const NarrowLayer layer(arguments);
-    HeldWeights<1> held(shared.weights, layer, blockIdx.x % Down::PHASES);
-    for (i64 index = blockIdx.x; index < layer.tiles(); index += gridDim.x) {
+    HeldWeights<1> held(shared.weights, layer, arguments.block % Down::PHASES);
+    for (i64 index = arguments.block; index < layer.tiles(); index += arguments.blocks) {
         const NarrowTile tile = layer.tile(index, true);
         float sums[ROWS][SUMS] = {};
         sum_column(sums, shared.weights, held, layer, tile);

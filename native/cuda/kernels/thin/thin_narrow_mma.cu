@@ -117,14 +117,15 @@ DEVICE void put_row(float (&partials)[SUMS][JOIN_PITCH], const float (&sums)[SUM
     }
 }
 
-KERNEL(THREADS, RESIDENT) thin_narrow_mma(const Arguments arguments) {
+KERNEL(THREADS, RESIDENT) thin_narrow_mma(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     const NarrowLayer layer(arguments);
     const int place = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
     const int column = place % COLUMNS;
     const int slice = SLICES == 1 ? 0 : place / COLUMNS;
     HeldWeights<HELD_PHASES> held(shared.weights, layer, 0);
-    for (i64 index = blockIdx.x; index < layer.tiles(); index += gridDim.x) {
+    for (i64 index = arguments.block; index < layer.tiles(); index += arguments.blocks) {
         const NarrowTile tile = layer.tile(index, HELD_PHASES == Down::PHASES);
         const SourceColumn near_column = layer.source_column(tile, column);
         const SourceColumn far_column = layer.source_column(tile, column + 8);

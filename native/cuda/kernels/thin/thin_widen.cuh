@@ -20,11 +20,12 @@ DEVICE constexpr bool is_target_channel(int channel) {
 // slab changes last, so that weights.fill(filter, slab) is rare; for constant weights the first fill overlaps
 // the previous launch.
 template <typename Weights, typename Work>
-DEVICE void for_each_tile(Weights &weights, const Element *filter, i64 count, Work work) {
+DEVICE void for_each_tile(const Arguments &arguments, Weights &weights, const Element *filter, i64 count,
+                          Work work) {
     const auto slab_of = [&](i64 tile) {
         return SLABS == 1 ? 0 : static_cast<int>(lesser(tile / greater(count, 1), SLABS - 1));
     };
-    int held = slab_of(blockIdx.x);
+    int held = slab_of(arguments.block);
     if (!B_IS_CONSTANT) {
         begin_layer();
     }
@@ -33,7 +34,7 @@ DEVICE void for_each_tile(Weights &weights, const Element *filter, i64 count, Wo
         begin_layer();
     }
     await_block_copies();
-    for (i64 tile = blockIdx.x; tile < count * SLABS; tile += gridDim.x) {
+    for (i64 tile = arguments.block; tile < count * SLABS; tile += arguments.blocks) {
         const int slab = slab_of(tile);
         if (slab != held) {
             held = slab;

@@ -102,14 +102,16 @@ struct Work {
     }
 };
 
-KERNEL(THREADS, RESIDENT) thin_widen_fma(const Arguments arguments) {
+KERNEL(THREADS, RESIDENT) thin_widen_fma(const Launch launch) {
+    const Arguments arguments(launch);
     constexpr int PHASES = Down::PHASES * Across::PHASES;
     Weights &weights = dynamic_shared<Weights>();
     const StripSequence<0> sequence((ConvSizes<int>(arguments)));
     const Epilogue epilogue(arguments);
     const Element *source = arguments.a();
     for_each_tile(
-        weights, arguments.b(), ceil_div(sequence.length, COLUMNS) * PHASES, [&](int slab, i64 index) {
+        arguments, weights, arguments.b(), ceil_div(sequence.length, COLUMNS) * PHASES,
+        [&](int slab, i64 index) {
             const int row_phase = static_cast<int>(index % PHASES) / Across::PHASES;
             const int column_phase = static_cast<int>(index % PHASES) % Across::PHASES;
             const Cell cell = sequence.cell(sequence.origin(index / PHASES * COLUMNS), threadIdx.x);

@@ -121,7 +121,8 @@ DEVICE void finish_pixel(const Epilogue &epilogue, const Shape<TARGET_CHANNELS> 
     }
 }
 
-KERNEL(THREADS, RESIDENT) thin_widen_mma(const Arguments arguments) {
+KERNEL(THREADS, RESIDENT) thin_widen_mma(const Launch launch) {
+    const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
     const HaloSequence sequence((ConvSizes<int>(arguments)));
     const Epilogue epilogue(arguments);
@@ -129,7 +130,8 @@ KERNEL(THREADS, RESIDENT) thin_widen_mma(const Arguments arguments) {
     const int warp = threadIdx.x / 32;
     const int column = warp % COLUMN_WARPS * 16 + threadIdx.x % 32 / 4;
     for_each_tile(
-        shared.weights, arguments.b(), ceil_div(sequence.length, COLUMNS), [&](int slab, i64 piece) {
+        arguments, shared.weights, arguments.b(), ceil_div(sequence.length, COLUMNS),
+        [&](int slab, i64 piece) {
             const HaloSequence::Origin origin = sequence.origin(piece * COLUMNS);
             shared.input_tile.fill(source, sequence, origin, 0);
             __syncthreads();

@@ -1,0 +1,47 @@
+/*
+ * The ragged form of a network runs many items of different sizes in each launch. It is a network like any
+ * other, with plans of its own, and has two more axes: the number of items, and the sum of their sizes.
+ *
+ * Its tensors and expressions describe one item. In the arena, a tensor's slot holds the items one after
+ * another. A layer is `per_item`, and then each block works on one item with that item's sizes. Or it is
+ * joined: it treats all pixels alike, so it takes the items as one long row, and its sizes are multiples of
+ * the number of items. A call evaluates each item with that number at 1, and adds those sizes up.
+ */
+#ifndef AS_NETWORK_RAGGED_H
+#define AS_NETWORK_RAGGED_H
+
+#include "core/network/stages.h"
+
+enum {
+    AS_RAGGED_AXES = 2,
+    AS_ITEM_ALIGNMENT_BYTES = 16 /* of each item within a tensor's slot */
+};
+
+/* These follow the axes of an item that the caller gives, and come before those from data. */
+static inline int32_t as_item_count_axis(const as_network *ragged) {
+    return as_given_axis_count(ragged) - AS_RAGGED_AXES;
+}
+
+static inline int32_t as_total_size_axis(const as_network *ragged) {
+    return as_item_count_axis(ragged) + 1;
+}
+
+/* How many items these values stand for: 1 in a network that is not ragged. */
+static inline int64_t as_item_count(const as_network *network, const int64_t *values) {
+    return network->is_ragged && values[network->item_count] > 1 ? values[network->item_count] : 1;
+}
+
+/* A bit for each axis of an item that is a length which the caller gives. Their product is the item's size.
+ */
+uint32_t as_item_size_axes(const as_network *ragged);
+
+/* Whether there is room for the two axes, and their names are free. */
+bool as_network_can_be_ragged(const as_network *network);
+
+/* Makes the ragged form of each variant. It points to the network's names and weights. */
+as_status as_network_make_ragged(const as_network *network, as_network **out, as_error *error);
+
+/* For as_network_finish: finds the expression `item_count`. */
+as_status as_network_finish_ragged(as_network *network, as_error *error);
+
+#endif
