@@ -229,6 +229,13 @@ SEEDS["if_on_an_input"] = model(
                   else_branch = b () => (r) { r = Neg(x) }>""",
     k=8,
 )
+SEEDS["volumes"] = model(
+    17,
+    "float[n, 1, d, h, 3] x",
+    """c = Conv<pads = [1, 0, 0, 0, 0, 1]>(x, k)  y = AveragePool<kernel_shape = [2, 1, 1]>(c)
+       p, z = MaxPool<kernel_shape = [1, 2, 1]>(x)""",
+    k=weights(2, 1, 2, 1, 2),
+)
 
 if __name__ == "__main__":
     for name, seed in SEEDS.items():
