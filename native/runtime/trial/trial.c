@@ -172,6 +172,7 @@ static as_status set_up(as_trial *trial, const as_network *network, const int64_
     trial->bytes = as_layer_bytes(network, trial->layer, values);
     as_slice slice = trial->layer->slices[AS_OPERAND_OUT];
     int64_t elements = values[network->tensors[trial->layer->operands[AS_OPERAND_OUT]].elements];
+    elements *= trial->layer->per_item ? 1 : as_item_count(network, values);
     trial->result_elements = slice.length ? elements / slice.pitch * slice.length : elements;
     AS_TRY(make_operands(trial, network, values, error));
     if (trial->layer->sizes_from_table) {
