@@ -1,5 +1,6 @@
 /* The public calls on networks. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "anyshape.h"
@@ -258,25 +259,68 @@ static as_status check_inputs(const as_network *network, const as_port *inputs, 
     return AS_OK;
 }
 
-as_status as_network_find_axes(const as_network *network, const as_port *inputs, int64_t *axes,
-                               as_error *error) {
-    if (!network || (!inputs && network->input_count > 0) || (!axes && as_given_axis_count(network) > 0)) {
-        return as_fail(error, AS_INVALID_ARGUMENT,
-                       !network  ? "network"
-                       : !inputs ? "inputs"
-                                 : "axes",
-                       "network, inputs and axes must not be NULL");
-    }
+/* `outputs` may be NULL. `values` is room for the expressions of any variant. */
+static as_status size_item(const as_network *network, const as_port *inputs, int64_t *axes, as_port *outputs,
+                           int64_t *values, as_error *error) {
     AS_TRY(check_inputs(network, inputs, NULL, error));
     if (as_given_axis_count(network) > 0) {
         AS_TRY(guess_axes(network, inputs, axes, error));
         AS_TRY(check_shared_names(network, inputs, axes, error));
     }
+    AS_TRY(as_variants_evaluate_given(network, axes, values, &network, error));
+    AS_TRY(check_inputs(network, inputs, values, error));
+    if (outputs) {
+        const int64_t no_axes = 0;
+        describe_outputs(network, axes ? axes : &no_axes, values, outputs);
+    }
+    return AS_OK;
+}
+
+static as_status check_sizing(const as_network *network, const as_port *inputs, const int64_t *axes,
+                              as_error *error) {
+    const char *missing = !network                                    ? "network"
+                          : !inputs && network->input_count > 0       ? "inputs"
+                          : !axes && as_given_axis_count(network) > 0 ? "axes"
+                                                                      : NULL;
+    return missing ? as_fail(error, AS_INVALID_ARGUMENT, missing, "network, inputs and axes must not be NULL")
+                   : AS_OK;
+}
+
+as_status as_network_find_axes(const as_network *network, const as_port *inputs, int64_t *axes,
+                               as_error *error) {
+    AS_TRY(check_sizing(network, inputs, axes, error));
     scratch room;
     AS_TRY(open_scratch(network, &room, error));
-    as_status status = as_variants_evaluate_given(network, axes, room.values, &network, error);
-    if (status == AS_OK) {
-        status = check_inputs(network, inputs, room.values, error);
+    as_status status = size_item(network, inputs, axes, NULL, room.values, error);
+    close_scratch(&room);
+    return status;
+}
+
+as_status as_name_item(int32_t number, as_status status, as_error *error) {
+    if (status == AS_OK || !error || number == AS_NONE) {
+        return status;
+    }
+    as_error cause = *error;
+    char path[sizeof cause.path];
+    snprintf(path, sizeof path, "/items/%d", number);
+    return as_fail(error, status, path, "item %d: %s", number, cause.message);
+}
+
+as_status as_network_size_items(const as_network *network, int32_t count, const as_port *inputs,
+                                int64_t *axes, as_port *outputs, as_error *error) {
+    AS_TRY(check_sizing(network, inputs, axes, error));
+    if (count < 0 || !outputs) {
+        return as_fail(error, AS_INVALID_ARGUMENT, outputs ? "count" : "outputs",
+                       "sizing items needs a count of 0 or more, and `outputs`");
+    }
+    scratch room;
+    AS_TRY(open_scratch(network, &room, error));
+    as_status status = AS_OK;
+    for (int64_t i = 0; i < count && status == AS_OK; i++) {
+        status = size_item(network, inputs ? inputs + i * network->input_count : NULL,
+                           axes ? axes + i * as_given_axis_count(network) : NULL,
+                           outputs + i * network->output_count, room.values, error);
+        status = as_name_item((int32_t)i, status, error);
     }
     close_scratch(&room);
     return status;

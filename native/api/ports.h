@@ -12,4 +12,7 @@ as_port as_describe_port(const as_network *network, int32_t tensor, const int64_
 as_status as_describe_all_ports(const as_network *network, const int64_t *axes, as_port *ports,
                                 as_error *error);
 
+/* Passes a status on, and makes a failure name this item of a batch, unless `number` is AS_NONE. */
+as_status as_name_item(int32_t number, as_status status, as_error *error);
+
 #endif

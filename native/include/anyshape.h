@@ -107,6 +107,12 @@ AS_API as_status as_network_ports(const as_network *network, const int64_t *axes
  */
 AS_API as_status as_network_find_axes(const as_network *network, const as_port *inputs, int64_t *axes,
                                       as_error *error);
+/*
+ * Finds the axes and describes the outputs of `count` items of a ragged batch. Each array holds the items'
+ * entries end to end. If an item does not fit, the error's path is "/items/N".
+ */
+AS_API as_status as_network_size_items(const as_network *network, int32_t count, const as_port *inputs,
+                                       int64_t *axes, as_port *outputs, as_error *error);
 
 /* Plans. */
 

@@ -15,6 +15,7 @@ def test_sizes_and_offsets():
     structs = {name: struct for name, struct in vars(_library).items() if name.startswith("as_")}
     assert "as_conv" in structs
     claims = [f"AS_MAX_RANK == {_library.MAX_RANK}", f"AS_ANY == {_library.ANY}"]
+    claims.append(f"AS_MAX_ITEMS == {_library.MAX_ITEMS}")
     for name, struct in structs.items():
         claims.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")
         for field, _ in struct._fields_:

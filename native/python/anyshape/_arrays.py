@@ -1,10 +1,13 @@
 """What a session needs to know about each library's arrays. None is imported before its arrays are met."""
 
 import functools
+import itertools
+import math
+import operator
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
 
 from ._handles import Port, Shape
 from ._library import Error
@@ -20,6 +23,9 @@ DTYPE_NAMES = {
     "u32": "uint32",
     "i64": "int64",
 }
+_ELEMENT_BYTES = {"f32": 4, "f16": 2, "bf16": 2, "bool": 1, "i8": 1, "u8": 1, "i32": 4, "u32": 4, "i64": 8}
+_BYTES = Port("results", "u8", (None,))
+_ALIGNMENT_BYTES = 16  # which the fastest kernels need
 _DLPACK_CPU = 1
 
 
@@ -38,6 +44,12 @@ def _numpy_dtype(port: Port) -> Any:
         raise Error("wrong_type", port.name, fault) from None
 
 
+@functools.lru_cache(4096)
+def _strides(shape: Shape) -> Shape:
+    """In elements."""
+    return tuple(itertools.accumulate(shape[:0:-1], operator.mul, initial=1))[::-1] if shape else ()
+
+
 class Library(ABC):
     @abstractmethod
     def device(self, array: Any) -> str:
@@ -53,6 +65,26 @@ class Library(ABC):
     @abstractmethod
     def empty(self, like: Any, shape: Shape, port: Port) -> Any:
         """A new array of the port's type, on the device of `like`."""
+
+    @abstractmethod
+    def views(self, block: Any, port: Port, shapes: Sequence[Shape], offsets: Sequence[int]) -> list[Any]:
+        """Arrays of the port's type within a block of bytes, at offsets in bytes."""
+
+    def empty_many(
+        self, like: Any, shapes: Sequence[Shape], ports: Sequence[Port]
+    ) -> tuple[list[Any], list[int]]:
+        """New, aligned arrays in one allocation, and their pointers. The shapes take the ports in turn."""
+        widths = itertools.cycle([_ELEMENT_BYTES[port.dtype] for port in ports])
+        sizes = map(operator.mul, map(math.prod, shapes), widths)
+        rounded = [(size + _ALIGNMENT_BYTES - 1) & -_ALIGNMENT_BYTES for size in sizes]
+        *offsets, total = itertools.accumulate(rounded, initial=0)
+        block = self.empty(like, (max(total, _ALIGNMENT_BYTES),), _BYTES)
+        arrays = [None] * len(shapes)
+        for place, port in enumerate(ports):
+            own = slice(place, None, len(ports))
+            arrays[own] = self.views(block, port, shapes[own], offsets[own])
+        start = self.pointer(block)
+        return arrays, [start + offset for offset in offsets]
 
     def is_writable(self, array: Any) -> bool:
         return True
@@ -90,6 +122,10 @@ class NumPy(Library):
     def empty(self, like: Any, shape: Shape, port: Port) -> Any:
         return self._numpy.empty(shape, _numpy_dtype(port))
 
+    def views(self, block: Any, port: Port, shapes: Sequence[Shape], offsets: Sequence[int]) -> list[Any]:
+        view, dtype = self._numpy.ndarray, _numpy_dtype(port)
+        return [view(shape, dtype, block, offset) for shape, offset in zip(shapes, offsets, strict=True)]
+
     def is_writable(self, array: Any) -> bool:
         return bool(array.flags.writeable)
 
@@ -111,6 +147,10 @@ class CuPy(Library):
     def empty(self, like: Any, shape: Shape, port: Port) -> Any:
         with like.device:
             return self._cupy.empty(shape, _numpy_dtype(port))
+
+    def views(self, block: Any, port: Port, shapes: Sequence[Shape], offsets: Sequence[int]) -> list[Any]:
+        view, dtype, start = self._cupy.ndarray, _numpy_dtype(port), block.data
+        return [view(shape, dtype, start + offset) for shape, offset in zip(shapes, offsets, strict=True)]
 
     def stream(self, array: Any) -> int:
         handle: int = self._cupy.cuda.get_current_stream(array.data.device_id).ptr
@@ -142,6 +182,11 @@ class Torch(Library):
 
     def empty(self, like: Any, shape: Shape, port: Port) -> Any:
         return like.new_empty(shape, dtype=getattr(self._torch, DTYPE_NAMES[port.dtype]))
+
+    def views(self, block: Any, port: Port, shapes: Sequence[Shape], offsets: Sequence[int]) -> list[Any]:
+        view = block.view(getattr(self._torch, DTYPE_NAMES[port.dtype])).as_strided
+        width = _ELEMENT_BYTES[port.dtype]
+        return [view(shape, _strides(shape), at // width) for shape, at in zip(shapes, offsets, strict=True)]
 
     def is_writable(self, array: Any) -> bool:
         return not array.requires_grad
@@ -201,3 +246,16 @@ def adopt(array: Any, name: str) -> Any:
     except ImportError:
         from torch.utils.dlpack import from_dlpack
     return from_dlpack(array)
+
+
+def refuse(code: str, port: Port, fault: str) -> NoReturn:
+    raise Error(code, port.name, f'"{port.name}" {fault}')
+
+
+def check_array(array: Any, port: Port, library: Library, device: str) -> None:
+    if library_of(type(array)) is not library:
+        refuse("wrong_type", port, f"is a {type(array).__name__}; all arrays must be of the first's library")
+    if dtype_name(array.dtype) != DTYPE_NAMES[port.dtype]:
+        refuse("wrong_type", port, f"holds {dtype_name(array.dtype)}; it must hold {DTYPE_NAMES[port.dtype]}")
+    if library.device(array) != device:
+        refuse("invalid_argument", port, f"is on {library.device(array)}; it must be on {device}")

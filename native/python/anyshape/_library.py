@@ -23,6 +23,9 @@ from typing import Any
 
 ANY = -1
 MAX_RANK = 6
+MAX_ITEMS = 1024
+ITEM_COUNT, TOTAL_SIZE = "item_count", "total_size"  # the axes that a plan for ragged batches adds
+_ITEM_PATH = "/items/"
 
 
 class Error(RuntimeError):
@@ -34,8 +37,21 @@ class Error(RuntimeError):
         self.path = path
         self.message = message
 
+    @property
+    def item(self) -> int | None:
+        """The place of the item for which a ragged batch was refused, if it is one item's fault."""
+        number = self.path.removeprefix(_ITEM_PATH)
+        is_named = self.path.startswith(_ITEM_PATH) and self.message.startswith(f"item {number}: ")
+        return int(number) if is_named and number.isdecimal() else None
+
     def __str__(self) -> str:
-        return self.message if self.path in self.message else f"{self.path}: {self.message}"
+        is_placed = self.path in self.message or self.item is not None
+        return self.message if is_placed else f"{self.path}: {self.message}"
+
+
+def of_item(error: Error, item: int) -> Error:
+    """The error as C gives it for an item of a batch."""
+    return Error(error.code, f"{_ITEM_PATH}{item}", f"item {item}: {error.message}")
 
 
 class Sized(Structure):
@@ -205,6 +221,10 @@ class as_results(Sized):
         ("make_room", RoomFunction),
         ("context", c_void_p),
     )
+
+
+class as_item(Structure):
+    _fields_ = (("axes", c_void_p), ("inputs", c_void_p), ("outputs", c_void_p), ("results", c_void_p))
 
 
 class as_session_stats(Sized):

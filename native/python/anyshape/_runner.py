@@ -1,24 +1,23 @@
 """A C session, with the buffers that make a call cheap. It takes bare pointers, and trusts them."""
 
-import functools
 import operator
 import os
 import struct
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from ctypes import addressof, byref, c_int64, c_uint64, c_void_p, sizeof
+from ctypes import byref, c_int64, c_uint64, c_void_p, sizeof
 from dataclasses import fields
 from typing import Any, Generic, TypeVar
 
+from ._buffers import BatchBuffers, Provide, Rooms, dims_reader, read_shapes
 from ._handles import FilePath, Plan, Shape, Stats, open_device, own
+from ._items import Items
 from ._library import (
     MAX_RANK,
     Error,
-    RoomFunction,
     as_error,
     as_port,
-    as_results,
     as_session_options,
     as_session_stats,
     c,
@@ -26,24 +25,11 @@ from ._library import (
     call,
     create,
     exception,
+    of_item,
     text,
 )
 
 Key = TypeVar("Key")
-
-_RANK_AND_DIMS = struct.Struct(
-    f"{as_port.rank.offset}xi{MAX_RANK}q{sizeof(as_port) - as_port.dims.offset - 8 * MAX_RANK}x"
-)
-
-
-def _shapes(ports: Any) -> list[Shape]:
-    return [row[1 : 1 + row[0]] for row in _RANK_AND_DIMS.iter_unpack(ports)]
-
-
-def _dims_reader(ranks: Sequence[int]) -> struct.Struct:
-    """Reads the dims of an array of as_port in one step, far faster than ctypes does field by field."""
-    before = as_port.dims.offset
-    return struct.Struct("".join(f"{before}x{rank}q{sizeof(as_port) - before - 8 * rank}x" for rank in ranks))
 
 
 def _checked_seed(seed: int) -> c_uint64:
@@ -52,30 +38,6 @@ def _checked_seed(seed: int) -> c_uint64:
             "invalid_argument", "seed", f"seed is {seed!r}; it must be an integer from 0 to 2**64 - 1"
         )
     return c_uint64(operator.index(seed))
-
-
-class _Room:
-    """The as_results of a call that learns the shapes of its outputs, and asks `provide` for pointers."""
-
-    def __init__(self, output_count: int) -> None:
-        self.provide: Callable[[list[Shape]], Sequence[int]] | None = None
-        self.failure: BaseException | None = None
-        self._pointers = (c_void_p * output_count)()
-        self._ports = (as_port * output_count)()
-        # The function must not keep its owner alive.
-        make_room = RoomFunction(functools.partial(_Room._make, weakref.proxy(self)))
-        self.results = byref(
-            as_results(pointers=addressof(self._pointers), ports=addressof(self._ports), make_room=make_room)
-        )
-
-    def _make(self, _context: object, _results: object) -> bool:
-        try:
-            assert self.provide
-            self._pointers[:] = [*self.provide(_shapes(self._ports))]
-        except BaseException as failure:  # which ctypes would swallow
-            self.failure = failure
-            return False
-        return True
 
 
 class Runner:
@@ -109,7 +71,7 @@ class Runner:
         self._output_ports = byref(self._ports, input_count * sizeof(as_port))
         self._output_bytes = memoryview(self._ports).cast("B")[input_count * sizeof(as_port) :]
         call(c.as_network_ports, network, None, self._ports, self._output_ports)
-        self._read_dims = _dims_reader([port.rank for port in self._ports]).unpack_from
+        self._read_dims = dims_reader([port.rank for port in self._ports]).unpack_from
         self._axis_count = c.as_network_axis_count(network)
         self._axes = (c_int64 * self._axis_count)()
         self._write_axes = struct.Struct(f"{self._axis_count}q").pack_into
@@ -124,7 +86,8 @@ class Runner:
         self._write_words = struct.Struct(f"{self._axis_count}q{input_count + output_count}Q").pack_into
         self._stream = c_void_p()
         self._write_inputs = struct.Struct(f"{self._axis_count}q{input_count}Q").pack_into
-        self._room = _Room(output_count)
+        self._room = Rooms(1, output_count)
+        self._batch: BatchBuffers | None = None
 
     def find_axes(self, input_shapes: Sequence[Shape], elements: Sequence[tuple[int, int]] = ()) -> Shape:
         """Takes a shape for each input, and the place and value of each axis that is an input's element."""
@@ -147,7 +110,7 @@ class Runner:
     def output_shapes(self, axes: Shape) -> list[Shape]:
         with self._ports_lock:
             self._describe_ports(axes)
-            return _shapes(self._output_bytes)
+            return read_shapes(self._output_bytes)
 
     def _describe_ports(self, axes: Shape) -> None:
         self._write_axes(self._axes, 0, *axes)
@@ -182,13 +145,43 @@ class Runner:
             if seed is not None:
                 c.as_session_seed_next_call(self._handle, _checked_seed(seed))
             room = self._room
-            room.provide = provide
+            room.provide = lambda _item, shapes: provide(shapes)
             status = c.as_session_run_sized(
                 self._handle, self._words, self._inputs, room.results, self._stream, self._error_pointer
             )
-            failure, room.provide, room.failure = room.failure, None, None
-            if status:
-                raise failure or exception(self._error)
+            room.end_call(status, self._error)
+
+    def run_many(
+        self,
+        items: Items,
+        provide: Provide,
+        check_sizes: Callable[[Shape, list[Shape]], None] | None,
+        stream: int,
+        seed: int | None,
+    ) -> None:
+        """`provide` is called once for all items, or for each where sizes depend on data."""
+        with self._lock:
+            if not self._batch or self._batch.capacity < items.count:
+                self._batch = BatchBuffers(self._network, 1 << (items.count - 1).bit_length())
+            batch = self._batch
+            shapes = batch.take_inputs(items, self._error)
+            if check_sizes:
+                for item, sizes in enumerate(batch.sizes(shapes, items.count)):
+                    try:
+                        check_sizes(*sizes)
+                    except Error as error:
+                        raise of_item(error, item) from None
+            if batch.is_staged:
+                batch.rooms.provide = provide
+            else:
+                batch.take_outputs(provide(0, shapes))
+            self._stream.value = stream
+            if seed is not None:
+                c.as_session_seed_next_call(self._handle, _checked_seed(seed))
+            status = c.as_session_run_many(
+                self._handle, batch.items, items.count, self._stream, self._error_pointer
+            )
+            batch.rooms.end_call(status, self._error)
 
     def stats(self) -> Stats:
         stats = as_session_stats()

@@ -1,16 +1,16 @@
 """Running a network on the caller's arrays."""
 
 import functools
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
-from ._arrays import DTYPE_NAMES, Library, dtype_name, library_of
+from ._arrays import Library, check_array, library_of, refuse
 from ._handles import (
     FilePath,
     ModelSource,
     Network,
     Plan,
-    Port,
     Precision,
     Shape,
     Stats,
@@ -18,6 +18,7 @@ from ._handles import (
     device_name,
     refuse_pickling,
 )
+from ._items import Items, in_order, unpack
 from ._library import Error, as_session_options
 from ._runner import Runner, Runners
 from ._steering import Elements, Steering
@@ -74,26 +75,19 @@ class Session:
         if seed is not None and any(port.name == "seed" for port in ports[len(inputs) :]):
             named_inputs["seed"], seed = seed, None
         if named_inputs or len(inputs) != len(ports) or not inputs:
-            inputs = self._in_order(inputs, named_inputs)
+            inputs = in_order(ports, inputs, named_inputs)
         steering = self._steering
         first = inputs[steering.first_array]
         library = library_of(type(first))
         if library is None:
             return self(*steering.adopt_arrays(inputs), out=out, seed=seed)
-        if library.is_tracing():
-            raise Error(
-                "unsupported",
-                "",
-                "a session's call cannot be traced or exported, as PyTorch does not see what it computes; "
-                "trace the module itself",
-            )
         device = library.device(first)
-        runner = self._runners.made.get(device) or self._first_runner(device, library.is_capturing(first))
+        runner = self._runner_for(library, first, device)
 
         arrays = []
         shapes = []
         for array, port in zip(steering.arrays(inputs), steering.array_ports, strict=False):
-            _check(array, port, library, device)
+            check_array(array, port, library, device)
             arrays.append(library.packed(array))
             shapes.append(array.shape)
         elements = steering.elements(inputs) if steering.places else ()
@@ -121,12 +115,49 @@ class Session:
             runner.run(axes, pointers + provide(output_shapes), library.stream(first), seed)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
+    def run_many(
+        self, items: Iterable[Any], *, offsets: Any = None, shapes: Any = None, seed: int | None = None
+    ) -> list[Any]:
+        """Queues a ragged batch, and returns for each item what a call with it alone would.
+
+        An item is an array, or a tuple or dict of the inputs. The results are views of one allocation, unless
+        their sizes depend on data. An invalid item refuses the batch, and the error's `item` is its place.
+
+        With `offsets`, `items` is a packed buffer, or a tuple with one for each input, and item i is
+        `buffer[offsets[i]:offsets[i + 1]]`. It gets leading dimensions of 1 up to its input's rank, or else
+        `shapes`: one shape for each item, or one with a -1 for all.
+        """
+        if offsets is not None or shapes is not None:
+            items = unpack(self.network.inputs, items, offsets, shapes)
+        return self._run_items(Items(self._steering, items), seed, shares_memory=True)
+
+    def _run_items(self, items: Items, seed: int | None, shares_memory: bool) -> list[Any]:
+        if not items.count:
+            return []
+        library, first, ports = items.library, items.first, self.network.outputs
+        outputs: list[Any] = [None] * (items.count * len(ports))
+
+        def provide(start: int, shapes: list[Shape]) -> list[int]:
+            if shares_memory and not self.network.data_axes:
+                arrays, pointers = library.empty_many(first, shapes, ports)
+            else:
+                arrays = [library.empty(first, *wanted) for wanted in zip(shapes, itertools.cycle(ports))]
+                pointers = [*map(library.pointer, arrays)]
+            outputs[start * len(ports) : start * len(ports) + len(arrays)] = arrays
+            return pointers
+
+        runner = self._runner_for(library, first, items.device)
+        runner.run_many(items, provide, self.network._check_sizes, library.stream(first), seed)
+        if len(ports) == 1:
+            return outputs
+        return [tuple(outputs[i : i + len(ports)]) for i in range(0, len(outputs), len(ports))]
+
     def output_shapes(self, *input_shapes: Sequence[int] | int) -> list[Shape]:
         """Without running anything, so a length that depends on data is -1.
 
         For an input that steers the model, give its value.
         """
-        given = self._in_order(input_shapes, {})
+        given = in_order(self.network.inputs, input_shapes, {})
         shapes = self._steering.with_shapes([tuple(shape) for shape in self._steering.arrays(given)])
         return self._sizes(self._runner(), shapes, self._steering.elements(given))[1]
 
@@ -156,6 +187,16 @@ class Session:
             raise Error("invalid_argument", "device", "the session has no device yet: name one, or call it")
         return self._runners.make(self.device, self._new_runner)
 
+    def _runner_for(self, library: Library, array: Any, device: str) -> Runner:
+        if library.is_tracing():
+            raise Error(
+                "unsupported",
+                "",
+                "a session's call cannot be traced or exported, as PyTorch does not see what it computes; "
+                "trace the module itself",
+            )
+        return self._runners.made.get(device) or self._first_runner(device, library.is_capturing(array))
+
     def _first_runner(self, device: str, is_capturing: bool) -> Runner:
         if self.device not in (None, device):
             raise Error(
@@ -164,16 +205,6 @@ class Session:
         runner = self._runners.make(device, self._new_runner, is_capturing)
         self.device = device
         return runner
-
-    def _in_order(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
-        names = [port.name for port in self.network.inputs]
-        rest = names[len(inputs) :]
-        if not names:
-            raise Error("unsupported", "inputs", "the network has no inputs, which say what arrays to return")
-        if len(inputs) > len(names) or set(named) != set(rest):
-            given = f"{len(inputs)} by position" + (f" and {list(named)} by name" if named else "")
-            raise Error("invalid_argument", "inputs", f"the inputs are {names}; the call gives {given}")
-        return (*inputs, *(named[name] for name in rest))
 
     def _sizes(
         self, runner: Runner, input_shapes: list[Shape], elements: Elements
@@ -189,25 +220,10 @@ class Session:
         if len(outputs) != len(shapes):
             raise Error("invalid_argument", "out", f"out has {len(outputs)} arrays, not {len(shapes)}")
         for array, port, shape in zip(outputs, self.network.outputs, shapes, strict=True):
-            _check(array, port, library, device)
+            check_array(array, port, library, device)
             if array.shape != shape:
-                _refuse("invalid_size", port, f"has the shape {tuple(array.shape)}; it must have {shape}")
+                refuse("invalid_size", port, f"has the shape {tuple(array.shape)}; it must have {shape}")
             if library.packed(array) is not array or not library.is_writable(array):
-                _refuse("invalid_argument", port, "must be contiguous and writable, and need no gradient")
+                refuse("invalid_argument", port, "must be contiguous and writable, and need no gradient")
         library.mark_written(outputs)
         return outputs
-
-
-def _refuse(code: str, port: Port, fault: str) -> NoReturn:
-    raise Error(code, port.name, f'"{port.name}" {fault}')
-
-
-def _check(array: Any, port: Port, library: Library, device: str) -> None:
-    if library_of(type(array)) is not library:
-        _refuse("wrong_type", port, f"is a {type(array).__name__}; all arrays must be of the first's library")
-    if dtype_name(array.dtype) != DTYPE_NAMES[port.dtype]:
-        _refuse(
-            "wrong_type", port, f"holds {dtype_name(array.dtype)}; it must hold {DTYPE_NAMES[port.dtype]}"
-        )
-    if library.device(array) != device:
-        _refuse("invalid_argument", port, f"is on {library.device(array)}; it must be on {device}")

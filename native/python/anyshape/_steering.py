@@ -31,15 +31,15 @@ class Steering:
     """Tells a call's steering inputs, at `places`, from the arrays that the device reads."""
 
     def __init__(self, network: Network) -> None:
-        self._ports = network.inputs
+        self.ports = network.inputs
         self._axes: dict[int, list[int]] = {}  # by input, in the order of its elements
         place = c_int32()
         for axis in range(len(network.axes)):
             if c.as_network_axis_element(network._handle, axis, byref(place), None):
                 self._axes.setdefault(place.value, []).append(axis)
         self.places = sorted(self._axes)
-        self.array_ports = self.arrays(self._ports)
-        self.first_array = next((i for i in range(len(self._ports)) if i not in self._axes), 0)
+        self.array_ports = self.arrays(self.ports)
+        self.first_array = next((i for i in range(len(self.ports)) if i not in self._axes), 0)
 
     def arrays(self, inputs: Sequence[Any]) -> Sequence[Any]:
         return [x for i, x in enumerate(inputs) if i not in self._axes] if self.places else inputs
@@ -48,19 +48,19 @@ class Steering:
         """If all inputs steer, the first must still be an array, as it says what arrays to return."""
         return [
             x if i in self._axes and i != self.first_array else adopt(x, port.name)
-            for i, (x, port) in enumerate(zip(inputs, self._ports, strict=True))
+            for i, (x, port) in enumerate(zip(inputs, self.ports, strict=True))
         ]
 
     def elements(self, inputs: Sequence[Any]) -> Elements:
         return tuple(
             pair
             for place, axes in self._axes.items()
-            for pair in zip(axes, _integers(inputs[place], self._ports[place], len(axes)), strict=True)
+            for pair in zip(axes, _integers(inputs[place], self.ports[place], len(axes)), strict=True)
         )
 
     def with_shapes(self, array_shapes: list[Shape]) -> list[Shape]:
         """The shapes of all inputs."""
         shapes = list(array_shapes)
         for place in self.places:
-            shapes.insert(place, tuple(length or 0 for length in self._ports[place].shape))
+            shapes.insert(place, tuple(length or 0 for length in self.ports[place].shape))
         return shapes

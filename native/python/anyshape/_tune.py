@@ -26,7 +26,17 @@ from ._handles import (
     size_arguments,
     untuned_plan,
 )
-from ._library import Error, ProgressFunction, as_tune_options, c, c_string, call, text
+from ._library import (
+    ITEM_COUNT,
+    TOTAL_SIZE,
+    Error,
+    ProgressFunction,
+    as_tune_options,
+    c,
+    c_string,
+    call,
+    text,
+)
 
 _LOG_INTERVAL_S = 5
 
@@ -62,6 +72,13 @@ class _Display:
     def close(self) -> None:
         if self._line_is_open:
             print(file=sys.stderr)
+
+
+def _with_batches(ranges: Ranges, max_items: int | None, max_total_size: int | None) -> Ranges:
+    if max_total_size is not None and max_items is None and ITEM_COUNT not in ranges:
+        raise Error("invalid_argument", "max_items", "max_total_size bounds a batch, so it needs max_items")
+    limits = {ITEM_COUNT: max_items, TOTAL_SIZE: max_total_size}
+    return {**ranges, **{axis: (1, most) for axis, most in limits.items() if most is not None}}
 
 
 def _resumed(path: FilePath, network: Network, ranges: Ranges, buckets: Buckets) -> Plan:
@@ -106,6 +123,8 @@ def tune(
     *,
     device: object = "auto",
     precision: Precision | None = None,
+    max_items: int | None = None,
+    max_total_size: int | None = None,
     buckets: Buckets | None = None,
     reuse: Plan | FilePath | None = None,
     budget_s: float | None = None,
@@ -118,12 +137,15 @@ def tune(
 
     `output` is saved every few seconds and at the end. If it exists, it is widened to `ranges`, and only
     what it lacks is timed. `reuse` is a plan of another model, whose timings of the same layers are taken.
+    `max_items` makes it a plan for ragged batches of up to so many items. `max_total_size` then bounds the
+    sum of their sizes, and so the memory. An item's size is the product of its axes.
     `buckets` are rising upper bounds for an axis or a product: {"height*width": [4096, 65536]}.
     `shard` is (I, N): part I, from 0, of N. An exception from `progress`, or Ctrl-C, stops the tuning and
     is raised once `output` holds what was measured. The other options are those of as_tune_options.
     """
     if budget_s is not None and not 0 < budget_s < math.inf:
         raise Error("invalid_argument", "budget_s", f"budget_s is {budget_s}; it must be above 0, or None")
+    ranges = _with_batches(ranges, max_items, max_total_size)
     network = as_network(model, precision)
     plan = untuned_plan(network, ranges, buckets or {})
     if output is not None and os.path.exists(output):

@@ -2,23 +2,17 @@
  */
 #include "native/runtime/session/batch.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/hash.h"
 #include "core/network/ragged.h"
 #include "core/network/variants.h"
+#include "native/api/ports.h"
 #include "native/runtime/ragged_form.h"
 
 as_status as_blame_item(const as_queued_item *item, as_status status, as_error *error) {
-    if (status == AS_OK || !error || item->number == AS_NONE) {
-        return status;
-    }
-    as_error cause = *error;
-    char path[sizeof cause.path];
-    snprintf(path, sizeof path, "/items/%d", item->number);
-    return as_fail(error, status, path, "item %d: %s", item->number, cause.message);
+    return as_name_item(item->number, status, error);
 }
 
 void as_item_queue_release(as_item_queue *queue) {
