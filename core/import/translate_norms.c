@@ -225,8 +225,10 @@ static as_value *group_norm(const as_translation *t, as_value *x, int64_t group)
     as_value *mean = as_ir_reduce(ir, x, NULL, reduction);
     reduction.mode = AS_REDUCE_VARIANCE;
     as_value *factor = inverse_deviation(t, as_ir_reduce(ir, x, mean, reduction));
+    /* The scale joins the statistics, which leaves the last layer a side for a residual. */
+    factor = apply_parameter(t, factor, 1, group);
     as_value *out = as_ir_binary(ir, AS_EW_MUL, as_ir_binary(ir, AS_EW_SUB, x, mean), factor);
-    return apply_parameter(t, apply_parameter(t, out, 1, group), 2, group);
+    return apply_parameter(t, out, 2, group);
 }
 
 /* PyTorch writes a group norm as an instance norm of batch by groups by the rest, between two Reshapes. */

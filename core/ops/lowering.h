@@ -56,6 +56,12 @@ as_plane as_next_plane(unsigned *axis_bits, const as_size *lengths);
 /* Sets the step's operand, result and common sizes, and adds it. It keeps the layout that x has. */
 as_view as_add_plane_step(as_ir *ir, as_ir_step *step, as_view x, as_plane changed, const as_value *result);
 
+/* reduce.c */
+
+/* Gives the step its operands, results and sizes from a node whose attributes are an as_reduction, and adds
+ * it. */
+void as_add_reduction_step(as_ir *ir, const as_ir_node *node, as_ir_step step);
+
 /* resize.c */
 
 struct as_resampling;

@@ -148,6 +148,12 @@ extern const as_op as_reduce_op;
 /* `center` is a variance's, shaped as the result, or NULL. */
 as_value *as_ir_reduce(as_ir *ir, as_value *x, as_value *center, as_reduction reduction);
 
+/* moments.c: a variance about the mean, and that mean. */
+typedef struct as_moments {
+    as_value *variance, *mean;
+} as_moments;
+as_moments as_ir_moments(as_ir *ir, as_value *x, as_reduction variance);
+
 /* gather.c and scatter.c */
 typedef enum as_index_form {
     AS_BY_SLICES,   /* as ONNX's Gather */

@@ -160,9 +160,8 @@ static bool fold(as_ir *ir, const as_ir_node *node) {
     return true;
 }
 
-static void lower(as_ir *ir, const as_ir_node *node) {
+void as_add_reduction_step(as_ir *ir, const as_ir_node *node, as_ir_step step) {
     const as_reduction *reduction = node->attributes;
-    as_value *out = node->outputs[0];
     as_view x = as_view_in_memory(ir, node->inputs[0]);
     as_axis_run run = reduction->group > 1 ? (as_axis_run){as_channels_last(x.rank), 1, x.rank - 1}
                                            : as_find_run(ir, &x, (unsigned)reduction->axis_bits, false);
@@ -170,18 +169,27 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     if (node->input_count > 1) {
         operands[1] = as_permute(as_operand_in(ir, node->inputs[1]->view, run.order), run.order);
     }
-    out->view = as_new_temporary(ir, out->stored, &out->shape, run.order);
-    as_ir_step step = {as_dtype_is_float(out->dtype) ? &reduce_step : &integer_reduce_step,
-                       operands,
-                       &out->view,
-                       node->input_count,
-                       1,
-                       .attributes = {reduction->mode, reduction->group}};
+    as_view results[2];
+    for (int32_t i = 0; i < node->output_count; i++) {
+        as_value *out = node->outputs[i];
+        results[i] = out->view = as_new_temporary(ir, out->stored, &out->shape, run.order);
+    }
+    step.operands = operands;
+    step.operand_count = node->input_count;
+    step.results = results;
+    step.result_count = node->output_count;
     step.sizes[AS_REDUCE_OUTER] = as_product_of(&ir->sizes, &operands[0].shape, 0, run.first);
     step.sizes[AS_REDUCE_LENGTH] = as_product_of(&ir->sizes, &operands[0].shape, run.first, run.end);
     step.sizes[AS_REDUCE_INNER] = step.channels =
         as_product_of(&ir->sizes, &operands[0].shape, run.end, x.rank);
     as_add_step(ir, &step);
+}
+
+static void lower(as_ir *ir, const as_ir_node *node) {
+    const as_reduction *reduction = node->attributes;
+    const as_step_kind *kind =
+        as_dtype_is_float(node->outputs[0]->dtype) ? &reduce_step : &integer_reduce_step;
+    as_add_reduction_step(ir, node, (as_ir_step){kind, .attributes = {reduction->mode, reduction->group}});
 }
 
 static const char *const mode_names[] = {"mean",        "sum",     "max", "variance",

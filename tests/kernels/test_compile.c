@@ -68,7 +68,7 @@ static as_network *other_operators(void) {
         const as_attribute *attribute;
     } nodes[] = {
         {"MaxPool", {"x"}, 1, &window},
-        {"GlobalAveragePool", {"x"}, 1},
+        {"GlobalMaxPool", {"x"}, 1},
         {"Softmax", {"x"}, 1},
         {"MatMul", {"x", "x"}, 2},
         {"Pad", {"x", "pads"}, 2, &reflect},

@@ -135,6 +135,10 @@ TEST(planes) {
          F32, IMAGE_SIZES, true},
         {"input x n,3,h,w; y = AveragePool x kernel_shape=7,9 pads=3,4,3,4 count_include_pad=1; output y",
          F32, IMAGE_SIZES, true},
+        {"input x n,1,h,w; p = AveragePool x kernel_shape=2,2 strides=2,2; y = Relu p; output y",
+         F16,
+         {{9, 27, 30}, {1, 2, 2}},
+         false},
         {IMAGE(4, "r = Pad x 0,0,2,5,0,0,1,0 mode=reflect"), F32, IMAGE_SIZES, false},
         {IMAGE(8, "r = Pad x 0,0,2,-1,0,0,1,3 #-1.5"), F16, IMAGE_SIZES, true},
         {IMAGE(8, "a = Pad x 0,0,4,0,0,0,0,1 mode=wrap; r = Pad a 0,0,1,0,0,0,0,2 mode=edge"), F16,
@@ -204,7 +208,15 @@ TEST(reductions) {
          F16,
          {{1, 41, 29}, {3, 1, 2}, {0, 4, 4}},
          false},
-        {IMAGE(80, "r = GroupNormalization x ~80 ~80 num_groups=2"), F16, IMAGE_SIZES, true},
+        {IMAGE(80, "r = GroupNormalization x ~80 ~80 num_groups=8"), F16, IMAGE_SIZES, false},
+        {IMAGE(24, "r = InstanceNormalization x ~24 ~24"), F16, {{2, 41, 29}, {3, 1, 2}}, false},
+        {IMAGE(1000, "r = GroupNormalization x ~1000 ~1000 num_groups=1"), F16, IMAGE_SIZES, true},
+        /* A mean that is far from 0, which a sum of squares would not survive. */
+        {"input x n,h,w; a = Add x #1000.0; m = ReduceMean a 1; d = Sub a m; s = Mul d d; y = ReduceMean s "
+         "1; output y",
+         F32,
+         {{2, 700, 37}, {1, 1, 1}},
+         false},
         {IMAGE(6, "r = GroupNormalization x ~6 ~6 num_groups=2"), F32, IMAGE_SIZES, true},
         {"input x n,h,w; y = ReduceMax x 2; output y", F32, {{2, 3, 1500}}, true},
         {"input x n,h,w; y = ReduceSum x 1; output y", F32, {{2, 70, 45}}, true},
@@ -326,6 +338,12 @@ TEST(products) {
          {{33, 5, 130}},
          true},
         {"input a m,k; input b n,k; t = Transpose b; y = MatMul a t; output y", F16, {{70, 45, 67}}, false},
+        /* Rows of the result that allow vectors of 8, 2 and 1, and lines of the factors that are aligned and
+           not. */
+        {"input a 2,m,k; input b 2,k,n; input c 2,m,n; p = MatMul a b; y = Add p c; output y",
+         F16,
+         {{130, 168, 136}, {5, 33, 130}, {129, 8, 3}},
+         false},
         {"input x n,264; y = Gemm x ~264,10 ~10; output y", F16, {{1}, {3}}, false},
         {"input x n,7; y = Gemm x ~7,5; output y", F32, {{2}}, true},
     };

@@ -95,7 +95,7 @@ TEST(layers_are_few) {
         {"a = Relu x; r = Concat a x axis=1", "Relu+Concat/0 Concat/0"},
         {"s = Shape x; g = Reshape x 0,2,-1; i = InstanceNormalization g 1.0,1.0 0.0,0.0; b = Reshape i s; r "
          "= Mul b ~8,1,1",
-         "InstanceNormalization/0 InstanceNormalization/0 InstanceNormalization+Mul/3"},
+         "InstanceNormalization/0 InstanceNormalization+Mul/3"},
         {"w = Concat x x axis=1; a,b = Split w axis=1 num_outputs=2; t = Tanh a; s = Sigmoid b; r = Mul t s",
          "Concat/0 Concat/0 Tanh+Sigmoid+Mul/1"},
         {"a = Conv x ~8,8,1,1; t = Tanh x; r = Add a t", "Conv+Tanh+Add/1"},

@@ -5,6 +5,7 @@
 #include "core/ops/grid_sample.h"
 #include "core/ops/map.h"
 #include "core/ops/matmul.h"
+#include "core/ops/moments.h"
 #include "core/ops/normalize.h"
 #include "core/ops/pad.h"
 #include "core/ops/pool.h"
@@ -22,9 +23,16 @@ static int64_t plane_tiles(const as_problem *problem) {
     return sizes[AS_PLANE_Q] > 0 && sizes[AS_PLANE_INNER] > 0 ? sizes[AS_PLANE_OUTER] * sizes[AS_PLANE_P] : 0;
 }
 
+static int64_t group_tiles(const int64_t *sizes, int64_t group) {
+    return sizes[AS_LINE_OUTER] * as_ceil_div(sizes[AS_LINE_INNER], as_cpu_reduce_run(group));
+}
+
 static int64_t reduce_tiles(const as_problem *problem) {
-    const int64_t *sizes = problem->sizes;
-    return sizes[AS_REDUCE_OUTER] * as_ceil_div(sizes[AS_REDUCE_INNER], as_cpu_reduce_run(problem->layer));
+    return group_tiles(problem->sizes, problem->layer->attributes[AS_REDUCE_GROUP]);
+}
+
+static int64_t moments_tiles(const as_problem *problem) {
+    return group_tiles(problem->sizes, problem->layer->attributes[AS_MOMENTS_GROUP]);
 }
 
 static int64_t line_tiles(const as_problem *problem) {
@@ -55,6 +63,7 @@ static int64_t matmul_tiles(const as_problem *problem) {
     ROW(as_grid_sample_layer, "grid_sample", plane_tiles, AS_PLANE_P)                                        \
     ROW(as_reduce_layer, "reduce", reduce_tiles, AS_REDUCE_INNER + 1)                                        \
     ROW(as_integer_reduce_layer, "integer_reduce", reduce_tiles, AS_REDUCE_INNER + 1)                        \
+    ROW(as_moments_layer, "moments", moments_tiles, AS_LINE_INNER + 1)                                       \
     ROW(as_cumsum_layer, "cumsum", line_tiles, AS_LINE_INNER + 1)                                            \
     ROW(as_arg_extreme_layer, "arg_extreme", line_tiles, AS_LINE_INNER + 1)                                  \
     ROW(as_random_layer, "random_numbers", random_tiles, AS_RANDOM_LENGTH + 1)                               \

@@ -7,8 +7,8 @@
 
 /*
  * A tile of a map is AS_CPU_RUN results in the order of its loops. One of pad, pool and resize is a row of
- * the output, and of normalize a row. One of reduce and matmul is a run along the last dimension of the
- * output.
+ * the output, and of normalize a row. One of reduce, moments and matmul is a run along the last dimension of
+ * the output.
  */
 enum {
     AS_CPU_RUN = 256,
@@ -16,8 +16,7 @@ enum {
 };
 
 /* The channels in a tile of a reduction: whole groups, and at least one. */
-static inline int64_t as_cpu_reduce_run(const as_layer *layer) {
-    int64_t group = layer->attributes[AS_REDUCE_GROUP];
+static inline int64_t as_cpu_reduce_run(int64_t group) {
     return as_max(AS_CPU_REDUCE_RUN / group, 1) * group;
 }
 

@@ -6,6 +6,10 @@
 enum {
     MATMUL_WARPS = 8,
     MATMUL_TILE = 64,
+    WIDE_TILE = 128,
+    WIDE_STAGES = 4,
+    WIDE_SHARED_BYTES =
+        WIDE_STAGES * 2 * WIDE_TILE * 40 * 2, /* slabs of 32 terms, with a gap after each line */
     VECTOR_WARPS = 4,
     MAX_VECTOR_CHANNELS = 2048
 };
@@ -16,23 +20,30 @@ static void matmul_variants(const as_layer *layer, const as_target *target, as_v
     as_variants_add(out, (as_variant){.num_warps = MATMUL_WARPS, .values = {16}});
 }
 
+static bool has_halves(const as_layer *layer) {
+    as_dtype dtype = layer->dtypes[AS_OPERAND_A];
+    return dtype != AS_F32 && layer->dtypes[AS_OPERAND_B] == dtype;
+}
+
 static void mma_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    as_dtype dtype = layer->dtypes[AS_OPERAND_A];
-    if (dtype != AS_F32 && layer->dtypes[AS_OPERAND_B] == dtype) {
+    if (has_halves(layer)) {
         as_variants_add(out, (as_variant){.num_warps = MATMUL_WARPS, .values = {32}});
     }
+}
+
+static int64_t count_tiles(const int64_t *sizes, int64_t side) {
+    const int64_t counts[] = {as_size_product(sizes, 0, AS_MATMUL_BATCH_RANK),
+                              as_ceil_div(sizes[AS_MATMUL_M], side), as_ceil_div(sizes[AS_MATMUL_N], side)};
+    return as_size_product(counts, 0, 3);
 }
 
 static void matmul_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                           as_recipe *out) {
     (void)policy;
-    const int64_t *sizes = problem->sizes;
-    const int64_t counts[] = {as_size_product(sizes, 0, AS_MATMUL_BATCH_RANK),
-                              as_ceil_div(sizes[AS_MATMUL_M], MATMUL_TILE),
-                              as_ceil_div(sizes[AS_MATMUL_N], MATMUL_TILE)};
-    out->steps[out->step_count++] = (as_step){
-        .entry = variant->family->name, .tiles = as_size_product(counts, 0, 3), .threads = 32 * MATMUL_WARPS};
+    out->steps[out->step_count++] = (as_step){.entry = variant->family->name,
+                                              .tiles = count_tiles(problem->sizes, MATMUL_TILE),
+                                              .threads = 32 * MATMUL_WARPS};
 }
 
 static double matmul_estimate_us(const as_problem *problem, const as_variant *variant,
@@ -63,6 +74,52 @@ const as_family as_family_matmul_mma = {
     .variants = mma_variants,
     .recipe = matmul_recipe,
     .estimate_us = matmul_estimate_us,
+};
+
+/* Whether the factor, whose sizes start here, has a stride of 1 along one of its matrices' axes. */
+static bool has_packed_lines(const as_layer *layer, int first) {
+    return layer->fixed[first + AS_STRIDED_SIZES - 2] == 1 || layer->fixed[first + AS_STRIDED_SIZES - 1] == 1;
+}
+
+static void wide_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    if (has_halves(layer) && has_packed_lines(layer, AS_MATMUL_A) && has_packed_lines(layer, AS_MATMUL_B) &&
+        target->shared_bytes >= WIDE_SHARED_BYTES) {
+        as_variants_add(out,
+                        (as_variant){.num_warps = MATMUL_WARPS, .num_stages = WIDE_STAGES, .values = {32}});
+    }
+}
+
+static void wide_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                        as_recipe *out) {
+    (void)policy;
+    out->steps[out->step_count++] = (as_step){.entry = variant->family->name,
+                                              .tiles = count_tiles(problem->sizes, WIDE_TILE),
+                                              .threads = 32 * MATMUL_WARPS,
+                                              .shared_bytes = WIDE_SHARED_BYTES};
+    out->needs.alignment_bytes = 16;
+}
+
+static double wide_estimate_us(const as_problem *problem, const as_variant *variant,
+                               const as_policy *policy) {
+    (void)variant;
+    (void)policy;
+    const double slowdown = 3; /* mma.sync, with one block's stores beside another's products */
+    const double tile_latency_us = 1.5;
+    int64_t tiles = count_tiles(problem->sizes, WIDE_TILE);
+    double results = (double)tiles * WIDE_TILE * WIDE_TILE;
+    double flops = 2 * results * (double)problem->sizes[AS_MATMUL_K];
+    return tile_latency_us +
+           as_roofline_us(problem->target, AS_PRECISION_F16, 2 * results, slowdown * flops, tiles, 2);
+}
+
+const as_family as_family_matmul_wide = {
+    .name = "matmul_wide",
+    .kinds = {&as_matmul_layer},
+    .device = AS_DEVICE_CUDA,
+    .parameters = {"DEPTH"},
+    .variants = wide_variants,
+    .recipe = wide_recipe,
+    .estimate_us = wide_estimate_us,
 };
 
 static void vector_variants(const as_layer *layer, const as_target *target, as_variants *out) {

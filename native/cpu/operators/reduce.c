@@ -94,7 +94,7 @@ static void reduce_tile(const as_cpu_call *call, int64_t outer, int64_t channel,
 void as_cpu_reduce(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
     (void)scratch;
     int64_t inner = call->sizes[AS_REDUCE_INNER];
-    int64_t run = as_cpu_reduce_run(call->layer);
+    int64_t run = as_cpu_reduce_run(call->layer->attributes[AS_REDUCE_GROUP]);
     for (int64_t tile = first; tile < end; tile++) {
         int64_t channel = tile % as_ceil_div(inner, run) * run;
         reduce_tile(call, tile / as_ceil_div(inner, run), channel, as_min(run, inner - channel));

@@ -2,33 +2,20 @@
 // DEPTH steps of the sum, and fetches each slab into registers while it multiplies the one before.
 #pragma once
 
-#include "epilogue.cuh"
+#include "matmul_tiles.cuh"
 
 constexpr int THREADS = 256;
 constexpr int TILE = 64;
 constexpr int ITEMS = TILE * DEPTH / THREADS;
 static_assert(THREADS == 32 * NUM_WARPS);
 
-// A factor whose sizes start at FIRST. ACROSS and ALONG are its axes that make the result and the sum.
-// Neighbouring threads fetch neighbours in memory, whichever of the two that means.
-template <typename T, int FIRST, int ACROSS, int ALONG>
-struct Factor {
-    static constexpr bool PACKED_ALONG =
-        (FIXED_SIZES >> (FIRST + 1 + ALONG) & 1) && fixed_size(FIRST + 1 + ALONG) == 1;
-    const T *corner;
-    i64 across, along;
-    int width;
-    T held[ITEMS];
+// Neighbouring threads fetch neighbours in memory, whichever of the two axes that means.
+template <typename Lines>
+struct Factor : Lines {
+    using Lines::across, Lines::along, Lines::corner, Lines::PACKED_ALONG, Lines::width;
+    typename Lines::Type held[ITEMS];
 
-    DEVICE Factor(const Arguments &arguments, const T *data, i64 batch, i64 start, i64 length)
-        : across(arguments.size(FIRST + 1 + ACROSS)), along(arguments.size(FIRST + 1 + ALONG)),
-          width(static_cast<int>(lesser(length - start, TILE))) {
-        corner = data + arguments.size(FIRST) + start * across;
-#pragma unroll
-        for (int d = 3; d >= 0; d--) {
-            corner += batch % arguments.size(d) * arguments.size(FIRST + 1 + d);
-            batch /= arguments.size(d);
-        }
+    DEVICE explicit Factor(const Lines &lines) : Lines(lines) {
     }
 
     DEVICE static int index_across(int item) {
@@ -41,10 +28,10 @@ struct Factor {
 
     DEVICE void fetch(i64 first, i64 k) {
         const int depth = static_cast<int>(lesser(k - first, DEPTH));
-        const T *slab = corner + first * along;
+        const auto *slab = corner + first * along;
 #pragma unroll
         for (int item = 0; item < ITEMS; item++) {
-            held[item] = T{};
+            held[item] = typename Lines::Type{};
             if (index_across(item) < width && index_along(item) < depth) {
                 held[item] = slab[index_across(item) * across + index_along(item) * along];
             }
@@ -52,28 +39,21 @@ struct Factor {
     }
 };
 
-using FactorA = Factor<TypeA, SIZE_A_OFFSET, 4, 5>;
-using FactorB = Factor<TypeB, SIZE_B_OFFSET, 5, 4>;
+using FactorA = Factor<LinesOfA>;
+using FactorB = Factor<LinesOfB>;
 
 // Sums holds a thread's 4 by 4 values, of which the i-th is at row(i) and column(i) of the tile. Its put()
 // stores a fetched slab in shared memory, and its add() multiplies the two that are there.
 template <typename Sums>
 DEVICE void multiply_tiles(const Arguments &arguments, typename Sums::Shared &shared) {
     const Epilogue epilogue(arguments);
-    const i64 m = arguments.size(SIZE_M);
-    const i64 n = arguments.size(SIZE_N);
-    const i64 k = arguments.size(SIZE_K);
-    const i64 down = ceil_div(m, TILE);
-    const i64 across = ceil_div(n, TILE);
-    const i64 tiles =
-        arguments.size(0) * arguments.size(1) * arguments.size(2) * arguments.size(3) * down * across;
+    const Product<TILE> product(arguments);
+    const i64 k = product.k;
     begin_layer();
-    for (i64 tile = arguments.block; tile < tiles; tile += arguments.blocks) {
-        const i64 batch = tile / across / down;
-        const i64 top = tile / across % down * TILE;
-        const i64 left = tile % across * TILE;
-        FactorA a(arguments, arguments.a(), batch, top, m);
-        FactorB b(arguments, arguments.b(), batch, left, n);
+    for (i64 index = arguments.block; index < product.tiles; index += arguments.blocks) {
+        const Tile tile = product.tile(arguments, index);
+        FactorA a(tile.a);
+        FactorB b(tile.b);
         Sums sums = {};
         a.fetch(0, k);
         b.fetch(0, k);
@@ -91,8 +71,8 @@ DEVICE void multiply_tiles(const Arguments &arguments, typename Sums::Shared &sh
             const int row = Sums::row(i);
             const int column = Sums::column(i);
             if (row < a.width && column < b.width) {
-                epilogue.finish_one(sums.values[i / 4][i % 4], (batch * m + top + row) * n + left + column,
-                                    static_cast<int>(left + column));
+                epilogue.finish_one(sums.values[i / 4][i % 4], tile.offset + row * product.n + column,
+                                    static_cast<int>(tile.left + column));
             }
         }
     }

@@ -1,6 +1,8 @@
 // What pad, pool and resize share: a thread makes COUNT neighbours along the inner dimension of one pixel.
+// Where those are few bytes, it does so for ITEMS pixels, and starts all their loads before its first store.
 #pragma once
 
+#include "divider.cuh"
 #include "epilogue.cuh"
 #include "index_type.cuh"
 
@@ -26,6 +28,20 @@ struct Plane {
     }
 };
 
+// Divides by a size. A Divider pays only if it is used several times.
+struct Quotient {
+    Unsigned divisor;
+    Divider divider;
+
+    DEVICE explicit Quotient(Unsigned size) : divisor(size), divider(ITEMS > 1 ? static_cast<int>(size) : 1) {
+    }
+
+    DEVICE Unsigned operator()(Unsigned value) const {
+        static_assert(NARROW || ITEMS == 1);
+        return ITEMS > 1 ? divider.quotient(static_cast<u32>(value)) : value / divisor;
+    }
+};
+
 // Calls compute(plane, row, column, values) for each pixel of the output, and stores the values.
 template <typename Compute>
 DEVICE void for_each_pixel(const Arguments &arguments, Compute compute) {
@@ -38,18 +54,31 @@ DEVICE void for_each_pixel(const Arguments &arguments, Compute compute) {
     const Unsigned q = arguments.size(SIZE_Q);
     const Unsigned pixel_runs = inner / COUNT;
     const Unsigned runs = static_cast<Unsigned>(arguments.size(SIZE_OUTER)) * p * q * pixel_runs;
+    const Quotient by_width(q), by_height(p);
     begin_layer();
-    for (u64 wide = u64{arguments.block} * THREADS + threadIdx.x; wide < runs;
-         wide += u64{arguments.blocks} * THREADS) {
-        const Unsigned run = static_cast<Unsigned>(wide);
-        const Unsigned pixel = run / pixel_runs;
-        const Index channel = (run - pixel * pixel_runs) * COUNT;
-        const Unsigned line = pixel / q;
-        const Unsigned image = line / p;
-        Plane plane = first;
-        plane.origin += static_cast<Index>(image) * first.h * first.w * first.pitch + channel;
-        float values[COUNT];
-        compute(plane, static_cast<Index>(line - image * p), static_cast<Index>(pixel - line * q), values);
-        epilogue.finish<true>(values, static_cast<i64>(run) * COUNT, static_cast<int>(channel));
+    for (u64 wide = u64{arguments.block} * (THREADS * ITEMS) + threadIdx.x; wide < runs;
+         wide += u64{arguments.blocks} * (THREADS * ITEMS)) {
+        float values[ITEMS][COUNT];
+#pragma unroll
+        for (int item = 0; item < ITEMS; item++) {
+            const Unsigned run =
+                static_cast<Unsigned>(wide) + (wide + item * THREADS < runs ? item * THREADS : 0);
+            const Unsigned pixel = run / pixel_runs;
+            const Index channel = (run - pixel * pixel_runs) * COUNT;
+            const Unsigned line = by_width(pixel);
+            const Unsigned image = by_height(line);
+            Plane plane = first;
+            plane.origin += static_cast<Index>(image) * first.h * first.w * first.pitch + channel;
+            compute(plane, static_cast<Index>(line - image * p), static_cast<Index>(pixel - line * q),
+                    values[item]);
+        }
+#pragma unroll
+        for (int item = 0; item < ITEMS; item++) {
+            const Unsigned run = static_cast<Unsigned>(wide) + item * THREADS;
+            if (run < runs) {
+                epilogue.finish<true>(values[item], static_cast<i64>(run) * COUNT,
+                                      static_cast<int>(run % pixel_runs * COUNT));
+            }
+        }
     }
 }

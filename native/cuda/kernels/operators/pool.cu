@@ -48,7 +48,7 @@ KERNEL(THREADS) pool(const Launch launch) {
             constexpr int PADDED = MODE == MEAN_WITH_PADDING;
             const int taps = count_taps<R, DILATION_H>(y, -top * PADDED, plane.h + bottom * PADDED) *
                              count_taps<S, DILATION_W>(x, -left * PADDED, plane.w + right * PADDED);
-            const float share = 1.0f / static_cast<float>(greater(taps, 1));
+            const float share = taps == R * S ? 1.0f / (R * S) : 1.0f / static_cast<float>(greater(taps, 1));
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
                 values[i] *= share;
