@@ -35,12 +35,6 @@ static inline int64_t as_item_count(const as_network *network, const int64_t *va
  */
 uint32_t as_item_size_axes(const as_network *ragged);
 
-/* Whether there is room for the two axes, and their names are free. */
-bool as_network_can_be_ragged(const as_network *network);
-
-/* Makes the ragged form of each variant. It points to the network's names and weights. */
-as_status as_network_make_ragged(const as_network *network, as_network **out, as_error *error);
-
 /* For as_network_finish: finds the expression `item_count`. */
 as_status as_network_finish_ragged(as_network *network, as_error *error);
 

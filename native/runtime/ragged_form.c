@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "core/network/ragged.h"
+#include "core/network/ragged_form.h"
 #include "native/system/lock.h"
 
 /* Guards every network's `ragged`. */

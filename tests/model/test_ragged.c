@@ -5,7 +5,7 @@
 
 #include "core/base/dtype.h"
 #include "core/base/error.h"
-#include "core/network/ragged.h"
+#include "core/network/ragged_form.h"
 #include "core/plan/plan.h"
 #include "tests/model/batch.h"
 #include "tests/model/sketch.h"

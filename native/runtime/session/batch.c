@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/base/hash.h"
-#include "core/network/ragged.h"
+#include "core/network/ragged_form.h"
 #include "core/network/variants.h"
 #include "native/api/ports.h"
 #include "native/runtime/ragged_form.h"
