@@ -68,7 +68,7 @@ int32_t as_conditions_met(const as_network *network, const int64_t *axes, int64_
             return met;
         }
     }
-    for (int32_t i = 0; i < network->distinct_shape_count; i++, met++) {
+    for (int32_t i = 0; i < network->checked_shape_count; i++, met++) {
         if (check_tensor(&network->tensors[network->distinct_shapes[i]], values, error) != AS_OK) {
             return met;
         }
@@ -104,7 +104,7 @@ as_status as_check_stage(const as_network *network, int32_t stage, const int64_t
             AS_TRY(check_rule(rule, values, error));
         }
     }
-    for (int32_t i = 0; i < network->distinct_shape_count; i++) { /* a length that is not known yet is 0 */
+    for (int32_t i = 0; i < network->checked_shape_count; i++) { /* a length that is not known yet is 0 */
         AS_TRY(check_tensor(&network->tensors[network->distinct_shapes[i]], values, error));
     }
     return AS_OK;

@@ -148,6 +148,27 @@ static void find_distinct_shapes(as_network *network, const uint64_t *expr_hashe
     }
 }
 
+/* Finishing has refused those that are fixed and too large. */
+static bool is_always_valid(const as_network *network, const as_tensor *tensor) {
+    bool is_valid = true;
+    for (int32_t d = 0; is_valid && d < tensor->rank; d++) {
+        int64_t length;
+        is_valid = as_expr_is_constant(&network->exprs, tensor->dims[d], &length) && length > 0;
+    }
+    return is_valid;
+}
+
+static void put_checked_shapes_first(as_network *network) {
+    int32_t *shapes = network->distinct_shapes;
+    for (int32_t i = 0; i < network->distinct_shape_count; i++) {
+        int32_t tensor = shapes[i];
+        if (!is_always_valid(network, &network->tensors[tensor])) {
+            shapes[i] = shapes[network->checked_shape_count];
+            shapes[network->checked_shape_count++] = tensor;
+        }
+    }
+}
+
 static void hash_rules(as_network *network, const uint64_t *expr_hashes) {
     for (int32_t i = 0; i < network->rule_count; i++) {
         const as_rule *rule = &network->rules[i];
@@ -173,6 +194,7 @@ as_status as_network_identify(as_network *network, as_error *error) {
         hash_rules(network, expr_hashes);
         find_twins(network, expr_hashes, order);
         find_distinct_shapes(network, expr_hashes, order);
+        put_checked_shapes_first(network);
     }
     as_arena_release(&scratch);
     return allocated ? AS_OK : as_fail_memory(error);

@@ -208,9 +208,10 @@ typedef struct as_network {
     as_expr item_count;        /* in a ragged network: that axis */
     int32_t *inputs, *outputs; /* tensors of those kinds, in order */
     int32_t input_count, output_count;
-    int32_t *distinct_shapes; /* one tensor for each shape and type: those that a call must check */
+    int32_t *distinct_shapes; /* one tensor for each shape and type */
     int32_t distinct_shape_count;
-    uint8_t *expr_stages; /* by expression: the first stage that knows it */
+    int32_t checked_shape_count; /* a call must check the first so many; the others are fixed and valid */
+    uint8_t *expr_stages;        /* by expression: the first stage that knows it */
     /*
      * Kernels read the sizes and the caller's pointers from a table on the device, so a call updates only
      * the graph node that writes the table. Otherwise they are arguments, and a call updates every node.

@@ -29,7 +29,7 @@ typedef struct launch {
     emulated_dim grid, block;
     unsigned dynamic_shared_bytes;
     bool overlaps;
-    _Alignas(128) unsigned char argument[4096];
+    _Alignas(128) unsigned char argument[32764];
 } launch;
 
 typedef struct pending_copy {

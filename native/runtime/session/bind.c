@@ -1,5 +1,6 @@
 /* Turning a schedule's nodes into launches: their kernels, their weights and their arguments. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/dispatch/grid.h"
 #include "native/runtime/session/session.h"
@@ -142,6 +143,13 @@ void as_session_fill_table(as_session *session) {
     }
 }
 
+/* A multiprocessor reads an argument's words one at a time, so a long table is spread over several. */
+static as_launch table_launch(const as_session *session) {
+    uint32_t grid = (uint32_t)as_ceil_div(session->table_bytes, AS_UTILITY_THREADS * sizeof(uint64_t));
+    return (as_launch){session->table_writer, grid, AS_UTILITY_THREADS, 0, session->table,
+                       session->table_bytes,  false};
+}
+
 as_status as_session_send_table(as_session *session, as_stream stream, as_error *error) {
     const as_item_queue *queue = &session->first->queue;
     if (!session->network->is_ragged) {
@@ -149,8 +157,16 @@ as_status as_session_send_table(as_session *session, as_stream stream, as_error 
         return AS_OK;
     }
     char *table = session->arena + session->dispatch->placement.offsets[as_table_slot(session->network)];
-    return session->device->ops->copy(session->device, table, queue->table, queue->table_bytes,
-                                      AS_COPY_TO_DEVICE, stream, error);
+    as_device *device = session->device;
+    if (sizeof *session->table + queue->table_bytes > session->table_bytes) {
+        return device->ops->copy(device, table, queue->table, queue->table_bytes, AS_COPY_TO_DEVICE, stream,
+                                 error);
+    }
+    /* A launch takes the host less time than a copy from pageable memory. */
+    *session->table = (as_write_table){(uint64_t *)table, (int64_t)(queue->table_bytes / sizeof(uint64_t))};
+    memcpy(session->table + 1, queue->table, queue->table_bytes);
+    const as_launch launch = table_launch(session);
+    return device->ops->launch(device, &launch, stream, error);
 }
 
 /* A joined layer reads the row of sums, and one for each item starts from the first item's. */
@@ -235,7 +251,7 @@ as_launch as_session_launch(const as_session *session, const as_schedule *schedu
     const as_launch_node *scheduled = &schedule->nodes[node];
     as_kernel *kernel = session->bindings[schedule->id].kernels[node];
     if (scheduled->layer == AS_NONE) {
-        return (as_launch){kernel, 1, AS_UTILITY_THREADS, 0, session->table, session->table_bytes, false};
+        return table_launch(session);
     }
     const as_step *step = &schedule->layers[scheduled->layer].recipe.steps[scheduled->step];
     as_session_arguments(session, schedule, scheduled->layer, arguments);

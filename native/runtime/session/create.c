@@ -13,7 +13,8 @@
 
 enum {
     MAX_GRAPHS = 1 << 16,
-    SHORTEST_TABLE_WORDS = 32
+    SHORTEST_TABLE_WORDS = 32,
+    RAGGED_TABLE_WORDS = 2048 /* enough for a few dozen items */
 };
 
 /*
@@ -22,7 +23,7 @@ enum {
  */
 static as_status load_table_writer(as_session *session, as_error *error) {
     int32_t words = SHORTEST_TABLE_WORDS;
-    while (words < session->dispatch->table_words) {
+    while (words < (session->network->is_ragged ? RAGGED_TABLE_WORDS : session->dispatch->table_words)) {
         words = (int32_t)as_min(2 * words, AS_MAX_TABLE_WORDS);
     }
     session->table_bytes = (uint32_t)(sizeof(as_write_table) + sizeof(uint64_t) * (size_t)words);
@@ -117,7 +118,7 @@ static as_status set_up(as_session *session, const as_plan *plan, as_error *erro
     AS_TRY(as_session_open_cudnn(session, error));
     AS_TRY(as_session_replace_arena(session, &dispatch->placement, 0, session->stream, error));
     AS_TRY(acquire_weights(session, error));
-    if (as_first_layer_node(session->network) > 0) {
+    if (session->network->sizes_from_table) {
         AS_TRY(load_table_writer(session, error));
     }
     AS_TRY(as_session_bind(session, 0, dispatch->schedule_count, error));

@@ -100,6 +100,13 @@ static as_status run_halves(as_session *session, as_batch_item **items, int32_t 
     return AS_OK;
 }
 
+static int heaviest_first(const void *left, const void *right) {
+    const as_queued_item *a = *(const as_queued_item *const *)left;
+    const as_queued_item *b = *(const as_queued_item *const *)right;
+    return a->sizes.weight != b->sizes.weight ? (a->sizes.weight > b->sizes.weight ? -1 : 1)
+                                              : a->number - b->number;
+}
+
 /* The arena holds the items end to end, so when the list changes, it starts again from the first stage. */
 as_status as_session_run_ragged(as_session *session, as_batch_item **items, int32_t count, as_stream stream,
                                 as_error *error) {
@@ -110,6 +117,10 @@ as_status as_session_run_ragged(as_session *session, as_batch_item **items, int3
         as_route route;
         if (!as_batch_survey(session->dispatch, &batch)) {
             return run_halves(session, items, batch.count, stream, error);
+        }
+        if (batch.stage == 0) {
+            /* Blocks start in order, and a long item of a recurrence must not be the last to start. */
+            qsort((void *)items, (size_t)batch.count, sizeof(as_batch_item *), heaviest_first);
         }
         AS_TRY(is_last && network->data_axis_count > 0 ? take_late_outputs(&batch, error) : AS_OK);
         AS_TRY(as_session_launch_stage(session, batch.stage, NULL, &batch, stream, &route, error));

@@ -71,12 +71,11 @@ static void share_out(as_crowd *crowd) {
 
 as_status as_crowd_gather(as_lab *lab, const as_network *network, const as_layer *layer, const int64_t *axes,
                           int64_t *values, as_crowd *crowd, as_error *error) {
-    static const double parts[] = {0.6, 0.9, 0.5, 0.75, 1, 0.55, 0.8};
     size_t ends[AS_OPERAND_COUNT] = {0};
     crowd->rows[AS_TRIAL_SHARE] =
         1 + (uint64_t)values[network->tensors[layer->operands[AS_OPERAND_OUT]].elements];
     for (int32_t item = 1; item < crowd->count; item++) {
-        evaluate_smaller(network, axes, parts[(size_t)item % AS_COUNT(parts)], values);
+        evaluate_smaller(network, axes, 1 - 0.5 * item / crowd->count, values);
         row_of(crowd, item)[AS_TRIAL_SHARE] = place_item(network, layer, values, row_of(crowd, item), ends);
     }
     share_out(crowd);

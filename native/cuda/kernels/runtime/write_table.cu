@@ -10,7 +10,7 @@ struct WriteTable {
 };
 
 extern "C" __global__ void write_table(const __grid_constant__ WriteTable argument) {
-    for (int i = threadIdx.x; i < argument.count; i += blockDim.x) {
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < argument.count; i += gridDim.x * blockDim.x) {
         argument.table[i] = argument.words[i];
     }
 }
