@@ -49,8 +49,7 @@ static bool fold(as_ir *ir, const as_ir_node *node) {
     return true;
 }
 
-/* A map in floats counts with its indices, which may have 32 bits. A count of 1 by 1 from near 0 fits those.
- */
+/* A narrower count wraps only where it is stored. One of 1 by 1 from near 0 fits 32 bits, as indices do. */
 static bool counts_within_indices(as_ir *ir, const as_view *count) {
     as_size elements = as_element_count(&ir->sizes, &count->shape);
     bool fits = as_proves_at_most(&ir->sizes, count->offset, as_add(&ir->sizes, elements, 1)) &&
@@ -70,7 +69,7 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     }
     as_order order = as_joint_order(ir, &x->view, 1, as_wanted_order(out));
     as_operation operation = {.op = AS_EW_VALUE};
-    as_view from = as_dtype_is_float(out->dtype) && !counts_within_indices(ir, &x->view)
+    as_view from = as_dtype_is_float(out->dtype) && x->dtype != AS_I64 && !counts_within_indices(ir, &x->view)
                        ? as_view_in_memory(ir, x)
                        : x->view;
     if (out->dtype == AS_BOOL) {

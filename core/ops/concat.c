@@ -56,6 +56,19 @@ static bool fold(as_ir *ir, const as_ir_node *node) {
     return true;
 }
 
+/* The model's inputs would have to change their layout for a convolution anyway, so they do it on their way
+ * in. */
+static as_order order_for(const as_ir *ir, const as_ir_node *node, const as_view *parts) {
+    const as_value *out = node->outputs[0];
+    bool are_inputs = true;
+    for (int32_t i = 0; i < node->input_count; i++) {
+        are_inputs = are_inputs && parts[i].buffer->storage == AS_STORAGE_INPUT;
+    }
+    bool is_image = out->rank > 2 && out->roles[1] == AS_ROLE_CHANNEL && axis_of(node) != 1;
+    return are_inputs && is_image ? as_wanted_order(out)
+                                  : as_joint_order(ir, parts, node->input_count, as_wanted_order(out));
+}
+
 static void lower(as_ir *ir, const as_ir_node *node) {
     int32_t axis = axis_of(node);
     as_value *out = node->outputs[0];
@@ -63,8 +76,7 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     if (!parts) {
         return;
     }
-    out->view = as_new_temporary(ir, out->stored, &out->shape,
-                                 as_joint_order(ir, parts, node->input_count, as_wanted_order(out)));
+    out->view = as_new_temporary(ir, out->stored, &out->shape, order_for(ir, node, parts));
     as_size start = 0;
     for (int32_t i = 0; i < node->input_count && !as_failed(ir); i++) {
         as_view part = parts[i];

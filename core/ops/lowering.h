@@ -31,6 +31,19 @@ bool as_wrap_for(as_dtype dtype, as_operation *out);
 /* elementwise.c: a constant laid out in this order, but for what it repeats. Other views stay as they are. */
 as_view as_constant_in(as_ir *ir, as_view view, as_order order);
 
+/* A copy of runs of neighbours. `vector` always divides all but the rows. */
+typedef struct as_row_copy {
+    as_size rows, length, from, from_pitch, to, to_pitch;
+    int64_t vector;
+} as_row_copy;
+/* Whether a layer that is a copy is such a one. */
+bool as_copies_rows(as_ir *ir, const as_ir_step *copy, as_row_copy *out);
+
+/* join.c */
+
+/* The layer that does the work of those copies, which copy rows to one buffer. */
+as_ir_step *as_join_copies(as_ir *ir, as_ir_step *const *copies, int32_t count);
+
 /* conv.c */
 
 struct as_geometry;

@@ -136,8 +136,7 @@ static int64_t packed_width(const as_sizes *sizes, const as_view *view) {
     return width;
 }
 
-static void lay_out_loops(as_ir *ir, as_ir_step *step) {
-    const as_fusion *fusion = step->fusion;
+static loops loops_of(as_ir *ir, const as_fusion *fusion) {
     loops map = {.views = {fusion->a, fusion->out}, .count = AS_MAP_SIDE};
     for (int32_t i = 0; i < fusion->epilogue.side_count; i++) {
         map.views[map.count++] = fusion->sides[i];
@@ -149,6 +148,28 @@ static void lay_out_loops(as_ir *ir, as_ir_step *step) {
         }
     }
     merge_loops(ir, &map);
+    return map;
+}
+
+bool as_copies_rows(as_ir *ir, const as_ir_step *copy, as_row_copy *out) {
+    loops map = loops_of(ir, copy->fusion);
+    const as_view *from = &map.views[AS_MAP_A];
+    const as_view *to = &map.views[AS_MAP_OUT];
+    int32_t last = to->rank - 1;
+    bool has_runs = last >= 0 && from->strides[last] == 1 && to->strides[last] == 1;
+    bool has_rows = to->rank - has_runs == 1;
+    out->rows = has_rows ? to->dims[0] : 1;
+    out->length = has_runs ? to->dims[last] : 1;
+    out->from = from->offset;
+    out->from_pitch = has_rows ? from->strides[0] : 0;
+    out->to = to->offset;
+    out->to_pitch = has_rows ? to->strides[0] : 0;
+    out->vector = as_min(packed_width(&ir->sizes, from), packed_width(&ir->sizes, to));
+    return to->rank - has_runs <= 1;
+}
+
+static void lay_out_loops(as_ir *ir, as_ir_step *step) {
+    loops map = loops_of(ir, step->fusion);
     const as_view *out = &map.views[AS_MAP_OUT];
     int32_t unused = AS_MAX_RANK - out->rank;
     for (int32_t d = 0; d < AS_MAX_RANK; d++) {

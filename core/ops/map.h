@@ -1,7 +1,7 @@
 /*
  * map: out[i] = a[i] for each index i of six dimensions, where a, out and each side have their own offset and
- * strides, and out2 those of out. Without `a`, the value is the number of the element that would be read,
- * which must fit 32 bits. It computes in f32. `a` and the sides may have any type. A result is a float, a
+ * strides, and out2 those of out. Without `a`, the value is the number of the element that would be read.
+ * It computes in f32. `a` and the sides may have any type. A result is a float, a
  * bool (value != 0), or an i8 or u8, for which the epilogue must give a whole number in range.
  *
  * integer_map: the same, with the epilogue and the element's number in 64-bit two's-complement integers. A

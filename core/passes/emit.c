@@ -160,9 +160,9 @@ static as_status set_operands(emitter *state, const as_ir_step *step, as_layer *
     return find_tensor(state, fusion->out2, &layer->operands[AS_OPERAND_OUT2]);
 }
 
-/* A map has its slices in its strides instead. */
+/* A map or a join has its slices in its strides instead. */
 static void set_slices(const as_ir_step *step, as_layer *layer) {
-    for (int slot = 0; slot < AS_OPERAND_EXTRA && !step->kind->is_map; slot++) {
+    for (int slot = 0; slot < AS_OPERAND_EXTRA && step->kind->slice_length; slot++) {
         const as_ir_buffer *buffer = as_fused_buffer(step, (as_operand)slot);
         layer->slices[slot] = buffer ? buffer->slice : (as_slice){0};
     }

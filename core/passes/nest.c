@@ -10,70 +10,33 @@
  *
  * Each element is still written once, so the layers keep their order.
  */
-#include "core/ir/steps.h"
 #include "core/passes/passes.h"
+#include "core/passes/users.h"
 
 enum {
     MAX_USERS = 64 /* of a buffer that may move, which keeps the pass linear */
 };
 
-/* A layer that reads or writes a buffer. The slot is AS_OPERAND_EXTRA for any that cannot be a slice. */
-typedef struct user {
-    as_ir_step *layer;
-    as_operand slot;
-    struct user *next;
-} user;
-
-typedef struct usage {
-    user *users;
-    int32_t count;
-    bool is_padded;
-} usage;
-
 typedef struct nester {
     as_ir *ir;
-    usage *usages;    /* by buffer, with room for those that the pass adds */
+    as_usage *usages; /* by buffer, of those that are there before the pass */
+    bool *is_padded;  /* the same */
     bool *is_dropped; /* by the index of a step */
 } nester;
 
-static void add_user(const nester *state, const as_ir_buffer *buffer, as_ir_step *layer, as_operand slot) {
-    user *added = buffer ? as_ir_allocate(state->ir, 1, sizeof *added) : NULL;
-    if (added) {
-        usage *own = &state->usages[buffer->id];
-        *added = (user){layer, slot, own->users};
-        own->users = added;
-        own->count++;
-    }
-}
-
-static void list_users(const nester *state, as_ir_step *layer) {
-    for (int slot = 0; slot < AS_OPERAND_EXTRA; slot++) {
-        add_user(state, as_fused_buffer(layer, (as_operand)slot), layer, (as_operand)slot);
-    }
-    for (int32_t i = 1; i < layer->operand_count && !layer->kind->is_map; i++) {
-        add_user(state, layer->operands[i].buffer, layer, AS_OPERAND_EXTRA);
-    }
-    for (int32_t i = 1; i < layer->result_count; i++) {
-        add_user(state, layer->results[i].buffer, layer, AS_OPERAND_EXTRA);
-    }
-}
-
-static bool writes(const user *own) {
-    return own->slot == AS_OPERAND_OUT || own->slot == AS_OPERAND_OUT2;
-}
-
-static bool map_takes(as_ir *ir, const user *own, as_slice slice) {
+static bool map_takes(as_ir *ir, const as_user *own, as_slice slice) {
     const as_fusion *fusion = own->layer->fusion;
-    as_view view = writes(own)                 ? fusion->out
+    as_view view = as_user_writes(own)         ? fusion->out
                    : own->slot == AS_OPERAND_A ? fusion->a
                                                : fusion->sides[own->slot - AS_OPERAND_SIDE];
-    return !(writes(own) && fusion->out2) && as_try_spread(ir, &view, slice); /* two results share strides */
+    return !(as_user_writes(own) && fusion->out2) &&
+           as_try_spread(ir, &view, slice); /* two results share strides */
 }
 
-static bool takes(as_ir *ir, const user *own, as_slice slice) {
+static bool takes(as_ir *ir, const as_user *own, as_slice slice) {
     const as_ir_step *layer = own->layer;
     /* Most of each cache line would be read for nothing. */
-    bool is_wasteful = !writes(own) && slice.length < AS_SLICE_VECTOR;
+    bool is_wasteful = !as_user_writes(own) && slice.length < AS_SLICE_VECTOR;
     if (own->slot == AS_OPERAND_EXTRA || is_wasteful) {
         return false;
     }
@@ -89,10 +52,10 @@ static bool takes(as_ir *ir, const user *own, as_slice slice) {
 /* Whether all its layers but `except` take it as this slice, and belong to that one's stage. */
 static bool can_move(const nester *state, const as_ir_buffer *buffer, as_slice slice, int32_t stage,
                      const as_ir_step *except) {
-    const usage *own = &state->usages[buffer->id];
+    const as_usage *own = &state->usages[buffer->id];
     bool can = buffer->storage == AS_STORAGE_TEMPORARY && !buffer->is_nest && own->count <= MAX_USERS &&
                as_slice_keeps_alignment(slice);
-    for (const user *at = own->users; can && at; at = at->next) {
+    for (const as_user *at = own->users; can && at; at = at->next) {
         can = at->layer == except || state->is_dropped[at->layer->index] ||
               (at->layer->stage == stage && takes(state->ir, at, slice));
     }
@@ -110,7 +73,8 @@ static void move(as_ir_buffer *buffer, as_ir_buffer *wider, as_slice slice) {
  * nested itself, the slice is of that one's nest.
  */
 static bool find_slice(as_ir *ir, const as_view *narrow, const as_view *wide, as_slice *out) {
-    if (wide->buffer->storage != AS_STORAGE_TEMPORARY || !as_is_whole(ir, narrow)) {
+    if (wide->buffer->storage != AS_STORAGE_TEMPORARY || narrow->buffer->storage != AS_STORAGE_TEMPORARY ||
+        !as_is_whole(ir, narrow)) {
         return false;
     }
     as_order order = as_order_of(ir, narrow);
@@ -138,20 +102,13 @@ static bool find_slice(as_ir *ir, const as_view *narrow, const as_view *wide, as
     return true;
 }
 
-static bool is_copy(const as_ir_step *layer) {
-    const as_fusion *fusion = layer->fusion;
-    return layer->kind->is_map && fusion->epilogue.out == 0 && !fusion->out2 &&
-           fusion->a.buffer->storage == AS_STORAGE_TEMPORARY &&
-           fusion->a.buffer->dtype == fusion->out.buffer->dtype;
-}
-
 /* Lets the layer that makes the copy's source store it in the copy's place too. */
 static bool store_twice(const nester *state, const as_ir_step *copy, as_slice slice) {
     const as_ir_buffer *source = copy->fusion->a.buffer;
     as_ir_step *maker = source->writer ? source->writer->root : NULL;
     if (!maker || maker->kind->is_map || maker->fusion->out.buffer != source || maker->fusion->out2 ||
         maker->stage != copy->stage || !as_slice_keeps_alignment(slice) ||
-        !takes(state->ir, &(user){maker, AS_OPERAND_OUT2, NULL}, slice)) {
+        !takes(state->ir, &(as_user){maker, AS_OPERAND_OUT2, NULL}, slice)) {
         return false;
     }
     as_ir_buffer *twin = as_new_temporary(state->ir, source->dtype, &source->shape, as_plain_order()).buffer;
@@ -188,7 +145,7 @@ static bool nest_target(const nester *state, const as_ir_step *copy) {
     const as_view *from = &copy->fusion->a;
     const as_view *to = &copy->fusion->out;
     as_slice slice;
-    if ((to->buffer->nest && !state->usages[to->buffer->id].is_padded) || !as_writes_whole(state->ir, copy) ||
+    if ((to->buffer->nest && !state->is_padded[to->buffer->id]) || !as_writes_whole(state->ir, copy) ||
         copy->results[0].buffer != to->buffer || !find_slice(state->ir, to, from, &slice) ||
         !can_move(state, to->buffer, slice, copy->stage, copy)) {
         return false;
@@ -198,8 +155,8 @@ static bool nest_target(const nester *state, const as_ir_step *copy) {
 }
 
 /* The channels as which a layer that wants aligned pixels reads the buffer, or 0. */
-static int64_t channels_to_align(const usage *own) {
-    for (const user *at = own->users; at && own->count <= MAX_USERS; at = at->next) {
+static int64_t channels_to_align(const as_usage *own) {
+    for (const as_user *at = own->users; at && own->count <= MAX_USERS; at = at->next) {
         const as_step_kind *kind = at->layer->kind;
         if (at->slot == AS_OPERAND_A && kind->wants_aligned_pixels) {
             return kind->slice_length(at->layer, AS_OPERAND_A);
@@ -221,18 +178,13 @@ static void pad(const nester *state, as_ir_buffer *buffer, int32_t stage) {
         as_view wider =
             as_new_temporary(ir, buffer->dtype, &(as_shape){2, {pixels, slice.pitch}}, as_plain_order());
         move(buffer, wider.buffer, slice);
-        state->usages[buffer->id].is_padded = true;
+        state->is_padded[buffer->id] = true;
     }
 }
 
 void as_pass_nest(as_ir *ir) {
-    const nester state = {ir,
-                          as_ir_allocate(ir, ir->buffer_count + 3 * (int64_t)ir->step_count, sizeof(usage)),
+    const nester state = {ir, as_list_users(ir), as_ir_allocate(ir, ir->buffer_count, sizeof(bool)),
                           as_ir_allocate(ir, ir->step_count, sizeof(bool))};
-    for (int32_t i = 0; i < ir->step_count && !as_failed(ir); i++) {
-        ir->steps[i]->index = i;
-        list_users(&state, ir->steps[i]);
-    }
     /* A buffer must have its place before others are put in it: so backwards for results, and forwards for
      * sources. */
     for (int32_t i = ir->step_count - 1; i >= 0 && !as_failed(ir); i--) {
@@ -240,15 +192,11 @@ void as_pass_nest(as_ir *ir) {
         ir->origin = layer->origin;
         pad(&state, layer->fusion->out.buffer, layer->stage);
         pad(&state, layer->fusion->out2, layer->stage);
-        state.is_dropped[i] = is_copy(layer) && nest_source(&state, layer);
+        state.is_dropped[i] = as_is_copy(layer) && nest_source(&state, layer);
     }
-    int32_t kept = 0;
     for (int32_t i = 0; i < ir->step_count && !as_failed(ir); i++) {
-        as_ir_step *layer = ir->steps[i];
-        state.is_dropped[i] = state.is_dropped[i] || (is_copy(layer) && nest_target(&state, layer));
-        if (!state.is_dropped[i]) {
-            ir->steps[kept++] = layer;
-        }
+        const as_ir_step *layer = ir->steps[i];
+        state.is_dropped[i] = state.is_dropped[i] || (as_is_copy(layer) && nest_target(&state, layer));
     }
-    ir->step_count = kept;
+    as_drop_layers(ir, state.is_dropped);
 }

@@ -59,6 +59,7 @@ static void add_job(const as_family *family, const as_network *network, const as
 /* One node of each operator that is not a convolution. */
 static as_network *other_operators(void) {
     const as_attribute window = {"kernel_shape", (const int64_t[]){2, 2}, NULL, 2, NULL};
+    const as_attribute channels = {"axis", (const int64_t[]){1}, NULL, 1, NULL};
     const as_attribute reflect = {"mode", .text = "reflect"};
     const as_attribute linear = {"mode", .text = "linear"};
     const as_attribute cubic = {"mode", .text = "cubic"};
@@ -77,6 +78,7 @@ static as_network *other_operators(void) {
         {"GridSample", {"x", "grid"}, 2, &cubic},
         {"InstanceNormalization", {"x", "ones", "ones"}, 3},
         {"Transpose", {"x"}, 1},
+        {"Concat", {"x", "x"}, 2, &channels},
         {"CumSum", {"x", "one"}, 2},
         {"TopK", {"x", "one"}, 2},
         {"ArgMax", {"x"}, 1},

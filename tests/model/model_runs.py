@@ -51,6 +51,14 @@ def load(model, folder, precision="f32"):
     return call
 
 
+def layers_of(model, folder):
+    """A line of the IR for each layer, in f16."""
+    onnx.save(model, folder / "model.onnx")
+    command = [PROGRAM, "info", folder / "model.onnx", "--precision", "f16", "--ir", "reuse"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    return [line for line in lines if not line.startswith("rule")]
+
+
 def assert_close(got, want, tolerance=1e-4):
     """Floats to within a share of the largest magnitude; integers and bools exactly, and in their type."""
     assert got.shape == want.shape

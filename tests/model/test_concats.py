@@ -1,12 +1,10 @@
 """Concats and Splits whose parts lie in each other's memory: the results, and the copies that are left."""
 
 import random
-import subprocess
 
 import numpy as np
-import onnx
 import pytest
-from model_runs import PROGRAM
+from model_runs import layers_of
 from model_text import assert_as_onnx_runtime, normal, parse
 from random_graph import seeds
 
@@ -65,12 +63,9 @@ def assert_right(model, folder):
     assert_as_onnx_runtime(model, folder, *calls, precision="f16", tolerance=2e-2)
 
 
-def layers_of(model, folder):
-    """In f16, without the two that change the layout of the input and the output."""
-    onnx.save(model, folder / "model.onnx")
-    command = [PROGRAM, "info", folder / "model.onnx", "--precision", "f16", "--ir", "reuse"]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    return [line for line in lines if not line.startswith("rule")][1:-1]
+def inner_layers(model, folder):
+    """Without the two that change the layout of the input and the output."""
+    return layers_of(model, folder)[1:-1]
 
 
 def dense_block(net):
@@ -105,7 +100,7 @@ def test_nothing_is_copied(tmp_path, block, count):
     net = Blocks()
     model = net.model(block(net))
     assert_right(model, tmp_path)
-    layers = layers_of(model, tmp_path)
+    layers = inner_layers(model, tmp_path)
     assert len(layers) == count
     assert not any("= map(" in layer for layer in layers)
 
@@ -114,7 +109,15 @@ def test_odd_channels_get_an_aligned_pitch(tmp_path):
     net = Blocks()
     model = net.model(net.conv(net.conv("x", 16), 97))
     assert_right(model, tmp_path)
-    assert "(0 to 97 of 104)" in layers_of(model, tmp_path)[-1]
+    assert "(0 to 97 of 104)" in inner_layers(model, tmp_path)[-1]
+
+
+def test_the_copies_that_are_left_are_one_layer(tmp_path):
+    net = Blocks()
+    first = net.conv("x", 16)
+    model = net.model(net.concat(*(net.conv(first, channels, groups=16) for channels in (16, 32, 48))))
+    assert_right(model, tmp_path)
+    assert ["= join(" in layer for layer in inner_layers(model, tmp_path)] == [False] * 4 + [True, False]
 
 
 @pytest.mark.parametrize("seed", seeds(40))

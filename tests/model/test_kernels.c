@@ -127,6 +127,20 @@ TEST(maps) {
     check_cases(cases, AS_COUNT(cases));
 }
 
+TEST(joins) {
+    static const operator_case cases[] = {
+        /* Vectors of 8, 2 and 1, rows in reverse, and more parts than one layer takes. */
+        {"input a n,w,16; input b n,w,2; input c n,w,3; y = Concat a b c b a b c b a b c b c c axis=2; "
+         "output y",
+         F16,
+         {{3, 170}, {1, 1}, {0, 5}},
+         false},
+        {"input a n,16; s = Slice a -1 -999 0 -1; y = Concat a s a axis=1; output y", F16, {{300}}, false},
+        {"input a n,w; input b n,h; y = Concat a b axis=1; output y", F32, {{3, 700, 5}, {2, 0, 3}}, false},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
 TEST(planes) {
     static const operator_case cases[] = {
         {IMAGE(8, "p = MaxPool x kernel_shape=3,3 strides=2,2 pads=1,1,1,1; r = Mul p ~8,1,1"), F16,

@@ -97,7 +97,7 @@ TEST(layers_are_few) {
          "= Mul b ~8,1,1",
          "InstanceNormalization/0 InstanceNormalization+Mul/3"},
         {"w = Concat x x axis=1; a,b = Split w axis=1 num_outputs=2; t = Tanh a; s = Sigmoid b; r = Mul t s",
-         "Concat/0 Concat/0 Tanh+Sigmoid+Mul/1"},
+         "Concat/0 Tanh+Sigmoid+Mul/1"},
         {"a = Conv x ~8,8,1,1; t = Tanh x; r = Add a t", "Conv+Tanh+Add/1"},
         {"unused = Conv x ~8,8,1,1; r = Tanh x", "Tanh/0"},
     };

@@ -3,6 +3,7 @@
 
 #include "core/ops/cumsum.h"
 #include "core/ops/grid_sample.h"
+#include "core/ops/join.h"
 #include "core/ops/map.h"
 #include "core/ops/matmul.h"
 #include "core/ops/moments.h"
@@ -16,6 +17,14 @@
 
 static int64_t map_tiles(const as_problem *problem) {
     return as_ceil_div(as_size_product(problem->sizes, 0, AS_MAX_RANK), AS_CPU_RUN);
+}
+
+static int64_t join_tiles(const as_problem *problem) {
+    int64_t tiles = 0;
+    for (int part = 0; part < AS_MAX_JOINED; part++) {
+        tiles += as_ceil_div(as_join_elements(problem->sizes, part), AS_CPU_JOIN_RUN);
+    }
+    return tiles;
 }
 
 static int64_t plane_tiles(const as_problem *problem) {
@@ -56,6 +65,7 @@ static int64_t matmul_tiles(const as_problem *problem) {
 #define KERNELS(ROW)                                                                                         \
     ROW(as_map_layer, "map", map_tiles, AS_MAX_RANK)                                                         \
     ROW(as_integer_map_layer, "integer_map", map_tiles, AS_MAX_RANK)                                         \
+    ROW(as_join_layer, "join", join_tiles, AS_JOIN_LENGTH + 1)                                               \
     ROW(as_pad_layer, "pad", plane_tiles, AS_PLANE_P)                                                        \
     ROW(as_pool_layer, "pool_windows", plane_tiles, AS_PLANE_P)                                              \
     ROW(as_resize_layer, "resize", plane_tiles, AS_PLANE_P)                                                  \

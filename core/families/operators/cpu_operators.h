@@ -12,7 +12,8 @@
  */
 enum {
     AS_CPU_RUN = 256,
-    AS_CPU_REDUCE_RUN = 32
+    AS_CPU_REDUCE_RUN = 32,
+    AS_CPU_JOIN_RUN = 4096 /* elements of one part */
 };
 
 /* The channels in a tile of a reduction: whole groups, and at least one. */

@@ -7,8 +7,8 @@
 constexpr int THREADS = 32 * NUM_WARPS;
 static_assert(VECTOR % COUNT == 0);
 
-// In an integer map without `a`, an offset is the value itself, which may need all 64 bits.
-constexpr bool OFFSETS_ARE_VALUES = !HAS_A && same_type<TypeValue, Integer>;
+// In a map without `a`, an offset is the value itself, which may need all 64 bits.
+constexpr bool OFFSETS_ARE_VALUES = !HAS_A;
 using Offset = IndexTypes<NARROW && !OFFSETS_ARE_VALUES>::Signed;
 
 KERNEL(THREADS) map(const Launch launch) {
