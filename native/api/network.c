@@ -62,6 +62,29 @@ int32_t as_network_output_count(const as_network *network) {
     return network->output_count;
 }
 
+static int32_t dimension_axis(const as_network *variant, int32_t port, int32_t dimension) {
+    int32_t inputs = variant->input_count;
+    if (port < 0 || port >= inputs + variant->output_count) {
+        return AS_NONE;
+    }
+    const as_tensor *tensor =
+        &variant->tensors[port < inputs ? variant->inputs[port] : variant->outputs[port - inputs]];
+    if (dimension < 0 || dimension >= tensor->rank) {
+        return AS_NONE;
+    }
+    const as_expr_node *length = &variant->exprs.nodes[tensor->dims[dimension]];
+    return length->op == AS_EXPR_AXIS ? (int32_t)length->value : AS_NONE;
+}
+
+const char *as_network_dimension_name(const as_network *network, int32_t port, int32_t dimension) {
+    int32_t axis = dimension_axis(network, port, dimension);
+    bool is_output = port >= network->input_count;
+    for (const as_network *other = network->next_variant; other && is_output; other = other->next_variant) {
+        axis = dimension_axis(other, port, dimension) == axis ? axis : AS_NONE;
+    }
+    return axis == AS_NONE ? NULL : network->axes[axis];
+}
+
 as_port as_describe_port(const as_network *network, int32_t index, const int64_t *values, int32_t stage) {
     const as_tensor *tensor = &network->tensors[index];
     as_port port = {.name = tensor->name, .dtype = tensor->dtype, .rank = tensor->rank};

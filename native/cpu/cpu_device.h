@@ -17,9 +17,9 @@ typedef struct as_cpu_device {
     as_pool *threads;
     char name[128];
 
-    pthread_mutex_t launch_lock; /* held during a launch; guards the scratch */
+    pthread_mutex_t launch_lock; /* held while a launch has the threads; guards their scratch */
     char *scratch;
-    size_t scratch_bytes; /* for each thread */
+    _Atomic size_t scratch_bytes; /* for each thread. It only grows, and may be read without the lock. */
 
     pthread_mutex_t modules_lock;
     as_module *modules[AS_CPU_MODULE_BUCKETS];

@@ -95,6 +95,9 @@ static as_status reserve_for(as_cpu_device *cpu, const as_module *module, as_err
     for (int32_t i = 0; i < recipe.step_count; i++) {
         bytes = as_max(bytes, recipe.steps[i].shared_bytes);
     }
+    if ((size_t)bytes <= cpu->scratch_bytes) {
+        return AS_OK;
+    }
     as_lock(&cpu->launch_lock);
     as_status status = reserve_scratch(cpu, (size_t)bytes, error);
     as_unlock(&cpu->launch_lock);
@@ -209,13 +212,50 @@ static void read_call(const reader *from, as_cpu_call *call) {
 typedef struct job {
     as_cpu_call call;
     as_cpu_kernel *run;
-    const as_cpu_device *cpu;
+    as_cpu_device *cpu;
+    size_t scratch_bytes;
+    int64_t done; /* tiles, before the pool's threads got the job */
 } job;
 
 static void run_tiles(void *context, int64_t first, int64_t end, int worker) {
     const job *work = context;
     char *scratch = work->cpu->scratch;
-    work->run(&work->call, first, end, scratch ? scratch + work->cpu->scratch_bytes * (size_t)worker : NULL);
+    work->run(&work->call, work->done + first, work->done + end,
+              scratch ? scratch + work->cpu->scratch_bytes * (size_t)worker : NULL);
+}
+
+/*
+ * While another launch has the pool's threads, the caller does its own tiles, so that a short call never
+ * waits for a long one's layers. Returns true, with the launch lock, if the threads come free before the end.
+ */
+static bool work_until_free(job *work, int64_t tiles, int64_t chunk) {
+    as_device *device = &work->cpu->base;
+    void *scratch = NULL;
+    for (work->done = 0; work->done < tiles && !as_try_lock(&work->cpu->launch_lock); work->done += chunk) {
+        if (!scratch && work->scratch_bytes > 0 &&
+            device->ops->allocate(device, (size_t)as_round_up((int64_t)work->scratch_bytes, 256), &scratch,
+                                  NULL) != AS_OK) {
+            as_lock(&work->cpu->launch_lock);
+            break;
+        }
+        work->run(&work->call, work->done, as_min(work->done + chunk, tiles), scratch);
+    }
+    if (scratch) {
+        device->ops->release(device, scratch);
+    }
+    return work->done < tiles;
+}
+
+static as_status run_job(job *work, int64_t tiles, int64_t chunk, as_error *error) {
+    if (!work_until_free(work, tiles, chunk)) {
+        return AS_OK;
+    }
+    as_status status = reserve_scratch(work->cpu, work->scratch_bytes, error);
+    if (status == AS_OK) {
+        as_pool_run(work->cpu->threads, tiles - work->done, chunk, run_tiles, work);
+    }
+    as_unlock(&work->cpu->launch_lock);
+    return status;
 }
 
 /* A GPU kernel counts its own tiles from the sizes. Here the family's recipe does it. */
@@ -238,17 +278,16 @@ as_status as_cpu_launch(as_device *device, const as_launch *launch, as_stream st
         kernel->utility(cpu->threads, launch);
         return AS_OK;
     }
-    job work = {.call.variant = &kernel->module->variant, .run = kernel->run, .cpu = cpu};
+    job work = {.call.variant = &kernel->module->variant,
+                .run = kernel->run,
+                .cpu = cpu,
+                .scratch_bytes = launch->shared_bytes};
     reader from = {&kernel->module->layer, ((const as_arguments *)launch->argument)->words, 0};
     int64_t items = count_items(&from);
-    as_lock(&cpu->launch_lock);
-    as_status status = reserve_scratch(cpu, launch->shared_bytes, error);
-    for (; status == AS_OK && from.item < items; from.item++) {
+    for (; from.item < items; from.item++) {
         read_call(&from, &work.call);
         int64_t tiles = count_tiles(device, kernel, &work.call);
-        as_pool_run(cpu->threads, tiles, as_ceil_div(tiles, as_ceil_div(launch->grid, items)), run_tiles,
-                    &work);
+        AS_TRY(run_job(&work, tiles, as_ceil_div(tiles, as_ceil_div(launch->grid, items)), error));
     }
-    as_unlock(&cpu->launch_lock);
-    return status;
+    return AS_OK;
 }

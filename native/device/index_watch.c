@@ -49,7 +49,7 @@ void as_index_watch_close(as_index_watch *watch) {
 }
 
 /* It names the first layer, since its zeros may be what a later one took for indices. */
-static as_status report(as_index_watch *watch, as_error *error) {
+static as_status report(as_index_watch *watch, bool is_awaited, as_error *error) {
     const as_layer *first = NULL;
     for (int32_t i = watch->network->layer_count - 1; i >= 0; i--) {
         /* These pair with a kernel's store of the flag. */
@@ -63,7 +63,7 @@ static as_status report(as_index_watch *watch, as_error *error) {
     }
     return as_fail(error, AS_INVALID_ARGUMENT, first->name, "%s: an index of %s %s", first->name,
                    first->fused,
-                   watch->device->target.kind == AS_DEVICE_CPU ? "is out of range"
+                   watch->device->target.kind == AS_DEVICE_CPU || is_awaited ? "is out of range"
                    : watch->network->stage_count > 1
                        ? "was out of range in this call or an earlier one, whose results are wrong"
                        : "was out of range in an earlier call, whose results are wrong");
@@ -75,7 +75,17 @@ as_status as_index_watch_check(as_index_watch *watch, as_stream stream, as_error
     }
     as_lock(&lock);
     watch->stream = stream;
-    as_status status = report(watch, error);
+    as_status status = report(watch, false, error);
+    as_unlock(&lock);
+    return status;
+}
+
+as_status as_index_watch_check_awaited(as_index_watch *watch, as_error *error) {
+    if (!watch->flags) {
+        return AS_OK;
+    }
+    as_lock(&lock);
+    as_status status = report(watch, true, error);
     as_unlock(&lock);
     return status;
 }
@@ -87,7 +97,7 @@ as_status as_index_watch_check_stream(as_device *device, as_stream stream, as_er
     as_status status = AS_OK;
     as_lock(&lock);
     for (as_index_watch *watch = device->watches; watch && status == AS_OK; watch = watch->next) {
-        status = watch->stream == stream ? report(watch, error) : AS_OK;
+        status = watch->stream == stream ? report(watch, false, error) : AS_OK;
     }
     as_unlock(&lock);
     return status;

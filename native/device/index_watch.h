@@ -22,8 +22,10 @@ as_status as_index_watch_open(as_index_watch *watch, as_device *device, const as
 /* No kernel may still be running. It accepts a watch that is zeroed or failed to open. */
 void as_index_watch_close(as_index_watch *watch);
 
-/* Both fail once for the flags that are raised, and lower them. This one also notes the stream of a call. */
+/* These fail once for the flags that are raised, and lower them. This one also notes the stream of a call. */
 as_status as_index_watch_check(as_index_watch *watch, as_stream stream, as_error *error);
+/* After a wait for the session's own calls. */
+as_status as_index_watch_check_awaited(as_index_watch *watch, as_error *error);
 /* After a wait: for the sessions whose last call was on this stream. */
 as_status as_index_watch_check_stream(as_device *device, as_stream stream, as_error *error);
 

@@ -102,6 +102,11 @@ AS_API int32_t as_network_output_count(const as_network *network);
 AS_API as_status as_network_ports(const as_network *network, const int64_t *axes, as_port *inputs,
                                   as_port *outputs, as_error *error);
 /*
+ * The name of the axis that a dimension always equals, or NULL. `port` counts the inputs and then the
+ * outputs.
+ */
+AS_API const char *as_network_dimension_name(const as_network *network, int32_t port, int32_t dimension);
+/*
  * Finds the axes from the rank and dims of all the inputs, or says which of them does not fit. Set those
  * that are elements first: see as_network_axis_element.
  */
@@ -247,6 +252,9 @@ typedef struct as_item {
  */
 AS_API as_status as_session_run_many(as_session *session, const as_item *items, int32_t count,
                                      as_stream stream, as_error *error);
+
+/* Waits for the session's queued calls, and reports an index out of range in them, and in no other's. */
+AS_API as_status as_session_finish(as_session *session, as_error *error);
 
 /* The device memory that the session holds, besides weights, once it has run at these axes. */
 AS_API as_status as_session_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes,

@@ -8,18 +8,35 @@
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static _Thread_local int held;
 
-void as_private_lock(pthread_mutex_t *mutex) {
+static void enter_gate(void) {
     if (held++ == 0) {
         pthread_rwlock_rdlock(&gate);
     }
+}
+
+static void leave_gate(void) {
+    if (--held == 0) {
+        pthread_rwlock_unlock(&gate);
+    }
+}
+
+void as_private_lock(pthread_mutex_t *mutex) {
+    enter_gate();
     pthread_mutex_lock(mutex);
+}
+
+bool as_try_lock(pthread_mutex_t *mutex) {
+    enter_gate();
+    bool is_taken = pthread_mutex_trylock(mutex) == 0;
+    if (!is_taken) {
+        leave_gate();
+    }
+    return is_taken;
 }
 
 void as_private_unlock(pthread_mutex_t *mutex) {
     pthread_mutex_unlock(mutex);
-    if (--held == 0) {
-        pthread_rwlock_unlock(&gate);
-    }
+    leave_gate();
 }
 
 /* A callback or a signal handler may fork while its own thread holds a mutex, and must not wait for itself.
@@ -27,12 +44,6 @@ void as_private_unlock(pthread_mutex_t *mutex) {
 static void before_fork(void) {
     if (held++ == 0) {
         pthread_rwlock_wrlock(&gate);
-    }
-}
-
-static void after_fork_in_parent(void) {
-    if (--held == 0) {
-        pthread_rwlock_unlock(&gate);
     }
 }
 
@@ -45,5 +56,5 @@ static void after_fork_in_child(void) {
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    pthread_atfork(before_fork, leave_gate, after_fork_in_child);
 }

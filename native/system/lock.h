@@ -8,12 +8,16 @@
 #define AS_SYSTEM_LOCK_H
 
 #include <pthread.h>
+#include <stdbool.h>
 
 #include "anyshape/status.h"
 
 /* Exported for libanyshape_fields alone. The two libraries' locks nest both ways, so they share one gate. */
 AS_API void as_private_lock(pthread_mutex_t *mutex);
 AS_API void as_private_unlock(pthread_mutex_t *mutex);
+
+/* Takes the mutex only if it is free. */
+bool as_try_lock(pthread_mutex_t *mutex);
 
 static inline void as_lock(pthread_mutex_t *mutex) {
     as_private_lock(mutex);

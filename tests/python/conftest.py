@@ -3,7 +3,10 @@
 Tests run on the CPU, and on CUDA where PyTorch has it; ANYSHAPE_TEST_DEVICE picks one of the two.
 """
 
+import importlib.util
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import onnx.parser
@@ -40,6 +43,32 @@ def exact_and_seeded():
     torch.manual_seed(0)
     with torch.backends.cudnn.flags(enabled=False, allow_tf32=False):
         yield
+
+
+@pytest.fixture
+def run_emulated(tmp_path):
+    """Runs a program in a process of its own, whose GPU is the emulator."""
+    libraries = Path(os.environ["ANYSHAPE_LIBRARY"]).resolve().parent
+    emulator = libraries / "libanyshape_emulator.so"
+    if not emulator.exists():
+        pytest.skip("this build has no CUDA emulator")
+    usual = {
+        "ANYSHAPE_CUDA_DRIVER": emulator,
+        "ANYSHAPE_NVRTC": emulator,
+        "ANYSHAPE_CACHE": tmp_path / "cache",
+        "ANYSHAPE_LIBRARY": libraries / "libanyshape.so",
+        "PYTHONPATH": Path(importlib.util.find_spec("anyshape").origin).parents[1],
+    }
+
+    def run(program, *arguments, **settings):
+        command, environment = [sys.executable, "-c", program, *arguments], os.environ | usual | settings
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300
+        )
+        assert done.returncode == 0, done.stderr
+        return done
+
+    return run
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -57,29 +56,6 @@ try:
 finally:
     done.set()
 """
-
-
-@pytest.fixture
-def run_emulated(tmp_path):
-    if not EMULATOR.exists():
-        pytest.skip("this build has no CUDA emulator")
-    usual = {
-        "ANYSHAPE_CUDA_DRIVER": EMULATOR,
-        "ANYSHAPE_NVRTC": EMULATOR,
-        "ANYSHAPE_CACHE": tmp_path / "cache",
-        "ANYSHAPE_LIBRARY": LIBRARIES / "libanyshape.so",
-        "PYTHONPATH": PACKAGES,
-    }
-
-    def run(program, *arguments, **settings):
-        command, environment = [sys.executable, "-c", program, *arguments], os.environ | usual | settings
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300
-        )
-        assert done.returncode == 0, done.stderr
-        return done
-
-    return run
 
 
 def test_kernels_compile_beside_numpy_nvrtc_and_dlopen(run_emulated, ramp, tmp_path):

@@ -76,7 +76,7 @@ def test_half_precisions(ramp, precision, dtype):
 def test_several_inputs_and_outputs(two_by_two):
     session = anyshape.Session(two_by_two, device="cpu")
     assert session.network.axes == ("rows",)
-    assert session.network.outputs[1] == anyshape.Port("product", "f32", (4, None))
+    assert session.network.outputs[1] == anyshape.Port("product", "f32", (4, "rows"))
     assert session.output_shapes((7, 4), (7, 4)) == [(7, 4), (4, 7)]
     for rows in 5, 0:
         a, b = torch.randn(2, rows, 4)

@@ -3,8 +3,10 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from ._batcher import Batcher
 from ._check import Check, Comparison, check
 from ._handles import Network, Plan, Port, Precision, Stats
+from ._lanes import release_memory
 from ._library import Error
 from ._library import version as _version
 from ._session import Session
@@ -12,6 +14,7 @@ from ._tune import Progress, tune
 
 __version__ = _version()
 __all__ = [
+    "Batcher",
     "Check",
     "Comparison",
     "Error",
@@ -23,6 +26,7 @@ __all__ = [
     "Session",
     "Stats",
     "check",
+    "release_memory",
     "tune",
 ]
 

@@ -50,6 +50,19 @@ def _strides(shape: Shape) -> Shape:
     return tuple(itertools.accumulate(shape[:0:-1], operator.mul, initial=1))[::-1] if shape else ()
 
 
+class SideStream:
+    """A stream other than the default one, on which a caller makes inputs and will use their results."""
+
+    def __init__(self, made: Any, adopt_result: Callable[[Any], Any]) -> None:
+        self.wait: Callable[[], None] = made.synchronize  # `made` is an event
+        self._adopt_result = adopt_result
+
+    def hand_over(self, result: Any) -> Any:
+        """Keeps the library from reusing a finished result's memory while this stream still reads it."""
+        is_many = isinstance(result, tuple)
+        return tuple(map(self._adopt_result, result)) if is_many else self._adopt_result(result)
+
+
 class Library(ABC):
     @abstractmethod
     def device(self, array: Any) -> str:
@@ -99,6 +112,10 @@ class Library(ABC):
     def stream(self, array: Any) -> int:
         """The caller's current stream on the array's device."""
         return 0
+
+    def side_stream(self, array: Any) -> SideStream | None:
+        """That stream as it is now, unless it is the default one."""
+        return None
 
     def is_capturing(self, array: Any) -> bool:
         return False
@@ -156,6 +173,18 @@ class CuPy(Library):
         handle: int = self._cupy.cuda.get_current_stream(array.data.device_id).ptr
         return handle
 
+    def side_stream(self, array: Any) -> SideStream | None:
+        stream = self._cupy.cuda.get_current_stream(array.data.device_id)
+
+        def copy_there(result: Any) -> Any:
+            with result.device, stream:
+                copied = result.copy()
+                stream.synchronize()
+            return copied
+
+        with array.device:
+            return SideStream(stream.record(), copy_there) if stream.ptr else None
+
     def is_capturing(self, array: Any) -> bool:
         stream = self._cupy.cuda.get_current_stream(array.data.device_id)
         return bool(stream.ptr and stream.is_capturing())
@@ -207,6 +236,17 @@ class Torch(Library):
 
     def stream(self, array: Any) -> int:
         return self._current_stream(array.get_device()) if array.is_cuda else 0
+
+    def side_stream(self, array: Any) -> SideStream | None:
+        if not self.stream(array):
+            return None
+        stream = self._torch.cuda.current_stream(array.device)
+
+        def record(result: Any) -> Any:
+            result.record_stream(stream)
+            return result
+
+        return SideStream(stream.record_event(), record)
 
     def is_capturing(self, array: Any) -> bool:
         return bool(array.is_cuda and self._torch.cuda.is_current_stream_capturing())

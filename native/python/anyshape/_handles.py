@@ -1,6 +1,5 @@
 """Devices, networks and plans: the C library's handles, each destroyed with the last reference to it."""
 
-import functools
 import itertools
 import json
 import os
@@ -20,6 +19,7 @@ from ._library import (
     as_buckets,
     as_device_options,
     as_free_axis,
+    as_memory_stats,
     as_model_options,
     as_port,
     as_range,
@@ -89,16 +89,29 @@ def refuse_pickling(owner: object) -> NoReturn:
 class Device(Handle):
     """Stays open for the life of the process, so that its compiled kernels do."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, threads: int) -> None:
         # NVIDIA's wheels may be on any part of the path, not only beside this package.
         folders = [os.path.abspath(f) for f in sys.path if os.path.isdir(os.path.join(f, "nvidia"))]
-        options = as_device_options(package_folders=c_string(":".join(folders)))
+        options = as_device_options(threads=threads, package_folders=c_string(":".join(folders)))
         self.handle = create(c.as_device_open, c_string(name), byref(options))
         self.model = text(c.as_device_name(self.handle))
 
+    def reclaim(self) -> int:
+        """Gives its cached memory back to the system, and returns how many bytes."""
+        stats = as_memory_stats()
+        c.as_device_get_memory_stats(self.handle, byref(stats))
+        c.as_device_reclaim(self.handle)
+        return int(stats.cached_bytes)
 
-open_device = functools.cache(Device)
-os.register_at_fork(after_in_child=open_device.cache_clear)
+
+open_devices: dict[tuple[str, int], Device] = {}
+os.register_at_fork(after_in_child=open_devices.clear)
+
+
+def open_device(name: str, threads: int = 0) -> Device:
+    return open_devices.get((name, threads)) or open_devices.setdefault(
+        (name, threads), Device(name, threads)
+    )
 
 
 def _current_gpu() -> str:
@@ -125,14 +138,14 @@ def device_name(device: object) -> str:
 
 @dataclass(frozen=True)
 class Port:
-    """An input or output. A length that changes is None.
+    """An input or output. A length that changes is the name of its axis, or None if it is derived.
 
     `dtype` is "f32", "f16", "bf16", "bool", "i8", "u8", "i32", "u32" or "i64".
     """
 
     name: str
     dtype: str
-    shape: tuple[int | None, ...]
+    shape: tuple[int | str | None, ...]
 
 
 @dataclass(frozen=True)
@@ -155,8 +168,12 @@ class Stats:
     plan_note: str
 
 
-def _describe(port: as_port) -> Port:
-    shape = tuple(None if length == ANY else length for length in port.dims[: port.rank])
+def _describe(network: c_void_p, place: int, port: as_port) -> Port:
+    def changing(dimension: int) -> str | None:
+        name = c.as_network_dimension_name(network, place, dimension)
+        return None if name is None else text(name)
+
+    shape = tuple(changing(d) if length == ANY else length for d, length in enumerate(port.dims[: port.rank]))
     return Port(text(port.name), text(c.as_dtype_name(port.dtype)), shape)
 
 
@@ -203,8 +220,8 @@ class Network(Handle):
         self.precision = precision
         # A network that was exported from a module refuses, by this, the sizes at which the two differ.
         self._check_sizes: Callable[[Shape, list[Shape]], None] | None = None
-        self.inputs = tuple(map(_describe, inputs))
-        self.outputs = tuple(map(_describe, outputs))
+        ports = tuple(_describe(handle, place, port) for place, port in enumerate([*inputs, *outputs]))
+        self.inputs, self.outputs = ports[: len(inputs)], ports[len(inputs) :]
         self.axes = tuple(
             text(c.as_network_axis_name(handle, axis)) for axis in range(c.as_network_axis_count(handle))
         )
@@ -240,10 +257,19 @@ class Plan(Handle):
         """Replaces the file by rename, so a failure leaves the earlier one whole."""
         call(c.as_plan_save, self._handle, c_string(path))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    @property
+    def ranges(self) -> Ranges:
+        """The sizes that it covers. A plan for ragged batches also has "item_count" and "total_size"."""
+        spans = json.loads(self._contents())["ranges"]
+        return {axis: (span["min"], span["max"]) for axis, span in spans.items()}
+
+    def _contents(self) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             self.save(Path(folder, "plan.json"))
-            return _unpickle_plan, (Path(folder, "plan.json").read_bytes(),)
+            return Path(folder, "plan.json").read_bytes()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle_plan, (self._contents(),)
 
 
 def _unpickle_plan(contents: bytes) -> Plan:

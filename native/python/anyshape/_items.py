@@ -1,5 +1,6 @@
 """The caller's items of a ragged batch, checked and laid out for C."""
 
+import copy
 import itertools
 import operator
 from collections.abc import Iterable, Mapping, Sequence
@@ -63,6 +64,17 @@ class Items:
                 self._add(steering, inputs_of(steering, item))
             except Error as error:
                 raise of_item(error, place) from None
+
+    @staticmethod
+    def join(parts: Sequence["Items"]) -> "Items":
+        """They must be of one library and device."""
+        whole = copy.copy(parts[0])
+        whole.count = sum(part.count for part in parts)
+        whole.shapes = [shape for part in parts for shape in part.shapes]
+        whole.pointers = [pointer for part in parts for pointer in part.pointers]
+        whole.elements = [elements for part in parts for elements in part.elements]
+        whole._arrays = [array for part in parts for array in part._arrays]
+        return whole
 
     def _add(self, steering: Steering, inputs: Sequence[Any]) -> None:
         start = len(self.shapes)

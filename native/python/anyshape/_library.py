@@ -54,6 +54,13 @@ def of_item(error: Error, item: int) -> Error:
     return Error(error.code, f"{_ITEM_PATH}{item}", f"item {item}: {error.message}")
 
 
+def without_item(failure: Exception) -> Exception:
+    """Undoes `of_item`, for a caller who knows nothing of the batch."""
+    if not isinstance(failure, Error) or failure.item is None:
+        return failure
+    return Error(failure.code, "", failure.message.partition(": ")[2])
+
+
 class Sized(Structure):
     """A struct that starts with its own size."""
 
@@ -248,6 +255,14 @@ class as_session_stats(Sized):
     )
 
 
+class as_memory_stats(Sized):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        *((f"{name}_bytes", c_uint64) for name in ("used", "peak_used", "cached", "limit")),
+        *((name, c_uint64) for name in ("allocations", "system_allocations", "reclaims", "failures")),
+    )
+
+
 def _load() -> ctypes.CDLL:
     path = os.environ.get("ANYSHAPE_LIBRARY") or str(Path(__file__).with_name("libanyshape.so"))
     try:
@@ -261,6 +276,7 @@ def _load() -> ctypes.CDLL:
     for name in "as_version", "as_status_name", "as_dtype_name", "as_device_name", "as_network_axis_name":
         getattr(library, name).restype = c_char_p
     library.as_network_data_axis_name.restype = c_char_p
+    library.as_network_dimension_name.restype = c_char_p
     library.as_device_is_gpu.restype = c_bool
     library.as_network_axis_element.restype = c_bool
     return library

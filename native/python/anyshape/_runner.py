@@ -50,16 +50,18 @@ class Runner:
         device: str,
         plan: Plan | None = None,
         options: as_session_options | None = None,
+        threads: int = 0,
     ) -> None:
         self._handle = create(
             c.as_session_create,
             network,
-            open_device(device).handle,
+            open_device(device, threads).handle,
             plan._handle if plan else None,
             byref(options) if options else None,
         )
         own(self, self._handle, c.as_session_destroy, network_owner, plan)
         self._network = network
+        self.device = device
 
         # Asking for sizes has a lock of its own, so that it does not wait for a call that is compiling.
         self._ports_lock = threading.Lock()
@@ -183,6 +185,11 @@ class Runner:
             )
             batch.rooms.end_call(status, self._error)
 
+    def finish(self) -> None:
+        """Waits for the queued calls, and raises a bad index that one of them met."""
+        with self._lock:
+            call(c.as_session_finish, self._handle)
+
     def stats(self) -> Stats:
         stats = as_session_stats()
         with self._lock:
@@ -196,24 +203,28 @@ class Runner:
             call(c.as_session_save_trace, self._handle, c_string(path))
 
 
+def refuse_capture(is_capturing: bool) -> None:
+    if is_capturing:
+        raise Error(
+            "unsupported",
+            "stream",
+            "a session cannot be set up while the stream is being captured; "
+            "make the same call once before the capture",
+        )
+
+
 class Runners(Generic[Key]):
     """Runners that are made on first use, once however many threads ask, and again in a forked child."""
 
     def __init__(self) -> None:
         self.made: dict[Key, Runner] = {}
         self._lock = threading.Lock()
-        _all_runners.add(self)
+        forget_at_fork(self)
 
     def make(self, key: Key, new: Callable[[Key], Runner], is_capturing: bool = False) -> Runner:
         with self._lock:
             if key not in self.made:
-                if is_capturing:
-                    raise Error(
-                        "unsupported",
-                        "stream",
-                        "a session cannot be set up while the stream is being captured; "
-                        "make the same call once before the capture",
-                    )
+                refuse_capture(is_capturing)
                 self.made[key] = new(key)
             return self.made[key]
 
@@ -222,12 +233,13 @@ class Runners(Generic[Key]):
         self._lock = threading.Lock()
 
 
-_all_runners: "weakref.WeakSet[Runners[Any]]" = weakref.WeakSet()
+_holders: "weakref.WeakSet[Any]" = weakref.WeakSet()
+forget_at_fork = _holders.add  # takes an object with a method `forget`
 
 
 def _forget_all() -> None:
-    for runners in _all_runners:
-        runners.forget()
+    for holder in _holders:
+        holder.forget()
 
 
 os.register_at_fork(after_in_child=_forget_all)

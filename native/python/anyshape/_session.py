@@ -19,17 +19,19 @@ from ._handles import (
     refuse_pickling,
 )
 from ._items import Items, in_order, unpack
+from ._lanes import Lanes, check_device
 from ._library import Error, as_session_options
-from ._runner import Runner, Runners
+from ._runner import Runner
 from ._steering import Elements, Steering
 
 
 class Session:
-    """Runs a network at any size: `y = session(x)`. Threads may share one, and take turns.
+    """Runs a network at any size: `y = session(x)`. Threads may share one.
 
     `model` is an ONNX file or a Network, and `plan` a plan file or a Plan. Without a plan, the cost model
     chooses kernels, which are compiled at the first call of each class of sizes. The precision is the plan's,
     else f32. With a `device`, all is set up at once; without, at the first call, on its arrays' device.
+    `threads` is how many threads run CPU kernels, or compile a GPU's; 0 is one for each CPU.
     The other options are those of as_session_options, where 0 selects the default.
     """
 
@@ -39,6 +41,7 @@ class Session:
         plan: Plan | FilePath | None = None,
         *,
         device: object = None,
+        threads: int = 0,
         precision: Precision | None = None,
         max_graphs: int = 0,
         max_arena_bytes: int = 0,
@@ -54,10 +57,10 @@ class Session:
             accept_foreign_plan=bool(accept_foreign_plan),
             max_trace_rows=max_trace_rows,
         )
-        self._new_runner = functools.partial(
-            Runner, network._handle, network, plan=self.plan, options=options
+        new = functools.partial(
+            Runner, network._handle, network, plan=self.plan, options=options, threads=threads
         )
-        self._runners = Runners[str]()
+        self._lanes = Lanes(new, max_trace_rows, take_turns=max_arena_bytes > 0)
         self._steering = Steering(network)
         self._last_sizes: tuple[list[Shape] | None, Elements, Shape, list[Shape]] = (None, (), (), [])
         if self.device:
@@ -82,7 +85,7 @@ class Session:
         if library is None:
             return self(*steering.adopt_arrays(inputs), out=out, seed=seed)
         device = library.device(first)
-        runner = self._runner_for(library, first, device)
+        self._check_call(library, device)
 
         arrays = []
         shapes = []
@@ -91,11 +94,6 @@ class Session:
             arrays.append(library.packed(array))
             shapes.append(array.shape)
         elements = steering.elements(inputs) if steering.places else ()
-        known_shapes, known_elements, axes, output_shapes = self._last_sizes
-        if shapes != known_shapes or elements != known_elements:
-            axes, output_shapes = self._sizes(runner, steering.with_shapes(shapes), elements)
-            self._last_sizes = shapes, elements, axes, output_shapes
-
         pointers = [*map(library.pointer, arrays)]
         for place in steering.places:
             pointers.insert(place, 0)
@@ -109,10 +107,19 @@ class Session:
                 outputs[:] = self._given_outputs(out, shapes, library, device)
             return [*map(library.pointer, outputs)]
 
-        if self.network.data_axes:
-            runner.run_sized(axes, pointers, provide, library.stream(first), seed)
-        else:
-            runner.run(axes, pointers + provide(output_shapes), library.stream(first), seed)
+        runner = self._lanes.take(device, library.is_capturing, first)
+        self.device = device
+        try:
+            known_shapes, known_elements, axes, output_shapes = self._last_sizes
+            if shapes != known_shapes or elements != known_elements:
+                axes, output_shapes = self._sizes(runner, steering.with_shapes(shapes), elements)
+                self._last_sizes = shapes, elements, axes, output_shapes
+            if self.network.data_axes:
+                runner.run_sized(axes, pointers, provide, library.stream(first), seed)
+            else:
+                runner.run(axes, pointers + provide(output_shapes), library.stream(first), seed)
+        finally:
+            self._lanes.give_back(runner, device)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def run_many(
@@ -129,11 +136,18 @@ class Session:
         """
         if offsets is not None or shapes is not None:
             items = unpack(self.network.inputs, items, offsets, shapes)
-        return self._run_items(Items(self._steering, items), seed, shares_memory=True)
-
-    def _run_items(self, items: Items, seed: int | None, shares_memory: bool) -> list[Any]:
-        if not items.count:
+        batch = Items(self._steering, items)
+        if not batch.count:
             return []
+        self._check_call(batch.library, batch.device)
+        runner = self._lanes.take(batch.device, batch.library.is_capturing, batch.first)
+        self.device = batch.device
+        try:
+            return self._run_items(runner, batch, seed, shares_memory=True)
+        finally:
+            self._lanes.give_back(runner, batch.device)
+
+    def _run_items(self, runner: Runner, items: Items, seed: int | None, shares_memory: bool) -> list[Any]:
         library, first, ports = items.library, items.first, self.network.outputs
         outputs: list[Any] = [None] * (items.count * len(ports))
 
@@ -146,7 +160,6 @@ class Session:
             outputs[start * len(ports) : start * len(ports) + len(arrays)] = arrays
             return pointers
 
-        runner = self._runner_for(library, first, items.device)
         runner.run_many(items, provide, self.network._check_sizes, library.stream(first), seed)
         if len(ports) == 1:
             return outputs
@@ -162,16 +175,16 @@ class Session:
         return self._sizes(self._runner(), shapes, self._steering.elements(given))[1]
 
     def stats(self) -> Stats:
-        return self._runner().stats()
+        return self._lanes.stats(self._known_device())
 
     def save_trace(self, path: FilePath) -> None:
         """Writes the sizes of the first `max_trace_rows` calls as CSV, which tuning takes as a trace."""
-        self._runner().save_trace(path)
+        self._lanes.save_trace(self._known_device(), path)
 
     def __copy__(self) -> "Session":
         """Another session of the same network, plan and options, with its own scratch memory and counts."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _runners=Runners[str]())
+        vars(twin).update(vars(self), _lanes=self._lanes.twin())
         if twin.device:
             twin._runner()
         return twin
@@ -182,12 +195,15 @@ class Session:
     def __reduce__(self) -> NoReturn:
         refuse_pickling(self)
 
-    def _runner(self) -> Runner:
+    def _known_device(self) -> str:
         if self.device is None:
             raise Error("invalid_argument", "device", "the session has no device yet: name one, or call it")
-        return self._runners.make(self.device, self._new_runner)
+        return self.device
 
-    def _runner_for(self, library: Library, array: Any, device: str) -> Runner:
+    def _runner(self) -> Runner:
+        return self._lanes.any(self._known_device())
+
+    def _check_call(self, library: Library, device: str) -> None:
         if library.is_tracing():
             raise Error(
                 "unsupported",
@@ -195,16 +211,8 @@ class Session:
                 "a session's call cannot be traced or exported, as PyTorch does not see what it computes; "
                 "trace the module itself",
             )
-        return self._runners.made.get(device) or self._first_runner(device, library.is_capturing(array))
-
-    def _first_runner(self, device: str, is_capturing: bool) -> Runner:
-        if self.device not in (None, device):
-            raise Error(
-                "invalid_argument", "device", f"the inputs are on {device}, the session on {self.device}"
-            )
-        runner = self._runners.make(device, self._new_runner, is_capturing)
-        self.device = device
-        return runner
+        if device != self.device:
+            check_device(device, self.device)
 
     def _sizes(
         self, runner: Runner, input_shapes: list[Shape], elements: Elements

@@ -62,5 +62,5 @@ class Steering:
         """The shapes of all inputs."""
         shapes = list(array_shapes)
         for place in self.places:
-            shapes.insert(place, tuple(length or 0 for length in self.ports[place].shape))
+            shapes.insert(place, tuple(n if isinstance(n, int) else 0 for n in self.ports[place].shape))
         return shapes

@@ -122,6 +122,7 @@ def tune(
     output: FilePath | None = None,
     *,
     device: object = "auto",
+    threads: int = 0,
     precision: Precision | None = None,
     max_items: int | None = None,
     max_total_size: int | None = None,
@@ -141,7 +142,8 @@ def tune(
     sum of their sizes, and so the memory. An item's size is the product of its axes.
     `buckets` are rising upper bounds for an axis or a product: {"height*width": [4096, 65536]}.
     `shard` is (I, N): part I, from 0, of N. An exception from `progress`, or Ctrl-C, stops the tuning and
-    is raised once `output` holds what was measured. The other options are those of as_tune_options.
+    is raised once `output` holds what was measured. `threads` is as for `Session`.
+    The other options are those of as_tune_options.
     """
     if budget_s is not None and not 0 < budget_s < math.inf:
         raise Error("invalid_argument", "budget_s", f"budget_s is {budget_s}; it must be above 0, or None")
@@ -164,7 +166,7 @@ def tune(
     display = _Display()
     show = progress if callable(progress) else display if progress else lambda _: None
     try:
-        _run((plan._handle, network._handle, open_device(device_name(device)).handle), options, show)
+        _run((plan._handle, network._handle, open_device(device_name(device), threads).handle), options, show)
     finally:
         display.close()
     return plan

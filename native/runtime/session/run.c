@@ -160,6 +160,22 @@ static as_status check_earlier_indices(as_session *first, as_stream stream, as_e
     return AS_OK;
 }
 
+as_status as_session_finish(as_session *session, as_error *error) {
+    if (!session) {
+        return as_fail(error, AS_INVALID_ARGUMENT, "session", "session is NULL");
+    }
+    AS_TRY(session->device->ops->event_finish(session->device, session->last_call, error));
+    as_status status = AS_OK;
+    for (int32_t i = 0; i < AS_SESSION_SLOTS; i++) { /* all flags are lowered, so later calls start clean */
+        as_session *variant = session->variants[i];
+        if (variant) {
+            as_status own = as_index_watch_check_awaited(&variant->watch, status == AS_OK ? error : NULL);
+            status = status == AS_OK ? own : status;
+        }
+    }
+    return status;
+}
+
 as_status as_session_launch_stage(as_session *session, int32_t stage, const int64_t *axes,
                                   const as_batch *batch, as_stream stream, as_route *route, as_error *error) {
     session->watch.is_muted = session->first->has_made_up_inputs;

@@ -18,7 +18,7 @@ def assert_right(session):
 
 def test_a_session_keeps_its_keywords_and_answers():
     network = anyshape.Network("model.onnx", precision="f32", free_axes={})
-    assert (network.axes, network.inputs) == (("frames",), (anyshape.Port("x", "f32", (1, 1, None)),))
+    assert (network.axes, network.inputs) == (("frames",), (anyshape.Port("x", "f32", (1, 1, "frames")),))
     steps = []
     limits = {"budget_s": 600, "max_variants": 2, "max_workspace_bytes": 1 << 20, "shard": (0, 1)}
     anyshape.tune(network, RANGES, device="cpu", progress=steps.append, **limits).save("new.json")
