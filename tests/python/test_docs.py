@@ -1,9 +1,14 @@
-"""The examples of docs/python.md and docs/many-gpus.md, as they stand there."""
+"""The examples of docs/python.md, docs/ocr.md and docs/many-gpus.md, as they stand there."""
 
+import importlib.util
 import os
 import re
+import struct
 import subprocess
+import sys
+import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -46,6 +51,46 @@ def assert_plan_covers_its_range(model):
 def test_python_page(folder, capsys):
     exec("\n".join(examples("python.md", "python")), {})
     assert "torch.Size([1, 16, 213])" in capsys.readouterr().out
+
+
+def read_png(path):
+    """Of 8-bit RGB pixels, not interlaced, for where there is no Pillow."""
+    data, at, packed = Path(path).read_bytes(), 8, b""
+    width, height, *form = struct.unpack_from(">2I5B", data, 16)
+    assert form == [8, 2, 0, 0, 0]
+    while at < len(data):
+        length, kind = struct.unpack_from(">I4s", data, at)
+        packed += data[at + 8 : at + 8 + length] if kind == b"IDAT" else b""
+        at += length + 12
+    rows = [[0] * (3 * width + 3)]
+    for method, *deltas in np.frombuffer(zlib.decompress(packed), np.uint8).reshape(height, -1).tolist():
+        row = [0, 0, 0]
+        for delta, up, corner in zip(deltas, rows[-1][3:], rows[-1], strict=False):
+            left = row[-3]
+            _, _, nearest = min((abs(left + up - corner - x), i, x) for i, x in enumerate((left, up, corner)))
+            row.append((delta + (0, left, up, (left + up) // 2, nearest)[method]) % 256)
+        rows.append(row)
+    return np.array(rows, np.uint8)[1:, 3:].reshape(height, width, 3)
+
+
+def test_reading_a_page(folder, capsys, monkeypatch):
+    shared = ROOT.parent / "shared/pretrained"
+    if not shared.exists():
+        pytest.skip("there is no ../shared")
+    for name, source in {
+        "page.png": "ocr_detector/page.png",
+        "detector.onnx": "ocr_detector/model.onnx",
+        "recogniser.onnx": "ocr_recogniser/model.onnx",
+        "keys.txt": "ocr_recogniser/keys.txt",
+    }.items():
+        (folder / name).symlink_to(shared / source)
+    if not importlib.util.find_spec("PIL"):
+        image = SimpleNamespace(open=lambda path: SimpleNamespace(convert=lambda _: read_png(path)))
+        monkeypatch.setitem(sys.modules, "PIL", SimpleNamespace(Image=image))
+    exec(*examples("ocr.md", "python"), names := {})
+    text = capsys.readouterr().out.splitlines()
+    assert text == [names["decode"](names["recogniser"](line)) for line in names["lines"]]
+    assert len(text) == 8 and text[1] == "The quick brown fox jumps over the lazy dog"
 
 
 def test_slurm_scripts(folder, ramp, merger):
