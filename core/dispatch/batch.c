@@ -52,6 +52,20 @@ static bool has_narrow_layers(as_dispatch *dispatch, const as_batch *batch) {
     return true;
 }
 
+/* A slot holds all items even where its tensor has a fixed shape. */
+static bool has_narrow_fixed_slots(const as_dispatch *dispatch, const as_batch *batch) {
+    const as_network *network = dispatch->network;
+    for (int32_t i = 0; i < dispatch->offset_count; i++) {
+        int64_t elements;
+        if (as_expr_is_constant(&network->exprs, network->tensors[dispatch->offset_tensors[i]].elements,
+                                &elements) &&
+            elements * batch->count >= AS_NARROW_ELEMENTS) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool as_batch_survey(as_dispatch *dispatch, const as_batch *batch) {
     const as_network *network = dispatch->network;
     bool is_narrow = true;
@@ -71,7 +85,7 @@ bool as_batch_survey(as_dispatch *dispatch, const as_batch *batch) {
         }
         is_narrow = is_narrow && total < AS_NARROW_ELEMENTS;
     }
-    return is_narrow && has_narrow_layers(dispatch, batch);
+    return is_narrow && has_narrow_fixed_slots(dispatch, batch) && has_narrow_layers(dispatch, batch);
 }
 
 static double total_weight(const as_batch *batch) {

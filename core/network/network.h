@@ -202,7 +202,8 @@ typedef struct as_network {
      */
     struct as_network *next_variant;
 
-    bool is_ragged; /* see ragged.h */
+    bool is_ragged;     /* see ragged.h */
+    uint16_t size_axes; /* if so: a bit for each axis of an item that is a length which the caller gives */
 
     /* as_network_finish sets the rest. */
     as_expr item_count;        /* in a ragged network: that axis */

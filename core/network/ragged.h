@@ -31,9 +31,10 @@ static inline int64_t as_item_count(const as_network *network, const int64_t *va
     return network->is_ragged && values[network->item_count] > 1 ? values[network->item_count] : 1;
 }
 
-/* A bit for each axis of an item that is a length which the caller gives. Their product is the item's size.
- */
-uint32_t as_item_size_axes(const as_network *ragged);
+/* The product of these axes is an item's size. */
+static inline uint32_t as_item_size_axes(const as_network *ragged) {
+    return ragged->size_axes;
+}
 
 /* For as_network_finish: finds the expression `item_count`. */
 as_status as_network_finish_ragged(as_network *network, as_error *error);

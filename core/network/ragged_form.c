@@ -14,14 +14,6 @@ typedef struct copier {
     as_expr item_count;
 } copier;
 
-uint32_t as_item_size_axes(const as_network *ragged) {
-    uint32_t axes = 0;
-    for (int32_t i = 0; i < as_item_count_axis(ragged); i++) {
-        axes |= (uint32_t)!ragged->axis_sources[i].is_element << i;
-    }
-    return axes;
-}
-
 bool as_network_can_be_ragged(const as_network *network) {
     bool can = network->axis_count + AS_RAGGED_AXES <= AS_MAX_AXES;
     for (int32_t i = 0; i < network->axis_count * AS_RAGGED_AXES; i++) {
@@ -40,6 +32,7 @@ static as_status copy_axes(copier *copy, as_error *error) {
         AS_TRY(
             as_network_add_axis(copy->to, is_new ? ragged_axes[i - given] : from->axes[old], &added, error));
         copy->to->axis_sources[i] = is_new ? (as_axis_source){0} : from->axis_sources[old];
+        copy->to->size_axes |= (uint16_t)((i < given && !from->axis_sources[i].is_element) << i);
         copy->item_count = i == given ? added : copy->item_count;
     }
     copy->to->data_axis_count = from->data_axis_count;

@@ -139,7 +139,7 @@ as_status as_plan_refit_wider(as_plan *plan, const as_network *network, const as
     AS_TRY(as_plan_match_network(plan, network, error));
     AS_TRY(as_outline_parse(network, ranges, specs, spec_count, &outline, error));
     as_arena scratch = {0};
-    as_status status = as_outline_widen(&scratch, &earlier, &outline, error);
+    as_status status = as_outline_widen(&scratch, network, &earlier, &outline, error);
     if (status == AS_OK) {
         status = replace(plan, network, &outline, error);
     }

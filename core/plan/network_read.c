@@ -304,6 +304,21 @@ static const as_json *place_of_fault(const as_json *json, const as_error *error)
     return json;
 }
 
+static as_status read_ragged(as_network *network, const as_json *json, as_error *error) {
+    const as_json *list;
+    AS_TRY(as_json_need_boolean(json, "ragged", &network->is_ragged, error));
+    if (!network->is_ragged) {
+        return AS_OK;
+    }
+    AS_TRY(as_json_need_array(json, "size_axes", AS_MAX_AXES, &list, error));
+    for (int32_t i = 0; i < list->count; i++) {
+        int32_t axis;
+        AS_TRY(as_json_need_int32(&list->items[i], NULL, 0, network->axis_count - 1, &axis, error));
+        network->size_axes |= (uint16_t)(1u << axis);
+    }
+    return AS_OK;
+}
+
 static as_status read_parts(as_network *network, const as_json *json, as_error *error) {
     static const struct {
         const char *key;
@@ -324,7 +339,7 @@ static as_status read_parts(as_network *network, const as_json *json, as_error *
         AS_TRY(read_stages(network, json, error));
     }
     if (as_json_get(json, "ragged")) {
-        AS_TRY(as_json_need_boolean(json, "ragged", &network->is_ragged, error));
+        AS_TRY(read_ragged(network, json, error));
     }
     AS_TRY(as_stored_exprs_count_elements(network, error));
     as_status status = as_network_finish_counted(network, error);

@@ -180,6 +180,11 @@ void as_network_write(const as_network *network, as_json_writer *writer, const c
     as_json_close(writer);
     if (network->is_ragged) {
         as_json_put_boolean(writer, "ragged", true);
+        as_json_open_array(writer, "size_axes", AS_JSON_INLINE);
+        for (uint32_t axes = network->size_axes; axes; axes &= axes - 1) {
+            as_json_put_integer(writer, NULL, __builtin_ctz(axes));
+        }
+        as_json_close(writer);
     }
     if (network->data_axis_count > 0) {
         write_stages(network, writer);

@@ -67,9 +67,7 @@ as_status as_plan_new(const as_network *network, const as_interval *ranges, cons
     *out = NULL;
     AS_TRY(as_outline_parse(network, ranges, specs, spec_count, &outline, error));
     uint32_t varying = varying_lengths(network, &outline);
-    for (int32_t f = 0; network->is_ragged && f < outline.feature_count; f++) {
-        varying &= ~outline.features[f].axes;
-    }
+    varying &= ~as_outline_bucketed_axes(&outline);
     for (int32_t i = 0; network->is_ragged && i < AS_RAGGED_AXES; i++) {
         add_default_feature(&outline, varying & 1u << (as_total_size_axis(network) - i), default_bounds[i]);
     }

@@ -1,5 +1,6 @@
 #include "core/plan/outline.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,14 @@ as_plan_outline as_outline_of(const as_plan *plan) {
         outline.features[f] = (as_bucketing){plan->feature_axes[f], feature->bounds, feature->bound_count};
     }
     return outline;
+}
+
+uint32_t as_outline_bucketed_axes(const as_plan_outline *outline) {
+    uint32_t axes = 0;
+    for (int32_t f = 0; f < outline->feature_count; f++) {
+        axes |= outline->features[f].axes;
+    }
+    return axes;
 }
 
 as_interval as_outline_span(const as_plan_outline *outline, uint32_t axes) {
@@ -205,6 +214,7 @@ static as_status add_grouping(as_plan *plan, const as_plan_outline *outline, as_
 static as_status build(as_plan *plan, const as_plan_outline *outline, const as_network *network, bool borrows,
                        as_error *error) {
     as_network **end = &plan->own_network;
+    assert(network);
     for (const as_network *variant = network; variant && !borrows; variant = variant->next_variant) {
         AS_TRY(copy_network(variant, end, error));
         end = &(*end)->next_variant;

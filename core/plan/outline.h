@@ -22,6 +22,8 @@ as_plan_outline as_outline_of(const as_plan *plan);
 /* Checks what a user has asked for. The outline points into `specs`. */
 as_status as_outline_parse(const as_network *network, const as_interval *ranges, const as_buckets *specs,
                            int32_t spec_count, as_plan_outline *out, as_error *error);
+/* A bit for each axis that is in some feature. */
+uint32_t as_outline_bucketed_axes(const as_plan_outline *outline);
 /* The least product of these axes within the ranges in a call that is not empty, and the greatest. */
 as_interval as_outline_span(const as_plan_outline *outline, uint32_t axes);
 

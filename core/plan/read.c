@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/network/ragged.h"
 #include "core/network/variants.h"
 #include "core/plan/internal.h"
 #include "core/plan/records.h"
@@ -33,8 +34,10 @@ static as_status read_ranges(as_plan *plan, const as_json *root, as_error *error
         const as_json *range;
         as_interval *out = &plan->ranges[i];
         AS_TRY(as_json_need(ranges, plan->network->axes[i], AS_JSON_OBJECT, &range, error));
-        AS_TRY(as_json_need_integer(range, "min", 0, AS_MAX_TENSOR_BYTES, &out->low, error));
-        AS_TRY(as_json_need_integer(range, "max", out->low, AS_MAX_TENSOR_BYTES, &out->high, error));
+        bool counts_items = plan->network->is_ragged && i == as_item_count_axis(plan->network);
+        int64_t most = counts_items ? AS_MAX_ITEMS : AS_MAX_TENSOR_BYTES;
+        AS_TRY(as_json_need_integer(range, "min", counts_items, most, &out->low, error));
+        AS_TRY(as_json_need_integer(range, "max", out->low, most, &out->high, error));
     }
     return AS_OK;
 }
@@ -130,7 +133,8 @@ static as_status read_update_plan(as_plan *plan, const as_json *root, as_error *
 static bool has_same_interface(const as_network *a, const as_network *b) {
     bool same = a->precision == b->precision && a->axis_count == b->axis_count &&
                 a->data_axis_count == b->data_axis_count && a->input_count == b->input_count &&
-                a->output_count == b->output_count;
+                a->output_count == b->output_count && a->is_ragged == b->is_ragged &&
+                a->size_axes == b->size_axes;
     for (int32_t i = 0; same && i < a->axis_count; i++) {
         same = strcmp(a->axes[i], b->axes[i]) == 0;
     }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/network/ragged.h"
+
 enum {
     MAX_ADDED_BOUNDS =
         2 * AS_MAX_DEFAULT_BOUNDS + 1 /* below the earlier sizes, above them, and at their top */
@@ -72,18 +74,37 @@ static as_status extend_feature(as_arena *arena, const as_plan_outline *earlier,
     return AS_OK;
 }
 
-/* The axes that have widened but are in no feature, such as a batch that was fixed, form a new one. */
-static as_status extend_features(as_arena *arena, const as_plan_outline *earlier, as_plan_outline *wider,
-                                 as_error *error) {
+/* The axes that have widened but are in no feature of `wider`, such as a batch that was fixed. */
+static uint32_t find_loose_axes(const as_plan_outline *earlier, const as_plan_outline *wider) {
     uint32_t loose = 0;
     for (int32_t i = 0; i < AS_MAX_AXES; i++) {
         loose |= (uint32_t)(memcmp(&earlier->ranges[i], &wider->ranges[i], sizeof(as_interval)) != 0) << i;
     }
+    return loose & ~as_outline_bucketed_axes(wider);
+}
+
+/* Carries over the earlier features that lie within `axes`. */
+static as_status extend_features(as_arena *arena, const as_plan_outline *earlier, uint32_t axes,
+                                 as_plan_outline *wider, as_error *error) {
     for (int32_t f = 0; f < earlier->feature_count; f++) {
-        loose &= ~earlier->features[f].axes;
-        AS_TRY(extend_feature(arena, earlier, earlier->features[f], wider, error));
+        if ((earlier->features[f].axes & ~axes) == 0) {
+            AS_TRY(extend_feature(arena, earlier, earlier->features[f], wider, error));
+        }
     }
-    return loose ? extend_feature(arena, earlier, (as_bucketing){.axes = loose}, wider, error) : AS_OK;
+    return AS_OK;
+}
+
+/* Loose axes form one new feature. Batches are instead grouped by their count and total alone, each apart. */
+static as_status add_features(as_arena *arena, const as_plan_outline *earlier, uint32_t batch_axes,
+                              as_plan_outline *wider, as_error *error) {
+    uint32_t loose = find_loose_axes(earlier, wider);
+    if (!batch_axes) {
+        return loose ? extend_feature(arena, earlier, (as_bucketing){.axes = loose}, wider, error) : AS_OK;
+    }
+    for (loose &= batch_axes; loose; loose &= loose - 1) {
+        AS_TRY(extend_feature(arena, earlier, (as_bucketing){.axes = loose & -loose}, wider, error));
+    }
+    return AS_OK;
 }
 
 /* The bounds of that product that part the sizes in `span`: none if the outline has no such feature. */
@@ -116,16 +137,18 @@ static bool cut_alike(const as_plan_outline *earlier, const as_plan_outline *ask
     return alike;
 }
 
-as_status as_outline_widen(as_arena *arena, const as_plan_outline *earlier, as_plan_outline *asked,
-                           as_error *error) {
+as_status as_outline_widen(as_arena *arena, const as_network *network, const as_plan_outline *earlier,
+                           as_plan_outline *asked, as_error *error) {
     for (int32_t i = 0; i < AS_MAX_AXES; i++) {
         asked->ranges[i].low = as_min(asked->ranges[i].low, earlier->ranges[i].low);
         asked->ranges[i].high = as_max(asked->ranges[i].high, earlier->ranges[i].high);
     }
-    if (asked->feature_count == 0) {
-        return extend_features(arena, earlier, asked, error);
-    }
-    if (!cut_alike(earlier, asked, earlier) || !cut_alike(earlier, asked, asked)) {
+    uint32_t batch_axes = network->is_ragged ? 3u << as_item_count_axis(network) : 0;
+    bool has_buckets = asked->feature_count > 0;
+    uint32_t kept_axes = has_buckets ? batch_axes & ~as_outline_bucketed_axes(asked) : UINT32_MAX;
+    AS_TRY(extend_features(arena, earlier, kept_axes, asked, error));
+    AS_TRY(!has_buckets || batch_axes ? add_features(arena, earlier, batch_axes, asked, error) : AS_OK);
+    if (has_buckets && (!cut_alike(earlier, asked, earlier) || !cut_alike(earlier, asked, asked))) {
         return as_fail(error, AS_PLAN_MISMATCH, "/grouping",
                        "the plan has other buckets within its ranges, and its timings hold only for those");
     }

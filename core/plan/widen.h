@@ -7,9 +7,10 @@
 /*
  * Extends the ranges of `asked` to cover those of `earlier`. If it has no features it gets the earlier ones,
  * with more bounds, in `arena`, for the new sizes. If it has some, they must cut the earlier ranges at the
- * same bounds, or it is AS_PLAN_MISMATCH.
+ * same bounds, or it is AS_PLAN_MISMATCH. A ragged network keeps the buckets of its item count and total size
+ * unless `asked` has others for them.
  */
-as_status as_outline_widen(as_arena *arena, const as_plan_outline *earlier, as_plan_outline *asked,
-                           as_error *error);
+as_status as_outline_widen(as_arena *arena, const as_network *network, const as_plan_outline *earlier,
+                           as_plan_outline *asked, as_error *error);
 
 #endif

@@ -2,6 +2,7 @@
  * Kernel families count on a layer's sizes describing arrays that can exist. A session's do, as it builds its
  * own network. But the tools use the plan's, in which a layer's sizes need not agree with its tensors.
  */
+#include "core/network/ragged.h"
 #include "core/report/query.h"
 
 /* Above any tensor, as a group's bounds can be loose, but with room in 64 bits for a split's workspace. */
@@ -13,7 +14,8 @@ static as_status check_layers(const as_network *network, int32_t first, int32_t 
         const as_layer *layer = &network->layers[i];
         int64_t sizes[AS_MAX_SIZES];
         as_layer_sizes(layer, values, sizes);
-        if (layer->op->extent(layer, sizes) > most_elements) {
+        double items = layer->per_item ? (double)as_item_count(network, values) : 1;
+        if (layer->op->extent(layer, sizes) * items > most_elements) {
             return as_fail(error, AS_INVALID_SIZE, layer->name,
                            "the sizes of layer \"%s\" are negative, or multiply to more than 2^48",
                            layer->name);

@@ -1,13 +1,14 @@
 /* The public calls on plans. */
-#include <math.h>
 #include <string.h>
 
 #include "anyshape.h"
 #include "core/json/json.h"
 #include "core/network/ragged.h"
+#include "core/plan/batch_ranges.h"
 #include "core/plan/data_ranges.h"
 #include "core/plan/fit.h"
 #include "core/plan/inherit.h"
+#include "core/plan/same_model.h"
 #include "native/runtime/ragged_form.h"
 #include "native/system/file.h"
 
@@ -38,32 +39,6 @@ static bool asks_for_batches(const as_network *network, const as_range *ranges, 
     return asks && as_network_find_axis(network, AS_ITEM_COUNT, NULL) == AS_NONE;
 }
 
-/* Without a range of its own, the total is whatever the items can add up to. */
-static as_status complete_batch_ranges(const as_network *network, uint32_t named, as_interval *ranges,
-                                       as_error *error) {
-    as_interval *count = &ranges[as_item_count_axis(network)];
-    as_interval *total = &ranges[as_total_size_axis(network)];
-    if (count->high < 1 || count->high > AS_MAX_ITEMS) {
-        return as_fail(error, AS_INVALID_ARGUMENT, AS_ITEM_COUNT, "the range of %s must end within 1 to %d",
-                       AS_ITEM_COUNT, AS_MAX_ITEMS);
-    }
-    count->low = count->low == 0 ? 1 : count->low;
-    double least = (double)count->low;
-    double most = (double)count->high;
-    for (uint32_t axes = as_item_size_axes(network); axes; axes &= axes - 1) {
-        least *= (double)as_max(ranges[__builtin_ctz(axes)].low, 1);
-        most *= (double)as_max(ranges[__builtin_ctz(axes)].high, 1);
-    }
-    as_interval reached = {(int64_t)fmax(fmin(least, 0x1p42), 0), (int64_t)fmin(most, 0x1p42)};
-    if (!(named >> as_total_size_axis(network) & 1)) {
-        *total = reached;
-    } else if (total->low >= 0 && total->low <= total->high) {
-        total->high = as_min(total->high, reached.high);
-        total->low = as_min(as_max(total->low, reached.low), total->high);
-    }
-    return AS_OK;
-}
-
 as_status as_plan_create(const as_network *network, const as_range *ranges, int32_t range_count,
                          const as_buckets *buckets, int32_t bucket_count, as_plan **out, as_error *error) {
     *out = NULL;
@@ -76,7 +51,7 @@ as_status as_plan_create(const as_network *network, const as_range *ranges, int3
     }
     AS_TRY(order_ranges(network, ranges, range_count, ordered, &named, error));
     if (network->is_ragged) {
-        AS_TRY(complete_batch_ranges(network, named, ordered, error));
+        AS_TRY(as_complete_batch_ranges(network, named, ordered, error));
         named |= 1u << as_total_size_axis(network);
     }
     for (int32_t axis = 0; axis < as_given_axis_count(network); axis++) {
@@ -104,8 +79,9 @@ as_status as_plan_widen(as_plan *plan, const as_network *network, const as_range
     memcpy(ordered, plan->ranges, sizeof ordered);
     uint32_t named;
     AS_TRY(order_ranges(network, ranges, range_count, ordered, &named, error));
-    if (network->is_ragged && named != 0) {
-        AS_TRY(complete_batch_ranges(network, named, ordered, error));
+    if (network->is_ragged) {
+        AS_TRY(as_plan_match_network(plan, network, error));
+        AS_TRY(as_widen_batch_ranges(network, plan->ranges, named, ordered, error));
     }
     return as_plan_refit_wider(plan, network, ordered, buckets, bucket_count, error);
 }

@@ -91,6 +91,21 @@ as_status branched_try(as_session *session, const branched_call *call, as_stream
                           stream, &test_error);
 }
 
+as_status branched_try_many(as_session *session, const branched_call *calls, int32_t count) {
+    as_item items[8];
+    for (int32_t i = 0; i < count; i++) {
+        items[i] = (as_item){calls[i].axes, (const void *const *)calls[i].pointers, calls[i].pointers + 1};
+    }
+    return as_session_run_many(session, items, count, NULL, &test_error);
+}
+
+as_status branched_plan_batches(const as_network *network, int64_t most_items, as_plan **out) {
+    const as_range ranges[] = {{"height", 1, 6}, {"width", 1, 9}, {AS_ITEM_COUNT, 1, most_items}};
+    const as_buckets buckets[] = {{AS_TOTAL_SIZE, &(int64_t){most_items * 6 * 9}, 1},
+                                  {AS_ITEM_COUNT, &most_items, 1}};
+    return as_plan_create(network, ranges, AS_COUNT(ranges), buckets, AS_COUNT(buckets), out, &test_error);
+}
+
 void branched_run(as_session *session, const branched_call *call, as_stream stream) {
     CHECK_OK(branched_try(session, call, stream));
 }

@@ -51,6 +51,10 @@ typedef struct branched_call {
 branched_call branched_prepare(int64_t height, int64_t width, uint64_t seed, as_stream stream);
 as_status branched_try(as_session *session, const branched_call *call, as_stream stream);
 void branched_run(as_session *session, const branched_call *call, as_stream stream);
+/* As one ragged batch, of at most 8. */
+as_status branched_try_many(as_session *session, const branched_call *calls, int32_t count);
+/* For batches of 1 to `most_items`, with a height of 1 to 6 and a width of 1 to 9, and one group. */
+as_status branched_plan_batches(const as_network *network, int64_t most_items, as_plan **out);
 /* Compares with plain loops, and frees the call. */
 void branched_check(branched_call *call, as_stream stream);
 void branched_free(branched_call *call, as_stream stream);

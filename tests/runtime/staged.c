@@ -43,6 +43,12 @@ as_status staged_plan(const as_network *network, int64_t most, as_plan **out) {
     return as_plan_create(network, &(as_range){"n", 1, most}, 1, &buckets, 1, out, &test_error);
 }
 
+as_status staged_plan_batches(const as_network *network, as_plan **out) {
+    const as_range ranges[] = {{"n", 1, 4}, {AS_ITEM_COUNT, 1, 2}};
+    const as_buckets buckets[] = {{AS_TOTAL_SIZE, &(int64_t){8}, 1}, {AS_ITEM_COUNT, &(int64_t){2}, 1}};
+    return as_plan_create(network, ranges, AS_COUNT(ranges), buckets, AS_COUNT(buckets), out, &test_error);
+}
+
 staged_call staged_prepare(int64_t length, int64_t kept) {
     static float input[STAGED_MOST];
     staged_call call = {length, kept,
@@ -62,6 +68,16 @@ as_status staged_try(as_session *session, staged_call *call, as_stream stream) {
     const as_results results = {sizeof results, call->outputs, call->capacities, call->ports};
     return as_session_run_sized(session, &call->length, (const void *[]){call->input}, &results, stream,
                                 &test_error);
+}
+
+as_status staged_try_many(as_session *session, staged_call *calls, int32_t count) {
+    as_results results[8];
+    as_item items[8];
+    for (int32_t i = 0; i < count; i++) {
+        results[i] = (as_results){sizeof(as_results), calls[i].outputs, calls[i].capacities, calls[i].ports};
+        items[i] = (as_item){&calls[i].length, (const void *const *)&calls[i].input, NULL, &results[i]};
+    }
+    return as_session_run_many(session, items, count, NULL, &test_error);
 }
 
 void staged_check(staged_call *call) {

@@ -56,6 +56,19 @@ TEST(captured_calls_become_the_callers_graph) {
     fixture_close(&setup);
 }
 
+TEST(a_session_with_a_plan_for_batches_says_that_it_cannot_be_captured) {
+    fixture setup = {.network = branched_network()};
+    CHECK_OK(branched_plan_batches(setup.network, 3, &setup.plan));
+    fixture_start(&setup, NULL);
+    branched_call call = branched_prepare(6, 7, 2, NULL);
+    begin_capture();
+    CHECK_STATUS(branched_try(setup.session, &call, test_lab()->stream), AS_UNSUPPORTED);
+    CHECK_CONTAINS(test_error.message, "whose plan is for batches");
+    replay_once(end_capture());
+    branched_free(&call, NULL);
+    fixture_close(&setup);
+}
+
 TEST(a_captured_network_outlives_the_growth_of_the_arena) {
     as_stream stream = test_lab()->stream;
     as_network *network = branched_network();

@@ -222,3 +222,15 @@ def test_mutexes_are_taken_so_that_a_fork_cannot_orphan_them():
     """A forked child cannot use the GPU, so it never meets cuDNN's."""
     takers = [file for file in sources(ROOT, "native") if "pthread_mutex_lock" in (ROOT / file).read_text()]
     assert takers == ["native/cudnn/library.c", "native/system/lock.c"]
+
+
+def test_kernels_of_layers_take_their_block_from_their_arguments():
+    """In a ragged batch a block works on one item, and only layer.cuh knows its place among that item's."""
+    kernels = ROOT / "native/cuda/kernels"
+    users = {
+        str(path.relative_to(kernels))
+        for path in kernels.rglob("*.cu*")
+        if path.parent.name not in ("atomics", "runtime")  # which hold no layers
+        and re.search(r"\b(blockIdx|gridDim)\b|%n?(ctaid|clusterid)\b", path.read_text())
+    }
+    assert users == {"common/layer.cuh"}

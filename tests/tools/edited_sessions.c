@@ -22,7 +22,8 @@ static subject current;
 
 /* All that reaches a compiler is the session's own layer, and a variant that its family offers for that. */
 static void check_load(as_device *device, as_module_request *requests, size_t count) {
-    const as_network *network = current.setup->network;
+    const as_network *first = current.setup->network;
+    const as_network *network = current.setup->plan->network->is_ragged ? first->ragged : first;
     for (const as_module_request *request = requests; request < requests + count; request++) {
         CHECK(!request->source_text && !(request->config && strstr(request->config, "injected")));
         if (request->variant) {
@@ -50,7 +51,22 @@ static as_status start_session(const as_plan *plan, as_session **out) {
     return status;
 }
 
+static void check_batch(as_session *session) {
+    branched_call calls[3];
+    for (int i = 0; i < 3; i++) {
+        calls[i] = branched_prepare(6 - i, 1 + 4 * i, (uint64_t)i + 1, NULL);
+    }
+    CHECK_OK(branched_try_many(session, calls, 3));
+    for (int i = 0; i < 3; i++) {
+        branched_check(&calls[i], NULL);
+    }
+}
+
 static void check_results(as_session *session) {
+    if (current.setup->plan->network->is_ragged) {
+        check_batch(session);
+        return;
+    }
     for (int i = 0; i < 2 && current.trials[i]; i++) {
         CHECK_OK(as_trial_check_session(current.trials[i], session, sizes[i], NULL, &test_error));
     }

@@ -37,6 +37,12 @@ TEST(a_network_with_branches) {
     check_edits(setup);
 }
 
+TEST(a_plan_for_batches) {
+    fixture setup = {.network = branched_network()};
+    CHECK_OK(branched_plan_batches(setup.network, 3, &setup.plan));
+    check_edits(setup);
+}
+
 /* Makes it the only candidate of group 0, in a plan of its own. */
 static void check_as_winner(const char *conv, const as_variant *variant, as_policy policy) {
     const as_device *device = test_device();

@@ -3,7 +3,7 @@
 
 #include "core/network/stages.h"
 #include "native/memory/memory.h"
-#include "native/runtime/session/session.h"
+#include "native/runtime/session/batch.h"
 
 static as_status carry_tensors(const as_session *session, const as_placement *placement, int32_t stage,
                                char *arena, as_stream stream, as_error *error) {
@@ -74,6 +74,27 @@ as_status as_session_clear_counters(as_session *session, as_stream stream, as_er
     return session->device->ops->fill(session->device, session->arena, 0, bytes, stream, error);
 }
 
+as_status as_session_routed_bytes(const as_session *session, const as_route *route, uint64_t *bytes,
+                                  as_error *error) {
+    *bytes = session->stats.arena_bytes;
+    if (!route->fits) {
+        as_placement grown;
+        AS_TRY(as_dispatch_grow(session->dispatch, route, as_session_arena_cap(session), &grown, error));
+        *bytes = (uint64_t)grown.total_bytes;
+        as_placement_release(&grown);
+    }
+    *bytes += as_session_other_arenas(session);
+    return AS_OK;
+}
+
+as_status as_session_call_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes,
+                                      as_error *error) {
+    as_route route;
+    AS_TRY(as_session_select(session, axes, NULL, &session, error));
+    AS_TRY(as_dispatch_route_evaluated(session->dispatch, 0, axes, AS_FULL_ALIGNMENT_BYTES, &route, error));
+    return as_session_routed_bytes(session, &route, bytes, error);
+}
+
 as_status as_session_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes, as_error *error) {
     if (session && session->network->data_axis_count > 0) {
         return as_fail(
@@ -84,16 +105,6 @@ as_status as_session_arena_bytes(as_session *session, const int64_t *axes, uint6
         return as_fail(error, AS_INVALID_ARGUMENT, "",
                        "the arena's size needs a session, its axes and `bytes`");
     }
-    as_route route;
-    AS_TRY(as_session_select(session, axes, NULL, &session, error));
-    AS_TRY(as_dispatch_route_evaluated(session->dispatch, 0, axes, AS_FULL_ALIGNMENT_BYTES, &route, error));
-    *bytes = session->stats.arena_bytes;
-    if (!route.fits) {
-        as_placement grown;
-        AS_TRY(as_dispatch_grow(session->dispatch, &route, as_session_arena_cap(session), &grown, error));
-        *bytes = (uint64_t)grown.total_bytes;
-        as_placement_release(&grown);
-    }
-    *bytes += as_session_other_arenas(session);
-    return AS_OK;
+    return as_session_has_ragged_plan(session) ? as_session_item_arena_bytes(session, axes, bytes, error)
+                                               : as_session_call_arena_bytes(session, axes, bytes, error);
 }

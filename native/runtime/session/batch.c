@@ -36,7 +36,8 @@ as_status as_session_reserve_items(as_session *session, const as_network *form, 
     queue->chosen = (as_batch_item **)as_arena_allocate(&queue->arena, capacity, sizeof(as_batch_item *));
     int64_t *values = AS_NEW(&queue->arena, int64_t, capacity * value_count);
     uint64_t *pointers = AS_NEW(&queue->arena, uint64_t, capacity * pointer_count);
-    if (!queue->items || !queue->chosen || !values || !pointers) {
+    queue->spans = AS_NEW(&queue->arena, as_item_span, capacity * pointer_count);
+    if (!queue->items || !queue->chosen || !queue->spans || !values || !pointers) {
         return as_fail_memory(error);
     }
     for (size_t i = 0; i < capacity; i++) {
@@ -83,7 +84,8 @@ static as_status check_item(as_session *session, as_network *form, as_queued_ite
     if (given->results && knows_outputs) {
         AS_TRY(as_take_outputs(&ports, given->results, error));
     }
-    item->is_done = knows_outputs && !as_has_results(&ports);
+    item->is_empty = knows_outputs && !as_has_results(&ports);
+    item->is_done = item->is_empty;
     return knows_outputs || item->variant->stage_count > 1 ? as_check_pointers(&ports, 0, error) : AS_OK;
 }
 
@@ -112,6 +114,31 @@ as_status as_session_run_alone(as_session *session, as_queued_item *item, as_str
     return as_blame_item(item, status, error);
 }
 
+static as_status find_taker(as_session *session, as_network *variant, as_session **out, as_error *error) {
+    as_session **slot = as_session_slot(session, variant);
+    AS_TRY(*slot ? AS_OK : as_session_open_variant(session, variant, slot, error));
+    *out = *slot;
+    return AS_OK;
+}
+
+as_status as_session_item_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes,
+                                      as_error *error) {
+    AS_TRY(as_session_reserve_items(session, session->ragged, 1, error));
+    as_queued_item *item = session->queue.items;
+    item->given = (as_item){.axes = axes};
+    AS_TRY(find_variant(session, session->ragged, item, error));
+    memset(item->sizes.pointers, 0, (size_t)as_first_size_input(item->variant) * sizeof(uint64_t));
+    as_session *taker;
+    AS_TRY(find_taker(session, item->variant, &taker, error));
+    const as_batch batch = {(as_batch_item *[]){&item->sizes}, 1, 0};
+    if (!as_batch_survey(taker->dispatch, &batch)) {
+        return as_session_call_arena_bytes(session, axes, bytes, error);
+    }
+    as_route route;
+    AS_TRY(as_session_route_batch(taker, &batch, &route, error));
+    return as_session_routed_bytes(taker, &route, bytes, error);
+}
+
 static as_status run_variant(as_session *session, as_network *variant, int32_t count, as_stream stream,
                              as_error *error) {
     as_item_queue *queue = &session->queue;
@@ -121,11 +148,12 @@ static as_status run_variant(as_session *session, as_network *variant, int32_t c
             queue->chosen[chosen++] = &queue->items[i].sizes;
         }
     }
-    as_session **taker = as_session_slot(session, variant);
-    if (chosen > 0 && !*taker) {
-        AS_TRY(as_session_open_variant(session, variant, taker, error));
+    if (chosen == 0) {
+        return AS_OK;
     }
-    return chosen > 0 ? as_session_run_ragged(*taker, queue->chosen, chosen, stream, error) : AS_OK;
+    as_session *taker;
+    AS_TRY(find_taker(session, variant, &taker, error));
+    return as_session_run_ragged(taker, queue->chosen, chosen, stream, error);
 }
 
 /* A CPU gains nothing from a batch, and an item alone stays in its caches. */
@@ -150,14 +178,28 @@ static as_status run_items(as_session *session, const as_item *items, int32_t co
         queued[i].number = names_items ? i : AS_NONE;
         AS_TRY(as_blame_item(&queued[i], check_item(session, form, &queued[i], error), error));
     }
+    session->queue.count = count;
+    AS_TRY(as_check_items_apart(&session->queue, error));
     AS_TRY(seed_items(session, count, error));
     for (as_network *variant = form; variant && form->is_ragged; variant = variant->next_variant) {
         AS_TRY(run_variant(session, variant, count, stream, error));
     }
     for (int32_t i = 0; i < count; i++) {
+        if (queued[i].is_empty) {
+            as_session_account(session, &(as_route){0}, queued[i].given.axes);
+        }
         AS_TRY(queued[i].is_done ? AS_OK : as_session_run_alone(session, &queued[i], stream, error));
     }
     return AS_OK;
+}
+
+static as_status refuse_capture(as_session *session, as_stream stream, as_error *error) {
+    bool capturing;
+    AS_TRY(session->device->ops->stream_is_capturing(session->device, stream, &capturing, error));
+    return capturing ? as_fail(error, AS_UNSUPPORTED, "stream",
+                               "a ragged batch copies its sizes from the host, so it cannot be captured, nor "
+                               "can any call of a session whose plan is for batches")
+                     : AS_OK;
 }
 
 static as_status run_many(as_session *session, const as_item *items, int32_t count, as_stream stream,
@@ -170,12 +212,7 @@ static as_status run_many(as_session *session, const as_item *items, int32_t cou
         return as_fail(error, AS_LIMIT_EXCEEDED, "items", "a batch may have at most %d items, not %d",
                        AS_MAX_ITEMS, count);
     }
-    bool capturing;
-    AS_TRY(session->device->ops->stream_is_capturing(session->device, stream, &capturing, error));
-    if (capturing) {
-        return as_fail(error, AS_UNSUPPORTED, "stream",
-                       "a ragged batch copies its sizes from the host, so it cannot be captured");
-    }
+    AS_TRY(refuse_capture(session, stream, error));
     return count > 0 ? run_items(session, items, count, true, stream, error) : AS_OK;
 }
 
@@ -193,13 +230,12 @@ as_status as_session_run_many(as_session *session, const as_item *items, int32_t
 
 /* The kernels that a ragged plan has timed are those of batches, so a single call then is a batch of one. */
 static as_status run_one(as_session *session, const as_item *item, as_stream stream, as_error *error) {
-    bool capturing = true;
     if (session && as_session_has_ragged_plan(session) &&
         (item->results || session->network->data_axis_count == 0)) {
-        AS_TRY(session->device->ops->stream_is_capturing(session->device, stream, &capturing, error));
+        AS_TRY(refuse_capture(session, stream, error));
+        return run_items(session, item, 1, false, stream, error);
     }
-    return !capturing ? run_items(session, item, 1, false, stream, error)
-           : item->results
+    return item->results
                ? as_session_call_sized(session, item->axes, item->inputs, item->results, stream, error)
                : as_session_call(session, item->axes, item->inputs, item->outputs, stream, error);
 }

@@ -8,13 +8,13 @@
 #include "native/api/options.h"
 #include "native/api/ports.h"
 
-static const as_tensor *port_tensor(const as_network *network, int32_t port) {
+const as_tensor *as_port_tensor(const as_network *network, int32_t port) {
     int32_t inputs = network->input_count;
     return &network->tensors[port < inputs ? network->inputs[port] : network->outputs[port - inputs]];
 }
 
-static uint64_t port_bytes(const as_call_ports *ports, int32_t port) {
-    const as_tensor *tensor = port_tensor(ports->network, port);
+uint64_t as_port_bytes(const as_call_ports *ports, int32_t port) {
+    const as_tensor *tensor = as_port_tensor(ports->network, port);
     return (uint64_t)ports->values[tensor->elements] * as_dtype_bytes(tensor->dtype);
 }
 
@@ -36,9 +36,9 @@ int32_t as_common_alignment(const as_call_ports *ports) {
 }
 
 static as_status check_pointer(const as_call_ports *ports, int32_t port, as_error *error) {
-    const as_tensor *tensor = port_tensor(ports->network, port);
+    const as_tensor *tensor = as_port_tensor(ports->network, port);
     uint64_t start = ports->pointers[port];
-    uint64_t bytes = port_bytes(ports, port);
+    uint64_t bytes = as_port_bytes(ports, port);
     if (bytes > 0 && (start == 0 || start % as_dtype_bytes(tensor->dtype) != 0) &&
         !as_input_steers(ports->network, port)) {
         return as_fail(error, AS_INVALID_ARGUMENT, tensor->name, "the pointer for \"%s\" is %s", tensor->name,
@@ -46,10 +46,10 @@ static as_status check_pointer(const as_call_ports *ports, int32_t port, as_erro
     }
     for (int32_t other = 0; other < port && tensor->kind == AS_TENSOR_OUTPUT && bytes > 0; other++) {
         uint64_t other_start = ports->pointers[other];
-        uint64_t other_bytes = port_bytes(ports, other);
+        uint64_t other_bytes = as_port_bytes(ports, other);
         if (other_bytes > 0 && start < other_start + other_bytes && other_start < start + bytes) {
             return as_fail(error, AS_INVALID_ARGUMENT, tensor->name, "the output \"%s\" overlaps \"%s\"",
-                           tensor->name, port_tensor(ports->network, other)->name);
+                           tensor->name, as_port_tensor(ports->network, other)->name);
         }
     }
     return AS_OK;
@@ -66,7 +66,7 @@ as_status as_check_pointers(const as_call_ports *ports, int32_t stage, as_error 
 
 bool as_has_results(const as_call_ports *ports) {
     for (int32_t port = ports->network->input_count; port < as_first_size_input(ports->network); port++) {
-        if (port_bytes(ports, port) > 0) {
+        if (as_port_bytes(ports, port) > 0) {
             return true;
         }
     }

@@ -10,6 +10,10 @@ typedef struct as_call_ports {
     uint64_t *pointers;        /* the inputs, then the outputs */
 } as_call_ports;
 
+/* Ports are numbered as the pointers are. */
+const as_tensor *as_port_tensor(const as_network *network, int32_t port);
+uint64_t as_port_bytes(const as_call_ports *ports, int32_t port);
+
 /* `outputs` may be NULL, if as_take_outputs is to set them. */
 void as_set_pointers(const as_call_ports *ports, const void *const *inputs, void *const *outputs);
 /* Of all the pointers, in bytes. */

@@ -9,7 +9,7 @@
 #include "native/memory/memory.h"
 #include "native/runtime/plan_match.h"
 #include "native/runtime/ragged_form.h"
-#include "native/runtime/session/session.h"
+#include "native/runtime/session/batch.h"
 
 enum {
     MAX_GRAPHS = 1 << 16,

@@ -48,7 +48,11 @@ static as_status read_sizes(as_session *session, const as_batch *batch, as_strea
         (size_t)((batch->count - 1) * pitch_bytes) + bytes, AS_COPY_TO_HOST, stream, error));
     AS_TRY(as_index_watch_check(&session->watch, stream, error)); /* before its zeros count as sizes */
     for (int32_t i = 0; i < batch->count; i++) {
-        memcpy(batch->items[i]->axes + ended->axis_count, lists + i * pitch_bytes, bytes);
+        const void *sizes = lists + i * pitch_bytes;
+        if (session->first->has_made_up_inputs) {
+            sizes = queued(batch->items[i])->given.axes + ended->axis_count - AS_RAGGED_AXES;
+        }
+        memcpy(batch->items[i]->axes + ended->axis_count, sizes, bytes);
     }
     return AS_OK;
 }
@@ -68,14 +72,14 @@ static as_status weed_out(as_session *session, int32_t stage, as_batch_item **it
     return AS_OK;
 }
 
-static as_status take_late_outputs(const as_batch *batch, as_error *error) {
+static as_status take_late_outputs(as_session *session, const as_batch *batch, as_error *error) {
     for (int32_t i = 0; i < batch->count; i++) {
         const as_queued_item *item = queued(batch->items[i]);
         const as_call_ports ports = as_ports_of_item(item);
         AS_TRY(as_blame_item(item, as_take_outputs(&ports, item->given.results, error), error));
         AS_TRY(as_blame_item(item, as_check_pointers(&ports, batch->stage, error), error));
     }
-    return AS_OK;
+    return as_check_items_apart(&session->first->queue, error);
 }
 
 static void finish_items(as_session *session, const as_batch *batch, const as_route *route) {
@@ -122,7 +126,7 @@ as_status as_session_run_ragged(as_session *session, as_batch_item **items, int3
             /* Blocks start in order, and a long item of a recurrence must not be the last to start. */
             qsort((void *)items, (size_t)batch.count, sizeof(as_batch_item *), heaviest_first);
         }
-        AS_TRY(is_last && network->data_axis_count > 0 ? take_late_outputs(&batch, error) : AS_OK);
+        AS_TRY(is_last && network->data_axis_count > 0 ? take_late_outputs(session, &batch, error) : AS_OK);
         AS_TRY(as_session_launch_stage(session, batch.stage, NULL, &batch, stream, &route, error));
         as_route_add_reasons(&reasons, &route);
         if (is_last) {

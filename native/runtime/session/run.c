@@ -3,7 +3,7 @@
 #include <sys/random.h>
 
 #include "core/network/stages.h"
-#include "native/runtime/session/session.h"
+#include "native/runtime/session/batch.h"
 
 /* Loads the kernels and grows the arena, as a call that the plan does not cover may need. */
 static as_status catch_up(as_session *session, const as_route *route, as_stream stream, as_error *error) {

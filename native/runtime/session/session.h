@@ -32,13 +32,15 @@ typedef struct as_session_graph {
 } as_session_graph;
 
 typedef struct as_queued_item as_queued_item;
+typedef struct as_item_span as_item_span;
 
 /* The host's memory for a batch, which later batches use again. */
 typedef struct as_item_queue {
     as_arena arena;
     as_queued_item *items;
     as_batch_item **chosen; /* those of the variant at hand */
-    int32_t capacity;
+    as_item_span *spans;    /* room for one for each port of each item */
+    int32_t count, capacity;
     uint64_t *table;
     int64_t table_capacity_bytes;
     size_t table_bytes; /* that the present launch must copy */
@@ -121,17 +123,6 @@ static inline bool as_session_has_ragged_plan(const as_session *first) {
     return first->plan && first->plan->network->is_ragged;
 }
 
-/* batch.c */
-as_status as_session_reserve_items(as_session *session, const as_network *form, int32_t count,
-                                   as_error *error);
-void as_item_queue_release(as_item_queue *queue);
-
-/* ragged.c */
-as_status as_session_reserve_table(as_session *session, int64_t bytes, as_error *error);
-/* Also fills the queue's table. */
-as_status as_session_route_batch(as_session *session, const as_batch *batch, as_route *route,
-                                 as_error *error);
-
 /* run.c and stages.c: as_session_run and as_session_run_sized, on the network that is not ragged. */
 as_status as_session_call(as_session *session, const int64_t *axes, const void *const *inputs,
                           void *const *outputs, as_stream stream, as_error *error);
@@ -190,6 +181,13 @@ as_status as_session_run_stage(as_session *session, int32_t stage, const int64_t
                                as_route *route, as_error *error);
 /* Counts a call, in the first session. */
 void as_session_account(as_session *session, const as_route *route, const int64_t *axes);
+
+/* arena.c: what the session would hold, with the other variants, once the routed call has its room. */
+as_status as_session_routed_bytes(const as_session *session, const as_route *route, uint64_t *bytes,
+                                  as_error *error);
+/* as_session_arena_bytes, on the network that is not ragged. */
+as_status as_session_call_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes,
+                                      as_error *error);
 
 /* bind.c */
 bool as_session_is_bound(const as_session *session, const as_schedule *schedule);
