@@ -75,6 +75,27 @@ static const as_schedule *find_by_size(const as_dispatch *dispatch, int32_t stag
     return best;
 }
 
+/*
+ * A group of batches may lack a sample and still get a batch, such as one of empty items. Any schedule with
+ * room for its items can run it, so it takes the one that is nearest in total size.
+ */
+static const as_schedule *find_near_batch(const as_dispatch *dispatch, int32_t stage, const int64_t *axes) {
+    int32_t group_count = dispatch->options.plan->group_count;
+    int32_t total = as_total_size_axis(dispatch->network);
+    const as_schedule *best = NULL;
+    int64_t least_distance = INT64_MAX;
+    for (int32_t group = 0; group < group_count; group++) {
+        const as_schedule *other = dispatch->by_group[stage * group_count + group];
+        if (other && other->most_items >= axes[as_item_count_axis(dispatch->network)]) {
+            int64_t distance =
+                as_max(other->box[total].low - axes[total], axes[total] - other->box[total].high);
+            best = distance < least_distance ? other : best;
+            least_distance = as_min(distance, least_distance);
+        }
+    }
+    return best;
+}
+
 as_status as_dispatch_route(as_dispatch *dispatch, const int64_t *axes, int32_t alignment_bytes,
                             as_route *out, as_error *error) {
     AS_TRY(as_network_evaluate(dispatch->network, axes, dispatch->values, error));
@@ -90,6 +111,9 @@ as_status as_dispatch_route_evaluated(as_dispatch *dispatch, int32_t stage, cons
                                   : dispatch->network->data_axis_count > 0
                                       ? find_by_size(dispatch, stage, axes)
                                       : dispatch->by_group[as_plan_group(plan, axes)];
+    if (!schedule && in_ranges && dispatch->network->is_ragged) {
+        schedule = find_near_batch(dispatch, stage, axes);
+    }
     if (!schedule) {
         *out = (as_route){.unplanned = !plan       ? "there is no plan"
                                        : in_ranges ? "the plan holds their group to be unreachable"

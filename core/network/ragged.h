@@ -31,7 +31,16 @@ static inline int64_t as_item_count(const as_network *network, const int64_t *va
     return network->is_ragged && values[network->item_count] > 1 ? values[network->item_count] : 1;
 }
 
-/* The product of these axes is an item's size. */
+/* A bit for each axis that is a length which the caller gives. A plan's own network cannot tell. */
+static inline uint32_t as_given_length_axes(const as_network *network) {
+    uint32_t axes = 0;
+    for (int32_t i = 0; i < as_given_axis_count(network); i++) {
+        axes |= (uint32_t)!network->axis_sources[i].is_element << i;
+    }
+    return axes;
+}
+
+/* Those of the network whose ragged form this is. Their product is an item's size. */
 static inline uint32_t as_item_size_axes(const as_network *ragged) {
     return ragged->size_axes;
 }

@@ -32,11 +32,11 @@ static as_status copy_axes(copier *copy, as_error *error) {
         AS_TRY(
             as_network_add_axis(copy->to, is_new ? ragged_axes[i - given] : from->axes[old], &added, error));
         copy->to->axis_sources[i] = is_new ? (as_axis_source){0} : from->axis_sources[old];
-        copy->to->size_axes |= (uint16_t)((i < given && !from->axis_sources[i].is_element) << i);
         copy->item_count = i == given ? added : copy->item_count;
     }
     copy->to->data_axis_count = from->data_axis_count;
     copy->to->is_ragged = true;
+    copy->to->size_axes = (uint16_t)as_given_length_axes(from);
     return AS_OK;
 }
 

@@ -17,11 +17,23 @@ static bool find_item(as_sampler *s, uint32_t axes, int64_t size, int64_t *found
     return true;
 }
 
+/* An item is tried with the other axes at the base, where a large count from data would rule out small ones.
+ */
+static void lower_loose_axes(as_sampler *s) {
+    for (uint32_t loose = as_loose_axes(s->plan); loose; loose &= loose - 1) {
+        int32_t axis = __builtin_ctz(loose);
+        int64_t before = s->base[axis];
+        s->base[axis] = s->lows[axis];
+        s->base[axis] = as_sampler_accepts(s, s->base) ? s->lows[axis] : before;
+    }
+}
+
 /* The sizes that depend on an item's data shrink with it. */
 static void shrink_item(as_sampler *s, uint32_t axes, int64_t size, int64_t *sample) {
     const as_network *network = s->plan->network;
     int64_t found[AS_MAX_AXES];
     memcpy(found, sample, sizeof found);
+    lower_loose_axes(s);
     if (!find_item(s, axes, size, found)) {
         return;
     }

@@ -7,7 +7,7 @@
 #include "core/base/hash.h"
 #include "core/json/decimal.h"
 #include "core/network/conditions.h"
-#include "core/network/stages.h"
+#include "core/network/ragged.h"
 #include "core/network/variants.h"
 
 enum {
@@ -48,9 +48,10 @@ static void describe(const census *c, as_refused_sizes *out) {
 as_status as_plan_refused_sizes(const as_plan *plan, as_refused_sizes *out, as_error *error) {
     const as_network *network = plan->network;
     census c = {.plan = plan};
+    int32_t chosen_axes = network->is_ragged ? as_item_count_axis(network) : as_given_axis_count(network);
     *out = (as_refused_sizes){0};
     for (int32_t i = 0; i < network->axis_count; i++) {
-        c.lengths[i] = i < as_given_axis_count(network) ? plan->ranges[i].high - plan->ranges[i].low + 1 : 1;
+        c.lengths[i] = i < chosen_axes ? plan->ranges[i].high - plan->ranges[i].low + 1 : 1;
     }
     int64_t size_count = as_axes_product(c.lengths, (1u << network->axis_count) - 1);
     c.tries = as_min(size_count, as_clamp(MAX_WORK / as_conditions_work(network), 2, MAX_TRIES));

@@ -1,9 +1,10 @@
 /* From --range, --trace and --buckets to a plan. */
 #include <string.h>
 
-#include "core/network/stages.h"
+#include "core/network/ragged.h"
 #include "core/plan/plan.h"
 #include "core/trace/advise.h"
+#include "native/cli/batches.h"
 #include "native/cli/subject.h"
 #include "native/system/file.h"
 
@@ -60,8 +61,11 @@ as_status cli_open_trace(cli *context, as_error *error) {
     }
     as_text text = {0};
     AS_TRY(as_file_read(path, AS_TRACE_MAX_BYTES, &text, error));
-    as_status status =
-        as_trace_read(text.data, text.bytes, network->axes, network->axis_count, &context->trace, error);
+    const char *names[AS_MAX_AXES + 1];
+    memcpy((void *)names, (const void *)network->axes, sizeof network->axes);
+    names[network->axis_count] = cli_value(context, "--call-column", 0);
+    int32_t name_count = network->axis_count + (names[network->axis_count] != NULL);
+    as_status status = as_trace_read(text.data, text.bytes, names, name_count, &context->trace, error);
     as_text_release(&text);
     AS_TRY(cli_in_file(path, status, error));
     for (int32_t i = 0; i < network->axis_count; i++) {
@@ -131,12 +135,8 @@ static as_status advise_buckets(cli *context, as_buckets *out, int32_t *count, a
                   : AS_OK;
 }
 
-/*
- * An axis that has neither --range nor a column keeps its range in `known`, unless that is NULL. One from
- * data is then left out.
- */
-static as_status find_ranges(cli *context, const as_plan *known, as_range *ranges, int32_t *count,
-                             as_error *error) {
+/* An axis that has neither --range nor a column is left out, if it is from data or its range is `known`. */
+static as_status find_ranges(cli *context, bool known, as_range *ranges, int32_t *count, as_error *error) {
     const as_network *network = context->network;
     AS_TRY(cli_open_trace(context, error));
     AS_TRY(parse_ranges(context, ranges, error));
@@ -148,15 +148,13 @@ static as_status find_ranges(cli *context, const as_plan *known, as_range *range
             ranges[(*count)++] = ranges[i];
         } else if (column) {
             ranges[(*count)++] = (as_range){axis, column->low, column->high};
-        } else if (known) {
-            ranges[(*count)++] = (as_range){axis, known->ranges[i].low, known->ranges[i].high};
-        } else if (i < as_given_axis_count(network)) {
+        } else if (!known && i < as_given_axis_count(network)) {
             return cli_misuse(context, error, axis,
                               "the axis \"%s\" needs its sizes: give --range %s=LOW:HIGH, or --trace", axis,
                               axis);
         }
     }
-    return AS_OK;
+    return cli_add_batch_ranges(context, ranges, count, error);
 }
 
 /* Without --buckets, a trace gives them if `advises`. */
@@ -169,7 +167,14 @@ static as_status find_buckets(cli *context, bool advises, as_buckets **out, int3
     for (const char *text; (text = cli_value(context, "--buckets", *count)); ++*count) {
         AS_TRY(parse_buckets(context, text, &buckets[*count], error));
     }
-    if (*count == 0 && context->trace && advises) {
+    if (cli_has_batches(context) && cli_flag(context, "--bucket-count")) {
+        return cli_misuse(
+            context, error, "--bucket-count",
+            "batches are grouped by their item count and total size, in buckets that double; for "
+            "others give --buckets %s=B,B,.. and not --bucket-count",
+            AS_TOTAL_SIZE);
+    }
+    if (*count == 0 && context->trace && advises && !cli_has_batches(context)) {
         return advise_buckets(context, buckets, count, error);
     }
     if (cli_flag(context, "--bucket-count")) {
@@ -180,21 +185,21 @@ static as_status find_buckets(cli *context, bool advises, as_buckets **out, int3
 }
 
 as_status cli_new_plan(cli *context, as_plan **out, as_error *error) {
-    as_range ranges[AS_MAX_AXES];
+    as_range ranges[AS_MAX_AXES + AS_RAGGED_AXES];
     as_buckets *buckets;
     int32_t count;
     int32_t range_count;
-    AS_TRY(find_ranges(context, NULL, ranges, &range_count, error));
+    AS_TRY(find_ranges(context, false, ranges, &range_count, error));
     AS_TRY(find_buckets(context, true, &buckets, &count, error));
     return as_plan_create(context->network, ranges, range_count, buckets, count, out, error);
 }
 
 as_status cli_widen_plan(cli *context, as_error *error) {
-    as_range ranges[AS_MAX_AXES];
+    as_range ranges[AS_MAX_AXES + AS_RAGGED_AXES];
     as_buckets *buckets;
     int32_t count;
     int32_t range_count;
-    AS_TRY(find_ranges(context, context->plan, ranges, &range_count, error));
+    AS_TRY(find_ranges(context, true, ranges, &range_count, error));
     AS_TRY(find_buckets(context, cli_flag(context, "--bucket-count"), &buckets, &count, error));
     return as_plan_widen(context->plan, context->network, ranges, range_count, buckets, count, error);
 }

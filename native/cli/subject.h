@@ -17,13 +17,17 @@
     "  --pin NAME=VALUE      make a model's input a constant: a number, true, false or FILE.npy\n"
 
 #define CLI_SIZES_OPTIONS                                                                                    \
-    CLI_VALUES("range"), CLI_VALUE("trace"), CLI_VALUES("buckets"), CLI_VALUE("bucket-count")
+    CLI_VALUES("range"), CLI_VALUE("trace"), CLI_VALUES("buckets"), CLI_VALUE("bucket-count"),               \
+        CLI_VALUE("max-items"), CLI_VALUE("max-total-size"), CLI_VALUE("call-column")
 #define CLI_SIZES_HELP                                                                                       \
     "  --range AXIS=LOW:HIGH the sizes of an axis, or AXIS=SIZE for one\n"                                   \
     "  --trace FILE          real sizes, as CSV or JSON Lines; they give the other ranges, and the "         \
     "buckets\n"                                                                                              \
     "  --bucket-count N      how many buckets to fit to the trace (6; for one layer, 24)\n"                  \
-    "  --buckets AXIS=B,B,.. your own upper bounds; AXIS may be a product, as in 'height*width'\n"
+    "  --buckets AXIS=B,B,.. your own upper bounds; AXIS may be a product, as in 'height*width'\n"           \
+    "  --max-items N         for ragged batches of up to N items; a row of the trace is then an item\n"      \
+    "  --max-total-size N    the most that a batch's sizes add up to; a size is the product of the axes\n"   \
+    "  --call-column NAME    for ragged batches: neighbouring rows with one value there are one call\n"
 
 as_status cli_open_device(cli *context, as_error *error);
 /* From CLI_MODEL_OPTIONS. There must be a file. */

@@ -212,7 +212,8 @@ const cli_command cli_tune = {
         "  --max-workspace MB    the most that a candidate may use (a quarter of the device)\n" CLI_MODEL_HELP
             CLI_DEVICE_HELP "\n" CLI_CONV_HELP "\nexamples:\n"
         "  anyshape tune vocoder.onnx --range batch=1 --range frames=50:2000 --precision f16\n"
-        "  anyshape tune --conv pass=dgrad,c=3,k=32,filter=3,n=8 --trace sizes.csv\n",
+        "  anyshape tune --conv pass=dgrad,c=3,k=32,filter=3,n=8 --trace sizes.csv\n"
+        "  anyshape tune lines.onnx --range batch=1 --trace widths.csv --max-items 32\n",
     .options = known_options,
     .takes_file = true,
     .run = run,

@@ -72,6 +72,12 @@ def test_a_trace_may_give_sizes_from_data_and_bench_needs_them():
     assert answer(*bench, "--range", "size_1=2")["unplanned_calls"] == 0
 
 
+def test_bench_gives_each_item_of_a_batch_its_sizes_from_data():
+    Path("t.csv").write_text("tokens,size_1,size_2\n3,2,10\n9,4,50\n5,5,20\n")
+    timed = answer("bench", "m.onnx", "--trace", "t.csv", "--max-items", "2", "--variants", "1")
+    assert (timed["calls"], timed["items"], timed["unplanned_calls"]) == (2, 3, 0)
+
+
 def test_check_compares_at_equal_sizes():
     """In bf16 the lengths add up to one more."""
     np.save("x.npy", np.float32([259, 0, 1]))

@@ -82,3 +82,12 @@ def test_a_plan_that_lists_no_variants_still_runs_them_all():
         False,
         True,
     ]
+
+
+def test_a_steering_value_is_no_part_of_an_items_size():
+    answer(*TUNE, "--max-items", "2")
+    assert json.loads(Path("plan.json").read_text())["ranges"]["total_size"] == {"min": 3, "max": 16}
+    np.save("high.npy", np.array(16000))
+    more = ["--many", "--input", "rate=high.npy", "--output", "z.npy", "--plan", "plan.json"]
+    assert answer(*run_words(8000), *more)["planned"]
+    assert [np.load(name).ravel().tolist() for name in ("y.npy", "z.npy")] == [[0, 2, 4, 6, 8], [8, 14, 20]]

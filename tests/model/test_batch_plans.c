@@ -92,6 +92,21 @@ TEST(widening_keeps_a_bound_on_the_total_and_raises_one_that_was_only_the_most_p
     free_plan(plan);
 }
 
+TEST(a_batch_within_the_ranges_is_planned_even_if_its_group_has_no_sample) {
+    as_plan *plan = new_plan(0, NULL);
+    as_dispatch *dispatch;
+    as_dispatch_options options = {.plan = plan, .target = test_cuda_target(90)};
+    CHECK_OK(as_dispatch_new(plan->network, &options, &dispatch, &test_error));
+    const int64_t axes[] = {10, 20, 2, 1500};
+    as_route route;
+    CHECK_INT(plan->samples[as_plan_group(plan, axes)].count, 0);
+    CHECK_OK(as_dispatch_route(dispatch, axes, AS_FULL_ALIGNMENT_BYTES, &route, &test_error));
+    CHECK(route.schedule->group != AS_NONE && route.schedule->most_items >= 2);
+    CHECK(route.schedule->box[3].high >= 1500);
+    as_dispatch_free(dispatch);
+    free_plan(plan);
+}
+
 TEST(the_buckets_that_made_a_plan_for_batches_also_widen_it) {
     const as_buckets buckets = {AS_TOTAL_SIZE, (int64_t[]){300, 1600}, 2};
     as_plan *plan = new_plan(0, &buckets);

@@ -1,6 +1,7 @@
 /* anyshape bench */
 #include "native/cli/bench/bench.h"
 
+#include "native/cli/batches.h"
 #include "native/cli/conv_spec.h"
 
 static as_status run(cli *context, as_error *error) {
@@ -23,6 +24,10 @@ static as_status run(cli *context, as_error *error) {
     AS_TRY(cli_open_network(context, error));
     AS_TRY(cli_open_trace(context, error));
     AS_TRY(cli_load_plan(context, error));
+    if (cli_has_batches(context) && cli_flag(context, "--bucketing")) {
+        return cli_misuse(context, error, "--bucketing",
+                          "--bucketing compares single calls, not ragged batches");
+    }
     AS_TRY(cli_open_device(context, error));
     if (!context->plan) {
         as_tune_options options = AS_TUNE_OPTIONS_INIT;
@@ -69,7 +74,8 @@ const cli_command cli_bench = {
         "                        takes seconds to set up a row, and several processes can do that at once\n"
         "  --compile-only        only fill the kernel cache\n\n"
         "The second form runs the trace's sizes through one session, tuning first unless there is a --plan.\n"
-        "  --calls N             only the first N rows\n"
+        "With a plan for ragged batches, or the options that ask for one, each call is a batch of rows.\n"
+        "  --calls N             only the first N calls\n"
         "  --bucketing N         instead, compare the plan's choice with the best candidate at N of the "
         "sizes\n"
         "  --accept-foreign-plan use a plan from other hardware or kernels\n" CLI_SIZES_HELP CLI_MODEL_HELP

@@ -50,13 +50,25 @@ as_status as_ports_reserve(as_ports *ports, const int64_t *axes, as_error *error
     return AS_OK;
 }
 
-as_status as_ports_run(const as_ports *ports, as_session *session, const int64_t *axes, as_error *error) {
+as_item as_ports_item(const as_ports *ports, const int64_t *axes, as_results *results) {
     int32_t first = ports->network->input_count;
-    const void *const *inputs = (const void *const *)ports->pointers;
-    const as_results results = {sizeof results, ports->pointers + first, ports->capacities + first,
-                                .ports = ports->shapes + first};
+    *results = (as_results){sizeof *results, ports->pointers + first, ports->capacities + first,
+                            .ports = ports->shapes + first};
+    return (as_item){axes, (const void *const *)ports->pointers, results->pointers,
+                     ports->network->data_axis_count > 0 ? results : NULL};
+}
+
+as_status as_ports_run(const as_ports *ports, as_session *session, const int64_t *axes, as_error *error) {
+    as_results results;
+    as_item item = as_ports_item(ports, axes, &results);
     session->has_made_up_inputs = true;
-    return ports->network->data_axis_count > 0
-               ? as_session_run_sized(session, axes, inputs, &results, ports->lab->stream, error)
-               : as_session_run(session, axes, inputs, results.pointers, ports->lab->stream, error);
+    return item.results
+               ? as_session_run_sized(session, axes, item.inputs, &results, ports->lab->stream, error)
+               : as_session_run(session, axes, item.inputs, item.outputs, ports->lab->stream, error);
+}
+
+as_status as_ports_run_many(const as_lab *lab, as_session *session, const as_item *items, int32_t count,
+                            as_error *error) {
+    session->has_made_up_inputs = true;
+    return as_session_run_many(session, items, count, lab->stream, error);
 }

@@ -22,5 +22,10 @@ void as_ports_release(as_ports *ports);
 as_status as_ports_reserve(as_ports *ports, const int64_t *axes, as_error *error);
 /* Queues the call on the lab's stream. Sizes that depend on data are taken from `axes` too. */
 as_status as_ports_run(const as_ports *ports, as_session *session, const int64_t *axes, as_error *error);
+/* The same call as an item of a batch, which points to `results`. */
+as_item as_ports_item(const as_ports *ports, const int64_t *axes, as_results *results);
+/* Queues a batch of such items. */
+as_status as_ports_run_many(const as_lab *lab, as_session *session, const as_item *items, int32_t count,
+                            as_error *error);
 
 #endif
