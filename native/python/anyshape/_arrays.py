@@ -64,6 +64,12 @@ class SideStream:
 
 
 class Library(ABC):
+    _type_and_place = operator.attrgetter("dtype")
+
+    def are_alike(self, arrays: Sequence[Any]) -> bool:
+        """In the type of their elements and in their device."""
+        return len({*map(self._type_and_place, arrays)}) == 1
+
     @abstractmethod
     def device(self, array: Any) -> str:
         """Such as "cpu" or "cuda:0"."""
@@ -148,6 +154,8 @@ class NumPy(Library):
 
 
 class CuPy(Library):
+    _type_and_place = operator.attrgetter("dtype", "data.device_id")
+
     def __init__(self) -> None:
         self._cupy = sys.modules["cupy"]
 
@@ -191,6 +199,8 @@ class CuPy(Library):
 
 
 class Torch(Library):
+    _type_and_place = operator.attrgetter("dtype", "device")
+
     def __init__(self) -> None:
         self._torch = torch = sys.modules["torch"]
         self._name: Callable[[object], str] = functools.cache(str)

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import functools
 import math
 import os
 import threading
@@ -11,14 +12,17 @@ from concurrent.futures import Future
 from typing import Any, Literal
 
 from ._arrays import Library, SideStream
+from ._handles import Shape
 from ._items import Items, in_order
 from ._lanes import check_device
 from ._library import ITEM_COUNT, MAX_ITEMS, TOTAL_SIZE, Error, without_item
 from ._requests import Job, Limits, Request, RequestQueue, closed_error
 from ._runner import Runner
 from ._session import Session
+from ._steering import Elements
 
 _DEFAULT_MAX_ITEMS = 32
+_REMEMBERED_SIZES = 4096
 
 
 class _Lane:
@@ -38,6 +42,12 @@ class _Lane:
             self._runner = self._runner or self.session._lanes.reserve(device)
             self.session.device = device
             return self._runner
+
+    def size_of(self, device: str, shapes: tuple[Shape, ...], elements: Elements) -> int:
+        """The product of an item's lengths. It raises if the item does not fit the session."""
+        axes = self.runner(device).find_axes(shapes, elements)
+        steering_axes = {axis for axis, _ in elements}
+        return math.prod(max(length, 1) for axis, length in enumerate(axes) if axis not in steering_axes)
 
     def release(self) -> None:
         with self._lock:
@@ -165,6 +175,7 @@ class Batcher:
         self._may_wait = when_full == "wait"
         self._queue = RequestQueue(_limits(session, max_items, max_total_size, max_wait_s, max_queue))
         self._lane = _Lane(session)
+        self._size_of = functools.lru_cache(_REMEMBERED_SIZES)(self._lane.size_of)
         self._jobs: dict[Library, Job] = {}
         self._process = os.getpid()
         if session.device:
@@ -238,9 +249,6 @@ class Batcher:
     def _call_request(self, inputs: Sequence[Any], named: dict[str, Any]) -> Request:
         steering = self.session._steering
         item = Items(steering, [in_order(steering.ports, inputs, named) if named else inputs])
-        elements = item.elements[0] if item.elements else ()
-        axes = self._lane.runner(item.device).find_axes(item.shapes, elements)
-        steers = {axis for axis, _ in elements}
-        size = math.prod(max(length, 1) for axis, length in enumerate(axes) if axis not in steers)
+        size = self._size_of(item.device, tuple(item.shapes), item.elements[0] if item.elements else ())
         job = self._jobs.get(item.library) or self._jobs.setdefault(item.library, _Calls(self._lane))
         return Request(job, (item, item.library.side_stream(item.first)), size)

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
-from ._arrays import Library, adopt, check_array, library_of
+from ._arrays import DTYPE_NAMES, Library, adopt, check_array, dtype_name, library_of
 from ._handles import Port, Shape
 from ._library import MAX_ITEMS, Error, of_item
 from ._steering import Elements, Steering
@@ -48,7 +48,7 @@ class Items:
     device: str
 
     def __init__(self, steering: Steering, items: Iterable[Any]) -> None:
-        if library_of(type(items)) or not isinstance(items, Iterable):
+        if library_of(type(items)) or not hasattr(items, "__iter__"):
             fault = f"items is a {type(items).__name__}; give a list of items, or a buffer with its offsets"
             raise Error("wrong_type", "items", fault)
         listed = list(itertools.islice(items, MAX_ITEMS + 1))
@@ -59,11 +59,38 @@ class Items:
         self.pointers: list[int] = []
         self.elements: list[Elements] = []
         self._arrays: list[Any] = []
-        for place, item in enumerate(listed):
+        if listed and not self._take_all(steering, listed):
+            self._take_each(steering, listed)
+
+    def _take_each(self, steering: Steering, items: list[Any]) -> None:
+        for place, item in enumerate(items):
             try:
                 self._add(steering, inputs_of(steering, item))
             except Error as error:
                 raise of_item(error, place) from None
+
+    def _take_all(self, steering: Steering, items: list[Any]) -> bool:
+        """The quick way, for the usual batch: plain arrays by position, none of which steers or is wrong."""
+        ports = steering.ports
+        if type(items[0]) is tuple and all(type(item) is tuple and len(item) == len(ports) for item in items):
+            arrays = [*itertools.chain.from_iterable(items)]
+        else:
+            arrays = items if len(ports) == 1 else []
+        library = library_of(type(arrays[0])) if arrays else None
+        if not library or steering.places or len({*map(type, arrays)}) > 1:
+            return False
+        device = library.device(arrays[0])
+        for place, port in enumerate(ports):
+            column = arrays[place :: len(ports)]
+            if dtype_name(column[0].dtype) != DTYPE_NAMES[port.dtype] or library.device(column[0]) != device:
+                return False
+            if not library.are_alike(column):
+                return False
+        self.first, self.library, self.device = arrays[0], library, device
+        self._arrays = [*map(library.packed, arrays)]
+        self.shapes = [array.shape for array in arrays]
+        self.pointers = [*map(library.pointer, self._arrays)]
+        return True
 
     @staticmethod
     def join(parts: Sequence["Items"]) -> "Items":

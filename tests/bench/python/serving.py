@@ -5,9 +5,12 @@ moment when it was due until its result is finished. Inputs are on the device al
 """
 
 import argparse
+import collections
 import csv
 import functools
+import gc
 import json
+import math
 import os
 import queue
 import random
@@ -89,23 +92,18 @@ def one_by_one(session: anyshape.Session) -> Iterator[Submit]:
         thread.join()
 
 
-def saturate(submit: Submit, items: list[Item], goes_on: Callable[[int], bool], in_flight: int) -> float:
-    """Keeps the server busy while `goes_on` holds for the count so far, and gives items a second."""
-    pending = queue.SimpleQueue[Future[Any]]()
-    start, count = time.perf_counter(), 0
-    while goes_on(count):
-        if pending.qsize() == in_flight:
-            pending.get().result()
-        pending.put(submit(*items[count % len(items)]))
+def saturate(submit: Submit, items: list[Item], most: float, seconds: float, in_flight: int) -> int:
+    """Keeps the server busy for `most` items or `seconds`, whichever is less, and gives the count."""
+    pending = collections.deque[Future[Any]]()
+    end, count = time.perf_counter() + seconds, 0
+    while count < most and time.perf_counter() < end:
+        if len(pending) == in_flight:
+            pending.popleft().result()
+        pending.append(submit(*items[count % len(items)]))
         count += 1
-    while not pending.empty():
-        pending.get().result()
-    return count / (time.perf_counter() - start)
-
-
-def capacity(submit: Submit, items: list[Item], seconds: float, in_flight: int) -> float:
-    end = time.perf_counter() + seconds
-    return saturate(submit, items, lambda _: time.perf_counter() < end, in_flight)
+    while pending:
+        pending.popleft().result()
+    return count
 
 
 def offer(submit: Submit, items: list[Item], per_second: float, seconds: float) -> Point:
@@ -132,8 +130,9 @@ def offer(submit: Submit, items: list[Item], per_second: float, seconds: float) 
 def measure(name: str, server: Server, items: list[Item], seconds: float, in_flight: int) -> list[Point]:
     share_s = seconds / (len(LOADS) + 1)
     with server() as submit:
-        saturate(submit, items, lambda count: count < in_flight, in_flight)  # to warm up
-        most = capacity(submit, items, share_s, in_flight)
+        saturate(submit, items, in_flight, share_s, in_flight)  # to warm up
+        start = time.perf_counter()
+        most = saturate(submit, items, math.inf, share_s, in_flight) / (time.perf_counter() - start)
         print(f"{name}: at most {most:.0f} items/s\n  offered/s  served/s  median ms  99th ms  items")
         points = [offer(submit, items, load * most, share_s) for load in LOADS]
     for p in points:
@@ -147,16 +146,11 @@ def watch_memory(session: anyshape.Session, items: list[Item], total: int, secon
     start = time.perf_counter()
     end, done, step = start + seconds, 0, max(total // 20, 1)
 
-    def goes_on(count: int) -> bool:
-        nonlocal counted
-        counted = count
-        return count < min(step, total - done) and time.perf_counter() < end
-
     with anyshape.Batcher(session) as batcher:
         while done < total and time.perf_counter() < end:
-            counted = 0
-            saturate(batcher.submit, items, goes_on, IN_FLIGHT)
-            done += counted
+            done += saturate(
+                batcher.submit, items, min(step, total - done), end - time.perf_counter(), IN_FLIGHT
+            )
             resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
             reserved = 0 if session.device == "cpu" else torch.cuda.memory_reserved(session.device)
             stats = session.stats()
@@ -182,6 +176,7 @@ def parse() -> argparse.Namespace:
 
 def main() -> None:
     options = parse()
+    gc.freeze()  # a full collection of PyTorch's own objects would stall either server
     random.seed(0)
     session = anyshape.Session(options.model, options.plan, device=options.device)
     assert session.plan
