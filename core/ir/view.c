@@ -137,6 +137,27 @@ bool as_is_by_channel(const as_ir *ir, const as_view *operand, const as_view *ou
     return covered == channels;
 }
 
+bool as_is_by_pixel(as_ir *ir, const as_view *operand, const as_view *out, int64_t channels) {
+    int64_t covered = 1;
+    as_order order = as_order_of(ir, out);
+    for (int32_t position = out->rank - 1; position >= 0; position--) {
+        int32_t d = order.axes[position];
+        as_size length = out->dims[d];
+        if (length == 1) {
+            continue;
+        }
+        bool fits = covered == channels
+                        ? as_proves_equal(&ir->sizes, as_mul(&ir->sizes, operand->strides[d], channels),
+                                          out->strides[d])
+                        : length > 0 && length <= channels / covered && operand->strides[d] == 0;
+        if (!fits) {
+            return false;
+        }
+        covered *= covered == channels ? 1 : length;
+    }
+    return covered == channels && operand->offset == 0;
+}
+
 as_view as_permute(as_view view, as_order order) {
     as_view permuted = view;
     for (int32_t d = 0; d < view.rank; d++) {

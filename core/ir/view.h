@@ -30,6 +30,8 @@ bool as_same_view(as_ir *ir, const as_view *a, const as_view *b);
 bool as_is_aligned(as_ir *ir, const as_view *operand, const as_view *out);
 /* Whether it has just one element for each of the innermost `channels` of the result, from offset 0. */
 bool as_is_by_channel(const as_ir *ir, const as_view *operand, const as_view *out, as_size channels);
+/* Whether it has just one element for each run of those, and is packed from offset 0. */
+bool as_is_by_pixel(as_ir *ir, const as_view *operand, const as_view *out, int64_t channels);
 
 /* Dimension d of the result is dimension order.axes[d]. */
 as_view as_permute(as_view view, as_order order);

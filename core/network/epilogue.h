@@ -16,9 +16,10 @@ enum {
 };
 
 typedef enum as_side_kind {
-    AS_SIDE_FULL,   /* an element for each result, laid out as the operator says: for a convolution, as its
-                       output */
-    AS_SIDE_CHANNEL /* an element for each channel of the output */
+    AS_SIDE_FULL,    /* an element for each result, laid out as the operator says: for a convolution, as its
+                        output */
+    AS_SIDE_CHANNEL, /* an element for each channel of the output */
+    AS_SIDE_PIXEL    /* an element for each run of the epilogue's `pixel_length` results, as a mask has */
 } as_side_kind;
 
 /* Zeroed, it passes the value on unchanged. */
@@ -26,8 +27,9 @@ typedef struct as_epilogue {
     int32_t operation_count, side_count;
     as_operation operations[AS_MAX_OPERATIONS]; /* operations[0] is AS_EW_VALUE */
     as_side_kind sides[AS_MAX_SIDES];
-    int32_t out;  /* the operation whose result goes to the operand "out" */
-    int32_t out2; /* the one whose result goes to "out2", if the layer has that operand */
+    int32_t pixel_length; /* 0 unless a side goes by pixel */
+    int32_t out;          /* the operation whose result goes to the operand "out" */
+    int32_t out2;         /* the one whose result goes to "out2", if the layer has that operand */
 } as_epilogue;
 
 /* Appends an operation and makes it `out`. Gives its index, or -1 if the epilogue is full. */

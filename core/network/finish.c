@@ -83,8 +83,8 @@ static bool epilogue_is_valid(const as_layer *layer) {
         }
     }
     for (int32_t i = 0; i < epilogue->side_count; i++) {
-        if (layer->operands[AS_OPERAND_SIDE + i] == AS_NONE ||
-            (unsigned)epilogue->sides[i] > AS_SIDE_CHANNEL) {
+        if (layer->operands[AS_OPERAND_SIDE + i] == AS_NONE || (unsigned)epilogue->sides[i] > AS_SIDE_PIXEL ||
+            (epilogue->sides[i] == AS_SIDE_PIXEL && epilogue->pixel_length < 1)) {
             return false;
         }
     }

@@ -55,7 +55,7 @@ static uint64_t hash_form(const as_layer *layer) {
                                       (uint64_t)operation->b);
     }
     for (int32_t i = 0; i < epilogue->side_count; i++) {
-        hash = as_hash_word(hash, epilogue->sides[i]);
+        hash = as_hash_word(hash, epilogue->sides[i] + (uint64_t)epilogue->pixel_length);
     }
     hash = as_sliced_operands(layer) ? as_hash_bytes(hash, layer->slices, sizeof layer->slices) : hash;
     hash = as_hash_word(hash, (uint64_t)epilogue->out << 8 | (uint64_t)epilogue->out2);
@@ -83,14 +83,15 @@ uint64_t as_layer_kernel_hash(const as_layer *layer) {
 static bool same_form(const as_layer *a, const as_layer *b) {
     const as_epilogue *left = &a->epilogue;
     const as_epilogue *right = &b->epilogue;
-    bool same =
-        a->op == b->op && a->precision == b->precision && a->constant_operands == b->constant_operands &&
-        a->allow_unrepeatable == b->allow_unrepeatable && a->per_item == b->per_item &&
-        memcmp(a->slices, b->slices, sizeof a->slices) == 0 &&
-        memcmp(a->attributes, b->attributes, (size_t)a->attribute_count * sizeof(int64_t)) == 0 &&
-        as_max(left->operation_count, 1) == as_max(right->operation_count, 1) &&
-        left->side_count == right->side_count && left->out == right->out && left->out2 == right->out2 &&
-        memcmp(left->sides, right->sides, (size_t)left->side_count * sizeof *left->sides) == 0;
+    bool same = a->op == b->op && a->precision == b->precision &&
+                a->constant_operands == b->constant_operands &&
+                a->allow_unrepeatable == b->allow_unrepeatable && a->per_item == b->per_item &&
+                memcmp(a->slices, b->slices, sizeof a->slices) == 0 &&
+                memcmp(a->attributes, b->attributes, (size_t)a->attribute_count * sizeof(int64_t)) == 0 &&
+                as_max(left->operation_count, 1) == as_max(right->operation_count, 1) &&
+                left->side_count == right->side_count && left->pixel_length == right->pixel_length &&
+                left->out == right->out && left->out2 == right->out2 &&
+                memcmp(left->sides, right->sides, (size_t)left->side_count * sizeof *left->sides) == 0;
     for (int i = 0; same && i < AS_OPERAND_COUNT; i++) {
         same = (a->operands[i] == AS_NONE) == (b->operands[i] == AS_NONE) && a->dtypes[i] == b->dtypes[i];
     }

@@ -413,8 +413,7 @@ as_value *as_ir_crop_conv(as_ir *ir, const as_value *y, int32_t axis, int64_t be
     int own = axis + 2 - y->rank;
     conv.window.before[own] += before;
     conv.window.after[own] = as_add(&ir->sizes, conv.window.after[own], after);
-    /* Padding that is longer than the window would leave whole pixels of the input unused. */
-    int64_t most = as_min(as_window_reach(&conv.window, own), AS_MAX_WINDOW);
+    const int64_t most = AS_MAX_WINDOW / 2;
     bool fits = conv.window.before[own] < most && conv.window.after[own] < most;
     return fits ? as_ir_apply(ir, &conv_op, y->producer->inputs, 2, &conv) : NULL;
 }

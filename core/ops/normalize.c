@@ -31,7 +31,12 @@ const as_layer_kind as_normalize_layer = {
 
 /* The graph's operator. */
 
-static const as_step_kind normalize_step = {&as_normalize_layer, .has_epilogue = true};
+static int64_t slice_length(const as_ir_step *step, as_operand operand) {
+    return operand != AS_OPERAND_A && as_is_fixed(step->channels) ? step->channels : 0;
+}
+
+static const as_step_kind normalize_step = {&as_normalize_layer, .has_epilogue = true,
+                                            .slice_length = slice_length};
 
 typedef struct attributes {
     as_size mode, axis_bits;

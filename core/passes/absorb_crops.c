@@ -37,18 +37,21 @@ static bool is_crop(as_ir *ir, const as_ir_node *node, crop *out) {
 }
 
 static as_value *crop_conv(as_ir *ir, const as_value *y, crop cut, const int32_t *readers) {
+    ir->origin = y->producer ? y->producer->origin : ir->origin;
     return readers[y->id] > 1 ? NULL : as_ir_crop_conv(ir, y, cut.axis, cut.before, cut.after);
 }
 
-/* Through a bias, which is the same all along the axis. */
-static as_value *crop_sum(as_ir *ir, const as_value *sum, crop cut, const int32_t *readers) {
+/* Through a bias or a gain, which is the same all along the axis. */
+static as_value *crop_affine(as_ir *ir, const as_value *sum, crop cut, const int32_t *readers) {
     const as_ir_node *node = sum->producer;
-    as_value *bias = node->inputs[1];
+    int32_t own = node->inputs[0]->storage == AS_STORAGE_CONSTANT;
+    as_value *bias = node->inputs[1 - own];
     int32_t axis = cut.axis - (sum->rank - bias->rank);
-    if (readers[sum->id] > 1 || node->inputs[0]->rank != sum->rank || (axis >= 0 && bias->dims[axis] != 1)) {
+    if (readers[sum->id] > 1 || node->inputs[own]->rank != sum->rank ||
+        (axis >= 0 && bias->dims[axis] != 1)) {
         return NULL;
     }
-    as_value *y = crop_conv(ir, node->inputs[0], cut, readers);
+    as_value *y = crop_conv(ir, node->inputs[own], cut, readers);
     ir->origin = node->origin;
     return y ? as_ir_apply(ir, node->op, (as_value *[]){y, bias}, 2, node->attributes) : NULL;
 }
@@ -60,8 +63,8 @@ static as_value *absorb(as_ir *ir, const as_ir_node *node, void *context) {
         return NULL;
     }
     const as_value *x = node->inputs[0];
-    ir->origin = x->producer->origin;
-    as_value *cropped = (as_operation_of(x) == AS_EW_ADD ? crop_sum : crop_conv)(ir, x, cut, readers);
+    as_elementwise op = as_operation_of(x);
+    as_value *cropped = (op == AS_EW_ADD || op == AS_EW_MUL ? crop_affine : crop_conv)(ir, x, cut, readers);
     if (cropped) {
         readers[cropped->id] = readers[node->outputs[0]->id];
     }

@@ -180,7 +180,8 @@ static void name_members(const as_ir_step *step, char *text, size_t capacity) {
     }
 }
 
-/* The epilogue's full sides are laid out as the result, so their lengths tell. */
+/* The epilogue's full sides are laid out as the result, so their lengths tell. One by pixel is too narrow for
+ * items to lie end to end. */
 static bool has_whole_operands(as_ir *ir, const as_ir_step *step) {
     const as_fusion *fusion = step->fusion;
     bool whole = as_is_whole(ir, &step->operands[0]) && as_is_whole(ir, &fusion->out);

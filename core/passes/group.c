@@ -50,6 +50,20 @@ static bool reorder_like(as_ir *ir, as_view *view, const as_view *known, const a
     return true;
 }
 
+/* For a root that is no map. Kernels that take a side as a slice keep each vector within a pixel. */
+static bool find_side_kind(as_ir *ir, const as_ir_step *root, const as_view *side, const as_view *out,
+                           as_side_kind *kind) {
+    if (!as_dtype_is_float(side->buffer->dtype)) {
+        return false;
+    }
+    *kind = as_is_aligned(ir, side, out)                      ? AS_SIDE_FULL
+            : as_is_by_channel(ir, side, out, root->channels) ? AS_SIDE_CHANNEL
+                                                              : AS_SIDE_PIXEL;
+    int64_t length = root->kind->slice_length ? root->kind->slice_length(root, AS_OPERAND_SIDE) : 0;
+    return *kind != AS_SIDE_PIXEL ||
+           (length > 0 && length <= AS_MAX_PITCH && as_is_by_pixel(ir, side, out, length));
+}
+
 /* Restates an operand of a map in the terms of the root. False if the root cannot read it. */
 static bool restate(const as_fused_group *group, const as_ir_step *map, as_view *side, as_side_kind *kind) {
     as_ir *ir = group->ir;
@@ -59,14 +73,12 @@ static bool restate(const as_fused_group *group, const as_ir_step *map, as_view 
     if (map == root || (root->kind->is_map && reorder_like(ir, side, out, &root->results[0]))) {
         return true;
     }
-    bool aligned = as_is_aligned(ir, side, out);
-    if (root->kind->is_map ? !aligned
-                           : !as_dtype_is_float(side->buffer->dtype) ||
-                                 (!aligned && !as_is_by_channel(ir, side, out, root->channels))) {
+    bool can_read =
+        root->kind->is_map ? as_is_aligned(ir, side, out) : find_side_kind(ir, root, side, out, kind);
+    if (!can_read) {
         return false;
     }
     as_ir_buffer *buffer = side->buffer;
-    *kind = aligned ? AS_SIDE_FULL : AS_SIDE_CHANNEL;
     *side = root->results[0];
     side->buffer = buffer;
     return true;
@@ -88,6 +100,9 @@ static int32_t add_side(as_fused_group *group, const as_view *side, as_side_kind
     }
     fusion->epilogue.sides[fusion->epilogue.side_count++] = kind;
     fusion->sides[index] = *side;
+    if (kind == AS_SIDE_PIXEL) {
+        fusion->epilogue.pixel_length = (int32_t)group->root->channels;
+    }
     group->side_operations[index] =
         as_epilogue_append(&fusion->epilogue, (as_operation){.op = AS_EW_SIDE, .a = index});
     return group->side_operations[index];

@@ -43,9 +43,9 @@ static bool takes(as_ir *ir, const as_user *own, as_slice slice) {
     if (layer->kind->is_map) {
         return map_takes(ir, own, slice);
     }
-    bool is_by_channel = own->slot >= AS_OPERAND_SIDE &&
-                         layer->fusion->epilogue.sides[own->slot - AS_OPERAND_SIDE] == AS_SIDE_CHANNEL;
-    return !is_by_channel && layer->kind->slice_length &&
+    bool is_full = own->slot < AS_OPERAND_SIDE ||
+                   layer->fusion->epilogue.sides[own->slot - AS_OPERAND_SIDE] == AS_SIDE_FULL;
+    return is_full && layer->kind->slice_length &&
            layer->kind->slice_length(layer, own->slot) == slice.length;
 }
 
@@ -99,7 +99,9 @@ static bool find_slice(as_ir *ir, const as_view *narrow, const as_view *wide, as
         return false;
     }
     *out = outer.length ? (as_slice){out->length, outer.pitch, outer.start + out->start} : *out;
-    return true;
+    /* It must have a run for each of the nest's, so that the items of a ragged batch still lie end to end. */
+    return as_proves_equal(&ir->sizes, as_mul(&ir->sizes, narrow->buffer->elements, pitch),
+                           as_mul(&ir->sizes, wide->buffer->elements, length));
 }
 
 /* Lets the layer that makes the copy's source store it in the copy's place too. */
@@ -125,12 +127,6 @@ static bool nest_source(const nester *state, const as_ir_step *copy) {
     const as_view *to = &copy->fusion->out;
     as_slice slice;
     if (!find_slice(ir, from, to, &slice)) {
-        return false;
-    }
-    /* Trials count on a result that has a run for each of its tensor's. */
-    const as_ir_buffer *nest = to->buffer->nest ? to->buffer->nest : to->buffer;
-    if (!as_proves_equal(&ir->sizes, as_mul(&ir->sizes, from->buffer->elements, slice.pitch),
-                         as_mul(&ir->sizes, nest->elements, slice.length))) {
         return false;
     }
     if (from->buffer->nest || !can_move(state, from->buffer, slice, copy->stage, copy)) {

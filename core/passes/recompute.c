@@ -162,14 +162,9 @@ static int32_t packed_axis(const as_view *view) {
 
 /* Such a map has a kernel that is much faster than its readers would be. */
 static bool transposes(const as_fusion *map) {
-    int32_t own = packed_axis(&map->out);
-    bool any = false;
-    for (int32_t i = -1; own != AS_NONE && i < map->epilogue.side_count; i++) {
-        const as_view *view = i < 0 ? &map->a : &map->sides[i];
-        int32_t axis = packed_axis(view);
-        any = any || (axis != AS_NONE && axis != own && view->strides[own] != 0);
-    }
-    return any;
+    int32_t to = packed_axis(&map->out);
+    int32_t from = packed_axis(&map->a);
+    return to != AS_NONE && from != AS_NONE && from != to && map->a.strides[to] != 0;
 }
 
 typedef struct readers {

@@ -23,7 +23,7 @@ typedef struct enumeration {
 ENUMERATION(expr_ops, as_expr_op, as_expr_op_name, AS_EXPR_OP_COUNT, "operation on sizes")
 ENUMERATION(elementwise_ops, as_elementwise, as_elementwise_name, AS_EW_COUNT, "element-wise operation")
 ENUMERATION(tensor_kinds, as_tensor_kind, as_tensor_kind_name, AS_TENSOR_INTERNAL + 1, "kind of tensor")
-ENUMERATION(side_kinds, as_side_kind, as_side_kind_name, AS_SIDE_CHANNEL + 1, "kind of side operand")
+ENUMERATION(side_kinds, as_side_kind, as_side_kind_name, AS_SIDE_PIXEL + 1, "kind of side operand")
 ENUMERATION(precisions, as_precision, as_precision_name, AS_PRECISION_BF16 + 1, "precision")
 
 static as_status read_choice(const as_json *at, const char *key, const enumeration *choices, int *out,
@@ -192,6 +192,9 @@ static as_status read_epilogue(const as_json *json, as_epilogue *epilogue, as_er
     for (; epilogue->operation_count < operations->count; epilogue->operation_count++) {
         AS_TRY(read_operation(&operations->items[epilogue->operation_count], epilogue->operation_count,
                               epilogue, error));
+    }
+    if (as_json_get(json, "pixel_length")) {
+        AS_TRY(as_json_need_int32(json, "pixel_length", 1, AS_MAX_PITCH, &epilogue->pixel_length, error));
     }
     int32_t last = operations->count > 0 ? operations->count - 1 : 0;
     AS_TRY(as_json_need_int32(json, "out", 0, last, &epilogue->out, error));

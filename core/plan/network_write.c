@@ -10,7 +10,8 @@ const char *as_tensor_kind_name(as_tensor_kind kind) {
 }
 
 const char *as_side_kind_name(as_side_kind kind) {
-    return kind == AS_SIDE_FULL ? "full" : "channel";
+    static const char *const names[] = {"full", "channel", "pixel"};
+    return names[kind];
 }
 
 static void write_expr(const as_expr_node *node, as_json_writer *writer) {
@@ -73,6 +74,9 @@ static void write_epilogue(const as_epilogue *epilogue, as_json_writer *writer) 
         as_json_put_string(writer, NULL, as_side_kind_name(epilogue->sides[i]));
     }
     as_json_close(writer);
+    if (epilogue->pixel_length) {
+        as_json_put_integer(writer, "pixel_length", epilogue->pixel_length);
+    }
     as_json_put_integer(writer, "out", epilogue->out);
     as_json_put_integer(writer, "out2", epilogue->out2);
     as_json_close(writer);

@@ -15,7 +15,8 @@ static uint64_t hash_operand(const as_layer *layer, int32_t slot) {
 static uint64_t hash_operation(const as_layer *layer, const as_operation *operation, const uint64_t *hashes) {
     uint64_t hash = as_hash_string(0, as_elementwise_name(operation->op));
     if (operation->op == AS_EW_SIDE) {
-        hash = as_hash_word(hash, layer->epilogue.sides[operation->a] == AS_SIDE_FULL);
+        as_side_kind kind = layer->epilogue.sides[operation->a];
+        hash = as_hash_word(hash, kind == AS_SIDE_PIXEL ? kind : kind == AS_SIDE_FULL);
         return as_hash_word(hash, hash_operand(layer, AS_OPERAND_SIDE + operation->a));
     }
     int arity = as_elementwise_arity(operation->op);

@@ -149,6 +149,13 @@ static patch placed(const as_layer *layer, int operand, patch own) {
     return own;
 }
 
+static patch by_pixel(const as_epilogue *epilogue, patch own) {
+    own.at /= epilogue->pixel_length;
+    own.down.step /= epilogue->pixel_length;
+    own.across.step /= epilogue->pixel_length;
+    return own;
+}
+
 /* The rows are short enough for a batch to hold at least one. */
 static void finish_rows(const as_simd *simd, const as_cpu_call *call, const float *values, int64_t offset,
                         int64_t channel, as_cpu_edge rows, as_cpu_edge columns) {
@@ -167,8 +174,9 @@ static void finish_rows(const as_simd *simd, const as_cpu_call *call, const floa
         for (int32_t i = 0; i < epilogue->side_count; i++) {
             const void *side = call->operands[AS_OPERAND_SIDE + i];
             as_dtype dtype = layer->dtypes[AS_OPERAND_SIDE + i];
-            if (epilogue->sides[i] == AS_SIDE_FULL) {
-                patch from = placed(layer, AS_OPERAND_SIDE + i, own);
+            if (epilogue->sides[i] != AS_SIDE_CHANNEL) {
+                patch from = epilogue->sides[i] == AS_SIDE_FULL ? placed(layer, AS_OPERAND_SIDE + i, own)
+                                                                : by_pixel(epilogue, own);
                 sides[i] = packed(simd, side_room[i], side, dtype, from.at, from.down, from.across);
             } else if (row == 0 || rows.channel_step != 0) {
                 sides[i] = packed(simd, side_room[i], side, dtype, channel + row * rows.channel_step,

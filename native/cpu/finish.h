@@ -14,8 +14,8 @@ typedef struct as_cpu_edge {
 } as_cpu_edge;
 
 /*
- * It is fastest when `columns` has an offset_step of 1. If an operand is a slice, each axis must step either
- * by whole pixels or within one.
+ * It is fastest when `columns` has an offset_step of 1. If an operand is a slice or goes by pixel, each axis
+ * must step either by whole pixels or within one.
  */
 void as_cpu_finish_block(const as_cpu_call *call, const float *values, int64_t offset, int64_t channel,
                          as_cpu_edge rows, as_cpu_edge columns);

@@ -100,11 +100,15 @@ static void write_parameter(as_text *out, float value, bool as_integer) {
 static void write_epilogue(const as_layer *layer, as_text *out) {
     const as_epilogue *epilogue = &layer->epilogue;
     int64_t channel_sides = 0;
+    int64_t pixel_sides = 0;
     for (int32_t i = 0; i < epilogue->side_count; i++) {
         channel_sides |= (int64_t)(epilogue->sides[i] == AS_SIDE_CHANNEL) << i;
+        pixel_sides |= (int64_t)(epilogue->sides[i] == AS_SIDE_PIXEL) << i;
     }
     write_constant(out, "", "side_count", epilogue->side_count);
     write_constant(out, "", "channel_sides", channel_sides);
+    write_constant(out, "", "pixel_sides", pixel_sides);
+    write_constant(out, "", "pixel_length", as_max(epilogue->pixel_length, 1));
     as_text_print(out,
                   "template <typename Real>\n"
                   "DEVICE void apply_epilogue(Real v0, [[maybe_unused]] const Real (&sides)[4], Real &out, "

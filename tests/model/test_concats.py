@@ -45,6 +45,9 @@ class Blocks:
     def same(self, op, *inputs):
         return self.node(op, self.channels[inputs[0]], *inputs)
 
+    def masked(self, x, other):
+        return self.same("Mul", x, self.node("ReduceMean<axes=[1]>", 1, other))
+
     def part(self, x, start, end):
         return self.node("Slice", end - start, x, *(self.constant([i]) for i in (start, end, 1)))
 
@@ -120,6 +123,14 @@ def test_the_copies_that_are_left_are_one_layer(tmp_path):
     assert ["= join(" in layer for layer in inner_layers(model, tmp_path)] == [False] * 4 + [True, False]
 
 
+def test_a_mask_by_pixel_joins_a_convolution(tmp_path):
+    net = Blocks()
+    first = net.conv("x", 16)
+    model = net.model(net.masked(net.conv(net.conv(first, 24), 24), first))
+    assert_right(model, tmp_path)
+    assert not any("= map(" in layer for layer in inner_layers(model, tmp_path))
+
+
 @pytest.mark.parametrize("seed", seeds(40))
 def test_random_blocks(tmp_path, seed):
     pick, net = random.Random(seed), Blocks()
@@ -137,6 +148,7 @@ def test_random_blocks(tmp_path, seed):
             (net.conv, x, own, 3, own),
             (net.transposed, x, channels),
             (net.pool, x),
+            (net.masked, x, other),
             (net.same, "Add", x, alike),
             (net.same, "Sigmoid", x),
             (net.same, "Softmax<axis=1>", x),

@@ -41,8 +41,9 @@ static void list_variants(int32_t index, const as_layer *layer, const as_target 
     out->count = 0;
     if (!as_layer_is_conv(layer) || family == as_family_find("conv_vector")) {
         as_family_variants(family, layer, target, out);
-    } else if (as_sliced_operands(layer) && family->role != AS_FAMILY_REFERENCE) {
-        /* Convolutions have a suite of their own, which has no slices. */
+    } else if ((as_sliced_operands(layer) || layer->epilogue.pixel_length) &&
+               family->role != AS_FAMILY_REFERENCE) {
+        /* Convolutions have a suite of their own, which has no slices, nor sides by pixel. */
         as_family_variants(family, layer, target, out);
         out->count = getenv("ANYSHAPE_ALL_VARIANTS") ? out->count : out->count > 0;
     }
@@ -212,6 +213,16 @@ TEST(slices) {
          F16,
          {{3}},
          true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
+TEST(masks_by_pixel) {
+    static const operator_case cases[] = {
+        {IMAGE(16, "input m n,1,h,w; a = Conv x ~24,16,3,3 ~24" SAME "r = Mul a m"), F16, IMAGE_SIZES, false},
+        {IMAGE(16, "m = ReduceMax x 1; a = Conv x ~18,16,1,1; b = Mul a m; r = Add b ~18,1,1"), F16,
+         IMAGE_SIZES, false},
+        {"input x n,w,24; input m n,w,1; a = Softmax x; y = Mul a m; output y", F32, {{3, 47}}, false},
     };
     check_cases(cases, AS_COUNT(cases));
 }

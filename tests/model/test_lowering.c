@@ -92,6 +92,8 @@ TEST(layers_are_few) {
          "LayerNormalization/2 MatMul+Add+Add/2"},
         {"t = ConvTranspose x ~8,8,4,4 ~8 strides=2,2; c = Slice t 0,1 -2,-1 2,3; r = Elu c",
          "ConvTranspose+Elu/1"},
+        {"t = ConvTranspose x ~8,1,1,4 strides=1,2 group=8; g = Mul t #2.0; c = Slice g 0 -1 3; r = Elu c",
+         "ConvTranspose+Mul+Elu/0"},
         {"a = Relu x; r = Concat a x axis=1", "Relu+Concat/0 Concat/0"},
         {"s = Shape x; g = Reshape x 0,2,-1; i = InstanceNormalization g 1.0,1.0 0.0,0.0; b = Reshape i s; r "
          "= Mul b ~8,1,1",

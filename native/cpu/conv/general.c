@@ -134,8 +134,9 @@ static void compute(const as_cpu_call *call, const convolution *conv, int64_t of
     for (int32_t i = 0; i < epilogue->side_count; i++) {
         sides[i] =
             as_element_load(call->operands[AS_OPERAND_SIDE + i], call->layer->dtypes[AS_OPERAND_SIDE + i],
-                            epilogue->sides[i] == AS_SIDE_CHANNEL
-                                ? place[1]
+                            epilogue->sides[i] == AS_SIDE_CHANNEL ? place[1]
+                            : epilogue->sides[i] == AS_SIDE_PIXEL
+                                ? offset / epilogue->pixel_length
                                 : as_slice_place(call->layer->slices[AS_OPERAND_SIDE + i], offset));
     }
     as_epilogue_apply(epilogue, sum, sides, results);

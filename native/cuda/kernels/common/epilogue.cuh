@@ -75,11 +75,16 @@ struct Epilogue {
     template <int SIDE, bool ALONG_CHANNELS, int COUNT, typename T>
     DEVICE static void fetch_side(float (&to)[COUNT], const T *side, i64 offset, int channel) {
         constexpr bool by_channel = CHANNEL_SIDES >> SIDE & 1;
-        if constexpr (SIDE < SIDE_COUNT && (!by_channel || ALONG_CHANNELS)) {
+        constexpr bool by_pixel = PIXEL_SIDES >> SIDE & 1;
+        if constexpr (SIDE < SIDE_COUNT && !by_pixel && (!by_channel || ALONG_CHANNELS)) {
             load_floats(
                 to, side + ((by_channel ? channel : slice_of(OPERAND_SIDE + SIDE).place(offset)) & -COUNT));
         } else {
-            const float value = SIDE < SIDE_COUNT ? to_float(side[channel]) : 0.0f;
+            const float value =
+                SIDE < SIDE_COUNT
+                    ? to_float(side[by_pixel ? static_cast<i64>(static_cast<u64>(offset) / PIXEL_LENGTH)
+                                             : channel])
+                    : 0.0f;
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
                 to[i] = value;

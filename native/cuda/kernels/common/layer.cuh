@@ -9,7 +9,7 @@
 //                       TypeValue, in which the layer computes: float or Integer
 //   extra operands      EXTRA_COUNT slots, and for each that has a name, OPERAND_<NAME> and Type<Name>
 //   bits by operand     PRESENT_OPERANDS, CONSTANT_OPERANDS, TABLE_OPERANDS
-//   bits by size, side  FIXED_SIZES, TABLE_SIZES, CHANNEL_SIDES
+//   bits by size, side  FIXED_SIZES, TABLE_SIZES, CHANNEL_SIDES, PIXEL_SIDES (by runs of PIXEL_LENGTH)
 //   with a seed         SEED_IN_TABLE
 //   functions           fixed_size(index), slice_of(operand), and apply_epilogue(value, sides, out, out2)
 //

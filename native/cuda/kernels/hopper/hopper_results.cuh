@@ -54,15 +54,17 @@ struct Batch {
 template <int SIDE, typename T>
 struct RawSide {
     static constexpr bool BY_CHANNEL = CHANNEL_SIDES >> SIDE & 1;
+    static constexpr bool BY_PIXEL = PIXEL_SIDES >> SIDE & 1;
     static constexpr int COUNT = SIDE >= SIDE_COUNT ? 0 : BY_CHANNEL ? 1 : 2;
-    static constexpr int WORDS = VECTOR * sizeof(T) / 4;
+    static constexpr int WORDS = BY_PIXEL ? 1 : VECTOR * sizeof(T) / 4;
+    static constexpr int ITEMS = BY_PIXEL ? 1 : VECTOR;
     static constexpr int REGISTERS = COUNT * WORDS;
     using Words = Vector<u32, WORDS>;
     Words halves[2];
 
     DEVICE static void fetch_singly(Words &to, const T *from, int count) {
 #pragma unroll
-        for (int i = 0; i < VECTOR; i++) {
+        for (int i = 0; i < ITEMS; i++) {
             if constexpr (sizeof(T) == 4) {
                 to.items[i] = __float_as_uint(read_if(i < count, from + i));
             } else {
@@ -77,7 +79,9 @@ struct RawSide {
             halves[half] = Words{};
             if (BY_CHANNEL ? batch.exists : batch.has(half)) {
                 const T *from = side + (BY_CHANNEL ? batch.channel : batch.offset<OPERAND_SIDE + SIDE>(half));
-                if constexpr (WHOLE_VECTORS) {
+                if constexpr (BY_PIXEL) {
+                    fetch_singly(halves[half], side + batch.pixels[half], 1);
+                } else if constexpr (WHOLE_VECTORS) {
                     halves[half] = *reinterpret_cast<const Words *>(from);
                 } else {
                     fetch_singly(halves[half], from, RESULT_CHANNELS - batch.channel);
@@ -93,9 +97,9 @@ struct RawSide {
             if constexpr (COUNT == 0) {
                 to[i] = 0.0f;
             } else if constexpr (sizeof(T) == 4) {
-                to[i] = __uint_as_float(words[i]);
+                to[i] = __uint_as_float(words[i % ITEMS]);
             } else {
-                to[i] = to_float(T{static_cast<u16>(words[i / 2] >> (i % 2 * 16))});
+                to[i] = to_float(T{static_cast<u16>(words[i % ITEMS / 2] >> (i % ITEMS % 2 * 16))});
             }
         }
     }
@@ -133,7 +137,7 @@ using Budget = Registers<BASE_REGISTERS + BATCHES * RawSides::REGISTERS>;
 // the L2 cache in time for the epilogue.
 template <int SIDE, typename T>
 DEVICE void prefetch_side(const T *side, const Tile &tile, int pixel) {
-    if constexpr (RawSide<SIDE, T>::COUNT == 2) {
+    if constexpr (RawSide<SIDE, T>::COUNT == 2 && !RawSide<SIDE, T>::BY_PIXEL) {
         const int in_group = tile.channel_tile % GROUP_TILES * TILE_CHANNELS;
         const T *first =
             side + result_offset<OPERAND_SIDE + SIDE>(pixel, 0) + tile.group() * GROUP_RESULTS + in_group;
