@@ -136,7 +136,7 @@ as_status as_batch_route(as_dispatch *dispatch, const as_batch *batch, int32_t a
     *count = batch->count;
     *total = 0;
     for (int32_t i = 0; i < batch->count; i++) {
-        *total += as_min(as_axes_product(batch->items[i]->axes, size_axes), AS_MAX_TENSOR_BYTES);
+        *total += as_clamp(as_axes_product(batch->items[i]->axes, size_axes), 1, AS_MAX_TENSOR_BYTES);
     }
     if (dispatch->options.plan) {
         clamp_to_plan(dispatch->options.plan, axes);

@@ -16,6 +16,12 @@ static as_schedule *find_of_class(const as_dispatch *dispatch, uint32_t size_cla
     return NULL;
 }
 
+/* While a stream starts, its late layers have little or no work, whatever the early ones have. */
+static uint32_t output_class(const as_network *network, const int64_t *values) {
+    int64_t elements = network->streaming ? values[network->tensors[network->outputs[0]].elements] : 0;
+    return elements > 0 ? (uint32_t)as_min(64 - __builtin_clzll((uint64_t)elements), 31) : 0;
+}
+
 /* Calls that the plan does not cover share a schedule if their largest tensors are within a factor of two,
  * and so are their numbers of items. */
 static as_status route_unplanned(as_dispatch *dispatch, int32_t stage, const int64_t *axes,
@@ -33,7 +39,8 @@ static as_status route_unplanned(as_dispatch *dispatch, int32_t stage, const int
         as_power_of_two_over(network->is_ragged ? axes[as_item_count_axis(network)] : 1, AS_MAX_ITEMS);
     int size_bits = 63 - __builtin_clzll((uint64_t)largest);
     uint32_t size_class =
-        (uint32_t)(most_items << 16 | stage << 12 | size_bits << 4 | (int)width << 1 | aligned);
+        (uint32_t)(most_items << 16 | stage << 12 | size_bits << 4 | (int)width << 1 | aligned) |
+        output_class(network, values) << 27;
     as_schedule *schedule = find_of_class(dispatch, size_class);
     if (!schedule) {
         as_extent extent = {values, values, class_grid_headroom, width, most_items};

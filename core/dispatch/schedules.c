@@ -118,10 +118,11 @@ static int64_t changing_elements(const as_network *network, int32_t stage, int32
 
 int64_t as_largest_tensor(const as_network *network, int32_t stage, const int64_t *values) {
     int64_t largest = 1;
-    for (int32_t i = 0; stage == 0 && i < network->distinct_shape_count; i++) {
+    bool only_results = stage > 0 || network->streaming; /* whose state may be far larger than a chunk */
+    for (int32_t i = 0; !only_results && i < network->distinct_shape_count; i++) {
         largest = as_max(largest, changing_elements(network, stage, network->distinct_shapes[i], values));
     }
-    for (int32_t i = network->stages[stage].first; stage > 0 && i < network->stages[stage].end; i++) {
+    for (int32_t i = network->stages[stage].first; only_results && i < network->stages[stage].end; i++) {
         largest = as_max(
             largest, changing_elements(network, stage, network->layers[i].operands[AS_OPERAND_OUT], values));
     }

@@ -101,6 +101,7 @@ typedef struct as_value {
     as_view view;
     struct as_value *on_host;     /* its elements as sizes, once the import has had the host read them */
     struct as_value *replacement; /* see as_ir_rewrite */
+    const struct as_flow *flow;   /* in the stream pass, if it grows with the streamed axis */
 } as_value;
 
 /* Describes some of an operator's attributes, each of which takes eight bytes. */
@@ -164,6 +165,8 @@ typedef struct as_op {
     bool (*fold)(as_ir *ir, const as_ir_node *node);
     /* Adds the steps that make the outputs from the inputs' views, and sets the outputs' views. */
     void (*lower)(as_ir *ir, const as_ir_node *node);
+    /* Restates a node that reads a flow: see core/ops/flow.h. NULL: a model that has one cannot stream. */
+    void (*stream)(as_ir *ir, const as_ir_node *node);
 } as_op;
 
 struct as_ir_node {
@@ -196,6 +199,20 @@ typedef struct as_stage_end {
     as_ir_buffer *list; /* the layout pass sets it */
 } as_stage_end;
 
+/* The streaming form in the making. */
+typedef struct as_ir_stream {
+    const char *axis; /* NULL if that form is not wanted */
+    int32_t number;
+    as_size length;                /* the axis as the model has it */
+    as_size chunk, position, ends; /* the axes of a call */
+    int64_t warm_up, period;
+    as_streamed_output *outputs;
+    as_value *state;
+    as_ir_buffer *next_state;
+    as_value **writers; /* of the state, which no other node reads */
+    int32_t writer_count;
+} as_ir_stream;
+
 struct as_ir {
     as_arena arena;
     as_error fault;
@@ -216,6 +233,8 @@ struct as_ir {
     as_decisions decisions;
     bool exactness_decided, rounds_whole_reals;      /* see core/ops/whole_reals.h */
     bool broadcast_decided, broadcasts_free_lengths; /* see as_ir_broadcast_together */
+
+    as_ir_stream stream;
 
     as_value **inputs;
     as_ir_node **nodes; /* each after those that it reads */

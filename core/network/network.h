@@ -9,6 +9,7 @@
 #include "core/base/arena.h"
 #include "core/network/epilogue.h"
 #include "core/network/slice.h"
+#include "core/network/streaming.h"
 #include "core/sizes/expr.h"
 
 enum {
@@ -201,6 +202,7 @@ typedef struct as_network {
      * it.
      */
     struct as_network *next_variant;
+    const as_streaming *streaming; /* NULL unless it is a streaming form. No plan file holds this. */
 
     bool is_ragged;     /* see ragged.h */
     uint16_t size_axes; /* if so: a bit for each axis of an item that is a length which the caller gives */

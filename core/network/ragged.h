@@ -35,7 +35,7 @@ static inline int64_t as_item_count(const as_network *network, const int64_t *va
 static inline uint32_t as_given_length_axes(const as_network *network) {
     uint32_t axes = 0;
     for (int32_t i = 0; i < as_given_axis_count(network); i++) {
-        axes |= (uint32_t)!network->axis_sources[i].is_element << i;
+        axes |= (uint32_t)(!network->axis_sources[i].is_element && !as_is_stream_axis(network->axes[i])) << i;
     }
     return axes;
 }

@@ -35,6 +35,7 @@ static as_status copy_axes(copier *copy, as_error *error) {
         copy->item_count = i == given ? added : copy->item_count;
     }
     copy->to->data_axis_count = from->data_axis_count;
+    copy->to->streaming = from->streaming;
     copy->to->is_ragged = true;
     copy->to->size_axes = (uint16_t)as_given_length_axes(from);
     return AS_OK;

@@ -1,6 +1,7 @@
 #include "core/base/dtype.h"
 #include "core/ir/host.h"
 #include "core/ops/common.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
 #include "core/ops/ranking.h"
 
@@ -88,6 +89,7 @@ static const as_op arg_extreme_op = {
     .dim_map = as_same_dim_map,
     .fold = fold,
     .lower = lower,
+    .stream = as_stream_by_column,
 };
 
 as_value *as_ir_arg_extreme(as_ir *ir, as_value *x, int32_t axis, bool largest, bool last) {

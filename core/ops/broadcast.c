@@ -1,6 +1,7 @@
 /* Repeats missing dimensions and those of length 1, by a stride of 0. */
 #include "core/base/integer.h"
 #include "core/ir/view.h"
+#include "core/ops/flow.h"
 #include "core/ops/ops.h"
 
 static const char lengths_must_match[] = "the operands' lengths must match";
@@ -57,6 +58,13 @@ void as_broadcast_dim_map(as_ir *ir, const as_ir_node *node, int32_t input, int3
     }
 }
 
+static void stream(as_ir *ir, const as_ir_node *node) {
+    const as_flow *x = node->inputs[0]->flow;
+    attributes own = *(const attributes *)node->attributes;
+    own.dims[x->dimension + own.rank - x->chunk->rank] = x->chunk->dims[x->dimension];
+    as_stream_across(ir, node, &own, (unsigned)own.stretched);
+}
+
 static const as_op broadcast_op = {
     .name = "broadcast",
     .attribute_bytes = sizeof(attributes),
@@ -64,6 +72,7 @@ static const as_op broadcast_op = {
     .infer = infer,
     .dim_map = as_broadcast_dim_map,
     .view = view,
+    .stream = stream,
 };
 
 /* A fixed length says more than a free one. */

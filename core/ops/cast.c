@@ -3,6 +3,7 @@
 #include "core/ir/host.h"
 #include "core/ops/arithmetic.h"
 #include "core/ops/common.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
 
 typedef struct attributes {
@@ -90,6 +91,7 @@ const as_op as_cast_op = {
     .dim_map = as_same_dim_map,
     .fold = fold,
     .lower = lower,
+    .stream = as_stream_by_column,
 };
 
 as_value *as_ir_cast(as_ir *ir, as_value *x, as_dtype dtype) {

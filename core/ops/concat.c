@@ -2,6 +2,7 @@
 #include "core/base/dtype.h"
 #include "core/ir/host.h"
 #include "core/ops/common.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
 
 static int32_t axis_of(const as_ir_node *node) {
@@ -90,6 +91,13 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     }
 }
 
+static void stream(as_ir *ir, const as_ir_node *node) {
+    if (as_is_streamed(ir, node->outputs[0]->dims[axis_of(node)])) {
+        as_cannot_stream(ir, "it joins its inputs along %s", ir->stream.axis);
+    }
+    as_stream_by_column(ir, node);
+}
+
 const as_op as_concat_op = {
     .name = "concat",
     .attribute_bytes = sizeof(as_joining),
@@ -99,6 +107,7 @@ const as_op as_concat_op = {
     .dim_map = as_same_dim_map,
     .fold = fold,
     .lower = lower,
+    .stream = stream,
 };
 
 as_value *as_ir_concat(as_ir *ir, as_value *const *parts, int32_t count, int32_t axis) {

@@ -9,6 +9,7 @@
 #include "core/base/integer.h"
 #include "core/network/ragged.h"
 #include "core/ops/common.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
 #include "core/ops/pad.h"
 
@@ -352,6 +353,60 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     as_add_conv(ir, &geometry, sizes, x, as_permute(node->inputs[1]->view, order), out->view);
 }
 
+/*
+ * Each column of the input makes `stride` of the uncropped result, together with a few before it. So the
+ * padding is the same in every call, and what the model's own padding takes off is a crop of the flow.
+ */
+static void stream_transposed(as_ir *ir, const as_ir_node *node, attributes conv, int axis) {
+    as_sizes *sizes = &ir->sizes;
+    as_window *window = &conv.window;
+    const as_flow *x = node->inputs[0]->flow;
+    as_value *out = node->outputs[0];
+    int64_t stride = window->stride[axis];
+    int64_t crop = window->before[axis];
+    int64_t reach = as_window_reach(window, axis);
+    int64_t earlier = (reach - 1) / stride;
+    as_size total = out->dims[x->dimension];
+    if (crop < 0) {
+        as_cannot_stream(ir, "its padding at the start is negative");
+        return;
+    }
+    as_excerpt excerpt = as_take_excerpt(ir, x, (as_stencil){1, -earlier, 1, earlier + 1, .overhangs = true},
+                                         as_div_up(sizes, as_add(sizes, total, crop), stride));
+    as_pace *pace = &excerpt.result.pace;
+    *pace =
+        (as_pace){pace->threshold, as_mul(sizes, pace->settled, stride), as_mul(sizes, pace->total, stride)};
+    excerpt.result.chunk_pace = *pace;
+    excerpt.result.look_back =
+        x->look_back + (double)(reach - 1) * as_input_columns_per_column(ir, &excerpt.result);
+    window->before[axis] = earlier * stride;
+    window->after[axis] = reach - stride;
+    as_stream_excerpt(ir, node, &excerpt, &conv);
+    if (!as_failed(ir)) {
+        const as_flow cropped = as_cropped(ir, out->flow, crop, total);
+        as_set_flow(ir, out, &cropped);
+    }
+}
+
+static void stream(as_ir *ir, const as_ir_node *node) {
+    attributes conv = *(const attributes *)node->attributes;
+    if (!as_only_first_flows(ir, node)) {
+        return;
+    }
+    const as_flow *x = node->inputs[0]->flow;
+    int axis = x->dimension < 2 ? 0 : x->dimension + 2 - x->chunk->rank;
+    const as_stencil stencil = as_window_stencil(&conv.window, axis);
+    if (x->dimension < 2 || (stencil.reach == 1 && stencil.step == 1 && !stencil.overhangs)) {
+        as_stream_by_column(ir, node);
+    } else if (conv.transposed) {
+        stream_transposed(ir, node, conv, axis);
+    } else {
+        const as_excerpt excerpt = as_take_excerpt(ir, x, stencil, node->outputs[0]->dims[x->dimension]);
+        conv.window.before[axis] = conv.window.after[axis] = 0;
+        as_stream_excerpt(ir, node, &excerpt, &conv);
+    }
+}
+
 static const as_op conv_op = {
     .name = "conv",
     .attribute_bytes = sizeof(attributes),
@@ -363,6 +418,7 @@ static const as_op conv_op = {
     .dim_map = dim_map,
     .assign_roles = as_assign_image_roles,
     .lower = lower,
+    .stream = stream,
 };
 
 /* Kernels take the padding before as a constant. One that changes becomes a pad, or a slice of the result. */

@@ -121,6 +121,7 @@ static void lower(as_ir *ir, const as_ir_node *node) {
 static const char *const operation_names[] = {
 #define AS_ELEMENTWISE(enumerator, name, ...) #name,
 #include "core/network/elementwise.def"
+#include "core/ops/flow.h"
 #undef AS_ELEMENTWISE
     NULL};
 
@@ -137,6 +138,7 @@ const as_op as_elementwise_op = {
     .dim_map = as_broadcast_dim_map,
     .fold = fold,
     .lower = lower,
+    .stream = as_stream_by_column,
 };
 
 as_elementwise as_operation_of(const as_value *value) {

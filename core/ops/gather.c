@@ -1,5 +1,6 @@
 #include "core/base/dtype.h"
 #include "core/ir/host.h"
+#include "core/ops/flow.h"
 #include "core/ops/indexing.h"
 
 const as_layer_kind as_gather_layer = {
@@ -95,6 +96,20 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     as_add_step(ir, &step);
 }
 
+/* Either the data flow, and the indices choose within each column, or the indices do, as tokens would. */
+static void stream(as_ir *ir, const as_ir_node *node) {
+    const as_indexing *own = node->attributes;
+    const as_flow *data = node->inputs[0]->flow;
+    if (own->form != AS_BY_SLICES || (data && (node->inputs[1]->flow || data->dimension == own->axis))) {
+        as_cannot_stream(ir, "its indices may point anywhere along %s", ir->stream.axis);
+        return;
+    }
+    /* What lies around a cropped flow's columns need not be valid indices. */
+    const as_flow x = as_trimmed(ir, data ? data : node->inputs[1]->flow);
+    as_value *inputs[] = {data ? x.chunk : node->inputs[0], data ? node->inputs[1] : x.chunk};
+    as_stream_node(ir, node, inputs, own, as_new_columns(ir, x.pace), &x);
+}
+
 const as_op as_gather_op = {
     .name = "gather",
     .attribute_bytes = sizeof(as_indexing),
@@ -103,6 +118,7 @@ const as_op as_gather_op = {
     .infer = infer,
     .fold = fold,
     .lower = lower,
+    .stream = stream,
 };
 
 as_value *as_ir_gather(as_ir *ir, as_value *x, as_value *indices, as_index_form form, int32_t axis) {

@@ -7,6 +7,7 @@
 #include "core/ir/host.h"
 #include "core/ops/common.h"
 #include "core/ops/conv.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
 
 static as_status validate(const as_layer *layer, as_error *error) {
@@ -149,6 +150,7 @@ const as_op as_matmul_op = {
     .dim_map = dim_map,
     .assign_roles = assign_roles,
     .lower = lower,
+    .stream = as_stream_by_column,
 };
 
 as_value *as_ir_matmul(as_ir *ir, as_value *a, as_value *b) {

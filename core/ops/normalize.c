@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/ops/common.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
 
 static as_interval allowed(const as_layer *layer, int attribute) {
@@ -73,6 +74,11 @@ static void lower(as_ir *ir, const as_ir_node *node) {
 
 static const char *const mode_names[] = {"standard", "softmax", NULL};
 
+static void stream(as_ir *ir, const as_ir_node *node) {
+    const attributes *own = node->attributes;
+    as_stream_across(ir, node, own, (unsigned)own->axis_bits);
+}
+
 static const as_op normalize_op = {
     .name = "normalize",
     .attribute_bytes = sizeof(attributes),
@@ -85,6 +91,7 @@ static const as_op normalize_op = {
     .dim_map = as_same_dim_map,
     .assign_roles = assign_roles,
     .lower = lower,
+    .stream = stream,
 };
 
 as_value *as_ir_normalize(as_ir *ir, as_value *x, int mode, unsigned axis_bits, double epsilon) {

@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "core/ir/host.h"
 #include "core/ops/common.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
 
 static as_interval allowed(const as_layer *layer, int attribute) {
@@ -81,6 +82,35 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     }
 }
 
+static void stream(as_ir *ir, const as_ir_node *node) {
+    attributes pad = *(const attributes *)node->attributes;
+    as_value *out = node->outputs[0];
+    const as_flow *x = node->inputs[0]->flow;
+    int32_t d = x->dimension;
+    as_size before = pad.before[d];
+    if (!(padded_axes(&pad) >> d & 1)) {
+        as_stream_by_column(ir, node);
+        return;
+    }
+    if (pad.mode == AS_PAD_WRAP || !as_is_fixed(before)) {
+        as_cannot_stream(ir, "what it puts at the start depends on the end of %s", ir->stream.axis);
+        return;
+    }
+    pad.before[d] = pad.after[d] = 0;
+    if (padded_axes(&pad)) {
+        as_stream_by_column(ir, &(as_ir_node){node->op, NULL, node->inputs, node->outputs, 1, 1, &pad});
+        x = out->flow;
+    }
+    if (!as_failed(ir)) {
+        const as_stencil stencil = {1, -before, 1, 1, true, (int)pad.mode, .value = pad.value};
+        as_excerpt excerpt = as_take_excerpt(ir, x, stencil, out->dims[d]);
+        excerpt.result.chunk = excerpt.columns;
+        excerpt.result.unpadded = x;
+        excerpt.result.padding = stencil;
+        as_set_flow(ir, out, &excerpt.result);
+    }
+}
+
 static const char *const mode_names[] = {"constant", "reflect", "edge", "wrap", NULL};
 
 static const as_op pad_op = {
@@ -95,6 +125,7 @@ static const as_op pad_op = {
     .infer = infer,
     .dim_map = as_same_dim_map,
     .lower = lower,
+    .stream = stream,
 };
 
 /* Takes off what negative amounts crop, and leaves the others. What is cropped is not there to be repeated.

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/ops/common.h"
 #include "core/ops/conv.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
 
 static as_interval allowed(const as_layer *layer, int attribute) {
@@ -74,6 +75,27 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     out->view = as_add_plane_step(ir, &step, node->inputs[0]->view, changed, out);
 }
 
+/* The kernels take the padding as sizes, so each call's pool has the part of it that the call meets. */
+static void stream(as_ir *ir, const as_ir_node *node) {
+    attributes pool = *(const attributes *)node->attributes;
+    const as_flow *x = node->inputs[0]->flow;
+    int axis = x->dimension + 2 - x->chunk->rank;
+    if (x->dimension < 2) {
+        as_stream_by_column(ir, node);
+        return;
+    }
+    if (!as_is_fixed(pool.window.before[axis])) {
+        as_cannot_stream(ir, "its padding at the start depends on the end of %s", ir->stream.axis);
+        return;
+    }
+    as_stencil stencil = as_window_stencil(&pool.window, axis);
+    stencil.overhangs = stencil.clips = stencil.overhangs || pool.rounds_up;
+    const as_excerpt excerpt = as_take_excerpt(ir, x, stencil, node->outputs[0]->dims[x->dimension]);
+    pool.window.before[axis] = excerpt.clipped;
+    pool.window.after[axis] = as_size_at_end(ir, pool.window.after[axis]);
+    as_stream_excerpt(ir, node, &excerpt, &pool);
+}
+
 static const char *const mode_names[] = {"max", "mean", "mean_with_padding", NULL};
 
 static const as_op pool_op = {
@@ -88,6 +110,7 @@ static const as_op pool_op = {
     .infer = infer,
     .dim_map = as_same_dim_map,
     .lower = lower,
+    .stream = stream,
 };
 
 as_value *as_ir_pool(as_ir *ir, as_value *x, const as_window *window, int mode, bool rounds_up) {

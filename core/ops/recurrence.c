@@ -5,7 +5,10 @@
 #include "core/base/dtype.h"
 #include "core/base/error.h"
 #include "core/ir/host.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
+#include "core/ops/ops.h"
+#include "core/ops/splice.h"
 
 static as_interval allowed(const as_layer *layer, int attribute) {
     (void)layer;
@@ -154,6 +157,61 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     as_add_step(ir, &step);
 }
 
+/* A state is the model's own until the first step, and then what the last call with a step has left. */
+static as_value *recall_state(as_ir *ir, as_value *initial, const as_shape *shape, as_size has_stepped,
+                              as_state_slot *slot) {
+    initial = as_ir_expand(ir, initial ? initial : as_ir_scalar(ir, AS_F32, 0), shape);
+    return as_ir_splice(ir, initial,
+                        &(as_splicing){.length = 1,
+                                       .count = 1,
+                                       .start = as_mul(&ir->sizes, has_stepped, -1),
+                                       .low = -1,
+                                       .high = 1,
+                                       .kept = 1,
+                                       .slot = slot});
+}
+
+static void keep_state(as_ir *ir, as_value *final, as_size steps, as_state_slot *slot) {
+    as_ir_stream *stream = &ir->stream;
+    as_value *writer = as_ir_splice(
+        ir, final, &(as_splicing){.length = as_is_less(&ir->sizes, 0, steps), .kept = 1, .slot = slot});
+    if (as_ir_grow(ir, (void *)&stream->writers, stream->writer_count, sizeof(as_value *))) {
+        stream->writers[stream->writer_count++] = writer;
+    }
+}
+
+static void stream(as_ir *ir, const as_ir_node *node) {
+    const as_recurrence *own = node->attributes;
+    if (own->direction != AS_DIRECTION_FORWARD) {
+        as_cannot_stream(ir, "it runs backwards");
+    } else if (node->inputs[AS_RECURRENT_LENGTHS]) {
+        as_cannot_stream(ir, "it takes the lengths of whole sequences");
+    } else if (as_only_first_flows(ir, node) && node->inputs[0]->flow->dimension != 0) {
+        as_cannot_stream(ir, "its steps do not run along %s", ir->stream.axis);
+    }
+    int32_t state_count = node->output_count - 1;
+    as_state_slot *slots = as_ir_allocate(ir, state_count, sizeof *slots);
+    if (as_failed(ir)) {
+        return;
+    }
+    as_flow x = as_trimmed(ir, node->inputs[0]->flow);
+    as_size has_stepped = as_is_less(&ir->sizes, 0, as_columns_before(ir, x.pace));
+    as_size steps = as_new_columns(ir, x.pace);
+    as_value *inputs[AS_RECURRENT_INPUTS] = {x.chunk};
+    for (int i = 1; i < AS_RECURRENT_INPUTS; i++) {
+        int state = i - AS_RECURRENT_HIDDEN;
+        inputs[i] =
+            state >= 0 && state < state_count
+                ? recall_state(ir, node->inputs[i], &node->outputs[1]->shape, has_stepped, &slots[state])
+                : node->inputs[i];
+    }
+    x.look_back = INFINITY;
+    const as_ir_node *added = as_stream_node(ir, node, inputs, own, steps, &x);
+    for (int32_t i = 0; added && i < state_count; i++) {
+        keep_state(ir, added->outputs[i + 1], steps, &slots[i]);
+    }
+}
+
 static const char *const cell_names[] = {"rnn", "gru", "linear_gru", "lstm", NULL};
 static const char *const direction_names[] = {"forward", "reverse", "both", NULL};
 
@@ -172,6 +230,7 @@ static const as_op recurrence_op = {
     .arithmetic = AS_TAKES_ACTIVATIONS,
     .infer = infer,
     .lower = lower,
+    .stream = stream,
 };
 
 void as_ir_recurrence(as_ir *ir, as_value *inputs[AS_RECURRENT_INPUTS], const as_recurrence *recurrence,

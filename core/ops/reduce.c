@@ -6,6 +6,7 @@
 #include "core/ops/arithmetic.h"
 #include "core/ops/common.h"
 #include "core/ops/conv.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
 
 static as_interval allowed(const as_layer *layer, int attribute) {
@@ -208,6 +209,7 @@ const as_op as_reduce_op = {
     .assign_roles = assign_roles,
     .fold = fold,
     .lower = lower,
+    .stream = as_stream_by_column,
 };
 
 as_value *as_ir_reduce(as_ir *ir, as_value *x, as_value *center, as_reduction reduction) {

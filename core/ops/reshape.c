@@ -1,5 +1,6 @@
 /* The same elements in the same sequence, under another shape. It is a view where strides allow. */
 #include "core/ir/host.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
 #include "core/ops/ops.h"
 
@@ -80,6 +81,35 @@ static void lower(as_ir *ir, const as_ir_node *node) {
                                                          : copy_reshaped(ir, last, out);
 }
 
+/* The dimensions before the streamed one must hold the same elements. Then it may merge or split columns. */
+static void stream(as_ir *ir, const as_ir_node *node) {
+    as_sizes *sizes = &ir->sizes;
+    attributes target = *(const attributes *)node->attributes;
+    const as_shape *from = &node->inputs[0]->shape;
+    const as_shape *to = &node->outputs[0]->shape;
+    const as_flow *x = node->inputs[0]->flow;
+    int32_t d = as_streamed_dimension(ir, to);
+    as_size old_column = as_product_of(sizes, from, x->dimension + 1, from->rank);
+    as_size new_column = as_product_of(sizes, to, d + 1, to->rank);
+    as_stencil stencil = {.step = 1, .unit = 1, .reach = 1};
+    if (d == AS_NONE ||
+        !as_proves_equal(sizes, as_product_of(sizes, from, 0, x->dimension),
+                         as_product_of(sizes, to, 0, d)) ||
+        !(as_try_divide(sizes, new_column, old_column, &stencil.step) ||
+          as_try_divide(sizes, old_column, new_column, &stencil.unit)) ||
+        !as_is_fixed(stencil.step) || !as_is_fixed(stencil.unit) || stencil.step < 1 || stencil.unit < 1) {
+        as_cannot_stream(ir, "it mixes %s with other dimensions", ir->stream.axis);
+    } else if (stencil.step == stencil.unit) {
+        target.dims[d] = x->chunk->dims[x->dimension];
+        as_stream_node(ir, node, (as_value *[]){x->chunk}, &target, target.dims[d], x);
+    } else {
+        stencil.reach = stencil.step;
+        const as_excerpt excerpt = as_take_excerpt(ir, x, stencil, to->dims[d]);
+        target.dims[d] = as_new_columns(ir, excerpt.result.pace);
+        as_stream_excerpt(ir, node, &excerpt, &target);
+    }
+}
+
 const as_op as_reshape_op = {
     .name = "reshape",
     .attribute_bytes = sizeof(attributes),
@@ -88,6 +118,7 @@ const as_op as_reshape_op = {
     .dim_map = dim_map,
     .fold = fold,
     .lower = lower,
+    .stream = stream,
 };
 
 as_value *as_ir_reshape(as_ir *ir, as_value *x, const as_shape *shape) {

@@ -2,7 +2,9 @@
 
 #include "core/base/error.h"
 #include "core/ops/common.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
+#include "core/ops/padding.h"
 #include "core/sizes/rules.h"
 
 static as_interval allowed(const as_layer *layer, int attribute) {
@@ -73,6 +75,51 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     }
 }
 
+/* Whether multiplying by the f32 nearest to 1 / unit never falls short of a whole quotient. */
+static bool rounds_as_integers_do(const as_stencil *stencil) {
+    double unit = (double)stencil->unit;
+    return stencil->step == 1 && 1 - unit * (double)(1 / (float)unit) <= 0x1p-25;
+}
+
+/* A scale that the model gives as two lengths has the input's length in all its terms. */
+static bool find_stencil(as_ir *ir, const as_resampling *own, int32_t d, as_size length, as_stencil *out) {
+    as_size terms[] = {own->step[d], own->start[d], own->unit[d]};
+    for (size_t i = 0; i < AS_COUNT(terms); i++) {
+        if ((!as_is_fixed(own->unit[d]) && !as_try_divide(&ir->sizes, terms[i], length, &terms[i])) ||
+            !as_is_fixed(terms[i])) {
+            return false;
+        }
+    }
+    *out = (as_stencil){terms[0], terms[1],           terms[2], 1 + (own->mode == AS_RESIZE_LINEAR),
+                        true,     .mode = AS_PAD_EDGE};
+    return out->step > 0 && out->unit > 0 &&
+           (own->mode != AS_RESIZE_FLOOR_F32 || (own->axis_bits == 1 << d && rounds_as_integers_do(out)));
+}
+
+static void stream(as_ir *ir, const as_ir_node *node) {
+    as_sizes *sizes = &ir->sizes;
+    as_resampling own = *(const as_resampling *)node->attributes;
+    const as_flow *x = node->inputs[0]->flow;
+    int32_t d = x->dimension;
+    as_stencil stencil;
+    if (!(own.axis_bits >> d & 1)) {
+        own.length[d] = 0;
+        as_stream_across(ir, node, &own, 0);
+    } else if (!find_stencil(ir, &own, d, node->inputs[0]->dims[d], &stencil)) {
+        as_cannot_stream(ir, "the places of its samples do not repeat along %s", ir->stream.axis);
+    } else {
+        const as_excerpt excerpt = as_take_excerpt(ir, x, stencil, own.length[d]);
+        as_size place = as_mul(sizes, as_columns_before(ir, excerpt.result.pace), stencil.step);
+        own.mode = own.mode == AS_RESIZE_FLOOR_F32 ? AS_RESIZE_FLOOR : own.mode;
+        own.length[d] = as_new_columns(ir, excerpt.result.pace);
+        own.step[d] = stencil.step;
+        own.start[d] =
+            as_sub(sizes, as_add(sizes, place, stencil.start), as_mul(sizes, excerpt.first, stencil.unit));
+        own.unit[d] = stencil.unit;
+        as_stream_excerpt(ir, node, &excerpt, &own);
+    }
+}
+
 static const char *const mode_names[] = {"floor", "floor_f32", "linear", NULL};
 
 static const as_op resize_op = {
@@ -87,6 +134,7 @@ static const as_op resize_op = {
     .infer = as_infer_resampling,
     .dim_map = as_same_dim_map,
     .lower = lower,
+    .stream = stream,
 };
 
 as_value *as_ir_resize(as_ir *ir, as_value *x, const as_resampling *resampling) {

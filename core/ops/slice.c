@@ -1,5 +1,6 @@
 #include "core/ir/view.h"
 #include "core/ops/common.h"
+#include "core/ops/flow.h"
 
 static void infer(as_ir *ir, const as_ir_node *node) {
     (void)ir;
@@ -18,6 +19,34 @@ static as_view view(as_ir *ir, const as_ir_node *node, as_view input) {
     return part;
 }
 
+static void stream(as_ir *ir, const as_ir_node *node) {
+    as_slicing slice = *(const as_slicing *)node->attributes;
+    const as_flow *x = node->inputs[0]->flow;
+    if (slice.axis != x->dimension) {
+        as_stream_by_column(ir, node);
+        return;
+    }
+    /* ONNX holds the start within the input. Where that changes it, the slice is empty anyway. */
+    as_size start = as_size_at(ir, slice.start, AS_FAR_LENGTH);
+    if (slice.start == as_lesser(&ir->sizes, start, node->inputs[0]->dims[slice.axis])) {
+        slice.start = start;
+    }
+    if (!as_is_fixed(slice.start) || !as_is_fixed(slice.step) || slice.step < 1 ||
+        !as_is_streamed(ir, slice.length)) {
+        as_cannot_stream(ir, "it must run forwards from a fixed start until near the end of %s",
+                         ir->stream.axis);
+    } else if (slice.step == 1) {
+        const as_flow cropped = as_cropped(ir, x, slice.start, slice.length);
+        as_set_flow(ir, node->outputs[0], &cropped);
+    } else {
+        const as_stencil stencil = {slice.step, slice.start, .unit = 1, .reach = 1};
+        const as_excerpt excerpt = as_take_excerpt(ir, x, stencil, slice.length);
+        slice.start = 0;
+        slice.length = as_new_columns(ir, excerpt.result.pace);
+        as_stream_excerpt(ir, node, &excerpt, &slice);
+    }
+}
+
 const as_op as_slice_op = {
     .name = "slice",
     .attribute_bytes = sizeof(as_slicing),
@@ -28,6 +57,7 @@ const as_op as_slice_op = {
     .infer = infer,
     .dim_map = as_same_dim_map,
     .view = view,
+    .stream = stream,
 };
 
 as_value *as_ir_slice(as_ir *ir, as_value *x, int32_t axis, as_size start, as_size length, int64_t step) {

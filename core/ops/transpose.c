@@ -1,4 +1,5 @@
 #include "core/ir/view.h"
+#include "core/ops/flow.h"
 #include "core/ops/ops.h"
 
 typedef struct attributes {
@@ -39,6 +40,7 @@ static const as_op transpose_op = {
     .infer = infer,
     .dim_map = dim_map,
     .view = view,
+    .stream = as_stream_by_column,
 };
 
 as_value *as_ir_transpose(as_ir *ir, as_value *x, as_order order) {

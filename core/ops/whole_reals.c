@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+static const char rule[] = "a size that the model holds in a float must be exact there";
+
 #define EXACT_IN_F32 ((int64_t)1 << 24)
 #define EXACT_IN_F64 ((int64_t)1 << 53)
 
@@ -75,7 +77,6 @@ static bool is_proved_exact(const search *state) {
 }
 
 bool as_find_whole(as_ir *ir, as_size real, as_size *out) {
-    static const char rule[] = "a size that the model holds in a float must be exact there";
     search state = {.sizes = &ir->sizes};
     if (!follow(&state, real, out)) {
         return false;
@@ -92,4 +93,8 @@ bool as_find_whole(as_ir *ir, as_size real, as_size *out) {
         as_require_at_least(ir, state.results[i], -state.limits[i], rule);
     }
     return !ir->rounds_whole_reals;
+}
+
+bool as_is_exactness_rule(const as_size_rule *given) {
+    return given->text == rule;
 }

@@ -11,4 +11,7 @@
 /* Finds the integer that a real is equal to, if it is made of whole numbers alone. */
 bool as_find_whole(as_ir *ir, as_size real, as_size *out);
 
+/* Whether it is a rule that keeps such floats small enough to be exact. */
+bool as_is_exactness_rule(const as_size_rule *given);
+
 #endif

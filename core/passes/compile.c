@@ -44,6 +44,7 @@ static as_status attempt(compiler *state, uint64_t contrary, as_refusals *refusa
     as_pass_options passes = state->options->passes;
     passes.print_after = state->first ? NULL : passes.print_after;
     as_ir_start(ir, state->options->precision);
+    ir->stream.axis = state->options->stream_axis;
     ir->decisions.contrary = contrary;
     ir->steering_inputs = state->steering_inputs;
     as_import(ir, state->model, refusals);
@@ -85,7 +86,8 @@ static as_status compile_variants(compiler *state, as_refusals *refusals, as_err
     if (first != AS_OK && first != AS_INVALID_MODEL && !state->is_refused) {
         return first;
     }
-    for (int32_t i = 0; i < state->queued && state->variant_count < AS_MAX_NETWORK_VARIANTS &&
+    int32_t most_variants = state->options->stream_axis ? 1 : AS_MAX_NETWORK_VARIANTS;
+    for (int32_t i = 0; i < state->queued && state->variant_count < most_variants &&
                         state->value_count < MAX_VALUES_OF_ALL_ATTEMPTS;
          i++) {
         as_refusals more = {0};

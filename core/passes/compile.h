@@ -9,7 +9,8 @@
 
 typedef struct as_compile_options {
     as_precision precision;
-    as_pass_options passes; /* only the first variant is printed */
+    const char *stream_axis; /* if not NULL, the streaming form of the first variant is made */
+    as_pass_options passes;  /* only the first variant is printed */
     /* If not NULL, it is empty, and gets all that is unsupported. After AS_OK, that is in variants left out.
      */
     as_refusals *refusals;

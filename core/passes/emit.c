@@ -227,6 +227,20 @@ static as_status end_stage(emitter *state, int32_t stage) {
     return as_network_end_stage(state->network, state->network->layer_count, list, state->error);
 }
 
+static as_status describe_streaming(const as_ir *ir, as_network *network, as_error *error) {
+    const as_ir_stream *stream = &ir->stream;
+    size_t count = (size_t)ir->output_count - 1;
+    as_streaming *streaming = AS_NEW(&network->arena, as_streaming, 1);
+    as_streamed_output *outputs = AS_NEW(&network->arena, as_streamed_output, count);
+    if (!streaming || !outputs) {
+        return as_fail_memory(error);
+    }
+    *streaming = (as_streaming){stream->number, stream->warm_up, stream->period,
+                                memcpy(outputs, stream->outputs, count * sizeof *outputs)};
+    network->streaming = streaming;
+    return AS_OK;
+}
+
 as_status as_emit(as_ir *ir, as_constant_pool *pool, as_network *network, as_error *error) {
     emitter state = {ir,
                      pool,
@@ -241,6 +255,7 @@ as_status as_emit(as_ir *ir, as_constant_pool *pool, as_network *network, as_err
         network->axis_sources[i] = ir->axis_sources[i];
     }
     network->data_axis_count = ir->data_axis_count;
+    AS_TRY(ir->stream.axis ? describe_streaming(ir, network, error) : AS_OK);
     for (int32_t i = 0; i < ir->input_count; i++) {
         AS_TRY(add_buffer(&state, ir->inputs[i]->view.buffer));
     }

@@ -7,7 +7,8 @@
 static uint32_t varying_lengths(const as_network *network, const as_plan_outline *outline) {
     uint32_t varying = 0;
     for (int32_t i = 0; i < AS_MAX_AXES; i++) {
-        bool is_length = !network->axis_sources[i].is_element && !network->axis_sources[i].is_count;
+        const as_axis_source *source = &network->axis_sources[i];
+        bool is_length = !source->is_element && !source->is_count && !as_is_stream_axis(network->axes[i]);
         varying |= (uint32_t)(is_length && outline->ranges[i].low < outline->ranges[i].high) << i;
     }
     return varying;

@@ -5,6 +5,7 @@
 #include "core/network/stages.h"
 #include "core/report/formula.h"
 #include "core/report/rule_words.h"
+#include "core/report/streams.h"
 
 static void open_port(as_json_writer *out, const char *name, const char *dtype) {
     as_json_open_object(out, NULL, AS_JSON_INLINE);
@@ -163,19 +164,21 @@ static void put_refusals(as_json_writer *out, const as_refusals *refusals, const
 }
 
 static as_status put_info(as_json_writer *out, const as_model *model, const as_compile_options *options,
-                          const as_network *network, const as_error *fault, as_error *error) {
+                          const as_network *network, const as_error *fault, bool with_streams,
+                          as_error *error) {
     as_json_open_object(out, NULL, AS_JSON_LINES);
     as_json_put_string(out, "name", model->name);
     as_json_put_string(out, "precision", as_precision_name(options->precision));
     AS_TRY(network ? put_network(out, network, error)
                    : put_declared_inputs(out, &model->graph, options->precision, error));
+    AS_TRY(network && with_streams ? as_put_streams(out, model, *options, network, error) : AS_OK);
     put_refusals(out, options->refusals, fault);
     as_json_close(out);
     return as_json_finish(out, "the answer", error);
 }
 
 as_status as_put_model_info(as_json_writer *out, const as_model *model, as_compile_options options,
-                            as_error *error) {
+                            bool with_streams, as_error *error) {
     as_refusals refusals = {0};
     options.refusals = &refusals;
     as_network *network;
@@ -184,7 +187,7 @@ as_status as_put_model_info(as_json_writer *out, const as_model *model, as_compi
     fault.status = compiled;
     as_status status = AS_OK;
     if (compiled == AS_OK || compiled == AS_UNSUPPORTED) {
-        status = put_info(out, model, &options, network, &fault, error);
+        status = put_info(out, model, &options, network, &fault, with_streams, error);
     }
     as_network_free(network);
     as_arena_release(&refusals.arena);

@@ -7,10 +7,11 @@
 
 /*
  * Compiles the model and writes one object. It does so too for a model with unsupported nodes, and then
- * gives AS_UNSUPPORTED. After any other failure, what is written must not be used.
+ * gives AS_UNSUPPORTED. After any other failure, what is written must not be used. `with_streams` compiles it
+ * once more for each axis.
  */
 as_status as_put_model_info(as_json_writer *out, const as_model *model, as_compile_options options,
-                            as_error *error);
+                            bool with_streams, as_error *error);
 
 /* Into an open object: a stage's layers, and the axes that the host reads after it. */
 void as_put_stage(as_json_writer *out, const as_network *network, int32_t index);

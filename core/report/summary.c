@@ -175,7 +175,7 @@ as_status as_query_model_info(as_query *query) {
     as_model model = {.name = document->name};
     as_status status = as_onnx_read(document->data, document->data_bytes, NULL, &model, query->error);
     if (status == AS_OK) {
-        status = as_put_model_info(query->out, &model, options, query->error);
+        status = as_put_model_info(query->out, &model, options, false, query->error);
     }
     as_arena_release(&model.arena);
     return status;

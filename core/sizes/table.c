@@ -286,3 +286,17 @@ as_size as_axis(as_sizes *sizes, int32_t number, const char *name, as_interval b
     };
     return intern_atom(sizes, &entry);
 }
+
+as_size as_axis_anew(as_sizes *sizes, as_size axis) {
+    const as_size_entry *old = as_entry_of(sizes, axis);
+    as_size_entry entry = {
+        .is_atom = true,
+        .op = AS_EXPR_AXIS,
+        .a = old->a,
+        .b = old->b + 1,
+        .name = old->name,
+        .bounds = {0, AS_MAX_AXIS_LENGTH},
+        .typical = old->typical,
+    };
+    return intern_atom(sizes, &entry);
+}

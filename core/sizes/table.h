@@ -103,6 +103,9 @@ bool as_is_constant(const as_sizes *sizes, as_size size, int64_t *value);
 /* Every call gives the axis a value within the bounds. */
 as_size as_axis(as_sizes *sizes, int32_t number, const char *name, as_interval bounds);
 
+/* Another atom that calls evaluate as this axis, with no bounds or facts of the rules so far. */
+as_size as_axis_anew(as_sizes *sizes, as_size axis);
+
 /* By interval arithmetic alone. The proofs know more. */
 as_interval as_bounds(const as_sizes *sizes, as_size size);
 as_interval as_polynomial_bounds(const as_sizes *sizes, const as_polynomial *p);

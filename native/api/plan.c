@@ -39,6 +39,16 @@ static bool asks_for_batches(const as_network *network, const as_range *ranges, 
     return asks && as_network_find_axis(network, AS_ITEM_COUNT, NULL) == AS_NONE;
 }
 
+/* A plan for streams covers every position, and the empty chunk with which one may end. */
+static void complete_stream_ranges(const as_network *network, uint32_t *named, as_interval *ranges) {
+    const as_streaming *streaming = network->streaming;
+    int32_t position = as_network_find_axis(network, AS_STREAM_POSITION, NULL);
+    ranges[streaming->axis].low = as_min(ranges[streaming->axis].low, 0);
+    ranges[position] = (as_interval){0, streaming->warm_up + streaming->period - 1};
+    ranges[position + 1] = (as_interval){0, 1};
+    *named |= 3u << position;
+}
+
 as_status as_plan_create(const as_network *network, const as_range *ranges, int32_t range_count,
                          const as_buckets *buckets, int32_t bucket_count, as_plan **out, as_error *error) {
     *out = NULL;
@@ -50,6 +60,9 @@ as_status as_plan_create(const as_network *network, const as_range *ranges, int3
         network = ragged;
     }
     AS_TRY(order_ranges(network, ranges, range_count, ordered, &named, error));
+    if (network->streaming) {
+        complete_stream_ranges(network, &named, ordered);
+    }
     if (network->is_ragged) {
         AS_TRY(as_complete_batch_ranges(network, named, ordered, error));
         named |= 1u << as_total_size_axis(network);

@@ -69,6 +69,31 @@ static void print_refusal(const as_json *refusal) {
     printf("%s", string_of(refusal, "reason"));
 }
 
+static void print_streamed_output(const as_json *output) {
+    const as_json *back = as_json_get(output, "look_back");
+    const as_json *ratio = as_json_get(output, "ratio");
+    printf("\n    %s: %" PRId64 " for every %" PRId64 ", looks ahead %" PRId64 " and back ",
+           string_of(output, "name"), ratio->items[0].integer, ratio->items[1].integer,
+           as_json_get(output, "look_ahead")->integer);
+    if (back) {
+        printf("%" PRId64, back->integer);
+    } else {
+        printf("without bound");
+    }
+}
+
+static void print_stream(const as_json *stream) {
+    const as_json *outputs = as_json_get(stream, "outputs");
+    const as_json *state = as_json_get(stream, "state_bytes");
+    printf("%s: %s", string_of(stream, "axis"), outputs ? "streams" : string_of(stream, "refusal"));
+    if (state) {
+        printf(", with a state of %" PRId64 " bytes", state->integer);
+    }
+    for (int32_t i = 0; outputs && i < outputs->count; i++) {
+        print_streamed_output(&outputs->items[i]);
+    }
+}
+
 static void print_list(const as_json *object, const char *key, const char *heading,
                        void (*print_item)(const as_json *)) {
     const as_json *list = as_json_get(object, key);
@@ -103,6 +128,7 @@ static as_status print_info(cli *context, as_error *error) {
     for (int32_t i = 0; others && i <= others->count; i++) {
         print_variant(i == 0 ? info : &others->items[i - 1], i, others->count + 1);
     }
+    print_list(info, "streams", "Streams", print_stream);
     bool lacks_branches = others && as_json_get(info, "unsupported")->count > 0;
     print_list(info, "unsupported",
                lacks_branches ? "Unsupported, at sizes that the rules refuse" : "Unsupported", print_refusal);
@@ -111,7 +137,8 @@ static as_status print_info(cli *context, as_error *error) {
 }
 
 static as_status show_info(cli *context, const as_configured_model *configured, as_error *error) {
-    as_status status = as_put_model_info(&context->writer, &configured->model, configured->options, error);
+    as_status status =
+        as_put_model_info(&context->writer, &configured->model, configured->options, true, error);
     if (status == AS_OK || status == AS_UNSUPPORTED) {
         AS_TRY(context->json ? cli_answer(context, error) : print_info(context, error));
     }

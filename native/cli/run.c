@@ -6,6 +6,7 @@
 
 #include "core/base/dtype.h"
 #include "core/network/network.h"
+#include "native/cli/chunks.h"
 #include "native/cli/conv_spec.h"
 #include "native/cli/run_files.h"
 #include "native/cli/subject.h"
@@ -66,7 +67,9 @@ static as_status write_outputs(const cli_call *work, as_error *error) {
         const as_port *port = &work->ports[i];
         as_npy array = {.dtype = port->dtype, .rank = port->rank, .data = work->host[i]};
         memcpy(array.dims, port->dims, sizeof array.dims);
-        AS_TRY(as_device_download(work->device, array.data, work->pointers[i], port->bytes, NULL, error));
+        if (work->pointers[i]) { /* a stream has left its outputs on the host */
+            AS_TRY(as_device_download(work->device, array.data, work->pointers[i], port->bytes, NULL, error));
+        }
         if (work->paths[i]) {
             as_dtype stored = as_dtype_is_integer(port->dtype) ? port->dtype : AS_F32;
             AS_TRY(as_npy_write(work->paths[i], &array, stored, error));
@@ -142,6 +145,8 @@ static as_status report(cli *context, const cli_job *all, as_error *error) {
 static as_status run_job(cli *context, cli_job *all, as_error *error) {
     int64_t seed = AS_NONE;
     AS_TRY(cli_integer(context, "--seed", 0, INT64_MAX, &seed, error));
+    int64_t chunk = 0;
+    AS_TRY(cli_integer(context, "--chunk", 1, INT64_MAX, &chunk, error));
     AS_TRY(cli_read_job(context, all, error));
     AS_TRY(cli_load_plan(context, error));
     AS_TRY(cli_open_device(context, error));
@@ -149,7 +154,7 @@ static as_status run_job(cli *context, cli_job *all, as_error *error) {
     if (seed != AS_NONE) {
         as_session_seed_next_call(context->session, (uint64_t)seed);
     }
-    AS_TRY(compute(context, all, error));
+    AS_TRY(chunk ? cli_run_in_chunks(context, all->items, chunk, error) : compute(context, all, error));
     for (int32_t i = 0; i < all->count; i++) {
         AS_TRY(write_outputs(&all->items[i], error));
     }
@@ -166,6 +171,11 @@ static void release(const cli_call *work) {
 }
 
 static as_status run(cli *context, as_error *error) {
+    bool streams = cli_flag(context, "--stream");
+    if (streams != cli_flag(context, "--chunk") || (streams && cli_flag(context, "--many"))) {
+        return cli_misuse(context, error, "--stream",
+                          "--stream and --chunk go together, and not with --many");
+    }
     AS_TRY(cli_open_network(context, error));
     cli_job all = {.is_batch = cli_flag(context, "--many")};
     all.items = AS_NEW(&context->arena, cli_call, all.is_batch ? AS_MAX_ITEMS : 1);
@@ -176,11 +186,11 @@ static as_status run(cli *context, as_error *error) {
     return status;
 }
 
-static const struct option known_options[] = {CLI_DEVICE_OPTIONS,  CLI_MODEL_OPTIONS,
-                                              CLI_VALUE("conv"),   CLI_VALUE("plan"),
-                                              CLI_VALUE("seed"),   CLI_FLAG("accept-foreign-plan"),
-                                              CLI_VALUES("input"), CLI_VALUES("output"),
-                                              CLI_FLAG("many"),    CLI_COMMON_OPTIONS};
+static const struct option known_options[] = {
+    CLI_DEVICE_OPTIONS,  CLI_MODEL_OPTIONS,    CLI_VALUE("conv"),
+    CLI_VALUE("plan"),   CLI_VALUE("seed"),    CLI_FLAG("accept-foreign-plan"),
+    CLI_VALUES("input"), CLI_VALUES("output"), CLI_FLAG("many"),
+    CLI_VALUE("stream"), CLI_VALUE("chunk"),   CLI_COMMON_OPTIONS};
 
 const cli_command cli_run = {
     .name = "run",
@@ -196,6 +206,7 @@ const cli_command cli_run = {
         "  --many                run a ragged batch: give each name a file for each item, in order; an\n"
         "                        input with one file serves all items\n"
         "  --plan FILE           from `anyshape tune`; without one the cost model chooses the kernels\n"
+        "  --stream AXIS --chunk N   feed the model as a stream, N columns of that axis at a time\n"
         "  --seed N              for the model's random operators; by default a fresh one\n"
         "  --accept-foreign-plan use a plan from another device\n" CLI_MODEL_HELP CLI_DEVICE_HELP
         "\n" CLI_CONV_HELP "\nexamples:\n  anyshape run vocoder.onnx --plan plan.json --input mel=mel.npy "

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "anyshape/streaming.h"
 #include "core/base/dtype.h"
 #include "native/api/ports.h"
 #include "native/model/input_values.h"
@@ -34,13 +35,21 @@ static int32_t find_port(const cli_call *work, const char *word, int32_t first, 
     return port;
 }
 
+/* A stream's state follows the inputs, where the outputs then replace it, and the outputs. */
+static as_status describe_ports(const cli *context, const cli_call *work, const int64_t *axes,
+                                as_error *error) {
+    AS_TRY(as_network_ports(context->network, axes, work->ports, NULL, error));
+    return as_network_ports(context->network, axes, NULL, work->ports + work->input_count, error);
+}
+
 static as_status add_item(cli *context, cli_job *all, as_error *error) {
     if (all->count == AS_MAX_ITEMS) {
         return as_fail(error, AS_LIMIT_EXCEEDED, "--many", "a batch may have at most %d items", AS_MAX_ITEMS);
     }
-    cli_call work = {.input_count = context->network->input_count};
-    work.count = work.input_count + context->network->output_count;
-    work.ports = AS_NEW(&context->arena, as_port, (size_t)work.count);
+    int32_t states = context->network->streaming != NULL;
+    cli_call work = {.input_count = context->network->input_count - states};
+    work.count = work.input_count + context->network->output_count - states;
+    work.ports = AS_NEW(&context->arena, as_port, (size_t)work.count + 1);
     work.paths = (const char **)as_arena_allocate(&context->arena, (size_t)work.count, sizeof(char *));
     work.host = (void **)as_arena_allocate(&context->arena, (size_t)work.count, sizeof(void *));
     work.pointers = (void **)as_arena_allocate(&context->arena, (size_t)work.count, sizeof(void *));
@@ -48,7 +57,7 @@ static as_status add_item(cli *context, cli_job *all, as_error *error) {
         return as_fail_memory(error);
     }
     all->items[all->count++] = work;
-    return as_network_ports(context->network, NULL, work.ports, work.ports + work.input_count, error);
+    return describe_ports(context, &work, NULL, error);
 }
 
 /* The items that have a file for this port, which are the first ones. */
@@ -129,6 +138,11 @@ static as_status read_inputs(cli *context, cli_call *work, as_error *error) {
                               (int64_t)(array.bytes / as_dtype_bytes(array.dtype)), work->axes);
         port->rank = array.rank;
         memcpy(port->dims, array.dims, sizeof port->dims);
+    }
+    if (context->network->streaming) { /* The ports are those of a stream that ends with its first push. */
+        work->axes[context->network->axis_count - 1] = true;
+        AS_TRY(as_streaming_find_axes(context->network, work->ports, work->axes, error));
+        return describe_ports(context, work, work->axes, error);
     }
     AS_TRY(as_network_find_axes(context->network, work->ports, work->axes, error));
     return as_network_ports(context->network, work->axes, work->ports, NULL, error);

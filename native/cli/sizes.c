@@ -148,7 +148,8 @@ static as_status find_ranges(cli *context, bool known, as_range *ranges, int32_t
             ranges[(*count)++] = ranges[i];
         } else if (column) {
             ranges[(*count)++] = (as_range){axis, column->low, column->high};
-        } else if (!known && i < as_given_axis_count(network)) {
+        } else if (!known && i < as_given_axis_count(network) &&
+                   !(network->streaming && as_is_stream_axis(axis))) {
             return cli_misuse(context, error, axis,
                               "the axis \"%s\" needs its sizes: give --range %s=LOW:HIGH, or --trace", axis,
                               axis);

@@ -71,6 +71,7 @@ as_status cli_model_options(cli *context, as_model_options *options, as_error *e
         return as_fail_memory(error);
     }
     options->free_axes = axes;
+    options->stream_axis = cli_value(context, "--stream", 0);
     for (const char *text; (text = cli_value(context, "--free-axis", options->free_axis_count));
          options->free_axis_count++) {
         AS_TRY(parse_free_axis(context, text, &axes[options->free_axis_count], error));
@@ -91,6 +92,9 @@ as_status cli_open_network(cli *context, as_error *error) {
     if (cli_flag(context, "--precision") || cli_flag(context, "--free-axis") || cli_flag(context, "--pin")) {
         return cli_misuse(context, error, "--conv",
                           "--precision, --free-axis and --pin are for models; a convolution takes mode=f16");
+    }
+    if (cli_flag(context, "--stream")) {
+        return cli_misuse(context, error, "--stream", "--stream is for models");
     }
     as_conv conv;
     as_status status = cli_parse_conv(spec, &conv, error);

@@ -191,7 +191,7 @@ static const struct option known_options[] = {
     CLI_DEVICE_OPTIONS,    CLI_MODEL_OPTIONS,   CLI_SIZES_OPTIONS, CLI_VALUE("conv"),
     CLI_VALUE("output"),   CLI_VALUES("reuse"), CLI_FLAG("fresh"), CLI_VALUE("budget"),
     CLI_VALUE("variants"), CLI_VALUE("shard"),  CLI_FLAG("cudnn"), CLI_VALUE("max-workspace"),
-    CLI_COMMON_OPTIONS};
+    CLI_VALUE("stream"),   CLI_COMMON_OPTIONS};
 
 const cli_command cli_tune = {
     .name = "tune",
@@ -204,6 +204,7 @@ const cli_command cli_tune = {
         "device, brings the plan up to date after an upgrade, or widens its ranges.\n\n" CLI_SIZES_HELP
         "  --output FILE         the plan (plan.json)\n"
         "  --reuse FILE          take the timings that another model's plan has of the same layers\n"
+        "  --stream AXIS         tune for streams along this axis, whose range is then that of a chunk\n"
         "  --fresh               start anew, and replace that file at the end\n"
         "  --budget SECONDS      stop after about this long, the most promising candidates first\n"
         "  --variants N          the most to compile for a layer and group (8, or 5 in a network)\n"

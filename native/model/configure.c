@@ -87,6 +87,7 @@ as_status as_model_configure(const as_model *model, const as_model_options *opti
         AS_TRY(pin(&out->model, &own.pins[i], error));
     }
     out->options.precision = own.precision;
+    out->options.stream_axis = own.stream_axis;
     out->options.passes.verifies = getenv("ANYSHAPE_VERIFY") != NULL;
     return AS_OK;
 }

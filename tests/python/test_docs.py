@@ -1,4 +1,4 @@
-"""The examples of docs/python.md, docs/ocr.md and docs/many-gpus.md, as they stand there."""
+"""The examples of python.md, streaming.md, ocr.md and many-gpus.md in docs/, as they stand there."""
 
 import importlib.util
 import os
@@ -6,6 +6,7 @@ import re
 import struct
 import subprocess
 import sys
+import wave
 import zlib
 from pathlib import Path
 from types import SimpleNamespace
@@ -51,6 +52,26 @@ def assert_plan_covers_its_range(model):
 def test_python_page(folder, capsys):
     exec("\n".join(examples("python.md", "python")), {})
     assert "torch.Size([1, 16, 213])" in capsys.readouterr().out
+
+
+def test_streaming_page(folder, onnx_file):
+    weights = ", ".join(map(str, np.linspace(-0.01, 0.01, 80 * 8)))
+    model = onnx_file(
+        f"""vocoder (float[batch, 80, frames] mel) => (float[batch, 1, n] audio)
+            <float[80, 1, 8] w = {{{weights}}}>
+            {{ audio = ConvTranspose<strides = [4], pads = [2, 2]>(mel, w) }}""",
+        "vocoder.onnx",
+    )
+    mel = np.random.default_rng(0).normal(size=(1, 80, 43)).astype(np.float32)
+    np.save("mel.npy", mel)
+    exec("\n".join(examples("streaming.md", "python")), {})
+    for command in examples("streaming.md", "sh"):
+        subprocess.run(["bash", "-ec", command], check=True)
+    whole = anyshape.Session(model)(mel)
+    with wave.open("speech.wav") as file:
+        samples = np.frombuffer(file.readframes(file.getnframes()), "<i2")
+    np.testing.assert_allclose(samples, whole.ravel() * 32767, atol=1.5)
+    np.testing.assert_allclose(np.load("audio.npy"), whole, atol=1e-5)
 
 
 def read_png(path):

@@ -14,6 +14,7 @@
 #include "core/ops/ranking.h"
 #include "core/ops/reduce.h"
 #include "core/ops/resize.h"
+#include "core/ops/splice.h"
 
 static int64_t map_tiles(const as_problem *problem) {
     return as_ceil_div(as_size_product(problem->sizes, 0, AS_MAX_RANK), AS_CPU_RUN);
@@ -61,6 +62,12 @@ static int64_t matmul_tiles(const as_problem *problem) {
     return as_size_product(sizes, 0, AS_MATMUL_N) * as_ceil_div(sizes[AS_MATMUL_N], AS_CPU_RUN);
 }
 
+static int64_t splice_tiles(const as_problem *problem) {
+    const int64_t *sizes = problem->sizes;
+    int64_t lines = sizes[AS_LINE_INNER] > 0 ? sizes[AS_LINE_OUTER] : 0;
+    return lines * as_ceil_div(as_spliced_columns(sizes), as_cpu_splice_columns(sizes));
+}
+
 /* ROW(kind, entry, count_tiles, how many of its first sizes multiply to the elements that it visits) */
 #define KERNELS(ROW)                                                                                         \
     ROW(as_map_layer, "map", map_tiles, AS_MAX_RANK)                                                         \
@@ -78,6 +85,7 @@ static int64_t matmul_tiles(const as_problem *problem) {
     ROW(as_arg_extreme_layer, "arg_extreme", line_tiles, AS_LINE_INNER + 1)                                  \
     ROW(as_random_layer, "random_numbers", random_tiles, AS_RANDOM_LENGTH + 1)                               \
     ROW(as_normalize_layer, "normalize", normalize_tiles, AS_NORMALIZE_LENGTH + 1)                           \
+    ROW(as_splice_layer, "splice", splice_tiles, AS_LINE_INNER + 1)                                          \
     ROW(as_matmul_layer, "matmul", matmul_tiles, AS_MATMUL_K + 1)
 #define KIND(kind, ...) &(kind),
 #define KERNEL(kind, ...) {__VA_ARGS__},

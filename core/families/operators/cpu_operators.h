@@ -21,4 +21,9 @@ static inline int64_t as_cpu_reduce_run(int64_t group) {
     return as_max(AS_CPU_REDUCE_RUN / group, 1) * group;
 }
 
+/* The columns in a tile of a splice. */
+static inline int64_t as_cpu_splice_columns(const int64_t *sizes) {
+    return as_ceil_div(16 * (int64_t)AS_CPU_RUN, as_max(sizes[AS_LINE_INNER], 1));
+}
+
 #endif

@@ -11,17 +11,8 @@ as_cpu_kernel as_cpu_pad, as_cpu_pool_windows, as_cpu_resize;
 /* The input index that stands at this place of the output, or -1 for the constant. */
 static int64_t pad_source(const run *at, int axis) {
     as_pad_mode mode = (as_pad_mode)at->call->layer->attributes[AS_ATTRIBUTE_MODE];
-    int64_t length = at->call->sizes[AS_PLANE_H + axis];
-    int64_t index = at->pixel[axis] - at->call->sizes[AS_PLANE_TOP + axis];
-    if (index >= 0 && index < length) {
-        return index;
-    }
-    if (mode == AS_PAD_CONSTANT || mode == AS_PAD_EDGE) {
-        return mode == AS_PAD_CONSTANT ? -1 : as_clamp(index, 0, length - 1);
-    }
-    int64_t period = mode == AS_PAD_WRAP ? length : as_max(2 * length - 2, 1);
-    int64_t phase = index - as_floor_div(index, period) * period;
-    return phase < length ? phase : period - phase;
+    return as_pad_source(mode, at->pixel[axis] - at->call->sizes[AS_PLANE_TOP + axis],
+                         at->call->sizes[AS_PLANE_H + axis]);
 }
 
 static void pad_run(const run *at, float *values) {

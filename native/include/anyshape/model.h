@@ -41,9 +41,11 @@ typedef struct as_model_options {
     int32_t free_axis_count;
     const as_input_value *pins; /* inputs that become constants, and are no inputs of the network */
     int32_t pin_count;
+    const char
+        *stream_axis; /* if not NULL, the network takes this axis in chunks: see anyshape/streaming.h */
 } as_model_options;
 #define AS_MODEL_OPTIONS_INIT                                                                                \
-    { sizeof(as_model_options), AS_PRECISION_F32, NULL, 0, NULL, 0 }
+    { sizeof(as_model_options), AS_PRECISION_F32, NULL, 0, NULL, 0, NULL }
 
 /* External data is read only from inside the model's folder. */
 AS_API as_status as_network_from_onnx(const char *path, const as_model_options *options, as_network **out,

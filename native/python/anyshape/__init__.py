@@ -10,6 +10,7 @@ from ._lanes import release_memory
 from ._library import Error
 from ._library import version as _version
 from ._session import Session
+from ._streams import Stream, StreamedOutput
 from ._tune import Progress, tune
 
 __version__ = _version()
@@ -25,6 +26,8 @@ __all__ = [
     "Progress",
     "Session",
     "Stats",
+    "Stream",
+    "StreamedOutput",
     "check",
     "release_memory",
     "tune",

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, Literal
 
-from ._arrays import Library, SideStream
+from ._arrays import Library, SideStream, library_of
 from ._handles import Shape
 from ._items import Items, in_order
 from ._lanes import check_device
@@ -20,6 +20,7 @@ from ._requests import Job, Limits, Request, RequestQueue, closed_error
 from ._runner import Runner
 from ._session import Session
 from ._steering import Elements
+from ._streams import Push, Stream, Streaming, as_push_of, run_pushes
 
 _DEFAULT_MAX_ITEMS = 32
 _REMEMBERED_SIZES = 4096
@@ -84,6 +85,23 @@ def _settle(setter: Callable[[Any], None], value: Any) -> None:
         setter(value)
 
 
+class _Pushes:
+    """The job of advancing streams along one axis."""
+
+    def run(self, payloads: Sequence[tuple[Push, SideStream | None]]) -> Sequence[Any]:
+        for _, stream in payloads:
+            if stream:
+                stream.wait()
+        results = run_pushes([push for push, _ in payloads], names_items=True)
+        try:
+            payloads[0][0].state.runner.finish()
+        except Error as failure:  # the streams have moved, so these pushes must not run again
+            return [failure] * len(payloads)
+        return [
+            stream.hand_over(y) if stream else y for y, (_, stream) in zip(results, payloads, strict=True)
+        ]
+
+
 def _run(batch: list[Request]) -> None:
     """Settles every future. If the batch fails, its parts run again until the guilty requests are alone."""
     parts = [batch]
@@ -101,7 +119,8 @@ def _run(batch: list[Request]) -> None:
                 parts += [part[len(part) // 2 :], part[: len(part) // 2]]
         else:
             for request, result in zip(part, results, strict=True):
-                _settle(request.future.set_result, result)
+                future = request.future
+                _settle(future.set_exception if isinstance(result, Error) else future.set_result, result)
 
 
 def _serve(queue: RequestQueue, at_end: Callable[[], None]) -> None:
@@ -148,6 +167,16 @@ def _limits(session: Session, items: int | None, total_size: int | None, wait_s:
     )
 
 
+def _when_admitted(future: "Future[Any]", admitted: threading.Event | None) -> "Future[Any]":
+    if admitted:
+        try:
+            admitted.wait()
+        except BaseException:
+            future.cancel()
+            raise
+    return future
+
+
 class Batcher:
     """Runs the single items that threads and asyncio tasks submit as ragged batches, on a thread of its own.
 
@@ -176,7 +205,7 @@ class Batcher:
         self._queue = RequestQueue(_limits(session, max_items, max_total_size, max_wait_s, max_queue))
         self._lane = _Lane(session)
         self._size_of = functools.lru_cache(_REMEMBERED_SIZES)(self._lane.size_of)
-        self._jobs: dict[Library, Job] = {}
+        self._jobs: dict[Library | Streaming, Job] = {}
         self._process = os.getpid()
         if session.device:
             self._lane.runner(session.device)
@@ -193,14 +222,17 @@ class Batcher:
 
         The inputs must not change until the future is done. It can be cancelled until its batch starts.
         """
-        future, admitted = self._offer(self._call_request, inputs, named_inputs)
-        if admitted:
-            try:
-                admitted.wait()
-            except BaseException:
-                future.cancel()
-                raise
-        return future
+        return _when_admitted(*self._offer(self._call_request, inputs, named_inputs))
+
+    def push(self, stream: Stream, chunk: Any, ends: bool = False) -> "Future[Any]":
+        """`submit` for a push, as `Session.push_many` takes it. The pushes of one stream run in order."""
+        return _when_admitted(*self._offer(self._push_request, (stream, chunk, ends)))
+
+    async def run_push(self, stream: Stream, chunk: Any, ends: bool = False) -> Any:
+        """`push` for asyncio."""
+        import asyncio
+
+        return await asyncio.wrap_future(self._offer(self._push_request, (stream, chunk, ends))[0])
 
     async def run(self, *inputs: Any, **named_inputs: Any) -> Any:
         """`submit` for asyncio: it gives the result, and does not block the loop if the queue is full."""
@@ -252,3 +284,14 @@ class Batcher:
         size = self._size_of(item.device, tuple(item.shapes), item.elements[0] if item.elements else ())
         job = self._jobs.get(item.library) or self._jobs.setdefault(item.library, _Calls(self._lane))
         return Request(job, (item, item.library.side_stream(item.first)), size)
+
+    def _push_request(self, entry: tuple[Stream, Any, bool]) -> Request:
+        push = as_push_of(entry, [*self.session._streamings.values()])
+        streaming = push.stream._streaming
+        size, side_stream = 1, None
+        if push.inputs:
+            axes = streaming.find_axes(tuple(array.shape for array in push.inputs))
+            size = math.prod(max(length, 1) for length in axes)
+            library = library_of(type(push.inputs[0]))
+            side_stream = library.side_stream(push.inputs[0]) if library else None
+        return Request(self._jobs.setdefault(streaming, _Pushes()), (push, side_stream), size, push.stream)

@@ -1,5 +1,6 @@
 """Devices, networks and plans: the C library's handles, each destroyed with the last reference to it."""
 
+import copy
 import itertools
 import json
 import os
@@ -191,12 +192,31 @@ def model_options(precision: Precision, free_axes: FreeAxes | None, pins: Values
     )
 
 
+def _file_version(path: FilePath) -> tuple[int, ...]:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True)
+class _Source:
+    """Enough to read a model again, which spares every network a copy of it."""
+
+    path: str
+    version: tuple[int, ...]
+    free_axes: FreeAxes | None
+    pins: Values | None
+
+
 class Network(Handle):
     """An ONNX model, read and fused. Sessions of one Network share its weights on each device.
 
     `path` names the file, or is its contents as bytes.
     `free_axes` names dimensions that the file has fixed: {"height": ("image", 2)}.
     `pins` makes inputs constants, from numbers or arrays: {"sr": 16000}.
+    `stream_axis` gives the form that takes this axis in chunks, which only streams run.
     """
 
     def __init__(
@@ -205,12 +225,21 @@ class Network(Handle):
         precision: Precision = "f32",
         free_axes: FreeAxes | None = None,
         pins: Values | None = None,
+        stream_axis: str | None = None,
     ) -> None:
-        options = byref(model_options(precision, free_axes, pins))
+        chosen = model_options(precision, free_axes, pins)
+        chosen.stream_axis = None if stream_axis is None else c_string(stream_axis)
+        options = byref(chosen)
+        self.stream_axis = stream_axis
+        self._streaming_forms: dict[str, Network] = {}
+        self._source: _Source | None = None
         if isinstance(path, bytes | bytearray | memoryview):
             contents = bytes(path)
             handle = create(c.as_network_from_onnx_bytes, contents, c_size_t(len(contents)), options)
         else:
+            self._source = _Source(
+                os.path.abspath(path), _file_version(path), *copy.deepcopy((free_axes, pins))
+            )
             handle = create(c.as_network_from_onnx, c_string(path), options)
         self._handle = handle
         own(self, handle, c.as_network_destroy)
@@ -227,6 +256,21 @@ class Network(Handle):
         )
         names = (c.as_network_data_axis_name(handle, index) for index in itertools.count())
         self.data_axes = tuple(map(text, itertools.takewhile(bool, names)))
+
+    def streaming_form(self, axis: str) -> "Network":
+        """The same model with `stream_axis`. The first call for an axis reads its file again."""
+        if axis == self.stream_axis:
+            return self
+        if axis not in self._streaming_forms:
+            source = self._source
+            if source is None:
+                fault = f"a network keeps no copy of its bytes; load them with stream_axis={axis!r}"
+                raise Error("unsupported", "axis", fault)
+            form = Network(source.path, self.precision, source.free_axes, source.pins, axis)
+            if _file_version(source.path) != source.version:
+                raise Error("invalid_model", source.path, f"{source.path} has changed since it was loaded")
+            self._streaming_forms.setdefault(axis, form)
+        return self._streaming_forms[axis]
 
 
 def as_network(

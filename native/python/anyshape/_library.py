@@ -139,6 +139,7 @@ class as_model_options(Sized):
         ("free_axis_count", c_int32),
         ("pins", ctypes.POINTER(as_input_value)),
         ("pin_count", c_int32),
+        ("stream_axis", c_char_p),
     )
 
 

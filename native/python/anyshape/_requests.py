@@ -15,7 +15,7 @@ class Job(Protocol):
     """What is done with requests. Those of one job can share a call."""
 
     def run(self, payloads: Sequence[Any]) -> Sequence[Any]:
-        """A finished result for each. After a failure it is called again with parts of the list."""
+        """A finished result or an Error for each. If it raises, it is called again with parts of them."""
 
 
 @dataclass(eq=False, slots=True)
@@ -23,6 +23,7 @@ class Request:
     job: Job
     payload: Any
     size: int
+    sequence: object = None  # requests of one sequence run in order, one in a batch
     future: "Future[Any]" = field(default_factory=Future)
     arrival_s: float = field(default_factory=time.monotonic)
 
@@ -118,9 +119,12 @@ class RequestQueue:
         """The oldest request always does, so one that passes the total size runs alone."""
         batch: list[Request] = []
         total_size = 0
+        sequences = set()
         for request in self._accepted.values():
-            if batch and request.job is not batch[0].job:
+            if (batch and request.job is not batch[0].job) or request.sequence in sequences:
                 continue
+            if request.sequence is not None:
+                sequences.add(request.sequence)
             total_size += request.size
             if batch and (len(batch) == self._limits.items or total_size > self._limits.total_size):
                 break

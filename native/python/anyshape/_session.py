@@ -23,6 +23,7 @@ from ._lanes import Lanes, check_device
 from ._library import Error, as_session_options
 from ._runner import Runner
 from ._steering import Elements, Steering
+from ._streams import Stream, Streaming, push_many
 
 
 class Session:
@@ -61,6 +62,12 @@ class Session:
             Runner, network._handle, network, plan=self.plan, options=options, threads=threads
         )
         self._lanes = Lanes(new, max_trace_rows, take_turns=max_arena_bytes > 0)
+        self._streamings: dict[str, Streaming] = {}
+        self._stream_options: dict[str, Any] = {
+            "threads": threads,
+            "max_graphs": max_graphs,
+            "max_arena_bytes": max_arena_bytes,
+        }
         self._steering = Steering(network)
         self._last_sizes: tuple[list[Shape] | None, Elements, Shape, list[Shape]] = (None, (), (), [])
         if self.device:
@@ -165,6 +172,30 @@ class Session:
             return outputs
         return [tuple(outputs[i : i + len(ports)]) for i in range(0, len(outputs), len(ports))]
 
+    def open_stream(self, axis: str) -> Stream:
+        """A stream that takes this axis in chunks. If the model cannot stream, the Error names the node.
+
+        Unless the network was loaded with this `stream_axis`, the streams get a session of their own, with
+        no plan, and the first one reads the model's file again.
+        """
+        if axis not in self._streamings:
+            form = self.network.streaming_form(axis)
+            if form is self.network:  # it shares the runners, and does not refer back to this object
+                session = object.__new__(Session)
+                vars(session).update(vars(self), _streamings={})
+            else:
+                session = Session(form, device=self.device, **self._stream_options)
+            self._streamings.setdefault(axis, Streaming(session))
+        return Stream(self._streamings[axis])
+
+    def push_many(self, pushes: Iterable[Any]) -> list[Any]:
+        """Advances different streams in one call, and gives each one's output. If one is refused, none moves.
+
+        A push is `(stream, chunk)`, or `(stream, chunk, True)` if the stream ends with that chunk. A chunk of
+        None finishes the stream. For several inputs, a chunk is a tuple or a dict.
+        """
+        return push_many(pushes, [*self._streamings.values()])
+
     def output_shapes(self, *input_shapes: Sequence[int] | int) -> list[Shape]:
         """Without running anything, so a length that depends on data is -1.
 
@@ -184,7 +215,7 @@ class Session:
     def __copy__(self) -> "Session":
         """Another session of the same network, plan and options, with its own scratch memory and counts."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _lanes=self._lanes.twin())
+        vars(twin).update(vars(self), _lanes=self._lanes.twin(), _streamings={})
         if twin.device:
             twin._runner()
         return twin
