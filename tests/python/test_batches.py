@@ -138,3 +138,16 @@ def test_a_plan_for_batches_covers_them(ramp, device):
     assert (stats.calls, stats.unplanned_calls, stats.allocations, stats.modules_loaded) == (7, 0, 0, 0)
     with pytest.raises(anyshape.Error, match="needs max_items"):
         anyshape.tune(ramp, {"frames": (3, 32)}, max_total_size=64)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_compiled_modules_conditions_hold_for_each_item(tmp_path):
+    class Branching(torch.nn.Module):
+        def forward(self, x):
+            return x.relu() if x.shape[2] > 8 else -x
+
+    example, short = signals("cpu", 12, 5)
+    session = anyshape.compile(Branching().eval(), example, {2: (9, 16)}, cache=tmp_path, progress=False)
+    torch.testing.assert_close(session.run_many([example]), [example.relu()])
+    error = refusal(session, [example, short])
+    assert (error.code, error.item) == ("invalid_size", 1)
