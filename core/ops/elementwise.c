@@ -5,6 +5,7 @@
 #include "core/ir/host.h"
 #include "core/ops/arithmetic.h"
 #include "core/ops/common.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
 
 static as_operation operation_of(const as_ir_node *node) {
@@ -121,7 +122,6 @@ static void lower(as_ir *ir, const as_ir_node *node) {
 static const char *const operation_names[] = {
 #define AS_ELEMENTWISE(enumerator, name, ...) #name,
 #include "core/network/elementwise.def"
-#include "core/ops/flow.h"
 #undef AS_ELEMENTWISE
     NULL};
 
