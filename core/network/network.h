@@ -78,10 +78,11 @@ typedef struct as_layer_kind {
     const char *operands[AS_OPERAND_COUNT];    /* with `sizes`, the keys that an update plan may set */
     const char *sizes[AS_MAX_SIZES];           /* run-time arguments, up to the first NULL */
     const char *attributes[AS_MAX_ATTRIBUTES]; /* compile-time constants, up to the first NULL */
-    uint32_t extra_results;    /* a bit (1 << slot) for each slot from AS_OPERAND_EXTRA on that it writes */
-    bool computes_in_integers; /* its epilogue runs in 64-bit integers, not in f32 */
-    bool follows_indices;      /* its kernels raise a flag if one is out of range: see AS_WORD_INDEX_FLAG */
-    bool takes_seed;           /* see AS_WORD_SEED */
+    uint32_t extra_results; /* a bit (1 << slot) for each slot from AS_OPERAND_EXTRA on that it writes */
+    uint32_t optional_attributes; /* a bit for each that a plan leaves out if it is 0, as older plans do */
+    bool computes_in_integers;    /* its epilogue runs in 64-bit integers, not in f32 */
+    bool follows_indices; /* its kernels raise a flag if one is out of range: see AS_WORD_INDEX_FLAG */
+    bool takes_seed;      /* see AS_WORD_SEED */
     /* Refuses attributes and types that no network builder makes, since a plan file may hold anything. */
     as_status (*validate)(const as_layer *layer, as_error *error);
     /* Arithmetic by the direct method; NULL if the layer only moves data. */
@@ -140,6 +141,10 @@ struct as_layer {
 
 static inline bool as_layer_writes(const as_layer *layer, int operand) {
     return operand == AS_OPERAND_OUT || operand == AS_OPERAND_OUT2 || layer->op->extra_results >> operand & 1;
+}
+
+static inline bool as_layer_states_attribute(const as_layer *layer, int attribute) {
+    return layer->attributes[attribute] != 0 || !(layer->op->optional_attributes >> attribute & 1);
 }
 
 static inline as_slice as_layer_slice(const as_layer *layer, int operand) {

@@ -27,7 +27,8 @@ enum {
     DILATION_H,
     DILATION_W,
     PAD_TOP,
-    PAD_LEFT
+    PAD_LEFT,
+    PAD_MODE
 };
 
 static const as_layer_kind *const by_pass[] = {&as_conv_forward, &as_conv_backward_data,
@@ -53,6 +54,7 @@ static as_geometry geometry_of(const int64_t *at) {
         .dilation_w = at[DILATION_W],
         .pad_top = at[PAD_TOP],
         .pad_left = at[PAD_LEFT],
+        .pad_mode = (as_pad_mode)at[PAD_MODE],
     };
 }
 
@@ -83,6 +85,7 @@ static void set_attributes(int64_t *at, const as_geometry *geometry) {
     at[DILATION_W] = geometry->dilation_w;
     at[PAD_TOP] = geometry->pad_top;
     at[PAD_LEFT] = geometry->pad_left;
+    at[PAD_MODE] = geometry->pad_mode;
 }
 
 as_layer as_conv_layer(const as_geometry *geometry, as_precision precision) {
@@ -101,6 +104,9 @@ static as_interval allowed(const as_layer *layer, int attribute) {
     if (attribute == PASS) {
         int64_t pass = layer->op == by_pass[0] ? 0 : layer->op == by_pass[1] ? 1 : 2;
         return (as_interval){pass, pass};
+    }
+    if (attribute == PAD_MODE) {
+        return (as_interval){AS_PAD_CONSTANT, AS_PAD_EDGE};
     }
     if (attribute <= FILTER_LAYOUT) {
         return (as_interval){AS_NCHW, AS_NHWC};
@@ -217,13 +223,12 @@ static bool join(as_exprs *exprs, as_expr item_count, as_layer *layer) {
 #define CONV_OPERATOR(operator_name, a, b, out)                                                              \
     {                                                                                                        \
         .name = (operator_name), .operands = {a, b, out, "out2", "side0", "side1", "side2", "side3"},        \
-        .sizes = {"n", "h", "w", "p", "q"}, .attributes = {"pass",     "layout",     "filter_layout",        \
-                                                           "c",        "k",          "groups",               \
-                                                           "r",        "s",          "stride_h",             \
-                                                           "stride_w", "dilation_h", "dilation_w",           \
-                                                           "pad_top",  "pad_left"},                          \
-        .validate = validate, .flops = flops, .extent = extent, .index_width = index_width,                  \
-        .test_inputs = test_inputs, .join = join,                                                            \
+        .sizes = {"n", "h", "w", "p", "q"},                                                                  \
+        .attributes = {"pass",    "layout",   "filter_layout", "c",        "k",          "groups",           \
+                       "r",       "s",        "stride_h",      "stride_w", "dilation_h", "dilation_w",       \
+                       "pad_top", "pad_left", "pad_mode"},                                                   \
+        .optional_attributes = 1U << PAD_MODE, .validate = validate, .flops = flops, .extent = extent,       \
+        .index_width = index_width, .test_inputs = test_inputs, .join = join,                                \
     }
 
 const as_layer_kind as_conv_forward = CONV_OPERATOR("conv_forward", "x", "filter", "y");

@@ -10,11 +10,14 @@
  * i * stride_h - pad_top + r * dilation_h; rows outside x count as 0. So p and q stand for the padding on the
  * far side, and kernels must not assume any relation between them and h and w. Padding may be negative.
  * a, b and out have the precision's type. In the backward-filter pass sides are AS_SIDE_FULL.
+ *
+ * With a `pad_mode` of reflect or edge, the columns outside x or dy are those that as_conv_source_column
+ * gives, and not 0. Only forward and backward-data layers of a network have one, with r = 1 and no thin side.
  */
 #ifndef AS_OPS_CONV_H
 #define AS_OPS_CONV_H
 
-#include "core/ops/kind.h"
+#include "core/ops/pad.h"
 
 extern const as_layer_kind as_conv_forward, as_conv_backward_data, as_conv_backward_filter;
 /* For the row of a family that serves all three. */
@@ -43,11 +46,19 @@ typedef struct as_geometry {
     int64_t c, k, groups; /* c and k count all groups */
     int64_t r, s;
     int64_t stride_h, stride_w, dilation_h, dilation_w, pad_top, pad_left;
+    as_pad_mode pad_mode;
 } as_geometry;
 
 /* Whether it has one group and no thin side. Only such a convolution may read a slice as `a`. */
 static inline bool as_conv_is_wide(const as_geometry *geometry) {
     return geometry->groups == 1 && as_min(geometry->c, geometry->k) > AS_THIN_CHANNELS;
+}
+
+/* The column that stands at `column`. It is reflected only once, and what is still outside takes the edge. */
+static inline int64_t as_conv_source_column(as_pad_mode mode, int64_t column, int64_t width) {
+    int64_t mirrored = as_min(as_max(column, -column), 2 * width - 2 - column);
+    return mode == AS_PAD_CONSTANT ? column
+                                   : as_clamp(mode == AS_PAD_REFLECT ? mirrored : column, 0, width - 1);
 }
 
 /* The widest vector to which the pixels of `a` or `out` are aligned, in the forward or backward-data pass. */

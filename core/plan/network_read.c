@@ -220,8 +220,10 @@ static as_status read_arguments(const as_network *network, const as_json *json, 
         AS_TRY(read_expr_index(network, sizes, op->sizes[i], &layer->sizes[i], error));
     }
     for (int i = 0; i < AS_MAX_ATTRIBUTES && op->attributes[i]; i++) {
-        AS_TRY(as_json_need_integer(attributes, op->attributes[i], INT64_MIN, INT64_MAX,
-                                    &layer->attributes[i], error));
+        if (as_layer_states_attribute(layer, i) || as_json_get(attributes, op->attributes[i])) {
+            AS_TRY(as_json_need_integer(attributes, op->attributes[i], INT64_MIN, INT64_MAX,
+                                        &layer->attributes[i], error));
+        }
     }
     return AS_OK;
 }

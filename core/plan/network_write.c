@@ -126,7 +126,9 @@ static void write_layer(const as_layer *layer, as_json_writer *writer) {
     as_json_close(writer);
     as_json_open_object(writer, "attributes", AS_JSON_INLINE);
     for (int32_t i = 0; i < layer->attribute_count; i++) {
-        as_json_put_integer(writer, op->attributes[i], layer->attributes[i]);
+        if (as_layer_states_attribute(layer, i)) {
+            as_json_put_integer(writer, op->attributes[i], layer->attributes[i]);
+        }
     }
     as_json_close(writer);
     if (layer->epilogue.operation_count > 0 || layer->epilogue.side_count > 0) {

@@ -41,7 +41,9 @@ static void put_layer(as_json_writer *out, const as_layer *layer) {
     as_json_put_integer(out, "twin", layer->twin);
     as_json_open_object(out, "attributes", AS_JSON_INLINE);
     for (int32_t i = 0; i < layer->attribute_count; i++) {
-        as_json_put_integer(out, layer->op->attributes[i], layer->attributes[i]);
+        if (as_layer_states_attribute(layer, i)) {
+            as_json_put_integer(out, layer->op->attributes[i], layer->attributes[i]);
+        }
     }
     as_json_close(out);
     as_json_close(out);

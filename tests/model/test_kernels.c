@@ -36,22 +36,26 @@ static void check_choice(as_trial *trial, const as_choice *choice) {
     CHECK_OK(as_trial_check(trial, &runner, NULL, &test_error));
 }
 
+/* Convolutions have a suite of their own, but it cannot make these. */
+static bool is_only_in_networks(const as_layer *layer) {
+    return as_sliced_operands(layer) || layer->epilogue.pixel_length ||
+           as_layer_geometry(layer).pad_mode != AS_PAD_CONSTANT;
+}
+
 static void list_variants(int32_t index, const as_layer *layer, const as_target *target, as_variants *out) {
     const as_family *family = as_family_at(index);
     out->count = 0;
     if (!as_layer_is_conv(layer) || family == as_family_find("conv_vector")) {
         as_family_variants(family, layer, target, out);
-    } else if ((as_sliced_operands(layer) || layer->epilogue.pixel_length) &&
-               family->role != AS_FAMILY_REFERENCE) {
-        /* Convolutions have a suite of their own, which has no slices, nor sides by pixel. */
+    } else if (is_only_in_networks(layer) && family->role != AS_FAMILY_REFERENCE) {
         as_family_variants(family, layer, target, out);
         out->count = getenv("ANYSHAPE_ALL_VARIANTS") ? out->count : out->count > 0;
     }
 }
 
 static void compile_variants(const as_layer *layer) {
-    as_target target = test_cuda_target(80);
     for (int32_t f = 0; f < as_family_count(); f++) {
+        as_target target = test_cuda_target(as_family_at(f) == as_family_find("conv_hopper") ? 90 : 80);
         as_variants variants;
         list_variants(f, layer, &target, &variants);
         check_variants_compile(layer, &variants, &target);
@@ -223,6 +227,37 @@ TEST(masks_by_pixel) {
         {IMAGE(16, "m = ReduceMax x 1; a = Conv x ~18,16,1,1; b = Mul a m; r = Add b ~18,1,1"), F16,
          IMAGE_SIZES, false},
         {"input x n,w,24; input m n,w,1; a = Softmax x; y = Mul a m; output y", F32, {{3, 47}}, false},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
+#define SIGNAL(channels, nodes)                                                                              \
+    "input z n,w," #channels "; x = Transpose z perm=0,2,1; " nodes "; y = Transpose r perm=0,2,1; output y"
+
+TEST(convolutions_that_read_edges_and_reflections) {
+    static const operator_case cases[] = {
+        {SIGNAL(16, "u = Concat x x x x axis=2; p = Pad u 0,0,3,0,0,2 mode=reflect; r = Conv p ~24,16,3 "
+                    "dilations=2"),
+         F16,
+         {{2, 70}, {3, 1}},
+         false},
+        {SIGNAL(
+             16,
+             "p = Pad x 0,0,5,0,0,5 mode=edge; r = ConvTranspose p ~16,1,12 strides=2 group=16 pads=15,15"),
+         F16,
+         {{2, 150}, {3, 1}},
+         false},
+        {SIGNAL(32, "p = Pad x 0,0,5,0,0,6 mode=edge; r = Conv p ~32,4,12 strides=2 group=8"),
+         F16,
+         {{2, 151}, {3, 1}},
+         false},
+        {SIGNAL(16, "p = Pad x 0,0,1,0,0,1 mode=edge; r = ConvTranspose p ~16,16,8 strides=4 pads=6,6"),
+         F16,
+         {{2, 70}, {3, 1}},
+         false},
+        {IMAGE(5, "p = Pad x 0,0,0,2,0,0,0,1 mode=edge; r = Conv p ~5,1,1,4 group=5 pads=1,0,1,0"), F16,
+         IMAGE_SIZES, false},
+        {SIGNAL(13, "p = Pad x 0,0,2,0,0,0 mode=edge; r = Conv p ~14,13,3"), F32, {{2, 70}, {3, 1}}, true},
     };
     check_cases(cases, AS_COUNT(cases));
 }

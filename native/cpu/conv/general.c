@@ -67,7 +67,8 @@ static double forward_sum(const convolution *conv, const int64_t place[4]) {
     for (int64_t r = 0; r < g->r; r++) {
         for (int64_t s = 0; s < g->s; s++) {
             int64_t row = place[2] * g->stride_h - g->pad_top + r * g->dilation_h;
-            int64_t column = place[3] * g->stride_w - g->pad_left + s * g->dilation_w;
+            int64_t column = as_conv_source_column(
+                g->pad_mode, place[3] * g->stride_w - g->pad_left + s * g->dilation_w, conv->x.lengths[3]);
             int64_t count = has_pixel(&conv->x, row, column) ? group_c : 0;
             for (int64_t c = 0; c < count; c++) {
                 sum += at(conv, &conv->x, place[0], first + c, row, column) *
@@ -89,7 +90,7 @@ static double backward_data_sum(const convolution *conv, const int64_t place[4])
         for (int64_t s = 0; s < g->s && row % g->stride_h == 0; s++) {
             int64_t column = place[3] + g->pad_left - s * g->dilation_w;
             int64_t p = row / g->stride_h;
-            int64_t q = column / g->stride_w;
+            int64_t q = as_conv_source_column(g->pad_mode, column / g->stride_w, conv->y.lengths[3]);
             int64_t count = column % g->stride_w == 0 && has_pixel(&conv->y, p, q) ? group_k : 0;
             for (int64_t k = first; k < first + count; k++) {
                 sum += at(conv, &conv->y, place[0], k, p, q) * at(conv, &conv->w, k, c, r, s);

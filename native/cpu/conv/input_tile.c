@@ -134,6 +134,29 @@ static void fill_planes(const as_input_tile *input_tile, float *to, int64_t offs
     }
 }
 
+/* Fills the columns of those planes that the region reads outside the input, if they are not zeros. */
+static void extend_planes(const as_input_tile *input_tile, float *to, int64_t offset, const as_region *region,
+                          as_steps channels, as_steps rows) {
+    const as_cpu_tiling *t = input_tile->tiling;
+    const as_cpu_axis *x = &t->x;
+    int64_t first = first_read(x, region->x);
+    int64_t end = first + as_cpu_reach(x) - (x->extent - region->width) * x->step;
+    if (t->geometry.pad_mode == AS_PAD_CONSTANT || (first >= 0 && end <= x->input)) {
+        return;
+    }
+    for (int64_t plane = 0; plane < x->planes; plane++) {
+        for (int64_t i = 0, column = first + plane * x->tap_step; i < x->length && column < end;
+             i++, column += x->pick) {
+            int64_t source = as_conv_source_column(t->geometry.pad_mode, column, x->input);
+            if (source != column) {
+                fill_plane(input_tile, to + (plane * t->y.length * x->length + i) * t->pixel_pitch,
+                           offset + source * input_tile->input.column_step, channels, rows,
+                           (as_steps){1, input_tile->input.column_step});
+            }
+        }
+    }
+}
+
 void as_input_tile_fill(as_input_tile *input_tile, const as_region *region, int64_t first_channel,
                         int64_t channels) {
     const as_cpu_tiling *t = input_tile->tiling;
@@ -146,10 +169,12 @@ void as_input_tile_fill(as_input_tile *input_tile, const as_region *region, int6
             as_clip(first_read(y, region->y) + plane * y->tap_step, y->pick, y->length, y->input);
         if (rows.count > 0) {
             int64_t first_row = plane * t->x.planes * y->length + rows.skip;
-            fill_planes(input_tile, input_tile->floats + first_row * t->x.length * t->pixel_pitch,
-                        offset + rows.start * input->row_step, first_read(&t->x, region->x),
-                        (as_steps){channels, input->channel_step},
-                        (as_steps){rows.count, y->pick * input->row_step});
+            float *to = input_tile->floats + first_row * t->x.length * t->pixel_pitch;
+            int64_t from = offset + rows.start * input->row_step;
+            as_steps depth = {channels, input->channel_step};
+            as_steps down = {rows.count, y->pick * input->row_step};
+            fill_planes(input_tile, to, from, first_read(&t->x, region->x), depth, down);
+            extend_planes(input_tile, to, from, region, depth, down);
         }
     }
 }

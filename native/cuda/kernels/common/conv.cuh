@@ -1,7 +1,7 @@
 // The geometry of a convolution layer, as in core/ops/conv.h.
 //
 // Its attributes are PASS, LAYOUT, FILTER_LAYOUT, C, K, GROUPS, R, S, STRIDE_H, STRIDE_W, DILATION_H,
-// DILATION_W, PAD_TOP and PAD_LEFT.
+// DILATION_W, PAD_TOP, PAD_LEFT and PAD_MODE.
 #pragma once
 
 #include "epilogue.cuh"
@@ -16,6 +16,12 @@ enum {
     NHWC
 };
 
+enum {
+    PAD_ZEROS,
+    PAD_REFLECT,
+    PAD_EDGE
+};
+
 using Element = TypeA;
 
 constexpr bool CHANNELS_LAST = LAYOUT == NHWC;
@@ -25,6 +31,15 @@ constexpr int GROUP_K = K / GROUPS;
 // In the forward and backward-data passes of one group, x or dy may be a slice.
 constexpr int SOURCE_PITCH = slice_of(OPERAND_A).pitch_or(PASS == BACKWARD_DATA ? K : C);
 constexpr int SOURCE_START = slice_of(OPERAND_A).start;
+
+// The column of x or dy that stands at `column`. It is outside only if the padding is zeros.
+template <typename Index>
+DEVICE Index source_column(Index column, Index width) {
+    if constexpr (PAD_MODE == PAD_REFLECT) {
+        column = lesser(greater(column, -column), width - 1 - (column - (width - 1)));
+    }
+    return PAD_MODE == PAD_ZEROS ? column : greater(lesser(column, width - 1), 0);
+}
 
 // Where w[k][c][r][s] is, for c within the group.
 DEVICE constexpr i64 filter_offset(i64 k, i64 c, i64 r, i64 s) {

@@ -139,8 +139,13 @@ class Gather {
         return source.height * source.width;
     }
 
+    DEVICE int column_of(const Pixel &pixel, const Run &run) const {
+        return source_column(pixel.column + run.column, source.width);
+    }
+
     DEVICE const Element *address(const Pixel &pixel, const Run &run) const {
-        const u32 index = pixel.index + run.index;
+        const int moved = PAD_MODE == PAD_ZEROS ? 0 : column_of(pixel, run) - (pixel.column + run.column);
+        const u32 index = pixel.index + run.index + moved;
         return CHANNELS_LAST ? group_data + run.channel + static_cast<u64>(index) * SourceType::PITCH
                              : pixel.image + (static_cast<i64>(run.channel) * plane() + index);
     }
@@ -159,7 +164,7 @@ class Gather {
                 const Run &run = runs[j];
                 const bool within = PLAIN ? pixel.row >= 0
                                           : inside(pixel.row + run.row, source.height) &
-                                                inside(pixel.column + run.column, source.width);
+                                                inside(column_of(pixel, run), source.width);
                 // Within one tap, a pixel's runs lie at fixed distances from its first.
                 const Element *from =
                     ONE_TAP && CHANNELS_LAST ? address(pixel, runs[0]) + j * RUN_STEP : address(pixel, run);

@@ -48,7 +48,7 @@ DEVICE Real forward_sum(const Element *x, const Element *w, const Sizes &sizes, 
         const i64 row = at.row * STRIDE_H - PAD_TOP + r * DILATION_H;
 #pragma unroll 1
         for (i64 s = 0; s < S && inside(row, sizes.h); s++) {
-            const i64 column = at.column * STRIDE_W - PAD_LEFT + s * DILATION_W;
+            const i64 column = source_column(at.column * STRIDE_W - PAD_LEFT + s * DILATION_W, sizes.w);
 #pragma unroll 4
             for (i64 c = 0; c < GROUP_C && inside(column, sizes.w); c++) {
                 sum += product<Real>(x[sizes.source_offset(at.outer, first_channel + c, row, column)],
@@ -69,10 +69,11 @@ DEVICE Real backward_data_sum(const Element *dy, const Element *w, const Sizes &
 #pragma unroll 1
         for (i64 s = 0; s < S && row_counts; s++) {
             const i64 column = at.column + PAD_LEFT - s * DILATION_W;
-            const bool counts = column % STRIDE_W == 0 && inside(column / STRIDE_W, sizes.q);
+            const i64 source = source_column(column / STRIDE_W, sizes.q);
+            const bool counts = column % STRIDE_W == 0 && inside(source, sizes.q);
 #pragma unroll 4
             for (i64 k = first_filter; k < first_filter + GROUP_K && counts; k++) {
-                sum += product<Real>(dy[sizes.source_offset(at.outer, k, row / STRIDE_H, column / STRIDE_W)],
+                sum += product<Real>(dy[sizes.source_offset(at.outer, k, row / STRIDE_H, source)],
                                      w[filter_offset(k, at.channel % GROUP_C, r, s)]);
             }
         }

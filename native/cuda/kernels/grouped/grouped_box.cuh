@@ -61,14 +61,16 @@ struct alignas(16) Box {
                                                             : lesser(greater(THREADS / CHANNELS, 16), LENGTH);
     static constexpr int STEPS = ceil_div(LENGTH, BANDS);
 
-    // A step costs an address, an addition and a comparison.
-    struct Strip {
+    // A step costs an address, an addition and a comparison. A strip that is read follows the PAD_MODE.
+    template <bool IS_READ>
+    struct AnyStrip {
+        static constexpr bool EXTENDS = IS_READ && !DOWNWARDS && PAD_MODE != PAD_ZEROS;
         static constexpr int STEP = BANDS * (DOWNWARDS ? LATTICE_H : LATTICE_W);
         int band, box_offset, channel, position, limit;
         i64 tensor_offset;
         u32 line_elements; // from one position to the next, in the tensor
 
-        DEVICE Strip(const Corner &corner, u32 index) {
+        DEVICE AnyStrip(const Corner &corner, u32 index) {
             constexpr int LINE = DOWNWARDS ? COLUMNS : BANDS;
             const int minor = take_digit(index, CHANNELS_LAST ? CHANNELS / WIDTH : LINE);
             const int major = DOWNWARDS ? take_digit(index, CHANNELS_LAST ? LINE : CHANNELS) : index;
@@ -80,7 +82,8 @@ struct alignas(16) Box {
             channel = corner.channel + box_channel;
 
             const int row = corner.row + box_row * LATTICE_H;
-            const int column = corner.column + box_column * LATTICE_W;
+            const int own_column = corner.column + box_column * LATTICE_W;
+            const int column = DOWNWARDS && IS_READ ? source_column(own_column, corner.width) : own_column;
             const bool exists = (TENSOR_CHANNELS % CHANNELS == 0 || channel < TENSOR_CHANNELS) &&
                                 (DOWNWARDS ? inside(column, corner.width) : inside(row, corner.height));
             position = DOWNWARDS ? row : column;
@@ -98,7 +101,7 @@ struct alignas(16) Box {
         }
 
         DEVICE bool in_tensor(int i) const {
-            return inside(position + i * STEP, limit);
+            return EXTENDS ? limit > 0 : inside(position + i * STEP, limit);
         }
 
         template <typename T>
@@ -106,7 +109,8 @@ struct alignas(16) Box {
             if (DOWNWARDS && i > 0) {
                 return step_lines(step_before, line_elements, STEP);
             }
-            return tensor + tensor_offset + i64{line_elements} * (i * STEP);
+            const int distance = EXTENDS ? source_column(position + i * STEP, limit) - position : i * STEP;
+            return tensor + tensor_offset + i64{line_elements} * distance;
         }
 
         DEVICE int box_at(int i) const {
@@ -114,7 +118,9 @@ struct alignas(16) Box {
         }
     };
 
-    template <typename Visit>
+    using Strip = AnyStrip<false>;
+
+    template <bool IS_READ = false, typename Visit>
     DEVICE static void for_each_strip(const Corner &corner, Visit visit) {
         constexpr int PASSES = ceil_div(STRIPS * BANDS, THREADS);
         constexpr int UNROLLED = PASSES * STEPS <= 16 ? PASSES : greater(1, 4 / STEPS);
@@ -122,14 +128,14 @@ struct alignas(16) Box {
         for (int pass = 0; pass < PASSES; pass++) {
             const u32 index = pass * THREADS + threadIdx.x;
             if ((pass + 1) * THREADS <= STRIPS * BANDS || index < STRIPS * BANDS) {
-                visit(Strip(corner, index));
+                visit(AnyStrip<IS_READ>(corner, index));
             }
         }
     }
 
     // The box is full after finish_filling().
     DEVICE void start_filling(const Element *tensor, const Corner &corner) {
-        for_each_strip(corner, [&](const Strip &strip) {
+        for_each_strip<true>(corner, [&](const AnyStrip<true> &strip) {
             if constexpr (WIDTH * sizeof(Element) >= 4) {
                 copy_strip(tensor, strip);
             } else {
@@ -139,7 +145,7 @@ struct alignas(16) Box {
     }
 
   private:
-    DEVICE void copy_strip(const Element *tensor, const Strip &strip) {
+    DEVICE void copy_strip(const Element *tensor, const AnyStrip<true> &strip) {
         const Element *from = nullptr;
 #pragma unroll
         for (int i = 0; i < STEPS; i++) {
@@ -152,7 +158,7 @@ struct alignas(16) Box {
 
     // For single 16-bit elements, which no asynchronous copy can move.
     template <typename Half>
-    DEVICE void load_strip(const Half *tensor, const Strip &strip) {
+    DEVICE void load_strip(const Half *tensor, const AnyStrip<true> &strip) {
         u16 bits[STEPS];
         const Half *from = nullptr;
 #pragma unroll

@@ -71,7 +71,8 @@ class Gather {
 #pragma unroll
         for (int i = 0; i < OWN; i++) {
             const int row = positions[i].row * window.row_stride + window.top;
-            const int column = positions[i].column * window.column_stride + window.left;
+            const int column =
+                source_column(positions[i].column * window.column_stride + window.left, images.w);
             const bool exists =
                 (positions[i].image < images.count) & inside(row, images.h) & inside(column, images.w);
             pixels[i] = exists ? (positions[i].image * images.h + row) * images.w + column : -1;
