@@ -203,8 +203,8 @@ typedef struct as_stage_end {
 typedef struct as_ir_stream {
     const char *axis; /* NULL if that form is not wanted */
     int32_t number;
-    as_size length;                /* the axis as the model has it */
-    as_size chunk, position, ends; /* the axes of a call */
+    as_size length;                        /* the axis as the model has it */
+    as_size chunk, position, offset, ends; /* the axes of a call */
     int64_t warm_up, period;
     as_streamed_output *outputs;
     as_value *state;

@@ -1,7 +1,8 @@
 /*
  * The streaming form of a network takes one axis in chunks. It is a network like any other, in which that
- * axis is the chunk's length. After the model's own it has two axes, the position of the chunk and whether
- * the stream ends with it. Its last input is the stream's state, and its last output the state afterwards.
+ * axis is the chunk's length. After the model's own it has three axes: the chunk's reduced position, the
+ * columns that were taken off that, and whether the stream ends with it. Its last input is the stream's
+ * state, and its last output the state afterwards.
  */
 #ifndef AS_NETWORK_STREAMING_H
 #define AS_NETWORK_STREAMING_H
@@ -11,15 +12,17 @@
 #include <string.h>
 
 #define AS_STREAM_POSITION "stream_position"
+#define AS_STREAM_OFFSET "stream_offset"
 #define AS_STREAM_ENDS "stream_ends"
 
 enum {
-    AS_STREAM_AXES = 2
+    AS_STREAM_AXES = 3
 };
 
-/* Those two are no lengths. They go by their names, which are all that a plan file keeps of an axis. */
+/* Those three are no lengths. They go by their names, which are all that a plan file keeps of an axis. */
 static inline bool as_is_stream_axis(const char *name) {
-    return name && (strcmp(name, AS_STREAM_POSITION) == 0 || strcmp(name, AS_STREAM_ENDS) == 0);
+    return name && (strcmp(name, AS_STREAM_POSITION) == 0 || strcmp(name, AS_STREAM_OFFSET) == 0 ||
+                    strcmp(name, AS_STREAM_ENDS) == 0);
 }
 
 /* Lengths are in columns of the input. */

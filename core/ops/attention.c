@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/ops/common.h"
+#include "core/ops/flow.h"
 #include "core/ops/lowering.h"
 
 enum {
@@ -197,6 +198,54 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     as_add_step(ir, &step);
 }
 
+/* Each query sees its own key, and keys outside a fixed band get no weight. */
+static bool has_only_a_window(as_ir *ir, const as_ir_node *node) {
+    const as_attention *own = node->attributes;
+    const as_value *q = node->inputs[0];
+    bool has = own->has_first && own->has_last && own->first <= 0 && own->last >= 0 &&
+               as_is_fixed(own->last) && own->fill <= AS_OVERWHELMING_FILL && !node->inputs[3] &&
+               !node->inputs[4];
+    for (int i = 0; i < 3 && has; i++) {
+        const as_value *x = node->inputs[i];
+        has = x->flow && x->flow->dimension == x->rank - 2 &&
+              as_proves_equal(&ir->sizes, x->dims[x->rank - 2], q->dims[q->rank - 2]);
+    }
+    return has;
+}
+
+static void stream_window(as_ir *ir, const as_ir_node *node) {
+    as_attention own = *(const as_attention *)node->attributes;
+    const as_stencil band = {1, own.first, 1, own.last - own.first + 1, .overhangs = true, .clips = true};
+    const as_flow *q = node->inputs[0]->flow;
+    as_flow result = {.pace = q->pace, .look_back = q->look_back};
+    for (int i = 1; i < 3; i++) {
+        const as_flow *x = node->inputs[i]->flow;
+        result.pace = as_slower_pace(ir, result.pace, as_pace_through(ir, x, &band, q->pace.total));
+        result.look_back =
+            fmax(result.look_back, x->look_back - (double)own.first * as_input_columns_per_column(ir, x));
+    }
+    result.chunk_pace = result.pace;
+    const as_excerpt keys = as_excerpt_at(ir, node->inputs[1]->flow, band, result.pace);
+    const as_excerpt values = as_excerpt_at(ir, node->inputs[2]->flow, band, result.pace);
+    as_value *inputs[5] = {as_delayed(ir, q, result.pace), keys.columns, values.columns};
+    own.first = as_mul(&ir->sizes, keys.clipped, -1);
+    own.last = as_add(&ir->sizes, own.first, band.reach - 1);
+    as_stream_node(ir, node, inputs, &own, as_new_columns(ir, result.pace), &result);
+}
+
+static void stream(as_ir *ir, const as_ir_node *node) {
+    const as_attention *own = node->attributes;
+    const as_value *out = node->outputs[0];
+    bool has_own_keys = node->inputs[1]->flow || own->has_first || own->has_last;
+    if (as_streamed_dimension(ir, &out->shape) != out->rank - 2 || !has_own_keys) {
+        as_stream_by_column(ir, node);
+    } else if (has_only_a_window(ir, node)) {
+        stream_window(ir, node);
+    } else {
+        as_cannot_stream(ir, "attention needs a window of fixed width around each query, and no other mask");
+    }
+}
+
 static const as_op attention_op = {
     .name = "attention",
     .attribute_bytes = sizeof(as_attention),
@@ -215,6 +264,7 @@ static const as_op attention_op = {
     .infer = infer,
     .dim_map = dim_map,
     .lower = lower,
+    .stream = stream,
 };
 
 as_value *as_ir_attention(as_ir *ir, as_value *const inputs[5], as_attention attention) {

@@ -62,7 +62,7 @@ static as_size end_of_reads(as_ir *ir, const as_stencil *stencil, as_size count)
     return as_add(&ir->sizes, first_read(ir, stencil, as_sub(&ir->sizes, count, 1)), stencil->reach);
 }
 
-static as_pace pace_through(as_ir *ir, const as_flow *x, const as_stencil *stencil, as_size total) {
+as_pace as_pace_through(as_ir *ir, const as_flow *x, const as_stencil *stencil, as_size total) {
     as_sizes *sizes = &ir->sizes;
     as_size starts = as_mul(sizes, as_sub(sizes, x->pace.settled, stencil->reach - 1), stencil->unit);
     as_size ready = as_div_up(sizes, as_sub(sizes, starts, stencil->start), stencil->step);
@@ -92,7 +92,7 @@ static int64_t columns_to_keep(as_ir *ir, const as_flow *x, const as_stencil *st
     return as_max(kept, 0);
 }
 
-static as_excerpt splice(as_ir *ir, const as_flow *x, as_stencil stencil, as_pace pace) {
+as_excerpt as_excerpt_at(as_ir *ir, const as_flow *x, as_stencil stencil, as_pace pace) {
     as_sizes *sizes = &ir->sizes;
     as_excerpt out = {.first = first_read(ir, &stencil, as_columns_before(ir, pace))};
     as_size first = out.first;
@@ -133,8 +133,8 @@ double as_input_columns_per_column(as_ir *ir, const as_flow *x) {
 }
 
 as_excerpt as_take_excerpt(as_ir *ir, const as_flow *x, as_stencil stencil, as_size total) {
-    as_pace pace = pace_through(ir, x, &stencil, total);
-    as_excerpt excerpt = splice(ir, x, stencil, pace);
+    as_pace pace = as_pace_through(ir, x, &stencil, total);
+    as_excerpt excerpt = as_excerpt_at(ir, x, stencil, pace);
     double back =
         (double)(stencil.unit - as_gcd(stencil.step, stencil.unit) - stencil.start) / (double)stencil.unit;
     excerpt.result = (as_flow){NULL, x->dimension, pace, pace,
@@ -142,15 +142,14 @@ as_excerpt as_take_excerpt(as_ir *ir, const as_flow *x, as_stencil stencil, as_s
     return excerpt;
 }
 
-/* Holds back the columns that a slower flow does not have yet. */
-static as_value *delayed(as_ir *ir, const as_flow *x, as_pace pace) {
+as_value *as_delayed(as_ir *ir, const as_flow *x, as_pace pace) {
     return x->lead == 0 && as_same_pace(x->chunk_pace, pace)
                ? x->chunk
-               : splice(ir, x, (as_stencil){.step = 1, .unit = 1, .reach = 1}, pace).columns;
+               : as_excerpt_at(ir, x, (as_stencil){.step = 1, .unit = 1, .reach = 1}, pace).columns;
 }
 
 as_flow as_trimmed(as_ir *ir, const as_flow *x) {
-    return (as_flow){delayed(ir, x, x->pace), x->dimension, x->pace, x->pace, .look_back = x->look_back};
+    return (as_flow){as_delayed(ir, x, x->pace), x->dimension, x->pace, x->pace, .look_back = x->look_back};
 }
 
 as_flow as_cropped(as_ir *ir, const as_flow *x, int64_t start, as_size total) {
@@ -266,7 +265,7 @@ void as_stream_across(as_ir *ir, const as_ir_node *node, const void *attributes,
     for (int32_t i = 0; i < node->input_count && !as_failed(ir); i++) {
         const as_flow *flow = inputs[i] ? inputs[i]->flow : NULL;
         if (flow) {
-            inputs[i] = joint.lead > 0 ? flow->chunk : delayed(ir, flow, joint.chunk_pace);
+            inputs[i] = joint.lead > 0 ? flow->chunk : as_delayed(ir, flow, joint.chunk_pace);
         }
     }
     as_stream_node(ir, node, inputs, attributes, as_new_columns(ir, joint.chunk_pace), &joint);

@@ -56,6 +56,11 @@ double as_input_columns_per_column(as_ir *ir, const as_flow *x);
 as_stencil as_window_stencil(const as_window *window, int axis);
 /* For a result that has `total` columns. Its look-back counts from where the stencil starts. */
 as_excerpt as_take_excerpt(as_ir *ir, const as_flow *x, as_stencil stencil, as_size total);
+/* Its two halves, for a result that waits for several flows. The second leaves out `result`. */
+as_pace as_pace_through(as_ir *ir, const as_flow *x, const as_stencil *stencil, as_size total);
+as_excerpt as_excerpt_at(as_ir *ir, const as_flow *x, as_stencil stencil, as_pace pace);
+/* A call's columns of a flow at a pace that is no faster than its own. */
+as_value *as_delayed(as_ir *ir, const as_flow *x, as_pace pace);
 /* The same flow, with nothing else in its chunks. */
 as_flow as_trimmed(as_ir *ir, const as_flow *x);
 /* `total` columns of a flow from `start` on. */

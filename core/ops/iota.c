@@ -1,5 +1,6 @@
 /* Counting. On the device it is a view of the counter, so it takes no memory until a layer needs that. */
 #include "core/ir/host.h"
+#include "core/ops/flow.h"
 #include "core/ops/ops.h"
 
 static void infer(as_ir *ir, const as_ir_node *node) {
@@ -36,6 +37,16 @@ static void lower(as_ir *ir, const as_ir_node *node) {
         .buffer = &ir->counter, .shape = out->shape, .strides = {iota->step}, .offset = iota->start};
 }
 
+/* Positions count on across chunks. */
+static void stream(as_ir *ir, const as_ir_node *node) {
+    as_sizes *sizes = &ir->sizes;
+    as_iota iota = *(const as_iota *)node->attributes;
+    const as_pace pace = as_new_pace(ir, 1, iota.count, iota.count);
+    iota.start = as_add(sizes, iota.start, as_mul(sizes, iota.step, as_all_columns_before(ir, pace)));
+    iota.count = as_new_columns(ir, pace);
+    as_stream_node(ir, node, NULL, &iota, iota.count, &(as_flow){.pace = pace, .chunk_pace = pace});
+}
+
 const as_op as_iota_op = {
     .name = "iota",
     .attribute_bytes = sizeof(as_iota),
@@ -44,6 +55,7 @@ const as_op as_iota_op = {
     .infer = infer,
     .fold = fold,
     .lower = lower,
+    .stream = stream,
 };
 
 as_value *as_ir_iota(as_ir *ir, as_dtype dtype, as_size start, as_size step, as_size count) {

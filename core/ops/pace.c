@@ -113,6 +113,13 @@ as_size as_columns_before(as_ir *ir, as_pace pace) {
     return settled_at(ir, pace, ir->stream.position);
 }
 
+/* The final period is a multiple of the present one, so the offset is too. */
+as_size as_all_columns_before(as_ir *ir, as_pace pace) {
+    as_sizes *sizes = &ir->sizes;
+    as_size periods = as_div_down(sizes, ir->stream.offset, ir->stream.period);
+    return as_add(sizes, as_columns_before(ir, pace), as_mul(sizes, periods, as_gain_of(ir, pace.settled)));
+}
+
 /* No more is ever settled than an end would give, so the greater of the two chooses between them. */
 as_size as_columns_after(as_ir *ir, as_pace pace) {
     as_sizes *sizes = &ir->sizes;

@@ -43,6 +43,8 @@ static inline bool as_same_pace(as_pace a, as_pace b) {
 as_size as_columns_before(as_ir *ir, as_pace pace);
 as_size as_columns_after(as_ir *ir, as_pace pace);
 as_size as_new_columns(as_ir *ir, as_pace pace);
+/* The first of those counts from the reduced position. This one counts from the start of the stream. */
+as_size as_all_columns_before(as_ir *ir, as_pace pace);
 /* A size of the model as it would be if the stream ended with the call's chunk. */
 as_size as_size_at_end(as_ir *ir, as_size size);
 /* The size, or 0 if that is negative or `count` is 0, as one atom so that proofs about it stay short. */

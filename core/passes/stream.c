@@ -49,6 +49,7 @@ static void start_stream(as_ir *ir) {
     stream->length = as_ir_axis(ir, stream->axis);
     stream->chunk = as_axis_anew(&ir->sizes, stream->length);
     stream->position = add_axis(ir, AS_STREAM_POSITION, AS_MAX_AXIS_LENGTH);
+    stream->offset = add_axis(ir, AS_STREAM_OFFSET, AS_MAX_AXIS_LENGTH);
     stream->ends = add_axis(ir, AS_STREAM_ENDS, 1);
     stream->period = stream->warm_up = 1;
     if (!as_failed(ir)) {
@@ -88,7 +89,9 @@ static void stream_node(as_ir *ir, as_ir_node *node) {
     if (as_failed(ir)) {
         return;
     }
-    if (reads_flow && node->op->stream) {
+    bool starts_flow =
+        node->input_count == 0 && as_streamed_dimension(ir, &node->outputs[0]->shape) != AS_NONE;
+    if ((reads_flow || starts_flow) && node->op->stream) {
         node->op->stream(ir, node);
     } else if (reads_flow) {
         as_cannot_stream(ir, "%s has no form that takes %s in chunks", node->op->name, ir->stream.axis);

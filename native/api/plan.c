@@ -45,8 +45,9 @@ static void complete_stream_ranges(const as_network *network, uint32_t *named, a
     int32_t position = as_network_find_axis(network, AS_STREAM_POSITION, NULL);
     ranges[streaming->axis].low = as_min(ranges[streaming->axis].low, 0);
     ranges[position] = (as_interval){0, streaming->warm_up + streaming->period - 1};
-    ranges[position + 1] = (as_interval){0, 1};
-    *named |= 3u << position;
+    ranges[position + 1] = (as_interval){0, AS_MAX_TENSOR_BYTES};
+    ranges[position + 2] = (as_interval){0, 1};
+    *named |= ((1u << AS_STREAM_AXES) - 1) << position;
 }
 
 as_status as_plan_create(const as_network *network, const as_range *ranges, int32_t range_count,

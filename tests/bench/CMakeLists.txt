@@ -11,6 +11,7 @@ target_link_libraries(bench_scaling PUBLIC limits_support)
 
 anyshape_benchmark(networks/layers anyshape_runtime)
 anyshape_benchmark(networks/ragged anyshape_runtime)
+anyshape_benchmark(networks/streams anyshape_runtime)
 anyshape_benchmark(scaling/documents bench_scaling)
 anyshape_benchmark(scaling/models bench_scaling)
 anyshape_benchmark(tools/launch anyshape_check)

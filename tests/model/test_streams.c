@@ -133,3 +133,12 @@ TEST(recurrence_streams) {
                   "1,-1,8; output y",
                   AS_PRECISION_F32);
 }
+
+TEST(causal_attention_in_a_window_streams) {
+    check_streams(
+        "input x 1,w,8; n = Shape x; l = Gather n #1; key = Range #0 l #1; query = Unsqueeze key 1; "
+        "p = Cast query to=1; c = Cos p; q = Mul x c; k = Transpose q perm=0,2,1; s = MatMul q k; "
+        "oldest = Sub query #4; early = LessOrEqual key query; late = Greater key oldest; "
+        "seen = And early late; m = Where seen s #-1.0e38; a = Softmax m; y = MatMul a x; output y",
+        AS_PRECISION_F16);
+}

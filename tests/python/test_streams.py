@@ -152,6 +152,45 @@ def test_several_inputs_and_outputs_and_an_initial_state(onnx_file):
         np.testing.assert_allclose(np.concatenate(joined), whole, atol=1e-6)
 
 
+def attention_model(onnx_file, back, ahead):
+    return onnx_file(f"""attend (float[1, 2, frames, 8] x) => (float[1, 2, n, 8] y)
+        <int64 zero = {{0}}, int64 one = {{1}}, int64 two = {{2}}, int64[1] last = {{1}},
+         int64 back = {{{back}}}, int64 ahead = {{{ahead}}}, float never = {{-1e38}},
+         int64[8] delay = {{0, 0, -1, 0, 0, 0, 1, 0}}> {{
+            shape = Shape(x)
+            length = Gather(shape, two)
+            key = Range(zero, length, one)
+            query = Unsqueeze(key, last)
+            place = Cast<to = 1>(query)
+            wave = Sin(place)
+            q = Add(x, wave)
+            v = Pad(x, delay)
+            k = Transpose<perm = [0, 1, 3, 2]>(q)
+            scores = MatMul(q, k)
+            newest = Add(query, ahead)
+            oldest = Sub(query, back)
+            early = LessOrEqual(key, newest)
+            late = GreaterOrEqual(key, oldest)
+            seen = And(early, late)
+            masked = Where(seen, scores, never)
+            weights = Softmax(masked)
+            y = MatMul(weights, v)
+        }}""")
+
+
+@pytest.mark.parametrize(("back", "ahead"), [(5, 0), (0, 0), (3, 2), (70, 0)])
+def test_attention_in_a_window_with_positions_that_count_on(onnx_file, device, back, ahead):
+    session = anyshape.Session(attention_model(onnx_file, back, ahead), device=device)
+    stream = session.open_stream("frames")
+    assert (stream.outputs[0].look_back, stream.outputs[0].look_ahead) == (back, ahead + 1)
+    for length in 2, 200:
+        x = torch.randn(1, 2, length, 8, device=device)
+        ends = random_cuts(np.random.default_rng(back), length)
+        stream.reset()
+        parts = [stream.push(x[:, :, a:b]) for a, b in itertools.pairwise(ends)]
+        assert_close(torch.cat([*parts, stream.finish()], dim=2), session(x))
+
+
 @pytest.mark.parametrize(
     ("nodes", "words"),
     [

@@ -3,7 +3,7 @@
  * on the joined inputs. docs/streaming.md is the guide.
  *
  * Load the model with as_model_options.stream_axis, and create a session of that network. It has the model's
- * axes, inputs and outputs, and after them two axes, an input and an output that the calls here fill in.
+ * axes, inputs and outputs, and after them three axes, an input and an output that the calls here fill in.
  */
 #ifndef ANYSHAPE_STREAMING_H
 #define ANYSHAPE_STREAMING_H

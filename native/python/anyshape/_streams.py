@@ -62,7 +62,7 @@ class Streaming:
         self.session = session
         self.network: Network = session.network
         self.ports = self.network.inputs[:-1]
-        self.axes = self.network.axes[:-2]
+        self.axes = self.network.axes[:-3]
         self.axis = self.axes.index(str(self.network.stream_axis))
         self.outputs = tuple(map(self._describe, range(len(self.network.outputs) - 1)))
         self._runner: tuple[Runner, int] | None = None  # and the process that made it

@@ -13,7 +13,7 @@
 
 struct as_streamer {
     as_session *session;
-    int64_t position; /* reduced: see as_reduced_position */
+    int64_t position; /* the columns that it has taken */
     bool has_ended;
     bool is_in_call;
     int current; /* of the two states */
@@ -83,7 +83,9 @@ void as_streamer_reset(as_streamer *streamer) {
 }
 
 int64_t as_streamer_phase(const as_streamer *streamer) {
-    return !streamer || streamer->has_ended ? -1 : streamer->position;
+    return !streamer || streamer->has_ended
+               ? -1
+               : as_reduced_position(streamer->session->network->streaming, streamer->position);
 }
 
 static as_status find_axes(const as_streamer *streamer, int64_t length, bool ends, int64_t *axes,
@@ -100,8 +102,10 @@ static as_status find_axes(const as_streamer *streamer, int64_t length, bool end
     }
     memmove(axes, streamer->axes, sizeof streamer->axes);
     axes[network->streaming->axis] = length;
-    axes[network->axis_count - AS_STREAM_AXES] = streamer->position;
-    axes[network->axis_count - 1] = ends;
+    int64_t *own = &axes[network->axis_count - AS_STREAM_AXES];
+    own[0] = as_streamer_phase(streamer);
+    own[1] = streamer->position - own[0];
+    own[2] = ends;
     return AS_OK;
 }
 
@@ -138,8 +142,7 @@ static as_status prepare_push(const as_session *session, const as_push *push, as
 
 static void advance(const as_push *push) {
     as_streamer *streamer = push->streamer;
-    streamer->position =
-        as_reduced_position(streamer->session->network->streaming, streamer->position + push->length);
+    streamer->position += push->length;
     streamer->has_ended = push->ends;
     streamer->current = !streamer->current;
 }
