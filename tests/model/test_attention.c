@@ -126,7 +126,9 @@ static void check_case(const attention_case *test, as_device *cpu) {
         result want = run_network(apart, cpu, axes, NULL);
         result got = run_network(fused, test_device(), axes, NULL);
         CHECK_NEAR(relative_error(&got, want.values), 0, 2 * as_precision_tolerance(test->precision));
-        check_variants(fused, axes, strstr(test->text, PLAIN) && !test_device_is_emulated());
+        check_variants(fused, axes,
+                       strstr(test->text, PLAIN) && !test_device_is_emulated() &&
+                           !getenv("ANYSHAPE_SANITIZER"));
         free(want.values);
         free(got.values);
     }

@@ -17,6 +17,7 @@ typedef struct ragged_case {
 } ragged_case;
 
 #define IMAGE "input x 1,8,h,w; "
+#define ONE_LAYER "input x 1,w; y = Relu x; output y"
 #define SEQUENCE "input x 1,w,16; "
 #define BLOCK                                                                                                \
     IMAGE "a = Conv x ~16,8,3,3 pads=1,1,1,1; b = Conv a ~32,16,1,1 ~32; r = Relu b; "                       \
@@ -25,16 +26,22 @@ typedef struct ragged_case {
 #define POSITIVES                                                                                            \
     "input x w,4; e = Tanh x; p = Greater x #0.0; n = NonZero p; t = Transpose n; g = GatherND e t; "        \
     "y = Softmax g; output y"
+/* The second product reads only the start of its operand, so the items' rows are not end to end. */
+#define CROPPED                                                                                              \
+    SEQUENCE "a = MatMul x ~16,16; f = Slice a 0 -1 1; b = MatMul f ~16,16; c = MatMul b ~16,8; "            \
+             "y = CumSum c #1; output y"
 
 static const ragged_case cases[] = {
     {BLOCK, AS_PRECISION_F16, false},
     {IMAGE "m = GlobalAveragePool x; g = Conv m ~8,8,1,1; s = Sigmoid g; y = Mul x s; output y",
      AS_PRECISION_F32, false},
     {POSITIVES, AS_PRECISION_F32, false},
-    {"input x 1,w; y = Relu x; output y", AS_PRECISION_F32, false},
+    {ONE_LAYER, AS_PRECISION_F32, false},
     {"input x 1,w; r = RandomNormalLike x; y = Add x r; output y", AS_PRECISION_F32, false},
     /* A width of 1 takes another variant. */
     {"input x w,1,3; s = Squeeze x; y = Softmax s axis=0; output y", AS_PRECISION_F32, false},
+    /* A cluster takes several items, which may each be a batch. */
+    {"input x w,h,8; y = LSTM x ~2,96,8 ~2,96,24 direction=bidirectional; output y", AS_PRECISION_F16, false},
     {BLOCK, AS_PRECISION_F32, true},
     /* Slices in layers that take the items end to end, and two that they cannot: a mask, and some rows. */
     {SEQUENCE
@@ -48,10 +55,7 @@ static const ragged_case cases[] = {
     {IMAGE "a = Conv x ~100,8,3,3 pads=1,1,1,1; b = Conv a ~256,100,3,3 pads=1,1,1,1 strides=2,2; "
            "d = Mul b #0.001; c = Conv d ~256,256,3,3 pads=1,1,1,1; y = ReduceMean c 2; output y",
      AS_PRECISION_F16, true},
-    /* The product reads only the start of its operand, so the items' rows are not end to end. */
-    {SEQUENCE "a = MatMul x ~16,16; f = Slice a 0 -1 1; b = MatMul f ~16,16; c = MatMul b ~16,8; "
-              "y = CumSum c #1; output y",
-     AS_PRECISION_F16, true},
+    {CROPPED, AS_PRECISION_F16, true},
     {SEQUENCE
      "q = MatMul x ~16,64; k = Transpose q perm=0,2,1; s = MatMul q k; p = Softmax s; o = MatMul p q; "
      "y = LayerNormalization o ~64; output y",
@@ -116,7 +120,7 @@ TEST(each_item_gets_what_it_gets_alone) {
         }
         as_network *network = sketch_at(cases[i].text, cases[i].precision);
         as_session *session = open_ragged(network);
-        test_batch batch = make_batch(network, AS_COUNT(sizes));
+        test_batch batch = make_batch(network, AS_COUNT(sizes) + 3);
         batch_poison(&batch, 3);
         CHECK_OK(batch_run(&batch, session));
         batch_check(&batch);
@@ -127,7 +131,7 @@ TEST(each_item_gets_what_it_gets_alone) {
 }
 
 TEST(a_batch_may_have_from_no_items_to_the_limit) {
-    as_network *network = sketch_at(cases[3].text, AS_PRECISION_F32);
+    as_network *network = sketch_at(ONE_LAYER, AS_PRECISION_F32);
     as_session *session = open_ragged(network);
     const int32_t counts[] = {0, 1, 33, AS_MAX_ITEMS};
     for (size_t i = 0; i < AS_COUNT(counts); i++) {
@@ -167,7 +171,7 @@ TEST(only_layers_that_treat_all_pixels_alike_are_joined) {
     const struct {
         const char *text;
         int32_t joined;
-    } expected[] = {{BLOCK, 2}, {cases[9].text, 1}};
+    } expected[] = {{BLOCK, 2}, {CROPPED, 1}};
     for (size_t i = 0; i < AS_COUNT(expected); i++) {
         as_network *network = sketch_at(expected[i].text, AS_PRECISION_F16);
         as_network *ragged;

@@ -48,11 +48,12 @@ static int64_t shared_bytes(const as_layer *layer, const as_variant *variant) {
     return 2 * units * UNIT_BYTES + SPARE_BYTES + shared_slabs * slab_bytes(layer, variant);
 }
 
-/* The registers that a thread can spare for weights without a spill. Optional operands take some. */
+/* The registers that a thread can spare for weights without a spill. Optional operands take some, as do
+ * ragged items. */
 static int64_t weight_registers(const as_layer *layer, int32_t warps) {
     bool is_plain = layer->operands[AS_RECURRENCE_LENGTHS] == AS_NONE &&
                     layer->operands[AS_RECURRENCE_PEEPHOLES] == AS_NONE;
-    return (warps == MAX_WARPS ? 48 : 144) + (is_plain ? 16 : 0);
+    return (warps == MAX_WARPS ? 48 : 144) + (is_plain ? 16 : 0) - (layer->per_item ? 32 : 0);
 }
 
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
@@ -84,20 +85,20 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
                                               .tiles = blocks * count_slabs(layer),
                                               .threads = threads,
                                               .prepares = true};
-    out->steps[out->step_count++] =
-        (as_step){.entry = "recurrence_mma",
-                  .tiles = blocks * as_ceil_div(problem->sizes[AS_RECURRENCE_BATCH], ITEMS),
-                  .threads = threads,
-                  .shared_bytes = (int32_t)shared_bytes(layer, variant),
-                  .cluster_blocks = variant->values[CLUSTER],
-                  .block_multiple = (int32_t)blocks};
+    out->steps[out->step_count++] = (as_step){
+        .entry = "recurrence_mma",
+        .tiles = blocks * as_ceil_div(problem->sizes[AS_RECURRENCE_BATCH], layer->per_item ? 1 : ITEMS),
+        .threads = threads,
+        .shared_bytes = (int32_t)shared_bytes(layer, variant),
+        .cluster_blocks = variant->values[CLUSTER],
+        .block_multiple = (int32_t)blocks};
     out->prepared_bytes = blocks * count_slabs(layer) * slab_bytes(layer, variant);
     out->prepared_format = (uint64_t)variant->num_warps;
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
-    int64_t waves =
-        as_ceil_div(as_variant_recipe(problem, variant, policy).steps[1].tiles, problem->target->units);
+    int64_t units = (int64_t)problem->target->units * (problem->layer->per_item ? ITEMS : 1);
+    int64_t waves = as_ceil_div(as_variant_recipe(problem, variant, policy).steps[1].tiles, units);
     double work_us = variant->num_warps * (warp_us + (double)count_slabs(problem->layer) * warp_slab_us);
     double each_us = step_us + work_us + (variant->values[CLUSTER] > 1 ? exchange_us : 0);
     return (double)waves * (start_us + (double)problem->sizes[AS_RECURRENCE_STEPS] * each_us);

@@ -104,7 +104,7 @@ struct Arguments {
     const Launch &launch;
     i64 split;
     u32 block = blockIdx.x, blocks = gridDim.x;
-    u32 item = 0;
+    u32 item = 0, item_count = 1;
 
     DEVICE explicit Arguments(const Launch &given) : launch(given), split(given.split) {
         if constexpr (PER_ITEM) {
@@ -127,10 +127,18 @@ struct Arguments {
         const u32 start_share = __shfl_sync(~0u, static_cast<u32>(word), owner);
         const u32 end_share = __shfl_sync(~0u, static_cast<u32>(word >> 32), owner);
         item += owner;
+        item_count = shares.items;
         const u32 first = shares.first_group(item, start_share);
         const u32 end = item + 1 == shares.items ? shares.groups : shares.first_group(item + 1, end_share);
         block -= first * multiple;
         blocks = (end - first) * multiple;
+    }
+
+    // For a kernel whose block serves several items: the sizes and memory of another.
+    DEVICE Arguments of_item(u32 other) const {
+        Arguments theirs = *this;
+        theirs.item = other;
+        return theirs;
     }
 
     // `address` is that of the first item's word.

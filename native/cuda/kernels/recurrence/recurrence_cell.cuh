@@ -149,7 +149,7 @@ struct Sequence {
 };
 
 struct Operands {
-    const Arguments &arguments;
+    const Arguments arguments;
     const TypeA *a;
     TypeOut *out;
     i64 steps, batch;

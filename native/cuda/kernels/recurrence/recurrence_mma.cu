@@ -9,6 +9,8 @@
 // alternate rounds. A warp can publish round r + 1 only after all warps have published round r, and they do
 // that after reading round r - 1: one wait for each step is enough. Blocks wait only for their own cluster,
 // which the hardware makes resident as a whole.
+//
+// In a ragged batch, the clusters of every eighth item take the next seven along, and the others end at once.
 #include "ptx_cluster.cuh"
 #include "ptx_mma.cuh"
 #include "recurrence_cell.cuh"
@@ -182,20 +184,55 @@ struct Exchange {
     }
 };
 
-// A thread's unit and its two items. Those outside the layer read the last one's data, and store nothing.
+// Which of a cluster's 8 items a thread has.
+DEVICE int own_place(int i) {
+    return threadIdx.x % 4 * 2 + i;
+}
+
+DEVICE Operands operands_at(const Arguments &arguments, int place) {
+    return Operands(PER_ITEM ? arguments.of_item(lesser(arguments.item + place, arguments.item_count - 1))
+                             : arguments);
+}
+
+// The largest among a cluster's items, of which a thread has two.
+DEVICE i64 most_of_items(i64 first, i64 second) {
+    if constexpr (PER_ITEM) {
+        int most = greater(first, second);
+        most = greater(most, __shfl_xor_sync(~0u, most, 1));
+        return greater(most, __shfl_xor_sync(~0u, most, 2));
+    }
+    return first;
+}
+
+// A thread's unit and its two items. Those outside the layer store nothing. They read the last one's data, or
+// in a ragged batch none.
 struct Lane {
+    const Operands (&operands)[2];
     int unit, read_unit;
     Sequence sequences[2];
-    bool stores[2];
+    bool exists[2], stores[2];
 
-    DEVICE Lane(const Operands &operands, int rank, int direction, i64 first_item)
-        : unit(own_unit(rank)), read_unit(lesser(unit, WIDTH - 1)) {
+    // `run` counts the runs of 8 along the batch, or in a ragged one single places of each item's batch.
+    DEVICE Lane(const Arguments &arguments, const Operands (&given)[2], int direction, i64 run)
+        : operands(given), unit(own_unit(arguments.block % CLUSTER)), read_unit(lesser(unit, WIDTH - 1)) {
 #pragma unroll
         for (int i = 0; i < 2; i++) {
-            const i64 item = first_item + threadIdx.x % 4 * 2 + i;
-            sequences[i] = operands.sequence(direction, lesser(item, operands.batch - 1));
-            stores[i] = unit < WIDTH && item < operands.batch;
+            const i64 item = PER_ITEM ? run : run * ITEMS + own_place(i);
+            const bool is_real = item < operands[i].batch &&
+                                 (!PER_ITEM || arguments.item + own_place(i) < arguments.item_count);
+            exists[i] = !PER_ITEM || is_real;
+            stores[i] = unit < WIDTH && is_real;
+            sequences[i] = exists[i] ? operands[i].sequence(direction, lesser(item, operands[i].batch - 1))
+                                     : Sequence{direction, 0, 0};
         }
+    }
+
+    DEVICE bool has_row(int i, i64 step) const {
+        return !PER_ITEM || (exists[i] && step < operands[i].steps);
+    }
+
+    DEVICE State initial_state(int i) const {
+        return exists[i] ? operands[i].initial_state(sequences[i], read_unit) : State{};
     }
 };
 
@@ -203,14 +240,15 @@ struct Lane {
 struct Inputs {
     u32 bits[2][GATES];
 
-    DEVICE Inputs(const Operands &operands, const Lane &lane, i64 step) {
+    DEVICE Inputs(const Lane &lane, i64 step) {
 #pragma unroll
         for (int i = 0; i < 2; i++) {
+            const Operands &operands = lane.operands[i];
             const TypeA *row =
                 operands.a + operands.row(lane.sequences[i], step) * (GATES * WIDTH) + lane.read_unit;
 #pragma unroll
             for (int gate = 0; gate < GATES; gate++) {
-                bits[i][gate] = row[gate * WIDTH].bits;
+                bits[i][gate] = lane.has_row(i, step) ? row[gate * WIDTH].bits : 0;
             }
         }
     }
@@ -223,14 +261,14 @@ struct Inputs {
     }
 };
 
-DEVICE void run_steps(const Operands &operands, const Lane &lane, const Weights &weights, Exchange &exchange,
+DEVICE void run_steps(i64 steps, const Lane &lane, const Weights &weights, Exchange &exchange,
                       State (&states)[2]) {
-    const Unit unit = operands.unit(lane.sequences[0].direction, lane.read_unit);
-    Inputs inputs(operands, lane, 0);
+    const Unit unit = lane.operands[0].unit(lane.sequences[0].direction, lane.read_unit);
+    Inputs inputs(lane, 0);
     exchange.publish(lane.unit, states);
 #pragma unroll 1
-    for (i64 step = 0; step < operands.steps; step++) {
-        const Inputs next(operands, lane, lesser(step + 1, operands.steps - 1));
+    for (i64 step = 0; step < steps; step++) {
+        const Inputs next(lane, lesser(step + 1, steps - 1));
         float sums[2][MAX_GATES] = {};
         weights.multiply(exchange.receive(), sums);
         bool runs[2];
@@ -239,14 +277,15 @@ DEVICE void run_steps(const Operands &operands, const Lane &lane, const Weights 
             float products[MAX_GATES] = {};
             inputs.convert(i, products);
             const State advanced = unit.advance(states[i], products, sums[i]);
-            runs[i] = !HAS<OPERAND_LENGTHS> || step < lane.sequences[i].length;
+            runs[i] = (!HAS<OPERAND_LENGTHS> && !PER_ITEM) || step < lane.sequences[i].length;
             states[i] = {runs[i] ? advanced.hidden : states[i].hidden,
                          runs[i] ? advanced.cell : states[i].cell};
         }
         exchange.publish(lane.unit, states);
 #pragma unroll
         for (int i = 0; i < 2; i++) {
-            if (lane.stores[i]) {
+            const Operands &operands = lane.operands[i];
+            if (lane.stores[i] && lane.has_row(i, step)) {
                 operands.out[operands.row(lane.sequences[i], step) * WIDTH + lane.unit] =
                     from_float<TypeOut>(runs[i] ? states[i].hidden : 0.0f);
             }
@@ -259,26 +298,31 @@ DEVICE void run_steps(const Operands &operands, const Lane &lane, const Weights 
 // All blocks of a cluster take the same tiles, and make the same number of rounds.
 KERNEL(THREADS, 1) IN_CLUSTERS_OF(CLUSTER) recurrence_mma(const Launch launch) {
     const Arguments arguments(launch);
-    const Operands operands(arguments);
-    const i64 tiles = ceil_div(operands.batch, ITEMS) * DIRECTIONS;
+    if (arguments.item % ITEMS != 0) {
+        begin_layer();
+        return;
+    }
+    const Operands operands[2] = {operands_at(arguments, own_place(0)), operands_at(arguments, own_place(1))};
+    const i64 batch = most_of_items(operands[0].batch, operands[1].batch);
+    const i64 steps = most_of_items(operands[0].steps, operands[1].steps);
+    const i64 tiles = (PER_ITEM ? batch : ceil_div(batch, ITEMS)) * DIRECTIONS;
     Exchange exchange;
     Exchange::open();
     begin_layer();
     for (i64 tile = arguments.block / CLUSTER; tile < tiles; tile += arguments.blocks / CLUSTER) {
         const int direction = tile % DIRECTIONS;
-        const Lane lane(operands, arguments.block % CLUSTER, direction, tile / DIRECTIONS * ITEMS);
-        State states[2] = {operands.initial_state(lane.sequences[0], lane.read_unit),
-                           operands.initial_state(lane.sequences[1], lane.read_unit)};
-        if (operands.steps > 0) {
+        const Lane lane(arguments, operands, direction, tile / DIRECTIONS);
+        State states[2] = {lane.initial_state(0), lane.initial_state(1)};
+        if (steps > 0) {
             Weights weights;
             weights.load(
                 arguments.prepared<const BlockWeights>()[direction * CLUSTER + arguments.block % CLUSTER]);
-            run_steps(operands, lane, weights, exchange, states);
+            run_steps(steps, lane, weights, exchange, states);
         }
 #pragma unroll
         for (int i = 0; i < 2; i++) {
             if (lane.stores[i]) {
-                operands.store_final_state(lane.sequences[i], lane.unit, states[i]);
+                operands[i].store_final_state(lane.sequences[i], lane.unit, states[i]);
             }
         }
     }
