@@ -43,11 +43,6 @@ static const ragged_case cases[] = {
     /* A cluster takes several items, which may each be a batch. */
     {"input x w,h,8; y = LSTM x ~2,96,8 ~2,96,24 direction=bidirectional; output y", AS_PRECISION_F16, false},
     {BLOCK, AS_PRECISION_F32, true},
-    /* Slices in layers that take the items end to end, and two that they cannot: a mask, and some rows. */
-    {SEQUENCE
-     "a = MatMul x ~16,16; m = ReduceMax x 2; b = MatMul a ~16,24; e = Mul b m; c = Concat a e axis=2; "
-     "d = MatMul c ~40,32; f = Slice d 0,16 -1,32 1,2; g = MatMul f ~16,16; y = Concat g g axis=2; output y",
-     AS_PRECISION_F16, false},
     {IMAGE "a = Conv x ~8,1,3,3 pads=1,1,1,1 group=8; n = InstanceNormalization a ~8 ~8; "
            "p = Pad n 0,0,1,0,0,0,0,2 mode=edge; u = Resize p _ 1.0,1.0,2.0,1.5 mode=linear; "
            "y = ConvTranspose u ~8,3,4,4 strides=2,2; output y",
@@ -66,6 +61,11 @@ static const ragged_case cases[] = {
      true},
     {SEQUENCE "i = ArgMax x axis=2; m = ReduceMean x 2; s = ScatterElements x i m axis=2; output s",
      AS_PRECISION_F32, true},
+    /* Slices in layers that take the items end to end, and two that they cannot: a mask, and some rows. */
+    {SEQUENCE
+     "a = MatMul x ~16,16; m = ReduceMax x 2; b = MatMul a ~16,24; e = Mul b m; c = Concat a e axis=2; "
+     "d = MatMul c ~40,32; f = Slice d 0,16 -1,32 1,2; g = MatMul f ~16,16; y = Concat g g axis=2; output y",
+     AS_PRECISION_F16, false},
 };
 
 static const int64_t sizes[][2] = {{5, 9}, {1, 1}, {23, 40}, {2, 3}, {7, 1}, {17, 33}, {5, 9}};
