@@ -167,6 +167,7 @@ typedef struct as_op {
     void (*lower)(as_ir *ir, const as_ir_node *node);
     /* Restates a node that reads a flow: see core/ops/flow.h. NULL: a model that has one cannot stream. */
     void (*stream)(as_ir *ir, const as_ir_node *node);
+    bool starts_flows; /* `stream` also takes a node that reads none, if its result grows with the axis */
 } as_op;
 
 struct as_ir_node {

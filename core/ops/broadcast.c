@@ -61,8 +61,19 @@ void as_broadcast_dim_map(as_ir *ir, const as_ir_node *node, int32_t input, int3
 static void stream(as_ir *ir, const as_ir_node *node) {
     const as_flow *x = node->inputs[0]->flow;
     attributes own = *(const attributes *)node->attributes;
-    own.dims[x->dimension + own.rank - x->chunk->rank] = x->chunk->dims[x->dimension];
-    as_stream_across(ir, node, &own, (unsigned)own.stretched);
+    int32_t d = as_streamed_dimension(ir, &node->outputs[0]->shape);
+    int32_t from = d + node->inputs[0]->rank - (int32_t)own.rank;
+    if (x) {
+        own.dims[x->dimension + own.rank - x->chunk->rank] = x->chunk->dims[x->dimension];
+        as_stream_across(ir, node, &own, (unsigned)own.stretched);
+    } else if (from >= 0 && node->inputs[0]->dims[from] != 1) {
+        as_cannot_stream(ir, "an input that is not streamed has a value for each column");
+    } else {
+        const as_pace pace = as_new_pace(ir, 1, own.dims[d], own.dims[d]);
+        own.dims[d] = as_new_columns(ir, pace);
+        as_stream_node(ir, node, node->inputs, &own, own.dims[d],
+                       &(as_flow){.pace = pace, .chunk_pace = pace});
+    }
 }
 
 static const as_op broadcast_op = {
@@ -73,6 +84,7 @@ static const as_op broadcast_op = {
     .dim_map = as_broadcast_dim_map,
     .view = view,
     .stream = stream,
+    .starts_flows = true,
 };
 
 /* A fixed length says more than a free one. */

@@ -56,6 +56,7 @@ const as_op as_iota_op = {
     .fold = fold,
     .lower = lower,
     .stream = stream,
+    .starts_flows = true,
 };
 
 as_value *as_ir_iota(as_ir *ir, as_dtype dtype, as_size start, as_size step, as_size count) {

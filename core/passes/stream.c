@@ -90,9 +90,11 @@ static void stream_node(as_ir *ir, as_ir_node *node) {
         return;
     }
     bool starts_flow =
-        node->input_count == 0 && as_streamed_dimension(ir, &node->outputs[0]->shape) != AS_NONE;
+        node->op->starts_flows && as_streamed_dimension(ir, &node->outputs[0]->shape) != AS_NONE;
     if ((reads_flow || starts_flow) && node->op->stream) {
         node->op->stream(ir, node);
+    } else if (reads_flow && as_streamed_dimension(ir, &node->outputs[0]->shape) == AS_NONE) {
+        as_cannot_stream(ir, "each result depends on all of %s", ir->stream.axis);
     } else if (reads_flow) {
         as_cannot_stream(ir, "%s has no form that takes %s in chunks", node->op->name, ir->stream.axis);
     } else if (as_ir_grow(ir, (void *)&ir->nodes, ir->node_count, sizeof(as_ir_node *))) {

@@ -71,7 +71,18 @@ static bool run_round(as_session *session, feed *feeds, int round, as_dtype dtyp
     return count > 0;
 }
 
-static void check_streams(const char *text, as_precision precision) {
+static as_plan *tuned_plan(const as_network *network) {
+    static const int64_t most = 7;
+    as_plan *plan;
+    as_tune_options options = AS_TUNE_OPTIONS_INIT;
+    options.max_variants = 2;
+    CHECK_OK(as_plan_create(network, &(as_range){"w", 1, most}, 1, &(as_buckets){"w", &most, 1}, 1, &plan,
+                            &test_error));
+    CHECK_OK(as_tune(plan, network, test_device(), &options, &test_error));
+    return plan;
+}
+
+static void check_streams(const char *text, as_precision precision, bool is_tuned) {
     static const int64_t frames[STREAMS] = {MAX_FRAMES, 2, 11};
     for (int i = 0; i < ROOM; i++) {
         data[i] = (float)(i * 37 % 64 - 32) / 32;
@@ -82,7 +93,8 @@ static void check_streams(const char *text, as_precision precision) {
     as_network *network;
     as_session *session;
     CHECK_OK(sketch(text, &options, &network));
-    CHECK_OK(as_session_create(network, test_device(), NULL, NULL, &session, &test_error));
+    as_plan *plan = is_tuned ? tuned_plan(network) : NULL;
+    CHECK_OK(as_session_create(network, test_device(), plan, NULL, &session, &test_error));
     feed *feeds = calloc(STREAMS, sizeof *feeds);
     CHECK(feeds);
     for (int i = 0; i < STREAMS; i++) {
@@ -109,7 +121,11 @@ static void check_streams(const char *text, as_precision precision) {
         as_device_free(test_device(), feeds[i].output, NULL);
     }
     free(feeds);
+    as_session_stats stats = AS_SESSION_STATS_INIT;
+    as_session_get_stats(session, &stats);
+    CHECK_INT(stats.tuned_pairs > 0 && stats.untuned_pairs == 0, is_tuned);
     as_session_destroy(session);
+    as_plan_destroy(plan);
     as_network_destroy(network);
     as_network_destroy(whole);
     as_device_close(cpu);
@@ -118,20 +134,20 @@ static void check_streams(const char *text, as_precision precision) {
 TEST(a_vocoder_block_streams) {
     check_streams(MODEL("u = ConvTranspose t ~8,8,4 strides=2 pads=1,1; r = LeakyRelu u; "
                         "c = Conv r ~8,8,3 dilations=3 pads=3,3; z = Add c u"),
-                  AS_PRECISION_F16);
+                  AS_PRECISION_F16, false);
 }
 
 TEST(pads_pools_and_resizes_stream) {
     check_streams(
         MODEL("p = Pad t 0,0,3,0,0,2 mode=reflect; a = AveragePool p kernel_shape=3 pads=1,1 strides=2; "
               "z = Resize a _ 1.0,1.0,2.0 mode=linear"),
-        AS_PRECISION_F32);
+        AS_PRECISION_F32, false);
 }
 
 TEST(recurrence_streams) {
     check_streams("input x 1,w,8; t = Transpose x perm=1,0,2; s = LSTM t ~1,32,8 ~1,32,8; y = Reshape s "
                   "1,-1,8; output y",
-                  AS_PRECISION_F32);
+                  AS_PRECISION_F32, false);
 }
 
 TEST(causal_attention_in_a_window_streams) {
@@ -140,5 +156,21 @@ TEST(causal_attention_in_a_window_streams) {
         "p = Cast query to=1; c = Cos p; q = Mul x c; k = Transpose q perm=0,2,1; s = MatMul q k; "
         "oldest = Sub query #4; early = LessOrEqual key query; late = Greater key oldest; "
         "seen = And early late; m = Where seen s #-1.0e38; a = Softmax m; y = MatMul a x; output y",
-        AS_PRECISION_F16);
+        AS_PRECISION_F16, false);
+}
+
+TEST(a_plan_serves_streams) {
+    check_streams(MODEL("z = MaxPool t kernel_shape=3 pads=1,1"), AS_PRECISION_F16, true);
+}
+
+/* The first pushes leave the later layers with no columns at all. */
+TEST(wide_layers_stream) {
+    if (test_device_is_emulated() && !getenv("ANYSHAPE_ALL_VARIANTS")) {
+        return; /* each compilation takes the emulator a second */
+    }
+    check_streams(
+        MODEL("a = Conv t ~64,8,5 pads=2,2; s = Mul a #0.1; u = ConvTranspose s ~64,64,4 strides=2 pads=1,1; "
+              "r = Tanh u; c = Conv r ~64,64,7 pads=3,3; d = Conv c ~64,1,3 pads=1,1 group=64; z = Conv d "
+              "~1,64,3 pads=1,1"),
+        AS_PRECISION_F16, false);
 }

@@ -152,6 +152,47 @@ def test_several_inputs_and_outputs_and_an_initial_state(onnx_file):
         np.testing.assert_allclose(np.concatenate(joined), whole, atol=1e-6)
 
 
+@pytest.mark.parametrize(("axis", "dimension"), [("n", 0), ("h", 2), ("w", 3)])
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        'p = Pad<mode = "reflect">(x, pads) y = Conv<strides = [2, 3], pads = [1, 0, 0, 2]>(p, f)',
+        "t = ConvTranspose<strides = [2, 3], pads = [1, 0, 2, 1]>(x, f) y = Pad(t, pads)",
+        "y = AveragePool<kernel_shape = [3, 2], strides = [2, 2], pads = [1, 1, 0, 1], ceil_mode = 1>(x)",
+        'd = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x) c = Conv<auto_pad = "SAME_UPPER">(d, f) '
+        'u = Resize<mode = "linear">(c, "", twice) y = Concat<axis = 1>(u, x)',
+    ],
+)
+def test_an_image_streams_along_any_axis(onnx_file, nodes, axis, dimension):
+    session = anyshape.Session(
+        onnx_file(f"""image (float[n, 1, h, w] x) => (float[] y)
+            <float[1, 1, 3, 2] f = {{1, -2, 3, 4, -5, 6}}, int64[8] pads = {{0, 0, 2, 1, 0, 0, 1, 3}},
+             float[4] twice = {{1, 1, 2, 2}}> {{ {nodes} }}""")
+    )
+    x = torch.randn(3, 1, 22, 18)
+    for length in 1, 5:
+        stream = session.open_stream(axis)
+        parts = [stream.push(chunk) for chunk in x.split(length, dimension)]
+        assert_close(torch.cat([*parts, stream.finish()], dimension), session(x))
+
+
+def test_an_embedding_is_repeated_along_the_stream(onnx_file):
+    session = anyshape.Session(
+        onnx_file("""speak (float[1, 1, frames] x, float[1, 1, 1] speaker) => (float[1, 1, n] y)
+            <float[1, 1, 3] a = {1, 2, 3}, float[1, 2, 3] b = {1, 2, 3, 4, 5, 6}> {
+                c = Conv<pads = [1, 1]>(x, a)
+                shape = Shape(c)
+                repeated = Expand(speaker, shape)
+                both = Concat<axis = 1>(c, repeated)
+                y = Conv<pads = [1, 1]>(both, b)
+            }""")
+    )
+    x, speaker = torch.randn(1, 1, 9), torch.randn(1, 1, 1)
+    stream = session.open_stream("frames")
+    parts = [stream.push(chunk, speaker) for chunk in x.split(2, dim=2)]
+    assert_close(torch.cat([*parts, stream.finish()], dim=2), session(x, speaker))
+
+
 def attention_model(onnx_file, back, ahead):
     return onnx_file(f"""attend (float[1, 2, frames, 8] x) => (float[1, 2, n, 8] y)
         <int64 zero = {{0}}, int64 one = {{1}}, int64 two = {{2}}, int64[1] last = {{1}},
