@@ -96,8 +96,8 @@ static double total_weight(const as_batch *batch) {
     return total;
 }
 
-/* The item whose size is nearest to that in which most of the work is done. */
-static const as_batch_item *typical_item(const as_batch *batch, double total) {
+const as_batch_item *as_batch_typical_item(const as_batch *batch) {
+    double total = total_weight(batch);
     double wanted = 0;
     for (int32_t i = 0; i < batch->count; i++) {
         wanted += batch->items[i]->weight * batch->items[i]->weight / total;
@@ -111,8 +111,7 @@ static const as_batch_item *typical_item(const as_batch *batch, double total) {
     return nearest;
 }
 
-/* A plan's schedules serve items of any size, and batches that are smaller than its ranges. */
-static void clamp_to_plan(const as_plan *plan, int64_t *axes) {
+void as_clamp_batch_to_plan(const as_plan *plan, int64_t *axes) {
     const as_network *network = plan->network;
     for (int32_t i = 0; i < network->axis_count; i++) {
         bool is_bound = i == as_item_count_axis(network) || i == as_total_size_axis(network);
@@ -124,7 +123,7 @@ as_status as_batch_route(as_dispatch *dispatch, const as_batch *batch, int32_t a
                          as_error *error) {
     const as_network *network = dispatch->network;
     double weight = total_weight(batch);
-    const as_batch_item *typical = typical_item(batch, weight);
+    const as_batch_item *typical = as_batch_typical_item(batch);
     int64_t axes[AS_MAX_AXES];
     memcpy(axes, typical->axes, sizeof axes);
     int64_t *count = &axes[as_item_count_axis(network)];
@@ -139,7 +138,7 @@ as_status as_batch_route(as_dispatch *dispatch, const as_batch *batch, int32_t a
         *total += as_clamp(as_axes_product(batch->items[i]->axes, size_axes), 1, AS_MAX_TENSOR_BYTES);
     }
     if (dispatch->options.plan) {
-        clamp_to_plan(dispatch->options.plan, axes);
+        as_clamp_batch_to_plan(dispatch->options.plan, axes);
     }
     return as_dispatch_route_evaluated(dispatch, batch->stage, axes, alignment_bytes, out, error);
 }

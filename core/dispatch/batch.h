@@ -29,7 +29,16 @@ typedef struct as_batch {
  */
 bool as_batch_survey(as_dispatch *dispatch, const as_batch *batch);
 
-/* Finds the schedule of a surveyed batch. as_batch_fill_table completes the route. */
+/* Of a surveyed batch: the item whose size is nearest to that in which most of the work is done. */
+const as_batch_item *as_batch_typical_item(const as_batch *batch);
+
+/* A plan's schedules serve items of any size, and batches that are smaller than its ranges. */
+void as_clamp_batch_to_plan(const as_plan *plan, int64_t *axes);
+
+/*
+ * Finds the schedule of a surveyed batch. as_batch_fill_table completes the route. It leaves the typical
+ * item's sizes in dispatch->values, with the number of such items that would be as much work.
+ */
 as_status as_batch_route(as_dispatch *dispatch, const as_batch *batch, int32_t alignment_bytes, as_route *out,
                          as_error *error);
 

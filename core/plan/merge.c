@@ -22,6 +22,10 @@ typedef struct merger {
 static as_status check_network(const merger *m) {
     const as_network *ours = m->plan->network;
     const as_network *theirs = m->part->plan->network;
+    if (ours->is_ragged != theirs->is_ragged) {
+        return conflict(m, m->parts, "/network", "differ in kind: only %s is for ragged batches",
+                        ours->is_ragged ? "the first" : "the second");
+    }
     bool same = as_variants_are_alike(ours, theirs) && ours->layer_count == theirs->layer_count &&
                 ours->axis_count == theirs->axis_count;
     for (int32_t i = 0; same && i < ours->axis_count; i++) {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/json/decimal.h"
+#include "core/network/ragged_form.h"
 #include "core/network/variants.h"
 #include "core/plan/fit.h"
 #include "core/report/query.h"
@@ -115,7 +116,10 @@ static bool has_samples(const as_plan *plan, int32_t group) {
     return plan != NULL;
 }
 
-/* Open groups beyond the ranges are what a plan should have, and get no warning. */
+/*
+ * Open groups beyond the ranges are what a plan should have, and get no warning. Nor does a plan for batches,
+ * where few items never have a large total.
+ */
 static as_status check_groups(as_query *query) {
     const as_plan *plan = query->plan;
     finding unreachable;
@@ -332,10 +336,15 @@ static as_status check_devices(as_query *query, const as_network *model) {
 static as_status check_plan(as_query *query) {
     const as_document *model = as_request_document(query, AS_DOCUMENT_MODEL);
     as_network *network = NULL;
-    AS_TRY(check_groups(query));
+    bool is_ragged = query->plan->network->is_ragged;
+    AS_TRY(is_ragged ? AS_OK : check_groups(query));
     AS_TRY(model ? as_document_compile(model, query->plan->network->precision, &network, query->error)
                  : AS_OK);
-    as_status status = check_devices(query, network);
+    as_status status =
+        network && is_ragged ? as_network_make_ragged(network, &network->ragged, query->error) : AS_OK;
+    if (status == AS_OK) {
+        status = check_devices(query, network && is_ragged ? network->ragged : network);
+    }
     as_network_free(network);
     AS_TRY(status);
     return as_request_document(query, AS_DOCUMENT_TRACE) ? check_trace(query) : AS_OK;
@@ -345,7 +354,8 @@ static void put_description(as_query *query) {
     const as_document *document = query->documents[0];
     as_label text;
     if (query->plan) {
-        snprintf(text.text, sizeof text.text, "plan; layers: %d, groups: %d, devices: %d",
+        snprintf(text.text, sizeof text.text, "plan%s; layers: %d, groups: %d, devices: %d",
+                 query->plan->network->is_ragged ? " for ragged batches" : "",
                  query->plan->network->layer_count, query->plan->group_count, query->plan->device_count);
     } else if (document->kind == AS_DOCUMENT_GROUPING) {
         snprintf(text.text, sizeof text.text, "grouping payload; features: %d, groups: %d",

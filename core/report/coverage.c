@@ -1,7 +1,14 @@
 /* How a trace's calls fall on a plan's groups. */
-#include "core/report/query.h"
+#include <string.h>
 
-/* An axis without a column takes the size in the request. Failing that it must not matter to the group. */
+#include "core/network/ragged.h"
+#include "core/report/query.h"
+#include "core/trace/batching.h"
+
+/*
+ * An axis without a column takes the size in the request. Failing that it must not matter to the group. The
+ * rows of a plan for batches are items, and there the count and the total are the most that a batch may have.
+ */
 static as_status find_columns(as_query *query, const as_trace *trace, const as_trace_column **columns,
                               int64_t *axes) {
     const as_plan *plan = query->plan;
@@ -14,6 +21,10 @@ static as_status find_columns(as_query *query, const as_trace *trace, const as_t
     }
     for (int32_t i = 0; i < network->axis_count; i++) {
         if (given >> i & 1) {
+            continue;
+        }
+        if (network->is_ragged && (i == as_item_count_axis(network) || i == as_total_size_axis(network))) {
+            axes[i] = plan->ranges[i].high;
             continue;
         }
         columns[i] = as_trace_find(trace, network->axes[i]);
@@ -52,13 +63,67 @@ static void count_call(const as_plan *plan, const int64_t *axes, as_coverage *co
     coverage->group_outside_calls[group] += outside;
 }
 
-as_status as_find_coverage(as_query *query, as_coverage *out) {
+static void read_row(const as_trace_column *const *columns, int32_t row, int64_t *axes) {
+    for (int32_t i = 0; i < AS_MAX_AXES; i++) {
+        axes[i] = columns[i] ? columns[i]->values[row] : axes[i];
+    }
+}
+
+/* Should the plan have buckets for an item's axes, the batch's largest item stands for it. */
+static void count_batches(const as_plan *plan, const as_trace *trace, const as_trace_column *const *columns,
+                          const as_trace_column *calls, int64_t *axes, as_coverage *coverage) {
+    const as_network *network = plan->network;
+    as_batching batching = {.calls = calls,
+                            .max_items = axes[as_item_count_axis(network)],
+                            .max_total_size = axes[as_total_size_axis(network)]};
+    int64_t batch[AS_MAX_AXES];
+    int64_t largest = 0;
+    for (int32_t row = 0; row < trace->row_count; row++) {
+        read_row(columns, row, axes);
+        int64_t size = as_axes_product(axes, as_item_size_axes(network));
+        bool starts = as_batching_add(&batching, row, size);
+        if (starts && row > 0) {
+            count_call(plan, batch, coverage);
+        }
+        if (starts || size > largest) {
+            largest = size;
+            memcpy(batch, axes, sizeof batch);
+        }
+        batch[as_item_count_axis(network)] = batching.items;
+        batch[as_total_size_axis(network)] = batching.total_size;
+        as_clamp_batch_to_plan(plan, batch);
+        if (row + 1 == trace->row_count) {
+            count_call(plan, batch, coverage);
+        }
+    }
+}
+
+/* Also gives the request's "call_column", or NULL. */
+static as_status read_trace(as_query *query, const as_trace **trace, const as_trace_column **calls) {
     const as_network *network = query->plan->network;
+    const char *names[AS_MAX_AXES + 1] = {0};
+    const char **call_name = &names[network->axis_count];
+    memcpy((void *)names, (const void *)network->axes, (size_t)network->axis_count * sizeof *names);
+    if (!as_json_is_absent(as_json_get(query->request, "call_column"))) {
+        AS_TRY(as_request_fault(as_json_need_string(query->request, "call_column", call_name, query->error),
+                                query->error));
+    }
+    if (*call_name && !network->is_ragged) {
+        return as_fail(query->error, AS_INVALID_ARGUMENT, "call_column",
+                       "the plan is for single calls, so each row of the trace is a call");
+    }
+    AS_TRY(as_document_trace(as_request_document(query, AS_DOCUMENT_TRACE), names,
+                             network->axis_count + (*call_name != NULL), trace, query->error));
+    *calls = NULL;
+    return *call_name ? as_trace_need_calls(*trace, *call_name, calls, query->error) : AS_OK;
+}
+
+as_status as_find_coverage(as_query *query, as_coverage *out) {
     const as_trace *trace;
+    const as_trace_column *calls;
     const as_trace_column *columns[AS_MAX_AXES] = {0};
     int64_t axes[AS_MAX_AXES] = {0};
-    AS_TRY(as_document_trace(as_request_document(query, AS_DOCUMENT_TRACE), network->axes,
-                             network->axis_count, &trace, query->error));
+    AS_TRY(read_trace(query, &trace, &calls));
     AS_TRY(find_columns(query, trace, columns, axes));
     size_t group_count = (size_t)query->plan->group_count;
     *out = (as_coverage){.group_calls = AS_NEW(&query->scratch, int32_t, group_count),
@@ -66,10 +131,12 @@ as_status as_find_coverage(as_query *query, as_coverage *out) {
     if (!out->group_calls || !out->group_outside_calls) {
         return as_fail_memory(query->error);
     }
+    if (query->plan->network->is_ragged) {
+        count_batches(query->plan, trace, columns, calls, axes, out);
+        return AS_OK;
+    }
     for (int32_t row = 0; row < trace->row_count; row++) {
-        for (int32_t i = 0; i < network->axis_count; i++) {
-            axes[i] = columns[i] ? columns[i]->values[row] : axes[i];
-        }
+        read_row(columns, row, axes);
         count_call(query->plan, axes, out);
     }
     return AS_OK;

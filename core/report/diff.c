@@ -94,7 +94,9 @@ static as_status pair_layers(comparison *c) {
         c->layer_partners[i] =
             same ? i : as_map_get(&by_name, next_name_key(&by_name, seen, before->layers[i].name));
     }
-    if (!same && c->variant == 0) {
+    if (before->is_ragged != after->is_ragged && c->variant == 0) {
+        as_json_put_string(c->query->out, NULL, "only one plan is for ragged batches, so no times compare");
+    } else if (!same && c->variant == 0) {
         as_json_put_string(c->query->out, NULL, "the networks differ, so their layers are matched by name");
     }
     return AS_OK;

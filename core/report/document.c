@@ -6,7 +6,8 @@
 #include "core/passes/compile.h"
 
 const char *as_document_kind_name(as_document_kind kind) {
-    static const char *const names_by_bit[] = {"plan", "grouping", "update_plan", "trace", "model", "json"};
+    static const char *const names_by_bit[] = {"plan",  "grouping", "update_plan", "trace",
+                                               "model", "json",     "nodes"};
     return names_by_bit[__builtin_ctz(kind)];
 }
 

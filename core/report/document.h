@@ -11,7 +11,8 @@ typedef enum as_document_kind {
     AS_DOCUMENT_UPDATE_PLAN = 4,
     AS_DOCUMENT_TRACE = 8,
     AS_DOCUMENT_MODEL = 16,
-    AS_DOCUMENT_JSON = 32 /* any JSON at all, if it is the only kind asked for */
+    AS_DOCUMENT_JSON = 32, /* any JSON at all, if it is the only kind asked for */
+    AS_DOCUMENT_NODES = 64 /* likewise an ONNX model, whether or not it can run */
 } as_document_kind;
 
 /* A key that has no effect, and its place. */

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "core/dispatch/grid.h"
-#include "core/network/stages.h"
+#include "core/network/ragged.h"
 #include "core/network/variants.h"
 #include "core/plan/internal.h"
 #include "core/report/info.h"
@@ -45,8 +45,13 @@ static as_status route_stage(as_query *query, fresh_session *session, int32_t st
     int32_t alignment_bytes;
     AS_TRY(
         as_request_int32(query, "alignment_bytes", 1, INT32_MAX, AS_FULL_ALIGNMENT_BYTES, &alignment_bytes));
-    AS_TRY(as_dispatch_route_evaluated(dispatch, stage, call->axes, alignment_bytes & -alignment_bytes,
-                                       &call->route, query->error));
+    alignment_bytes &= -alignment_bytes;
+    call->batch.launch.stage = stage;
+    AS_TRY(
+        dispatch->network->is_ragged
+            ? as_route_launch(query, dispatch, &call->batch.launch, alignment_bytes, call->axes, &call->route)
+            : as_dispatch_route_evaluated(dispatch, stage, call->axes, alignment_bytes, &call->route,
+                                          query->error));
     call->is_empty =
         stage == as_last_stage(dispatch->network) && has_no_results(dispatch->network, call->values);
     call->is_new_schedule = dispatch->schedule_count > schedule_count;
@@ -72,6 +77,7 @@ static as_status make_call(as_query *query, fresh_session *session, as_routed_ca
     }
     AS_TRY(as_network_evaluate(network, calls->axes, calls->values, query->error));
     AS_TRY(as_check_extents(network, calls->values, query->error));
+    AS_TRY(network->is_ragged ? as_choose_launch(query, &session->dispatch, &calls->batch) : AS_OK);
     for (int32_t stage = 0; stage < network->stage_count; stage++) {
         calls[stage] = calls[0];
         AS_TRY(route_stage(query, session, stage, &calls[stage]));
@@ -116,6 +122,22 @@ static void put_updates(as_json_writer *out, const as_dispatch *dispatch, int32_
     as_json_close(out);
 }
 
+static int64_t count_tiles(const as_routed_call *call, const as_problem *problem, const as_choice *choice,
+                           int32_t step) {
+    const as_batch *launch = &call->batch.launch;
+    if (!problem->layer->per_item) {
+        return as_variant_recipe(problem, &choice->variant, &choice->policy).steps[step].tiles;
+    }
+    int64_t tiles = 0;
+    for (int32_t i = 0; i < launch->count; i++) {
+        int64_t sizes[AS_MAX_SIZES];
+        as_layer_sizes(problem->layer, launch->items[i]->values, sizes);
+        const as_problem own = {problem->layer, problem->target, sizes};
+        tiles += as_variant_recipe(&own, &choice->variant, &choice->policy).steps[step].tiles;
+    }
+    return tiles;
+}
+
 /* `node` is the layer's first, and moves past its last. */
 static void put_launches(as_json_writer *out, const as_dispatch *dispatch, const as_routed_call *call,
                          const as_problem *problem, int32_t layer, int32_t *node) {
@@ -127,14 +149,15 @@ static void put_launches(as_json_writer *out, const as_dispatch *dispatch, const
          ++*node) {
         const as_step *step = &recipe.steps[schedule->nodes[*node].step];
         uint32_t grid = as_node_grid(dispatch->network, problem->target, schedule, *node, call->values);
+        int64_t tiles = count_tiles(call, problem, choice, schedule->nodes[*node].step);
         as_json_open_object(out, NULL, AS_JSON_INLINE);
         as_json_put_integer(out, "node", *node);
         as_json_put_string(out, "kernel", step->entry);
         as_json_put_integer(out, "grid", grid);
         as_json_put_integer(out, "threads", step->threads);
         as_json_put_integer(out, "shared_bytes", step->shared_bytes);
-        as_json_put_integer(out, "tiles", step->tiles);
-        as_json_put_integer(out, "block", as_ceildiv_rule(step->tiles, grid, 0).block);
+        as_json_put_integer(out, "tiles", tiles);
+        as_json_put_integer(out, "block", as_ceildiv_rule(tiles, grid, 0).block);
         as_json_close(out);
     }
     as_json_close(out);
@@ -157,8 +180,22 @@ static double layer_us(const as_query *query, const as_dispatch *dispatch, const
         return choice->us;
     }
     as_layer_sizes(layer, call->values, sizes);
-    return choice->variant.family->estimate_us(&(as_problem){layer, &dispatch->options.target, sizes},
-                                               &choice->variant, &choice->policy);
+    /* Each item has a part of the device, and those that find none free wait for one. */
+    const as_target *device = &dispatch->options.target;
+    int64_t items = layer->per_item ? as_item_count(dispatch->network, call->values) : 1;
+    as_target part = as_target_for(device, layer, items);
+    double turns = fmax((double)items * part.units / device->units, 1);
+    return turns * choice->variant.family->estimate_us(&(as_problem){layer, &part, sizes}, &choice->variant,
+                                                       &choice->policy);
+}
+
+static as_work work_of(const as_network *network, const as_layer *layer, const as_routed_call *call) {
+    const as_batch *launch = &call->batch.launch;
+    as_work work = {0};
+    for (int32_t i = 0; i < as_max(launch->count, 1); i++) {
+        as_add_work(network, layer, launch->count ? launch->items[i]->values : call->values, i == 0, &work);
+    }
+    return work;
 }
 
 static void put_ranking(const as_query *query, int32_t layer, int32_t group) {
@@ -198,8 +235,9 @@ static void put_layer(const as_query *query, const as_dispatch *dispatch, const 
     as_json_put_string(out, "op", layer->op->name);
     as_json_put_string(out, "fused", layer->fused);
     put_kernel(query, dispatch, call, index, total_us);
-    as_json_put_rounded(out, "flops", as_layer_flops(layer, call->values), 0);
-    as_json_put_rounded(out, "bytes", as_layer_bytes(network, layer, call->values), 0);
+    as_work work = work_of(network, layer, call);
+    as_json_put_rounded(out, "flops", work.flops, 0);
+    as_json_put_rounded(out, "bytes", work.bytes, 0);
     put_ranking(query, index, schedule->group);
     put_launches(out, dispatch, call, &(as_problem){layer, &dispatch->options.target, sizes}, index, node);
     put_updates(out, dispatch, index, call->values);
@@ -304,8 +342,10 @@ static as_status put_call(as_query *query, const as_dispatch *dispatch, const as
     as_json_put_integer(out, "variant", as_variants_index(query->plan->first_network, network));
     as_json_put_integer(out, "group_id", group);
     as_json_put_string(out, "group_label", as_group_label(query->plan, group).text);
-    as_json_put_boolean(out, "in_ranges", as_plan_in_ranges(query->plan, call->axes));
+    bool is_covered_batch = network->is_ragged && call->route.schedule->group != AS_NONE;
+    as_json_put_boolean(out, "in_ranges", is_covered_batch || as_plan_in_ranges(query->plan, call->axes));
     put_route(out, call);
+    AS_TRY(network->is_ragged ? as_put_batch(query, &call->batch) : AS_OK);
     if (network->stage_count > 1) {
         put_stages(query, network, calls);
     }
@@ -335,6 +375,17 @@ static as_status find_variant(as_query *query, const int64_t *axes, const as_pla
     return AS_OK;
 }
 
+static as_status read_call(as_query *query, const char *key, const as_json *items, const int64_t *like,
+                           as_routed_call *call) {
+    bool is_ragged = query->plan->network->is_ragged;
+    if (!is_ragged && !as_json_is_absent(items)) {
+        return as_fail(query->error, AS_INVALID_ARGUMENT, "items",
+                       "the plan is for single calls; a batch of items needs one that is tuned for batches");
+    }
+    AS_TRY(as_json_is_absent(items) ? as_request_call(query, key, like, call->axes) : AS_OK);
+    return is_ragged ? as_request_batch(query, items, call->axes, &call->batch) : AS_OK;
+}
+
 static as_status make_earlier_call(as_query *query, fresh_session *session, as_routed_call *calls) {
     const as_plan *variant = query->plan;
     AS_TRY(find_variant(query, calls->axes, &variant));
@@ -347,8 +398,8 @@ static as_status explain(as_query *query, fresh_session *session, bool is_outlin
     bool has_from = !as_json_is_absent(as_json_get(query->request, "from"));
     as_routed_call from[AS_MAX_STAGES] = {0};
     as_routed_call to[AS_MAX_STAGES] = {0};
-    AS_TRY(as_request_call(query, "sizes", NULL, to->axes));
-    AS_TRY(as_request_call(query, "from", to->axes, from->axes));
+    AS_TRY(read_call(query, "sizes", as_json_get(query->request, "items"), NULL, to));
+    AS_TRY(has_from ? read_call(query, "from", NULL, to->axes, from) : AS_OK);
     const as_plan *variant;
     AS_TRY(find_variant(query, to->axes, &variant));
     if (variant != query->plan) {

@@ -14,8 +14,7 @@ static as_status check_layers(const as_network *network, int32_t first, int32_t 
         const as_layer *layer = &network->layers[i];
         int64_t sizes[AS_MAX_SIZES];
         as_layer_sizes(layer, values, sizes);
-        double items = layer->per_item ? (double)as_item_count(network, values) : 1;
-        if (layer->op->extent(layer, sizes) * items > most_elements) {
+        if (layer->op->extent(layer, sizes) * (double)as_item_count(network, values) > most_elements) {
             return as_fail(error, AS_INVALID_SIZE, layer->name,
                            "the sizes of layer \"%s\" are negative, or multiply to more than 2^48",
                            layer->name);

@@ -1,7 +1,10 @@
 /* A plan's groups with their times, and all the candidates of one layer in one of them. */
 #include <math.h>
+#include <string.h>
 
+#include "core/network/ragged.h"
 #include "core/plan/internal.h"
+#include "core/plan/timed_items.h"
 #include "core/report/query.h"
 
 /* Sums over the layers asked about. */
@@ -117,21 +120,40 @@ static void put_timing(const as_query *query, const as_layer *layer, const as_tu
     as_json_close(out);
 }
 
+/* `values` are those of the sample, and then scratch. */
+static void add_sample(const as_network *network, const as_layer *layer, const int64_t *sample,
+                       int64_t *values, as_work *sum) {
+    if (!network->is_ragged) {
+        as_add_work(network, layer, values, true, sum);
+        return;
+    }
+    int32_t item_count = (int32_t)as_item_count(network, values);
+    int64_t axes[AS_MAX_AXES];
+    memcpy(axes, sample, sizeof axes);
+    axes[as_item_count_axis(network)] = 1;
+    for (int32_t item = 0; item < item_count; item++) {
+        if (item == 0 || layer->per_item) {
+            as_evaluate_timed_item(network, axes, item, item_count, values);
+        }
+        as_add_work(network, layer, values, item == 0, sum);
+    }
+}
+
 /* The means over the group's samples, as the times are. */
 static as_status put_work(as_query *query, const as_layer *layer, int32_t group) {
     const as_network *network = query->plan->network;
     const as_group_samples *samples = &query->plan->samples[group];
     int64_t *values = AS_NEW(&query->scratch, int64_t, (size_t)network->exprs.count);
-    double flops = 0;
-    double bytes = 0;
+    as_work sum = {0};
     if (!values) {
         return as_fail_memory(query->error);
     }
     for (int32_t i = 0; i < samples->count; i++) {
         AS_TRY(as_network_evaluate(network, samples->axes[i], values, query->error));
-        flops += as_layer_flops(layer, values) / samples->count;
-        bytes += as_layer_bytes(network, layer, values) / samples->count;
+        add_sample(network, layer, samples->axes[i], values, &sum);
     }
+    double flops = sum.flops / fmax(samples->count, 1);
+    double bytes = sum.bytes / fmax(samples->count, 1);
     const as_target *target = query->device ? &query->device->target : NULL;
     as_json_put_rounded(query->out, "flops", flops, 0);
     as_json_put_rounded(query->out, "bytes", bytes, 0);

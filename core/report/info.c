@@ -151,8 +151,7 @@ static void put_refusal(as_json_writer *out, const char *op, const char *node, c
     as_json_close(out);
 }
 
-/* A pass that refuses the model stops at once, and leaves only its error. */
-static void put_refusals(as_json_writer *out, const as_refusals *refusals, const as_error *fault) {
+void as_put_refusals(as_json_writer *out, const as_refusals *refusals, const as_error *fault) {
     as_json_open_array(out, "unsupported", AS_JSON_LINES);
     for (int32_t i = 0; i < refusals->count; i++) {
         put_refusal(out, refusals->items[i].op, refusals->items[i].name, refusals->items[i].reason);
@@ -172,7 +171,7 @@ static as_status put_info(as_json_writer *out, const as_model *model, const as_c
     AS_TRY(network ? put_network(out, network, error)
                    : put_declared_inputs(out, &model->graph, options->precision, error));
     AS_TRY(network && with_streams ? as_put_streams(out, model, *options, network, error) : AS_OK);
-    put_refusals(out, options->refusals, fault);
+    as_put_refusals(out, options->refusals, fault);
     as_json_close(out);
     return as_json_finish(out, "the answer", error);
 }

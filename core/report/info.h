@@ -16,4 +16,7 @@ as_status as_put_model_info(as_json_writer *out, const as_model *model, as_compi
 /* Into an open object: a stage's layers, and the axes that the host reads after it. */
 void as_put_stage(as_json_writer *out, const as_network *network, int32_t index);
 
+/* Into an open object. A pass that refuses the model stops at once, and leaves only its `fault`. */
+void as_put_refusals(as_json_writer *out, const as_refusals *refusals, const as_error *fault);
+
 #endif

@@ -11,8 +11,8 @@ enum {
     ONNX_VERSION_TAG = 0x08 /* the first field of a model */
 };
 
-static const char *const phrases_by_bit[] = {"a plan",  "a grouping payload", "an update plan",
-                                             "a trace", "an ONNX model",      "JSON"};
+static const char *const phrases_by_bit[] = {
+    "a plan", "a grouping payload", "an update plan", "a trace", "an ONNX model", "JSON", "a model's nodes"};
 
 static bool has_any(const as_json *object, const char *const *keys) {
     while (*keys && !as_json_get(object, *keys)) {
@@ -81,7 +81,9 @@ static as_status find_kind(as_document *document, as_span data, uint32_t kinds, 
     bool like_json =
         text.at < text.end && (*text.at == '{' || *text.at == '[' || as_span_is_name(text, "null"));
     uint32_t found;
-    if ((bytes > 0 && *data.at == ONNX_VERSION_TAG) || kinds == AS_DOCUMENT_MODEL) {
+    if (kinds == AS_DOCUMENT_NODES) {
+        found = AS_DOCUMENT_NODES;
+    } else if ((bytes > 0 && *data.at == ONNX_VERSION_TAG) || kinds == AS_DOCUMENT_MODEL) {
         found = AS_DOCUMENT_MODEL;
     } else if (kinds & AS_DOCUMENT_TRACE && (!(kinds & JSON_KINDS) || !like_json || starts_with_row(text))) {
         found = AS_DOCUMENT_TRACE;
@@ -144,6 +146,8 @@ static as_status open_any(as_document *document, as_span data, uint32_t kinds, a
         return open_trace(document, data, kinds, error);
     case AS_DOCUMENT_MODEL:
         return open_model(document, data, error);
+    case AS_DOCUMENT_NODES:
+        return keep_data(document, data, error);
     case AS_DOCUMENT_GROUPING:
         AS_TRY(as_grouping_read(&document->arena, document->json, &document->grouping, error));
         return as_find_key_faults(document, error);

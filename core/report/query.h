@@ -2,6 +2,7 @@
 #ifndef AS_REPORT_QUERY_H
 #define AS_REPORT_QUERY_H
 
+#include "core/dispatch/batch.h"
 #include "core/report/document.h"
 #include "core/trace/advise.h"
 
@@ -39,6 +40,8 @@ as_status as_query_trace_summary(as_query *query);
 as_status as_query_histogram(as_query *query);
 as_status as_query_score(as_query *query);
 as_status as_query_advise(as_query *query);
+as_status as_query_draw(as_query *query);
+as_status as_query_nodes(as_query *query);
 
 /* request.c */
 /* Turns a fault in the request into AS_INVALID_ARGUMENT, with no place in a file. */
@@ -51,7 +54,9 @@ as_status as_request_integers(as_query *query, const as_json *list, int64_t **ou
 /* Sets the axes named in the object `sizes`, which may be NULL, and gives a bit for each. */
 as_status as_request_sizes(as_query *query, const as_network *network, const as_json *sizes, int64_t *axes,
                            uint32_t *given);
-/* The sizes `key` of a call of the plan. Axes that are left out are as in `like`, or else must be fixed. */
+/* Sets the plan's axes that are not `given` as in `like`, or else they must be fixed, or a total size. */
+as_status as_complete_sizes(as_query *query, uint32_t given, const int64_t *like, int64_t *axes);
+/* The sizes `key` of a call of the plan, completed in that way. */
 as_status as_request_call(as_query *query, const char *key, const int64_t *like, int64_t *axes);
 as_status as_request_device(as_query *query);
 /* Turns from the plan to its variant of the network numbered "variant", by default the first. */
@@ -109,11 +114,39 @@ as_status as_check_extents(const as_network *network, const int64_t *values, as_
 /* At all the values for which a session makes its schedules. */
 as_status as_check_group_extents(as_arena *scratch, const as_plan *plan, as_error *error);
 
+/* batches.c: a call of a plan for ragged batches. */
+typedef struct as_asked_batch {
+    as_batch_item **items;
+    const as_network **variants; /* by item */
+    int32_t count;
+    as_batch launch; /* the first: the items of one variant, as far as 32-bit indices allow */
+} as_asked_batch;
+
+/* The items of `list`, or if that is absent `item_count` items with these axes. Leaves the first's. */
+as_status as_request_batch(as_query *query, const as_json *list, int64_t *axes, as_asked_batch *out);
+/* Chooses the items of the first launch. The dispatch is that of the first item's variant. */
+as_status as_choose_launch(as_query *query, as_dispatch *dispatch, as_asked_batch *batch);
+/* Also gives the axes of its typical item, with its item count and total size. */
+as_status as_route_launch(as_query *query, as_dispatch *dispatch, const as_batch *launch,
+                          int32_t alignment_bytes, int64_t *axes, as_route *route);
+/* Its items and its work, beside those of the same items padded to the largest. */
+as_status as_put_batch(as_query *query, const as_asked_batch *batch);
+
+typedef struct as_work {
+    double flops, bytes;
+} as_work;
+
+/* Adds a layer's work on a call, or on an item whose item count is 1. Only the first item loads the weights.
+ */
+void as_add_work(const as_network *network, const as_layer *layer, const int64_t *values, bool is_first,
+                 as_work *sum);
+
 /* transition.c */
 typedef struct as_routed_call {
     int64_t axes[AS_MAX_AXES];
     int64_t *values;
     as_route route;
+    as_asked_batch batch; /* it has no items unless the plan is for batches */
     bool is_empty;        /* it has no results, so nothing runs */
     bool is_new_schedule; /* the session had to make one for it */
     bool is_new_graph;

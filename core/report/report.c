@@ -61,10 +61,12 @@ static const struct {
     {"histogram", AS_DOCUMENT_TRACE, 0, 0, 0, .answer = as_query_histogram},
     {"score", AS_DOCUMENT_TRACE, 0, 0, 0, .answer = as_query_score},
     {"advise", AS_DOCUMENT_TRACE, 0, 0, 0, .answer = as_query_advise},
+    {"draw", AS_DOCUMENT_TRACE, 0, 0, 0, .answer = as_query_draw},
     {"summary", AS_DOCUMENT_MODEL, 0, 0, 0, .answer = as_query_model_summary},
     {"info", AS_DOCUMENT_MODEL, 0, 0, 0, .answer = as_query_model_info},
     {"ranges", AS_DOCUMENT_MODEL, 0, 0, 0, .answer = as_query_model_ranges},
     {"plan", AS_DOCUMENT_MODEL, 0, 0, 0, .answer = as_query_model_plan},
+    {"nodes", AS_DOCUMENT_NODES, 0, 0, 0, .answer = as_query_nodes},
     {"value", AS_DOCUMENT_JSON, 0, 0, 0, .answer = query_value},
 };
 

@@ -1,6 +1,7 @@
 /* Reading a query's arguments. */
 #include <string.h>
 
+#include "core/network/ragged.h"
 #include "core/network/variants.h"
 #include "core/plan/internal.h"
 #include "core/report/query.h"
@@ -77,22 +78,27 @@ as_status as_request_sizes(as_query *query, const as_network *network, const as_
     return AS_OK;
 }
 
-as_status as_request_call(as_query *query, const char *key, const int64_t *like, int64_t *axes) {
+as_status as_complete_sizes(as_query *query, uint32_t given, const int64_t *like, int64_t *axes) {
     const as_plan *plan = query->plan;
-    uint32_t given;
-    AS_TRY(as_request_sizes(query, plan->network, as_json_get(query->request, key), axes, &given));
     for (int32_t i = 0; i < plan->network->axis_count; i++) {
         const char *name = plan->network->axes[i];
         if (given >> i & 1) {
             continue;
         }
-        if (!like && plan->ranges[i].low != plan->ranges[i].high) {
+        bool is_total = plan->network->is_ragged && i == as_total_size_axis(plan->network);
+        if (!like && !is_total && plan->ranges[i].low != plan->ranges[i].high) {
             return as_fail(query->error, AS_INVALID_ARGUMENT, name,
                            "%s varies in this plan, so it needs a size", name);
         }
         axes[i] = like ? like[i] : plan->ranges[i].low;
     }
     return AS_OK;
+}
+
+as_status as_request_call(as_query *query, const char *key, const int64_t *like, int64_t *axes) {
+    uint32_t given;
+    AS_TRY(as_request_sizes(query, query->plan->network, as_json_get(query->request, key), axes, &given));
+    return as_complete_sizes(query, given, like, axes);
 }
 
 static bool device_matches(const as_plan_device *device, const char *text) {

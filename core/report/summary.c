@@ -1,8 +1,10 @@
 /* What a plan or a model holds, whatever the size. */
 #include "core/base/dtype.h"
 #include "core/import/onnx.h"
-#include "core/network/stages.h"
+#include "core/network/ragged.h"
+#include "core/network/ragged_form.h"
 #include "core/network/variants.h"
+#include "core/plan/batch_ranges.h"
 #include "core/plan/data_ranges.h"
 #include "core/plan/internal.h"
 #include "core/report/info.h"
@@ -100,6 +102,7 @@ as_status as_query_plan_summary(as_query *query) {
     as_json_writer *out = query->out;
     as_json_open_object(out, NULL, AS_JSON_LINES);
     put_network(out, plan->network);
+    as_json_put_boolean(out, "ragged", plan->network->is_ragged);
     as_plan_write_ranges(plan, out);
     put_features(out, plan);
     as_json_put_integer(out, "group_count", plan->group_count);
@@ -122,7 +125,8 @@ static as_status read_ranges(as_query *query, const as_network *network, as_inte
     uint32_t named = 0;
     for (int32_t i = 0; i < network->axis_count; i++) {
         const as_json *range = as_json_get(all, network->axes[i]);
-        if (!range && i >= as_given_axis_count(network)) {
+        bool is_total = network->is_ragged && i == as_total_size_axis(network);
+        if (!range && (is_total || i >= as_given_axis_count(network))) {
             continue;
         }
         if (!range) {
@@ -135,12 +139,16 @@ static as_status read_ranges(as_query *query, const as_network *network, as_inte
                                 error));
         named |= 1u << i;
     }
+    if (network->is_ragged) {
+        AS_TRY(as_complete_batch_ranges(network, named, ranges, error));
+        named |= 1u << as_total_size_axis(network);
+    }
     return as_default_data_ranges(network, named, ranges, error);
 }
 
 static as_status write_new_plan(as_query *query, const as_network *network) {
     const as_json *buckets = as_json_get(query->request, "buckets");
-    as_interval ranges[AS_MAX_AXES];
+    as_interval ranges[AS_MAX_AXES] = {0};
     int32_t spec_count = as_json_is(buckets, AS_JSON_OBJECT) ? buckets->count : 0;
     as_buckets *specs = AS_NEW(&query->scratch, as_buckets, (size_t)spec_count);
     if (!specs) {
@@ -157,6 +165,16 @@ static as_status write_new_plan(as_query *query, const as_network *network) {
     as_status status = as_plan_write(plan, query->out->text, query->error);
     as_plan_free(plan);
     return status;
+}
+
+/* A range for the item count asks for a plan for batches. The network keeps its ragged form. */
+static as_status plan_either_form(as_query *query, as_network *network) {
+    if (!as_json_get(as_json_get(query->request, "ranges"), AS_ITEM_COUNT) ||
+        as_network_find_axis(network, AS_ITEM_COUNT, NULL) != AS_NONE) {
+        return write_new_plan(query, network);
+    }
+    AS_TRY(network->ragged ? AS_OK : as_network_make_ragged(network, &network->ragged, query->error));
+    return write_new_plan(query, network->ragged);
 }
 
 static as_status read_precision(as_query *query, as_precision *out) {
@@ -188,11 +206,11 @@ as_status as_query_model_plan(as_query *query) {
     as_precision precision;
     AS_TRY(read_precision(query, &precision));
     if (precision == model->network->precision) {
-        return write_new_plan(query, model->network);
+        return plan_either_form(query, model->network);
     }
     as_network *network;
     AS_TRY(as_document_compile(model, precision, &network, query->error));
-    as_status status = write_new_plan(query, network);
+    as_status status = plan_either_form(query, network);
     as_network_free(network);
     return status;
 }

@@ -1,4 +1,5 @@
 /* The answers about traces. */
+#include "core/base/hash.h"
 #include "core/report/query.h"
 
 enum {
@@ -233,5 +234,26 @@ as_status as_query_advise(as_query *query) {
     as_json_put_integers(out, "bounds", first.bounds, first.bound_count);
     put_skipped_columns(out, trace);
     as_json_close(out);
+    return AS_OK;
+}
+
+/* Rows at random, with the columns that hold only sizes. */
+as_status as_query_draw(as_query *query) {
+    const as_trace *trace;
+    int32_t count;
+    int32_t seed;
+    AS_TRY(as_request_int32(query, "count", 1, AS_MAX_ITEMS, 1, &count));
+    AS_TRY(as_request_int32(query, "seed", 0, INT32_MAX, 0, &seed));
+    AS_TRY(as_document_trace(query->documents[0], NULL, 0, &trace, query->error));
+    as_json_open_array(query->out, NULL, AS_JSON_LINES);
+    for (int32_t i = 0; i < count; i++) {
+        uint64_t row = as_hash_word(as_mix((uint64_t)seed), (uint64_t)i) % (uint64_t)trace->row_count;
+        as_json_open_object(query->out, NULL, AS_JSON_INLINE);
+        for (int32_t column = 0; column < trace->column_count; column++) {
+            as_json_put_integer(query->out, trace->columns[column].name, trace->columns[column].values[row]);
+        }
+        as_json_close(query->out);
+    }
+    as_json_close(query->out);
     return AS_OK;
 }

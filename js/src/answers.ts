@@ -74,6 +74,17 @@ export interface ModelInfo extends ModelVariant {
   unsupported: { op: string; node: string; reason: string }[];
 }
 
+/** A model as its file has it. Values go by name, and one that is left out is "". */
+export interface ModelNodes {
+  inputs: string[];
+  constants: string[];
+  outputs: string[];
+  /** In the file's order. `reads` and `inner_nodes` cover the graphs that a node holds, such as an If's. */
+  nodes: { name: string; op: string; reads: string[]; writes: string[]; inner_nodes: string[] }[];
+  /** A node within a function is named "caller/node". `op` is null where a pass refused the model. */
+  unsupported: { op: string | null; node: string; reason: string }[];
+}
+
 /** Layers name tensors by index. Several layers may each write a part of one. */
 export interface Graph {
   tensors: { name: string; kind: Operand["kind"]; dtype: Port["dtype"] }[];
@@ -108,6 +119,8 @@ export interface Device {
 }
 
 export interface PlanSummary extends NetworkSummary {
+  /** It is for ragged batches, and has the axes `item_count` and `total_size` besides those of an item. */
+  ragged: boolean;
   ranges: Record<string, Range>;
   features: Feature[];
   group_count: number;
@@ -184,7 +197,7 @@ export interface Launch {
   threads: number;
   shared_bytes: number;
   tiles: number;
-  /** The most tiles that one block takes. */
+  /** The most tiles that one block takes; in a batch, if the blocks were shared out evenly. */
   block: number;
 }
 
@@ -252,6 +265,16 @@ export interface ExplainedStage extends Stage, Route {
   group_id: number | null;
 }
 
+/** All the items that were asked about, as they are and padded to the largest in each axis. */
+export interface BatchWork {
+  item_count: number;
+  total_size: number;
+  flops: number;
+  padded_total_size: number;
+  /** Null if the network refuses the padded size. */
+  padded_flops: number | null;
+}
+
 /** Where there are `stages`, the group, the route and `from` are those of the last. */
 export interface Explanation extends Route {
   /** Null for a plan without timings, which is explained for an H100 by the cost model. */
@@ -263,6 +286,12 @@ export interface Explanation extends Route {
   group_label: string;
   in_ranges: boolean;
   stages?: ExplainedStage[];
+  /**
+   * In a plan for batches. The rest is then about the batch's first launch, which has all its items unless
+   * they take several variants or pass 32-bit indices. `sizes` are that launch's count and total, and the axes
+   * of its typical item, whose shapes the layers show.
+   */
+  batch?: BatchWork;
   arena_bytes: Integer;
   us: number;
   layers: ExplainedLayer[];

@@ -1,3 +1,4 @@
+import type { ModelNodes } from "./answers.js";
 import { Core, KINDS, type Source } from "./core.js";
 import { Grouping } from "./grouping.js";
 import { decodeJson, type JsonValue } from "./json.js";
@@ -63,6 +64,12 @@ export class Anyshape {
     return decodeJson(
       this.#core.ask({ query: "value" }, [{ name, bytes: bytesOf(data), kinds: KINDS.json }]),
     );
+  }
+
+  /** An ONNX model's nodes, and those that anyshape lacks. Unlike `open`, it takes a model that cannot run. */
+  readNodes(data: Data, name = "model"): ModelNodes {
+    const answer = this.#core.ask({ query: "nodes" }, [{ name, bytes: bytesOf(data), kinds: KINDS.nodes }]);
+    return decodeJson(answer) as unknown as ModelNodes;
   }
 
   /** The size of the WebAssembly memory. */

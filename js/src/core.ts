@@ -16,7 +16,15 @@ interface Exports {
 }
 
 /** The bits of as_document_kind. */
-export const KINDS = { plan: 1, grouping: 2, update_plan: 4, trace: 8, model: 16, json: 32 } as const;
+export const KINDS = {
+  plan: 1,
+  grouping: 2,
+  update_plan: 4,
+  trace: 8,
+  model: 16,
+  json: 32,
+  nodes: 64,
+} as const;
 
 /** A file, which the core parses whenever it is asked about and no longer has it. */
 export interface Source {

@@ -5,7 +5,7 @@ import type { Integer } from "./json.js";
 import { Plan } from "./plan.js";
 
 export interface PlanOptions {
-  /** For every axis. */
+  /** For every axis. One for `item_count` makes a plan for ragged batches, and `total_size` may bound them. */
   ranges: Readonly<Record<string, Range>>;
   /** Bounds by axis, or by a product such as "height*width". By default, the product of all, doubling. */
   buckets?: Readonly<Record<string, readonly Integer[]>> | undefined;

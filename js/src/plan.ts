@@ -31,6 +31,8 @@ export interface VariantOption {
 export interface ExplainOptions extends DeviceOption {
   /** The call before. Axes that it leaves out are as in this one. */
   from?: SizesGiven | undefined;
+  /** For a plan for batches: the items, which take axes that they leave out from `sizes`. */
+  items?: readonly SizesGiven[] | undefined;
   /** Of the caller's pointers; 256 by default. */
   alignmentBytes?: number | undefined;
 }
@@ -41,6 +43,8 @@ export interface CheckOptions extends DeviceOption {
   trace?: Trace | undefined;
   /** For axes that the trace has no column of. */
   sizes?: SizesGiven | undefined;
+  /** For a plan for batches: neighbouring rows with one value in this column are one call. */
+  callColumn?: string | undefined;
 }
 
 /** A plan file. Answers are those that the runtime would act on. */
@@ -53,9 +57,9 @@ export class Plan extends Grouped {
 
   /** Warnings, for every device unless one is named. It throws where a session would refuse the plan. */
   check(options: CheckOptions = {}): CheckResult {
-    const { device, model, sizes, trace } = options;
+    const { callColumn, device, model, sizes, trace } = options;
     const others = [trace, model].filter((other) => other !== undefined);
-    return this.ask({ query: "check", device, sizes }, others);
+    return this.ask({ query: "check", device, sizes, call_column: callColumn }, others);
   }
 
   /** Every group by id, for one layer or for all together. */
@@ -68,16 +72,19 @@ export class Plan extends Grouped {
     return this.ask({ query: "candidates", layer, group, device: options.device, variant: options.variant });
   }
 
-  /** What a new session does for a call. An axis whose range is one value may be left out. */
+  /**
+   * What a new session does for a call. An axis whose range is one value may be left out. In a plan for
+   * batches the call is `items`, or else `item_count` items alike; its `total_size` follows from them.
+   */
   explain(sizes: SizesGiven, options: ExplainOptions = {}): Explanation {
-    const { device, from, alignmentBytes } = options;
-    return this.ask({ query: "explain", sizes, from, device, alignment_bytes: alignmentBytes });
+    const { device, from, items, alignmentBytes } = options;
+    return this.ask({ query: "explain", sizes, items, from, device, alignment_bytes: alignmentBytes });
   }
 
   /** As `explain`, but quicker for a large network: only `layer`, by default the slowest, is given in full. */
   outline(sizes: SizesGiven, options: ExplainOptions & { layer?: number | undefined } = {}): Outline {
-    const { device, from, alignmentBytes, layer } = options;
-    return this.ask({ query: "outline", sizes, from, device, layer, alignment_bytes: alignmentBytes });
+    const { device, from, items, alignmentBytes, layer } = options;
+    return this.ask({ query: "outline", sizes, items, from, device, layer, alignment_bytes: alignmentBytes });
   }
 
   /** These sizes if the network accepts them, or else the nearest that it does. Null if none is found. */
@@ -96,8 +103,12 @@ export class Plan extends Grouped {
   }
 
   /** How the trace's calls fall on the groups. `sizes` is for axes that it has no column of. */
-  coverage(trace: Trace, sizes?: SizesGiven): Coverage {
-    return this.ask({ query: "coverage", sizes }, [trace]);
+  coverage(
+    trace: Trace,
+    sizes?: SizesGiven,
+    { callColumn }: Pick<CheckOptions, "callColumn"> = {},
+  ): Coverage {
+    return this.ask({ query: "coverage", sizes, call_column: callColumn }, [trace]);
   }
 
   /** From this plan to a later one. A time that rises by more than `failOverPercent`, or is lost, fails. */

@@ -1,4 +1,4 @@
-import type { Advice, Histogram, Score, TraceSummary } from "./answers.js";
+import type { Advice, Histogram, Score, Sizes, TraceSummary } from "./answers.js";
 import { Document } from "./document.js";
 import type { Integer } from "./json.js";
 import type { SizesGiven } from "./plan.js";
@@ -31,6 +31,11 @@ export class Trace extends Document {
   /** A bin for each distinct size, unless there are more than `maxBins` (2048 by default). */
   histogram(axis: string, maxBins?: number, options: TraceOptions = {}): Histogram {
     return this.ask({ query: "histogram", axis, max_bins: maxBins, sizes: options.sizes });
+  }
+
+  /** Up to 1,024 rows at random, with the summary's columns. The same seed gives the same rows. */
+  draw(count: number, seed = 0): Sizes[] {
+    return this.ask({ query: "draw", count, seed });
   }
 
   /** How well these bounds suit the trace. */

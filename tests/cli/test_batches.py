@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import answer, call, save_model
+from commands import answer, ask, call, save_model
 
 TUNE = ["tune", "m.onnx", "--variants", "1"]
 WIDTHS = [9, 3, 20]
@@ -126,3 +126,76 @@ def test_a_plan_for_single_calls_is_not_turned_into_one_for_batches():
     before = Path("plan.json").read_text()
     assert "need a plan of their own" in call(*TUNE, "--max-items", "4").stderr
     assert Path("plan.json").read_text() == before
+
+
+def test_the_tools_check_merge_and_compare_plans_for_batches():
+    tune = [*TUNE, "--range", "width=3:20"]
+    for shard in "01":
+        answer(*tune, "--max-items", "4", "--shard", f"{shard}/2", "--output", f"{shard}.json")
+    Path("plan.json").write_text(json.dumps(ask("merge", "0.json", "1.json")))
+    for files in ["plan.json"], ["plan.json", "m.onnx"]:
+        checked = ask("check", *files)
+        assert checked["description"].startswith("plan for ragged batches")
+        assert {warning["code"] for warning in checked["warnings"]} <= {"winners_within_noise"}
+    assert ask("diff", "plan.json", "0.json")["changes"]
+
+    answer(*tune, "--output", "single.json")
+    merged = ask("merge", "plan.json", "single.json")
+    assert "only the first is for ragged batches" in merged["error"]["message"]
+    assert "only one plan is for ragged batches" in ask("diff", "single.json", "plan.json")["notes"][0]
+    assert "for single calls" in ask("explain", "single.json", items=[{"width": 5}])["error"]["message"]
+
+
+def test_explain_says_what_a_session_does_with_a_batch():
+    answer(*TUNE, "--range", "width=3:20", "--max-items", "4")
+    for widths in [9, 3, 20], [20] * 7, [5000, 4]:
+        explained = ask("explain", "plan.json", items=[{"width": width} for width in widths])
+        Path("t.csv").write_text("call,width\n" + "".join(f"1,{width}\n" for width in widths))
+        ran = answer("bench", "m.onnx", "--plan", "plan.json", "--trace", "t.csv", "--call-column", "call")
+        # A session also holds the table of single calls, which takes one slot.
+        assert explained["arena_bytes"] == ran["arena_bytes"] - 256
+        assert (explained["unplanned"] is None) == explained["in_ranges"] == (ran["unplanned_calls"] == 0)
+        flops = 2 * 3 * (sum(widths) - 2 * len(widths))
+        assert explained["layers"][0]["flops"] == flops
+        assert explained["batch"] == {
+            "item_count": len(widths),
+            "total_size": sum(widths),
+            "flops": flops,
+            "padded_total_size": len(widths) * max(widths),
+            "padded_flops": 2 * 3 * (max(widths) - 2) * len(widths),
+        }
+    alike = ask("explain", "plan.json", sizes={"width": 20, "item_count": 3})
+    assert alike == ask("explain", "plan.json", items=[{"width": 20}] * 3)
+    assert alike["sizes"] == {"width": 20, "item_count": 3, "total_size": 60}
+    assert ask("explain", "plan.json", items=[{"width": 5}, {"width": 2}])["error"]["path"] == "/items/1"
+    split = ask("explain", "plan.json", sizes={"width": 2**27, "item_count": 20})
+    assert (split["sizes"]["item_count"], split["batch"]["item_count"]) == (5, 20)
+
+
+def test_a_trace_of_items_is_covered_by_the_batch():
+    answer(*TUNE, "--range", "width=3:20", "--max-items", "2", "--max-total-size", "30")
+    Path("t.csv").write_text("id,width\n1,20\n1,20\n2,3\n2,3\n2,3\n3,25\n")
+    filled = ask("coverage", "plan.json", "t.csv")
+    assert (filled["calls"], filled["outside_calls"]) == (4, 0)
+    recorded = ask("coverage", "plan.json", "t.csv", call_column="id")
+    assert (recorded["calls"], [axis["axis"] for axis in recorded["outside_axes"]]) == (
+        3,
+        ["item_count", "total_size"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda plan: plan["ranges"]["item_count"].update(max=2**40), "1024"),
+        (lambda plan: plan["network"].update(ragged=False), "must be ragged"),
+        (lambda plan: plan["network"].update(size_axes=[1]), "after those of an item"),
+        (lambda plan: plan["network"]["axes"].reverse(), "after those of an item"),
+    ],
+)
+def test_a_damaged_plan_for_batches_is_refused(edit, message):
+    answer(*TUNE, "--range", "width=9", "--max-items", "2")
+    plan = json.loads(Path("plan.json").read_text())
+    edit(plan)
+    Path("plan.json").write_text(json.dumps(plan))
+    assert message in call(*run_words(), "--plan", "plan.json").stderr

@@ -78,6 +78,14 @@ def test_bench_gives_each_item_of_a_batch_its_sizes_from_data():
     assert (timed["calls"], timed["items"], timed["unplanned_calls"]) == (2, 3, 0)
 
 
+def test_explain_takes_a_batch_through_the_stages():
+    answer(*TUNE, "--range", "tokens=1:30", "--max-items", "4")
+    items = [{"tokens": 30, "size_1": 2, "size_2": 3}, {"tokens": 4, "size_1": 4, "size_2": 90}]
+    explained = ask("explain", "plan.json", items=items)
+    assert [stage["unplanned"] for stage in explained["stages"]] == [None] * 3
+    assert (explained["sizes"]["size_2"], explained["batch"]["total_size"]) == (90, 34)
+
+
 def test_check_compares_at_equal_sizes():
     """In bf16 the lengths add up to one more."""
     np.save("x.npy", np.float32([259, 0, 1]))

@@ -10,6 +10,9 @@ static void ask_about_plan(as_document *plan) {
         "{\"query\": \"summary\"}",
         "{\"query\": \"group_map\"}",
         "{\"query\": \"candidates\"}",
+        "{\"query\": \"explain\", \"items\": [{\"height\": 9, \"width\": 16}, {\"height\": 700, \"width\": "
+        "3}], "
+        "\"from\": {\"item_count\": 1024}}",
         "{\"query\": \"graph\"}",
         "{\"query\": \"shapes\", \"sizes\": {\"height\": 9, \"width\": 16}}",
         "{\"query\": \"outline\", \"sizes\": {\"height\": 9, \"width\": 16}}",

@@ -12,7 +12,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { command, file, payload, planText, scratch } from "./support.js";
+import { load } from "anyshape";
+import { command, file, modelBytes, payload, planText, scratch } from "./support.js";
 
 const TEXT = planText();
 const plan = file("plan.json", TEXT);
@@ -23,7 +24,7 @@ function succeeds(args, input) {
   return stdout;
 }
 
-test("every command has help, and its examples run", () => {
+test("every command has help, and its examples run", async () => {
   const meta = payload([
     ["axis", ["x"], [13, 31]],
     ["axis", ["y"], [27]],
@@ -34,6 +35,12 @@ test("every command has help, and its examples run", () => {
   for (const name of ["resnet.plan.json", "main.plan.json", "branch.plan.json", "shard-*.json"]) {
     file(name, roomy);
   }
+  const ranges = {
+    height: { min: 48, max: 48 },
+    width: { min: 8, max: 999 },
+    item_count: { min: 1, max: 8 },
+  };
+  file("lines.plan.json", (await load()).open(modelBytes()).plan({ ranges }).text());
   file("payload.json", meta);
   file("entries.json", entries);
   file("case.json", { plan: entries, records, inputs: [1, 2] });

@@ -20,6 +20,10 @@ unknown or repeated keys.`,
       value: "TRACE",
       help: "warn of calls that the plan suits badly; AXIS=SIZE fills a missing column",
     },
+    "call-column": {
+      value: "NAME",
+      help: "for a plan for batches: neighbouring rows with one value there are one call",
+    },
     device: DEVICE_OPTION,
     strict: { help: "exit with 1 if there is a warning" },
   },
@@ -34,9 +38,13 @@ unknown or repeated keys.`,
     if (file.kind !== "plan" && (tracePath !== undefined || modelPath !== undefined || args.has("device"))) {
       throw usageError(`--model, --trace and --device need a whole plan, which ${path} is not`);
     }
+    const callColumn = args.one("call-column");
+    if (callColumn !== undefined && tracePath === undefined) {
+      throw usageError("--call-column names a column of a --trace");
+    }
     const trace = tracePath === undefined ? undefined : openFile(anyshape, tracePath, "trace");
     const model = modelPath === undefined ? undefined : openFile(anyshape, modelPath, "model");
-    const answer = file.check({ model, trace, sizes, device: args.one("device") });
+    const answer = file.check({ model, trace, sizes, callColumn, device: args.one("device") });
     const { warnings } = answer;
     return {
       answer,

@@ -68,11 +68,31 @@ function describeStage(stage: ExplainedStage, index: number, layers: ExplainedLa
   ];
 }
 
+function describeBatch({ batch, sizes }: Explanation): string[] {
+  if (!batch) {
+    return [];
+  }
+  const [work, padded, noun] =
+    batch.flops > 0 && batch.padded_flops !== null
+      ? [batch.flops, batch.padded_flops, "arithmetic"]
+      : [batch.total_size, batch.padded_total_size, "total size"];
+  const padding =
+    padded > work && work > 0 ? `; padding would take ${(padded / work).toFixed(2)} times the ${noun}` : "";
+  return [
+    `a batch of ${counted(batch.item_count, "item")}, of total size ${batch.total_size}${padding}`,
+    ...(sizes.item_count === batch.item_count
+      ? []
+      : [`it runs in parts, and the first has ${counted(sizes.item_count ?? 0, "item")}`]),
+    "shapes are those of its typical item; grids, tiles and times are those of all its items",
+  ];
+}
+
 function describe(answer: Explanation): string[] {
   const { stages, layers } = answer;
   const runs = stages ? `runs in ${counted(stages.length, "stage")}` : describeRoute(answer);
   return [
     `${assignments(Object.entries(answer.sizes))} on ${answer.device ?? "an H100 (the plan has no timings)"}`,
+    ...describeBatch(answer),
     ...(answer.variant > 0 ? [`the call takes variant ${answer.variant} of the network`] : []),
     `group ${answer.group_id}: ${answer.group_label}`,
     ...(answer.unplanned ? [`the cost model chooses for these sizes, as ${answer.unplanned}`] : []),
@@ -103,20 +123,23 @@ function splitSizes(args: Arguments): { sizes: string[]; from: string[] } {
 
 export const explain: Command = {
   summary: "say what a session does at some size, and why",
-  usage: "PLAN AXIS=SIZE... [--from AXIS=SIZE...]",
+  usage: "PLAN AXIS=SIZE... [--item SIZES]... [--from AXIS=SIZE...]",
   description: `Gives the group, and for each layer the winner, the runner-up, the launches and the resolved
-updates. An axis whose range is one value may be left out.`,
+updates. An axis whose range is one value may be left out. In a plan for ragged batches, give each
+item with --item, or item_count=N for so many items alike.`,
   options: {
     from: {
       value: "SIZES",
       help: "the call before: say which graph nodes are updated, or why a rebuild is needed",
     },
+    item: { value: "SIZES", help: "one item of a ragged batch, as in height=48,width=320" },
     device: DEVICE_OPTION,
     alignment: { value: "BYTES", help: "of the caller's pointers (256)" },
   },
   examples: [
     "explain resnet.plan.json height=480 width=613",
     "explain resnet.plan.json height=480 width=613 --from height=427 width=640",
+    "explain lines.plan.json height=48 --item width=141 --item width=33",
   ],
 
   run(anyshape, args) {
@@ -124,7 +147,8 @@ updates. An axis whose range is one value may be left out.`,
     const words = splitSizes(args);
     const sizes = parseSizes(words.sizes);
     const from = args.has("from") ? parseSizes(words.from) : undefined;
-    const options = { from, device: args.one("device"), alignmentBytes: args.integer("alignment") };
+    const items = args.has("item") ? args.all("item").map((item) => parseSizes([item])) : undefined;
+    const options = { from, items, device: args.one("device"), alignmentBytes: args.integer("alignment") };
     const answer = openFile(anyshape, path, "plan").explain(sizes, options);
     return { answer, lines: () => describe(answer) };
   },

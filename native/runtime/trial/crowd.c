@@ -5,31 +5,8 @@
 
 #include "core/base/dtype.h"
 #include "core/base/integer.h"
-#include "core/network/conditions.h"
 #include "core/network/ragged.h"
-
-enum {
-    MAX_PERIOD = 64 /* how far to look for a size that the network accepts */
-};
-
-/* Evaluates an item whose longest axis is about that part of the first item's. */
-static void evaluate_smaller(const as_network *network, const int64_t *first, double part, int64_t *values) {
-    int64_t axes[AS_MAX_AXES];
-    int32_t longest = AS_NONE;
-    memcpy(axes, first, (size_t)network->axis_count * sizeof *axes);
-    for (int32_t i = 0; i < as_item_count_axis(network); i++) {
-        bool is_longest =
-            as_item_size_axes(network) >> i & 1 && (longest == AS_NONE || axes[i] > axes[longest]);
-        longest = is_longest ? i : longest;
-    }
-    for (int64_t step = 0; longest != AS_NONE && step < MAX_PERIOD; step++) {
-        axes[longest] = as_min((int64_t)(part * (double)first[longest]) + 1 + step, first[longest]);
-        if (as_network_accepts(network, axes, values)) {
-            return;
-        }
-    }
-    as_exprs_evaluate(&network->exprs, first, values);
-}
+#include "core/plan/timed_items.h"
 
 static bool is_items_own(const as_layer *layer, int operand) {
     return layer->operands[operand] != AS_NONE && !(layer->constant_operands >> operand & 1);
@@ -75,7 +52,7 @@ as_status as_crowd_gather(as_lab *lab, const as_network *network, const as_layer
     crowd->rows[AS_TRIAL_SHARE] =
         1 + (uint64_t)values[network->tensors[layer->operands[AS_OPERAND_OUT]].elements];
     for (int32_t item = 1; item < crowd->count; item++) {
-        evaluate_smaller(network, axes, 1 - 0.5 * item / crowd->count, values);
+        as_evaluate_timed_item(network, axes, item, crowd->count, values);
         row_of(crowd, item)[AS_TRIAL_SHARE] = place_item(network, layer, values, row_of(crowd, item), ends);
     }
     share_out(crowd);

@@ -6,6 +6,7 @@ import {
   type Groups,
   type JsonValue,
   type Kind,
+  type ModelNodes,
   type Opened,
   type Outline,
   type Plan,
@@ -42,7 +43,14 @@ export interface TraceFile {
   summary: TraceSummary;
 }
 
-export type OpenedFile = PlanFile | TraceFile | { kind: "draft"; name: string; text: string };
+/** A model that cannot run. The worker keeps nothing of it. */
+export interface NodesFile {
+  kind: "nodes";
+  name: string;
+  model: ModelNodes;
+}
+
+export type OpenedFile = PlanFile | TraceFile | NodesFile | { kind: "draft"; name: string; text: string };
 
 export interface OpenOptions {
   kinds?: readonly Kind[] | undefined;
@@ -50,12 +58,16 @@ export interface OpenOptions {
   plan?: PlanOptions | undefined;
   /** A trace with a bad cell in one of these columns is refused. */
   columns?: readonly string[];
+  /** A model that cannot run opens as its nodes. */
+  takesNodes?: boolean;
 }
 
 export interface CallQuestion {
   device: number;
   sizes: Sizes;
   from: Sizes;
+  /** Of a ragged batch, in place of so many alike. */
+  items?: Sizes[] | undefined;
   /** Whose candidates are wanted. By default the slowest layer's, in the call's group. */
   layer: number | undefined;
   group: number | undefined;
@@ -126,6 +138,18 @@ function outlineNearest(
   };
 }
 
+/** A list is explained as it is, or refused. Its variant may have fewer layers than the one last on show. */
+function outlineItems(
+  plan: Plan,
+  { device, items, layer }: CallQuestion,
+): Pick<Call, "explanation" | "refusal"> {
+  const chosen = attempt(() => plan.outline({}, { device, items, layer }));
+  return {
+    explanation: chosen instanceof Error ? plan.outline({}, { device, items }) : chosen,
+    refusal: null,
+  };
+}
+
 function summariseTrace(trace: Trace, columns: readonly string[]): TraceSummary {
   const summary = trace.summary();
   const spoilt = summary.skipped_columns.find(({ name }) =>
@@ -135,6 +159,16 @@ function summariseTrace(trace: Trace, columns: readonly string[]): TraceSummary 
     throw new AnyshapeError({ code: "invalid_trace", path: "", message: spoilt.message, line: spoilt.line });
   }
   return summary;
+}
+
+const plansForBatches = new WeakSet<Plan>();
+
+/** In a trace of a batch's items, a column of this name says which call each belongs to. */
+function callColumnOf(plan: Plan, trace: Trace): string | undefined {
+  const isCall = (name: string) => isSameName(name, "call");
+  return plansForBatches.has(plan)
+    ? trace.summary().columns.find(({ name }) => isCall(name))?.name
+    : undefined;
 }
 
 export class Service {
@@ -147,7 +181,11 @@ export class Service {
   }
 
   async open(data: Blob, name: string, options: OpenOptions): Promise<OpenedFile> {
-    const file = this.#anyshape.open(await data.arrayBuffer(), name, options.kinds);
+    const bytes = await data.arrayBuffer();
+    const file = attempt(() => this.#anyshape.open(bytes, name, options.kinds));
+    if (file instanceof AnyshapeError) {
+      return this.#openNodes(bytes, name, options, file);
+    }
     if (file.kind === "plan") {
       return this.#keepPlan(file);
     }
@@ -178,7 +216,9 @@ export class Service {
 
   call(id: number, question: CallQuestion): Call {
     const plan = this.#get(id, "plan");
-    const { explanation, refusal } = outlineNearest(plan, question);
+    const { explanation, refusal } = question.items
+      ? outlineItems(plan, question)
+      : outlineNearest(plan, question);
     const { device, group = explanation.group_id } = question;
     const { focus_layer: layer, variant } = explanation;
     return {
@@ -200,13 +240,20 @@ export class Service {
   warnings(id: number, device: number, traceId?: number, sizes?: Sizes): Warning[] {
     const plan = this.#get(id, "plan");
     const trace = traceId === undefined ? undefined : this.#get(traceId, "trace");
-    const result = attempt(() => plan.check({ device, trace, sizes }));
+    const result = attempt(() =>
+      plan.check({ device, trace, sizes, callColumn: trace && callColumnOf(plan, trace) }),
+    );
     // A trace of other axes says nothing about the plan. The bucket map tells why.
     return (result instanceof Error ? plan.check({ device }) : result).warnings;
   }
 
   coverage(id: number, traceId: number, sizes: Sizes) {
-    return this.#get(id, "plan").coverage(this.#get(traceId, "trace"), sizes);
+    const [plan, trace] = [this.#get(id, "plan"), this.#get(traceId, "trace")];
+    return plan.coverage(trace, sizes, { callColumn: callColumnOf(plan, trace) });
+  }
+
+  draw(traceId: number, count: number, seed: number) {
+    return this.#get(traceId, "trace").draw(count, seed);
   }
 
   diff(id: number, laterId: number) {
@@ -247,6 +294,15 @@ export class Service {
     return this.#anyshape.open(text, "", ["grouping"]).groupOf(this.#list(values) as number[]);
   }
 
+  #openNodes(bytes: ArrayBuffer, name: string, options: OpenOptions, refusal: AnyshapeError): NodesFile {
+    const mayShow = options.takesNodes && refusal.code === "unsupported";
+    const model = mayShow ? attempt(() => this.#anyshape.readNodes(bytes, name)) : refusal;
+    if (model instanceof AnyshapeError) {
+      throw refusal;
+    }
+    return { kind: "nodes", name, model };
+  }
+
   /** From JSON values between commas. Its faults have no place in the editor's text. */
   #list(text: string): JsonValue[] | undefined {
     const items = attempt(() => this.#anyshape.parseJson(`[${text}]`) as JsonValue[]);
@@ -264,6 +320,9 @@ export class Service {
 
   #keepPlan(plan: Plan): PlanFile {
     const summary = plan.summary();
+    if (summary.ragged) {
+      plansForBatches.add(plan);
+    }
     const variants = Array.from({ length: summary.variant_count }, (_, variant) =>
       variant > 0 ? plan.summary({ variant }) : summary,
     );

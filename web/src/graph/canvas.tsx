@@ -117,7 +117,7 @@ export function Canvas({ width, cameraRef, ...scene }: CanvasProps) {
 export function HeatKey({ width, layers }: Pick<SceneProps, "layers"> & { width: number }) {
   const key = legend(heatLegend(layers), width, 8);
   return (
-    <svg width={width} height={key.bottom} role="img" aria-label="The time that each colour stands for">
+    <svg width={width} height={key.bottom} role="img" aria-label="What each colour stands for">
       {key.marks}
     </svg>
   );

@@ -15,7 +15,10 @@ const CHIP_PX = 17;
 /** A node is never drawn smaller than this, so that the whole of a long network still shows its colours. */
 const LEAST_NODE_PX = { width: 24, height: 1 };
 
-type Layer = LayerOutline & Pick<LayerSummary, "name" | "op" | "fused">;
+type TimedLayer = LayerOutline & Pick<LayerSummary, "name" | "op" | "fused">;
+/** A node of a model that cannot run. `reason` is "" unless this node is a cause. */
+export type ModelNode = Pick<LayerSummary, "name" | "op"> & { reason: string };
+type Layer = TimedLayer | ModelNode;
 
 export interface SceneProps {
   graph: PlacedGraph;
@@ -28,12 +31,23 @@ export interface SceneProps {
   onSelect?(layer: number): void;
 }
 
-const topTime = (layers: readonly Layer[]) => layers.reduce((top, { us }) => Math.max(top, us), 0) || 1;
+/** An unsupported node is drawn as the slowest layer would be. */
+const heatOf = (layer: Layer) => ("us" in layer ? layer.us : Number(layer.reason !== ""));
+const operatorsOf = (layer: Layer) => ("fused" in layer && layer.fused) || layer.op;
+const topTime = (layers: readonly Layer[]) =>
+  layers.reduce((top, layer) => Math.max(top, heatOf(layer)), 0) || 1;
 const heatFill = (step: number) =>
   `color-mix(in srgb, var(--c1) ${8 + (80 * step) / (HEAT_STEPS - 1)}%, var(--surface))`;
-const heatOf = (us: number, topUs: number) => heatFill(Math.max(Math.ceil((HEAT_STEPS * us) / topUs) - 1, 0));
+
+function fillOf(layer: Layer, topUs: number): string {
+  const step = Math.max(Math.ceil((HEAT_STEPS * heatOf(layer)) / topUs) - 1, 0);
+  return "reason" in layer && !layer.reason ? "var(--surface)" : heatFill(step);
+}
 
 export function heatLegend(layers: readonly Layer[]): LegendItem[] {
+  if (layers.some((layer) => "reason" in layer)) {
+    return [{ label: "unsupported", fill: heatFill(HEAT_STEPS - 1) }];
+  }
   const topUs = topTime(layers);
   return Array.from({ length: HEAT_STEPS }, (_, step) => ({
     label: `≤ ${time((topUs * (step + 1)) / HEAT_STEPS)}`,
@@ -74,11 +88,14 @@ function FusedChips({ names, width }: { names: readonly string[]; width: number 
 
 function LayerNode({ box, layer, index, fill }: { box: Box; layer: Layer; index: number; fill: string }) {
   const { x, y, width, height } = rectOf(box);
-  const [name, us] = [layerName(index, layer.name), layerTime(layer)];
-  const fused = layer.fused || layer.op;
+  const [name, fused] = [layerName(index, layer.name), operatorsOf(layer)];
+  const [us, details] =
+    "us" in layer
+      ? [layerTime(layer), `${layer.label}\n${layerTime(layer)}, ${percent(layer.share)}`]
+      : [layer.reason && "unsupported", layer.reason];
   return (
     <g transform={`translate(${x} ${y})`}>
-      <title>{`${name}\n${fused}\n${layer.label}\n${us}, ${percent(layer.share)}`}</title>
+      <title>{`${name}\n${fused}\n${details}`}</title>
       <rect class="node" width={width} height={height} rx={7} style={{ fill }} />
       <FusedChips names={fused.split("+")} width={width} />
       <text x={PAD_PX} y={height - 9}>
@@ -122,7 +139,7 @@ function NearNodes({ nodes, graph, layers, selected, found, onSelect }: NodesPro
         aria-selected={node.layer === selected}
         onClick={() => onSelect?.(node.layer)}
       >
-        <LayerNode box={node} layer={layer} index={node.layer} fill={heatOf(layer.us, topUs)} />
+        <LayerNode box={node} layer={layer} index={node.layer} fill={fillOf(layer, topUs)} />
       </g>
     );
   });
@@ -132,10 +149,15 @@ function FarNodes({ nodes, layers, found, scale }: NodesProps) {
   const topUs = topTime(layers);
   const outlines = new Map<string, string>();
   // The slowest are drawn last, as nodes may share a pixel.
-  const usOf = ({ layer = -1 }: { layer?: number }) =>
-    found?.has(layer) === false ? -1 : (layers[layer]?.us ?? -1);
+  const shownOf = ({ layer = -1 }: { layer?: number }) =>
+    found?.has(layer) === false ? undefined : layers[layer];
+  const usOf = (node: { layer?: number }) => {
+    const layer = shownOf(node);
+    return layer ? heatOf(layer) : -1;
+  };
   for (const node of nodes.toSorted((a, b) => usOf(a) - usOf(b))) {
-    const fill = usOf(node) < 0 ? "var(--neutral)" : heatOf(usOf(node), topUs);
+    const layer = shownOf(node);
+    const fill = layer ? fillOf(layer, topUs) : "var(--neutral)";
     const { x, y, width, height } = rectOf(node);
     const [wide, high] = [
       Math.max(width, LEAST_NODE_PX.width / scale),
@@ -153,7 +175,7 @@ function FarNodes({ nodes, layers, found, scale }: NodesProps) {
 function Captions({ nodes, graph, layers }: Omit<NodesProps, "scale">) {
   return nodes.map((node) => {
     const layer = layers[node.layer ?? -1];
-    const text = layer ? layer.fused || layer.op : (graph.tensors[node.port ?? -1]?.name ?? "");
+    const text = layer ? operatorsOf(layer) : (graph.tensors[node.port ?? -1]?.name ?? "");
     const { x, y } = middleOf(node);
     return (
       <text key={`${x} ${y}`} class="middle" y={4} transform={`translate(${x} ${y}) scale(${CAPTION_ZOOM})`}>

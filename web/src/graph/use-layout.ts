@@ -1,7 +1,5 @@
 import type { Graph } from "anyshape";
 import { useLayoutEffect, useState } from "preact/hooks";
-import { ask } from "../core/client.js";
-import type { PlanFile } from "../core/service.js";
 import { runTask } from "../state/notice.js";
 import type { Layout } from "./diagram.js";
 
@@ -9,10 +7,9 @@ export interface PlacedGraph extends Layout {
   tensors: Graph["tensors"];
 }
 
-const graphs = new WeakMap<PlanFile, Promise<PlacedGraph | undefined>>();
+const graphs = new WeakMap<object, Promise<PlacedGraph | undefined>>();
 
-async function place(plan: PlanFile): Promise<PlacedGraph> {
-  const graph = await ask("graph", plan.id, plan.variant);
+async function place(graph: Graph): Promise<PlacedGraph> {
   const worker = new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
   try {
     const layout = await new Promise<Layout>((resolve, reject) => {
@@ -26,13 +23,13 @@ async function place(plan: PlanFile): Promise<PlacedGraph> {
   }
 }
 
-/** Each plan is laid out once. */
-export function useLayout(plan: PlanFile): PlacedGraph | undefined {
+/** The graph of each owner, such as a plan, is laid out once. */
+export function useLayout(owner: object, graphOf: () => Graph | Promise<Graph>): PlacedGraph | undefined {
   const [graph, setGraph] = useState<PlacedGraph>();
   useLayoutEffect(() => {
-    const placed = graphs.get(plan) ?? runTask("Laying out the graph", () => place(plan));
-    graphs.set(plan, placed);
+    const placed = graphs.get(owner) ?? runTask("Laying out the graph", async () => place(await graphOf()));
+    graphs.set(owner, placed);
     void placed.then(setGraph);
-  }, [plan]);
+  }, [owner]);
   return graph;
 }

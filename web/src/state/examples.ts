@@ -1,5 +1,6 @@
 /** What the page offers when the user has no file. */
 import type { PlanSummary } from "anyshape";
+import { isItemAxis } from "./items.js";
 
 const URLS = import.meta.glob<string>("../../examples/*.plan.json", {
   query: "?url",
@@ -16,7 +17,10 @@ export const EXAMPLES = new Map(
 const SYNTHETIC_CALLS = 5000;
 
 /** Seeded sizes within the plan's ranges, as CSV: most are small, and a second crowd is large. */
-export function syntheticTrace(ranges: PlanSummary["ranges"]): string {
+export function syntheticTrace(summary: PlanSummary): string {
+  const ranges = Object.fromEntries(
+    Object.entries(summary.ranges).filter(([axis]) => isItemAxis(summary, axis)),
+  );
   let state = 1;
   const uniform = () => {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;

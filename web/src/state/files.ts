@@ -2,7 +2,7 @@
 import { batch, signal } from "@preact/signals";
 import type { PlanOptions } from "anyshape";
 import { ask } from "../core/client.js";
-import type { OpenedFile, PlanFile, TraceFile } from "../core/service.js";
+import type { NodesFile, OpenedFile, PlanFile, TraceFile } from "../core/service.js";
 import { replaceDraft } from "./draft.js";
 import { notice, runTask } from "./notice.js";
 import {
@@ -18,22 +18,30 @@ import { changeView, FIRST_VIEW, view } from "./view.js";
 
 export type OpenPlan = PlanFile & Source;
 export type OpenTrace = TraceFile & Source;
+export type OpenNodes = NodesFile & Source;
 
 export interface Files {
   plan: OpenPlan | null;
   /** What `plan` is compared with. */
   later: OpenPlan | null;
   trace: OpenTrace | null;
+  /** A model that cannot run. It stands in front of `plan`. */
+  nodes: OpenNodes | null;
 }
 
 export type Slot = keyof Files;
 
-export const SLOTS: Slot[] = ["plan", "later", "trace"];
-export const KINDS = { plan: ["plan", "model"], later: ["plan", "model"], trace: ["trace"] } as const;
+export const SLOTS: Slot[] = ["plan", "later", "trace", "nodes"];
+export const KINDS = {
+  plan: ["plan", "model"],
+  later: ["plan", "model"],
+  trace: ["trace"],
+  nodes: ["model"],
+} as const;
 /** As PyTorch and Optimum name them. They are not read, as they may pass the limit on a file's size. */
 const EXTERNAL_WEIGHTS = /\.onnx[._]data$/i;
 
-export const files = signal<Files>({ plan: null, later: null, trace: null });
+export const files = signal<Files>({ plan: null, later: null, trace: null, nodes: null });
 /** The names of files that a link asks for but does not hold. When one is opened, the link's view stays. */
 export const awaited = signal<Partial<Record<Slot, string>>>({});
 
@@ -58,7 +66,7 @@ export function changeFiles(changes: Partial<Files>): void {
 
 /** What was chosen about the plan before is dropped, and what concerns the trace or the editor stays. */
 function showPlan(plan: OpenPlan): void {
-  changeFiles({ plan });
+  changeFiles({ plan, nodes: null });
   const { tab, colour, inputs, values, axis, bounds, count } = view.value;
   const buckets = files.value.trace && { axis, bounds, count };
   view.value = { ...FIRST_VIEW, ...buckets, colour, inputs, values, tab: tab === "editor" ? "layers" : tab };
@@ -71,11 +79,14 @@ function show(source: Source, file: OpenedFile, isLater: boolean): void {
     return;
   }
   const opened = { ...source, ...file };
-  const fits = (slot: Slot) => (slot === "trace") === (file.kind === "trace");
+  const fits = (slot: Slot) => file.kind === (slot === "later" ? "plan" : slot);
   const awaitedSlot = SLOTS.find((slot) => awaited.value[slot] === source.name && fits(slot));
   keepSource(source);
   if (awaitedSlot) {
     changeFiles({ [awaitedSlot]: opened });
+  } else if (opened.kind === "nodes") {
+    changeFiles({ nodes: opened });
+    changeView({ tab: "graph", layer: null, filter: "", camera: "" });
   } else if (opened.kind === "trace") {
     changeFiles({ trace: opened });
     changeView({ tab: view.value.tab === "groups" ? "groups" : "buckets" });
@@ -110,7 +121,11 @@ export async function openFiles(sources: readonly Source[], slot?: Slot): Promis
       };
       continue;
     }
-    const file = await read(source, { kinds: slot && KINDS[slot], columns: knownColumns() });
+    const file = await read(source, {
+      kinds: slot && KINDS[slot],
+      columns: knownColumns(),
+      takesNodes: !slot,
+    });
     const held = file && (await runTask(`Opening ${source.name}`, () => snapshot(source)));
     if (file && held) {
       batch(() => show(held, file, slot === "later" || (file.kind === "plan" && plans++ > 0)));

@@ -46,7 +46,7 @@ export function describe(): URLSearchParams {
   return params;
 }
 
-/** Packs the user's files into the link while they fit. Of a model only the plan goes, never the weights. */
+/** Packs the user's files into the link while they fit. Of a model only the plan goes, if it has one, never the weights. */
 async function copyLink(): Promise<void> {
   const params = describe();
   const leftOut: string[] = [];
@@ -60,7 +60,9 @@ async function copyLink(): Promise<void> {
   };
   for (const slot of SLOTS) {
     const file = files.value[slot];
-    if (file && file.origin !== "example" && file.origin !== "synthetic") {
+    if (file?.kind === "nodes") {
+      params.set(slot, NOT_HELD);
+    } else if (file && file.origin !== "example" && file.origin !== "synthetic") {
       const isModel = file.kind === "plan" && file.modelId !== undefined;
       await add(slot, file.name, isModel ? new Blob([await ask("planText", file.id)]) : file.data);
     }
@@ -71,7 +73,10 @@ async function copyLink(): Promise<void> {
   }
   const holds = held > 0 ? " It holds your files, so whoever has it can read them." : "";
   const lacks = leftOut.length > 0 ? ` Too large for a link, so send beside it: ${leftOut.join(", ")}.` : "";
-  await copyText(addressOf(params), `Link copied.${holds}${lacks}`);
+  const unshared = files.value.nodes
+    ? ` A link holds no weights, so send beside it: ${files.value.nodes.name}.`
+    : "";
+  await copyText(addressOf(params), `Link copied.${holds}${lacks}${unshared}`);
 }
 
 export function share(): Promise<void> {
@@ -105,8 +110,8 @@ async function restoreFile(params: URLSearchParams, slot: Slot, plan: Files["pla
   const found = origin === "synthetic" ? plan && syntheticSource(plan) : await findSource(name, origin);
   const modified = parseCount(params.get(`${slot}.modified`)) ?? undefined;
   const source = found && { ...found, modified, options: options && JSON.parse(options) };
-  const file = source && (await read(source, { kinds: KINDS[slot] }));
-  if (!source || !file || file.kind === "draft") {
+  const file = source && (await read(source, { kinds: KINDS[slot], takesNodes: slot === "nodes" }));
+  if (!source || !file || file.kind === "draft" || (slot === "nodes" && file.kind !== "nodes")) {
     return null;
   }
   if (isPacked(origin)) {

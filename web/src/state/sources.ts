@@ -33,7 +33,7 @@ export function localSource(data: File): Source {
 }
 
 export function syntheticSource({ summary }: PlanFile): Source {
-  return { name: "synthetic trace", data: new Blob([syntheticTrace(summary.ranges)]), origin: "synthetic" };
+  return { name: "synthetic trace", data: new Blob([syntheticTrace(summary)]), origin: "synthetic" };
 }
 
 /** A picked file is only a reference, which breaks when the file on disk changes. So its bytes are copied. */

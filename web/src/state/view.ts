@@ -17,6 +17,9 @@ export interface View {
   from: Sizes;
   /** `from` stays as it is when `sizes` change. */
   pinned: boolean;
+  /** In a plan for batches: the sizes of items as they were typed, and whether the call is that list. */
+  items: string;
+  listed: boolean;
   /** Null: the whole network. */
   layer: number | null;
   /** Null: the group of `sizes`. */
@@ -46,6 +49,8 @@ export const FIRST_VIEW: View = {
   sizes: {},
   from: {},
   pinned: false,
+  items: "",
+  listed: false,
   layer: null,
   group: null,
   colour: "winner",
@@ -105,6 +110,8 @@ export function readView(params: URLSearchParams): View {
     sizes: record("sizes", parseCount),
     from: record("from", parseCount),
     pinned: params.has("pinned"),
+    items: params.get("items") ?? "",
+    listed: params.has("listed"),
     layer: parseCount(params.get("layer")),
     group: parseCount(params.get("group")),
     colour: COLOURINGS.find((colour) => colour === params.get("colour")) ?? FIRST_VIEW.colour,

@@ -11,7 +11,8 @@ import { changeView, choices, TABS, type Tab } from "../state/view.js";
 import { BucketsView, planOfTrace } from "./buckets.js";
 import { CompareView } from "./compare.js";
 import { EditorView } from "./editor.js";
-import { PlanBar } from "./plan-bar.js";
+import { NodesView } from "./nodes.js";
+import { NodesBar, PlanBar } from "./plan-bar.js";
 import { PlanPage } from "./plan-page.js";
 
 const TAB_NAMES: Record<Tab, string> = {
@@ -52,12 +53,20 @@ function Tabs() {
   );
 }
 
+/** A model that cannot run takes the place of the plan, in the views of its network. */
+const shownNodes = () =>
+  ["layers", "graph", "groups"].includes(choices.tab.value) ? files.value.nodes : null;
+
 function Content() {
   const { plan, later, trace } = files.value;
+  const nodes = shownNodes();
   const tab = choices.tab.value;
   const device = choices.device.value;
   if (tab === "editor") {
     return <EditorView plan={plan} />;
+  }
+  if (nodes) {
+    return <NodesView key={nodes.origin} model={nodes.model} />;
   }
   // The keys drop what was answered about other files.
   if (tab === "buckets" && (plan || trace)) {
@@ -97,10 +106,12 @@ function Footer() {
 export function App() {
   const { plan, trace } = files.value;
   const tab = choices.tab.value;
+  const nodes = shownNodes();
+  const name = (nodes ?? plan)?.name;
   const shownPlan = tab === "buckets" && !planOfTrace(files.value) ? null : plan;
   useEffect(() => {
-    document.title = [plan?.name, "anyshape inspector"].filter(Boolean).join(" · ");
-  }, [plan]);
+    document.title = [name, "anyshape inspector"].filter(Boolean).join(" · ");
+  }, [name]);
   return (
     <>
       <header class="top">
@@ -127,7 +138,8 @@ export function App() {
       <NoticeBar />
       <main>
         <Awaited />
-        {tab !== "editor" && <PlanBar plan={shownPlan} trace={trace} />}
+        {nodes && <NodesBar file={nodes} />}
+        {tab !== "editor" && !nodes && <PlanBar plan={shownPlan} trace={trace} />}
         <div role="tabpanel" aria-labelledby={`tab-${tab}`}>
           <Content />
         </div>

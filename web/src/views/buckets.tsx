@@ -10,7 +10,7 @@ import { Choice, OpenButton } from "../parts/controls.js";
 import { SizeInput, TextChoice } from "../parts/fields.js";
 import { type Bounds, parseBounds } from "../state/bounds.js";
 import { callSizes, sizesBesideTrace } from "../state/call.js";
-import { type Files, type OpenTrace, openSyntheticTrace } from "../state/files.js";
+import { type Files, files, type OpenTrace, openSyntheticTrace } from "../state/files.js";
 import { changeView, choices, parseCount } from "../state/view.js";
 import { type EffectRow, EffectTable } from "./effect.js";
 import { factorsOf, isAxisOf, TuneCommand, widenedRanges } from "./tune-command.js";
@@ -20,12 +20,12 @@ const MAX_BINS = 2048;
 const columnOf = ({ summary }: TraceFile, axis: string) =>
   summary.columns.find(({ name }) => isSameName(name, axis));
 
-/** An example says nothing about the user's own trace, and nor does a plan with other axes. */
+/** An example says nothing about the user's own trace. Nor does a plan with other axes, or one for batches. */
 export function planOfTrace({ plan, trace }: Files): PlanFile | null {
   if (!plan || !trace) {
     return plan;
   }
-  const isRelated = plan.origin !== "example" || trace.origin === "synthetic";
+  const isRelated = !plan.summary.ragged && (plan.origin !== "example" || trace.origin === "synthetic");
   return isRelated && plan.summary.axes.some((axis) => columnOf(trace, axis)) ? plan : null;
 }
 
@@ -68,6 +68,12 @@ function TraceNotes({ plan, trace }: { plan: PlanFile | null; trace: TraceFile }
   const spoilt = trace.summary.skipped_columns.filter((column) => column.has_sizes);
   return (
     <>
+      {files.value.plan?.summary.ragged && (
+        <p class="callout calm">
+          These bounds are for a plan for single calls. The open plan groups batches by their item count and
+          total size.
+        </p>
+      )}
       {spoilt.map(({ name, line, message }) => (
         <FaultNote key={name} fault={{ line, message: `${message}, so that column is left out` }} />
       ))}

@@ -7,6 +7,9 @@ import { assignments, byteSize, counted, time } from "../format.js";
 import { Card, Facts, FaultNote } from "../parts/card.js";
 import { SizeInput } from "../parts/fields.js";
 import { callSizes, moveCall, sizesBefore } from "../state/call.js";
+import { isChosenAxis } from "../state/items.js";
+import { choices } from "../state/view.js";
+import { BatchForm, BatchNotes, batchFacts, ItemList } from "./batch.js";
 
 const MODES: Record<Outline["runs"], string> = {
   graph: "one graph",
@@ -70,12 +73,14 @@ function CallFacts({ plan, call: { explanation, refusal } }: { plan: PlanFile; c
       <Facts
         facts={[
           ...variants,
+          ...batchFacts(explanation),
           [`Group ${explanation.group_id}`, explanation.group_label.replaceAll(", ", ",\n")],
           ...route,
           [isMeasured ? "Layers, as timed" : "Layers, estimated", time(explanation.us)],
           ["Arena", byteSize(explanation.arena_bytes)],
         ]}
       />
+      <BatchNotes explanation={explanation} />
       {unplanned && explanation.device && (
         <p class="callout">The cost model chooses for these sizes, as {unplanned}.</p>
       )}
@@ -104,9 +109,15 @@ function useSteps(plan: PlanFile) {
 export function CallCard({ plan, call }: { plan: PlanFile; call: Answer<Call> }) {
   const sizes = callSizes(plan);
   const { input, settle } = useSteps(plan);
+  const { summary } = plan;
+  const isListed = summary.ragged && choices.listed.value;
+  const fields = isListed
+    ? []
+    : Object.entries(summary.ranges).filter(([axis]) => isChosenAxis(summary, axis));
   return (
-    <Card title="Call">
-      {Object.entries(plan.summary.ranges).map(([axis, range]) => (
+    <Card title="Call" tools={summary.ragged && <BatchForm plan={plan} />}>
+      {isListed && <ItemList plan={plan} isInvalid={call.fault !== undefined} />}
+      {fields.map(([axis, range]) => (
         <SizeField
           key={axis}
           axis={axis}

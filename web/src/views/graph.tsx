@@ -1,9 +1,11 @@
 /** The network as a graph of its fused layers, beside their table. */
 import { useMemo, useRef } from "preact/hooks";
 import { Chart } from "../charts/chart.js";
+import { ask } from "../core/client.js";
 import type { Camera } from "../graph/camera.js";
 import { Canvas, HeatKey, WholeGraph, ZOOM_STEP } from "../graph/canvas.js";
-import { useLayout } from "../graph/use-layout.js";
+import type { SceneProps } from "../graph/scene.js";
+import { type PlacedGraph, useLayout } from "../graph/use-layout.js";
 import { Empty } from "../parts/card.js";
 import {
   describeTimes,
@@ -17,31 +19,25 @@ import {
 import { type CallViewProps, LayerCard } from "./layers.js";
 
 /** The next that the search has found, going round at the end. */
-function nextFound({ found, selected }: Layers, isBackwards: boolean): number | undefined {
-  const current = selected?.index ?? -1;
-  const next = isBackwards
-    ? (found.findLast(({ index }) => index < current) ?? found.at(-1))
-    : (found.find(({ index }) => index > current) ?? found[0]);
-  return next?.index;
+function nextFound(found: readonly number[], current: number, isBackwards: boolean): number | undefined {
+  return isBackwards
+    ? (found.findLast((index) => index < current) ?? found.at(-1))
+    : (found.find((index) => index > current) ?? found[0]);
 }
 
-function GraphCard({ plan, call, layers }: Omit<CallViewProps, "layer"> & { layers: Layers }) {
-  const { all, found, selected } = layers;
-  const graph = useLayout(plan);
+interface GraphCardProps extends Omit<SceneProps, "graph" | "onSelect"> {
+  graph: PlacedGraph | undefined;
+  caption: string;
+  /** Follows the hint on how to move. */
+  note: string;
+}
+
+export function GraphCard({ graph, caption, note, ...shown }: GraphCardProps) {
+  const { layers, found, selected = -1 } = shown;
   const camera = useRef<Camera | undefined>(undefined);
-  const foundSet = useMemo(
-    () => (found === all ? undefined : new Set(found.map(({ index }) => index))),
-    [found],
-  );
-  const scene = graph && {
-    graph,
-    layers: all,
-    shapes: call.shapes,
-    selected: selected?.index,
-    found: foundSet,
-  };
+  const scene = graph && { graph, ...shown };
   const goToNext = (isBackwards: boolean) => {
-    const layer = nextFound(layers, isBackwards);
+    const layer = nextFound([...(found ?? layers.keys())], selected, isBackwards);
     const node = graph?.nodes.find((other) => layer !== undefined && other.layer === layer);
     if (layer !== undefined && node) {
       selectLayer(layer);
@@ -66,21 +62,39 @@ function GraphCard({ plan, call, layers }: Omit<CallViewProps, "layer"> & { laye
     scene && (
       <>
         <Canvas width={width} cameraRef={camera} onSelect={selectLayer} {...scene} />
-        <HeatKey width={width} layers={all} />
+        <HeatKey width={width} layers={layers} />
       </>
     );
   return (
     <Chart
       title="Graph"
-      caption={describeTimes(layers)}
+      caption={caption}
       tools={tools}
       draw={draw}
       drawWhole={() => scene && <WholeGraph {...scene} selected={undefined} />}
     >
-      <p class="note">
-        Drag or scroll to move; pinch or Ctrl and the wheel to zoom. Shapes are in the order of memory.
-      </p>
+      <p class="note">Drag or scroll to move; pinch or Ctrl and the wheel to zoom. {note}</p>
     </Chart>
+  );
+}
+
+function LayerGraph({ plan, call, layers }: Omit<CallViewProps, "layer"> & { layers: Layers }) {
+  const { all, found, selected } = layers;
+  const graph = useLayout(plan, () => ask("graph", plan.id, plan.variant));
+  const foundSet = useMemo(
+    () => (found === all ? undefined : new Set(found.map(({ index }) => index))),
+    [found],
+  );
+  return (
+    <GraphCard
+      graph={graph}
+      layers={all}
+      shapes={call.shapes}
+      selected={selected?.index}
+      found={foundSet}
+      caption={describeTimes(layers)}
+      note="Shapes are in the order of memory."
+    />
   );
 }
 
@@ -94,7 +108,7 @@ export function GraphView({ plan, call }: CallViewProps) {
     <>
       <TimeChart layers={layers} />
       <div class="pair graph-pair">
-        <GraphCard plan={plan} call={call} layers={layers} />
+        <LayerGraph plan={plan} call={call} layers={layers} />
         <LayerTable layers={layers} isBrief />
       </div>
       {layers.focused && focus && <LayerCard row={layers.focused} layer={focus} />}

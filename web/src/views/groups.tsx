@@ -147,6 +147,9 @@ export function GroupsView({ plan, call: { explanation, work }, layer }: CallVie
       "No group has times of cuDNN. It competes for single convolutions, with tune --cudnn.",
     coverage && describeCoverage(coverage),
     coverage &&
+      plan.summary.ragged &&
+      "A call is the neighbouring rows with one value in a column named call, or else as many as the plan allows.",
+    coverage &&
       Object.keys(beside).length > 0 &&
       `It lacks a column, so all count as this call's ${assignments(beside)}.`,
     covered.fault && `The trace is not shown: ${describeFault(covered.fault)}`,

@@ -2,6 +2,7 @@
 import type { Precision, Range } from "anyshape";
 import { Card } from "../parts/card.js";
 import { type OpenPlan, replanModel } from "../state/files.js";
+import { ITEM_COUNT, isItemAxis, TOTAL_SIZE } from "../state/items.js";
 import { changeView, choices } from "../state/view.js";
 
 const PRECISIONS: Precision[] = ["f32", "tf32", "f16", "bf16"];
@@ -22,8 +23,30 @@ function RangeEnd({ axis, end, range }: { axis: string; end: keyof Range; range:
   );
 }
 
+/** Of a ragged batch. It may be empty. */
+function Limit({ axis, label, hint, text }: Record<"axis" | "label" | "hint" | "text", string>) {
+  return (
+    <div>
+      <span>{label.toLowerCase()}</span>
+      <input
+        type="number"
+        class="limit"
+        min={1}
+        aria-label={label}
+        placeholder={hint}
+        value={text}
+        onInput={({ currentTarget }) => edit(`most.${axis}`, currentTarget.value)}
+      />
+    </div>
+  );
+}
+
 export function ModelForm({ plan, modelId }: { plan: OpenPlan; modelId: number }) {
-  const axes = Object.entries(plan.summary.ranges);
+  const { summary } = plan;
+  const axes = Object.entries(summary.ranges).filter(([axis]) => isItemAxis(summary, axis));
+  const limitOf = (axis: string) =>
+    textOf(`most.${axis}`, summary.ragged ? (plan.options?.ranges[axis]?.max ?? "") : "");
+  const limits = limitOf(ITEM_COUNT) ? [ITEM_COUNT, TOTAL_SIZE].filter(limitOf) : [];
   const precision = textOf("precision", plan.summary.precision) as Precision;
   const apply = (event: SubmitEvent) => {
     event.preventDefault();
@@ -31,7 +54,8 @@ export function ModelForm({ plan, modelId }: { plan: OpenPlan; modelId: number }
       axis,
       { min: Number(textOf(`min.${axis}`, min)), max: Number(textOf(`max.${axis}`, max)) },
     ]);
-    void replanModel(plan, modelId, { ranges: Object.fromEntries(ranges), precision });
+    const batches = limits.map((axis) => [axis, { min: 1, max: Number(limitOf(axis)) }]);
+    void replanModel(plan, modelId, { ranges: Object.fromEntries([...ranges, ...batches]), precision });
   };
   const isEdited = Object.keys(choices.form.value).length > 0;
   return (
@@ -44,6 +68,10 @@ export function ModelForm({ plan, modelId }: { plan: OpenPlan; modelId: number }
             <RangeEnd axis={axis} end="max" range={range} />
           </div>
         ))}
+        <Limit axis={ITEM_COUNT} label="Items a batch" hint="no batches" text={limitOf(ITEM_COUNT)} />
+        {limits.length > 0 && (
+          <Limit axis={TOTAL_SIZE} label="Batch total" hint="any" text={limitOf(TOTAL_SIZE)} />
+        )}
         <div>
           <span>precision</span>
           <select

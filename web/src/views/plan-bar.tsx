@@ -1,6 +1,7 @@
 /** What is open, and the hardware that it was timed on. */
+import { batch } from "@preact/signals";
 import type { Device } from "anyshape";
-import type { PlanFile } from "../core/service.js";
+import type { NodesFile, PlanFile } from "../core/service.js";
 import { counted } from "../format.js";
 import { Choice } from "../parts/controls.js";
 import { changeFiles, type Files, type OpenPlan } from "../state/files.js";
@@ -16,13 +17,14 @@ function describeSoftware({ driver, compiler, cudnn }: Device): string {
 }
 
 function PlanFacts({ plan }: { plan: OpenPlan }) {
-  const { devices, layers, group_count, precision } = plan.summary;
+  const { devices, layers, group_count, precision, ragged } = plan.summary;
   const device = devices[deviceIndex(plan)];
   const facts = [precision, counted(layers.length, "layer"), counted(group_count, "group")];
   return (
     <>
       <h1>{plan.name}</h1>
       {plan.origin === "example" && <span class="chip">example</span>}
+      {ragged && <span class="chip">ragged batches</span>}
       {devices.length > 1 ? (
         <Choice
           label="Tuned on"
@@ -46,7 +48,7 @@ export function PlanBar({ plan, trace }: Pick<Files, "plan" | "trace">) {
       {plan ? <PlanFacts plan={plan} /> : trace && <h1>{trace.name}</h1>}
       {trace && (
         <span class="chip last">
-          {trace.name} · {counted(trace.summary.calls, "call")}
+          {trace.name} · {counted(trace.summary.calls, plan?.summary.ragged ? "item" : "call")}
           <button
             type="button"
             class="quiet"
@@ -57,6 +59,24 @@ export function PlanBar({ plan, trace }: Pick<Files, "plan" | "trace">) {
           </button>
         </span>
       )}
+    </div>
+  );
+}
+
+export function NodesBar({ file }: { file: NodesFile }) {
+  const close = () =>
+    batch(() => {
+      changeFiles({ nodes: null });
+      changeView({ layer: null, filter: "", camera: "" });
+    });
+  return (
+    <div class="plan-bar">
+      <h1>{file.name}</h1>
+      <span class="chip warm">anyshape cannot run this model</span>
+      <span class="note">{counted(file.model.nodes.length, "node")}</span>
+      <button type="button" onClick={close}>
+        Close
+      </button>
     </div>
   );
 }

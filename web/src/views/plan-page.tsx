@@ -5,6 +5,7 @@ import { useAnswer } from "../core/use-answer.js";
 import { Card, describeFault } from "../parts/card.js";
 import { callSizes, sizesBefore, sizesBesideTrace } from "../state/call.js";
 import { files, type OpenPlan } from "../state/files.js";
+import { listedAxes, parseItems } from "../state/items.js";
 import { choices } from "../state/view.js";
 import { CallCard } from "./call.js";
 import { GraphView } from "./graph.js";
@@ -44,15 +45,19 @@ export function PlanPage({ plan }: { plan: OpenPlan }) {
   const mostLayers = Math.max(...plan.variants.map(({ layers }) => layers.length));
   const layer = below(choices.layer.value, mostLayers) ?? (isMap ? undefined : start.layer);
   const group = isMap ? below(choices.group.value, summary.group_count) : undefined;
+  const list =
+    summary.ragged && choices.listed.value ? parseItems(choices.items.value, listedAxes(summary)) : undefined;
   const question = {
     device: deviceIndex(plan),
     sizes,
     from,
+    items: list && (list.items ?? []),
     layer,
     group,
     needsShapes: isGraph,
   };
-  const call = useAnswer("call", [plan.id, question]);
+  const answer = useAnswer("call", [plan.id, question]);
+  const call = list?.fault ? { ...answer, fault: { message: list.fault } } : answer;
   const explanation = call.value?.explanation;
   const shown = useMemo(() => variantsOf(plan), [plan])[explanation?.variant ?? 0] ?? plan;
   const shownLayer = below(layer ?? null, shown.summary.layers.length);
@@ -66,7 +71,7 @@ export function PlanPage({ plan }: { plan: OpenPlan }) {
         {call.value && <View key={shown.variant} plan={shown} call={call.value} layer={shownLayer} />}
       </div>
       <div class="stack rest">
-        {explanation && <TransitionCard plan={shown} explanation={explanation} />}
+        {explanation && !list && <TransitionCard plan={shown} explanation={explanation} />}
         {plan.modelId !== undefined && <ModelForm plan={plan} modelId={plan.modelId} />}
         {/* After the first call, which checking a large plan would hold up. */}
         {plan.modelId === undefined && explanation && <Warnings plan={plan} />}

@@ -6,6 +6,7 @@ import { assignments, counted, whole } from "../format.js";
 import { Card, Facts } from "../parts/card.js";
 import { SizeInput } from "../parts/fields.js";
 import { sizesBefore } from "../state/call.js";
+import { isChosenAxis } from "../state/items.js";
 import { changeView, choices } from "../state/view.js";
 
 const MAX_SHOWN_PATCHES = 8;
@@ -95,16 +96,18 @@ export function TransitionCard({ plan, explanation }: { plan: PlanFile; explanat
   return (
     <Card title="From the size before" tools={pin}>
       <div class="sizes-before">
-        {Object.entries(from).map(([axis, size]) => (
-          <div key={axis}>
-            <span class="note">{axis}</span>
-            <SizeInput
-              label={`${axis} before`}
-              size={size}
-              onInput={(typed) => changeView({ from: { ...from, [axis]: typed }, pinned: true })}
-            />
-          </div>
-        ))}
+        {Object.entries(from)
+          .filter(([axis]) => isChosenAxis(plan.summary, axis))
+          .map(([axis, size]) => (
+            <div key={axis}>
+              <span class="note">{axis}</span>
+              <SizeInput
+                label={`${axis} before`}
+                size={size}
+                onInput={(typed) => changeView({ from: { ...from, [axis]: typed }, pinned: true })}
+              />
+            </div>
+          ))}
       </div>
       {explanation.from && (
         <Facts
