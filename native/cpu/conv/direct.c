@@ -184,7 +184,11 @@ static void start_prefetches(worker *self, const tile *at, int64_t input, const 
      */
     owner = is_mostly_copies(t) ? next : at;
     if (is_last && owner) {
-        as_prefetch_output(&self->prefetcher[1], t, &self->results.output, &owner->region,
+        const as_geometry *g = &t->geometry;
+        as_image_view output =
+            as_operand_image(self->results.call, AS_OPERAND_OUT, g->layout,
+                             g->pass == AS_FORWARD ? g->k : g->c, t->y.output, t->x.output);
+        as_prefetch_output(&self->prefetcher[1], t, &output, &owner->region,
                            owner->group * t->outputs + owner->output, owner->groups * owner->outputs,
                            vectors);
     }

@@ -32,15 +32,21 @@ as_inside as_clip(int64_t start, int64_t step, int64_t count, int64_t length) {
     return (as_inside){skip, end - skip, start + skip * step};
 }
 
+as_image_view as_operand_image(const as_cpu_call *call, as_operand operand, as_layout layout,
+                               int64_t channels, int64_t rows, int64_t columns) {
+    as_slice slice = call->layer->slices[operand];
+    as_dtype dtype = call->layer->dtypes[operand];
+    const void *data =
+        slice.start ? as_cpu_element(call->operands[operand], dtype, slice.start) : call->operands[operand];
+    return as_image_view_of(data, dtype, layout, as_slice_pitch(slice, channels), rows, columns);
+}
+
 as_input_tile as_input_tile_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats,
                                 as_prefetcher *prefetcher) {
     const as_geometry *g = &tiling->geometry;
-    as_slice slice = call->layer->slices[AS_OPERAND_A];
-    as_dtype dtype = call->layer->dtypes[AS_OPERAND_A];
-    const void *data = call->operands[AS_OPERAND_A];
-    as_image_view input = as_image_view_of(
-        slice.start ? as_cpu_element(data, dtype, slice.start) : data, dtype, g->layout,
-        as_slice_pitch(slice, g->pass == AS_BACKWARD_DATA ? g->k : g->c), tiling->y.input, tiling->x.input);
+    as_image_view input =
+        as_operand_image(call, AS_OPERAND_A, g->layout, g->pass == AS_BACKWARD_DATA ? g->k : g->c,
+                         tiling->y.input, tiling->x.input);
     return (as_input_tile){tiling, as_simd_best(), input, floats, prefetcher, {-1}};
 }
 

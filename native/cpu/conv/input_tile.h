@@ -19,6 +19,9 @@ typedef struct as_image_view {
 
 as_image_view as_image_view_of(const void *data, as_dtype dtype, as_layout layout, int64_t channels,
                                int64_t rows, int64_t columns);
+/* Where an operand really lies, also if it is a slice. */
+as_image_view as_operand_image(const as_cpu_call *call, as_operand operand, as_layout layout,
+                               int64_t channels, int64_t rows, int64_t columns);
 
 /* The positions of the grid from (y, x) on. */
 typedef struct as_region {

@@ -46,12 +46,13 @@ static void finish_tile(const as_cpu_call *call, int64_t outer, int64_t channel,
     for (int64_t first = 0; first < channels; first += group) {
         double distance = 0;
         double square = 0;
-        for (int64_t i = first; i < first + group; i++) {
+        int64_t end = as_min(first + group, channels);
+        for (int64_t i = first; i < end; i++) {
             distance += own->distances[i] / count;
             square += own->squares[i] / count;
         }
         double variance = square - distance * distance;
-        for (int64_t i = first; i < first + group; i++) {
+        for (int64_t i = first; i < end; i++) {
             means[i] = (float)(isnan(variance) ? variance : own->origins[i] + distance);
             variances[i] = (float)(variance < 0 ? 0 : variance);
         }

@@ -1,28 +1,12 @@
 // Batched products of two strided matrices of one 16-bit type, on tensor cores. A warp makes 16 by 32 of the
-// tile. A slab lies in shared memory as it does in global memory, and ldmatrix transposes it where needed.
+// tile.
 #include "matmul.cuh"
-#include "ptx_mma.cuh"
-
-template <typename Factor>
-struct alignas(16) Slab {
-    static constexpr bool PACKED_ALONG = Factor::PACKED_ALONG;
-    TypeA values[PACKED_ALONG ? TILE : DEPTH][(PACKED_ALONG ? DEPTH : TILE) + 8];
-
-    // Four 8 by 8 matrices. The lane gives the corner of matrix lane / 8.
-    DEVICE void load(u32 (&to)[4], int across, int along) const {
-        const int line = threadIdx.x % 8;
-        if constexpr (PACKED_ALONG) {
-            load_matrices(to, &values[across + line][along]);
-        } else {
-            load_matrices<true>(to, &values[along + line][across]);
-        }
-    }
-};
+#include "matmul_slab.cuh"
 
 struct Sums {
     struct Shared {
-        Slab<FactorA> a;
-        Slab<FactorB> b;
+        Slab<FactorA, TILE> a;
+        Slab<FactorB, TILE> b;
     };
     float values[4][4];
 
@@ -35,7 +19,7 @@ struct Sums {
     }
 
     template <typename Factor>
-    DEVICE static void put(Slab<Factor> &slab, const Factor &factor) {
+    DEVICE static void put(Slab<Factor, TILE> &slab, const Factor &factor) {
 #pragma unroll
         for (int item = 0; item < ITEMS; item++) {
             const int across = Factor::index_across(item);

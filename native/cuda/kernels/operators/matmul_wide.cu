@@ -5,8 +5,7 @@
 // NUM_STAGES, 16 bytes at a time by cp.async, and lie in shared memory as they do in global memory. The
 // results pass through shared memory too, so that a warp stores whole lines of the cache. Strides are known
 // only at run time, so that is when each operand's alignment decides how wide its accesses are.
-#include "matmul_tiles.cuh"
-#include "ptx_mma.cuh"
+#include "matmul_slab.cuh"
 
 constexpr int THREADS = 256;
 constexpr int TILE = 128;
@@ -14,11 +13,9 @@ constexpr int VECTOR = 8;
 static_assert(THREADS == 32 * NUM_WARPS);
 
 template <typename Lines>
-struct alignas(16) Slab {
-    static constexpr bool PACKED_ALONG = Lines::PACKED_ALONG;
-    static constexpr int ROWS = PACKED_ALONG ? TILE : DEPTH;
-    static constexpr int COLUMNS = PACKED_ALONG ? DEPTH : TILE;
-    TypeA values[ROWS][COLUMNS + VECTOR];
+struct WideSlab : Slab<Lines, TILE> {
+    using Base = Slab<Lines, TILE>;
+    using Base::COLUMNS, Base::PACKED_ALONG, Base::ROWS, Base::values;
 
     // The terms from `first` on, with zeros past the factor's ends.
     DEVICE void fetch(const Lines &lines, i64 first, i64 k) {
@@ -45,21 +42,11 @@ struct alignas(16) Slab {
             }
         }
     }
-
-    // Four 8 by 8 matrices. The lane gives the corner of matrix lane / 8.
-    DEVICE void load(u32 (&to)[4], int across, int along) const {
-        const int line = threadIdx.x % 8;
-        if constexpr (PACKED_ALONG) {
-            load_matrices(to, &values[across + line][along]);
-        } else {
-            load_matrices<true>(to, &values[along + line][across]);
-        }
-    }
 };
 
 struct Stage {
-    Slab<LinesOfA> a;
-    Slab<LinesOfB> b;
+    WideSlab<LinesOfA> a;
+    WideSlab<LinesOfB> b;
 };
 
 union Shared {
