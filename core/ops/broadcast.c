@@ -133,8 +133,8 @@ static void meet(as_ir *ir, as_size a, as_size b, attributes *to_a, int32_t d_a,
                        : a_stretched              ? b
                                                   : a;
         to_a->dims[d_a] = to_b->dims[d_b] = both;
-        to_a->stretched |= (as_size)a_stretched << d_a;
-        to_b->stretched |= (as_size)b_stretched << d_b;
+        to_a->stretched |= a_stretched ? 1 << d_a : 0;
+        to_b->stretched |= b_stretched ? 1 << d_b : 0;
     }
 }
 
