@@ -177,7 +177,7 @@ as_view as_host_settled(as_ir *ir, as_view view) {
     }
     as_dtype dtype = buffer->literal.dtype == AS_F64 ? AS_F64 : buffer->dtype;
     as_view constant = as_new_host_buffer(ir, AS_STORAGE_CONSTANT, dtype, &view.shape, as_plain_order());
-    for (int64_t i = 0; i < walk.count && !as_failed(ir); i++) {
+    for (int64_t i = 0; i < walk.count && constant.buffer->literal.data; i++) {
         if (as_dtype_is_float(dtype)) {
             as_host_set_real(constant.buffer, i, as_real_decode(values[i]));
         } else {
