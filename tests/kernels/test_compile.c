@@ -134,9 +134,29 @@ static as_network *other_operators(void) {
     return network;
 }
 
-static bool add_family(const as_family *family, const as_network *operators, int arch) {
+/* A pool that streams, and so keeps columns. */
+static as_network *streamed_pool(void) {
+    const as_attribute window = {"kernel_shape", (const int64_t[]){3}, NULL, 1, NULL};
+    const as_node node = {"MaxPool", NULL, (const char *[]){"x"}, 1, (const char *[]){"y"}, 1, &window, 1};
+    as_model_options options = AS_MODEL_OPTIONS_INIT;
+    options.stream_axis = "w";
+    as_builder *builder;
+    as_network *network;
+    CHECK_OK(as_builder_create("stream", &builder, &test_error));
+    CHECK_OK(
+        as_builder_add_input(builder, "x", (as_dimension[]){{NULL, 1}, {NULL, 8}, {"w", 0}}, 3, &test_error));
+    CHECK_OK(as_builder_add_node(builder, &node, &test_error));
+    CHECK_OK(as_builder_add_output(builder, "y", &test_error));
+    CHECK_OK(as_network_from_builder(builder, &options, &network, &test_error));
+    as_builder_destroy(builder);
+    return network;
+}
+
+static bool add_family(const as_family *family, const as_network *operators, const as_network *streamed,
+                       int arch) {
     as_target target = test_cuda_target(arch);
     bool found = false;
+    add_job(family, streamed, &target, &found);
     add_job(family, operators, &target, &found);
     for (size_t i = 0; i < AS_COUNT(shapes) * 3 * 4 * 2 && !found; i++) {
         as_conv conv;
@@ -184,15 +204,17 @@ static void compile_jobs(void) {
 TEST(every_family_compiles) {
     skip_without_nvrtc();
     as_network *operators = other_operators();
+    as_network *streamed = streamed_pool();
     for (int32_t i = 0; i < as_family_count(); i++) {
         const as_family *family = as_family_at(i);
         if (family->device == AS_DEVICE_CUDA && family != &as_family_cudnn) {
             check_context("%s", family->name);
-            CHECK(add_family(family, operators, 90));
-            add_family(family, operators, 80);
+            CHECK(add_family(family, operators, streamed, 90));
+            add_family(family, operators, streamed, 80);
         }
     }
     as_network_destroy(operators);
+    as_network_destroy(streamed);
     compile_jobs();
 }
 
