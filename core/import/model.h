@@ -10,6 +10,7 @@ enum {
     AS_MAX_NODE_PARTS = 1 << 20, /* the inputs, outputs and attributes of all nodes together */
     AS_MAX_NAME_BYTES = 1 << 14,
     AS_MAX_AXIS_NAME_BYTES = 48,
+    AS_MAX_GRAPH_DEPTH = 8,
     AS_FIRST_OPSET = 7,
     AS_LAST_OPSET = 27
 };
@@ -70,6 +71,11 @@ typedef struct as_model_function {
     as_model_node defaults; /* holds the attributes that a caller may leave out */
 } as_model_function;
 
+typedef struct as_model_totals {
+    int32_t inputs, constants, nodes, outputs, parts;
+    int64_t elements; /* of constants and attributes */
+} as_model_totals;
+
 /* Zeroed, it is empty. Release its arena. */
 typedef struct as_model {
     as_arena arena;
@@ -78,10 +84,7 @@ typedef struct as_model {
     as_model_graph graph;
     as_model_function *functions;
     int32_t function_count;
-    struct {
-        int32_t inputs, constants, nodes, outputs, parts;
-        int64_t elements; /* of constants and attributes */
-    } totals;
+    as_model_totals totals;
 } as_model;
 
 /* A terminated copy, in which bytes that are not printable UTF-8 are written as \xNN. */

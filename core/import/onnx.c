@@ -8,7 +8,6 @@
 #include "core/import/tensor.h"
 
 enum {
-    MAX_GRAPH_DEPTH = 8,
     /* Sparse tensors may be spread over so many elements for each byte of the file, and so many more. */
     SPARSE_FACTOR = 16,
     SPARSE_BASE = 1 << 24
@@ -131,9 +130,9 @@ static void read_texts(as_reader *reader, as_bytes message, as_model_attribute *
 }
 
 static const as_model_graph *read_subgraph(as_reader *reader, as_bytes message, int depth) {
-    if (depth == MAX_GRAPH_DEPTH) {
+    if (depth == AS_MAX_GRAPH_DEPTH) {
         as_reader_fail(reader, AS_LIMIT_EXCEEDED, message.at,
-                       "subgraphs, such as those of If, may be nested at most %d deep", MAX_GRAPH_DEPTH);
+                       "subgraphs, such as those of If, may be nested at most %d deep", AS_MAX_GRAPH_DEPTH);
     }
     as_model_graph *graph = as_reader_allocate(reader, 1, sizeof *graph);
     if (graph) {

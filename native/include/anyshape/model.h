@@ -104,7 +104,7 @@ AS_API void as_check_destroy(as_check *check); /* accepts NULL */
 AS_API const char *as_agreement_name(as_agreement verdict);
 
 /*
- * The builder takes ONNX's operators, as of opset 25, and makes the network that the same ONNX file would.
+ * The builder takes ONNX's operators, and makes the network that the same ONNX file would.
  * Values go by name, and a node follows those that it reads. Every call copies what it is given, and a call
  * that is refused adds nothing.
  */
@@ -125,8 +125,8 @@ typedef struct as_attribute {
 } as_attribute;
 
 typedef struct as_node {
-    const char *op;            /* such as "Conv" */
-    const char *name;          /* for messages and plans. NULL: that of the first output. */
+    const char *op;   /* such as "Conv", or with another domain before it, "com.microsoft.FusedConv" */
+    const char *name; /* for messages and plans. NULL: that of the first output. */
     const char *const *inputs; /* "" leaves out an optional one */
     int32_t input_count;
     const char *const *outputs;
@@ -137,6 +137,8 @@ typedef struct as_node {
 
 AS_API as_status as_builder_create(const char *name, as_builder **out, as_error *error);
 AS_API void as_builder_destroy(as_builder *builder);
+/* The version of ONNX's operators, from 7 to 27, for all nodes and subgraphs. It is 25 at first. */
+AS_API as_status as_builder_set_opset(as_builder *builder, int32_t opset, as_error *error);
 /* An input of floats. */
 AS_API as_status as_builder_add_input(as_builder *builder, const char *name, const as_dimension *dims,
                                       int32_t rank, as_error *error);
@@ -148,6 +150,16 @@ AS_API as_status as_builder_add_constant(as_builder *builder, const char *name, 
                                          const int64_t *dims, int32_t rank, const void *data,
                                          as_error *error);
 AS_API as_status as_builder_add_node(as_builder *builder, const as_node *node, as_error *error);
+/* These three give the node that was added last one more attribute, of a kind that as_attribute cannot hold.
+ */
+AS_API as_status as_builder_add_tensor_attribute(as_builder *builder, const char *name, as_dtype dtype,
+                                                 const int64_t *dims, int32_t rank, const void *data,
+                                                 as_error *error);
+AS_API as_status as_builder_add_texts_attribute(as_builder *builder, const char *name,
+                                                const char *const *texts, int32_t count, as_error *error);
+/* A subgraph, such as a branch of If. Its nodes and outputs may read the names of the graphs around it. */
+AS_API as_status as_builder_add_graph_attribute(as_builder *builder, const char *name,
+                                                const as_builder *graph, as_error *error);
 AS_API as_status as_builder_add_output(as_builder *builder, const char *name, as_error *error);
 /* Checks the nodes and makes the network, which does not need the builder. It may be called again. */
 AS_API as_status as_network_from_builder(const as_builder *builder, const as_model_options *options,
