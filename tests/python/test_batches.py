@@ -149,5 +149,5 @@ def test_a_compiled_modules_conditions_hold_for_each_item(tmp_path):
     example, short = signals("cpu", 12, 5)
     session = anyshape.compile(Branching().eval(), example, {2: (9, 16)}, cache=tmp_path, progress=False)
     torch.testing.assert_close(session.run_many([example]), [example.relu()])
-    error = refusal(session, [example, short])
+    error = refusal(anyshape.Session(session.network), [example, short])
     assert (error.code, error.item) == ("invalid_size", 1)

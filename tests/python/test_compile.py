@@ -1,8 +1,13 @@
+import copy
+import os
 import stat
+import subprocess
+import sys
 
 import pytest
 import torch
 from torch import nn
+from torch.utils._pytree import tree_leaves, tree_structure
 
 import anyshape
 
@@ -91,15 +96,120 @@ def test_inputs_share_an_axis(tmp_path):
 
 
 def test_an_unsupported_operator_is_named(tmp_path):
-    with pytest.raises(anyshape.Error, match="Det") as caught:
+    with pytest.raises(anyshape.Error, match="det") as caught:
         compile_quietly(Function(torch.linalg.det), torch.randn(2, 5, 5), None, tmp_path)
     assert caught.value.code == "unsupported"
 
 
-def test_a_branch_on_a_size_is_caught(tmp_path):
-    module = Function(lambda x: x.relu() if x.shape[1] < 20 else x.tanh())
-    with pytest.raises(anyshape.Error, match="branch"):
-        compile_quietly(module, torch.randn(2, 5), {1: (4, 30)}, tmp_path)
+def test_a_dimension_may_be_one_in_the_example(tmp_path):
+    session = compile_quietly(nn.ReLU(), torch.randn(1, 3), {0: (1, 8)}, tmp_path)
+    x = torch.randn(5, 3)
+    assert torch.equal(session(x), x.relu())
+
+
+def test_timings_are_reused_from_another_plan(tmp_path):
+    x, events = torch.randn(1, 3, 9, 9), []
+    plan = compile_quietly(small_model(), x, None, tmp_path / "first").plan
+    compile_quietly(small_model(), x, None, tmp_path / "second", reuse=plan, progress=events.append)
+    assert sum(event.timed for event in events) == 0
+
+
+@pytest.mark.long
+def test_onnx_is_not_needed(tmp_path):
+    program = f"""
+import sys
+sys.modules["onnx"] = sys.modules["onnxscript"] = None
+import anyshape, torch
+anyshape.compile(torch.nn.ReLU().eval(), torch.ones(3), {{0: (2, 4)}}, cache={str(tmp_path)!r})
+"""
+    subprocess.run(
+        [sys.executable, "-c", program], check=True, env={**os.environ, "PYTHONPATH": ":".join(sys.path)}
+    )
+
+
+class Lookup(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table = nn.Embedding(10, 4)
+
+    def forward(self, tokens, mask=None, scale=1.0, keep=None):
+        y = self.table(tokens) * scale
+        return (y if mask is None else y * mask[..., None])[:, :keep]
+
+
+def test_integer_and_keyword_inputs(tmp_path):
+    module, length = Lookup(), {1: ("length", 2, 20)}
+    example = torch.randint(10, (2, 6)), torch.ones(2, 6, dtype=torch.bool)
+    keywords = {"mask": example[1], "scale": 2.0, "keep": 3}
+    dynamic = {"tokens": length, "mask": length, "keep": (1, 9)}
+    session = compile_quietly(module, example[0], dynamic, tmp_path, kwargs=keywords)
+    assert [(port.name, port.dtype) for port in session.network.inputs] == [
+        ("x", "i64"),
+        ("mask", "bool"),
+        ("keep", "i64"),
+    ]
+    tokens, mask = torch.randint(10, (2, 13)), torch.rand(2, 13) > 0.5
+    want = module(tokens, mask, 2.0, 7)
+    torch.testing.assert_close(session(tokens, mask, 2.0, 7), want)
+    torch.testing.assert_close(session(keep=7, scale=2.0, mask=mask, tokens=tokens), want)
+    torch.testing.assert_close(session(x=tokens, mask=mask, keep=7), want)
+    for options, words in [
+        ({"scale": 3.0}, "scale holds 3.0, but was compiled with 2.0"),
+        ({}, "scale holds 1.0"),
+        ({"scale": 2.0, "other": 1}, "no argument other"),
+    ]:
+        with pytest.raises(anyshape.Error, match=words):
+            session(tokens, mask, keep=7, **options)
+
+
+def test_an_argument_that_the_example_lacks_must_have_its_default(tmp_path):
+    module, tokens = Lookup(), torch.randint(10, (2, 6))
+    session = compile_quietly(module, {"tokens": tokens}, None, tmp_path)
+    torch.testing.assert_close(session(tokens, mask=None), module(tokens))
+    with pytest.raises(anyshape.Error, match="no argument mask"):
+        session(tokens, mask=tokens > 3)
+
+
+class Parent(nn.Module):
+    def __init__(self, child):
+        super().__init__()
+        self.child = child
+
+    def forward(self, x):
+        return self.child(x)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [torch.relu, lambda x: (-x,), lambda x: {"a": -x, "b": [x * 2, None, (x * 3,)]}],
+    ids=["tensor", "one", "nested"],
+)
+def test_a_session_stands_in_for_a_submodule(function, tmp_path):
+    parent, x = Parent(Function(function)).eval(), torch.randn(2, 3)
+    want, seen = parent(x), []
+    parent.child = session = compile_quietly(parent.child, x, None, tmp_path)
+    parent.child.register_forward_hook(lambda *_: seen.append(1))
+    for same in parent.eval().to("cpu"), copy.deepcopy(parent):
+        got = same(x)
+        assert tree_structure(got) == tree_structure(want)
+        torch.testing.assert_close(got, want)
+    assert len(seen) == 2 and parent.state_dict() == {}
+    flat = [y for y in tree_leaves(want) if y is not None]
+    torch.testing.assert_close(session(x), flat[0] if len(flat) == 1 else tuple(flat))
+
+
+def test_nested_inputs(tmp_path):
+    module, x, state = nn.LSTM(3, 4).eval(), torch.randn(5, 2, 3), tuple(torch.randn(2, 1, 2, 4))
+    session = compile_quietly(module, (x, state), [{0: (2, 9)}, None], tmp_path)
+    torch.testing.assert_close(session.as_module()(x[:3], state), module(x[:3], state))
+
+
+def test_an_input_is_never_written(tmp_path):
+    x = torch.randn(2, 3)
+    before = x.clone()
+    session = compile_quietly(nn.Sequential(nn.ReLU(inplace=True), nn.Tanh()), x, None, tmp_path)
+    torch.testing.assert_close(session(x), before.relu().tanh())
+    assert torch.equal(x, before)
 
 
 def test_a_module_with_state_is_refused(tmp_path):
@@ -119,8 +229,9 @@ def test_a_module_with_state_is_refused(tmp_path):
     ("module", "example", "dynamic", "words"),
     [
         (nn.ReLU(), torch.ones(2), None, r"eval\(\)"),
-        (nn.ReLU().eval(), torch.ones(2).long(), None, "float32"),
-        (nn.ReLU().eval(), torch.ones(1, 2), {0: (1, 8)}, "at least 2"),
+        (nn.ReLU().eval(), torch.ones(2).double(), None, "float32"),
+        (nn.ReLU().eval(), torch.ones(2), {0: (8, 1)}, "low, high"),
+        (nn.ReLU().eval(), torch.ones(2), {"y": {0: (1, 8)}}, "which the example lacks"),
         (nn.ReLU().eval(), torch.ones(2), {1: (1, 8)}, "must have it"),
         (nn.ReLU().eval(), [torch.ones(2)] * 2, {0: (1, 8)}, "a dict for each"),
         (nn.ReLU().eval(), torch.ones(2, 2), {0: ("n", 1, 8), 1: ("n", 1, 9)}, "one range"),

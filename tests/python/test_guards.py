@@ -1,10 +1,9 @@
-"""A compiled module's call is right or refused, at every size, and is refused only for a reason."""
+"""A compiled module's call is right at every size, whichever way the module branches."""
 
 import copy
 import itertools
-import math
+from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -35,19 +34,20 @@ def compiled(function, cache, example=None, ranges=RANGES, check=False):
     return anyshape.compile(module.eval(), example, ranges, **options)
 
 
-def served_sizes(function, session):
-    """Each answer is compared with the function's."""
-    served = set()
+def assert_right_wherever_the_function_is(function, session):
+    refusals = 0
     for n, height, width in SIZES:
         x = torch.randn(n, 2, height, width)
         try:
-            y = session(x)
-        except anyshape.Error as error:
-            assert error.code == "invalid_size"
+            want = function(x)
+        except RuntimeError:
+            if (refusals := refusals + 1) > 5:  # each costs a trace
+                continue
+            with pytest.raises(anyshape.Error) as caught:
+                session(x)
+            assert caught.value.code == "invalid_size"
             continue
-        torch.testing.assert_close(y, function(x), rtol=1e-4, atol=1e-4, msg=f"wrong at {x.shape}")
-        served.add((n, height, width))
-    return served
+        torch.testing.assert_close(session(x), want, rtol=1e-4, atol=1e-4, msg=f"wrong at {x.shape}")
 
 
 def pad_if_odd(x):
@@ -63,74 +63,85 @@ def asserting(x):
     return x * (2 if x.shape[3] % 3 else 3)
 
 
-# A function, and exactly the sizes (n, h, w) that must be served.
 CASES = {
-    "pad_if_odd": (pad_if_odd, lambda n, h, w: w % 2 == 0),
-    "branch_after_a_pool": (branch_after_a_pool, lambda n, h, w: w % 2 == 0),
-    "assertion": (asserting, lambda n, h, w: w % 3 == 0),
-    "bound": (lambda x: x[..., :35] if x.shape[3] > 35 else x * 2, lambda n, h, w: w <= 35),
-    "equality": (lambda x: x * (2 if x.shape[2] == x.shape[3] else 3), lambda n, h, w: h == w),
-    "batch_of_one": (lambda x: x * (2 if x.shape[0] == 1 else 3), lambda n, h, w: n != 1),
-    "squeeze": (lambda x: x.mean((2, 3), True).squeeze(), lambda n, h, w: n != 1),
-    "int_of_a_size": (lambda x: x * int(x.shape[3] // 8), lambda n, h, w: w // 8 == 3),
-    "area": (
-        lambda x: fn.interpolate(x, scale_factor=0.5, mode="area"),
-        lambda n, h, w: h % 2 == 0 and w % 2 == 0,
-    ),
-    "adaptive_pool": (lambda x: fn.adaptive_avg_pool2d(x, 4), lambda n, h, w: h == w == 24),
-    "scale": (
-        lambda x: fn.interpolate(x, scale_factor=0.7, mode="bilinear").mean(3),
-        lambda n, h, w: w not in (1, 90, 170),
-    ),
-    "scale_near_one": (
-        lambda x: fn.interpolate(x, scale_factor=(1, 1.1), mode="bilinear"),
-        lambda n, h, w: w >= 10,
-    ),
-    "rounded_size": (
-        lambda x: x[..., : math.floor(x.shape[3] * 0.7)].sum(3),
-        lambda n, h, w: w not in (90, 170),
-    ),
-    "size_rounded_up": (
-        lambda x: x[..., : math.ceil(x.shape[3] * 0.6)].sum(3),
-        lambda n, h, w: math.ceil(w * 0.6) == math.ceil(np.float32(w) * np.float32(0.6)),
-    ),
-    "size_in_steps": (
-        lambda x: x[..., : math.floor(x.shape[3] * 0.1 * 7)].sum(3),
-        lambda n, h, w: int(w * 0.1 * 7) == int(np.float32(w) * np.float32(0.1) * np.float32(7)),
-    ),
-    "resize_to_one": (lambda x: fn.interpolate(x, (1, 5), mode="bilinear"), lambda n, h, w: True),
-    "pools": (
-        lambda x: fn.adaptive_avg_pool2d(fn.avg_pool2d(fn.max_pool2d(x, 3, 2, 1), 2, 2, 1, True), 1),
-        lambda n, h, w: True,
-    ),
-    "slices": (
-        lambda x: fn.max_pool2d(x[..., 1:, :20], 1)[..., -18:, ::2] + 1,
-        lambda n, h, w: True,
-    ),
-    "broadcast": (lambda x: x + torch.ones(1, 2, 1, 40)[..., : x.shape[3]], lambda n, h, w: w <= 40),
+    "pad_if_odd": pad_if_odd,
+    "branch_after_a_pool": branch_after_a_pool,
+    "assertion": asserting,
+    "bound": lambda x: x[..., :35] if x.shape[3] > 35 else x * 2,
+    "equality": lambda x: x * (2 if x.shape[2] == x.shape[3] else 3),
+    "batch_of_one": lambda x: x * (2 if x.shape[0] == 1 else 3),
+    "squeeze": lambda x: x.mean((2, 3), True).squeeze(),
+    "squeeze_of_a_derived_length": lambda x: x[..., ::30].squeeze(3),
+    "int_of_a_size": lambda x: x * int(x.shape[3] // 20),
+    "float_condition": lambda x: x * (2 if x.shape[3] / x.shape[2] > 1.3 else 3),
+    "area": lambda x: fn.interpolate(x, scale_factor=0.5, mode="area") if x.shape[3] > 1 else x,
+    "scale": lambda x: fn.interpolate(x, scale_factor=0.7, mode="bilinear").mean(3),
+    "pools": lambda x: fn.adaptive_avg_pool2d(fn.avg_pool2d(fn.max_pool2d(x, 3, 2, 1), 2, 2, 1, True), 1),
+    "slices": lambda x: fn.max_pool2d(x[..., 1:, :20], 1)[..., -18:, ::2] + 1,
+    "broadcast": lambda x: x + torch.ones(1, 2, 1, 40)[..., : x.shape[3]],
+    "broadcast_of_a_free_length": lambda x: x[:, :, 0] + x[:, :, :, 0],
 }
-# Each export takes a second or two.
-QUICK = {"branch_after_a_pool", "area", "scale"}
+QUICK = {"branch_after_a_pool", "squeeze"}
 
 
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.long) for n in CASES]
 )
-def test_a_call_is_right_or_refused(name, tmp_path):
-    function, is_served = CASES[name]
-    served = served_sizes(function, compiled(function, tmp_path))
-    assert served == {size for size in SIZES if is_served(*size)}
+def test_a_call_is_right_at_every_size(name, tmp_path):
+    assert_right_wherever_the_function_is(CASES[name], compiled(CASES[name], tmp_path))
 
 
-def test_a_refusal_says_what_is_needed_and_where(tmp_path):
-    with pytest.warns(UserWarning, match="some sizes in the ranges will be refused"):
-        session = compiled(pad_if_odd, tmp_path, check=True)
-    words = r"x_3 = 21: it needs .*x_3 % 2.* test_guards.py:\d+"
-    for same in session, copy.deepcopy(session), anyshape.Session(session.network, session.plan):
-        with pytest.raises(anyshape.Error, match=words):
-            same(torch.randn(1, 2, 16, 21))
-    with pytest.raises(anyshape.Error, match=words):
-        session.output_shapes((1, 2, 16, 21))
+class Branching(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.factor = nn.utils.parametrizations.weight_norm(nn.Conv2d(2, 4, 3)), 2
+
+    def forward(self, x):
+        y = self.conv(x)
+        return y * self.factor if x.shape[3] > 35 else -y if x.shape[3] == 19 else y
+
+
+def test_the_network_itself_holds_the_variants_within_the_ranges(device, tmp_path):
+    module = Branching().to(device)
+    session = compiled(module, tmp_path, torch.randn(EXAMPLE, device=device))
+    plain = anyshape.Session(session.network, session.plan, device=device)
+    for width in 18, 19:
+        x = torch.randn(1, 2, 16, width, device=device)
+        torch.testing.assert_close(plain(x), module(x))
+    with pytest.raises(anyshape.Error, match=r"x_3=36.* x_3 <= 35, for a branch in test_guards.py:\d+"):
+        plain.output_shapes((1, 2, 16, 36))
+
+
+def test_a_later_variant_is_of_the_module_as_it_was(device, tmp_path):
+    module, x = Branching().to(device), torch.randn(1, 2, 16, 40, device=device)
+    session = compiled(module, tmp_path, torch.randn(EXAMPLE, device=device))
+    twin, want = copy.copy(session), module(x)
+    module.train().factor = 3
+    module.conv.bias.data += 1
+    with ThreadPoolExecutor(3) as pool:
+        torch.testing.assert_close([*pool.map(session, [x] * 3)], [want] * 3)
+    torch.testing.assert_close(twin.run_many([x[..., :20], x])[1], want)
+
+
+@pytest.mark.long
+def test_variants_are_bounded(tmp_path):
+    with pytest.warns(UserWarning, match="some sizes in the ranges will be refused.*more than 8 variants"):
+        session = compiled(lambda x: x * int(x.shape[0] % 10), tmp_path, torch.ones(20), {0: (10, 99)})
+    refused = []
+    for length in range(10, 20):
+        try:
+            assert session(torch.ones(length))[0] == length % 10
+        except anyshape.Error as error:
+            refused.append(str(error))
+    assert len(refused) == 2 and all("already has 8" in message for message in refused)
+
+
+def test_a_branch_that_cannot_be_compiled_is_refused(tmp_path):
+    with pytest.warns(UserWarning, match="will be refused.*bessel"):
+        session = compiled(lambda x: torch.special.bessel_j0(x) if x.shape[3] % 2 else -x, tmp_path)
+    with pytest.raises(anyshape.Error, match=r"no variant can be added.*bessel"):
+        session(torch.ones(1, 2, 16, 17))
+    assert session(torch.ones(1, 2, 16, 18)).max() == -1
 
 
 def test_a_branch_on_two_inputs(tmp_path):
@@ -140,13 +151,12 @@ def test_a_branch_on_two_inputs(tmp_path):
     session = compiled(function, tmp_path, (torch.randn(6, 3), torch.randn(3, 3)), [{0: (2, 8)}] * 2)
     a, b = torch.randn(10, 3), torch.randn(5, 3)
     torch.testing.assert_close(session(a, b), function(a, b))
-    with pytest.raises(anyshape.Error, match="does not hold"):
-        session(a, b[:4])
+    torch.testing.assert_close(session(a, b[:4]), function(a, b[:4]))
 
 
 def test_a_dimension_that_the_module_fixes_is_refused(tmp_path):
-    with pytest.raises(anyshape.Error, match="cannot export"):
-        compiled(lambda x: x * len(x), tmp_path)
+    with pytest.raises(anyshape.Error, match="fixes x_0"):
+        compiled(lambda x: x * len(x), tmp_path, torch.ones(5), {0: (2, 50)})
 
 
 def test_check_tries_sizes_that_are_odd_and_not_square(tmp_path):

@@ -31,6 +31,7 @@ class _Lane:
 
     def __init__(self, session: Session) -> None:
         self.session = session
+        self._lanes = session._lanes
         self._runner: Runner | None = None
         self._is_released = False
         self._lock = threading.Lock()
@@ -40,7 +41,7 @@ class _Lane:
             check_device(device, self._runner.device if self._runner else self.session.device)
             if self._is_released:
                 raise closed_error()
-            self._runner = self._runner or self.session._lanes.reserve(device)
+            self._runner = self._runner or self._lanes.reserve(device)
             self.session.device = device
             return self._runner
 
@@ -54,7 +55,7 @@ class _Lane:
         with self._lock:
             runner, self._runner, self._is_released = self._runner, None, True
         if runner:
-            self.session._lanes.release(runner)
+            self._lanes.release(runner)
 
 
 class _Calls:

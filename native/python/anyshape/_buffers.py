@@ -3,7 +3,7 @@
 import functools
 import struct
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from ctypes import addressof, byref, c_int64, c_void_p, sizeof
 from typing import Any
 
@@ -111,12 +111,6 @@ class BatchBuffers:
         ):
             raise exception(error)
         return read_shapes(self._output_ports[: items.count * self._output_count * _PORT_BYTES])
-
-    def sizes(self, output_shapes: list[Shape], count: int) -> Iterator[tuple[Shape, list[Shape]]]:
-        """The axes and the output shapes of each item."""
-        for item in range(count):
-            axes = self._axes[item * self._axis_count : (item + 1) * self._axis_count]
-            yield tuple(axes), output_shapes[item * self._output_count : (item + 1) * self._output_count]
 
     def take_outputs(self, pointers: Sequence[int]) -> None:
         struct.pack_into(f"{len(pointers)}Q", self._outputs, 0, *pointers)

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import warnings
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from ctypes import byref, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
@@ -230,8 +230,6 @@ class Network(Handle):
         chosen = model_options(precision, free_axes, pins)
         chosen.stream_axis = None if stream_axis is None else c_string(stream_axis)
         options = byref(chosen)
-        self.stream_axis = stream_axis
-        self._streaming_forms: dict[str, Network] = {}
         self._source: _Source | None = None
         if isinstance(path, bytes | bytearray | memoryview):
             contents = bytes(path)
@@ -241,14 +239,25 @@ class Network(Handle):
                 os.path.abspath(path), _file_version(path), *copy.deepcopy((free_axes, pins))
             )
             handle = create(c.as_network_from_onnx, c_string(path), options)
+        self._take(handle, precision, stream_axis)
+
+    @classmethod
+    def _adopt(cls, handle: c_void_p, precision: Precision) -> "Network":
+        """For a network that did not come from an ONNX file."""
+        network = object.__new__(cls)
+        network._source = None
+        network._take(handle, precision, None)
+        return network
+
+    def _take(self, handle: c_void_p, precision: Precision, stream_axis: str | None) -> None:
         self._handle = handle
+        self.stream_axis = stream_axis
+        self._streaming_forms: dict[str, Network] = {}
         own(self, handle, c.as_network_destroy)
         inputs = (as_port * c.as_network_input_count(handle))()
         outputs = (as_port * c.as_network_output_count(handle))()
         call(c.as_network_ports, handle, None, inputs, outputs)
         self.precision = precision
-        # A network that was exported from a module refuses, by this, the sizes at which the two differ.
-        self._check_sizes: Callable[[Shape, list[Shape]], None] | None = None
         ports = tuple(_describe(handle, place, port) for place, port in enumerate([*inputs, *outputs]))
         self.inputs, self.outputs = ports[: len(inputs)], ports[len(inputs) :]
         self.axes = tuple(

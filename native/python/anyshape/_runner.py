@@ -25,7 +25,6 @@ from ._library import (
     call,
     create,
     exception,
-    of_item,
     text,
 )
 
@@ -153,26 +152,13 @@ class Runner:
             )
             room.end_call(status, self._error)
 
-    def run_many(
-        self,
-        items: Items,
-        provide: Provide,
-        check_sizes: Callable[[Shape, list[Shape]], None] | None,
-        stream: int,
-        seed: int | None,
-    ) -> None:
+    def run_many(self, items: Items, provide: Provide, stream: int, seed: int | None) -> None:
         """`provide` is called once for all items, or for each where sizes depend on data."""
         with self._lock:
             if not self._batch or self._batch.capacity < items.count:
                 self._batch = BatchBuffers(self._network, 1 << (items.count - 1).bit_length())
             batch = self._batch
             shapes = batch.take_inputs(items, self._error)
-            if check_sizes:
-                for item, sizes in enumerate(batch.sizes(shapes, items.count)):
-                    try:
-                        check_sizes(*sizes)
-                    except Error as error:
-                        raise of_item(error, item) from None
             if batch.is_staged:
                 batch.rooms.provide = provide
             else:

@@ -90,7 +90,7 @@ class Session:
         first = inputs[steering.first_array]
         library = library_of(type(first))
         if library is None:
-            return self(*steering.adopt_arrays(inputs), out=out, seed=seed)
+            return Session.__call__(self, *steering.adopt_arrays(inputs), out=out, seed=seed)
         device = library.device(first)
         self._check_call(library, device)
 
@@ -114,7 +114,8 @@ class Session:
                 outputs[:] = self._given_outputs(out, shapes, library, device)
             return [*map(library.pointer, outputs)]
 
-        runner = self._lanes.take(device, library.is_capturing, first)
+        lanes = self._lanes  # a compiled module replaces them when it gains a variant
+        runner = lanes.take(device, library.is_capturing, first)
         self.device = device
         try:
             known_shapes, known_elements, axes, output_shapes = self._last_sizes
@@ -126,7 +127,7 @@ class Session:
             else:
                 runner.run(axes, pointers + provide(output_shapes), library.stream(first), seed)
         finally:
-            self._lanes.give_back(runner, device)
+            lanes.give_back(runner, device)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def run_many(
@@ -147,12 +148,13 @@ class Session:
         if not batch.count:
             return []
         self._check_call(batch.library, batch.device)
-        runner = self._lanes.take(batch.device, batch.library.is_capturing, batch.first)
+        lanes = self._lanes
+        runner = lanes.take(batch.device, batch.library.is_capturing, batch.first)
         self.device = batch.device
         try:
             return self._run_items(runner, batch, seed, shares_memory=True)
         finally:
-            self._lanes.give_back(runner, batch.device)
+            lanes.give_back(runner, batch.device)
 
     def _run_items(self, runner: Runner, items: Items, seed: int | None, shares_memory: bool) -> list[Any]:
         library, first, ports = items.library, items.first, self.network.outputs
@@ -167,7 +169,7 @@ class Session:
             outputs[start * len(ports) : start * len(ports) + len(arrays)] = arrays
             return pointers
 
-        runner.run_many(items, provide, self.network._check_sizes, library.stream(first), seed)
+        runner.run_many(items, provide, library.stream(first), seed)
         if len(ports) == 1:
             return outputs
         return [tuple(outputs[i : i + len(ports)]) for i in range(0, len(outputs), len(ports))]
@@ -249,10 +251,7 @@ class Session:
         self, runner: Runner, input_shapes: list[Shape], elements: Elements
     ) -> tuple[Shape, list[Shape]]:
         axes = runner.find_axes(input_shapes, elements)
-        shapes = runner.output_shapes(axes)
-        if self.network._check_sizes:
-            self.network._check_sizes(axes, shapes)
-        return axes, shapes
+        return axes, runner.output_shapes(axes)
 
     def _given_outputs(self, out: Any, shapes: list[Shape], library: Library, device: str) -> list[Any]:
         outputs = list(out) if isinstance(out, tuple | list) else [out]

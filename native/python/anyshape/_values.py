@@ -11,7 +11,7 @@ from ._library import MAX_RANK, Error, as_input_value, c, c_string, text
 Values = Mapping[str, Any]
 
 
-def _dtype_code(name: str) -> int:
+def dtype_code(name: str) -> int:
     return next(code for code in itertools.count() if text(c.as_dtype_name(code)) == name)
 
 
@@ -35,7 +35,7 @@ def _input_value(name: str, value: Any) -> as_input_value:
         raise Error("invalid_size", name, f'the input "{name}" is given {array.ndim} dimensions')
     data = array.astype(numpy.int64 if is_integer else numpy.float64).tobytes()
     return as_input_value(
-        c_string(name), _dtype_code("i64" if is_integer else "f64"), array.ndim, array.shape, data
+        c_string(name), dtype_code("i64" if is_integer else "f64"), array.ndim, array.shape, data
     )
 
 

@@ -1,89 +1,92 @@
-"""Comparing a session with the module that it was exported from."""
+"""Comparing a session with the module that it was traced from."""
 
-import random
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
+import numpy
 import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves
 
-from .._handles import Ranges, Shape
 from .._library import Error
 from .._session import Session
-from .export import Axis, ranges_of
-from .guards import Guards
+from .arguments import Arguments, Sizes
+from .variants import Variants, row, sizes_within
 
 _DTYPES = {"f32": torch.float32, "tf32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
-# Far above rounding through a deep network: they are there to catch an export that computes something else.
+# Far above rounding through a deep network: they are there to catch a trace that computes something else.
 _TOLERANCES = {torch.float32: 0.02, torch.float16: 0.05, torch.bfloat16: 0.25}
-_DRAWN_SIZES = 500
 _COMPARED_SIZES = 2
 
 
-def _resized(inputs: Sequence[Tensor], axes: Sequence[Axis], lengths: Mapping[str, int]) -> list[Tensor]:
-    """The example, cut or repeated."""
-    tensors = list(inputs)
-    for axis in axes:
-        x = tensors[axis.input]
-        places = torch.arange(lengths[axis.name], device=x.device) % x.shape[axis.dimension]
-        tensors[axis.input] = x.index_select(axis.dimension, places)
-    return tensors
+def _agree(got: Tensor, want: Tensor, tolerance: float) -> bool:
+    """Rounding may reorder close scores, so of integers only the shapes are compared."""
+    if got.shape != want.shape or not want.is_floating_point():
+        return got.shape == want.shape
+    got, want = got.to(want.device, torch.float64), want.double()
+    is_same = (got == want) | (got.isnan() & want.isnan())
+    return bool((got - want)[~is_same].norm() <= tolerance * want[want.isfinite()].norm())
 
 
-def _compare(module: nn.Module, session: Session, inputs: Sequence[Tensor]) -> None:
-    dtype = _DTYPES[session.network.precision]
-    outputs = tree_leaves(session(*(x.to(session.device, dtype) for x in inputs)))
+def _module_outputs(module: nn.Module, arguments: Arguments, sizes: Sizes) -> list[Tensor]:
     with torch.no_grad():
-        references = tree_leaves(module(*(x.clone() for x in inputs)))
-    tolerance = max(_TOLERANCES[dtype], _TOLERANCES.get(inputs[0].dtype, 0))
-    for got, want in zip(outputs, references, strict=True):
-        got, want = got.to(want.device, torch.float64), want.double()
-        if got.shape != want.shape or not (got - want).norm() <= tolerance * want.norm():
-            raise Error(
-                "wrong_result",
-                "",
-                f"at the shapes {[tuple(x.shape) for x in inputs]} the session and the module differ by more "
-                f"than {tolerance:.0%}, or are not finite. An export keeps only the branch that the example "
-                "takes: does the module branch on a size? check=False leaves this test out",
-            )
+        return [
+            x for x in tree_leaves(arguments.call(module, arguments.resized(sizes))) if isinstance(x, Tensor)
+        ]
 
 
-def _drawn_sizes(ranges: Ranges, names: Sequence[str]) -> list[Shape]:
-    """Sizes within the ranges, the same in every run. Those with odd and unequal lengths come first."""
-    draw = random.Random(0).randint
-    sizes = {tuple(draw(*ranges[name]) for name in names): None for _ in range(_DRAWN_SIZES)}
-    return sorted(sizes, key=lambda size: -len({length for length in size if length % 2}))
+def _compare(module: nn.Module, session: Session, variants: Variants, sizes: Sizes) -> None:
+    arguments, dtype = variants.arguments, _DTYPES[session.network.precision]
 
+    def placed(x: Any) -> Any:
+        return (
+            x.to(session.device, dtype if x.is_floating_point() else x.dtype) if isinstance(x, Tensor) else x
+        )
 
-def _runnable(session: Session, candidates: Iterator[list[Tensor]]) -> Iterator[list[Tensor]]:
-    for inputs in candidates:
-        try:
-            session.output_shapes(*(x.shape for x in inputs))
-        except Error:
-            continue
-        yield inputs
-
-
-def check_session(
-    module: nn.Module, session: Session, guards: Guards, inputs: Sequence[Tensor], axes: Sequence[Axis]
-) -> None:
-    """The session is not guarded yet, so that a module that branches at an end of the ranges is an error."""
-    _compare(module, session, inputs)
-    if not axes:
+    inputs = arguments.resized(sizes)
+    outputs = tree_leaves(session(*map(placed, inputs)))
+    if any(node.op.startswith("Random") for variant in variants.traced for node in variant.graph.nodes):
         return
-    ranges, names = ranges_of(axes), session.network.axes
-    ends = list(zip(*(ranges[name] for name in names), strict=True))
-    drawn = _drawn_sizes(ranges, names)
+    references = _module_outputs(module, arguments, sizes)
+    tolerance = max(_TOLERANCES.get(getattr(x, "dtype", dtype), 0) for x in (*outputs, *inputs, *references))
+    if not all(_agree(got, want, tolerance) for got, want in zip(outputs, references, strict=True)):
+        shapes = [tuple(x.shape) if isinstance(x, Tensor) else x for x in inputs]
+        message = (
+            f"at the shapes {shapes} the session and the module differ by more than {tolerance:.0%}. Does "
+            "the module overflow in this precision, or compute something else while it is traced? "
+            "check=False leaves this test out"
+        )
+        raise Error("wrong_result", "", message)
 
-    def resized(size: Shape) -> list[Tensor]:
-        return _resized(inputs, axes, dict(zip(names, size, strict=True)))
 
-    for size in ends:
-        _compare(module, session, resized(size))
-    admitted = (resized(size) for size in drawn if not guards.broken(size))
-    for tensors in islice(_runnable(session, admitted), _COMPARED_SIZES):
-        _compare(module, session, tensors)
-    if refused := [size for size in ends + drawn if guards.broken(size)]:
-        warnings.warn(f"some sizes in the ranges will be refused; {guards.explain(refused[0])}", stacklevel=3)
+def _runs(session: Session, arguments: Arguments, sizes: Sizes) -> bool:
+    ports = zip(arguments.inputs, arguments.examples, strict=True)
+    shapes = [
+        [sizes.get(str(n), n) for n in port.shape] if isinstance(x, Tensor) else sizes[port.name]
+        for port, x in ports
+    ]
+    try:
+        session.output_shapes(*shapes)  # type: ignore[arg-type]
+    except Error:
+        return False
+    return True
+
+
+def _sizes_to_compare(session: Session, variants: Variants) -> Iterator[Sizes]:
+    """Those of the traces, the ends of the ranges, and some between them, odd and unequal if possible."""
+    arguments = variants.arguments
+    yield from (variant.sizes for variant in variants.traced)
+    if not arguments.axes:
+        return
+    ends = ({name: span[end] for name, span in arguments.ranges.items()} for end in (0, 1))
+    yield from (sizes for sizes in ends if _runs(session, arguments, sizes))
+    within = sizes_within(arguments.ranges, variants.traced[0].sizes)
+    served = [row(within, place) for place in numpy.flatnonzero(variants.are_served(within))[:100]]
+    served.sort(key=lambda sizes: -len({length for length in sizes.values() if length % 2}))
+    yield from islice((sizes for sizes in served if _runs(session, arguments, sizes)), _COMPARED_SIZES)
+
+
+def check_session(module: nn.Module, session: Session, variants: Variants) -> None:
+    for sizes in {tuple(sizes.items()): sizes for sizes in _sizes_to_compare(session, variants)}.values():
+        _compare(module, session, variants, sizes)

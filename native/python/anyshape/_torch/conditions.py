@@ -1,171 +1,147 @@
-"""What the sizes of a call must meet for an exported graph to compute what its module does."""
+"""What the sizes of a call must meet for a trace to compute what its module does: PyTorch's guards."""
 
+import functools
 import itertools
 import math
 import operator
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy
 import sympy
 import torch
-from torch import fx
-from torch.export import ExportedProgram
-from torch.utils._pytree import tree_leaves
-from torch.utils._sympy.functions import CeilToInt, FloatTrueDiv, FloorToInt, RoundToInt, TruncToInt
-from torch.utils._sympy.printers import PythonPrinter
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
+from torch.utils._sympy import functions
 
-aten = torch.ops.aten
+from .._library import Error
+from .aten.graph import Graph, Value
+from .aten.table import CONVERTERS
 
-_SQUEEZES = (aten.squeeze, aten.squeeze_, aten.squeeze_copy)
-_NEAREST = (aten.upsample_nearest1d.vec, aten.upsample_nearest2d.vec, aten.upsample_nearest3d.vec)
-_RESIZES = (*_NEAREST, aten.upsample_bilinear2d.vec, aten.upsample_trilinear3d.vec)
-_ARITHMETIC: dict[Any, Any] = {
-    operator.add: operator.add,
-    operator.sub: operator.sub,
-    operator.mul: operator.mul,
-    operator.truediv: FloatTrueDiv,
-}
-_ROUNDINGS: dict[Any, Any] = {
-    math.ceil: CeilToInt,
-    math.floor: FloorToInt,
-    math.trunc: TruncToInt,
-    torch.sym_int: TruncToInt,
-    round: RoundToInt,
-}
+_OF_THE_TRACE = "which its trace relies on"
 
 
 class Condition(NamedTuple):
-    """A SymPy predicate over PyTorch's symbols for sizes, and where it comes from."""
+    """A SymPy predicate over symbols that are named after the axes, and where it comes from."""
 
     predicate: Any
     reason: str
 
 
-class InSingle(sympy.Function):  # type: ignore[misc]
-    """Its argument rounded to f32."""
-
-    is_real = True
+def _whole(rounding: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda x: numpy.asarray(rounding(x)).astype(numpy.int64)
 
 
-def single(value: float) -> float:
-    """What a Printer writes for InSingle."""
-    return float(numpy.float32(value))
+# For each of SymPy's operations, the function on sizes that it is, and NumPy's if that takes no arrays.
+_ROWS: list[tuple[tuple[Any, ...], Any, Any]] = [
+    ((sympy.Add,), operator.add, None),
+    ((sympy.Mul,), operator.mul, None),
+    ((sympy.Pow, functions.PowByNatural, functions.FloatPow), operator.pow, None),
+    ((functions.FloorDiv, functions.CleanDiv), operator.floordiv, None),
+    ((sympy.Mod, functions.Mod, functions.PythonMod), operator.mod, None),
+    ((functions.IntTrueDiv, functions.FloatTrueDiv), operator.truediv, None),
+    ((sympy.Abs,), operator.abs, None),
+    ((functions.Identity,), operator.pos, None),
+    ((sympy.Min, functions.Min), torch.sym_min, numpy.minimum),
+    ((sympy.Max, functions.Max), torch.sym_max, numpy.maximum),
+    ((functions.ToFloat,), torch.sym_float, numpy.float64),
+    ((functions.OpaqueUnaryFn_sqrt,), math.sqrt, numpy.sqrt),
+    ((sympy.floor, functions.FloorToInt), math.floor, _whole(numpy.floor)),
+    ((sympy.ceiling, functions.CeilToInt), math.ceil, _whole(numpy.ceil)),
+    ((functions.TruncToInt,), math.trunc, _whole(numpy.trunc)),
+    ((functions.RoundToInt,), round, _whole(numpy.rint)),
+    ((sympy.Eq,), operator.eq, None),
+    ((sympy.Ne,), operator.ne, None),
+    ((sympy.Lt,), operator.lt, None),
+    ((sympy.Le,), operator.le, None),
+    ((sympy.Gt,), operator.gt, None),
+    ((sympy.Ge,), operator.ge, None),
+    ((sympy.And,), operator.and_, None),
+    ((sympy.Or,), operator.or_, None),
+    ((sympy.Not,), torch.sym_not, numpy.logical_not),
+]
+_ON_SIZES = {kind: function for kinds, function, _ in _ROWS for kind in kinds}
+_ON_ARRAYS = {kind: own or function for kinds, function, own in _ROWS for kind in kinds}
 
 
-class Printer(PythonPrinter):
-    """Writes an expression as Python, with the given names for its symbols."""
+def _evaluator(axes: Mapping[str, Any], functions: Mapping[Any, Callable[..., Any]]) -> Callable[[Any], Any]:
+    @functools.cache
+    def evaluate(expression: Any) -> Any:
+        if expression.is_Symbol:
+            return axes[expression.name]
+        if expression.is_Number:
+            return int(expression) if expression.is_Integer else float(expression)
+        if expression in (sympy.true, sympy.false):
+            return bool(expression)
+        if type(expression) not in functions:
+            raise Error(
+                "unsupported", "module", f"the module branches on {expression}, which anyshape cannot compute"
+            )
+        function, operands = functions[type(expression)], [*map(evaluate, expression.args)]
+        return function(*operands) if len(operands) == 1 else functools.reduce(function, operands)
 
-    def __init__(self, names: Mapping[Any, str]) -> None:
-        super().__init__()
-        self._names = names
-
-    def _print_Symbol(self, symbol: Any) -> str:
-        return self._names[symbol]
-
-    def _print_Float(self, number: Any) -> str:
-        return repr(float(number))
-
-    def _print_ToFloat(self, call: Any) -> str:
-        return f"float({self._print(call.args[0])})"
-
-    def _print_Not(self, call: Any) -> str:
-        return f"(not ({self._print(call.args[0])}))"
-
-    def _print_InSingle(self, call: Any) -> str:
-        return f"single({self._print(call.args[0])})"
+    return evaluate
 
 
-def expression(size: Any) -> Any:
-    return sympy.Integer(size) if isinstance(size, int) else size.node.expr
+def first_broken(conditions: list[Condition], sizes: Mapping[str, Any], count: int) -> Any:
+    """For each of so many sizes, given as an array for each axis, the place of a condition, or -1."""
+    evaluate = _evaluator(sizes, _ON_ARRAYS)
+    places = numpy.full(count, -1)
+    with numpy.errstate(all="ignore"):  # a condition may divide by what an earlier one keeps above 0
+        for place, condition in enumerate(conditions):
+            places[(places < 0) & numpy.logical_not(evaluate(condition.predicate))] = place
+    return places
 
 
-def shape_of(node: Any) -> list[Any]:
-    return [expression(size) for size in node.meta["val"].shape]
+def add_rules(graph: Graph, conditions: list[Condition], axes: Mapping[str, Value]) -> None:
+    """A comparison of integers stays one, so that the library's proofs can build on it."""
+    evaluate = _evaluator(
+        axes, {kind: functools.partial(CONVERTERS[f], graph) for kind, f in _ON_SIZES.items()}
+    )
+    for predicate, reason in conditions:
+        message = f"it was compiled for sizes with {predicate}, {reason}"
+        sides = predicate.args if predicate.is_Relational else ()
+        if not sides or not all(side.is_integer for side in sides) or isinstance(predicate, sympy.Ne):
+            graph.require(evaluate(predicate), "equal", 1, message)
+        elif isinstance(predicate, sympy.Eq):
+            graph.require(evaluate(predicate.lhs), "equal", evaluate(predicate.rhs), message)
+        else:
+            margin = int(isinstance(predicate, sympy.Lt | sympy.Gt))
+            graph.require(evaluate(predicate.gts), "at_least", evaluate(predicate.lts + margin), message)
+
+
+def _reason(frame: Any) -> str:
+    path = Path(getattr(frame, "filename", torch.__file__))
+    is_internal = any(path.is_relative_to(Path(file).parent) for file in (torch.__file__, __file__))
+    return _OF_THE_TRACE if is_internal else f"for a branch in {path.name}:{frame.lineno}"
 
 
 def _recorded(shape_env: Any) -> Iterator[Condition]:
-    """The guards and assertions of both exports, and the equalities and bounds solved from them."""
+    """The guards and assertions, and the equalities and bounds that PyTorch has solved from them."""
     for guard in shape_env.guards:
-        frame = guard.sloc.framework_loc
-        place = f"{Path(frame.filename).name}:{frame.lineno}" if hasattr(frame, "filename") else "PyTorch"
-        yield Condition(guard.expr, f"the branch that the example takes in {place}")
+        yield Condition(guard.expr, _reason(guard.sloc.framework_loc))
     for assertion in itertools.chain(*shape_env.deferred_runtime_asserts.values()):
-        yield Condition(assertion.expr, "an assertion of the export")
+        yield Condition(assertion.expr, "for an assertion")
     for symbol, value in shape_env.replacements.items():
-        yield Condition(sympy.Eq(symbol, value, evaluate=False), "an equality that the export relies on")
+        yield Condition(sympy.Eq(symbol, value, evaluate=False), _OF_THE_TRACE)
     for symbol, bounds in shape_env.var_to_range.items():
         for compare, bound in (sympy.Ge, bounds.lower), (sympy.Le, bounds.upper):
             if isinstance(bound, sympy.Integer) and bound != 0:
-                yield Condition(compare(symbol, bound, evaluate=False), "a bound that the export relies on")
+                yield Condition(compare(symbol, bound, evaluate=False), _OF_THE_TRACE)
 
 
-def _of_squeeze(node: fx.Node) -> Iterator[Condition]:
-    """An export keeps a dimension that may change, and records no guard."""
-    shape = shape_of(node.args[0])
-    given = tree_leaves([node.args[1:], node.kwargs])
-    for dimension in given if given and shape else range(len(shape)):
-        if shape[dimension].free_symbols:
-            yield Condition(sympy.Ne(shape[dimension], 1), "squeeze would remove the dimension")
+def axis_symbol(name: str) -> Any:
+    return sympy.Symbol(name, integer=True)
 
 
-def _of_resize(node: fx.Node) -> Iterator[Condition]:
-    """PyTorch disregards a scale that happens to keep a length, or in nearest mode to double it."""
-    scales: Any = node.args[-1] or ()
-    for before, after, scale in zip(shape_of(node.args[0])[2:], shape_of(node)[2:], scales, strict=False):
-        for factor in (1, 2) if node.target in _NEAREST else (1,):
-            if scale != factor:
-                yield Condition(sympy.Ne(after, factor * before), f"PyTorch would not scale by {scale}")
-
-
-def _as_exported(operand: Any) -> Any:
-    """A float among sizes as the ONNX file computes it: node by node, each rounded to f32."""
-    if not isinstance(operand, fx.Node):
-        return InSingle(sympy.sympify(operand))
-    value = operand.meta["val"]
-    if isinstance(value, torch.SymFloat) and operand.target in _ARITHMETIC:
-        return InSingle(_ARITHMETIC[operand.target](*map(_as_exported, operand.args)))
-    return InSingle(value.node.expr if hasattr(value, "node") else sympy.sympify(value))
-
-
-def _rounds_alike(size: Any, exported: Any) -> Condition:
-    """90 * 0.7 is 63 in f32, but just below that in PyTorch's doubles."""
-    equal = sympy.Eq(expression(size), exported, evaluate=False)
-    return Condition(equal, "PyTorch's floating point rounds this size the other way")
-
-
-def _of_rounding(node: fx.Node) -> Iterator[Condition]:
-    value = node.meta.get("val")
-    if isinstance(value, torch.SymInt) and node.target in _ROUNDINGS:
-        yield _rounds_alike(value, _ROUNDINGS[node.target](_as_exported(node.args[0])))
-
-
-def _of_scaled_lengths(node: fx.Node) -> Iterator[Condition]:
-    scales: Any = node.args[-1] or ()
-    for before, after, scale in zip(
-        shape_of(node.args[0])[2:], node.meta["val"].shape[2:], scales, strict=False
-    ):
-        if not float(scale).is_integer():
-            yield _rounds_alike(after, FloorToInt(InSingle(InSingle(before) * _as_exported(scale))))
-
-
-def _of_nodes(program: ExportedProgram) -> Iterator[Condition]:
-    for node in program.graph.nodes:
-        if getattr(node.target, "overloadpacket", None) in _SQUEEZES:
-            yield from _of_squeeze(node)
-        if node.target in _RESIZES:
-            yield from _of_resize(node)
-        if re.fullmatch(r"aten\._?upsample_\w+\.vec", str(node.target)):
-            yield from _of_scaled_lengths(node)
-        yield from _of_rounding(node)
-
-
-def find_conditions(shape_env: Any, *programs: ExportedProgram) -> list[Condition]:
-    """Each one once. The programs are the stages of one export, which share `shape_env`."""
-    reasons: dict[Any, str] = {}
-    for predicate, reason in itertools.chain(_recorded(shape_env), *map(_of_nodes, programs)):
-        if predicate is not sympy.true:
-            reasons.setdefault(predicate, reason)
-    return [*itertools.starmap(Condition, reasons.items())]
+def find_conditions(shape_env: Any, axes: Mapping[Any, str]) -> list[Condition]:
+    """Each one once. `axes` names PyTorch's symbols. Assertions on data are left out."""
+    names = {symbol: axis_symbol(name) for symbol, name in axes.items()}
+    # SymPy decides from a symbol's sign with no guard.
+    reasons = {sympy.Ge(name, 1): _OF_THE_TRACE for symbol, name in names.items() if symbol.is_positive}
+    for predicate, reason in _recorded(shape_env):
+        if predicate.free_symbols <= names.keys():
+            reasons.setdefault(predicate.xreplace(names), reason)
+        elif not free_unbacked_symbols(predicate):
+            raise Error("unsupported", "module", f"the module branches on {predicate}, a size of no input")
+    return [Condition(*pair) for pair in reasons.items() if pair[0] is not sympy.true]

@@ -34,12 +34,17 @@ def _pooled_length(
     return count
 
 
+def _is_near(bound: Any) -> bool:
+    """A slice of a few elements, such as x[:, :1], should have a fixed length: it may have to broadcast."""
+    return isinstance(bound, int) and abs(bound) <= 4
+
+
 def _slice(_mode: object, _operator: object, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     return _sliced(x, *args, **kwargs)
 
 
 def _sliced(x: Tensor, dim: int = 0, start: Any = None, end: Any = None, step: Any = 1) -> Tensor:
-    """Guards only the signs of the bounds, and whether the result is empty."""
+    """Guards only the bounds' signs, whether the result is empty, and whether a near bound is inside."""
     if step <= 0:
         raise RuntimeError("slice step must be positive")
     shape, strides = list(x.shape), list(x.stride())
@@ -47,12 +52,12 @@ def _sliced(x: Tensor, dim: int = 0, start: Any = None, end: Any = None, step: A
     if start is None:
         start = 0
     elif start < 0:
-        start = sym_max(length + start, 0)
+        start = length + start if _is_near(start) and length >= -start else sym_max(length + start, 0)
     if end is None or statically_known_true(end >= sys.maxsize):
         end = length
     elif end < 0:
         end = length + end
-    elif not statically_known_true(end <= length):
+    elif not (end <= length if _is_near(end) else statically_known_true(end <= length)):
         end = sym_min(end, length)
     if end < start:
         start = end = 0

@@ -1,0 +1,160 @@
+"""What `compile` returns: a session that is also a module."""
+
+import copy
+import functools
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+import torch
+from torch import nn
+from torch.nn.modules.module import register_module_module_registration_hook
+from torch.utils._pytree import tree_structure
+
+from .._handles import Network, Shape
+from .._items import in_order, inputs_of, unpack
+from .._library import MAX_ITEMS, Error
+from .._session import Session
+from .variants import Variants
+
+_T = TypeVar("_T")
+
+
+def _shape_of(x: Any) -> Any:
+    return tuple(x.shape) if hasattr(x, "shape") else x
+
+
+class CompiledModule(Session, nn.Module):
+    """A session whose calls may take the module's own form. Sizes that no variant serves get a new one.
+
+    `open_session` tunes a network.
+    """
+
+    # A Module's would cost each call a few microseconds.
+    __setattr__ = object.__setattr__  # type: ignore[assignment]
+
+    def __init__(
+        self, variants: Variants, session: Session, open_session: Callable[[Network], Session]
+    ) -> None:
+        nn.Module.__init__(self)
+        vars(self).update(vars(session))
+        self.training = False
+        self._variants = variants
+        self._arguments = variants.arguments
+        self._open_session = open_session
+        self._lock = threading.Lock()
+        self._variant_count = len(variants.traced)
+        self._is_captured = False
+        self._retired: list[object] = []
+        if not self._is_flat():
+            _watch_for_replacements()
+
+    def _is_flat(self) -> bool:
+        """Whether the module itself returns what a session does: a tensor, or a tuple of several."""
+        results, count = self._variants.traced[0].results, len(self.network.outputs)
+        return bool(results.structure == tree_structure((0,) * count if count > 1 else 0))
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        has_hooks = self._forward_hooks or self._forward_pre_hooks
+        return nn.Module.__call__(self, *args, **kwargs) if has_hooks else self.forward(*args, **kwargs)
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        arguments, options = self._arguments, {}
+        if kwargs or not arguments.is_flat or len(args) != len(arguments.examples):
+            options = {
+                key: kwargs.pop(key) for key in ("out", "seed") if key in kwargs and not arguments.takes(key)
+            }
+            is_by_port = arguments.are_ports(args, kwargs)
+            args = tuple(
+                in_order(self.network.inputs, args, kwargs) if is_by_port else arguments.flatten(args, kwargs)
+            )
+        self._is_captured = self._is_captured or self._is_capturing()
+        run = functools.partial(Session.__call__, self, *args, **options)
+        return self._gaining_variants(run, lambda _: args)
+
+    def run_many(
+        self, items: Iterable[Any], *, offsets: Any = None, shapes: Any = None, seed: int | None = None
+    ) -> list[Any]:
+        if offsets is not None or shapes is not None:
+            items = unpack(self.network.inputs, items, offsets, shapes)
+        listed: Any = [*islice(items, MAX_ITEMS + 1)] if isinstance(items, Iterator) else items
+
+        def refused(error: Error) -> Sequence[Any]:
+            return () if error.item is None else inputs_of(self._steering, [*listed][error.item])
+
+        return self._gaining_variants(functools.partial(super().run_many, listed, seed=seed), refused)
+
+    def output_shapes(self, *input_shapes: Sequence[int] | int) -> list[Shape]:
+        ask = functools.partial(super().output_shapes, *input_shapes)
+        return self._gaining_variants(ask, lambda _: input_shapes)
+
+    def as_module(self) -> nn.Module:
+        """A module that calls this session, and nests the outputs as the original module does."""
+        return self if self._is_flat() else _Nesting(self)
+
+    def _is_capturing(self) -> bool:
+        cuda: Any = torch.cuda
+        return bool(self.device != "cpu" and cuda.is_initialized() and cuda.is_current_stream_capturing())
+
+    def _gaining_variants(self, call: Callable[[], _T], refused: Callable[[Error], Sequence[Any]]) -> _T:
+        """Repeats a call if its sizes gain a variant. `refused` gives the inputs that an error is about."""
+        while True:
+            count = self._variant_count
+            try:
+                return call()
+            except Error as error:
+                if error.code == "invalid_size" and not self._is_capturing():
+                    self._gain_variant([*map(_shape_of, refused(error))], error)
+                if self._variant_count == count:
+                    raise
+
+    def _gain_variant(self, shapes: Sequence[Any], refusal: Error) -> None:
+        sizes = self._arguments.sizes_of(shapes)
+        if not sizes:
+            return
+        with self._lock:
+            try:
+                self._variants.extend(sizes)
+                if self._variant_count < len(self._variants.traced):
+                    self._renew()
+            except Error as error:
+                message = f"{refusal.message}; no variant can be added: {error.message}"
+                raise Error(refusal.code, refusal.path, message) from error
+
+    def _renew(self) -> None:
+        count = len(self._variants.traced)
+        session = self._open_session(self._variants.network(self.network.precision))
+        if self._is_captured:  # the caller's CUDA graphs use its memory
+            self._retired.append(self._lanes)
+        vars(self).update(vars(session), _variant_count=count, _is_captured=False)
+
+    def __copy__(self) -> "CompiledModule":
+        twin: Any = super().__copy__()
+        fresh = {key: copy.copy(value) for key, value in vars(self).items() if key in vars(nn.Module())}
+        vars(twin).update(fresh, _retired=[], _is_captured=False)
+        return twin  # type: ignore[no-any-return]
+
+
+class _Nesting(nn.Module):
+    def __init__(self, session: CompiledModule) -> None:
+        super().__init__()
+        self.session = session
+        self._results = session._variants.traced[0].results
+        self.training = False
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        outputs = self.session(*args, **kwargs)
+        return self._results.nest(outputs if isinstance(outputs, tuple) else [outputs])
+
+
+def _stand_in(parent: nn.Module, name: str, child: nn.Module | None) -> nn.Module | None:
+    replaced = parent._modules.get(name)
+    is_replacement = replaced is not None and not isinstance(replaced, CompiledModule)
+    return child.as_module() if is_replacement and isinstance(child, CompiledModule) else None
+
+
+@functools.cache
+def _watch_for_replacements() -> None:
+    """A parent expects the old child's nesting. Given a tensor in place of `(y,)`, it would take y[0]."""
+    register_module_module_registration_hook(_stand_in)  # type: ignore[arg-type]
