@@ -20,6 +20,8 @@ import sys, numpy, anyshape
 anyshape.tune("model.onnx", {"frames": (4, 40)}, "plan.json", device="cpu")
 session = anyshape.Session("model.onnx", plan="plan.json")
 assert "torch" not in sys.modules
+from importlib import metadata
+assert metadata.distribution("anyshape").entry_points["anyshape"].group == "torch_dynamo_backends"
 print(anyshape.__file__, session(numpy.arange(5, dtype="f").reshape(1, 1, 5)).tolist())
 """
 

@@ -1,4 +1,4 @@
-"""The examples of python.md, streaming.md, ocr.md and many-gpus.md in docs/, as they stand there."""
+"""The examples of the pages in docs/ that use Python, as they stand there."""
 
 import importlib.util
 import os
@@ -52,6 +52,11 @@ def assert_plan_covers_its_range(model):
 def test_python_page(folder, capsys):
     exec("\n".join(examples("python.md", "python")), {})
     assert "torch.Size([1, 16, 213])" in capsys.readouterr().out
+
+
+def test_torch_compile_page(capsys):
+    exec("\n".join(examples("torch-compile.md", "python")), {})
+    assert "PyTorch runs aten.special_bessel_j0" in capsys.readouterr().out
 
 
 def test_streaming_page(folder, onnx_file):

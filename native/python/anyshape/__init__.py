@@ -9,9 +9,12 @@ from ._handles import Network, Plan, Port, Precision, Stats
 from ._lanes import release_memory
 from ._library import Error
 from ._library import version as _version
+from ._registration import register_in_a_checkout as _register_in_a_checkout
 from ._session import Session
 from ._streams import Stream, StreamedOutput
 from ._tune import Progress, tune
+
+_register_in_a_checkout()
 
 __version__ = _version()
 __all__ = [
@@ -34,6 +37,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from ._torch import backend_reports as backend_reports
     from ._torch import compile as compile
     from ._torch import compiling_in_parallel as compiling_in_parallel
     from ._torch import conv1d as conv1d
@@ -43,6 +47,7 @@ if TYPE_CHECKING:
     from ._torch import swap_convolutions as swap_convolutions
 else:
     _NEED_TORCH = {
+        "backend_reports",
         "compile",
         "compiling_in_parallel",
         "conv1d",
