@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 
 # The runtime is built once. Tests and programs link its archive; the shared library has the same objects.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-    api/*.c arrays/*.c atomics/*.c cpu/*.c device/*.c memory/*.c model/*.c runtime/*.c system/*.c)
+    api/*.c arrays/*.c atomics/*.c cpu/*.c device/*.c memory/*.c model/*.c runtime/*.c saved/*.c system/*.c)
 add_library(anyshape_runtime STATIC ${sources})
 target_include_directories(anyshape_runtime PUBLIC include)
 target_compile_definitions(anyshape_runtime PUBLIC _GNU_SOURCE PRIVATE AS_VERSION="${PROJECT_VERSION}")

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool reserve(as_text *text, size_t more_bytes) {
+bool as_text_reserve(as_text *text, size_t more_bytes) {
     if (text->failed || more_bytes > SIZE_MAX / 4 || text->bytes > SIZE_MAX / 4) {
         text->failed = true;
         return false;
@@ -27,7 +27,7 @@ static bool reserve(as_text *text, size_t more_bytes) {
 }
 
 void as_text_append(as_text *text, const char *data, size_t bytes) {
-    if (!reserve(text, bytes)) {
+    if (!as_text_reserve(text, bytes)) {
         return;
     }
     if (bytes) {
@@ -42,7 +42,7 @@ void as_text_print(as_text *text, const char *format, ...) {
     va_start(arguments, format);
     int bytes = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
-    if (!reserve(text, (size_t)bytes)) {
+    if (!as_text_reserve(text, (size_t)bytes)) {
         return;
     }
     va_start(arguments, format);

@@ -13,6 +13,8 @@ typedef struct as_text {
     bool failed; /* memory ran out */
 } as_text;
 
+/* Makes room for so many more bytes and the terminator. False after a failure. */
+bool as_text_reserve(as_text *text, size_t more_bytes);
 void as_text_append(as_text *text, const char *data, size_t bytes);
 void as_text_print(as_text *text, const char *format, ...) AS_PRINTF(2, 3);
 void as_text_release(as_text *text);

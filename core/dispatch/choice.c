@@ -90,8 +90,8 @@ static void insert_policies(const as_problem *problem, const as_variant *variant
     }
 }
 
-/* Each variant with its best policy. */
-static void rank_variants(const as_problem *problem, as_needs given, const as_variants *barred,
+/* Each variant with its best policy. `filter` may be NULL. */
+static void rank_variants(const as_problem *problem, as_needs given, const as_kernel_filter *filter,
                           as_choice *items, int32_t *count, int32_t capacity) {
     *count = 0;
     for (int32_t f = 0; f < as_family_count(); f++) {
@@ -102,7 +102,8 @@ static void rank_variants(const as_problem *problem, as_needs given, const as_va
             as_choice best;
             int32_t found = 0;
             insert_policies(problem, &variants.items[v], given, &best, &found, 1);
-            if (found && !(barred && as_variants_have(barred, &best.variant))) {
+            bool may_enter = found && (*count < capacity || best.us < items[capacity - 1].us);
+            if (may_enter && (!filter || filter->accepts(filter->context, problem->layer, &best.variant))) {
                 insert_sorted(items, count, capacity, &best);
             }
         }
@@ -140,11 +141,20 @@ void as_list_candidates(const as_problem *problem, as_needs given, int32_t max_v
     }
 }
 
-as_choice as_choose_by_model(const as_problem *problem, as_needs given, const as_variants *barred) {
+as_choice as_choose_among(const as_problem *problem, as_needs given, const as_kernel_filter *filter) {
     as_choice best = {0};
     int32_t count;
-    rank_variants(problem, given, barred, &best, &count, 1);
+    rank_variants(problem, given, filter, &best, &count, 1);
     return best;
+}
+
+static bool is_not_barred(const void *barred, const as_layer *layer, const as_variant *variant) {
+    (void)layer;
+    return !barred || !as_variants_have(barred, variant);
+}
+
+as_choice as_choose_by_model(const as_problem *problem, as_needs given, const as_variants *barred) {
+    return as_choose_among(problem, given, &(as_kernel_filter){is_not_barred, barred});
 }
 
 bool as_choose_by_role(const as_layer *layer, const as_target *target, as_family_role role, as_choice *out) {

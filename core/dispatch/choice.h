@@ -46,6 +46,15 @@ void as_list_candidates(const as_problem *problem, as_needs given, int32_t max_v
 /* `barred` may be NULL. The choice has no family if the target has no kernel for the layer. */
 as_choice as_choose_by_model(const as_problem *problem, as_needs given, const as_variants *barred);
 
+/* Says which variants have machine code, on a device that cannot compile more. */
+typedef struct as_kernel_filter {
+    bool (*accepts)(const void *context, const as_layer *layer, const as_variant *variant);
+    const void *context;
+} as_kernel_filter;
+
+/* as_choose_by_model among the variants that the filter accepts. */
+as_choice as_choose_among(const as_problem *problem, as_needs given, const as_kernel_filter *filter);
+
 /* The first variant of the family with this role; false if the layer's operator has none on the target. */
 bool as_choose_by_role(const as_layer *layer, const as_target *target, as_family_role role, as_choice *out);
 

@@ -28,6 +28,7 @@ typedef struct as_dispatch_options {
     as_branching branching;
     /* May be NULL: variants never to choose, as they did not compile. It may grow. */
     const as_variants *barred;
+    as_kernel_filter compiled; /* if it has a function, its variants go before all others */
 } as_dispatch_options;
 
 typedef struct as_dispatch {

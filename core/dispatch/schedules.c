@@ -21,6 +21,21 @@ const as_tuning *as_dispatch_tuning(const as_dispatch *dispatch, int32_t layer, 
                : NULL;
 }
 
+/* A kernel is right for any size that meets its needs, so one that was compiled for other sizes will do. */
+static void keep_to_compiled(const as_kernel_filter *compiled, const as_problem *problem, as_needs given,
+                             as_scheduled_layer *scheduled) {
+    const as_variant *chosen = &scheduled->choice.variant;
+    if (!compiled->accepts || !chosen->family ||
+        compiled->accepts(compiled->context, problem->layer, chosen)) {
+        return;
+    }
+    as_choice other = as_choose_among(problem, given, compiled);
+    if (other.variant.family) {
+        scheduled->choice = other;
+        scheduled->from_plan = false;
+    }
+}
+
 static void choose(const as_dispatch *dispatch, const as_extent *extent, bool aligned, as_schedule *schedule,
                    int32_t index) {
     const as_layer *layer = &dispatch->network->layers[index];
@@ -48,6 +63,7 @@ static void choose(const as_dispatch *dispatch, const as_extent *extent, bool al
         scheduled->from_plan = false;
         scheduled->choice = as_choose_by_model(&problem, given, barred);
     }
+    keep_to_compiled(&dispatch->options.compiled, &problem, given, scheduled);
 }
 
 as_status as_dispatch_add_schedule(as_dispatch *dispatch, int32_t stage, int32_t group,

@@ -1,4 +1,7 @@
-/* A model as its author wrote it: ONNX's operators over named values. A file or the builder fills it. */
+/*
+ * A model as its author wrote it: ONNX's operators over named values. A file or the builder fills it.
+ * Saved sessions store it, so native/saved/write_model.c must write every field, and onnx.c read it back.
+ */
 #ifndef AS_IMPORT_MODEL_H
 #define AS_IMPORT_MODEL_H
 
@@ -19,6 +22,8 @@ enum {
 
 /* The type of one of ONNX's numbers for element types. False for those that anyshape lacks. */
 bool as_dtype_from_onnx(int64_t code, as_dtype *out);
+/* The reverse, or 0, which is no type. */
+int64_t as_dtype_to_onnx(as_dtype dtype);
 
 typedef struct as_model_graph as_model_graph;
 

@@ -1,75 +1,18 @@
-/* ModelProto and its parts. The field numbers are those of onnx.proto. */
+/* ModelProto and its parts. */
 #include "core/import/onnx.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "core/import/onnx_fields.h"
+#include "core/import/saved.h"
 #include "core/import/tensor.h"
 
 enum {
     /* Sparse tensors may be spread over so many elements for each byte of the file, and so many more. */
     SPARSE_FACTOR = 16,
     SPARSE_BASE = 1 << 24
-};
-enum {
-    MODEL_GRAPH = 7,
-    MODEL_OPSET = 8,
-    MODEL_FUNCTION = 25,
-    OPSET_DOMAIN = 1,
-    OPSET_VERSION = 2
-};
-enum {
-    GRAPH_NODE = 1,
-    GRAPH_INITIALIZER = 5,
-    GRAPH_INPUT = 11,
-    GRAPH_OUTPUT = 12,
-    GRAPH_SPARSE_INITIALIZER = 15
-};
-enum {
-    FUNCTION_NAME = 1,
-    FUNCTION_INPUT = 4,
-    FUNCTION_OUTPUT = 5,
-    FUNCTION_NODE = 7,
-    FUNCTION_OPSET = 9,
-    FUNCTION_DOMAIN = 10,
-    FUNCTION_DEFAULT = 11,
-    FUNCTION_OVERLOAD = 13
-};
-enum {
-    NODE_INPUT = 1,
-    NODE_OUTPUT = 2,
-    NODE_NAME = 3,
-    NODE_OP = 4,
-    NODE_ATTRIBUTE = 5,
-    NODE_DOMAIN = 7,
-    NODE_OVERLOAD = 8
-};
-enum {
-    ATTRIBUTE_NAME = 1,
-    ATTRIBUTE_FLOAT = 2,
-    ATTRIBUTE_INT = 3,
-    ATTRIBUTE_STRING = 4,
-    ATTRIBUTE_TENSOR = 5,
-    ATTRIBUTE_GRAPH = 6,
-    ATTRIBUTE_FLOATS = 7,
-    ATTRIBUTE_INTS = 8,
-    ATTRIBUTE_STRINGS = 9,
-    ATTRIBUTE_TYPE = 20,
-    ATTRIBUTE_REFERENCE = 21,
-    ATTRIBUTE_SPARSE_TENSOR = 22,
-    TYPE_IS_FLOAT = 1,
-    TYPE_IS_INT = 2
-};
-enum {
-    VALUE_NAME = 1,
-    VALUE_TYPE = 2,
-    TYPE_TENSOR = 1,
-    TENSOR_ELEMENT = 1,
-    TENSOR_SHAPE = 2,
-    SHAPE_DIMENSION = 1,
-    DIMENSION_VALUE = 1,
-    DIMENSION_NAME = 2
 };
 
 static void read_graph(as_reader *reader, as_bytes message, as_model_graph *graph, int depth);
@@ -241,8 +184,8 @@ static void read_dimension(as_reader *reader, as_bytes message, as_model_input *
 static as_model_input read_input(as_reader *reader, as_bytes message) {
     as_model_input input = {.name = as_find_string(reader, message, VALUE_NAME)};
     as_bytes type = as_find_message(reader, as_find_message(reader, message, VALUE_TYPE), TYPE_TENSOR);
-    as_bytes shape = as_find_message(reader, type, TENSOR_SHAPE);
-    int64_t element = as_find_integer(reader, type, TENSOR_ELEMENT);
+    as_bytes shape = as_find_message(reader, type, TYPE_SHAPE);
+    int64_t element = as_find_integer(reader, type, TYPE_ELEMENT);
     if (!as_dtype_from_onnx(element, &input.dtype)) {
         input.refusal = "is not a tensor of " AS_TYPES_IN_WORDS;
     } else if (!shape.at) {
@@ -338,6 +281,11 @@ as_status as_onnx_read(const void *data, size_t bytes, const as_external_files *
         return as_fail(error, AS_INVALID_MODEL, "",
                        "this is not an ONNX file but an archive: unpack it, or if it is a PyTorch "
                        "checkpoint, use torch.onnx.export");
+    }
+    if (as_is_saved(data, bytes)) {
+        return as_fail(error, AS_INVALID_MODEL, "",
+                       "this is not an ONNX file but a saved session: open it with anyshape.load or "
+                       "as_session_load");
     }
     as_reader reader = {.file = data,
                         .files = files,

@@ -1,4 +1,3 @@
-/* The field numbers are those of onnx.proto. */
 #include "core/import/tensor.h"
 
 #include <inttypes.h>
@@ -6,26 +5,7 @@
 
 #include "core/base/dtype.h"
 #include "core/base/integer.h"
-
-enum {
-    DIMS = 1,
-    DATA_TYPE = 2,
-    FLOAT_DATA = 4,
-    INT32_DATA = 5,
-    INT64_DATA = 7,
-    NAME = 8,
-    RAW_DATA = 9,
-    DOUBLE_DATA = 10,
-    UINT64_DATA = 11,
-    EXTERNAL_DATA = 13,
-    DATA_LOCATION = 14
-};
-
-enum {
-    SPARSE_VALUES = 1,
-    SPARSE_INDICES = 2,
-    SPARSE_DIMS = 3
-};
+#include "core/import/onnx_fields.h"
 
 typedef struct tensor {
     as_bytes message;
@@ -56,15 +36,15 @@ static void read_external_entry(as_reader *reader, as_bytes message, tensor *out
 static void read_fields(as_reader *reader, tensor *out) {
     as_bytes message = out->message;
     for (as_field field; as_wire_next(reader, &message, &field);) {
-        if (field.number == DATA_TYPE) {
+        if (field.number == TENSOR_DATA_TYPE) {
             out->type_code = as_field_integer(reader, &field);
-        } else if (field.number == NAME) {
+        } else if (field.number == TENSOR_NAME) {
             out->constant.name = as_field_string(reader, &field);
-        } else if (field.number == RAW_DATA) {
+        } else if (field.number == TENSOR_RAW_DATA) {
             out->raw = as_field_message(reader, &field);
-        } else if (field.number == EXTERNAL_DATA) {
+        } else if (field.number == TENSOR_EXTERNAL_DATA) {
             read_external_entry(reader, as_field_message(reader, &field), out);
-        } else if (field.number == DATA_LOCATION) {
+        } else if (field.number == TENSOR_DATA_LOCATION) {
             out->external = as_field_integer(reader, &field) == 1;
         }
     }
@@ -125,11 +105,11 @@ static void find_external_data(as_reader *reader, tensor *out, int64_t needed_by
 /* Elements that are not raw lie in the repeated field of their type. Gives their count. */
 static int64_t read_listed(as_reader *reader, as_bytes message, as_literal *literal) {
     as_dtype dtype = literal->dtype;
-    uint64_t field = dtype == AS_F32   ? FLOAT_DATA
-                     : dtype == AS_F64 ? DOUBLE_DATA
-                     : dtype == AS_I64 ? INT64_DATA
-                     : dtype == AS_U32 ? UINT64_DATA
-                                       : INT32_DATA;
+    uint64_t field = dtype == AS_F32   ? TENSOR_FLOAT_DATA
+                     : dtype == AS_F64 ? TENSOR_DOUBLE_DATA
+                     : dtype == AS_I64 ? TENSOR_INT64_DATA
+                     : dtype == AS_U32 ? TENSOR_UINT64_DATA
+                                       : TENSOR_INT32_DATA;
     as_wire_type type = dtype == AS_F32   ? AS_WIRE_FIXED32
                         : dtype == AS_F64 ? AS_WIRE_FIXED64
                                           : AS_WIRE_VARINT;
@@ -161,7 +141,7 @@ as_model_constant as_read_tensor(as_reader *reader, as_bytes message) {
     tensor out = {.message = message, .constant.name = ""};
     as_literal *literal = &out.constant.literal;
     read_fields(reader, &out);
-    read_shape(reader, &out, DIMS);
+    read_shape(reader, &out, TENSOR_DIMS);
     if (!literal->refusal && !as_dtype_from_onnx(out.type_code, &literal->dtype)) {
         literal->refusal = "is not of " AS_TYPES_IN_WORDS;
     }

@@ -62,6 +62,9 @@ void as_network_free(as_network *network) {
     while (network) {
         as_network *next = network->next_variant;
         as_network_free(network->ragged);
+        if (network->source) {
+            network->release_source(network->source);
+        }
         as_arena_release(&network->arena);
         free(network);
         network = next;

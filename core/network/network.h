@@ -230,6 +230,10 @@ typedef struct as_network {
 
     struct as_weight_store *stores; /* in the first variant: the runtime's copies of constants on devices */
     struct as_network *ragged;      /* in the first variant: its ragged form, once the runtime has made it */
+    /* In the first variant, if it can be saved: what it was compiled from. Freeing the network calls the
+     * hook. */
+    struct as_model_source *source;
+    void (*release_source)(struct as_model_source *source);
 } as_network;
 
 /* Such a network tunes in seconds, has no time but its layer's, and may run on a vendor's library. */

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "core/base/hash.h"
-#include "core/passes/compile.h"
 
 const char *as_document_kind_name(as_document_kind kind) {
     static const char *const names_by_bit[] = {"plan",  "grouping", "update_plan", "trace",
@@ -21,8 +20,9 @@ const as_json *as_document_entries(const as_document *document) {
 
 as_status as_document_compile(const as_document *model, as_precision precision, as_network **out,
                               as_error *error) {
-    return as_compile_onnx(model->data, model->data_bytes, model->name, NULL,
-                           &(as_compile_options){.precision = precision}, out, error);
+    as_compile_options options = model->saved_options;
+    options.precision = precision;
+    return as_compile_onnx(model->data, model->data_bytes, model->name, NULL, &options, out, error);
 }
 
 void as_document_close(as_document *document) {

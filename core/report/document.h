@@ -3,6 +3,7 @@
 #define AS_REPORT_DOCUMENT_H
 
 #include "core/dispatch/dispatch.h"
+#include "core/passes/compile.h"
 #include "core/trace/trace.h"
 
 typedef enum as_document_kind {
@@ -38,14 +39,16 @@ typedef struct as_document {
 
     const char *data; /* of a trace or a model, which are read again for other columns or precisions */
     size_t data_bytes;
-    as_trace *trace;    /* as last read */
-    uint64_t trace_key; /* a hash of the names that it was read with */
+    as_compile_options saved_options; /* those of a saved session's model; else f32, and no streams */
+    as_trace *trace;                  /* as last read */
+    uint64_t trace_key;               /* a hash of the names that it was read with */
     as_network *network;
 } as_document;
 
 /*
  * Tells by content which of `kinds`, a set of bits, the bytes are, and validates them. `name` is for
- * messages. The document does not point into either. On failure *out is NULL.
+ * messages. A saved session opens as its plan, if it has one and that is among `kinds`, else as its model.
+ * The document does not point into either. On failure *out is NULL.
  */
 as_status as_document_open(const char *data, size_t bytes, const char *name, uint32_t kinds,
                            as_document **out, as_error *error);

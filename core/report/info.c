@@ -165,14 +165,12 @@ void as_put_refusals(as_json_writer *out, const as_refusals *refusals, const as_
 static as_status put_info(as_json_writer *out, const as_model *model, const as_compile_options *options,
                           const as_network *network, const as_error *fault, bool with_streams,
                           as_error *error) {
-    as_json_open_object(out, NULL, AS_JSON_LINES);
     as_json_put_string(out, "name", model->name);
     as_json_put_string(out, "precision", as_precision_name(options->precision));
     AS_TRY(network ? put_network(out, network, error)
                    : put_declared_inputs(out, &model->graph, options->precision, error));
     AS_TRY(network && with_streams ? as_put_streams(out, model, *options, network, error) : AS_OK);
     as_put_refusals(out, options->refusals, fault);
-    as_json_close(out);
     return as_json_finish(out, "the answer", error);
 }
 

@@ -6,9 +6,9 @@
 #include "core/passes/compile.h"
 
 /*
- * Compiles the model and writes one object. It does so too for a model with unsupported nodes, and then
- * gives AS_UNSUPPORTED. After any other failure, what is written must not be used. `with_streams` compiles it
- * once more for each axis.
+ * Compiles the model and writes into an open object. It does so too for a model with unsupported nodes, and
+ * then gives AS_UNSUPPORTED. After any other failure, what is written must not be used. `with_streams`
+ * compiles it once more for each axis.
  */
 as_status as_put_model_info(as_json_writer *out, const as_model *model, as_compile_options options,
                             bool with_streams, as_error *error);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/import/saved.h"
 #include "core/json/utf8.h"
 #include "core/report/document.h"
 #include "core/trace/cells.h"
@@ -125,7 +126,7 @@ static as_status open_trace(as_document *document, as_span data, uint32_t kinds,
 
 static as_status open_model(as_document *document, as_span data, as_error *error) {
     AS_TRY(keep_data(document, data, error));
-    return as_document_compile(document, AS_PRECISION_F32, &document->network, error);
+    return as_document_compile(document, document->saved_options.precision, &document->network, error);
 }
 
 static void drop_tree(as_document *document) {
@@ -159,6 +160,34 @@ static as_status open_any(as_document *document, as_span data, uint32_t kinds, a
     }
 }
 
+static as_status open_saved_part(as_document *document, const as_saved *saved, uint32_t kinds,
+                                 as_error *error) {
+    if (saved->plan.at && kinds & AS_DOCUMENT_PLAN) {
+        const as_span plan = {(const char *)saved->plan.at, (const char *)saved->plan.end};
+        return open_any(document, plan, AS_DOCUMENT_PLAN, error);
+    }
+    if (!(kinds & (AS_DOCUMENT_MODEL | AS_DOCUMENT_NODES))) {
+        return as_fail(error, AS_WRONG_TYPE, "", "this is a saved session, which holds only a model%s",
+                       saved->plan.at ? " and a plan" : ", and no plan");
+    }
+    document->saved_options =
+        (as_compile_options){.precision = saved->precision, .stream_axis = saved->stream_axis};
+    const as_span model = {(const char *)saved->model.at, (const char *)saved->model.end};
+    return open_any(document, model, kinds == AS_DOCUMENT_NODES ? kinds : AS_DOCUMENT_MODEL, error);
+}
+
+static as_status open_file(as_document *document, const char *data, size_t bytes, uint32_t kinds,
+                           as_error *error) {
+    if (!as_is_saved(data, bytes)) {
+        return open_any(document, (as_span){data, data + bytes}, kinds, error);
+    }
+    as_model names = {.arena = document->arena};
+    as_saved saved;
+    as_status status = as_saved_read(data, bytes, &names, &saved, error);
+    document->arena = names.arena;
+    return status == AS_OK ? open_saved_part(document, &saved, kinds, error) : status;
+}
+
 as_status as_document_open(const char *data, size_t bytes, const char *name, uint32_t kinds,
                            as_document **out, as_error *error) {
     *out = NULL;
@@ -171,8 +200,8 @@ as_status as_document_open(const char *data, size_t bytes, const char *name, uin
     }
     data = bytes ? data : "";
     document->name = as_arena_string(&document->arena, name, strlen(name));
-    as_status status = document->name ? open_any(document, (as_span){data, data + bytes}, kinds, error)
-                                      : as_fail_memory(error);
+    as_status status =
+        document->name ? open_file(document, data, bytes, kinds, error) : as_fail_memory(error);
     if (status != AS_OK) {
         as_document_close(document);
         return status;

@@ -179,7 +179,7 @@ static as_status plan_either_form(as_query *query, as_network *network) {
 
 static as_status read_precision(as_query *query, as_precision *out) {
     const as_json *name = as_json_get(query->request, "precision");
-    *out = AS_PRECISION_F32;
+    *out = query->documents[0]->saved_options.precision;
     if (!as_json_is_absent(name) &&
         !(name->type == AS_JSON_STRING && as_precision_parse(name->string, out))) {
         return as_fail(query->error, AS_INVALID_ARGUMENT, "precision",
@@ -190,12 +190,14 @@ static as_status read_precision(as_query *query, as_precision *out) {
 
 as_status as_query_model_info(as_query *query) {
     const as_document *document = query->documents[0];
-    as_compile_options options = {0};
+    as_compile_options options = document->saved_options;
     AS_TRY(read_precision(query, &options.precision));
     as_model model = {.name = document->name};
     as_status status = as_onnx_read(document->data, document->data_bytes, NULL, &model, query->error);
     if (status == AS_OK) {
+        as_json_open_object(query->out, NULL, AS_JSON_LINES);
         status = as_put_model_info(query->out, &model, options, false, query->error);
+        as_json_close(query->out);
     }
     as_arena_release(&model.arena);
     return status;

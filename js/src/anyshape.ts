@@ -38,7 +38,10 @@ export class Anyshape {
     this.#core = core;
   }
 
-  /** Validates a file, and tells by its content which of `kinds` it is. `name` is for messages. */
+  /**
+   * Validates a file, and tells by its content which of `kinds` it is. `name` is for messages.
+   * A saved session is its plan, if it has one and that is among `kinds`, and else its model.
+   */
   open<K extends Kind = Kind>(data: Data, name = "", kinds: readonly K[] = ALL_KINDS as K[]): Opened<K> {
     const source: Source = {
       name,

@@ -16,7 +16,7 @@ export interface PlanOptions {
 export class Model extends Document {
   readonly kind = "model";
 
-  /** In f32. */
+  /** In f32, or in the precision of a saved session, which is the default below too. */
   summary(): NetworkSummary {
     return this.ask({ query: "summary" });
   }

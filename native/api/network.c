@@ -27,6 +27,10 @@ void as_network_destroy(as_network *network) {
     as_network_free(network);
 }
 
+as_precision as_network_precision(const as_network *network) {
+    return network->precision;
+}
+
 int32_t as_network_axis_count(const as_network *network) {
     return as_given_axis_count(network);
 }

@@ -17,6 +17,10 @@ as_status as_check_streaming(const as_network *network, as_error *error) {
     return AS_OK;
 }
 
+const char *as_network_stream_axis(const as_network *network) {
+    return network && network->streaming ? network->axes[network->streaming->axis] : NULL;
+}
+
 as_status as_push_axes(const as_network *network, const int64_t *given, int64_t *axes, as_error *error) {
     int32_t count = network->axis_count - AS_STREAM_AXES;
     if (!given) {

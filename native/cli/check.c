@@ -119,12 +119,12 @@ static as_status run(cli *context, as_error *error) {
         return cli_misuse(context, error, "--precision",
                           "give --precision f16, bf16 or tf32, to compare with f32");
     }
-    as_onnx_file file;
-    as_status status = as_onnx_file_read(context->file, &file, error);
+    as_model_file file;
+    as_status status = as_model_file_read(context->file, AS_ONNX_FILE, &file, error);
     if (status == AS_OK) {
         status = check_model(context, &file.model, &options, error);
     }
-    as_onnx_file_release(&file);
+    as_model_file_release(&file);
     return status;
 }
 

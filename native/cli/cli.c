@@ -12,8 +12,8 @@ enum {
     EXIT_MISUSED = 2
 };
 
-static const cli_command *const commands[] = {&cli_demo, &cli_info,  &cli_check,  &cli_tune,
-                                              &cli_run,  &cli_bench, &cli_devices};
+static const cli_command *const commands[] = {&cli_demo, &cli_info, &cli_check, &cli_tune,
+                                              &cli_save, &cli_run,  &cli_bench, &cli_devices};
 
 static void print_commands(FILE *file) {
     fprintf(file,
@@ -88,6 +88,7 @@ static void release(cli *context) {
     as_lab_destroy(context->lab);
     as_trace_free(context->trace);
     as_plan_destroy(context->plan);
+    as_plan_destroy(context->saved_plan);
     as_network_destroy(context->network);
     as_device_close(context->device);
     as_text_release(&context->answer);

@@ -40,6 +40,7 @@ struct cli {
     as_arena arena; /* lasts as long as the command */
     const cli_command *command;
     const char *file;
+    bool is_saved; /* the file is a saved session */
     cli_given *given;
     int32_t given_count;
     bool json;
@@ -52,12 +53,13 @@ struct cli {
     as_device *device;
     as_network *network;
     as_plan *plan;
+    as_plan *saved_plan; /* that of a saved session, until it becomes `plan` */
     as_session *session;
     struct as_trace *trace;
     struct as_lab *lab;
 };
 
-extern const cli_command cli_demo, cli_info, cli_check, cli_tune, cli_run, cli_bench, cli_devices;
+extern const cli_command cli_demo, cli_info, cli_check, cli_tune, cli_save, cli_run, cli_bench, cli_devices;
 
 /* Runs a command line, and gives the exit code: 0, 1 for a refusal, 2 for wrong usage. */
 int cli_main(int argc, char **argv);

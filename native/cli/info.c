@@ -5,9 +5,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/plan/plan.h"
 #include "native/cli/subject.h"
 #include "native/model/configure.h"
 #include "native/model/load.h"
+
+enum {
+    MAX_ARCH = 1000
+};
 
 /* NULL if it is absent or null. */
 static const char *string_of(const as_json *object, const char *key) {
@@ -118,10 +123,33 @@ static void print_variant(const as_json *variant, int32_t index, int32_t count) 
     print_list(variant, "layers", "Layers", print_layer);
 }
 
+static void print_text(const as_json *text) {
+    printf("%s", text->string);
+}
+
+static void print_kernels(const as_json *kernels) {
+    printf("%" PRId64 " for sm_%" PRId64, as_json_get(kernels, "count")->integer,
+           as_json_get(kernels, "arch")->integer);
+}
+
+static void print_saved(const as_json *saved) {
+    printf("A session that anyshape %s saved, with%s a plan", string_of(saved, "version"),
+           as_json_get(saved, "has_plan")->boolean ? "" : "out");
+    if (string_of(saved, "stream_axis")) {
+        printf(", for streams along %s", string_of(saved, "stream_axis"));
+    }
+    printf("\n");
+    print_list(saved, "tuned_on", "Tuned on", print_text);
+    print_list(saved, "kernels", "Compiled kernels", print_kernels);
+}
+
 static as_status print_info(cli *context, as_error *error) {
     const as_json *info;
     AS_TRY(as_json_parse(&context->arena, context->answer.data, context->answer.bytes, &info, error));
     printf("%s in %s\n", string_of(info, "name"), string_of(info, "precision"));
+    if (as_json_get(info, "saved")) {
+        print_saved(as_json_get(info, "saved"));
+    }
     print_list(info, "inputs", "Inputs", print_port);
     print_list(info, "axes", "Axes", print_axis);
     const as_json *others = as_json_get(info, "other_variants");
@@ -136,9 +164,52 @@ static as_status print_info(cli *context, as_error *error) {
     return AS_OK;
 }
 
-static as_status show_info(cli *context, const as_configured_model *configured, as_error *error) {
-    as_status status =
-        as_put_model_info(&context->writer, &configured->model, configured->options, true, error);
+static void put_kernel_counts(as_json_writer *out, const as_saved *saved) {
+    as_json_open_array(out, "kernels", AS_JSON_INLINE);
+    for (int32_t arch = 0; arch < MAX_ARCH; arch++) {
+        int64_t count = 0;
+        for (int32_t i = 0; i < saved->kernel_count; i++) {
+            count += saved->kernels[i].arch == arch;
+        }
+        if (count > 0) {
+            as_json_open_object(out, NULL, AS_JSON_INLINE);
+            as_json_put_integer(out, "arch", arch);
+            as_json_put_integer(out, "count", count);
+            as_json_close(out);
+        }
+    }
+    as_json_close(out);
+}
+
+static as_status put_saved(as_json_writer *out, const as_saved *saved, as_error *error) {
+    as_plan *plan;
+    AS_TRY(as_saved_plan(saved, &plan, error));
+    as_json_open_object(out, "saved", AS_JSON_LINES);
+    as_json_put_integer(out, "format", saved->format);
+    as_json_put_string(out, "version", saved->version);
+    as_json_put_string(out, "stream_axis", saved->stream_axis);
+    as_json_put_boolean(out, "has_plan", plan != NULL);
+    as_json_open_array(out, "tuned_on", AS_JSON_INLINE);
+    for (int32_t i = 0; plan && i < plan->device_count; i++) {
+        as_json_put_string(out, NULL, plan->devices[i].identity.name);
+    }
+    as_json_close(out);
+    put_kernel_counts(out, saved);
+    as_json_close(out);
+    as_plan_free(plan);
+    return AS_OK;
+}
+
+/* A saved streaming form is described by its model, among whose streams it is. */
+static as_status show_info(cli *context, const as_configured_model *configured, const as_saved *saved,
+                           as_error *error) {
+    as_json_writer *out = &context->writer;
+    as_compile_options options = configured->options;
+    options.stream_axis = NULL;
+    as_json_open_object(out, NULL, AS_JSON_LINES);
+    AS_TRY(saved->format ? put_saved(out, saved, error) : AS_OK);
+    as_status status = as_put_model_info(out, &configured->model, options, true, error);
+    as_json_close(out);
     if (status == AS_OK || status == AS_UNSUPPORTED) {
         AS_TRY(context->json ? cli_answer(context, error) : print_info(context, error));
     }
@@ -191,18 +262,18 @@ static as_status run(cli *context, as_error *error) {
     const char *pass = cli_value(context, "--ir", 0);
     as_model_options options;
     AS_TRY(pass ? check_pass(context, pass, error) : AS_OK);
-    AS_TRY(cli_model_options(context, &options, error));
-    as_onnx_file file;
+    as_model_file file;
     as_configured_model configured = {0};
-    as_status status = as_onnx_file_read(context->file, &file, error);
+    as_status status = cli_read_model(context, &options, &file, error);
     if (status == AS_OK) {
         status = as_model_configure(&file.model, &options, &configured, error);
     }
     if (status == AS_OK) {
-        status = pass ? show_ir(context, &configured, pass, error) : show_info(context, &configured, error);
+        status = pass ? show_ir(context, &configured, pass, error)
+                      : show_info(context, &configured, &file.saved, error);
     }
     as_arena_release(&configured.model.arena);
-    as_onnx_file_release(&file);
+    as_model_file_release(&file);
     return status;
 }
 
@@ -211,8 +282,9 @@ static const struct option known_options[] = {CLI_MODEL_OPTIONS, CLI_VALUE("ir")
 const cli_command cli_info = {
     .name = "info",
     .summary = "show a model's inputs, outputs, rules on sizes and layers, or what it lacks",
-    .help = "usage: anyshape info MODEL.onnx [OPTIONS]\n\n"
-            "In formulas, / rounds down and % is the remainder. The exit code is 1 if the model "
+    .help = "usage: anyshape info MODEL [OPTIONS]\n\n"
+            "MODEL is an ONNX file or a saved session. "
+            "In formulas, / rounds down and % is the remainder.\nThe exit code is 1 if the model "
             "cannot run.\n\n" CLI_MODEL_HELP
             "  --ir PASS             print the IR after a pass instead, such as import, layout or fuse\n"
             "\nexample:\n  anyshape info unet.onnx --free-axis height=2 --free-axis width=3\n",

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "anyshape/streaming.h"
 #include "core/base/dtype.h"
 #include "core/network/network.h"
 #include "native/cli/chunks.h"
@@ -122,9 +123,6 @@ static void report_items(cli *context, const cli_job *all) {
 static as_status report(cli *context, const cli_job *all, as_error *error) {
     as_session_stats stats = AS_SESSION_STATS_INIT;
     as_session_get_stats(context->session, &stats);
-    if (*stats.plan_note) {
-        fprintf(stderr, "note: %s\n", stats.plan_note);
-    }
     if (context->plan && *stats.last_event) {
         fprintf(stderr, "note: %s\n", stats.last_event);
     }
@@ -133,6 +131,7 @@ static as_status report(cli *context, const cli_job *all, as_error *error) {
     as_json_put_string(out, "device", as_device_name(context->device));
     as_json_put_boolean(out, "planned", stats.unplanned_calls == 0);
     as_json_put_string(out, "plan_note", *stats.plan_note ? stats.plan_note : NULL);
+    as_json_put_string(out, "load_note", *stats.load_note ? stats.load_note : NULL);
     if (all->is_batch) {
         report_items(context, all);
     } else {
@@ -148,9 +147,7 @@ static as_status run_job(cli *context, cli_job *all, as_error *error) {
     int64_t chunk = 0;
     AS_TRY(cli_integer(context, "--chunk", 1, INT64_MAX, &chunk, error));
     AS_TRY(cli_read_job(context, all, error));
-    AS_TRY(cli_load_plan(context, error));
-    AS_TRY(cli_open_device(context, error));
-    AS_TRY(cli_open_session(context, error));
+    AS_TRY(cli_start_session(context, error));
     if (seed != AS_NONE) {
         as_session_seed_next_call(context->session, (uint64_t)seed);
     }
@@ -177,6 +174,11 @@ static as_status run(cli *context, as_error *error) {
                           "--stream and --chunk go together, and not with --many");
     }
     AS_TRY(cli_open_network(context, error));
+    if (context->network->streaming && !streams) {
+        return cli_misuse(context, error, "--stream",
+                          "%s was saved for streams; give --stream %s and --chunk", context->file,
+                          as_network_stream_axis(context->network));
+    }
     cli_job all = {.is_batch = cli_flag(context, "--many")};
     all.items = AS_NEW(&context->arena, cli_call, all.is_batch ? AS_MAX_ITEMS : 1);
     as_status status = all.items ? run_job(context, &all, error) : as_fail_memory(error);
@@ -196,8 +198,9 @@ const cli_command cli_run = {
     .name = "run",
     .summary = "run a model or a convolution once, on .npy files",
     .help =
-        "usage: anyshape run (MODEL.onnx | --conv CONV) --input NAME=FILE.npy... --output NAME=FILE.npy... "
+        "usage: anyshape run (MODEL | --conv CONV) --input NAME=FILE.npy... --output NAME=FILE.npy... "
         "[OPTIONS]\n\n"
+        "MODEL is an ONNX file, or a saved session, which brings its plan and kernels.\n"
         "A float input may have any float type, and an integer or bool input any integer type whose values "
         "fit.\n"
         "Any byte order and axis order is read. Float outputs are written as float32, others in their own "

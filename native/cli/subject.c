@@ -7,6 +7,8 @@
 #include "core/plan/plan.h"
 #include "native/cli/conv_spec.h"
 #include "native/cli/input_values.h"
+#include "native/device/device.h"
+#include "native/model/load.h"
 
 as_status cli_in_file(const char *path, as_status status, as_error *error) {
     if (status != AS_OK && !strstr(error->message, path)) {
@@ -27,18 +29,26 @@ static void explain_lack_of_gpu(void) {
     as_device_close(gpu);
 }
 
-as_status cli_open_device(cli *context, as_error *error) {
+static const char *device_name(const cli *context) {
+    return cli_flag(context, "--device") ? cli_value(context, "--device", 0) : "auto";
+}
+
+static as_status open_device(cli *context, const char *name, bool compiler_is_optional, as_error *error) {
     as_device_options options = AS_DEVICE_OPTIONS_INIT;
+    options.compiler_is_optional = compiler_is_optional;
     int64_t threads = 0;
     AS_TRY(cli_integer(context, "--threads", 1, 1024, &threads, error));
     options.threads = (uint32_t)threads;
-    const char *name = cli_flag(context, "--device") ? cli_value(context, "--device", 0) : "auto";
     as_status status = as_device_open(name, &options, &context->device, error);
     context->misused = status == AS_INVALID_ARGUMENT;
     if (status == AS_OK && strcmp(name, "auto") == 0 && !as_device_is_gpu(context->device)) {
         explain_lack_of_gpu();
     }
     return status;
+}
+
+as_status cli_open_device(cli *context, as_error *error) {
+    return open_device(context, device_name(context), false, error);
 }
 
 static as_status parse_free_axis(cli *context, const char *text, as_free_axis *out, as_error *error) {
@@ -79,15 +89,54 @@ as_status cli_model_options(cli *context, as_model_options *options, as_error *e
     return cli_input_values(context, "--pin", NULL, &options->pins, &options->pin_count, error);
 }
 
+as_status cli_read_model(cli *context, as_model_options *options, as_model_file *file, as_error *error) {
+    *file = (as_model_file){0};
+    AS_TRY(cli_model_options(context, options, error));
+    AS_TRY(as_model_file_read(context->file, AS_ANY_MODEL_FILE, file, error));
+    const as_saved *saved = &file->saved;
+    context->is_saved = saved->format != 0;
+    if (!context->is_saved) {
+        return AS_OK;
+    }
+    bool changes_precision = cli_flag(context, "--precision") && options->precision != saved->precision;
+    if (changes_precision || options->free_axis_count > 0 || options->pin_count > 0) {
+        return cli_misuse(context, error, context->file,
+                          "%s is a saved session, which keeps its precision (%s), its free axes and its pins",
+                          context->file, as_precision_name(saved->precision));
+    }
+    options->precision = saved->precision;
+    options->stream_axis = options->stream_axis ? options->stream_axis : saved->stream_axis;
+    return AS_OK;
+}
+
+/* A saved plan is for the form that was saved, so not for one that --stream makes. */
+static as_status compile_model(cli *context, const as_model_options *options, const as_model_file *file,
+                               as_error *error) {
+    const char *axis = options->stream_axis;
+    if (!axis || (file->saved.stream_axis && strcmp(axis, file->saved.stream_axis) == 0)) {
+        AS_TRY(cli_in_file(context->file, as_saved_plan(&file->saved, &context->saved_plan, error), error));
+    }
+    return as_network_from_file(file, options, &context->network, error);
+}
+
+static as_status open_model(cli *context, as_error *error) {
+    as_model_options options;
+    as_model_file file;
+    as_status status = cli_read_model(context, &options, &file, error);
+    if (status == AS_OK) {
+        status = compile_model(context, &options, &file, error);
+    }
+    as_model_file_release(&file);
+    return status;
+}
+
 as_status cli_open_network(cli *context, as_error *error) {
     const char *spec = cli_value(context, "--conv", 0);
     if (!spec == !context->file || cli_value(context, "--conv", 1)) {
         return cli_misuse(context, error, "", "give either a model's file or one --conv");
     }
     if (context->file) {
-        as_model_options options;
-        AS_TRY(cli_model_options(context, &options, error));
-        return as_network_from_onnx(context->file, &options, &context->network, error);
+        return open_model(context, error);
     }
     if (cli_flag(context, "--precision") || cli_flag(context, "--free-axis") || cli_flag(context, "--pin")) {
         return cli_misuse(context, error, "--conv",
@@ -104,12 +153,18 @@ as_status cli_open_network(cli *context, as_error *error) {
 
 as_status cli_load_plan(cli *context, as_error *error) {
     const char *path = cli_value(context, "--plan", 0);
-    return path ? cli_in_file(path, as_plan_load(path, &context->plan, error), error) : AS_OK;
+    if (path) {
+        return cli_in_file(path, as_plan_load(path, &context->plan, error), error);
+    }
+    context->plan = context->saved_plan;
+    context->saved_plan = NULL;
+    return AS_OK;
 }
 
 as_status cli_open_session(cli *context, as_error *error) {
     as_session_options options = AS_SESSION_OPTIONS_INIT;
-    options.accept_foreign_plan = cli_flag(context, "--accept-foreign-plan");
+    options.accept_foreign_plan =
+        cli_flag(context, "--accept-foreign-plan") || (context->is_saved && !cli_flag(context, "--plan"));
     as_status status = as_session_create(context->network, context->device, context->plan, &options,
                                          &context->session, error);
     if (status == AS_PLAN_MISMATCH && context->plan->network->precision != context->network->precision) {
@@ -118,4 +173,27 @@ as_status cli_open_session(cli *context, as_error *error) {
             context->file ? "--precision " : "mode=", as_precision_name(context->plan->network->precision));
     }
     return status;
+}
+
+as_status cli_start_session(cli *context, as_error *error) {
+    const char *name = device_name(context);
+    AS_TRY(cli_load_plan(context, error));
+    AS_TRY(open_device(context, name, context->is_saved, error));
+    as_status status = cli_open_session(context, error);
+    if (status == AS_UNAVAILABLE && context->device->lacks_compiler && strcmp(name, "auto") == 0) {
+        fprintf(stderr, "note: using the CPU: %s\n", error->message);
+        as_device_close(context->device);
+        AS_TRY(open_device(context, "cpu", false, error));
+        status = cli_open_session(context, error);
+    }
+    AS_TRY(status);
+    as_session_stats stats = AS_SESSION_STATS_INIT;
+    as_session_get_stats(context->session, &stats);
+    if (*stats.load_note) {
+        fprintf(stderr, "note: %s\n", stats.load_note);
+    }
+    if (*stats.plan_note) {
+        fprintf(stderr, "note: %s\n", stats.plan_note);
+    }
+    return AS_OK;
 }

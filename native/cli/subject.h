@@ -4,6 +4,7 @@
 
 #include "anyshape/model.h"
 #include "native/cli/cli.h"
+#include "native/model/file.h"
 
 #define CLI_DEVICE_OPTIONS CLI_VALUE("device"), CLI_VALUE("threads")
 #define CLI_DEVICE_HELP                                                                                      \
@@ -32,6 +33,8 @@
 as_status cli_open_device(cli *context, as_error *error);
 /* From CLI_MODEL_OPTIONS. There must be a file. */
 as_status cli_model_options(cli *context, as_model_options *options, as_error *error);
+/* Reads the file, and if it is a saved session, makes the options its own. Release it whatever the status. */
+as_status cli_read_model(cli *context, as_model_options *options, as_model_file *file, as_error *error);
 /* From the file, or from --conv. */
 as_status cli_open_network(cli *context, as_error *error);
 /* From --trace, with a column for each axis of the network: one that the file lacks needs --range AXIS=SIZE.
@@ -44,9 +47,11 @@ as_status cli_widen_plan(cli *context, as_error *error);
 /* Tunes context->plan, showing progress. An interrupt stops it cleanly. Gives the candidates that it timed.
  */
 as_status cli_tune_plan(cli *context, as_tune_options options, int64_t *timed, as_error *error);
-/* From --plan, if it is given. */
+/* From --plan, or else from a saved session. There may be none. */
 as_status cli_load_plan(cli *context, as_error *error);
 as_status cli_open_session(cli *context, as_error *error);
+/* The plan, the device and the session, with its notes printed. A saved one may do without NVRTC. */
+as_status cli_start_session(cli *context, as_error *error);
 
 void cli_trace_row(const cli *context, int32_t row, int64_t *axes);
 /* Adds the file's name to a failure's message. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/checksum.h"
 #include "core/base/hash.h"
 #include "native/system/embedded.h"
 
@@ -61,16 +62,24 @@ as_nvrtc_input as_source_input(const as_source *source) {
 }
 
 static void hash_source(as_source *source) {
-    as_nvrtc_input input = as_source_input(source);
+    as_nvrtc_input input = with_headers(source);
     for (uint64_t half = 0; half < 2; half++) {
-        uint64_t hash = as_hash_string(as_hash_string(half, source->nvrtc->version), source->text);
+        uint64_t hash =
+            as_checksum(as_hash_string(half, source->arch_option), source->text, strlen(source->text));
         for (int i = 0; i < input.header_count; i++) {
-            hash = as_hash_string(hash, input.header_texts[i]);
-        }
-        for (int i = 0; i < input.option_count; i++) {
-            hash = as_hash_string(hash, input.options[i]);
+            hash = as_checksum(hash, input.header_texts[i], strlen(input.header_texts[i]));
         }
         source->key[half] = hash;
+    }
+}
+
+void as_source_cache_key(const as_source *source, uint64_t key[2]) {
+    as_nvrtc_input input = as_source_input(source);
+    for (int half = 0; half < 2; half++) {
+        key[half] = as_hash_string(source->key[half], source->nvrtc->version);
+        for (int i = 0; i < input.option_count; i++) {
+            key[half] = as_hash_string(key[half], input.options[i]);
+        }
     }
 }
 

@@ -13,12 +13,14 @@ typedef struct as_source {
     as_text config;
     char arch_option[48];
     const as_nvrtc *nvrtc;
-    uint64_t key[2]; /* a hash of the above, of the headers that it includes, and of the compiler */
+    uint64_t key[2]; /* a hash of its text, its headers and the architecture, which needs no compiler */
 } as_source;
 
 /* Release `out->config` afterwards, whatever the status. */
 as_status as_source_for(const as_nvrtc *nvrtc, const as_module_request *request, const as_target *target,
                         as_source *out, as_error *error);
+/* The key in the cache on disk, which also tells compilers and their options apart. */
+void as_source_cache_key(const as_source *source, uint64_t key[2]);
 /* It points into the source. */
 as_nvrtc_input as_source_input(const as_source *source);
 /* Compiles in this process. `report` may be NULL; it gets the assembler's figures on registers and spills. */

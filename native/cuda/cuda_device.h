@@ -21,6 +21,7 @@ typedef struct as_cuda_device {
     CUcontext context; /* the primary one, which the CUDA runtime and PyTorch also use */
     uint32_t compile_threads;
     as_nvrtc nvrtc;
+    as_error compiler_absence; /* if it lacks one */
     as_cache cache;
     as_text package_folders;
     int driver_number; /* 12030 for 12.3 */
@@ -58,6 +59,9 @@ CUresult as_cuda_describe_target(const as_cuda_device *cuda, as_target *out);
 
 /* modules.c */
 void as_cuda_load(as_device *device, as_module_request *requests, size_t count);
+bool as_cuda_is_saved(as_device *device, const as_module_request *request);
+as_status as_cuda_gather(as_device *device, as_module_request *requests, size_t count, as_kernel_store *out,
+                         as_error *error);
 as_status as_cuda_kernel(as_device *device, as_module *module, const char *entry, as_kernel **out,
                          as_error *error);
 void as_cuda_unload_all(as_cuda_device *cuda);

@@ -215,6 +215,8 @@ static const as_device_ops ops = {
     .event_finish = event_finish,
     .event_elapsed = event_elapsed,
     .load = as_cuda_load,
+    .is_saved = as_cuda_is_saved,
+    .gather = as_cuda_gather,
     .kernel = as_cuda_kernel,
     .launch = as_cuda_launch,
     .graph_create = as_cuda_graph_create,
@@ -246,17 +248,24 @@ static as_status fail_unusable(int32_t ordinal, const char *reason, as_error *er
     return as_fail(error, AS_UNAVAILABLE, name, "%s", reason);
 }
 
-static as_status choose_compiler(as_cuda_device *cuda, as_error *error) {
-    const as_device *device = &cuda->base;
+static as_status choose_compiler(as_cuda_device *cuda, bool is_optional, as_error *error) {
+    as_device *device = &cuda->base;
     if (device->target.arch < OLDEST_ARCH) {
         return as_fail(error, AS_UNAVAILABLE, "", "%s is sm_%d; anyshape needs sm_%d or later", cuda->name,
                        device->target.arch, OLDEST_ARCH);
     }
-    return as_nvrtc_choose(cuda->driver_number, device->target.arch, device->package_folders, &cuda->nvrtc,
-                           error);
+    as_status status = as_nvrtc_choose(cuda->driver_number, device->target.arch, device->package_folders,
+                                       &cuda->nvrtc, error);
+    if (status == AS_OK || !is_optional) {
+        return status;
+    }
+    device->lacks_compiler = true;
+    cuda->compiler_absence = *error;
+    cuda->nvrtc = (as_nvrtc){0};
+    return AS_OK;
 }
 
-static as_status start(as_cuda_device *cuda, as_error *error) {
+static as_status start(as_cuda_device *cuda, const as_device_options *options, as_error *error) {
     const as_driver *driver = cuda->driver;
     as_device *device = &cuda->base;
     int count = 0;
@@ -267,7 +276,7 @@ static as_status start(as_cuda_device *cuda, as_error *error) {
     }
     AS_TRY(identify(cuda, error));
     as_error reason;
-    if (choose_compiler(cuda, &reason) != AS_OK) {
+    if (choose_compiler(cuda, options->compiler_is_optional, &reason) != AS_OK) {
         return fail_unusable(device->ordinal, reason.message, error);
     }
     device->identity =
@@ -305,7 +314,7 @@ as_status as_cuda_open(int32_t ordinal, const as_device_options *options, as_dev
         cuda->base.package_folders = cuda->package_folders.data;
     }
     bool lacks_memory = cuda->cache.folder.failed || cuda->package_folders.failed;
-    as_status status = lacks_memory ? as_fail_memory(error) : start(cuda, error);
+    as_status status = lacks_memory ? as_fail_memory(error) : start(cuda, options, error);
     if (status != AS_OK) {
         close_device(&cuda->base);
         return status;

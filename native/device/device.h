@@ -5,6 +5,7 @@
 #include "anyshape.h"
 #include "core/dispatch/arguments.h"
 #include "core/dispatch/schedule.h"
+#include "native/device/kernel_store.h"
 
 typedef struct as_module as_module; /* compiled kernels; the device owns them until it closes */
 typedef struct as_kernel as_kernel;
@@ -22,6 +23,8 @@ typedef struct as_module_request {
     const char *source_name; /* an embedded file, such as "atomics.cu" */
     const char *source_text; /* instead of an embedded file; it may include the embedded headers */
     const char *config;      /* the text of "config.cuh", or NULL */
+
+    const as_kernel_store *saved; /* may be NULL: machine code to take in place of compiling */
 
     as_module *module; /* the results: NULL and the reason, if it failed */
     as_error error;
@@ -86,6 +89,11 @@ typedef struct as_device_ops {
 
     /* Finds each in memory or on disk, or compiles it, in parallel. Each request reports for itself. */
     void (*load)(as_device *device, as_module_request *requests, size_t count);
+    /* These two are NULL on a device whose kernels are part of the library. */
+    bool (*is_saved)(as_device *device, const as_module_request *request);
+    /* Adds the requests' machine code to the store. What is neither saved nor cached is compiled again. */
+    as_status (*gather)(as_device *device, as_module_request *requests, size_t count, as_kernel_store *out,
+                        as_error *error);
     as_status (*kernel)(as_device *device, as_module *module, const char *entry, as_kernel **out,
                         as_error *error);
     as_status (*launch)(as_device *device, const as_launch *launch, as_stream stream, as_error *error);
@@ -104,7 +112,8 @@ struct as_device {
     const as_device_ops *ops;
     as_target target;
     as_identity identity;
-    int32_t ordinal; /* the N of "cuda:N" */
+    bool lacks_compiler; /* so it runs only saved kernels */
+    int32_t ordinal;     /* the N of "cuda:N" */
     int64_t memory_bytes;
     const char *package_folders;    /* of as_device_options, or NULL */
     int64_t compilations;           /* modules that were in no cache; a counter of native/atomics/lane.h */

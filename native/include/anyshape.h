@@ -34,9 +34,12 @@ typedef struct as_device_options {
     const char *cache_folder;
     /* More folders in which pip may have put NVIDIA's wheels, such as site-packages, with colons between. */
     const char *package_folders;
+    /* Opens a GPU even without NVRTC. It then runs only the kernels of saved sessions: see anyshape/saved.h.
+     */
+    bool compiler_is_optional;
 } as_device_options;
 #define AS_DEVICE_OPTIONS_INIT                                                                               \
-    { sizeof(as_device_options), 0, NULL, NULL }
+    { sizeof(as_device_options), 0, NULL, NULL, false }
 
 /*
  * `name` is "cpu", "cuda", "cuda:N", or "auto": the first GPU if it can be used, else the CPU. The path of an
@@ -66,6 +69,7 @@ AS_API as_status as_device_download(as_device *device, void *host, const void *f
 
 AS_API as_status as_network_from_conv(const as_conv *conv, as_network **out, as_error *error);
 AS_API void as_network_destroy(as_network *network);
+AS_API as_precision as_network_precision(const as_network *network);
 
 /* The axes are the sizes that each call gives, in this order. NULL past the last. */
 AS_API int32_t as_network_axis_count(const as_network *network);
@@ -280,9 +284,10 @@ typedef struct as_session_stats {
     uint64_t dated_pairs;   /* those of them whose kernel has changed since */
     uint64_t untuned_pairs; /* run the cost model's choice */
     char plan_note[256];    /* empty if the plan is whole and up to date; else what it lacks, for people */
+    char load_note[256];    /* empty unless the network's saved file was made for another device or version */
 } as_session_stats;
 #define AS_SESSION_STATS_INIT                                                                                \
-    { sizeof(as_session_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, "", 0, 0, 0, "" }
+    { sizeof(as_session_stats), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, "", 0, 0, 0, "", "" }
 
 AS_API void as_session_get_stats(const as_session *session, as_session_stats *stats);
 /* Writes the recorded sizes as CSV, which tuning and anyshape-plan take as a trace. */

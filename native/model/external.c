@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/checksum.h"
 #include "core/base/error.h"
 
 enum {
@@ -19,11 +20,11 @@ enum {
 };
 
 /* Known by its inode, since one file can have many names. */
-typedef struct as_model_file {
+typedef struct as_data_file {
     dev_t device;
     ino_t inode;
     int64_t read_bytes;
-} as_model_file;
+} as_data_file;
 
 static as_status fail_to_read(const char *location, as_error *error) {
     char reason[128];
@@ -70,7 +71,7 @@ static as_status resolve(const char *model_path, const char *location, char *res
         location);
 }
 
-static as_status find_file(as_model_folder *folder, const struct stat *facts, as_model_file **out,
+static as_status find_file(as_model_folder *folder, const struct stat *facts, as_data_file **out,
                            as_error *error) {
     for (int32_t i = folder->file_count - 1; i >= 0; i--) {
         *out = &folder->files[i];
@@ -86,7 +87,7 @@ static as_status find_file(as_model_folder *folder, const struct stat *facts, as
     if (!*out) {
         return as_fail_memory(error);
     }
-    **out = (as_model_file){facts->st_dev, facts->st_ino, 0};
+    **out = (as_data_file){facts->st_dev, facts->st_ino, 0};
     return AS_OK;
 }
 
@@ -106,7 +107,7 @@ static as_status check_part(as_model_folder *folder, int descriptor, const as_ex
                        " of \"%.200s\", which has only %" PRId64,
                        part->tensor, part->bytes, part->offset, part->location, (int64_t)facts.st_size);
     }
-    as_model_file *file;
+    as_data_file *file;
     AS_TRY(find_file(folder, &facts, &file, error));
     file->read_bytes += part->bytes;
     if (file->read_bytes / MAX_REREADS > facts.st_size) {
@@ -133,6 +134,8 @@ static as_status read_part(as_model_folder *folder, int descriptor, const as_ext
             return fail_to_read(part->location, error);
         }
     }
+    folder->bytes += part->bytes;
+    folder->checksum = as_checksum(folder->checksum, data, (size_t)part->bytes);
     *out = data;
     return AS_OK;
 }

@@ -10,8 +10,10 @@
 typedef struct as_model_folder {
     const char *model_path;
     as_arena arena;
-    struct as_model_file *files;
+    struct as_data_file *files;
     int32_t file_count;
+    int64_t bytes; /* of all that was read */
+    uint64_t checksum;
 } as_model_folder;
 
 /*

@@ -11,17 +11,22 @@ static void describe_device(const char *name, const as_target *target, as_text *
                   target->arch);
 }
 
+void as_describe_foreign_plan(const as_plan *plan, const as_device *device, as_text *out) {
+    as_text_print(out, "the plan was tuned on ");
+    describe_device(plan->devices[0].identity.name, &plan->devices[0].target, out);
+    as_text_print(out, "%s, not on this ", plan->device_count > 1 ? " and others" : "");
+    describe_device(device->identity.name, &device->target, out);
+}
+
 static as_status refuse_device(const as_plan *plan, const as_device *device, as_error *error) {
     as_text names = {0};
-    describe_device(plan->devices[0].identity.name, &plan->devices[0].target, &names);
-    as_text_print(&names, "%s, not on this ", plan->device_count > 1 ? " and others" : "");
-    describe_device(device->identity.name, &device->target, &names);
-    as_status status = names.failed
-                           ? as_fail_memory(error)
-                           : as_fail(error, AS_PLAN_MISMATCH, "/devices",
-                                     "the plan was tuned on %s: tune it here too, which keeps the other "
-                                     "timings, or accept a foreign plan",
-                                     names.data);
+    as_describe_foreign_plan(plan, device, &names);
+    as_status status =
+        names.failed
+            ? as_fail_memory(error)
+            : as_fail(error, AS_PLAN_MISMATCH, "/devices",
+                      "%s: tune it here too, which keeps the other timings, or accept a foreign plan",
+                      names.data);
     as_text_release(&names);
     return status;
 }

@@ -11,6 +11,9 @@
 as_status as_plan_match_device(const as_plan *plan, const as_device *device, bool accept_foreign,
                                const as_plan_device **out, as_error *error);
 
+/* Appends "the plan was tuned on ..., not on this ...". The plan has timings. */
+void as_describe_foreign_plan(const as_plan *plan, const as_device *device, as_text *out);
+
 /* as_plan_fit with those timings, which are then the only section of *out, if it has one. */
 as_status as_plan_fit_device(const as_plan *plan, const as_network *network, const as_device *device,
                              bool accept_foreign, as_plan **out, as_error *error);

@@ -12,6 +12,7 @@
 
 #include "core/base/hash.h"
 #include "native/system/clock.h"
+#include "native/system/pages.h"
 
 as_status as_file_fail(as_error *error, const char *action, const char *path, int code) {
     char reason[128];
@@ -20,20 +21,32 @@ as_status as_file_fail(as_error *error, const char *action, const char *path, in
     return AS_IO_ERROR;
 }
 
+/* Makes room for a file of this size, its terminator, and the read that finds its end. */
+static void make_room(as_text *out, size_t bytes) {
+    out->capacity_bytes = bytes + 2;
+    out->data = malloc(out->capacity_bytes);
+    out->failed = !out->data;
+    as_prefer_huge_pages(out->data, bytes);
+}
+
+/* A regular file is read by position, so threads and processes may share its descriptor. */
 static as_status read_all(int file, const char *path, size_t max_bytes, as_text *out, as_error *error) {
     struct stat facts;
-    bool too_large = fstat(file, &facts) == 0 && S_ISREG(facts.st_mode) && (size_t)facts.st_size > max_bytes;
-    as_text_append(out, "", 0);
-    while (!too_large && !out->failed) {
-        char chunk[1 << 15];
-        ssize_t bytes = read(file, chunk, sizeof chunk);
+    bool is_regular = fstat(file, &facts) == 0 && S_ISREG(facts.st_mode);
+    bool too_large = is_regular && (size_t)facts.st_size > max_bytes;
+    make_room(out, is_regular && !too_large ? (size_t)facts.st_size : 0);
+    while (!too_large && as_text_reserve(out, 1)) {
+        char *end = out->data + out->bytes;
+        size_t room = out->capacity_bytes - out->bytes - 1;
+        ssize_t bytes = is_regular ? pread(file, end, room, (off_t)out->bytes) : read(file, end, room);
         if (bytes == 0) {
+            *end = '\0';
             return AS_OK;
         }
         if (bytes < 0 && errno != EINTR) {
             return as_file_fail(error, "read", path, errno);
         }
-        as_text_append(out, chunk, bytes < 0 ? 0 : (size_t)bytes);
+        out->bytes += bytes < 0 ? 0 : (size_t)bytes;
         too_large = out->bytes > max_bytes;
     }
     if (too_large) {

@@ -9,6 +9,7 @@ endfunction()
 add_library(bench_scaling STATIC scaling/scaling.c)
 target_link_libraries(bench_scaling PUBLIC limits_support)
 
+anyshape_benchmark(networks/first_result anyshape_runtime)
 anyshape_benchmark(networks/layers anyshape_runtime)
 anyshape_benchmark(networks/ragged anyshape_runtime)
 anyshape_benchmark(networks/streams anyshape_runtime)

@@ -1,4 +1,4 @@
-add_test(NAME compat_unedited COMMAND sha256sum --check --quiet v1.sha256
+add_test(NAME compat_unedited COMMAND sha256sum --check --quiet v1.sha256 v2.sha256
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(compat_unedited PROPERTIES LABELS compat)
 

@@ -19,7 +19,7 @@ target_include_directories(faults_libraries PRIVATE ${PROJECT_SOURCE_DIR}/native
 target_compile_definitions(faults_libraries PRIVATE
     $<TARGET_PROPERTY:anyshape_fields_objects,INTERFACE_COMPILE_DEFINITIONS>)
 
-foreach(name IN ITEMS batches devices files libraries models plans sessions stages variants)
+foreach(name IN ITEMS batches devices files libraries models plans saved sessions stages variants)
     anyshape_device_test(faults_${name} DEVICES cpu LABELS faults)
 endforeach()
 anyshape_device_test(faults_recovery DEVICES emulated LABELS faults)
@@ -27,6 +27,6 @@ anyshape_device_test(faults_soak DEVICES cpu cuda LABELS faults threads)
 
 anyshape_device_test(faults_commands DEVICES cpu LABELS faults long)
 anyshape_device_test(faults_tuner DEVICES cpu LABELS faults long)
-foreach(name IN ITEMS batches devices libraries sessions soak stages variants)
+foreach(name IN ITEMS batches devices libraries saved sessions soak stages variants)
     anyshape_device_test(faults_${name} DEVICES emulated LABELS faults long)
 endforeach()

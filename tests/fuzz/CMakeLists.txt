@@ -24,7 +24,7 @@ foreach(source IN LISTS sources)
     endif()
     target_link_libraries(${target} PRIVATE anyshape_fuzz_support)
     # The other targets need only the core, which builds much sooner.
-    if(name MATCHES "^(onnx|npy)")
+    if(name MATCHES "^(onnx|npy|saved)")
         target_link_libraries(${target} PRIVATE anyshape_commands)
     endif()
 endforeach()

@@ -5,9 +5,12 @@
 #include "core/base/dtype.h"
 #include "core/base/hash.h"
 #include "core/dispatch/choice.h"
+#include "core/import/onnx.h"
+#include "core/network/variants.h"
 #include "core/ops/conv.h"
 #include "core/passes/compile.h"
 #include "native/cpu/kernel.h"
+#include "native/saved/write_model.h"
 #include "tests/fuzz/fuzz.h"
 
 #define AS_CPU_KERNEL(entry) as_cpu_kernel as_cpu_##entry;
@@ -219,6 +222,38 @@ static void try_sizes(as_network *network, size_t seed) {
     free(values);
 }
 
+static void require_same_constants(const as_network *a, const as_network *b) {
+    REQUIRE(a->tensor_count == b->tensor_count && a->rule_count == b->rule_count);
+    for (int32_t i = 0; i < a->tensor_count; i++) {
+        const as_tensor *tensor = &a->tensors[i];
+        int64_t elements = 0;
+        REQUIRE(strcmp(tensor->name, b->tensors[i].name) == 0);
+        if (tensor->data && as_expr_is_constant(&a->exprs, tensor->elements, &elements)) {
+            REQUIRE(memcmp(tensor->data, b->tensors[i].data,
+                           (size_t)elements * as_dtype_bytes(tensor->dtype)) == 0);
+        }
+    }
+}
+
+/* The model as a saved session holds it must give the same network. */
+static void require_faithful_copy(const uint8_t *data, size_t bytes, const as_network *network) {
+    as_model model = {0};
+    as_text copy = {0};
+    REQUIRE(as_onnx_read(data, bytes, &(as_external_files){read_external, NULL}, &model, NULL) == AS_OK);
+    as_write_model(&model, &copy);
+    as_arena_release(&model.arena);
+    as_network *again;
+    as_status status = as_compile_onnx(copy.data, copy.bytes, "fuzz", NULL,
+                                       &(as_compile_options){.precision = network->precision}, &again, NULL);
+    REQUIRE(status == AS_OK ? as_variants_are_alike(network, again) : status == AS_LIMIT_EXCEEDED);
+    for (const as_network *other = again; other;
+         other = other->next_variant, network = network->next_variant) {
+        require_same_constants(network, other);
+    }
+    as_network_free(again);
+    as_text_release(&copy);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     as_network *network;
     as_error error = {0};
@@ -231,6 +266,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
                 status != AS_WRONG_RESULT);
         return 0;
     }
+    require_faithful_copy(data, bytes, network);
     for (as_network *variant = network; variant; variant = variant->next_variant) {
         try_sizes(variant, bytes / 4);
     }

@@ -98,3 +98,16 @@ export function modelBytes(batch = 1) {
   );
   return Uint8Array.from(message([1, 8], [7, graph], [8, message([2, 17])]));
 }
+
+/** The path of a saved session of that model, with a plan that the CPU has tuned, or with none. */
+export function savedPath(name, { hasPlan = true, precision = "f32" } = {}) {
+  const common = [file("small.onnx", modelBytes()), "--device", "cpu", "--precision", precision];
+  const planPath = join(scratch, `${name}.json`);
+  if (hasPlan) {
+    const ranges = ["--range", "height=8:9", "--range", "width=8:12", "--variants", 1];
+    native("bin/anyshape", ["tune", ...common, ...ranges, "--output", planPath]);
+  }
+  const path = join(scratch, name);
+  native("bin/anyshape", ["save", ...common, ...(hasPlan ? ["--plan", planPath] : []), "--output", path]);
+  return path;
+}

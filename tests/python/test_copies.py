@@ -44,9 +44,3 @@ def test_a_plan_is_pickled_whole(ramp, tmp_path):
     plan.save(tmp_path / "before.json")
     pickle.loads(pickle.dumps(plan)).save(tmp_path / "after.json")
     assert (tmp_path / "before.json").read_bytes() == (tmp_path / "after.json").read_bytes()
-
-
-@pytest.mark.parametrize("kind", [anyshape.Network, anyshape.Session])
-def test_the_rest_cannot_be_pickled(ramp, kind):
-    with pytest.raises(anyshape.Error, match=f"a {kind.__name__} .* cannot be pickled"):
-        pickle.dumps(kind(ramp))

@@ -59,7 +59,9 @@ def test_torch_compile_page(capsys):
     assert "PyTorch runs aten.special_bessel_j0" in capsys.readouterr().out
 
 
-def test_streaming_page(folder, onnx_file):
+@pytest.fixture
+def vocoder(folder, onnx_file):
+    """Writes the model and its input, and gives its output."""
     weights = ", ".join(map(str, np.linspace(-0.01, 0.01, 80 * 8)))
     model = onnx_file(
         f"""vocoder (float[batch, 80, frames] mel) => (float[batch, 1, n] audio)
@@ -69,14 +71,27 @@ def test_streaming_page(folder, onnx_file):
     )
     mel = np.random.default_rng(0).normal(size=(1, 80, 43)).astype(np.float32)
     np.save("mel.npy", mel)
-    exec("\n".join(examples("streaming.md", "python")), {})
-    for command in examples("streaming.md", "sh"):
+    return anyshape.Session(model)(mel)
+
+
+def run_page(page):
+    exec("\n".join(examples(page, "python")), names := {})
+    for command in examples(page, "sh"):
         subprocess.run(["bash", "-ec", command], check=True)
-    whole = anyshape.Session(model)(mel)
+    return names
+
+
+def test_saved_sessions_page(vocoder):
+    np.testing.assert_allclose(run_page("saved-sessions.md")["audio"], vocoder, atol=1e-5)
+    np.testing.assert_allclose(np.load("audio.npy"), vocoder, atol=1e-5)
+
+
+def test_streaming_page(vocoder):
+    run_page("streaming.md")
     with wave.open("speech.wav") as file:
         samples = np.frombuffer(file.readframes(file.getnframes()), "<i2")
-    np.testing.assert_allclose(samples, whole.ravel() * 32767, atol=1.5)
-    np.testing.assert_allclose(np.load("audio.npy"), whole, atol=1e-5)
+    np.testing.assert_allclose(samples, vocoder.ravel() * 32767, atol=1.5)
+    np.testing.assert_allclose(np.load("audio.npy"), vocoder, atol=1e-5)
 
 
 def read_png(path):

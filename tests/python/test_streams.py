@@ -267,17 +267,14 @@ def test_a_model_that_cannot_stream_is_refused_with_the_reason(onnx_file, nodes,
     assert refusal.value.code == "unsupported"
 
 
-def test_the_model_must_still_be_there_to_read(ramp):
+def test_a_session_streams_the_model_that_it_loaded(ramp):
     with pytest.raises(anyshape.Error, match="no axis"):
         anyshape.Session(ramp).open_stream("time")
-    with pytest.raises(anyshape.Error, match="stream_axis"):
-        anyshape.Session(ramp.read_bytes()).open_stream("frames")
-    stream = anyshape.Session(anyshape.Network(ramp.read_bytes(), stream_axis="frames")).open_stream("frames")
-    assert stream.push(np.ones((1, 1, 4), "f")).tolist() == [[[6, 6]]]
-    session = anyshape.Session(ramp)
-    os.utime(ramp, ns=(1, 1))
-    with pytest.raises(anyshape.Error, match="has changed"):
-        session.open_stream("frames")
+    models = ramp, ramp.read_bytes(), anyshape.Network(ramp.read_bytes(), stream_axis="frames")
+    sessions = [*map(anyshape.Session, models)]
+    ramp.write_bytes(b"")
+    for session in sessions:
+        assert session.open_stream("frames").push(np.ones((1, 1, 4), "f")).tolist() == [[[6, 6]]]
 
 
 @pytest.mark.parametrize("max_items", [None, 4])

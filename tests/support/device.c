@@ -22,7 +22,7 @@ as_device *test_device_open(const as_device_options *options) {
     setenv("ANYSHAPE_CACHE", TEST_CACHE, 0);
     if (test_device_is_emulated()) {
         setenv("ANYSHAPE_CUDA_DRIVER", TEST_EMULATOR, 1);
-        setenv("ANYSHAPE_NVRTC", TEST_EMULATOR, 1);
+        setenv("ANYSHAPE_NVRTC", TEST_EMULATOR, !(options && options->compiler_is_optional));
         name = "cuda";
     }
     as_status status = as_device_open(name ? name : "cpu", options, &device, &test_error);

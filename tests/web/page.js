@@ -117,20 +117,20 @@ export async function copied(page, name) {
   return page.evaluate(() => navigator.clipboard.readText());
 }
 
-/** As the system would: a drop of a file, or a paste of text. */
-export async function hand(page, how, text) {
+/** As the system would: a drop of a file, or a paste of text. A file may also be a list of bytes. */
+export async function hand(page, how, text, name = "dropped.json") {
   await page.evaluate(
-    ([how, text]) => {
+    ([how, text, name]) => {
       const data = new DataTransfer();
       const options = { bubbles: true, cancelable: true, dataTransfer: data, clipboardData: data };
       if (how === "drop") {
-        data.items.add(new File([text], "dropped.json"));
+        data.items.add(new File([Array.isArray(text) ? Uint8Array.from(text) : text], name));
       } else {
         data.setData("text/plain", text);
       }
       document.body.dispatchEvent(new (how === "drop" ? DragEvent : ClipboardEvent)(how, options));
     },
-    [how, text],
+    [how, text, name],
   );
   await settled(page);
 }

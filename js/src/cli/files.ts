@@ -17,6 +17,7 @@ import { type Anyshape, AnyshapeError, type Kind, type Opened } from "../index.j
 
 const MAX_FILE_BYTES = 2 ** 30;
 const CHUNK_BYTES = 1 << 20;
+const SAVED_MAGIC = Buffer.from("\x89anyshape\r\n\x1a", "latin1");
 
 function fileError(verb: string, path: string, cause: unknown): AnyshapeError {
   const { errno, message } = cause as NodeJS.ErrnoException;
@@ -71,6 +72,21 @@ export function readFile(path: string): Buffer {
 
 export function openFile<K extends Kind>(anyshape: Anyshape, path: string, ...kinds: K[]): Opened<K> {
   return anyshape.open(readFile(path), path, kinds);
+}
+
+/** By its first bytes, so also one that is damaged or of a later format. */
+export function isSavedSession(path: string): boolean {
+  const start = Buffer.alloc(SAVED_MAGIC.length);
+  try {
+    if (statSync(path).isFile()) {
+      const descriptor = openSync(path, "r");
+      readSync(descriptor, start);
+      closeSync(descriptor);
+    }
+  } catch {
+    return false;
+  }
+  return start.equals(SAVED_MAGIC);
 }
 
 function writeByRename(path: string, text: string): void {

@@ -1,6 +1,7 @@
 import { decodeAnswer } from "../json.js";
+import { usageError } from "./arguments.js";
 import type { Command } from "./command.js";
-import { openFile, replaceFile } from "./files.js";
+import { isSavedSession, openFile, replaceFile } from "./files.js";
 import { counted } from "./format.js";
 
 export const merge: Command = {
@@ -14,6 +15,11 @@ candidate, is refused by name, and nothing is written.`,
   run(anyshape, args) {
     const [first, ...others] = args.positionals(0, Number.POSITIVE_INFINITY);
     const output = args.one("output");
+    if (output !== undefined && isSavedSession(output)) {
+      throw usageError(
+        `${output} is a saved session, whose weights a plan would replace; give another --output`,
+      );
+    }
     const merged = openFile(anyshape, first, "plan").merge(
       ...others.map((path) => openFile(anyshape, path, "plan")),
     );

@@ -43,9 +43,11 @@ typedef struct as_model_options {
     int32_t pin_count;
     const char
         *stream_axis; /* if not NULL, the network takes this axis in chunks: see anyshape/streaming.h */
+    bool
+        drops_model; /* saves the memory of a copy, but the network cannot be saved or give streaming forms */
 } as_model_options;
 #define AS_MODEL_OPTIONS_INIT                                                                                \
-    { sizeof(as_model_options), AS_PRECISION_F32, NULL, 0, NULL, 0, NULL }
+    { sizeof(as_model_options), AS_PRECISION_F32, NULL, 0, NULL, 0, NULL, false }
 
 /* External data is read only from inside the model's folder. */
 AS_API as_status as_network_from_onnx(const char *path, const as_model_options *options, as_network **out,

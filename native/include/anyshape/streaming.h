@@ -28,6 +28,12 @@ typedef struct as_streaming_info {
 #define AS_STREAMING_INFO_INIT                                                                               \
     { sizeof(as_streaming_info), 0, 0, 0, 0, 0, 0 }
 
+/* The network that its model would give with this stream_axis. Neither needs the other afterwards. */
+AS_API as_status as_network_streaming_form(const as_network *network, const char *axis, as_network **out,
+                                           as_error *error);
+/* NULL unless the network is a streaming form. */
+AS_API const char *as_network_stream_axis(const as_network *network);
+
 AS_API as_status as_streaming_describe(const as_network *network, int32_t output, as_streaming_info *info,
                                        as_error *error);
 /* The dimension of an input that comes in chunks, or -1 if it has none. */

@@ -9,6 +9,7 @@ from ._handles import Network, Plan, Port, Precision, Stats
 from ._lanes import release_memory
 from ._library import Error
 from ._library import version as _version
+from ._loading import load
 from ._registration import register_in_a_checkout as _register_in_a_checkout
 from ._session import Session
 from ._streams import Stream, StreamedOutput
@@ -32,6 +33,7 @@ __all__ = [
     "Stream",
     "StreamedOutput",
     "check",
+    "load",
     "release_memory",
     "tune",
 ]

@@ -273,7 +273,7 @@ def _find_library(array_type: type) -> Library | None:
         ("numpy", "ndarray", NumPy),
         ("cupy", "ndarray", CuPy),
     ):
-        if module in sys.modules and issubclass(array_type, getattr(sys.modules[module], name)):
+        if sys.modules.get(module) and issubclass(array_type, getattr(sys.modules[module], name)):
             return _instance(library)
     return None
 

@@ -94,4 +94,4 @@ class Builder(Handle):
 
     def network(self, precision: Precision) -> Network:
         options = model_options(precision, None, None)
-        return Network._adopt(create(c.as_network_from_builder, self._handle, byref(options)), precision)
+        return Network._of(create(c.as_network_from_builder, self._handle, byref(options)))

@@ -1,6 +1,6 @@
 """Devices, networks and plans: the C library's handles, each destroyed with the last reference to it."""
 
-import copy
+import contextlib
 import itertools
 import json
 import os
@@ -8,7 +8,7 @@ import sys
 import tempfile
 import warnings
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import byref, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +24,7 @@ from ._library import (
     as_model_options,
     as_port,
     as_range,
+    as_save_options,
     c,
     c_string,
     call,
@@ -83,17 +84,21 @@ def refuse_pickling(owner: object) -> NoReturn:
         "unsupported",
         "",
         f"a {type(owner).__name__} lives in the C library and cannot be pickled; "
-        "give the other process the model and the plan, and make it there",
+        "give the other process the session, and make it there",
     )
 
 
 class Device(Handle):
     """Stays open for the life of the process, so that its compiled kernels do."""
 
-    def __init__(self, name: str, threads: int) -> None:
+    def __init__(self, name: str, threads: int, compiler_is_optional: bool) -> None:
         # NVIDIA's wheels may be on any part of the path, not only beside this package.
         folders = [os.path.abspath(f) for f in sys.path if os.path.isdir(os.path.join(f, "nvidia"))]
-        options = as_device_options(threads=threads, package_folders=c_string(":".join(folders)))
+        options = as_device_options(
+            threads=threads,
+            package_folders=c_string(":".join(folders)),
+            compiler_is_optional=compiler_is_optional,
+        )
         self.handle = create(c.as_device_open, c_string(name), byref(options))
         self.model = text(c.as_device_name(self.handle))
 
@@ -105,14 +110,17 @@ class Device(Handle):
         return int(stats.cached_bytes)
 
 
-open_devices: dict[tuple[str, int], Device] = {}
+open_devices: dict[tuple[str, int, bool], Device] = {}
 os.register_at_fork(after_in_child=open_devices.clear)
 
 
-def open_device(name: str, threads: int = 0) -> Device:
-    return open_devices.get((name, threads)) or open_devices.setdefault(
-        (name, threads), Device(name, threads)
-    )
+def open_device(name: str, threads: int = 0, compiler_is_optional: bool = False) -> Device:
+    """Where there is a compiler, all callers share one device, and so its memory and kernels."""
+    key = name, threads, compiler_is_optional
+    if compiler_is_optional and key not in open_devices:
+        with contextlib.suppress(Error):
+            return open_device(name, threads)
+    return open_devices.get(key) or open_devices.setdefault(key, Device(*key))
 
 
 def _current_gpu() -> str:
@@ -167,6 +175,7 @@ class Stats:
     dated_pairs: int
     untuned_pairs: int
     plan_note: str
+    load_note: str
 
 
 def _describe(network: c_void_p, place: int, port: as_port) -> Port:
@@ -192,24 +201,6 @@ def model_options(precision: Precision, free_axes: FreeAxes | None, pins: Values
     )
 
 
-def _file_version(path: FilePath) -> tuple[int, ...]:
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-@dataclass(frozen=True)
-class _Source:
-    """Enough to read a model again, which spares every network a copy of it."""
-
-    path: str
-    version: tuple[int, ...]
-    free_axes: FreeAxes | None
-    pins: Values | None
-
-
 class Network(Handle):
     """An ONNX model, read and fused. Sessions of one Network share its weights on each device.
 
@@ -230,34 +221,30 @@ class Network(Handle):
         chosen = model_options(precision, free_axes, pins)
         chosen.stream_axis = None if stream_axis is None else c_string(stream_axis)
         options = byref(chosen)
-        self._source: _Source | None = None
         if isinstance(path, bytes | bytearray | memoryview):
             contents = bytes(path)
-            handle = create(c.as_network_from_onnx_bytes, contents, c_size_t(len(contents)), options)
+            self._adopt(create(c.as_network_from_onnx_bytes, contents, c_size_t(len(contents)), options))
         else:
-            self._source = _Source(
-                os.path.abspath(path), _file_version(path), *copy.deepcopy((free_axes, pins))
-            )
-            handle = create(c.as_network_from_onnx, c_string(path), options)
-        self._take(handle, precision, stream_axis)
+            self._adopt(create(c.as_network_from_onnx, c_string(path), options))
 
-    @classmethod
-    def _adopt(cls, handle: c_void_p, precision: Precision) -> "Network":
-        """For a network that did not come from an ONNX file."""
-        network = object.__new__(cls)
-        network._source = None
-        network._take(handle, precision, None)
+    @staticmethod
+    def _of(handle: c_void_p, is_saved: bool = False) -> "Network":
+        network = object.__new__(Network)
+        network._adopt(handle, is_saved)
         return network
 
-    def _take(self, handle: c_void_p, precision: Precision, stream_axis: str | None) -> None:
+    def _adopt(self, handle: c_void_p, is_saved: bool = False) -> None:
+        """`is_saved`: it is from a saved session, whose kernels may spare it a compiler."""
         self._handle = handle
-        self.stream_axis = stream_axis
-        self._streaming_forms: dict[str, Network] = {}
         own(self, handle, c.as_network_destroy)
         inputs = (as_port * c.as_network_input_count(handle))()
         outputs = (as_port * c.as_network_output_count(handle))()
         call(c.as_network_ports, handle, None, inputs, outputs)
-        self.precision = precision
+        self.precision: Precision = get_args(Precision)[c.as_network_precision(handle)]
+        stream_axis = c.as_network_stream_axis(handle)
+        self.stream_axis = None if stream_axis is None else text(stream_axis)
+        self._streaming_forms: dict[str, Network] = {}
+        self._is_saved = is_saved
         ports = tuple(_describe(handle, place, port) for place, port in enumerate([*inputs, *outputs]))
         self.inputs, self.outputs = ports[: len(inputs)], ports[len(inputs) :]
         self.axes = tuple(
@@ -267,19 +254,46 @@ class Network(Handle):
         self.data_axes = tuple(map(text, itertools.takewhile(bool, names)))
 
     def streaming_form(self, axis: str) -> "Network":
-        """The same model with `stream_axis`. The first call for an axis reads its file again."""
+        """The same model with `stream_axis`."""
         if axis == self.stream_axis:
             return self
         if axis not in self._streaming_forms:
-            source = self._source
-            if source is None:
-                fault = f"a network keeps no copy of its bytes; load them with stream_axis={axis!r}"
-                raise Error("unsupported", "axis", fault)
-            form = Network(source.path, self.precision, source.free_axes, source.pins, axis)
-            if _file_version(source.path) != source.version:
-                raise Error("invalid_model", source.path, f"{source.path} has changed since it was loaded")
-            self._streaming_forms.setdefault(axis, form)
+            handle = create(c.as_network_streaming_form, self._handle, c_string(axis))
+            self._streaming_forms.setdefault(axis, Network._of(handle, self._is_saved))
         return self._streaming_forms[axis]
+
+    def _save(self, path: FilePath, plan: "Plan | None" = None, sessions: Sequence[c_void_p] = ()) -> None:
+        options = as_save_options(
+            plan=plan._handle if plan else None,
+            sessions=(c_void_p * len(sessions))(*sessions),
+            session_count=len(sessions),
+        )
+        call(c.as_network_save, self._handle, byref(options), c_string(path))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle_network, (saved_bytes(self._save),)
+
+
+def saved_bytes(save: Callable[[Path], None]) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        save(Path(folder, "saved"))
+        return Path(folder, "saved").read_bytes()
+
+
+def load_parts(path: ModelSource) -> "tuple[Network, Plan | None]":
+    """Of a saved session."""
+    handle, plan = c_void_p(), c_void_p()
+    if isinstance(path, bytes | bytearray | memoryview):
+        contents = bytes(path)
+        call(c.as_network_load_bytes, contents, c_size_t(len(contents)), byref(handle), byref(plan))
+    else:
+        call(c.as_network_load, c_string(path), byref(handle), byref(plan))
+    network = Network._of(handle, is_saved=True)
+    return network, Plan(plan, network.precision) if plan else None
+
+
+def _unpickle_network(contents: bytes) -> Network:
+    return load_parts(contents)[0]
 
 
 def as_network(
@@ -317,9 +331,10 @@ class Plan(Handle):
         return {axis: (span["min"], span["max"]) for axis, span in spans.items()}
 
     def _contents(self) -> bytes:
-        with tempfile.TemporaryDirectory() as folder:
-            self.save(Path(folder, "plan.json"))
-            return Path(folder, "plan.json").read_bytes()
+        return saved_bytes(self.save)
+
+    def _is_for_gpus(self) -> bool:
+        return any(device["target"]["kind"] == "cuda" for device in json.loads(self._contents())["devices"])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle_plan, (self._contents(),)

@@ -13,7 +13,7 @@ from ._handles import FilePath, Stats, open_devices
 from ._library import Error
 from ._runner import Runner, forget_at_fork, refuse_capture
 
-_OF_THE_PLAN = {"tuned_pairs", "dated_pairs", "untuned_pairs", "plan_note"}
+_OF_THE_PLAN = {"tuned_pairs", "dated_pairs", "untuned_pairs", "plan_note", "load_note"}
 _HELD_NOW = {"graphs", "arena_bytes"}
 
 
@@ -71,6 +71,13 @@ class Lanes:
         """One to ask about sizes."""
         runners = self._all[:1]
         return runners[0] if runners else self._open_main(device)
+
+    def runners(self) -> list[Runner]:
+        return self._all[:]
+
+    def spare(self, device: str) -> Runner:
+        """One that is not kept, so it commits the session to no device."""
+        return self._new(device)
 
     def take(self, device: str, is_capturing: Callable[[Any], bool], array: Any) -> Runner:
         """A GPU only queues its calls, and its memory is scarce, so there they share the main runner."""

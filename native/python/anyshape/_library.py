@@ -98,6 +98,7 @@ class as_device_options(Sized):
         ("threads", c_uint32),
         ("cache_folder", c_char_p),
         ("package_folders", c_char_p),
+        ("compiler_is_optional", c_bool),
     )
 
 
@@ -140,6 +141,7 @@ class as_model_options(Sized):
         ("pins", ctypes.POINTER(as_input_value)),
         ("pin_count", c_int32),
         ("stream_axis", c_char_p),
+        ("drops_model", c_bool),
     )
 
 
@@ -253,6 +255,16 @@ class as_session_stats(Sized):
         ("dated_pairs", c_uint64),
         ("untuned_pairs", c_uint64),
         ("plan_note", c_char * 256),
+        ("load_note", c_char * 256),
+    )
+
+
+class as_save_options(Sized):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("plan", c_void_p),
+        ("sessions", ctypes.POINTER(c_void_p)),
+        ("session_count", c_int32),
     )
 
 
@@ -278,6 +290,7 @@ def _load() -> ctypes.CDLL:
         getattr(library, name).restype = c_char_p
     library.as_network_data_axis_name.restype = c_char_p
     library.as_network_dimension_name.restype = c_char_p
+    library.as_network_stream_axis.restype = c_char_p
     library.as_device_is_gpu.restype = c_bool
     library.as_network_axis_element.restype = c_bool
     return library

@@ -4,6 +4,7 @@ import operator
 import os
 import struct
 import threading
+import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from ctypes import byref, c_int64, c_uint64, c_void_p, sizeof
@@ -50,11 +51,12 @@ class Runner:
         plan: Plan | None = None,
         options: as_session_options | None = None,
         threads: int = 0,
+        is_saved: bool = False,
     ) -> None:
         self._handle = create(
             c.as_session_create,
             network,
-            open_device(device, threads).handle,
+            open_device(device, threads, compiler_is_optional=is_saved).handle,
             plan._handle if plan else None,
             byref(options) if options else None,
         )
@@ -89,6 +91,8 @@ class Runner:
         self._write_inputs = struct.Struct(f"{self._axis_count}q{input_count}Q").pack_into
         self._room = Rooms(1, output_count)
         self._batch: BatchBuffers | None = None
+        if is_saved and (note := self.stats().load_note):
+            warnings.warn(f"the session was saved for something else: {note}", RuntimeWarning, stacklevel=1)
 
     def find_axes(self, input_shapes: Sequence[Shape], elements: Sequence[tuple[int, int]] = ()) -> Shape:
         """Takes a shape for each input, and the place and value of each axis that is an input's element."""
@@ -181,7 +185,7 @@ class Runner:
         with self._lock:
             c.as_session_get_stats(self._handle, byref(stats))
         values = {field.name: getattr(stats, field.name) for field in fields(Stats)}
-        texts = {"last_event": text(stats.last_event), "plan_note": text(stats.plan_note)}
+        texts = {name: text(value) for name, value in values.items() if isinstance(value, bytes)}
         return Stats(**{**values, **texts})
 
     def save_trace(self, path: FilePath) -> None:

@@ -1,9 +1,11 @@
 """Running a network on the caller's arrays."""
 
+import contextlib
 import functools
 import itertools
+import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 from ._arrays import Library, check_array, library_of, refuse
 from ._handles import (
@@ -16,7 +18,7 @@ from ._handles import (
     Stats,
     as_network,
     device_name,
-    refuse_pickling,
+    saved_bytes,
 )
 from ._items import Items, in_order, unpack
 from ._lanes import Lanes, check_device
@@ -59,7 +61,13 @@ class Session:
             max_trace_rows=max_trace_rows,
         )
         new = functools.partial(
-            Runner, network._handle, network, plan=self.plan, options=options, threads=threads
+            Runner,
+            network._handle,
+            network,
+            plan=self.plan,
+            options=options,
+            threads=threads,
+            is_saved=network._is_saved,
         )
         self._lanes = Lanes(new, max_trace_rows, take_turns=max_arena_bytes > 0)
         self._streamings: dict[str, Streaming] = {}
@@ -178,7 +186,7 @@ class Session:
         """A stream that takes this axis in chunks. If the model cannot stream, the Error names the node.
 
         Unless the network was loaded with this `stream_axis`, the streams get a session of their own, with
-        no plan, and the first one reads the model's file again.
+        no plan.
         """
         if axis not in self._streamings:
             form = self.network.streaming_form(axis)
@@ -214,6 +222,30 @@ class Session:
         """Writes the sizes of the first `max_trace_rows` calls as CSV, which tuning takes as a trace."""
         self._lanes.save_trace(self._known_device(), path)
 
+    def save(self, path: FilePath) -> None:
+        """Writes one file for `anyshape.load`: the model, its weights, the plan and the compiled kernels.
+
+        The kernels are those of the plan, and of the calls, batches and streams so far. The file is replaced
+        by rename, so a failure leaves the earlier one whole.
+        """
+        spares = []
+        if self.device is None and self.plan and not self.network._is_saved and self.plan._is_for_gpus():
+            try:
+                spares.append(self._lanes.spare(device_name("cuda")))
+            except Error as error:
+                if error.code not in ("unavailable", "plan_mismatch"):
+                    raise
+                warnings.warn(f"the file gets no compiled kernels: {error}", RuntimeWarning, stacklevel=2)
+        self._save(path, spares)
+
+    def _save(self, path: FilePath, spares: Sequence[Runner] = ()) -> None:
+        sessions = [self, *(streaming.session for streaming in list(self._streamings.values()))]
+        runners = {*spares, *(runner for session in sessions for runner in session._lanes.runners())}
+        with contextlib.ExitStack() as locks:
+            for runner in sorted(runners, key=id):  # one order, as another thread may be saving too
+                locks.enter_context(runner._lock)
+            self.network._save(path, self.plan, [runner._handle for runner in runners])
+
     def __copy__(self) -> "Session":
         """Another session of the same network, plan and options, with its own scratch memory and counts."""
         twin = object.__new__(type(self))
@@ -225,8 +257,11 @@ class Session:
     def __deepcopy__(self, _memo: object) -> "Session":
         return self.__copy__()
 
-    def __reduce__(self) -> NoReturn:
-        refuse_pickling(self)
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ._loading import unpickle_session  # which imports this module
+
+        options = {**self._stream_options, "max_trace_rows": self._lanes._max_trace_rows}
+        return unpickle_session, (saved_bytes(self._save), self.device, options)
 
     def _known_device(self) -> str:
         if self.device is None:

@@ -152,14 +152,22 @@ static as_status run_variant(as_session *session, as_network *variant, int32_t c
         return AS_OK;
     }
     as_session *taker;
-    AS_TRY(find_taker(session, variant, &taker, error));
-    return as_session_run_ragged(taker, queue->chosen, chosen, stream, error);
+    as_status status = find_taker(session, variant, &taker, error);
+    if (status == AS_OK) {
+        status = as_session_run_ragged(taker, queue->chosen, chosen, stream, error);
+    }
+    if (status == AS_UNAVAILABLE && session->device->lacks_compiler && !as_session_has_ragged_plan(session)) {
+        session->lacks_ragged_kernels = true;
+        return AS_OK;
+    }
+    return status;
 }
 
 /* A CPU gains nothing from a batch, and an item alone stays in its caches. */
 static as_status choose_form(as_session *session, as_network **out, as_error *error) {
     bool is_ragged = as_session_has_ragged_plan(session) ||
-                     (as_device_is_gpu(session->device) && as_network_can_be_ragged(session->network));
+                     (as_device_is_gpu(session->device) && !session->lacks_ragged_kernels &&
+                      as_network_can_be_ragged(session->network));
     if (is_ragged && !session->ragged) {
         AS_TRY(as_ragged_form(session->network, &session->ragged, error));
     }

@@ -77,8 +77,8 @@ static as_module_request *list_requests(const as_session *session, const as_sche
                                         as_module_request *next) {
     const as_stage *stage = &session->network->stages[schedule->stage];
     for (int32_t i = stage->first; i < stage->end; i++, next++) {
-        next->layer = &session->network->layers[i];
-        next->variant = &schedule->layers[i].choice.variant;
+        *next = as_session_layer_request(session, &session->network->layers[i],
+                                         &schedule->layers[i].choice.variant);
     }
     return next;
 }

@@ -31,10 +31,9 @@ static as_status load_table_writer(as_session *session, as_error *error) {
     if (!session->table) {
         return as_fail_memory(error);
     }
-    char config[64];
-    snprintf(config, sizeof config, "constexpr int WORDS = %d;\n", words);
-    as_module_request request = {.source_name = AS_TABLE_WRITER, .config = config};
-    return as_device_find_kernel(session->device, request, "write_table", &session->table_writer, error);
+    snprintf(session->table_config, sizeof session->table_config, "constexpr int WORDS = %d;\n", words);
+    return as_device_find_kernel(session->device, as_session_table_request(session), "write_table",
+                                 &session->table_writer, error);
 }
 
 static int32_t variant_index(const as_session *session) {
@@ -57,6 +56,7 @@ static as_status decide(as_session *session, const as_plan *plan, as_error *erro
         .max_graphs = (int32_t)as_min(session->options.max_graphs, MAX_GRAPHS),
         .branching = session->branching,
         .barred = &session->barred,
+        .compiled = as_session_compiled_kernels(session),
     };
     if (plan) {
         AS_TRY(plan->network->is_ragged ? as_ragged_form(session->network, &session->ragged, error) : AS_OK);
@@ -198,6 +198,9 @@ as_status as_session_open(as_network *network, as_device *device, const as_plan 
     AS_TRY(as_options_copy(&blank.options, options, "as_session_options", error));
     AS_TRY(open_like(blank, plan, out, error));
     as_status status = finish_opening(*out, plan, error);
+    if (status == AS_OK) {
+        status = as_session_review_file(*out, plan, error);
+    }
     if (status != AS_OK) {
         as_session_destroy(*out);
         *out = NULL;

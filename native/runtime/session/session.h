@@ -61,6 +61,7 @@ struct as_session {
     int64_t *scratch;                       /* in the first: for the expressions of any variant */
     as_network *ragged;                     /* in the first: the network's ragged form, once it needs that */
     as_item_queue queue;                    /* in the first */
+    bool lacks_ragged_kernels;              /* in the first: and a compiler, so items run alone */
     as_branching branching;
     uint64_t seed; /* in the first: that of the call */
     bool has_seed; /* it is set for the present call, or for the next */
@@ -95,6 +96,7 @@ struct as_session {
     bool counters_are_stale; /* a call failed between launches, so they may not be zero */
 
     as_kernel *table_writer;
+    char table_config[48];
     as_write_table *table; /* the writer's argument */
     uint32_t table_bytes;
 
@@ -188,6 +190,17 @@ as_status as_session_routed_bytes(const as_session *session, const as_route *rou
 /* as_session_arena_bytes, on the network that is not ragged. */
 as_status as_session_call_arena_bytes(as_session *session, const int64_t *axes, uint64_t *bytes,
                                       as_error *error);
+
+/* kernels.c: the modules that a session needs, and those of them that its saved file has. */
+as_module_request as_session_layer_request(const as_session *session, const as_layer *layer,
+                                           const as_variant *variant);
+as_module_request as_session_table_request(const as_session *session);
+/* It has no function if the device can compile. */
+as_kernel_filter as_session_compiled_kernels(const as_session *session);
+/* Adds those that the first session and its variants have loaded. */
+as_status as_session_gather_kernels(const as_session *first, as_kernel_store *out, as_error *error);
+/* Fills in `load_note`. `given` is the caller's plan, or NULL. */
+as_status as_session_review_file(as_session *first, const as_plan *given, as_error *error);
 
 /* bind.c */
 bool as_session_is_bound(const as_session *session, const as_schedule *schedule);

@@ -75,7 +75,7 @@ function Content() {
   if (!plan) {
     return task.value ? null : (
       <Empty title="No plan is open">
-        <p>Drop, paste or open a plan or an ONNX model. It stays in this browser.</p>
+        <p>Drop, paste or open a plan, a saved session or an ONNX model. It stays in this browser.</p>
       </Empty>
     );
   }
