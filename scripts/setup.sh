@@ -74,6 +74,14 @@ need_test_tools() {
     need_conda "$tools/python" "${python_packages[@]}"
 }
 
+# A compiler that links against glibc 2.28, and the tools that build a wheel and confirm its tag.
+need_wheel_tools() {
+    local platform
+    platform=linux-$(uname -m | sed s/x86_64/64/)
+    need_conda "$tools/wheel" python=3.12 pip scikit-build-core auditwheel patchelf \
+        "gcc_$platform=13" "sysroot_$platform=2.28"
+}
+
 need_lint_tools() {
     need_packages git clang-format clang-tidy shellcheck
     need_field_libraries

@@ -5,11 +5,15 @@ Nothing is downloaded: the build backend and NumPy are those of the Python that 
 
 import json
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import onnx.parser
+import pytest
 
+WHEEL_TOOLS = Path(os.environ.get("ANYSHAPE_TOOLS") or Path(__file__).parents[2] / ".tools", "wheel")
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
 UNOPTIMISED = "--config-settings=cmake.define.CMAKE_C_FLAGS_RELEASE=-O0"  # builds several times sooner
@@ -55,3 +59,24 @@ def test_from_a_wheel(repository, tmp_path):
 
 def test_from_a_git_url(repository, tmp_path):
     install_and_use(f"git+{repository.as_uri()}", tmp_path)
+
+
+@pytest.mark.long
+def test_the_wheel_for_others_is_manylinux_and_its_extras_bring_nvrtc(repository, tmp_path):
+    if not WHEEL_TOOLS.exists():
+        pytest.skip("`./dev wheel` installs the tools")
+    run(["scripts/wheel.sh", WHEEL_TOOLS, tmp_path, UNOPTIMISED], repository)
+    (wheel,) = tmp_path.glob("anyshape-*-py3-none-manylinux_2_28_*.whl")
+    shown = run([WHEEL_TOOLS / "bin/auditwheel", "show", wheel], tmp_path)
+    (minor,) = re.findall(
+        r'consistent with the following platform tag: "manylinux_2_(\d+)_', " ".join(shown.split())
+    )
+    assert int(minor) <= 28
+    install_and_use(wheel, tmp_path)
+
+    installed = tmp_path / "installed"
+    for binary in *installed.glob("bin/*"), *installed.glob("anyshape/*.so*"):
+        assert "/" not in run([WHEEL_TOOLS / "bin/patchelf", "--print-rpath", binary], tmp_path)
+    (metadata,) = installed.glob("anyshape-*.dist-info/METADATA")
+    brought = re.findall(r'^Requires-Dist: (nvidia[\w-]+).*extra == "(\w+)"', metadata.read_text(), re.M)
+    assert brought == [("nvidia-cuda-nvrtc-cu12", "cuda12"), ("nvidia-cuda-nvrtc", "cuda13")]
