@@ -116,6 +116,25 @@ def test_sessions_and_networks_are_pickled(ramp):
         pickle.dumps(session.open_stream("frames"))
 
 
+class Weighted(torch.nn.Module):
+    def forward(self, x, gain, offset):
+        return {"y": (x if x.shape[0] < 50 else -x) * gain + offset}
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_pickled_module_keeps_its_form_and_gains_no_variants(tmp_path):
+    x, gain, offset = torch.ones(4), torch.full((1,), 2.0), torch.full((1,), 5.0)
+    example = {"offset": offset, "gain": gain, "x": x}  # not in the order of the parameters
+    compiled = anyshape.compile(
+        Weighted().eval(), example, {"x": {0: (2, 9)}}, cache=tmp_path, progress=False
+    )
+    module = pickle.loads(pickle.dumps(compiled.as_module())).eval()
+    assert module(x, gain, offset)["y"].tolist() == [7] * 4
+    with pytest.raises(anyshape.Error) as refusal:
+        module(torch.ones(60), gain, offset)
+    assert refusal.value.code == "invalid_size"
+
+
 def test_threads_may_call_while_it_is_saved(ramp, tmp_path):
     session = anyshape.Session(ramp)
     calls = threading.Thread(target=lambda: [session(np.ones((1, 1, 3 + n * n), "f")) for n in range(200)])

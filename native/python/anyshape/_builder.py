@@ -92,6 +92,7 @@ class Builder(Handle):
     def add_output(self, name: str) -> None:
         call(c.as_builder_add_output, self._handle, c_string(name))
 
-    def network(self, precision: Precision) -> Network:
+    def network(self, precision: Precision, drops_model: bool = False) -> Network:
         options = model_options(precision, None, None)
+        options.drops_model = drops_model
         return Network._of(create(c.as_network_from_builder, self._handle, byref(options)))

@@ -15,7 +15,10 @@ from torch.utils._pytree import tree_structure
 from .._handles import Network, Shape
 from .._items import in_order, inputs_of, unpack
 from .._library import MAX_ITEMS, Error
+from .._loading import unpickle_session
 from .._session import Session
+from .arguments import Arguments
+from .trace import Results
 from .variants import Variants
 
 _T = TypeVar("_T")
@@ -37,14 +40,19 @@ class CompiledModule(Session, nn.Module):
     def __init__(
         self, variants: Variants, session: Session, open_session: Callable[[Network], Session]
     ) -> None:
+        self._set_up(session, variants.arguments, variants.traced[0].results)
+        self._variants = variants
+        self._open_session = open_session
+        self._variant_count = len(variants.traced)
+
+    def _set_up(self, session: Session, arguments: Arguments, results: Results) -> None:
         nn.Module.__init__(self)
         vars(self).update(vars(session))
         self.training = False
-        self._variants = variants
-        self._arguments = variants.arguments
-        self._open_session = open_session
+        self._arguments = arguments
+        self._results = results
         self._lock = threading.Lock()
-        self._variant_count = len(variants.traced)
+        self._variant_count = 0  # so it stays in one that was pickled, which has no module to trace
         self._is_captured = False
         self._retired: list[object] = []
         if not self._is_flat():
@@ -52,8 +60,8 @@ class CompiledModule(Session, nn.Module):
 
     def _is_flat(self) -> bool:
         """Whether the module itself returns what a session does: a tensor, or a tuple of several."""
-        results, count = self._variants.traced[0].results, len(self.network.outputs)
-        return bool(results.structure == tree_structure((0,) * count if count > 1 else 0))
+        count = len(self.network.outputs)
+        return bool(self._results.structure == tree_structure((0,) * count if count > 1 else 0))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         has_hooks = self._forward_hooks or self._forward_pre_hooks
@@ -111,7 +119,7 @@ class CompiledModule(Session, nn.Module):
 
     def _gain_variant(self, shapes: Sequence[Any], refusal: Error) -> None:
         sizes = self._arguments.sizes_of(shapes)
-        if not sizes:
+        if not sizes or not self._variant_count:
             return
         with self._lock:
             try:
@@ -131,16 +139,29 @@ class CompiledModule(Session, nn.Module):
 
     def __copy__(self) -> "CompiledModule":
         twin: Any = super().__copy__()
-        fresh = {key: copy.copy(value) for key, value in vars(self).items() if key in vars(nn.Module())}
+        fresh = {key: copy.copy(value) for key, value in self._module_state().items()}
         vars(twin).update(fresh, _retired=[], _is_captured=False)
         return twin  # type: ignore[no-any-return]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = super().__reduce__()[1], self._arguments, self._results
+        return unpickle_module, parts, self._module_state()
+
+    def _module_state(self) -> dict[str, Any]:
+        return {key: vars(self)[key] for key in vars(nn.Module())}
+
+
+def unpickle_module(saved: tuple[Any, ...], arguments: Arguments, results: Results) -> CompiledModule:
+    module = object.__new__(CompiledModule)
+    module._set_up(unpickle_session(*saved), arguments, results)
+    return module
 
 
 class _Nesting(nn.Module):
     def __init__(self, session: CompiledModule) -> None:
         super().__init__()
         self.session = session
-        self._results = session._variants.traced[0].results
+        self._results = session._results
         self.training = False
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:

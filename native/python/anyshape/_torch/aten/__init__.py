@@ -89,9 +89,10 @@ def to_network(
 
     An Input for a SymInt steers the network: a call gives it as a plain integer, and it is an axis.
     The library may still refuse a node that `why_unsupported` admits. The Error's `path` then names it too.
+    The network keeps no second copy of the weights, so it cannot be saved.
     """
     inputs = [argument for argument in arguments if isinstance(argument, Input)]
-    return build(name, inputs, [convert(module, arguments)], precision)
+    return build(name, inputs, [convert(module, arguments)], precision, drops_model=True)
 
 
 def why_unsupported(node: fx.Node) -> str | None:

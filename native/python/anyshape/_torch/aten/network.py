@@ -75,7 +75,13 @@ def _output_names(count: int, inputs: Sequence[Input]) -> list[str]:
     return names
 
 
-def build(name: str, inputs: Sequence[Input], variants: Sequence[Graph], precision: Precision) -> Network:
+def build(
+    name: str,
+    inputs: Sequence[Input],
+    variants: Sequence[Graph],
+    precision: Precision,
+    drops_model: bool = False,
+) -> Network:
     """A call takes the first variant whose rules hold."""
     builder = Builder(name)
     for port in inputs:
@@ -85,4 +91,4 @@ def build(name: str, inputs: Sequence[Input], variants: Sequence[Graph], precisi
     builder.add_node("anyshape.Variant", "variants", [], ["%variant"], {"count": len(variants)})
     outputs = _output_names(len(variants[0].outputs), inputs)
     _add_variants(builder, [*zip(variants, names, strict=True)], outputs)
-    return builder.network(precision)
+    return builder.network(precision, drops_model)
