@@ -240,7 +240,7 @@ static as_model_node with_attributes_resolved(importer *state, const place *here
 }
 
 static bool is_known(const importer *state, const char *op) {
-    return strcmp(op, "If") == 0 || find_function(state, op) || as_is_known_operator(op);
+    return find_function(state, op) || as_is_known_operator(op);
 }
 
 /* For a node that cannot be imported: notes the unknown operators in the graphs that it holds or calls. */
@@ -363,6 +363,7 @@ void as_import(as_ir *ir, const as_model *model, as_refusals *refusals) {
     }
     qsort((void *)state.functions, (size_t)model->function_count, sizeof(as_model_function *),
           compare_functions);
+    ir->keeps_float_types = model->keeps_float_types;
     ir->element_budget += AS_BUDGET_FACTOR * model->totals.elements;
     if (model->graph.output_count == 0) {
         as_invalid(ir, "the model has no output");

@@ -86,6 +86,8 @@ typedef struct as_model {
     as_arena arena;
     const char *name;
     int32_t opset;
+    bool keeps_float_types;  /* of inputs and outputs, which otherwise follow the precision */
+    bool needs_all_variants; /* so a node that only some sizes reach must be supported too */
     as_model_graph graph;
     as_model_function *functions;
     int32_t function_count;

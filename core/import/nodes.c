@@ -32,7 +32,8 @@ static const row *find_row(const char *op) {
 }
 
 bool as_is_known_operator(const char *op) {
-    return find_row(op) || as_op_from_onnx(op) || as_elementwise_from_onnx(op) != AS_EW_COUNT;
+    return strcmp(op, "If") == 0 || find_row(op) || as_op_from_onnx(op) ||
+           as_elementwise_from_onnx(op) != AS_EW_COUNT;
 }
 
 const char *as_advice_for_operator(const char *op) {

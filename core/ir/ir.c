@@ -18,6 +18,11 @@ void as_ir_start(as_ir *ir, as_precision precision) {
     };
 }
 
+as_dtype as_port_dtype(const as_ir *ir, as_dtype in_model) {
+    bool is_kept = !as_dtype_is_float(in_model) || (ir->keeps_float_types && in_model != AS_F64);
+    return is_kept ? in_model : ir->activation_dtype;
+}
+
 void as_out_of_memory(as_ir *ir) {
     as_refuse(ir, AS_OUT_OF_MEMORY, "out of host memory");
 }

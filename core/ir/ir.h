@@ -99,6 +99,7 @@ typedef struct as_value {
      */
     bool known;
     as_view view;
+    as_ir_buffer *port;           /* of an input: the caller's memory, which the layout pass sets */
     struct as_value *on_host;     /* its elements as sizes, once the import has had the host read them */
     struct as_value *replacement; /* see as_ir_rewrite */
     const struct as_flow *flow;   /* in the stream pass, if it grows with the streamed axis */
@@ -220,6 +221,7 @@ struct as_ir {
     const as_origin *origin; /* that is being worked on, or NULL */
     as_precision precision;
     as_dtype activation_dtype;
+    bool keeps_float_types; /* of inputs and outputs */
     int64_t element_budget; /* that folding and packing may still make, since a small file can ask for any */
     bool verifying;         /* as_require adds nothing */
 
@@ -254,6 +256,8 @@ struct as_ir {
 
 /* The IR points into itself, so it must not move. Release its arena at the end. */
 void as_ir_start(as_ir *ir, as_precision precision);
+/* The type in which callers give or get an input or output. */
+as_dtype as_port_dtype(const as_ir *ir, as_dtype in_model);
 
 static inline bool as_failed(const as_ir *ir) {
     return ir->fault.status != AS_OK;

@@ -99,7 +99,7 @@ static as_status compile_variants(compiler *state, as_refusals *refusals, as_err
             return as_fail(error, status, own.path, "%s", own.message);
         }
     }
-    if (state->is_refused) {
+    if (state->is_refused || (state->model->needs_all_variants && refusals->count > 0)) {
         return as_refusals_report(refusals, error);
     }
     return !state->first                                            ? first

@@ -36,7 +36,9 @@ static as_status add_tensor(emitter *state, as_tensor tensor, const as_shape *sh
 /* This differs from the buffer's own only under as_pass_options.stores_f32, which changes the precision after
  * the passes. */
 static as_dtype stored_type(const as_ir *ir, const as_ir_buffer *buffer) {
-    return as_dtype_is_float(buffer->dtype) && ir->activation_dtype == AS_F32 ? AS_F32 : buffer->dtype;
+    bool widens =
+        as_dtype_is_float(buffer->dtype) && ir->activation_dtype == AS_F32 && !ir->keeps_float_types;
+    return widens ? AS_F32 : buffer->dtype;
 }
 
 static as_status add_buffer(emitter *state, const as_ir_buffer *buffer) {
@@ -257,7 +259,7 @@ as_status as_emit(as_ir *ir, as_constant_pool *pool, as_network *network, as_err
     network->data_axis_count = ir->data_axis_count;
     AS_TRY(ir->stream.axis ? describe_streaming(ir, network, error) : AS_OK);
     for (int32_t i = 0; i < ir->input_count; i++) {
-        AS_TRY(add_buffer(&state, ir->inputs[i]->view.buffer));
+        AS_TRY(add_buffer(&state, ir->inputs[i]->port));
     }
     for (int32_t i = 0; i < ir->output_count; i++) {
         AS_TRY(add_buffer(&state, ir->outputs[i].buffer));

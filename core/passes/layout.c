@@ -2,7 +2,6 @@
  * Turns the graph into steps. Each operator says how: most that only move data become views, and a layer that
  * needs another order than it is given gets a copy. Inputs and outputs are packed in the model's own order.
  */
-#include "core/base/dtype.h"
 #include "core/ops/lowering.h"
 #include "core/passes/passes.h"
 
@@ -14,7 +13,7 @@ static bool is_of_last_stage(const as_ir *ir, const as_ir_buffer *buffer) {
 /* The layer that makes a result writes it straight to the caller's memory, if it has the right layout. */
 static void place_output(as_ir *ir, as_ir_output *output) {
     as_view view = output->value->view;
-    as_dtype dtype = as_dtype_is_float(output->value->dtype) ? ir->activation_dtype : output->value->dtype;
+    as_dtype dtype = as_port_dtype(ir, output->value->dtype);
     ir->origin = output->origin;
     if (view.buffer->storage != AS_STORAGE_TEMPORARY || view.buffer->dtype != dtype ||
         !is_of_last_stage(ir, view.buffer) || !as_is_packed(ir, &view, as_plain_order()) ||
@@ -31,11 +30,22 @@ static void place_output(as_ir *ir, as_ir_output *output) {
     }
 }
 
+static void place_input(as_ir *ir, as_value *input) {
+    as_dtype dtype = as_port_dtype(ir, input->dtype);
+    input->view = as_new_buffer(ir, AS_STORAGE_INPUT, dtype, &input->shape, as_plain_order());
+    input->port = input->view.buffer;
+    input->port->name = input->name;
+    as_origin *origin = dtype != input->stored ? as_ir_allocate(ir, 1, sizeof *origin) : NULL;
+    if (origin) {
+        *origin = (as_origin){"Input", input->name};
+        ir->origin = origin;
+        input->view = as_copy_of(ir, input->view, input->stored, as_plain_order());
+    }
+}
+
 void as_pass_layout(as_ir *ir) {
     for (int32_t i = 0; i < ir->input_count && !as_failed(ir); i++) {
-        as_value *input = ir->inputs[i];
-        input->view = as_new_buffer(ir, AS_STORAGE_INPUT, input->stored, &input->shape, as_plain_order());
-        input->view.buffer->name = input->name;
+        place_input(ir, ir->inputs[i]);
     }
     for (int32_t i = 0; i < ir->node_count && !as_failed(ir); i++) {
         const as_ir_node *node = ir->nodes[i];

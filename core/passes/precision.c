@@ -50,7 +50,9 @@ static bool has_bit(unsigned input_bits, int32_t input) {
 
 static void note_readers(const as_ir *ir, facts *all) {
     for (int32_t i = 0; i < ir->output_count; i++) {
-        all[ir->outputs[i].value->id].feeds_other = true;
+        const as_value *output = ir->outputs[i].value;
+        all[output->id].feeds_other = true;
+        all[output->id].read_wide = as_port_dtype(ir, output->dtype) == AS_F32;
     }
     for (int32_t i = ir->node_count - 1; i >= 0; i--) {
         const as_ir_node *node = ir->nodes[i];
@@ -232,6 +234,8 @@ void as_pass_precision(as_ir *ir) {
         }
     }
     for (int32_t i = 0; i < ir->input_count; i++) {
-        ir->inputs[i]->stored = stored_type(ir, ir->inputs[i], &all[ir->inputs[i]->id]);
+        as_value *input = ir->inputs[i];
+        bool is_wide = as_port_dtype(ir, input->dtype) == AS_F32;
+        input->stored = is_wide ? AS_F32 : stored_type(ir, input, &all[input->id]);
     }
 }

@@ -3,6 +3,7 @@
 
 #include "core/base/dtype.h"
 #include "core/base/error.h"
+#include "core/import/nodes.h"
 #include "native/model/copy.h"
 #include "native/model/load.h"
 
@@ -48,6 +49,10 @@ static as_status copy_tensor(as_model *model, as_dtype dtype, const int64_t *dim
     return as_model_own_data(model, out, error);
 }
 
+bool as_builder_knows_operator(const char *op) {
+    return op && as_is_known_operator(op);
+}
+
 as_status as_builder_create(const char *name, as_builder **out, as_error *error) {
     AS_TRY(require(out, "out", "must not be NULL", error));
     *out = NULL;
@@ -83,27 +88,58 @@ as_status as_builder_set_opset(as_builder *builder, int32_t opset, as_error *err
     return AS_OK;
 }
 
+as_status as_builder_keep_float_types(as_builder *builder, as_error *error) {
+    AS_TRY(require(builder, "builder", "must not be NULL", error));
+    builder->model.keeps_float_types = true;
+    return AS_OK;
+}
+
+as_status as_builder_require_all_variants(as_builder *builder, as_error *error) {
+    AS_TRY(require(builder, "builder", "must not be NULL", error));
+    builder->model.needs_all_variants = true;
+    return AS_OK;
+}
+
 as_status as_builder_add_input(as_builder *builder, const char *name, const as_dimension *dims, int32_t rank,
                                as_error *error) {
     return as_builder_add_typed_input(builder, name, AS_F32, dims, rank, error);
+}
+
+static as_status copy_dims(as_model *model, const as_dimension *dims, int32_t rank, as_model_input *input,
+                           as_error *error) {
+    AS_TRY(check_list(dims, rank, AS_MAX_RANK, "dims", error));
+    input->rank = rank;
+    for (int32_t d = 0; d < rank; d++) {
+        AS_TRY(require(dims[d].axis || dims[d].length >= 0, "dims",
+                       "must each have an axis, or a length of 0 or more", error));
+        input->lengths[d] = dims[d].length;
+        AS_TRY(dims[d].axis ? as_model_copy_text(model, dims[d].axis, &input->axes[d], error) : AS_OK);
+    }
+    return AS_OK;
 }
 
 as_status as_builder_add_typed_input(as_builder *builder, const char *name, as_dtype dtype,
                                      const as_dimension *dims, int32_t rank, as_error *error) {
     AS_TRY(check_name(builder, name, error));
     AS_TRY(check_dtype(dtype, error));
-    AS_TRY(check_list(dims, rank, AS_MAX_RANK, "dims", error));
     as_model *model = &builder->model;
-    as_model_input input = {.dtype = dtype, .rank = rank};
+    as_model_input input = {.dtype = dtype};
+    AS_TRY(copy_dims(model, dims, rank, &input, error));
     AS_TRY(as_model_copy_text(model, name, &input.name, error));
-    for (int32_t d = 0; d < rank; d++) {
-        input.lengths[d] = dims[d].length;
-        AS_TRY(require(dims[d].axis ? as_is_axis_name(dims[d].axis) : dims[d].length >= 0, "dims",
-                       "must each have a length of 0 or more, or an axis named by letters, digits and _",
-                       error));
-        AS_TRY(dims[d].axis ? as_model_copy_text(model, dims[d].axis, &input.axes[d], error) : AS_OK);
-    }
     return as_model_add_input(model, &model->graph, &input, error);
+}
+
+as_status as_builder_reshape_input(as_builder *builder, int32_t input, const as_dimension *dims, int32_t rank,
+                                   as_error *error) {
+    AS_TRY(require(builder, "builder", "must not be NULL", error));
+    as_model *model = &builder->model;
+    AS_TRY(require(input >= 0 && input < model->graph.input_count, "input",
+                   "must count an input that was added, from 0", error));
+    as_model_input *old = &model->graph.inputs[input];
+    as_model_input reshaped = {.name = old->name, .dtype = old->dtype};
+    AS_TRY(copy_dims(model, dims, rank, &reshaped, error));
+    *old = reshaped;
+    return AS_OK;
 }
 
 as_status as_builder_add_constant(as_builder *builder, const char *name, as_dtype dtype, const int64_t *dims,

@@ -1,4 +1,4 @@
-/* The builder's opsets and domains, and its attributes that are tensors, lists of strings and subgraphs. */
+/* What the builder takes besides plain nodes: opsets, domains, further kinds of attribute, and settings. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -184,4 +184,76 @@ TEST(copying_a_subgraph_survives_each_failed_allocation) {
     as_builder_destroy(branch);
     check_gives(builder, 2, (double[]){10, -20});
     as_builder_destroy(builder);
+}
+
+TEST(it_knows_the_operators_of_every_table) {
+    const char *const known[] = {"Conv", "Relu", "CumSum", "If", "com.microsoft.FusedConv"};
+    for (size_t i = 0; i < AS_COUNT(known); i++) {
+        CHECK(as_builder_knows_operator(known[i]));
+    }
+    CHECK(!as_builder_knows_operator("Loop") && !as_builder_knows_operator("") &&
+          !as_builder_knows_operator(NULL));
+}
+
+TEST(an_unsupported_branch_refuses_its_sizes_or_on_request_the_model) {
+    as_builder *lacking = new_builder();
+    add(lacking, "determinant", "Det", NAMES("x"));
+    CHECK_OK(as_builder_add_output(lacking, "determinant", &test_error));
+    as_builder *builder = from_x_to_y();
+    add_if(builder, "y", 1, times(10), lacking);
+    check_gives(builder, 2, (double[]){10, -20});
+    as_network *network;
+    CHECK_OK(as_builder_require_all_variants(builder, &test_error));
+    CHECK_STATUS(as_network_from_builder(builder, NULL, &network, &test_error), AS_UNSUPPORTED);
+    CHECK_TEXT(test_error.path, "determinant");
+    as_builder_destroy(builder);
+}
+
+TEST(an_input_is_reshaped_and_its_axes_are_named_as_in_a_file) {
+    as_builder *builder = from_x_to_y();
+    add(builder, "y", "Neg", NAMES("x"));
+    CHECK_OK(as_builder_reshape_input(builder, 0, (as_dimension[]){{"", 0}, {"2*n", 0}}, 2, &test_error));
+    CHECK_STATUS(as_builder_reshape_input(builder, 1, NULL, 0, &test_error), AS_INVALID_ARGUMENT);
+    CHECK_STATUS(as_builder_reshape_input(builder, 0, &(as_dimension){NULL, -1}, 1, &test_error),
+                 AS_INVALID_ARGUMENT);
+    as_network *network;
+    CHECK_OK(as_network_from_builder(builder, NULL, &network, &test_error));
+    CHECK_INT(as_network_axis_count(network), 2);
+    CHECK_TEXT(as_network_axis_name(network, 0), "x_0");
+    CHECK_TEXT(as_network_axis_name(network, 1), "x_1");
+    as_network_destroy(network);
+    as_builder_destroy(builder);
+}
+
+static void check_keeps(as_dtype dtype, as_precision precision) {
+    as_builder *builder = new_builder();
+    CHECK_OK(as_builder_keep_float_types(builder, &test_error));
+    CHECK_OK(as_builder_add_typed_input(builder, "x", dtype, (as_dimension[]){{NULL, 1}, {NULL, 1}, {"n", 0}},
+                                        3, &test_error));
+    add_float(builder, "wide", 3, 2);
+    add(builder, "w", "CastLike", NAMES("wide", "x"));
+    add(builder, "doubled", "Conv", NAMES("x", "w"));
+    add(builder, "y", "Add", NAMES("doubled", "x"));
+    CHECK_OK(as_builder_add_output(builder, "y", &test_error));
+    as_model_options options = AS_MODEL_OPTIONS_INIT;
+    options.precision = precision;
+    as_network *network;
+    as_port input;
+    CHECK_OK(as_network_from_builder(builder, &options, &network, &test_error));
+    CHECK_OK(as_network_ports(network, NULL, &input, NULL, &test_error));
+    result got = run_network(network, test_device(), &(int64_t){4}, data);
+    CHECK(input.dtype == dtype && got.port.dtype == dtype);
+    CHECK(relative_error(&got, (double[]){3, -6, 9, -12}) == 0);
+    free(got.values);
+    as_network_destroy(network);
+    as_builder_destroy(builder);
+}
+
+TEST(ports_keep_each_float_type_in_each_precision) {
+    setenv("ANYSHAPE_VERIFY", "1", 1);
+    for (as_dtype dtype = AS_F32; dtype <= AS_BF16; dtype++) {
+        for (as_precision precision = AS_PRECISION_F32; precision <= AS_PRECISION_BF16; precision++) {
+            check_keeps(dtype, precision);
+        }
+    }
 }

@@ -3,7 +3,7 @@
  *
  * A network's inputs and outputs have the model's own shapes and axis order. Those of a float type follow the
  * precision, whichever float type the model names: f32 for f32 and tf32, else f16 or bf16. Those of an
- * integer type or bool keep that type in every precision.
+ * integer type or bool keep that type in every precision. See also as_builder_keep_float_types.
  */
 #ifndef ANYSHAPE_MODEL_H
 #define ANYSHAPE_MODEL_H
@@ -113,7 +113,7 @@ AS_API const char *as_agreement_name(as_agreement verdict);
 typedef struct as_builder as_builder; /* one thread at a time */
 
 typedef struct as_dimension {
-    const char *axis; /* the name of a size that each call gives, or NULL */
+    const char *axis; /* the name of a size that each call gives, as in a file; "" for one without; or NULL */
     int64_t length;   /* if `axis` is NULL */
 } as_dimension;
 
@@ -137,16 +137,31 @@ typedef struct as_node {
     int32_t attribute_count;
 } as_node;
 
+/*
+ * Whether `op`, spelled as in as_node, is an operator of anyshape. A node may still be refused for its inputs
+ * or attributes: the path of as_network_from_builder's error is then the name of the first such node.
+ */
+AS_API bool as_builder_knows_operator(const char *op);
+
 AS_API as_status as_builder_create(const char *name, as_builder **out, as_error *error);
 AS_API void as_builder_destroy(as_builder *builder);
 /* The version of ONNX's operators, from 7 to 27, for all nodes and subgraphs. It is 25 at first. */
 AS_API as_status as_builder_set_opset(as_builder *builder, int32_t opset, as_error *error);
+/* Inputs and outputs of f32, f16 and bf16 then have that type in every precision. The network converts them.
+ */
+AS_API as_status as_builder_keep_float_types(as_builder *builder, as_error *error);
+/* An unsupported node in a branch that only some sizes take then refuses the model, and not just those sizes.
+ */
+AS_API as_status as_builder_require_all_variants(as_builder *builder, as_error *error);
 /* An input of floats. */
 AS_API as_status as_builder_add_input(as_builder *builder, const char *name, const as_dimension *dims,
                                       int32_t rank, as_error *error);
 /* An input of any type that as_input_value lists. */
 AS_API as_status as_builder_add_typed_input(as_builder *builder, const char *name, as_dtype dtype,
                                             const as_dimension *dims, int32_t rank, as_error *error);
+/* Gives an input, counted from 0, other dimensions for the networks that are made from now on. */
+AS_API as_status as_builder_reshape_input(as_builder *builder, int32_t input, const as_dimension *dims,
+                                          int32_t rank, as_error *error);
 /* A packed array of any of those types. */
 AS_API as_status as_builder_add_constant(as_builder *builder, const char *name, as_dtype dtype,
                                          const int64_t *dims, int32_t rank, const void *data,
