@@ -1,7 +1,13 @@
 # What `cmake --install` gives, and what a Python wheel holds.
 if(SKBUILD)
     # A wheel cannot hold links, so the library goes by its plain name.
-    install(FILES $<TARGET_FILE:anyshape> DESTINATION anyshape RENAME libanyshape.so COMPONENT python)
+    set_property(TARGET anyshape PROPERTY VERSION)
+    set_property(TARGET anyshape PROPERTY SOVERSION)
+    install(TARGETS anyshape DESTINATION anyshape COMPONENT python)
+    if(TARGET anyshape_onnxruntime)
+        add_dependencies(anyshape_program anyshape_onnxruntime) # pyproject.toml can name no optional target
+        install(TARGETS anyshape_onnxruntime DESTINATION anyshape COMPONENT python)
+    endif()
     install(TARGETS anyshape_program DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
     if(TARGET anyshape-compiler)
         # No fixed path leads from pip's folder of scripts to that of packages, so each gets a copy.
@@ -34,6 +40,9 @@ anyshape_install_library(anyshape
 install(TARGETS anyshape_program)
 if(TARGET anyshape-compiler)
     install(TARGETS anyshape-compiler)
+endif()
+if(TARGET anyshape_onnxruntime)
+    install(TARGETS anyshape_onnxruntime DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
 
 if(TARGET anyshape_fields)

@@ -59,3 +59,4 @@ set_target_properties(anyshape PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1
 
 add_subdirectory(cli)
 add_subdirectory(fields)
+add_subdirectory(onnxruntime)

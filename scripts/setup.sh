@@ -68,9 +68,17 @@ need_field_libraries() {
     need_packages libfftw3-dev liblapacke-dev
 }
 
+# The provider needs the headers, and the test of its C example the library.
+need_onnxruntime() {
+    [ -z "${ONNXRUNTIME_ROOT:-}" ] || return 0
+    need_conda "$tools/onnxruntime" 'onnxruntime-cpp=1.24.2=*_cpu'
+    export ONNXRUNTIME_ROOT=$tools/onnxruntime
+}
+
 need_test_tools() {
     need_packages g++ binutils git python3 pkg-config chromium librsvg2-bin
     need_field_libraries
+    need_onnxruntime
     need_conda "$tools/python" "${python_packages[@]}"
 }
 
@@ -85,5 +93,6 @@ need_wheel_tools() {
 need_lint_tools() {
     need_packages git clang-format clang-tidy shellcheck
     need_field_libraries
+    need_onnxruntime
     need_conda "$tools/python" "${python_packages[@]}"
 }

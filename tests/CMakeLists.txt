@@ -67,7 +67,7 @@ endforeach()
 # What the tests in Python and JavaScript load or run.
 add_custom_target(script_test_programs)
 add_dependencies(script_test_programs anyshape anyshape_program tools_answer tools_make_plan)
-foreach(optional anyshape_emulator anyshape_stub_nvrtc)
+foreach(optional anyshape_emulator anyshape_onnxruntime anyshape_stub_nvrtc)
     if(TARGET ${optional})
         add_dependencies(script_test_programs ${optional})
     endif()

@@ -17,3 +17,6 @@ set_tests_properties(package_clients PROPERTIES
     LABELS package ENVIRONMENT "CC=${CMAKE_C_COMPILER};CMAKE=${CMAKE_COMMAND};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
 add_custom_target(package_contents)
 add_dependencies(package_contents anyshape anyshape_fields anyshape_program anyshape-wiener)
+if(TARGET anyshape_onnxruntime)
+    add_dependencies(package_contents anyshape_onnxruntime)
+endif()

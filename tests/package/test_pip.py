@@ -28,6 +28,14 @@ from importlib import metadata
 assert metadata.distribution("anyshape").entry_points["anyshape"].group == "torch_dynamo_backends"
 print(anyshape.__file__, session(numpy.arange(5, dtype="f").reshape(1, 1, 5)).tolist())
 """
+PROVIDER_SCRIPT = """
+import numpy, onnxruntime, anyshape.onnxruntime
+options = onnxruntime.SessionOptions()
+anyshape.onnxruntime.add_provider(options, device="cpu")
+options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+session = onnxruntime.InferenceSession("model.onnx", options, enable_fallback=False)
+print(session.run(None, {"x": numpy.arange(5, dtype="f").reshape(1, 1, 5)})[0].tolist())
+"""
 
 
 def run(command, folder, **settings):
@@ -43,6 +51,9 @@ def install_and_use(source, folder):
     onnx.save(onnx.parser.parse_model(MODEL), folder / "model.onnx")
     printed = run([sys.executable, "-c", SCRIPT], folder, PYTHONPATH=str(target))
     assert printed == f"{target}/anyshape/__init__.py [[[8.0, 14.0, 20.0]]]\n"
+    if "ONNXRUNTIME_ROOT" in os.environ:
+        printed = run([sys.executable, "-c", PROVIDER_SCRIPT], folder, PYTHONPATH=str(target))
+        assert printed == "[[[8.0, 14.0, 20.0]]]\n"
     assert (target / "anyshape/py.typed").exists()
     assert "cpu" in run([target / "bin/anyshape", "devices"], folder)
     devices = json.loads(run([target / "bin/anyshape", "devices", "--json"], folder))

@@ -11,8 +11,8 @@ PUBLIC = ("core/include/", "native/include/", "native/fields/include/")
 C_LIBRARY = r"(assert|ctype|float|inttypes|limits|math|std(align|arg|bool|def|int|io|lib)|string)\.h$"
 NVIDIA = r"(cuda|nvrtc|cudnn|cufft|curand|cublas|cusolver|cusparse)"
 NO_OPTIONAL = r"(?!fftw|lapack)"
-LIBRARY = r"core/|native/(?!cli/|fields/)"
-DEVICE = r"core/|native/(?!cli/|fields/|runtime/)"
+LIBRARY = r"core/|native/(?!cli/|fields/|onnxruntime/)"
+DEVICE = r"core/|native/(?!cli/|fields/|onnxruntime/|runtime/)"
 
 # A file takes the first row that it is in: the project's files that it may name, and the names from outside.
 RULES = [
@@ -23,6 +23,7 @@ RULES = [
     ("wasm/", "core/", f"{C_LIBRARY}|emscripten"),
     ("native/cli/", "core/|native/(?!fields/)", f"{NO_OPTIONAL}(?!{NVIDIA})"),
     ("native/fields/", "core/|native/(?!cli/|runtime/)", ""),
+    ("native/onnxruntime/", "(core|native)/include/|core/base/|native/onnxruntime/", f"(?!{NVIDIA})"),
     (("native/cuda/", "native/cudnn/"), DEVICE, NO_OPTIONAL),
     ("native/cpu/", DEVICE, f"{NO_OPTIONAL}(?!{NVIDIA})"),
     ("native/", LIBRARY, f"{NO_OPTIONAL}(?!{NVIDIA})"),
@@ -219,8 +220,11 @@ def test_planted_faults_are_found(tmp_path):
 
 
 def test_mutexes_are_taken_so_that_a_fork_cannot_orphan_them():
-    """A forked child cannot use the GPU, so it never meets cuDNN's."""
-    takers = [file for file in sources(ROOT, "native") if "pthread_mutex_lock" in (ROOT / file).read_text()]
+    """A forked child cannot use the GPU, so it never meets cuDNN's. Nor can it use a session of ONNX Runtime
+    that was running, so it never meets the provider's.
+    """
+    files = (file for file in sources(ROOT, "native") if not file.startswith("native/onnxruntime/"))
+    takers = [file for file in files if "pthread_mutex_lock" in (ROOT / file).read_text()]
     assert takers == ["native/cudnn/library.c", "native/system/lock.c"]
 
 

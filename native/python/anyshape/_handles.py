@@ -88,15 +88,18 @@ def refuse_pickling(owner: object) -> NoReturn:
     )
 
 
+def package_folders() -> str:
+    """NVIDIA's wheels may be on any part of the path, not only beside this package."""
+    return ":".join(os.path.abspath(f) for f in sys.path if os.path.isdir(os.path.join(f, "nvidia")))
+
+
 class Device(Handle):
     """Stays open for the life of the process, so that its compiled kernels do."""
 
     def __init__(self, name: str, threads: int, compiler_is_optional: bool) -> None:
-        # NVIDIA's wheels may be on any part of the path, not only beside this package.
-        folders = [os.path.abspath(f) for f in sys.path if os.path.isdir(os.path.join(f, "nvidia"))]
         options = as_device_options(
             threads=threads,
-            package_folders=c_string(":".join(folders)),
+            package_folders=c_string(package_folders()),
             compiler_is_optional=compiler_is_optional,
         )
         self.handle = create(c.as_device_open, c_string(name), byref(options))
