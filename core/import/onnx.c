@@ -302,6 +302,7 @@ as_status as_onnx_read(const void *data, size_t bytes, const as_external_files *
                        body.at ? "opset" : "graph");
     }
     model->opset = check_opset(&reader, opset) ? (int32_t)opset : 0;
+    model->keeps_float_types = as_find_integer(&reader, message, MODEL_KEEPS_FLOAT_TYPES) != 0;
     read_graph(&reader, body, &model->graph, 0);
     for (as_field field; as_wire_next(&reader, &message, &field);) {
         if (field.number == MODEL_FUNCTION) {

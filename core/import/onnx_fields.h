@@ -6,6 +6,7 @@ enum {
     MODEL_GRAPH = 7,
     MODEL_OPSET = 8,
     MODEL_FUNCTION = 25,
+    MODEL_KEEPS_FLOAT_TYPES = 1001, /* ours: only saved sessions have it */
     OPSET_DOMAIN = 1,
     OPSET_VERSION = 2
 };

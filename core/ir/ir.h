@@ -221,8 +221,8 @@ struct as_ir {
     const as_origin *origin; /* that is being worked on, or NULL */
     as_precision precision;
     as_dtype activation_dtype;
-    bool keeps_float_types; /* of inputs and outputs */
     int64_t element_budget; /* that folding and packing may still make, since a small file can ask for any */
+    bool keeps_float_types; /* of inputs and outputs */
     bool verifying;         /* as_require adds nothing */
 
     as_sizes sizes;

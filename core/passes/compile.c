@@ -111,6 +111,10 @@ as_status as_compile_model(const as_model *model, const as_compile_options *opti
                            as_error *error) {
     *out = NULL;
     AS_TRY(as_check_precision(options->precision, error));
+    if (options->stream_axis && model->keeps_float_types) {
+        return as_fail(error, AS_UNSUPPORTED, "stream_axis",
+                       "a model that keeps its float types cannot stream");
+    }
     as_refusals own = {0};
     as_refusals *refusals = options->refusals ? options->refusals : &own;
     as_ir *ir = malloc(sizeof *ir);

@@ -45,6 +45,7 @@ static as_status compile(as_form *form, as_builder *builder, const as_form_input
     }
     as_model_options options = AS_MODEL_OPTIONS_INIT;
     options.precision = precision;
+    options.drops_model = true;
     options.pins = pins;
     options.pin_count = form->pin_count;
     return as_network_from_builder(builder, &options, &form->network, error);

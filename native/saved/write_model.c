@@ -128,6 +128,9 @@ static void put_function(as_text *out, const as_model_function *function) {
 void as_write_model(const as_model *model, as_text *out) {
     put_graph(out, MODEL_GRAPH, &model->graph);
     put_opset(out, MODEL_OPSET, model->opset);
+    if (model->keeps_float_types) {
+        as_put_integer_field(out, MODEL_KEEPS_FLOAT_TYPES, 1);
+    }
     for (int32_t i = 0; i < model->function_count; i++) {
         put_function(out, &model->functions[i]);
     }

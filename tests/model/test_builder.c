@@ -2,6 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "anyshape/saved.h"
+#include "anyshape/streaming.h"
 #include "tests/model/sketch.h"
 #include "tests/support/allocations.h"
 #include "tests/support/check.h"
@@ -240,6 +242,12 @@ static void check_keeps(as_dtype dtype, as_precision precision) {
     as_network *network;
     as_port input;
     CHECK_OK(as_network_from_builder(builder, &options, &network, &test_error));
+    as_network *chunked;
+    CHECK_STATUS(as_network_streaming_form(network, "n", &chunked, &test_error), AS_UNSUPPORTED);
+    const char *path = test_scratch_path("kept.anyshape");
+    CHECK_OK(as_network_save(network, NULL, path, &test_error));
+    as_network_destroy(network);
+    CHECK_OK(as_network_load(path, &network, NULL, &test_error));
     CHECK_OK(as_network_ports(network, NULL, &input, NULL, &test_error));
     result got = run_network(network, test_device(), &(int64_t){4}, data);
     CHECK(input.dtype == dtype && got.port.dtype == dtype);
@@ -249,7 +257,7 @@ static void check_keeps(as_dtype dtype, as_precision precision) {
     as_builder_destroy(builder);
 }
 
-TEST(ports_keep_each_float_type_in_each_precision) {
+TEST(ports_keep_each_float_type_in_each_precision_also_once_saved) {
     setenv("ANYSHAPE_VERIFY", "1", 1);
     for (as_dtype dtype = AS_F32; dtype <= AS_BF16; dtype++) {
         for (as_precision precision = AS_PRECISION_F32; precision <= AS_PRECISION_BF16; precision++) {
