@@ -24,13 +24,13 @@ def left_operators():
 
 def test_new_sizes_run_whole_in_one_graph(device):
     layers = [nn.Conv2d(3, 8, 3, 2), nn.BatchNorm2d(8), nn.LeakyReLU(0.3, True), nn.Upsample(scale_factor=2)]
-    module = nn.Sequential(*layers, nn.Flatten(2), nn.AdaptiveAvgPool1d(1)).to(device).eval()
+    module = nn.Sequential(*layers, nn.MaxPool2d(3, 3, 1), nn.AdaptiveAvgPool2d(1)).to(device).eval()
     fast = compiled(module)
     for size in (24, 24), *SIZES, (150, 200):  # PyTorch has another CPU convolution for the last
         assert_same(fast, module, image(*size, device=device)[:1].clone())
     assert torch.backends.mkldnn.enabled and torch.fx.experimental._config.use_duck_shape
     (report,) = anyshape.backend_reports()
-    assert report.whole and (report.parts, report.taken) == (1, 5)
+    assert report.whole and (report.parts, report.taken) == (1, 6)
     assert convolutions_of_pytorch(fast, image(19, 25, device=device)[:1].clone()) == 0
     assert anyshape.backend_reports(clear=True) == [report] and not anyshape.backend_reports()
 

@@ -93,14 +93,14 @@ def timm_case(name: str) -> Case:
     return Case(name, seeded(lambda: plain, lambda: inputs[0]), inputs)
 
 
-def check(case: Case, verbose: bool) -> tuple[bool, bool]:
+def check(case: Case, options: argparse.Namespace) -> tuple[bool, bool]:
     """Whether it is right, and whether it runs whole."""
     torch.compiler.reset()
     anyshape.backend_reports(clear=True)
     counters.clear()
     start = time.process_time()
-    fast: Any = torch.compile(case.module, backend="anyshape", dynamic=True)
-    found = max(error(fast(x), case.module(x)) for x in case.inputs)
+    fast: Any = torch.compile(case.module, backend="anyshape", dynamic=not options.static)
+    found = max(error(fast(x), case.module(x)) for x in case.inputs[: 1 if options.static else None])
     reports = anyshape.backend_reports()
     breaks = len(counters["graph_break"])
     is_whole = bool(reports) and not breaks and all(report.whole for report in reports)
@@ -108,16 +108,16 @@ def check(case: Case, verbose: bool) -> tuple[bool, bool]:
     seconds = time.process_time() - start
     figures = f"error {found:.1e}, graphs {len(reports)}, breaks {breaks}, {seconds:.0f} s of CPU time"
     print(f"{case.name}: {verdict}; {figures}", flush=True)
-    for text in dict.fromkeys(str(report) for report in reports if verbose or not report.whole):
+    for text in dict.fromkeys(str(report) for report in reports if options.verbose or not report.whole):
         print(text, flush=True)
     return found <= TOLERANCE, is_whole
 
 
-def attempt(make: Callable[[], Case], name: str, verbose: bool) -> tuple[bool, bool]:
+def attempt(make: Callable[[], Case], name: str, options: argparse.Namespace) -> tuple[bool, bool]:
     try:
-        return check(make(), verbose)
+        return check(make(), options)
     except Exception as failure:  # one model's failure must not end the others
-        if verbose:
+        if options.verbose:
             raise
         print(f"{name}: FAILED, {type(failure).__name__}: {failure}"[:600], flush=True)
         return False, False
@@ -132,6 +132,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--static", action="store_true", help="at one fixed size, which traces far sooner")
     parser.add_argument("--verbose", action="store_true", help="print every report, and stop at a failure")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -144,9 +145,7 @@ def main() -> int:
 
     usual = catalog.MODELS if options.source == "zoo" else timm_names(options.seed, options.count)
     with torch.no_grad():
-        verdicts = [
-            attempt(partial(on_device, name), name, options.verbose) for name in options.names or usual
-        ]
+        verdicts = [attempt(partial(on_device, name), name, options) for name in options.names or usual]
     right, whole = (sum(column) for column in zip(*verdicts, strict=True))
     print(f"Of {len(verdicts)} models, {right} are right and {whole} run whole.")
     return int(right < len(verdicts))

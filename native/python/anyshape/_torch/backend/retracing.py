@@ -1,16 +1,17 @@
 """Has Dynamo trace a graph with free sizes once more, so that it holds for more sizes.
 
 Dynamo's first trace is guarded on things that are nothing to anyshape: that two lengths which were equal stay
-so, and that PyTorch would choose the same of its CPU convolutions, which it does by size. Each would compile
-again at some new size. The settings that avoid them are the process's, so they last only until this
-compilation ends. Dynamo also makes every float an input, where a module's attributes are better as constants.
+so, whether a pool's stride divides its input, and which of its CPU convolutions PyTorch would choose. Each
+would compile again at some new size. The settings that avoid them are the process's, so they last only until
+this compilation ends. Dynamo also makes every float an input, where a module's are better as constants.
 """
 
 from contextlib import ExitStack
 from typing import Any
+from unittest import mock
 
 import torch
-from torch import fx
+from torch import _meta_registrations, fx
 from torch._dynamo.callback import callback_handler
 from torch._dynamo.exc import TensorifyScalarRestartAnalysis
 from torch._dynamo.source import LocalSource
@@ -18,6 +19,8 @@ from torch._dynamo.symbolic_convert import TensorifyState
 from torch._guards import CompileContext
 from torch.fx.experimental import _config
 from torch.fx.experimental.symbolic_shapes import guard_float, has_free_unbacked_symbols
+
+from ..shape_rules import _pooled_length
 
 _C: Any = torch._C
 _undoings: list[ExitStack] = []  # It has one while the settings hold. Dynamo compiles under a lock.
@@ -49,6 +52,9 @@ def _relax(graph: fx.Graph) -> None:
     _undoings.append(undoing := ExitStack())
     undoing.callback(setattr, _config, "use_duck_shape", _config.use_duck_shape)
     _config.use_duck_shape = False
+    undoing.enter_context(
+        mock.patch.object(_meta_registrations, "pooling_output_shape_pad_lr", _pooled_length)
+    )
     if not _has_volumes(graph):
         undoing.callback(_C._set_mkldnn_enabled, _C._get_mkldnn_enabled())
         undoing.callback(_C._set_nnpack_enabled, _C._get_nnpack_enabled())
