@@ -109,14 +109,14 @@ typedef struct as_value {
 typedef struct as_op_field {
     const char *name;
     size_t offset_bytes, bytes;
-    bool is_real;               /* doubles, and otherwise sizes */
     const char *const *choices; /* if not NULL, the names of the values from 0, up to a NULL */
+    bool is_real;               /* doubles, and otherwise sizes */
 
     /* If the operator has an ONNX form, the field is one number: the node's attribute of that name. */
-    double absent;      /* its default. That of a choice is the first. */
-    int32_t input;      /* if not 0, it is this input instead, which the host must know */
-    bool was_attribute; /* older opsets have that input as the attribute */
     bool is_axis; /* of the first input. The importer checks it, and counts a negative one from the end. */
+    bool was_attribute; /* older opsets have the input below as the attribute */
+    int32_t input;      /* if not 0, the field is this input instead, which the host must know */
+    double absent;      /* its default. That of a choice is the first. */
 } as_op_field;
 #define AS_FIELD(type, member)                                                                               \
     .name = #member, .offset_bytes = offsetof(type, member), .bytes = sizeof(((type *)0)->member)

@@ -107,11 +107,10 @@ typedef struct as_plan {
     as_grouping *grouping; /* over the network's axes, then the derived ones */
     /* By feature, a bit for each axis in its product. They are disjoint. */
     uint32_t feature_axes[AS_MAX_FEATURES];
-    int32_t group_count;
     as_group_samples *samples;  /* by group */
     const as_json *update_plan; /* as it was read; NULL in a new plan. See records.h. */
     as_plan_device *devices;    /* adding one may move the others */
-    int32_t device_count;
+    int32_t group_count, device_count;
 } as_plan;
 
 /*

@@ -198,11 +198,14 @@ as_status as_residency_acquire(as_network *first, const as_network *variant, as_
     as_lock(&lock);
     as_weight_store *store;
     as_status status = find_or_add(first, device, &store, error);
-    as_residency *residency = status == AS_OK ? &store->variants[as_variants_index(first, variant)] : NULL;
-    if (residency && !residency->constants) {
-        residency->store = store;
-        residency->network = variant;
-        status = upload(residency, error);
+    as_residency *residency = NULL;
+    if (status == AS_OK) {
+        residency = &store->variants[as_variants_index(first, variant)];
+        if (!residency->constants) {
+            residency->store = store;
+            residency->network = variant;
+            status = upload(residency, error);
+        }
     }
     if (status == AS_OK) {
         store->users++;

@@ -57,7 +57,9 @@ static as_status list_jobs(as_tuner *tuner, job_list *out, as_error *error) {
 static as_status report(as_tuner *tuner, const char *text, as_error *error) {
     const as_tune_options *options = &tuner->options;
     tuner->progress.text = text;
-    if (options->progress && !options->progress(options->context, &tuner->progress)) {
+    bool goes_on = !options->progress || options->progress(options->context, &tuner->progress);
+    tuner->progress.text = NULL;
+    if (!goes_on) {
         return as_fail(error, AS_CANCELLED, "", "tuning was stopped; the plan keeps what has been timed");
     }
     if (options->checkpoint_path && as_clock_us() - tuner->saved_us > CHECKPOINT_US) {
