@@ -35,7 +35,7 @@ set(cpu_top_k operators/ranking.c)
 set(cpu_nonzero operators/selection.c)
 set(cpu_suppress operators/selection.c)
 # Every CPU kernel runs these, though it includes no header of their names.
-set(cpu_shared epilogue.c simd/*.c)
+set(cpu_shared epilogue.c matrix.c simd/*.c)
 
 file(GLOB_RECURSE cuda_files ${ROOT}/native/cuda/kernels/*)
 foreach(file IN LISTS cuda_files)

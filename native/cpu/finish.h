@@ -1,9 +1,17 @@
-/* as_cpu_finish for a rectangle of results. */
+/* The epilogue, and as_cpu_finish, for a rectangle of results. */
 #ifndef AS_CPU_FINISH_H
 #define AS_CPU_FINISH_H
 
 #include "core/base/dtype.h"
-#include "native/cpu/kernel.h"
+#include "native/cpu/matrix.h"
+
+typedef struct as_cpu_operands {
+    as_cpu_matrix values, sides[AS_MAX_SIDES], outs[2];
+    int out_count;
+} as_cpu_operands;
+
+/* For kernels that find their own sides and outputs. */
+void as_cpu_epilogue(const as_epilogue *epilogue, const as_cpu_operands *operands, as_cpu_extent extent);
 
 /*
  * One axis of the rectangle: its length, and how far a step along it moves in the sums, in the output, and in
@@ -24,15 +32,6 @@ void as_cpu_finish_block(const as_cpu_call *call, const float *values, int64_t o
 static inline bool as_cpu_finish_is_plain(const as_layer *layer) {
     return layer->epilogue.out == 0 && layer->operands[AS_OPERAND_OUT2] == AS_NONE &&
            layer->dtypes[AS_OPERAND_OUT] == AS_F32 && !layer->slices[AS_OPERAND_OUT].length;
-}
-
-/* For f32, f16 and bf16. */
-static inline int64_t as_cpu_element_bytes(as_dtype dtype) {
-    return dtype == AS_F32 ? 4 : 2;
-}
-
-static inline void *as_cpu_element(const void *data, as_dtype dtype, int64_t offset) {
-    return (char *)data + offset * as_cpu_element_bytes(dtype);
 }
 
 #endif

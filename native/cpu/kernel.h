@@ -20,15 +20,11 @@ typedef struct as_cpu_call {
 typedef void as_cpu_kernel(const as_cpu_call *call, int64_t first, int64_t end, void *scratch);
 
 /*
- * Applies the layer's epilogue to `count` results, in place, and stores them to out (and out2). Result i goes
+ * Applies the layer's epilogue to `count` results, and stores them to out (and out2). Result i goes
  * to element offset + i * offset_step, and belongs to the channel channel + i * channel_step.
  */
-void as_cpu_finish(const as_cpu_call *call, float *values, int64_t count, int64_t offset, int64_t offset_step,
-                   int64_t channel, int64_t channel_step);
-
-/* Applies the epilogue without storing, for kernels that fetch their own sides. `second` may be NULL. */
-void as_cpu_epilogue(const as_epilogue *epilogue, float *values, const float *const *sides, float *second,
-                     int64_t count);
+void as_cpu_finish(const as_cpu_call *call, const float *values, int64_t count, int64_t offset,
+                   int64_t offset_step, int64_t channel, int64_t channel_step);
 
 /* Convert `count` elements, `step` apart from element `offset` on, from and to any type of tensor. */
 void as_cpu_load(float *to, const void *from, as_dtype dtype, int64_t offset, int64_t step, int64_t count);

@@ -10,6 +10,10 @@ enum {
     COUNT = 4003
 };
 
+static as_cpu_matrix row_of(const float *values) {
+    return (as_cpu_matrix){values, AS_F32, 0, 0, 1};
+}
+
 TEST(every_operation_matches_its_definition) {
     skip_unless_width_is_there();
     static float a[COUNT], b[COUNT], values[COUNT], second[COUNT];
@@ -20,8 +24,9 @@ TEST(every_operation_matches_its_definition) {
         }
         as_epilogue epilogue = epilogue_of(op);
         for (int has_second = 0; has_second < 2; has_second++) {
-            memcpy(values, a, sizeof values);
-            as_cpu_epilogue(&epilogue, values, (const float *[]){b}, has_second ? second : NULL, COUNT);
+            as_cpu_operands operands = {
+                row_of(a), {row_of(b)}, {row_of(values), row_of(second)}, 1 + has_second};
+            as_cpu_epilogue(&epilogue, &operands, (as_cpu_extent){1, COUNT});
             check_epilogue_results(&epilogue, a, b, values, COUNT, CPU_TOLERANCE);
         }
         for (int i = 0; i < COUNT; i++) {

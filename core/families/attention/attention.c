@@ -228,23 +228,24 @@ static void cpu_policies(const as_problem *problem, const as_variant *variant, a
     as_policies_add(out, 4 * (int64_t)problem->target->units, 1);
 }
 
-/* A thread's scratch holds the queries and their results, and a block of keys and of values. */
+/* A thread's scratch holds the queries, their scores and their results, and a block of keys and of values. */
 static void cpu_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                        as_recipe *out) {
     (void)variant;
     (void)policy;
     int64_t row =
         head_of(problem->layer) + as_round_up(value_head_of(problem->layer), AS_CPU_ATTENTION_COLUMNS);
+    int64_t floats = (AS_CPU_ATTENTION_QUERIES + AS_CPU_ATTENTION_KEYS) * row +
+                     (int64_t)AS_CPU_ATTENTION_QUERIES * AS_CPU_ATTENTION_KEYS;
     out->steps[out->step_count++] = (as_step){
         .entry = "attention",
         .tiles = count_tiles(problem, AS_CPU_ATTENTION_QUERIES, AS_MAX_HEAD),
-        .shared_bytes =
-            (int32_t)((AS_CPU_ATTENTION_QUERIES + AS_CPU_ATTENTION_KEYS) * row * (int64_t)sizeof(float)),
+        .shared_bytes = (int32_t)(floats * (int64_t)sizeof(float)),
     };
 }
 
 static double cpu_estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
-    const double slowdown = 6; /* it is plain C, with the narrowest vectors */
+    const double slowdown = 2; /* the softmax takes about as long as the products */
     int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
     return as_roofline_us(problem->target, AS_PRECISION_F32, 0,
                           slowdown * problem->layer->op->flops(problem->layer, problem->sizes), tiles, 1);

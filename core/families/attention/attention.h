@@ -6,8 +6,8 @@
 #include "core/ops/attention.h"
 
 enum {
-    AS_CPU_ATTENTION_QUERIES = 48,
-    AS_CPU_ATTENTION_KEYS = 64,
+    AS_CPU_ATTENTION_QUERIES = 96,
+    AS_CPU_ATTENTION_KEYS = 192,
     AS_CPU_ATTENTION_COLUMNS = 16 /* rows of values and results are padded to a multiple of this */
 };
 

@@ -59,7 +59,8 @@ static int64_t normalize_tiles(const as_problem *problem) {
 
 static int64_t matmul_tiles(const as_problem *problem) {
     const int64_t *sizes = problem->sizes;
-    return as_size_product(sizes, 0, AS_MATMUL_N) * as_ceil_div(sizes[AS_MATMUL_N], AS_CPU_RUN);
+    return as_size_product(sizes, 0, AS_MATMUL_M) * as_ceil_div(sizes[AS_MATMUL_M], AS_CPU_MATMUL_SIDE) *
+           as_ceil_div(sizes[AS_MATMUL_N], AS_CPU_MATMUL_SIDE);
 }
 
 static int64_t splice_tiles(const as_problem *problem) {
@@ -67,6 +68,10 @@ static int64_t splice_tiles(const as_problem *problem) {
     int64_t lines = sizes[AS_LINE_INNER] > 0 ? sizes[AS_LINE_OUTER] : 0;
     return lines * as_ceil_div(as_spliced_columns(sizes), as_cpu_splice_columns(sizes));
 }
+
+enum {
+    MATMUL_SCRATCH_BYTES = 3 * AS_CPU_MATMUL_SIDE * AS_CPU_MATMUL_SIDE * sizeof(float) /* sums and factors */
+};
 
 /* ROW(kind, entry, count_tiles, how many of its first sizes multiply to the elements that it visits) */
 #define KERNELS(ROW)                                                                                         \
@@ -86,14 +91,15 @@ static int64_t splice_tiles(const as_problem *problem) {
     ROW(as_random_layer, "random_numbers", random_tiles, AS_RANDOM_LENGTH + 1)                               \
     ROW(as_normalize_layer, "normalize", normalize_tiles, AS_NORMALIZE_LENGTH + 1)                           \
     ROW(as_splice_layer, "splice", splice_tiles, AS_LINE_INNER + 1)                                          \
-    ROW(as_matmul_layer, "matmul", matmul_tiles, AS_MATMUL_K + 1)
+    ROW(as_matmul_layer, "matmul", matmul_tiles, AS_MATMUL_K + 1, .scratch_bytes = MATMUL_SCRATCH_BYTES)
 #define KIND(kind, ...) &(kind),
-#define KERNEL(kind, ...) {__VA_ARGS__},
+#define KERNEL(kind, name, ...) {.entry = (name), __VA_ARGS__},
 
 typedef struct kernel {
     const char *entry;
     int64_t (*count_tiles)(const as_problem *problem);
     int visited_sizes;
+    int32_t scratch_bytes;
 } kernel;
 
 static const kernel *kernel_for(const as_problem *problem, const as_variant *variant) {
@@ -111,7 +117,8 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
                    as_recipe *out) {
     (void)policy;
     const kernel *own = kernel_for(problem, variant);
-    out->steps[out->step_count++] = (as_step){.entry = own->entry, .tiles = own->count_tiles(problem)};
+    out->steps[out->step_count++] = (as_step){
+        .entry = own->entry, .tiles = own->count_tiles(problem), .shared_bytes = own->scratch_bytes};
 }
 
 static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {

@@ -7,12 +7,13 @@
 
 /*
  * A tile of a map is AS_CPU_RUN results in the order of its loops. One of pad, pool and resize is a row of
- * the output, and of normalize a row. One of reduce, moments and matmul is a run along the last dimension of
- * the output.
+ * the output, and of normalize a row. One of reduce and moments is a run along the last dimension of the
+ * output, and of matmul a square of it.
  */
 enum {
     AS_CPU_RUN = 256,
-    AS_CPU_REDUCE_RUN = 32,
+    AS_CPU_REDUCE_RUN = 128,
+    AS_CPU_MATMUL_SIDE = 192,
     AS_CPU_JOIN_RUN = 4096 /* elements of one part */
 };
 

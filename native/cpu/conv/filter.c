@@ -157,8 +157,8 @@ static const float *add_part(worker *self, const tile *at, int64_t split) {
     memset(self->totals, 0, (size_t)count_sums(t, at) * sizeof(float));
     for (; first < end; first += REGIONS_IN_A_STAGE) {
         add_regions(self, at, first, as_min(first + REGIONS_IN_A_STAGE, end));
-        self->input_tile.simd->apply(&(as_operation){.op = AS_EW_ADD}, self->totals, self->totals, self->sums,
-                                     count_sums(t, at));
+        as_simd_apply_row(self->input_tile.simd, (as_operation){.op = AS_EW_ADD}, self->totals, self->totals,
+                          self->sums, count_sums(t, at));
     }
     return self->totals;
 }

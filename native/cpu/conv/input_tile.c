@@ -26,12 +26,6 @@ int64_t as_pixel_vectors(const as_cpu_tiling *tiling, const as_region *region) {
     return as_ceil_div((region->height - 1) * tiling->x.length + region->width, tiling->lanes);
 }
 
-as_inside as_clip(int64_t start, int64_t step, int64_t count, int64_t length) {
-    int64_t skip = start >= 0 ? 0 : step == 1 ? -start : as_ceil_div(-start, step);
-    int64_t end = start + (count - 1) * step < length ? count : as_ceil_div(length - start, step);
-    return (as_inside){skip, end - skip, start + skip * step};
-}
-
 as_image_view as_operand_image(const as_cpu_call *call, as_operand operand, as_layout layout,
                                int64_t channels, int64_t rows, int64_t columns) {
     as_slice slice = call->layer->slices[operand];

@@ -33,13 +33,6 @@ as_region as_region_at(const as_cpu_tiling *tiling, int64_t index);
 /* The vectors that cover the region, if they run on from row to row through the input tile's halo. */
 int64_t as_pixel_vectors(const as_cpu_tiling *tiling, const as_region *region);
 
-/* Of the `count` indices start + i * step, those from i = skip on that lie within a length. */
-typedef struct as_inside {
-    int64_t skip, count, start;
-} as_inside;
-
-as_inside as_clip(int64_t start, int64_t step, int64_t count, int64_t length);
-
 typedef struct as_input_tile {
     const as_cpu_tiling *tiling;
     const as_simd *simd;

@@ -6,14 +6,13 @@
 #include <string.h>
 
 #include "core/base/integer.h"
-#include "native/cpu/kernel.h"
+#include "native/cpu/operators/products.h"
 
 as_cpu_kernel as_cpu_attention;
 
 enum {
     QUERIES = AS_CPU_ATTENTION_QUERIES,
     KEYS = AS_CPU_ATTENTION_KEYS,
-    COLUMNS = AS_CPU_ATTENTION_COLUMNS,
     ROW_STRIDE = 1 + AS_ATTENTION_BATCH_RANK,
     COLUMN_STRIDE
 };
@@ -23,12 +22,13 @@ typedef struct key_range {
 } key_range;
 
 typedef struct tile {
+    const as_simd *simd;
     const as_cpu_call *call;
     int64_t batch, first_query, head, value_head, pitch;
-    float *keys;    /* head by KEYS */
-    float *values;  /* KEYS by pitch */
-    float *results; /* QUERIES by pitch, not yet divided by the sums */
-    float *queries; /* QUERIES by head */
+    float *keys, *values; /* a block of each, packed */
+    float *scores;        /* QUERIES by KEYS */
+    float *results;       /* QUERIES by pitch, not yet divided by the sums */
+    float *queries;       /* QUERIES by head */
     float largest[QUERIES], sums[QUERIES];
 } tile;
 
@@ -48,34 +48,19 @@ static void load(const tile *own, int operand, int64_t offset, int64_t step, int
     as_cpu_load(to, own->call->operands[operand], own->call->layer->dtypes[operand], offset, step, count);
 }
 
-/* What lies past the last key or column is 0. */
-static void load_block(tile *own, int64_t first_key, int64_t count) {
-    const int64_t *sizes = own->call->sizes;
-    int64_t keys = place(own, AS_ATTENTION_K_AT, first_key, 0);
-    int64_t values = place(own, AS_ATTENTION_V_AT, first_key, 0);
-    memset(own->keys, 0, (size_t)(KEYS * (own->head + own->pitch)) * sizeof(float));
-    for (int64_t d = 0; d < own->head; d++) {
-        load(own, AS_OPERAND_B, keys + d, sizes[AS_ATTENTION_K_AT + ROW_STRIDE], count, own->keys + d * KEYS);
-    }
-    for (int64_t j = 0; j < count; j++) {
-        load(own, AS_ATTENTION_V, values + j * sizes[AS_ATTENTION_V_AT + ROW_STRIDE], 1, own->value_head,
-             own->values + j * own->pitch);
-    }
+/* The tile's head of the operand whose sizes start at `at`, from a row on. Its columns are neighbours. */
+static as_cpu_matrix head_from(const tile *own, int operand, int at, int64_t row) {
+    const as_cpu_call *call = own->call;
+    return (as_cpu_matrix){call->operands[operand], call->layer->dtypes[operand], place(own, at, row, 0),
+                           call->sizes[at + ROW_STRIDE], 1};
 }
 
-/* to[j] = kept * to[j] + the sum of factors[d] * rows[d][j], for COLUMNS columns, which stay in registers. */
-static void add_rows(float *to, float kept, const float *factors, const float *rows, int64_t pitch,
-                     int64_t count) {
-    float sums[COLUMNS] = {0};
-    for (int64_t d = 0; d < count; d++) {
-#pragma GCC unroll 16
-        for (int j = 0; j < COLUMNS; j++) {
-            sums[j] += factors[d] * rows[d * pitch + j];
-        }
-    }
-    for (int j = 0; j < COLUMNS; j++) {
-        to[j] = kept * to[j] + sums[j];
-    }
+static void load_block(tile *own, int64_t first_key, int64_t count) {
+    as_cpu_matrix keys = head_from(own, AS_OPERAND_B, AS_ATTENTION_K_AT, first_key);
+    as_cpu_matrix transposed = {keys.data, keys.dtype, keys.at, keys.column_step, keys.row_step};
+    as_cpu_matrix values = head_from(own, AS_ATTENTION_V, AS_ATTENTION_V_AT, first_key);
+    as_pack_factor(own->keys, &transposed, (as_cpu_extent){own->head, count});
+    as_pack_factor(own->values, &values, (as_cpu_extent){count, own->value_head});
 }
 
 static key_range band_of(const tile *own, int64_t query) {
@@ -95,6 +80,9 @@ static float fill_of(const as_layer *layer) {
 static void hide_scores(const tile *own, int64_t query, int64_t first_key, int64_t count, float *scores) {
     const as_layer *layer = own->call->layer;
     bool has_keep = layer->operands[AS_ATTENTION_KEEP] != AS_NONE;
+    if (!has_keep && !layer->attributes[AS_ATTENTION_BANDED]) {
+        return;
+    }
     float keep[KEYS];
     if (has_keep) {
         load(own, AS_ATTENTION_KEEP, place(own, AS_ATTENTION_KEEP_AT, query, first_key),
@@ -110,48 +98,47 @@ static void hide_scores(const tile *own, int64_t query, int64_t first_key, int64
     }
 }
 
-static void find_scores(const tile *own, int64_t query, int64_t first_key, int64_t count, float *scores) {
+/* From a query's products with a block of keys to its scores. */
+static void finish_scores(const tile *own, int64_t query, int64_t first_key, int64_t count, float *scores) {
     const as_layer *layer = own->call->layer;
-    const int64_t *sizes = own->call->sizes;
-    float scale = as_attribute_to_float(layer->attributes[AS_ATTENTION_SCALE]);
-    float bias_scale = as_attribute_to_float(layer->attributes[AS_ATTENTION_BIAS_SCALE]);
-    float other[KEYS];
-    for (int j = 0; j < count; j += COLUMNS) {
-        add_rows(scores + j, 0, own->queries + query * own->head, own->keys + j, KEYS, own->head);
-    }
-    for (int j = 0; j < KEYS; j++) {
-        scores[j] *= scale;
-    }
-    hide_scores(own, own->first_query + query, first_key, count, scores);
+    own->simd->row_rescale(scores, scores, count, 0,
+                           as_attribute_to_float(layer->attributes[AS_ATTENTION_SCALE]));
+    hide_scores(own, query, first_key, count, scores);
     if (layer->operands[AS_ATTENTION_BIAS] != AS_NONE) {
-        load(own, AS_ATTENTION_BIAS, place(own, AS_ATTENTION_BIAS_AT, own->first_query + query, first_key),
-             sizes[AS_ATTENTION_BIAS_AT + COLUMN_STRIDE], count, other);
-        for (int64_t j = 0; j < count; j++) {
-            scores[j] += bias_scale * other[j];
-        }
+        float bias[KEYS];
+        load(own, AS_ATTENTION_BIAS, place(own, AS_ATTENTION_BIAS_AT, query, first_key),
+             own->call->sizes[AS_ATTENTION_BIAS_AT + COLUMN_STRIDE], count, bias);
+        own->simd->row_rescale(bias, bias, count, 0,
+                               as_attribute_to_float(layer->attributes[AS_ATTENTION_BIAS_SCALE]));
+        as_simd_apply_row(own->simd, (as_operation){.op = AS_EW_ADD}, scores, scores, bias, count);
     }
 }
 
-static void attend(tile *own, int64_t query, int64_t first_key, int64_t count) {
-    float scores[KEYS] = {0};
-    find_scores(own, query, first_key, count, scores);
-    float largest = own->largest[query];
-    for (int64_t j = 0; j < count; j++) {
-        largest = scores[j] > largest ? scores[j] : largest;
-    }
+/* Turns a query's scores into weights, and scales its earlier results to match them. */
+static void weigh(tile *own, int64_t query, int64_t count, float *scores) {
+    float largest = own->simd->row_largest(scores, count, own->largest[query]);
     /* While all scores are minus infinity, taking that off would give NaN. */
     float shift = largest == -INFINITY ? 0 : largest;
-    float kept = expf(own->largest[query] - shift);
-    float sum = 0;
-    for (int64_t j = 0; j < count; j++) {
-        scores[j] = expf(scores[j] - shift);
-        sum += scores[j];
+    if (largest != own->largest[query] && own->largest[query] != -INFINITY) {
+        float kept = expf(own->largest[query] - shift);
+        float *results = own->results + query * own->pitch;
+        own->simd->row_rescale(results, results, own->value_head, 0, kept);
+        own->sums[query] *= kept;
     }
     own->largest[query] = largest;
-    own->sums[query] = kept * own->sums[query] + sum;
-    for (int64_t j = 0; j < own->pitch; j += COLUMNS) {
-        add_rows(own->results + query * own->pitch + j, kept, scores, own->values + j, own->pitch, count);
+    own->sums[query] += (float)own->simd->row_exponentials(scores, scores, count, shift);
+}
+
+static void attend(tile *own, int64_t queries, int64_t first_key, int64_t keys) {
+    as_float_rows scores = {own->scores, KEYS};
+    as_multiply_packed(scores, false, (as_float_rows){own->queries, own->head}, queries, own->keys,
+                       (as_cpu_extent){own->head, keys});
+    for (int64_t i = 0; i < queries; i++) {
+        finish_scores(own, own->first_query + i, first_key, keys, own->scores + i * KEYS);
+        weigh(own, i, keys, own->scores + i * KEYS);
     }
+    as_multiply_packed((as_float_rows){own->results, own->pitch}, true, scores, queries, own->values,
+                       (as_cpu_extent){keys, own->value_head});
 }
 
 static void store_row(const tile *own, int64_t query) {
@@ -161,8 +148,10 @@ static void store_row(const tile *own, int64_t query) {
     float sum = own->sums[query];
     bool is_zero = call->sizes[AS_ATTENTION_KEYS] == 0 || (guard != AS_GUARD_NONE && sum == 0) ||
                    (guard == AS_GUARD_NAN && isnan(sum));
-    for (int64_t j = 0; j < own->value_head; j++) {
-        row[j] = is_zero ? 0 : row[j] / sum;
+    if (is_zero) {
+        memset(row, 0, (size_t)own->value_head * sizeof *row);
+    } else {
+        own->simd->row_rescale(row, row, own->value_head, 0, 1.0 / sum);
     }
     as_cpu_store(call->operands[AS_OPERAND_OUT], call->layer->dtypes[AS_OPERAND_OUT],
                  place(own, AS_ATTENTION_OUT_AT, own->first_query + query, 0), 1, row, own->value_head);
@@ -182,9 +171,9 @@ static void run_tile(tile *own) {
     const int64_t *sizes = own->call->sizes;
     int64_t count = as_min(QUERIES, sizes[AS_ATTENTION_QUERIES] - own->first_query);
     memset(own->results, 0, (size_t)(count * own->pitch) * sizeof(float));
+    as_cpu_matrix queries = head_from(own, AS_OPERAND_A, AS_ATTENTION_Q_AT, own->first_query);
+    as_cpu_matrix_copy((as_float_rows){own->queries, own->head}, &queries, (as_cpu_extent){count, own->head});
     for (int64_t i = 0; i < count; i++) {
-        load(own, AS_OPERAND_A, place(own, AS_ATTENTION_Q_AT, own->first_query + i, 0), 1, own->head,
-             own->queries + i * own->head);
         own->largest[i] = -INFINITY;
         own->sums[i] = 0;
     }
@@ -192,9 +181,7 @@ static void run_tile(tile *own) {
     for (int64_t first_key = visited.first; first_key < visited.end; first_key += KEYS) {
         int64_t keys = as_min(KEYS, visited.end - first_key);
         load_block(own, first_key, keys);
-        for (int64_t i = 0; i < count; i++) {
-            attend(own, i, first_key, keys);
-        }
+        attend(own, count, first_key, keys);
     }
     for (int64_t i = 0; i < count; i++) {
         store_row(own, i);
@@ -203,14 +190,16 @@ static void run_tile(tile *own) {
 
 void as_cpu_attention(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
     tile own = {
+        .simd = as_simd_best(),
         .call = call,
         .head = call->layer->attributes[AS_ATTENTION_HEAD],
         .value_head = call->layer->attributes[AS_ATTENTION_VALUE_HEAD],
         .keys = scratch,
     };
-    own.pitch = as_round_up(own.value_head, COLUMNS);
+    own.pitch = as_round_up(own.value_head, AS_CPU_ATTENTION_COLUMNS);
     own.values = own.keys + KEYS * own.head;
-    own.results = own.values + KEYS * own.pitch;
+    own.scores = own.values + KEYS * own.pitch;
+    own.results = own.scores + QUERIES * KEYS;
     own.queries = own.results + QUERIES * own.pitch;
     int64_t tiles_of_head = as_ceil_div(call->sizes[AS_ATTENTION_QUERIES], QUERIES);
     for (int64_t index = first; index < end; index++) {

@@ -1,133 +1,140 @@
-/* An element-wise program over strided operands, a run along one of the last two loops at a time. */
+/* An element-wise program over strided operands, a block of the last two loops at a time. */
 #include "core/ops/map.h"
 #include "core/base/dtype.h"
 #include "core/families/operators/cpu_operators.h"
-#include "native/cpu/kernel.h"
+#include "native/cpu/finish.h"
 
 as_cpu_kernel as_cpu_map, as_cpu_integer_map;
 
 enum {
     LAST = AS_MAX_RANK - 1,
-    SHORT_LOOP = 16
+    SHORT_LOOP = 4,
+    LARGE_BLOCK = 16 * AS_CPU_BATCH
 };
-
-/* Where a run starts in an operand, and how far apart its elements are. */
-typedef struct strided {
-    int64_t at, step;
-} strided;
 
 /* Without `a`, the place is the value itself and may be any integer, so the arithmetic wraps. */
 static int64_t moved(int64_t at, int64_t steps, int64_t stride) {
     return (int64_t)((uint64_t)at + (uint64_t)steps * (uint64_t)stride);
 }
 
-static strided locate(const int64_t *sizes, int slot, const int64_t *index, int axis) {
-    const int64_t *strides = &sizes[as_map_offset_at(slot) + 1];
-    strided run = {strides[-1], strides[axis]};
+/* Some results, whose rows and columns are the last two loops, in the order that `axes` gives. */
+typedef struct block {
+    int64_t index[AS_MAX_RANK];
+    int axes[2];
+    as_cpu_extent extent;
+} block;
+
+static as_cpu_matrix locate(const as_cpu_call *call, int operand, int slot, const block *at) {
+    const int64_t *strides = &call->sizes[as_map_offset_at(slot) + 1];
+    as_cpu_matrix matrix = {call->operands[operand], call->layer->dtypes[operand], strides[-1],
+                            strides[at->axes[0]], strides[at->axes[1]]};
     for (int d = 0; d < AS_MAX_RANK; d++) {
-        run.at = moved(run.at, index[d], strides[d]);
+        matrix.at = moved(matrix.at, at->index[d], strides[d]);
     }
-    return run;
+    return matrix;
 }
 
-static void load(const as_cpu_call *call, as_operand operand, strided run, float *to, int64_t count) {
-    if (call->layer->operands[operand] != AS_NONE) {
-        as_cpu_load(to, call->operands[operand], call->layer->dtypes[operand], run.at, run.step, count);
-        return;
-    }
-    for (int64_t i = 0; i < count; i++) {
-        to[i] = (float)moved(run.at, i, run.step);
-    }
+static int64_t place(const as_cpu_matrix *matrix, int64_t row, int64_t column) {
+    return moved(moved(matrix->at, row, matrix->row_step), column, matrix->column_step);
 }
 
-static void map_run(const as_cpu_call *call, const int64_t *index, int axis, int64_t count) {
+static void map_block(const as_cpu_call *call, const block *at) {
     const as_layer *layer = call->layer;
-    float results[2][AS_CPU_RUN];
-    float sides[AS_MAX_SIDES][AS_CPU_RUN];
-    load(call, AS_OPERAND_A, locate(call->sizes, AS_MAP_A, index, axis), results[0], count);
+    as_cpu_operands operands;
+    float places[AS_CPU_BATCH];
+    operands.values = locate(call, AS_OPERAND_A, AS_MAP_A, at);
+    if (layer->operands[AS_OPERAND_A] == AS_NONE) {
+        for (int64_t i = 0; i < at->extent.rows; i++) {
+            for (int64_t j = 0; j < at->extent.columns; j++) {
+                places[i * at->extent.columns + j] = (float)place(&operands.values, i, j);
+            }
+        }
+        operands.values = (as_cpu_matrix){places, AS_F32, 0, at->extent.columns, 1};
+    }
     for (int32_t i = 0; i < layer->epilogue.side_count; i++) {
-        load(call, AS_OPERAND_SIDE + i, locate(call->sizes, AS_MAP_SIDE + i, index, axis), sides[i], count);
+        operands.sides[i] = locate(call, AS_OPERAND_SIDE + i, AS_MAP_SIDE + i, at);
     }
-    bool two = layer->operands[AS_OPERAND_OUT2] != AS_NONE;
-    as_cpu_epilogue(&layer->epilogue, results[0],
-                    (const float *const[]){sides[0], sides[1], sides[2], sides[3]}, two ? results[1] : NULL,
-                    count);
-    strided out = locate(call->sizes, AS_MAP_OUT, index, axis);
-    for (int i = 0; i <= two; i++) {
-        as_cpu_store(call->operands[AS_OPERAND_OUT + i], layer->dtypes[AS_OPERAND_OUT + i], out.at, out.step,
-                     results[i], count);
+    operands.out_count = layer->operands[AS_OPERAND_OUT2] != AS_NONE ? 2 : 1;
+    for (int i = 0; i < operands.out_count; i++) {
+        operands.outs[i] = locate(call, AS_OPERAND_OUT + i, AS_MAP_OUT, at);
     }
+    as_cpu_epilogue(&layer->epilogue, &operands, at->extent);
 }
 
-static void load_integers(const as_cpu_call *call, as_operand operand, strided run, int64_t *to,
-                          int64_t count) {
-    const void *from = call->operands[operand];
+static void load_integers(const as_cpu_call *call, int operand, int slot, const block *at, int64_t *to) {
+    as_cpu_matrix from = locate(call, operand, slot, at);
     bool is_present = call->layer->operands[operand] != AS_NONE;
-    for (int64_t i = 0; i < count; i++) {
-        int64_t at = moved(run.at, i, run.step);
-        to[i] = is_present ? as_integer_load(from, call->layer->dtypes[operand], at) : at;
+    for (int64_t i = 0; i < at->extent.rows; i++) {
+        for (int64_t j = 0; j < at->extent.columns; j++) {
+            *to++ =
+                is_present ? as_integer_load(from.data, from.dtype, place(&from, i, j)) : place(&from, i, j);
+        }
     }
 }
 
-static void integer_map_run(const as_cpu_call *call, const int64_t *index, int axis, int64_t count) {
+static void store_integers(const as_cpu_call *call, int operand, const block *at, const int64_t *from) {
+    as_cpu_matrix to = locate(call, operand, AS_MAP_OUT, at);
+    for (int64_t i = 0; i < at->extent.rows; i++) {
+        for (int64_t j = 0; j < at->extent.columns; j++) {
+            as_integer_store(call->operands[operand], to.dtype, place(&to, i, j), *from++);
+        }
+    }
+}
+
+static void integer_map_block(const as_cpu_call *call, const block *at) {
     const as_layer *layer = call->layer;
     const as_epilogue *epilogue = &layer->epilogue;
     int64_t values[AS_MAX_OPERATIONS][AS_CPU_RUN];
-    load_integers(call, AS_OPERAND_A, locate(call->sizes, AS_MAP_A, index, axis), values[0], count);
+    load_integers(call, AS_OPERAND_A, AS_MAP_A, at, values[0]);
     for (int32_t i = 1; i < epilogue->operation_count; i++) {
         const as_operation *operation = &epilogue->operations[i];
         if (operation->op == AS_EW_SIDE) {
-            strided side = locate(call->sizes, AS_MAP_SIDE + operation->a, index, axis);
-            load_integers(call, AS_OPERAND_SIDE + operation->a, side, values[i], count);
+            load_integers(call, AS_OPERAND_SIDE + operation->a, AS_MAP_SIDE + operation->a, at, values[i]);
         } else {
-            as_elementwise_integers(operation, values[i], values[operation->a], values[operation->b], count);
+            as_elementwise_integers(operation, values[i], values[operation->a], values[operation->b],
+                                    at->extent.rows * at->extent.columns);
         }
     }
-    strided out = locate(call->sizes, AS_MAP_OUT, index, axis);
     for (int slot = AS_OPERAND_OUT; slot <= AS_OPERAND_OUT2 && layer->operands[slot] != AS_NONE; slot++) {
-        const int64_t *results = values[slot == AS_OPERAND_OUT ? epilogue->out : epilogue->out2];
-        for (int64_t i = 0; i < count; i++) {
-            as_integer_store(call->operands[slot], layer->dtypes[slot], out.at + i * out.step, results[i]);
-        }
+        store_integers(call, slot, at, values[slot == AS_OPERAND_OUT ? epilogue->out : epilogue->out2]);
     }
 }
 
-/* Computes `count` results along `axis`, from `index` on. */
-typedef void run_function(const as_cpu_call *call, const int64_t *index, int axis, int64_t count);
-
-static void for_each_run(const as_cpu_call *call, int64_t first, int64_t end, run_function *compute) {
+/* Cuts the tiles into blocks of at most `most` results: whole rows if they fit, and else parts of one. */
+static void for_each_block(const as_cpu_call *call, int64_t first, int64_t end, int64_t most,
+                           void (*compute)(const as_cpu_call *, const block *)) {
     const int64_t *lengths = call->sizes;
     int64_t stop = as_min(end * AS_CPU_RUN, as_size_product(lengths, 0, AS_MAX_RANK));
-    int64_t at = first * AS_CPU_RUN;
-    int64_t index[AS_MAX_RANK] = {[LAST] = at};
-    while (at < stop) {
+    int64_t done = first * AS_CPU_RUN;
+    block at = {.index[LAST] = done};
+    int64_t *index = at.index;
+    while (done < stop) {
         for (int d = LAST; d > 0 && index[d] >= lengths[d]; d--) {
             index[d - 1] += index[d] / lengths[d];
             index[d] %= lengths[d];
         }
+        int64_t left = as_min(stop - done, most);
+        int64_t columns = as_min(lengths[LAST] - index[LAST], left);
         int64_t rows =
-            as_min(as_min(lengths[LAST - 1] - index[LAST - 1], (stop - at) / lengths[LAST]), AS_CPU_RUN);
-        if (index[LAST] == 0 && lengths[LAST] < SHORT_LOOP && rows > lengths[LAST]) {
-            for (; index[LAST] < lengths[LAST]; index[LAST]++) {
-                compute(call, index, LAST - 1, rows);
-            }
-            index[LAST - 1] += rows - 1;
-            at += rows * lengths[LAST];
-        } else {
-            int64_t count = as_min(as_min(lengths[LAST] - index[LAST], stop - at), AS_CPU_RUN);
-            compute(call, index, LAST, count);
-            index[LAST] += count;
-            at += count;
-        }
+            columns < lengths[LAST] ? 1 : as_min(lengths[LAST - 1] - index[LAST - 1], left / columns);
+        bool is_turned = columns < SHORT_LOOP && rows > columns; /* vectors then run along the longer loop */
+        at.axes[0] = is_turned ? LAST : LAST - 1;
+        at.axes[1] = is_turned ? LAST - 1 : LAST;
+        at.extent = is_turned ? (as_cpu_extent){columns, rows} : (as_cpu_extent){rows, columns};
+        compute(call, &at);
+        index[LAST - 1] += rows - 1;
+        index[LAST] += columns;
+        done += rows * columns;
     }
 }
 
 void as_cpu_map(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
     (void)scratch;
-    for_each_run(call, first, end, map_run);
+    for_each_block(call, first, end,
+                   call->layer->operands[AS_OPERAND_A] == AS_NONE ? AS_CPU_BATCH : LARGE_BLOCK, map_block);
 }
 
 void as_cpu_integer_map(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
     (void)scratch;
-    for_each_run(call, first, end, integer_map_run);
+    for_each_block(call, first, end, AS_CPU_RUN, integer_map_block);
 }

@@ -1,44 +1,32 @@
 /* Means and variances from sums in float64. Those are of distances from a group's first element, so nothing
  * cancels. */
 #include <math.h>
+#include <string.h>
 
 #include "core/families/operators/cpu_operators.h"
 #include "core/ops/moments.h"
-#include "native/cpu/kernel.h"
+#include "native/cpu/operators/columns.h"
 
 as_cpu_kernel as_cpu_moments;
 
-/* By channel of a tile. */
-typedef struct sums {
-    double origins[AS_MAX_MOMENTS_GROUP], distances[AS_MAX_MOMENTS_GROUP], squares[AS_MAX_MOMENTS_GROUP];
-} sums;
-
-static void add_rows(const as_cpu_call *call, int64_t first, int64_t channels, sums *own) {
+/* Each channel's center is the first element of its group. */
+static void find_centers(const as_cpu_call *call, int64_t outer, int64_t channel, int64_t channels,
+                         float *centers) {
     int64_t group = call->layer->attributes[AS_MOMENTS_GROUP];
     int64_t length = call->sizes[AS_LINE_LENGTH];
-    int64_t inner = call->sizes[AS_LINE_INNER];
-    int64_t together = channels == inner ? AS_MAX_MOMENTS_GROUP / channels : 1;
-    for (int64_t row = 0; row < length; row += together) {
-        float values[AS_MAX_MOMENTS_GROUP];
-        int64_t rows = as_min(together, length - row);
-        as_cpu_load(values, call->operands[AS_OPERAND_A], call->layer->dtypes[AS_OPERAND_A],
-                    first + row * inner, 1, rows * channels);
-        for (int64_t i = 0; row == 0 && i < channels; i++) {
-            own->origins[i] = values[i - i % group];
-        }
-        for (int64_t r = 0; r < rows; r++) {
-            for (int64_t i = 0; i < channels; i++) {
-                double distance = values[r * channels + i] - own->origins[i];
-                own->distances[i] += distance;
-                own->squares[i] += distance * distance;
-            }
-        }
+    as_cpu_matrix firsts = {call->operands[AS_OPERAND_A], call->layer->dtypes[AS_OPERAND_A],
+                            outer * length * call->sizes[AS_LINE_INNER] + channel, group, 0};
+    if (length > 0) {
+        as_cpu_matrix_copy((as_float_rows){centers, group}, &firsts,
+                           (as_cpu_extent){channels / group, group});
+    } else {
+        memset(centers, 0, (size_t)channels * sizeof *centers);
     }
 }
 
 /* The channels are whole groups. */
 static void finish_tile(const as_cpu_call *call, int64_t outer, int64_t channel, int64_t channels,
-                        const sums *own) {
+                        const as_column_totals *own) {
     int64_t group = call->layer->attributes[AS_MOMENTS_GROUP];
     double count = (double)call->sizes[AS_LINE_LENGTH] * (double)group;
     float means[AS_MAX_MOMENTS_GROUP];
@@ -48,12 +36,12 @@ static void finish_tile(const as_cpu_call *call, int64_t outer, int64_t channel,
         double square = 0;
         int64_t end = as_min(first + group, channels);
         for (int64_t i = first; i < end; i++) {
-            distance += own->distances[i] / count;
+            distance += own->totals[i] / count;
             square += own->squares[i] / count;
         }
         double variance = square - distance * distance;
         for (int64_t i = first; i < end; i++) {
-            means[i] = (float)(isnan(variance) ? variance : own->origins[i] + distance);
+            means[i] = (float)(isnan(variance) ? variance : own->centers[i] + distance);
             variances[i] = (float)(variance < 0 ? 0 : variance);
         }
     }
@@ -71,11 +59,9 @@ void as_cpu_moments(const as_cpu_call *call, int64_t first, int64_t end, void *s
         int64_t outer = tile / as_ceil_div(inner, run);
         int64_t channel = tile % as_ceil_div(inner, run) * run;
         int64_t channels = as_min(run, inner - channel);
-        sums own;
-        for (int64_t i = 0; i < channels; i++) {
-            own.origins[i] = own.distances[i] = own.squares[i] = 0;
-        }
-        add_rows(call, outer * call->sizes[AS_LINE_LENGTH] * inner + channel, channels, &own);
+        as_column_totals own;
+        find_centers(call, outer, channel, channels, own.centers);
+        as_fold_columns(call, AS_FOLD_MOMENTS, outer, channel, channels, &own);
         finish_tile(call, outer, channel, channels, &own);
     }
 }

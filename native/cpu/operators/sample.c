@@ -69,7 +69,7 @@ static float filter_row(const run *at, int64_t row, const footprint *x, float *v
     return total;
 }
 
-static void resample_run(const run *at, float *values) {
+static void resample_pixel(const run *at, float *values) {
     footprint y = find_footprint(at, 0);
     footprint x = find_footprint(at, 1);
     float total = 0;
@@ -87,6 +87,17 @@ static void resample_run(const run *at, float *values) {
     for (int64_t i = 0; i < at->count && total != 0; i++) {
         values[i] /= total;
     }
+}
+
+static void for_each_pixel(const run *whole, float *values, void (*compute)(const run *, float *)) {
+    run at = *whole;
+    for (int64_t i = 0; i < whole->pixels; i++, at.pixel[1]++) {
+        compute(&at, values + i * at.count);
+    }
+}
+
+static void resample_run(const run *at, float *values) {
+    for_each_pixel(at, values, resample_pixel);
 }
 
 void as_cpu_resample(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
@@ -153,7 +164,7 @@ static int64_t locate(const int64_t *strided, int64_t image, int64_t row, int64_
     return strided[0] + image * strided[1] + row * strided[2] + column * strided[3];
 }
 
-static void grid_sample_run(const run *at, float *values) {
+static void grid_sample_pixel(const run *at, float *values) {
     const as_cpu_call *call = at->call;
     const int64_t *sizes = call->sizes;
     int64_t place = locate(&sizes[AS_GRID_PLACES], at->image, at->pixel[0], at->pixel[1]);
@@ -169,6 +180,10 @@ static void grid_sample_run(const run *at, float *values) {
             add_pixel(at, pixel + at->channel, y.weights[r] * x.weights[s], values);
         }
     }
+}
+
+static void grid_sample_run(const run *at, float *values) {
+    for_each_pixel(at, values, grid_sample_pixel);
 }
 
 void as_cpu_grid_sample(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {

@@ -109,11 +109,11 @@ static void multiply(const worker *self, int64_t gate, int64_t factor) {
 }
 
 static void transform(const worker *self, float *row, as_elementwise op, float x, float y) {
-    self->simd->apply(&(as_operation){.op = op, .x = x, .y = y}, row, row, row, self->pitch);
+    as_simd_apply_row(self->simd, (as_operation){.op = op, .x = x, .y = y}, row, row, row, self->pitch);
 }
 
 static void combine(const worker *self, float *to, const float *a, as_elementwise op, const float *b) {
-    self->simd->apply(&(as_operation){.op = op}, to, a, b, self->pitch);
+    as_simd_apply_row(self->simd, (as_operation){.op = op}, to, a, b, self->pitch);
 }
 
 static void scale_and_shift(const worker *self, float *row, float scale, float shift) {

@@ -18,6 +18,39 @@ INLINE floats multiply_add(floats a, floats b, floats c) {
     return _mm256_fmadd_ps(a, b, c);
 }
 
+INLINE __m256i first_lanes(int count) {
+    return (__m256i)((masks){0, 1, 2, 3, 4, 5, 6, 7} < count);
+}
+
+INLINE floats load_part(const float *from, int count) {
+    return _mm256_maskload_ps(from, first_lanes(count));
+}
+
+INLINE void store_part(float *to, floats value, int count) {
+    _mm256_maskstore_ps(to, first_lanes(count), value);
+}
+
+INLINE floats larger(floats a, floats b) {
+    return _mm256_max_ps(a, b);
+}
+
+INLINE floats smaller(floats a, floats b) {
+    return _mm256_min_ps(a, b);
+}
+
+INLINE bool any(masks condition) {
+    return _mm256_movemask_ps((__m256)condition) != 0;
+}
+
+INLINE void to_doubles(floats value, doubles wide[2]) {
+    wide[0] = _mm256_cvtps_pd(_mm256_castps256_ps128(value));
+    wide[1] = _mm256_cvtps_pd(_mm256_extractf128_ps(value, 1));
+}
+
+INLINE floats to_floats(doubles low, doubles high) {
+    return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+}
+
 INLINE floats square_root(floats a) {
     return _mm256_sqrt_ps(a);
 }

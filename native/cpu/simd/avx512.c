@@ -18,6 +18,36 @@ INLINE floats multiply_add(floats a, floats b, floats c) {
     return _mm512_fmadd_ps(a, b, c);
 }
 
+INLINE floats load_part(const float *from, int count) {
+    return _mm512_maskz_loadu_ps((__mmask16)((1U << count) - 1), from);
+}
+
+INLINE void store_part(float *to, floats value, int count) {
+    _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), value);
+}
+
+INLINE floats larger(floats a, floats b) {
+    return _mm512_max_ps(a, b);
+}
+
+INLINE floats smaller(floats a, floats b) {
+    return _mm512_min_ps(a, b);
+}
+
+INLINE bool any(masks condition) {
+    return _mm512_test_epi32_mask((__m512i)condition, (__m512i)condition) != 0;
+}
+
+INLINE void to_doubles(floats value, doubles wide[2]) {
+    wide[0] = _mm512_cvtps_pd(_mm512_castps512_ps256(value));
+    wide[1] = _mm512_cvtps_pd((__m256)_mm512_extractf64x4_pd((__m512d)value, 1));
+}
+
+INLINE floats to_floats(doubles low, doubles high) {
+    __m512d first = _mm512_castpd256_pd512((__m256d)_mm512_cvtpd_ps(low));
+    return (floats)_mm512_insertf64x4(first, (__m256d)_mm512_cvtpd_ps(high), 1);
+}
+
 INLINE floats square_root(floats a) {
     return _mm512_sqrt_ps(a);
 }

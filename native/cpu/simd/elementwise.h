@@ -61,7 +61,7 @@ OPERATION(sigmoid) {
     return sigmoid(a);
 }
 OPERATION(relu) {
-    return choose(a < 0, splat(0), a);
+    return larger(splat(0), a);
 }
 OPERATION(leaky_relu) {
     return choose(a < 0, a * x, a);
@@ -179,20 +179,53 @@ OPERATION(trunc) {
 #undef OPERATION
 #undef UNUSED
 
-/* `count` is a multiple of LANES. Each operation has a loop of its own, in which its function is inlined. */
-FUNCTION void apply_to_vectors(const as_operation *operation, float *to, const float *a, const float *b,
-                               int64_t count) {
+typedef floats operation_function(floats a, floats b, float x, float y);
+
+INLINE void apply_as(operation_function *function, const as_operation *operation, as_float_rows to,
+                     as_float_rows a, as_float_rows b, int64_t rows, int64_t count) {
     const float x = operation->x;
     const float y = operation->y;
+    if (to.pitch == count && a.pitch == count && b.pitch == count) {
+        count *= rows;
+        rows = 1;
+    }
+    int rest = (int)((uint64_t)count % LANES);
+    int64_t whole = count - rest;
+    for (int64_t row = 0; row < rows; row++) {
+        float *results = to.first + row * to.pitch;
+        const float *first = a.first + row * a.pitch;
+        const float *second = b.first + row * b.pitch;
+        for (int64_t i = 0; i < whole; i += LANES) {
+            store(results + i, function(load(first + i), load(second + i), x, y));
+        }
+        if (rest > 0) {
+            floats last = function(load_part(first + whole, rest), load_part(second + whole, rest), x, y);
+            store_part(results + whole, last, rest);
+        }
+    }
+}
+
+/* Each operation has a loop of its own, in which its function is inlined. */
+#define LOOP(name, arity)                                                                                    \
+    FUNCTION void apply_##name(const as_operation *operation, const as_float_rows *to,                       \
+                               const as_float_rows *a, const as_float_rows *b, int64_t rows,                 \
+                               int64_t count) {                                                              \
+        apply_as(elementwise_##name, operation, *to, *a, (arity) > 1 ? *b : *a, rows, count);                \
+    }
+#define FLOAT(definition) LOOP
+#define NONE(name, arity)
+#define AS_ELEMENTWISE(enumerator, name, arity, on_floats, ...) on_floats(name, arity)
+#include "core/network/elementwise.def"
+#undef AS_ELEMENTWISE
+#undef LOOP
+
+FUNCTION void apply_operation(const as_operation *operation, const as_float_rows *to, const as_float_rows *a,
+                              const as_float_rows *b, int64_t rows, int64_t count) {
     switch (operation->op) {
 #define LOOP(enumerator, name)                                                                               \
     case enumerator:                                                                                         \
-        for (int64_t i = 0; i < count; i += LANES) {                                                         \
-            store(to + i, elementwise_##name(load(a + i), load(b + i), x, y));                               \
-        }                                                                                                    \
+        apply_##name(operation, to, a, b, rows, count);                                                      \
         break;
-#define FLOAT(definition) LOOP
-#define NONE(enumerator, name)
 #define AS_ELEMENTWISE(enumerator, name, arity, on_floats, ...) on_floats(enumerator, name)
 #include "core/network/elementwise.def"
 #undef AS_ELEMENTWISE
@@ -201,19 +234,5 @@ FUNCTION void apply_to_vectors(const as_operation *operation, float *to, const f
 #undef LOOP
     default:
         break;
-    }
-}
-
-FUNCTION void apply_operation(const as_operation *operation, float *to, const float *a, const float *b,
-                              int64_t count) {
-    int64_t whole = count / LANES * LANES;
-    apply_to_vectors(operation, to, a, b, whole);
-    if (whole < count) {
-        size_t bytes = (size_t)(count - whole) * sizeof *to;
-        float rest[2][LANES] = {{0}};
-        memcpy(rest[0], a + whole, bytes);
-        memcpy(rest[1], b + whole, bytes);
-        apply_to_vectors(operation, rest[0], rest[0], rest[1], LANES);
-        memcpy(to + whole, rest[0], bytes);
     }
 }

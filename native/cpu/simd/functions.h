@@ -22,8 +22,7 @@ INLINE floats polynomial(floats x, const float *coefficients, size_t count) {
 
 /* It passes NaN on. */
 INLINE floats clip(floats a, float low, float high) {
-    floats raised = choose(a < low, splat(low), a);
-    return choose(raised > high, splat(high), raised);
+    return smaller(splat(high), larger(splat(low), a));
 }
 
 INLINE floats magnitude(floats a) {
@@ -32,6 +31,19 @@ INLINE floats magnitude(floats a) {
 
 INLINE floats with_sign_of(floats size, floats a) {
     return (floats)((words)size | ((words)a & SIGN_BIT));
+}
+
+/* For functions and arguments that networks use too seldom to deserve a vector form. */
+FUNCTION floats each_lane(float (*function)(float), floats a) {
+    for (int i = 0; i < LANES; i++) {
+        a[i] = function(a[i]);
+    }
+    return a;
+}
+
+/* `result`, but the C library's in the lanes where `condition` holds. */
+INLINE floats except(masks condition, float (*function)(float), floats a, floats result) {
+    return any(condition) ? choose(condition, each_lane(function, a), result) : result;
 }
 
 INLINE floats power_of_two(masks exponent) {
@@ -108,12 +120,7 @@ INLINE floats sine(floats a) {
     floats shifted = multiply_add(a, splat(0.318309886F), splat(ROUNDER));
     floats rest = subtract_pi_times(a, shifted - ROUNDER);
     floats result = (floats)((words)(rest * POLYNOMIAL(rest * rest, taylor)) ^ (words)shifted << 31);
-    for (int i = 0; i < LANES; i++) {
-        if (fabsf(a[i]) > LARGEST_REDUCED_ANGLE) {
-            result[i] = sinf(a[i]);
-        }
-    }
-    return result;
+    return except(magnitude(a) > LARGEST_REDUCED_ANGLE, sinf, a, result);
 }
 
 /* Subtracts the nearest multiple of pi / 2, which leaves a sine or a cosine of at most pi / 4. */
@@ -126,16 +133,14 @@ INLINE floats cosine(floats a) {
     floats result =
         choose((quadrant & 1) != 0, rest * POLYNOMIAL(rest * rest, odd), POLYNOMIAL(rest * rest, even));
     result = (floats)((words)result ^ ((quadrant + 1) << 30 & SIGN_BIT));
-    for (int i = 0; i < LANES; i++) {
-        if (fabsf(a[i]) > LARGEST_REDUCED_ANGLE) {
-            result[i] = cosf(a[i]);
-        }
-    }
-    return result;
+    return except(magnitude(a) > LARGEST_REDUCED_ANGLE, cosf, a, result);
 }
 
 INLINE floats power(floats a, floats b) {
     floats result = a * a;
+    if (!any(b != 2)) {
+        return result;
+    }
     for (int i = 0; i < LANES; i++) {
         if (b[i] != 2) {
             result[i] = powf(a[i], b[i]);
@@ -160,12 +165,7 @@ INLINE floats logarithm(floats a) {
     floats factor = (floats)((words)a - ((words)exponent << 23));
     floats n = (floats)((words)splat(ROUNDER) + (words)exponent) - ROUNDER;
     floats result = multiply_add(n, splat(0.693147181F), logarithm_of_ratio((factor - 1) / (factor + 1)));
-    for (int i = 0; i < LANES; i++) {
-        if (!(a[i] >= FLT_MIN && a[i] <= FLT_MAX)) {
-            result[i] = logf(a[i]);
-        }
-    }
-    return result;
+    return except(~((a >= FLT_MIN) & (a <= FLT_MAX)), logf, a, result);
 }
 
 INLINE floats softplus(floats a) {
@@ -186,14 +186,6 @@ INLINE floats round_down(floats a) {
 
 INLINE floats one_where(masks condition) {
     return choose(condition, splat(1), splat(0));
-}
-
-/* For functions that networks use too seldom to deserve a vector form. */
-INLINE floats each_lane(float (*function)(float), floats a) {
-    for (int i = 0; i < LANES; i++) {
-        a[i] = function(a[i]);
-    }
-    return a;
 }
 
 INLINE floats truncated_remainder(floats a, floats b) {

@@ -240,6 +240,39 @@ FUNCTION void zip(float *mixed, int64_t pitch, const float *const from[2], as_st
     }
 }
 
+INLINE void interpolate_row(float *to, const void *from, as_dtype dtype, as_pick pick, int64_t next,
+                            int64_t count) {
+    float fraction = pick.fraction;
+    if (count < LANES) {
+        for (int64_t i = 0; i < count; i++) {
+            float value = read_one(from, dtype, pick.offset + i);
+            to[i] = fraction > 0
+                        ? (1 - fraction) * value + fraction * read_one(from, dtype, pick.offset + next + i)
+                        : value;
+        }
+        return;
+    }
+    for (int64_t done = 0; done < count; done += LANES) {
+        int64_t i = as_min(done, count - LANES);
+        floats value = read_vector(from, dtype, pick.offset + i);
+        if (fraction > 0) {
+            value = (1 - fraction) * value + fraction * read_vector(from, dtype, pick.offset + next + i);
+        }
+        store(to + i, value);
+    }
+}
+
+FUNCTION void interpolate(float *to, const void *from, as_dtype dtype, const as_pick *picks, int64_t next,
+                          int64_t rows, int64_t count) {
+    for (int64_t row = 0; row < rows; row++) {
+        if (dtype == AS_F32) {
+            interpolate_row(to + row * count, from, AS_F32, picks[row], next, count);
+        } else {
+            interpolate_row(to + row * count, from, dtype, picks[row], next, count);
+        }
+    }
+}
+
 INLINE halves narrow_vector(floats values, as_dtype dtype) {
     if (dtype == AS_F16) {
         return narrow_f16(values);

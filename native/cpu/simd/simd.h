@@ -15,6 +15,12 @@ typedef struct as_steps {
     int64_t count, step;
 } as_steps;
 
+/* Rows of neighbouring floats, which start `pitch` apart. */
+typedef struct as_float_rows {
+    float *first;
+    int64_t pitch;
+} as_float_rows;
+
 /*
  * A block of sums over `depth` terms. Term d takes the next row of `panel`, and the input tile at
  * `offsets[d]`. The results and the panel are aligned to a vector.
@@ -63,6 +69,30 @@ typedef struct as_dots {
     as_prefetcher *prefetcher;
 } as_dots;
 
+/* How terms join their column's total. The extremes pass NaN on. */
+typedef enum as_fold {
+    AS_FOLD_SUM,
+    AS_FOLD_SQUARES, /* of the distances from the column's center */
+    AS_FOLD_MOMENTS, /* those distances, and in `squares` their squares */
+    AS_FOLD_PRODUCT,
+    AS_FOLD_MAX,
+    AS_FOLD_MIN
+} as_fold;
+
+typedef struct as_columns_fold {
+    as_fold fold;
+    as_float_rows from;
+    int64_t rows, columns;
+    const float *centers;
+    double *totals, *squares; /* whole vectors of them are read */
+} as_columns_fold;
+
+/* The row at `offset`, and the weight of another one. */
+typedef struct as_pick {
+    int64_t offset;
+    float fraction;
+} as_pick;
+
 typedef struct as_simd {
     int lanes;
 
@@ -78,8 +108,25 @@ typedef struct as_simd {
     void (*zip)(float *mixed, int64_t pitch, const float *const from[2], as_steps rows, int64_t count,
                 as_prefetcher *prefetcher);
     void (*narrow)(uint16_t *to, as_dtype dtype, const float *from, int64_t count);
+    /*
+     * Row i of the packed `to` is `count` elements from picks[i].offset on, blended with those `next`
+     * further. Where the fraction is 0, those are not read.
+     */
+    void (*interpolate)(float *to, const void *from, as_dtype dtype, const as_pick *picks, int64_t next,
+                        int64_t rows, int64_t count);
     /* One element-wise operation. `to` may be `a` or `b`. */
-    void (*apply)(const as_operation *operation, float *to, const float *a, const float *b, int64_t count);
+    void (*apply)(const as_operation *operation, const as_float_rows *to, const as_float_rows *a,
+                  const as_float_rows *b, int64_t rows, int64_t count);
+
+    void (*fold_columns)(const as_columns_fold *job);
+    /* Adds the sum of the distances from `center` to moments[0], and that of their squares to moments[1]. */
+    void (*row_moments)(double moments[2], const float *from, int64_t count, float center);
+    /* The largest of `largest` and the elements that are not NaN. */
+    float (*row_largest)(const float *from, int64_t count, float largest);
+    /* to[i] = exp(from[i] - shift). Returns their sum. */
+    double (*row_exponentials)(float *to, const float *from, int64_t count, float shift);
+    /* to[i] = (from[i] - center) * scale, rounded once. */
+    void (*row_rescale)(float *to, const float *from, int64_t count, double center, double scale);
 
     /*
      * results[rows[i] + j] = sum of panel[d][i] * input_tile[offsets[d] + j], for at most AS_CPU_MAX_ROWS
@@ -100,5 +147,12 @@ extern const as_simd as_simd_avx512, as_simd_avx2, as_simd_portable;
 
 /* The widest that this processor has, and that ANYSHAPE_CPU_BITS (128, 256 or 512) allows. */
 const as_simd *as_simd_best(void);
+
+/* One element-wise operation on one row. */
+static inline void as_simd_apply_row(const as_simd *simd, as_operation operation, float *to, const float *a,
+                                     const float *b, int64_t count) {
+    simd->apply(&operation, &(as_float_rows){to, 0}, &(as_float_rows){(float *)a, 0},
+                &(as_float_rows){(float *)b, 0}, 1, count);
+}
 
 #endif

@@ -4,6 +4,22 @@
 #include "native/cpu/simd/moves.h"
 #include "native/cpu/simd/products.h"
 #include "native/cpu/simd/slide.h"
+#include "native/cpu/simd/sums.h"
 
-const as_simd TABLE = {LANES,        gather,         unzip,     zip,   narrow, apply_operation,
-                       along_pixels, along_channels, depthwise, slide, dots};
+const as_simd TABLE = {LANES,
+                       gather,
+                       unzip,
+                       zip,
+                       narrow,
+                       interpolate,
+                       apply_operation,
+                       fold_columns,
+                       row_moments,
+                       row_largest,
+                       row_exponentials,
+                       row_rescale,
+                       along_pixels,
+                       along_channels,
+                       depthwise,
+                       slide,
+                       dots};

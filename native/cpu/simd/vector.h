@@ -1,6 +1,8 @@
 /*
  * Vectors of LANES elements. The file that includes this defines LANES, TARGET (the functions' attribute) and
- * EACH_QUAD, and then the few operations that C cannot express.
+ * EACH_QUAD, and then the few operations that C cannot express. Of those, load_part and store_part touch only
+ * the first `count` elements, and the other lanes read as 0. larger(a, b) is a > b ? a : b, so NaN gives b,
+ * as it does in smaller(a, b).
  */
 #ifndef AS_CPU_SIMD_VECTOR_H
 #define AS_CPU_SIMD_VECTOR_H
@@ -23,6 +25,8 @@ typedef float floats __attribute__((vector_size(LANES * 4)));
 typedef int32_t masks __attribute__((vector_size(LANES * 4)));
 typedef uint32_t words __attribute__((vector_size(LANES * 4)));
 typedef uint16_t halves __attribute__((vector_size(LANES * 2)));
+typedef double doubles __attribute__((vector_size(LANES * 4))); /* half as many */
+typedef int64_t wide_masks __attribute__((vector_size(LANES * 4)));
 typedef float quad __attribute__((vector_size(16)));
 
 #if defined(__clang__)
