@@ -14,12 +14,12 @@ typedef struct batch {
 } batch;
 
 /* If `last` is not NULL, the last operation writes there, unless it only reads a side. */
-static void run_operations(const as_simd *simd, const as_epilogue *epilogue, batch *work,
+static void run_operations(const as_simd *simd, const as_epilogue *epilogue, int32_t applied, batch *work,
                            const as_cpu_matrix *last, as_cpu_extent extent) {
     for (int32_t i = 1; i < epilogue->operation_count; i++) {
         const as_operation *operation = &epilogue->operations[i];
-        if (operation->op == AS_EW_SIDE) {
-            work->results[i] = work->sides[operation->a];
+        if (operation->op == AS_EW_SIDE || i <= applied) {
+            work->results[i] = operation->op == AS_EW_SIDE ? work->sides[operation->a] : work->results[0];
             continue;
         }
         work->results[i] = last && i == epilogue->operation_count - 1
@@ -55,7 +55,7 @@ static void run_rows(const as_simd *simd, const as_epilogue *epilogue, const as_
                 last = &outs[i];
             }
         }
-        run_operations(simd, epilogue, &work, last, extent);
+        run_operations(simd, epilogue, operands->applied, &work, last, extent);
         for (int i = 0; i < operands->out_count; i++) {
             if (last != &outs[i] || work.results[sources[i]].first != as_cpu_matrix_rows(last).first) {
                 as_cpu_matrix_write(&outs[i], work.results[sources[i]], extent);
@@ -95,6 +95,7 @@ void as_cpu_finish_block(const as_cpu_call *call, const float *values, int64_t o
     as_cpu_extent extent = {rows.count, columns.count};
     as_cpu_operands operands;
     operands.values = (as_cpu_matrix){values, AS_F32, 0, rows.value_step, columns.value_step};
+    operands.applied = call->applied;
     operands.out_count = layer->operands[AS_OPERAND_OUT2] != AS_NONE ? 2 : 1;
     for (int i = 0; i < operands.out_count; i++) {
         operands.outs[i] =

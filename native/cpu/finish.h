@@ -8,6 +8,7 @@
 typedef struct as_cpu_operands {
     as_cpu_matrix values, sides[AS_MAX_SIDES], outs[2];
     int out_count;
+    int32_t applied; /* the values are the results of this operation, and no later one reads an earlier one */
 } as_cpu_operands;
 
 /* For kernels that find their own sides and outputs. */

@@ -12,6 +12,7 @@ typedef struct as_cpu_call {
     void *workspace, *counters, *prepared;
     uint32_t *index_flag; /* see AS_WORD_INDEX_FLAG */
     uint64_t seed;
+    int32_t applied; /* the last operation of the epilogue that the kernel has applied itself */
     int64_t split;
     int64_t sizes[AS_MAX_SIZES];
 } as_cpu_call;

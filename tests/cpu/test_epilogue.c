@@ -25,7 +25,7 @@ TEST(every_operation_matches_its_definition) {
         as_epilogue epilogue = epilogue_of(op);
         for (int has_second = 0; has_second < 2; has_second++) {
             as_cpu_operands operands = {
-                row_of(a), {row_of(b)}, {row_of(values), row_of(second)}, 1 + has_second};
+                row_of(a), {row_of(b)}, {row_of(values), row_of(second)}, 1 + has_second, 0};
             as_cpu_epilogue(&epilogue, &operands, (as_cpu_extent){1, COUNT});
             check_epilogue_results(&epilogue, a, b, values, COUNT, CPU_TOLERANCE);
         }

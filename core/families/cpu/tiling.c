@@ -201,6 +201,6 @@ as_cpu_scratch as_cpu_scratch_of(const as_cpu_tiling *tiling, const as_variant *
         at.spare = take(&at.end, tiling->x.phases * plane);
     }
     at.offsets = take(&at.end, 4 * terms);
-    at.rows = take(&at.end, pixels);
+    at.rows = take(&at.end, 2 * pixels); /* where they are in the input, and in the output */
     return at;
 }

@@ -4,10 +4,12 @@
  * A tile copies a block of inputs to its input tile, multiplies it by each panel of packed weights, and goes
  * on to the next block. The copy takes care of the type, the layout, the stride and the padding, so the inner
  * loops have no cases, and every load of theirs hits a near cache. Meanwhile the next block, and the lines
- * that the results will be stored to, are prefetched. The order of a sum depends on the variant alone.
+ * that the results will be stored to, are prefetched. A copy that would change nothing is left out. The order
+ * of a sum depends on the variant alone.
  */
 #include "core/base/integer.h"
 #include "native/cpu/conv/columns.h"
+#include "native/cpu/conv/ending.h"
 #include "native/cpu/conv/panels.h"
 
 as_cpu_kernel as_cpu_conv_direct;
@@ -26,7 +28,10 @@ typedef struct worker {
     int class_count;
     as_phase_class classes[AS_MAX_CLASSES];
     const int32_t *offsets[AS_MAX_CLASSES];
-    int32_t *pixels;
+    const int32_t *offsets_in_place;
+    int32_t *pixels, *output_pixels;
+    const float *in_place; /* the present region's input, if it is not copied */
+    as_conv_ending ending;
     as_columns columns;
     as_prefetcher prefetcher[2];
 } worker;
@@ -95,7 +100,7 @@ static void multiply_run(const worker *self, as_product product, int64_t input, 
     for (int i = 0; i < self->class_count; i++) {
         const as_phase_class *phases = &self->classes[i];
         int64_t taps = phases->y.taps * phases->x.taps;
-        product.offsets = self->offsets[i];
+        product.offsets = self->in_place ? self->offsets_in_place : self->offsets[i];
         product.depth = as_min(t->input_block, t->inputs - input) * taps;
         if (product.depth == 0 && product.adds) {
             continue;
@@ -117,6 +122,8 @@ static void multiply_block(worker *self, const tile *at, int64_t input) {
      * inputs, all runs then use the same room for their sums.
      */
     bool finishes_runs = t->along_pixels && !self->results.output.channels_last;
+    const float *inputs =
+        self->in_place ? self->in_place + input_tile_channels(t, at, input).start : self->input_tile.floats;
     as_product product = {.rows = self->pixels,
                           .row_count = at->region.height * at->region.width,
                           .vectors = as_pixel_vectors(t, &at->region),
@@ -127,19 +134,24 @@ static void multiply_block(worker *self, const tile *at, int64_t input) {
         for (int64_t done = 0; done < at->outputs; done += t->panel) {
             int64_t outputs = as_min(t->panel, at->outputs - done);
             int64_t slot = finishes_runs && t->input_blocks == 1 ? 0 : group * t->outputs + done;
-            product.input_tile =
-                self->input_tile.floats + (t->depthwise ? done : group * t->inputs * t->channel_pitch);
+            int64_t channel = (at->group + group) * t->outputs + at->output + done;
+            as_ending ending;
+            if (is_last && self->ending.is_used) {
+                ending = as_ending_at(&self->ending, self->results.call, t, &at->region, self->output_pixels,
+                                      channel, outputs);
+                product.ending = &ending;
+            }
+            product.input_tile = inputs + (t->depthwise ? done : group * t->inputs * t->channel_pitch);
             product.panel =
                 self->weights + as_run_offset(t, self->padded_outputs, at->group + group, at->output + done);
             product.results = self->results.sums + slot * self->results.channel_pitch;
             multiply_run(self, product, input, outputs);
             if (is_last && finishes_runs) {
-                as_results_finish(&self->results, &at->region, slot,
-                                  (at->group + group) * t->outputs + at->output + done, outputs);
+                as_results_finish(&self->results, &at->region, slot, channel, outputs);
             }
         }
     }
-    if (is_last && !finishes_runs) {
+    if (is_last && !finishes_runs && !self->ending.stores) {
         as_results_finish(&self->results, &at->region, 0, at->group * t->outputs + at->output,
                           at->groups * at->outputs);
     }
@@ -196,13 +208,21 @@ static void start_prefetches(worker *self, const tile *at, int64_t input, const 
 
 static void run_tile(worker *self, const tile *at, const tile *next) {
     const as_cpu_tiling *t = &self->tiling;
-    if (!t->along_pixels) {
+    self->in_place = as_input_in_place(&self->input_tile, &at->region);
+    if (self->in_place) {
+        as_input_list_pixels(&self->input_tile, &at->region, self->pixels);
+    } else if (!t->along_pixels) {
         as_input_tile_list_pixels(t, &at->region, self->pixels);
+    }
+    if (self->ending.is_used) {
+        as_list_output_pixels(t, &at->region, self->output_pixels);
     }
     for (int64_t input = 0; input < t->inputs; input += t->input_block) {
         as_inside channels = input_tile_channels(t, at, input);
         start_prefetches(self, at, input, next);
-        as_input_tile_fill(&self->input_tile, &at->region, channels.start, channels.count);
+        if (!self->in_place) {
+            as_input_tile_fill(&self->input_tile, &at->region, channels.start, channels.count);
+        }
         if (as_columns_suit(&self->columns, t, &at->region)) {
             slide_block(self, at);
         } else {
@@ -219,10 +239,14 @@ void as_cpu_conv_direct(const as_cpu_call *call, int64_t first, int64_t end, voi
     as_prefetcher idle[2] = {{0}};
     as_prefetcher *during_copies = is_mostly_copies(t) ? self.prefetcher : idle;
     self.input_tile = as_input_tile_new(call, t, floats + parts.input_tile, during_copies);
-    self.results = as_results_new(call, t, floats + parts.results, floats + parts.spare, during_copies);
+    self.ending = as_conv_ending_of(call->layer, t);
+    as_cpu_call remainder = *call;
+    remainder.applied = self.ending.last_operation;
+    self.results = as_results_new(&remainder, t, floats + parts.results, floats + parts.spare, during_copies);
     self.weights = call->prepared;
     self.padded_outputs = as_cpu_padded_outputs(t);
     self.pixels = (int32_t *)scratch + parts.rows;
+    self.output_pixels = self.pixels + call->variant->values[AS_CPU_PIXELS];
     self.class_count = as_list_classes(t, self.classes);
     int32_t *offsets = (int32_t *)scratch + parts.offsets;
     for (int i = 0; i < self.class_count; i++) {
@@ -230,6 +254,8 @@ void as_cpu_conv_direct(const as_cpu_call *call, int64_t first, int64_t end, voi
         offsets = as_input_tile_list_terms(t, self.classes[i].y.taps, self.classes[i].x.taps, offsets);
     }
     self.columns = as_columns_new(t, self.offsets[0], (as_tap_column *)offsets, self.prefetcher);
+    as_input_list_terms(&self.input_tile, offsets); /* only vectors along pixels have columns there */
+    self.offsets_in_place = offsets;
 
     tile next = tile_at(t, first);
     for (int64_t index = first; index < end; index++) {

@@ -35,17 +35,97 @@ as_image_view as_operand_image(const as_cpu_call *call, as_operand operand, as_l
     return as_image_view_of(data, dtype, layout, as_slice_pitch(slice, channels), rows, columns);
 }
 
+/* Pixels that are a large power of two apart would fall into a few sets of the caches. */
+static bool may_be_skipped(const as_cpu_tiling *tiling, const as_image_view *input) {
+    const int64_t conflicting_pitch = 512;
+    return !tiling->planar && tiling->geometry.pass == AS_FORWARD && input->channels_last &&
+           input->dtype == AS_F32 && input->column_step % conflicting_pitch != 0 &&
+           (!tiling->depthwise || tiling->outputs % tiling->lanes == 0) &&
+           (double)as_cpu_reach(&tiling->y) * (double)input->row_step +
+                   (double)as_cpu_reach(&tiling->x) * (double)input->column_step <
+               INT32_MAX;
+}
+
 as_input_tile as_input_tile_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats,
                                 as_prefetcher *prefetcher) {
     const as_geometry *g = &tiling->geometry;
     as_image_view input =
         as_operand_image(call, AS_OPERAND_A, g->layout, g->pass == AS_BACKWARD_DATA ? g->k : g->c,
                          tiling->y.input, tiling->x.input);
-    return (as_input_tile){tiling, as_simd_best(), input, floats, prefetcher, {-1}};
+    return (as_input_tile){tiling, as_simd_best(), input, floats, prefetcher, may_be_skipped(tiling, &input),
+                           {-1}};
 }
 
 static int64_t first_read(const as_cpu_axis *axis, int64_t position) {
     return position * axis->step + axis->origin;
+}
+
+static bool is_inside(const as_cpu_axis *axis, int64_t position, int64_t count) {
+    return first_read(axis, position) >= 0 &&
+           first_read(axis, position + count - 1) + (axis->taps - 1) * axis->tap_step < axis->input;
+}
+
+const float *as_input_in_place(const as_input_tile *input_tile, const as_region *region) {
+    const as_cpu_tiling *t = input_tile->tiling;
+    const as_image_view *input = &input_tile->input;
+    if (!input_tile->may_be_skipped || !is_inside(&t->y, region->y, region->height) ||
+        !is_inside(&t->x, region->x, region->width)) {
+        return NULL;
+    }
+    return (const float *)input->data + region->image * input->image_step +
+           first_read(&t->y, region->y) * input->row_step + first_read(&t->x, region->x) * input->column_step;
+}
+
+void as_input_list_terms(const as_input_tile *input_tile, int32_t *to) {
+    const as_cpu_tiling *t = input_tile->tiling;
+    for (int64_t channel = 0; channel < t->input_block && input_tile->may_be_skipped; channel++) {
+        for (int64_t u = 0; u < t->y.taps; u++) {
+            for (int64_t v = 0; v < t->x.taps; v++) {
+                *to++ = (int32_t)(channel + u * t->y.tap_step * input_tile->input.row_step +
+                                  v * t->x.tap_step * input_tile->input.column_step);
+            }
+        }
+    }
+}
+
+void as_input_list_pixels(const as_input_tile *input_tile, const as_region *region, int32_t *to) {
+    const as_cpu_tiling *t = input_tile->tiling;
+    for (int64_t row = 0; row < region->height; row++) {
+        for (int64_t column = 0; column < region->width; column++) {
+            *to++ = (int32_t)(row * t->y.step * input_tile->input.row_step +
+                              column * t->x.step * input_tile->input.column_step);
+        }
+    }
+}
+
+/* Zeroes the pixels of one plane, whose channels come last, that are not in these rows and columns. */
+static void clear_around(const as_cpu_tiling *t, float *plane, as_inside rows, as_inside columns) {
+    int64_t end = 0;
+    for (int64_t row = rows.skip; row < rows.skip + rows.count && columns.count > 0; row++) {
+        int64_t start = row * t->x.length + columns.skip;
+        memset(plane + end * t->pixel_pitch, 0, (size_t)((start - end) * t->pixel_pitch) * sizeof *plane);
+        end = start + columns.count;
+    }
+    memset(plane + end * t->pixel_pitch, 0,
+           (size_t)((t->y.length * t->x.length - end) * t->pixel_pitch) * sizeof *plane);
+}
+
+static as_inside plane_inputs(const as_cpu_axis *axis, int64_t position, int64_t plane) {
+    return as_clip(first_read(axis, position) + plane * axis->tap_step, axis->pick, axis->length,
+                   axis->input);
+}
+
+static void clear_padding(const as_input_tile *input_tile, const as_region *region) {
+    const as_cpu_tiling *t = input_tile->tiling;
+    if (t->planar || input_tile->margins[0] < 0) {
+        memset(input_tile->floats, 0, (size_t)(t->input_tile_floats + AS_CPU_MAX_LANES) * sizeof(float));
+        return;
+    }
+    for (int64_t plane = 0; plane < t->y.planes * t->x.planes; plane++) {
+        clear_around(t, input_tile->floats + plane * t->y.length * t->x.length * t->pixel_pitch,
+                     plane_inputs(&t->y, region->y, plane / t->x.planes),
+                     plane_inputs(&t->x, region->x, plane % t->x.planes));
+    }
 }
 
 /*
@@ -62,8 +142,7 @@ static void clear_margins(as_input_tile *input_tile, const as_region *region) {
     }
     bool inner = (margins[0] | margins[1] | margins[2] | margins[3]) == 0 && input_tile->margins[0] >= 0;
     if (!inner && memcmp(margins, input_tile->margins, sizeof margins) != 0) {
-        memset(input_tile->floats, 0,
-               (size_t)(input_tile->tiling->input_tile_floats + AS_CPU_MAX_LANES) * sizeof(float));
+        clear_padding(input_tile, region);
     }
     memcpy(input_tile->margins, margins, sizeof margins);
 }
@@ -165,8 +244,7 @@ void as_input_tile_fill(as_input_tile *input_tile, const as_region *region, int6
     int64_t offset = region->image * input->image_step + first_channel * input->channel_step;
     clear_margins(input_tile, region);
     for (int64_t plane = 0; plane < y->planes; plane++) {
-        as_inside rows =
-            as_clip(first_read(y, region->y) + plane * y->tap_step, y->pick, y->length, y->input);
+        as_inside rows = plane_inputs(y, region->y, plane);
         if (rows.count > 0) {
             int64_t first_row = plane * t->x.planes * y->length + rows.skip;
             float *to = input_tile->floats + first_row * t->x.length * t->pixel_pitch;

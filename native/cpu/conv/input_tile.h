@@ -39,13 +39,23 @@ typedef struct as_input_tile {
     as_image_view input;
     float *floats;
     as_prefetcher *prefetcher; /* two, which may advance during copies */
-    int64_t margins[4];        /* the padding that is zeroed now; the first is negative if none is */
+    bool may_be_skipped;
+    int64_t margins[4]; /* the padding that is zeroed now; the first is negative if none is */
 } as_input_tile;
 
 as_input_tile as_input_tile_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats,
                                 as_prefetcher *prefetcher);
 void as_input_tile_fill(as_input_tile *input_tile, const as_region *region, int64_t first_channel,
                         int64_t channels);
+
+/*
+ * Where vectors run along the channels of NHWC in f32, a region that needs no padding may be read where it
+ * is. Its terms and positions then have the places that the last two of these list, from the first's result
+ * on.
+ */
+const float *as_input_in_place(const as_input_tile *input_tile, const as_region *region);
+void as_input_list_terms(const as_input_tile *input_tile, int32_t *to);
+void as_input_list_pixels(const as_input_tile *input_tile, const as_region *region, int32_t *to);
 
 /* Lists where each of the first taps_y by taps_x taps of each channel is. Returns the end of the list. */
 int32_t *as_input_tile_list_terms(const as_cpu_tiling *tiling, int64_t taps_y, int64_t taps_x, int32_t *to);

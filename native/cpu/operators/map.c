@@ -54,6 +54,7 @@ static void map_block(const as_cpu_call *call, const block *at) {
     for (int32_t i = 0; i < layer->epilogue.side_count; i++) {
         operands.sides[i] = locate(call, AS_OPERAND_SIDE + i, AS_MAP_SIDE + i, at);
     }
+    operands.applied = 0;
     operands.out_count = layer->operands[AS_OPERAND_OUT2] != AS_NONE ? 2 : 1;
     for (int i = 0; i < operands.out_count; i++) {
         operands.outs[i] = locate(call, AS_OPERAND_OUT + i, AS_MAP_OUT, at);

@@ -77,6 +77,47 @@ INLINE void pixel_strips(const as_product *product, int rows, int vectors, int64
     }
 }
 
+INLINE floats load_lanes(const float *from, int lanes) {
+    return lanes == LANES ? load(from) : load_part(from, lanes);
+}
+
+INLINE void end_row(const as_product *product, const as_ending *ending, int64_t row, floats *sums,
+                    int vectors, const floats *bias) {
+    float *results = product->results + row * product->result_pitch;
+    int64_t pixel = ending->pixels[row];
+    UNROLLED for (int j = 0; j < vectors; j++) {
+        sums[j] = (product->adds ? sums[j] + load(results + j * LANES) : sums[j]) + bias[j];
+    }
+    if (ending->residual.first) {
+        const float *residual = ending->residual.first + pixel * ending->residual.pitch;
+        UNROLLED for (int j = 0; j < vectors; j++) {
+            sums[j] += load_lanes(residual + j * LANES, j == vectors - 1 ? ending->last_lanes : LANES);
+        }
+    }
+    float *to = ending->out.first ? ending->out.first + pixel * ending->out.pitch : results;
+    UNROLLED for (int j = 0; j < vectors; j++) {
+        floats value = clip(sums[j], ending->low, ending->high);
+        if (j < vectors - 1 || ending->last_lanes == LANES) {
+            store(to + j * LANES, value);
+        } else {
+            store_part(to + j * LANES, value, ending->last_lanes);
+        }
+    }
+}
+
+INLINE void end_block(const as_product *product, int64_t row, block sums, int rows, int vectors) {
+    const as_ending ending = *product->ending;
+    floats bias[AS_CPU_MAX_VECTORS];
+    UNROLLED for (int j = 0; j < vectors; j++) {
+        bias[j] = ending.bias
+                      ? load_lanes(ending.bias + j * LANES, j == vectors - 1 ? ending.last_lanes : LANES)
+                      : splat(0);
+    }
+    UNROLLED for (int i = 0; i < rows; i++) {
+        end_row(product, &ending, row + i, sums[i], vectors, bias);
+    }
+}
+
 INLINE void channel_strips(const as_product *product, int rows, int vectors, int64_t first, int64_t end,
                            bool is_depthwise) {
     const as_product p = *product;
@@ -100,6 +141,10 @@ INLINE void channel_strips(const as_product *product, int rows, int vectors, int
                     sums[i][j] = multiply_add(load(pixels[i] + at + j * LANES), weights, sums[i][j]);
                 }
             }
+        }
+        if (p.ending) {
+            end_block(&p, row, sums, rows, vectors);
+            continue;
         }
         UNROLLED for (int i = 0; i < rows; i++) {
             store_row(p.results + (row + i) * p.result_pitch, sums[i], vectors, p.adds);

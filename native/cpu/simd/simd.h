@@ -22,6 +22,18 @@ typedef struct as_float_rows {
 } as_float_rows;
 
 /*
+ * What becomes of complete sums whose vectors run along channels: clip(sum + bias + residual, low, high). Row
+ * i of the sums is row pixels[i] of `residual` and `out`. Without `out` they go to the product's results.
+ */
+typedef struct as_ending {
+    const float *bias; /* may be NULL, as may the first of the next two */
+    as_float_rows residual, out;
+    const int32_t *pixels;
+    float low, high;
+    int last_lanes; /* the channels in the last vector */
+} as_ending;
+
+/*
  * A block of sums over `depth` terms. Term d takes the next row of `panel`, and the input tile at
  * `offsets[d]`. The results and the panel are aligned to a vector.
  */
@@ -34,6 +46,7 @@ typedef struct as_product {
     float *results;
     int64_t result_pitch;
     bool adds;                 /* to the results, instead of replacing them */
+    const as_ending *ending;   /* or NULL */
     as_prefetcher *prefetcher; /* two of them, which advance with the work */
 } as_product;
 
