@@ -35,6 +35,9 @@ TEST(vectors_along_channels) {
         {"layout=nhwc filter_layout=nhwc c=35 k=24 filter=3 pad=1", {{1, 17, 16}, {2, 1, 1}}},
         {"layout=nhwc c=320 k=67 bias=1 residual=1 act=hard_swish", {{2, 3, 7}}, .in_network = true},
         {"c=40 k=35 bias=1", {{9, 1, 1}, {2, 2, 1}}},
+        {"layout=nhwc c=300 k=21 filter=3 stride=2 dilation=2 bias=1 residual=1 act=relu", {{2, 9, 14}}},
+        {"layout=nhwc c=512 k=17 bias=1 act=relu6", {{1, 3, 5}}},
+        {"layout=nhwc c=10 k=38 groups=2 filter=3 pad=1 bias=1", {{1, 40, 170}}},
         {"layout=nhwc c=2 k=300", {{3, 10, 9}}},
         {"mode=f16 c=3 k=16 filter=7 stride=2 pad=3 bias=1 act=relu", {{1, 30, 41}}, .in_network = true},
         {"mode=bf16 pass=dgrad c=38 k=6 groups=2 filter=1x16 stride=1x8 pad=0x4 h=1", {{2, 1, 403}}},
@@ -48,6 +51,11 @@ TEST(vectors_along_groups) {
     static const conv_case cases[] = {
         {"layout=nhwc c=139 k=139 groups=139 filter=3 pad=1 bias=1", {{1, 17, 19}, {2, 1, 1}}},
         {"mode=f16 c=24 k=24 groups=24 filter=5 stride=2 pad=2 act=relu6", {{1, 39, 40}}, .in_network = true},
+        {"layout=nhwc c=48 k=48 groups=48 filter=3 pad=1 bias=1 residual=1 act=relu",
+         {{2, 23, 110}, {1, 3, 8}}},
+        {"layout=nhwc c=32 k=32 groups=32 filter=5 pad=2 bias=1 act=hard_swish", {{1, 30, 61}}},
+        {"layout=nhwc c=16 k=16 groups=16 filter=3x7 pad=1x3", {{1, 30, 70}}, .in_network = true},
+        {"layout=nhwc c=16 k=16 groups=16 filter=3 stride=2 dilation=2 pad=2", {{1, 61, 130}}},
         {"c=37 k=37 groups=37 filter=3 stride=2 pad=1 bias=1", {{2, 14, 14}}},
         {"mode=bf16 pass=dgrad c=5 k=5 groups=5 filter=3 stride=2 pad=1", {{2, 22, 21}}},
     };

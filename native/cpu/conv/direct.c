@@ -7,6 +7,7 @@
  * that the results will be stored to, are prefetched. A copy that would change nothing is left out. The order
  * of a sum depends on the variant alone.
  */
+#include "core/base/error.h"
 #include "core/base/integer.h"
 #include "native/cpu/conv/columns.h"
 #include "native/cpu/conv/ending.h"
@@ -114,6 +115,11 @@ static void multiply_run(const worker *self, as_product product, int64_t input, 
     }
 }
 
+/* Whether the next pixel's taps are this one's, moved on by one. */
+static bool has_dense_rows(const as_cpu_tiling *t) {
+    return t->geometry.pass == AS_FORWARD && t->x.step == 1 && t->x.tap_step == 1 && t->x.planes == 1;
+}
+
 static void multiply_block(worker *self, const tile *at, int64_t input) {
     const as_cpu_tiling *t = &self->tiling;
     bool is_last = input + t->input_block >= t->inputs;
@@ -126,6 +132,7 @@ static void multiply_block(worker *self, const tile *at, int64_t input) {
         self->in_place ? self->in_place + input_tile_channels(t, at, input).start : self->input_tile.floats;
     as_product product = {.rows = self->pixels,
                           .row_count = at->region.height * at->region.width,
+                          .row_taps = has_dense_rows(t) ? t->x.taps : 0,
                           .vectors = as_pixel_vectors(t, &at->region),
                           .result_pitch = as_round_up(t->output_block, t->lanes),
                           .adds = input > 0,
@@ -206,27 +213,58 @@ static void start_prefetches(worker *self, const tile *at, int64_t input, const 
     }
 }
 
-static void run_tile(worker *self, const tile *at, const tile *next) {
+/* A part of a tile's region. Only one part starts the prefetches, which are for the whole tile. */
+static void run_part(worker *self, const tile *whole, as_region region, bool in_place, const tile *next,
+                     bool prefetches) {
     const as_cpu_tiling *t = &self->tiling;
-    self->in_place = as_input_in_place(&self->input_tile, &at->region);
-    if (self->in_place) {
-        as_input_list_pixels(&self->input_tile, &at->region, self->pixels);
+    tile at = *whole;
+    at.region = region;
+    self->in_place = in_place ? as_input_in_place(&self->input_tile, &region) : NULL;
+    if (in_place) {
+        as_input_list_pixels(&self->input_tile, &region, self->pixels);
     } else if (!t->along_pixels) {
-        as_input_tile_list_pixels(t, &at->region, self->pixels);
+        as_input_tile_list_pixels(t, &region, self->pixels);
     }
     if (self->ending.is_used) {
-        as_list_output_pixels(t, &at->region, self->output_pixels);
+        as_list_output_pixels(t, &region, self->output_pixels);
     }
     for (int64_t input = 0; input < t->inputs; input += t->input_block) {
-        as_inside channels = input_tile_channels(t, at, input);
-        start_prefetches(self, at, input, next);
-        if (!self->in_place) {
-            as_input_tile_fill(&self->input_tile, &at->region, channels.start, channels.count);
+        as_inside channels = input_tile_channels(t, &at, input);
+        if (prefetches) {
+            start_prefetches(self, whole, input, next);
         }
-        if (as_columns_suit(&self->columns, t, &at->region)) {
-            slide_block(self, at);
+        if (!in_place) {
+            as_input_tile_fill(&self->input_tile, &region, channels.start, channels.count);
+        }
+        if (as_columns_suit(&self->columns, t, &region)) {
+            slide_block(self, &at);
         } else {
-            multiply_block(self, at, input);
+            multiply_block(self, &at, input);
+        }
+    }
+}
+
+/* A depthwise tile's copy takes as long as its sums, so it pays to copy only for a thin frame. */
+static void run_tile(worker *self, const tile *at, const tile *next) {
+    const as_region *all = &at->region;
+    as_region inner = as_input_inner_part(&self->input_tile, all);
+    int64_t framing = all->height * all->width - inner.height * inner.width;
+    if (framing > (self->tiling.depthwise ? all->height * all->width / 4 : 0)) {
+        run_part(self, at, *all, false, next, true);
+        return;
+    }
+    int64_t bottom = inner.y + inner.height;
+    int64_t right = inner.x + inner.width;
+    const as_region frame[] = {
+        {all->image, all->y, all->x, inner.y - all->y, all->width},
+        {all->image, bottom, all->x, all->y + all->height - bottom, all->width},
+        {all->image, inner.y, all->x, inner.height, inner.x - all->x},
+        {all->image, inner.y, right, inner.height, all->x + all->width - right},
+    };
+    run_part(self, at, inner, true, next, true);
+    for (size_t i = 0; i < AS_COUNT(frame); i++) {
+        if (frame[i].height > 0 && frame[i].width > 0) {
+            run_part(self, at, frame[i], false, next, false);
         }
     }
 }

@@ -46,32 +46,48 @@ static bool may_be_skipped(const as_cpu_tiling *tiling, const as_image_view *inp
                INT32_MAX;
 }
 
+static void clear_tile(const as_input_tile *input_tile) {
+    memset(input_tile->floats, 0,
+           (size_t)(input_tile->tiling->input_tile_floats + AS_CPU_MAX_LANES) * sizeof(float));
+}
+
 as_input_tile as_input_tile_new(const as_cpu_call *call, const as_cpu_tiling *tiling, float *floats,
                                 as_prefetcher *prefetcher) {
     const as_geometry *g = &tiling->geometry;
     as_image_view input =
         as_operand_image(call, AS_OPERAND_A, g->layout, g->pass == AS_BACKWARD_DATA ? g->k : g->c,
                          tiling->y.input, tiling->x.input);
-    return (as_input_tile){tiling, as_simd_best(), input, floats, prefetcher, may_be_skipped(tiling, &input),
-                           {-1}};
+    as_input_tile tile = {tiling, as_simd_best(), input, floats, prefetcher, may_be_skipped(tiling, &input),
+                          {-1}};
+    if (tiling->depthwise && tiling->outputs % tiling->lanes != 0) {
+        clear_tile(&tile); /* the last vector's spare lanes are multiplied too, and subnormal ones are slow */
+    }
+    return tile;
 }
 
 static int64_t first_read(const as_cpu_axis *axis, int64_t position) {
     return position * axis->step + axis->origin;
 }
 
-static bool is_inside(const as_cpu_axis *axis, int64_t position, int64_t count) {
-    return first_read(axis, position) >= 0 &&
-           first_read(axis, position + count - 1) + (axis->taps - 1) * axis->tap_step < axis->input;
+/* Of `count` positions from `position` on, those whose taps all lie in the input. */
+static as_inside inner_positions(const as_cpu_axis *axis, int64_t position, int64_t count) {
+    return as_clip(first_read(axis, position), axis->step, count,
+                   axis->input - (axis->taps - 1) * axis->tap_step);
+}
+
+as_region as_input_inner_part(const as_input_tile *input_tile, const as_region *region) {
+    as_inside rows = inner_positions(&input_tile->tiling->y, region->y, region->height);
+    as_inside columns = inner_positions(&input_tile->tiling->x, region->x, region->width);
+    if (!input_tile->may_be_skipped || rows.count <= 0 || columns.count <= 0) {
+        return (as_region){0};
+    }
+    return (as_region){region->image, region->y + rows.skip, region->x + columns.skip, rows.count,
+                       columns.count};
 }
 
 const float *as_input_in_place(const as_input_tile *input_tile, const as_region *region) {
     const as_cpu_tiling *t = input_tile->tiling;
     const as_image_view *input = &input_tile->input;
-    if (!input_tile->may_be_skipped || !is_inside(&t->y, region->y, region->height) ||
-        !is_inside(&t->x, region->x, region->width)) {
-        return NULL;
-    }
     return (const float *)input->data + region->image * input->image_step +
            first_read(&t->y, region->y) * input->row_step + first_read(&t->x, region->x) * input->column_step;
 }
@@ -98,38 +114,40 @@ void as_input_list_pixels(const as_input_tile *input_tile, const as_region *regi
     }
 }
 
-/* Zeroes the pixels of one plane, whose channels come last, that are not in these rows and columns. */
-static void clear_around(const as_cpu_tiling *t, float *plane, as_inside rows, as_inside columns) {
-    int64_t end = 0;
-    for (int64_t row = rows.skip; row < rows.skip + rows.count && columns.count > 0; row++) {
-        int64_t start = row * t->x.length + columns.skip;
-        memset(plane + end * t->pixel_pitch, 0, (size_t)((start - end) * t->pixel_pitch) * sizeof *plane);
-        end = start + columns.count;
+/* How much of a plane's length `count` positions read. Planar tiles are always filled whole. */
+static int64_t used_length(const as_cpu_tiling *t, const as_cpu_axis *axis, int64_t count) {
+    return t->planar ? axis->length : axis->length - (axis->extent - count) * axis->spread;
+}
+
+static as_inside plane_inputs(const as_cpu_axis *axis, int64_t position, int64_t plane, int64_t length) {
+    return as_clip(first_read(axis, position) + plane * axis->tap_step, axis->pick, length, axis->input);
+}
+
+static void clear_pixels(const as_cpu_tiling *t, float *line, int64_t first, int64_t end) {
+    if (first < end) {
+        memset(line + first * t->pixel_pitch, 0, (size_t)((end - first) * t->pixel_pitch) * sizeof *line);
     }
-    memset(plane + end * t->pixel_pitch, 0,
-           (size_t)((t->y.length * t->x.length - end) * t->pixel_pitch) * sizeof *plane);
 }
 
-static as_inside plane_inputs(const as_cpu_axis *axis, int64_t position, int64_t plane) {
-    return as_clip(first_read(axis, position) + plane * axis->tap_step, axis->pick, axis->length,
-                   axis->input);
-}
-
+/* Where the channels come last, the padding is a few long runs, which are zeroed for each region. */
 static void clear_padding(const as_input_tile *input_tile, const as_region *region) {
     const as_cpu_tiling *t = input_tile->tiling;
-    if (t->planar || input_tile->margins[0] < 0) {
-        memset(input_tile->floats, 0, (size_t)(t->input_tile_floats + AS_CPU_MAX_LANES) * sizeof(float));
-        return;
-    }
+    int64_t height = used_length(t, &t->y, region->height);
+    int64_t width = used_length(t, &t->x, region->width);
     for (int64_t plane = 0; plane < t->y.planes * t->x.planes; plane++) {
-        clear_around(t, input_tile->floats + plane * t->y.length * t->x.length * t->pixel_pitch,
-                     plane_inputs(&t->y, region->y, plane / t->x.planes),
-                     plane_inputs(&t->x, region->x, plane % t->x.planes));
+        as_inside rows = plane_inputs(&t->y, region->y, plane / t->x.planes, height);
+        as_inside columns = plane_inputs(&t->x, region->x, plane % t->x.planes, width);
+        for (int64_t row = 0; row < height; row++) {
+            float *line = input_tile->floats + (plane * t->y.length + row) * t->x.length * t->pixel_pitch;
+            bool is_copied = row >= rows.skip && row < rows.skip + rows.count && columns.count > 0;
+            clear_pixels(t, line, 0, is_copied ? columns.skip : width);
+            clear_pixels(t, line, is_copied ? columns.skip + columns.count : width, width);
+        }
     }
 }
 
 /*
- * The copies never write the padding, so the input tile needs zeroing only when the padding differs from the
+ * The copies never write the padding, so a planar tile needs zeroing only when the padding differs from the
  * last region's.
  */
 static void clear_margins(as_input_tile *input_tile, const as_region *region) {
@@ -142,7 +160,7 @@ static void clear_margins(as_input_tile *input_tile, const as_region *region) {
     }
     bool inner = (margins[0] | margins[1] | margins[2] | margins[3]) == 0 && input_tile->margins[0] >= 0;
     if (!inner && memcmp(margins, input_tile->margins, sizeof margins) != 0) {
-        clear_padding(input_tile, region);
+        clear_tile(input_tile);
     }
     memcpy(input_tile->margins, margins, sizeof margins);
 }
@@ -195,16 +213,16 @@ static bool unzip_planes(const as_input_tile *input_tile, float *to, int64_t off
 }
 
 /* Fills the planes that take the same rows. */
-static void fill_planes(const as_input_tile *input_tile, float *to, int64_t offset, int64_t first_column,
+static void fill_planes(const as_input_tile *input_tile, float *to, int64_t offset, const as_region *region,
                         as_steps channels, as_steps rows) {
     const as_cpu_tiling *t = input_tile->tiling;
     const as_cpu_axis *x = &t->x;
     int64_t column_step = input_tile->input.column_step;
-    if (unzip_planes(input_tile, to, offset, first_column, channels, rows)) {
+    if (unzip_planes(input_tile, to, offset, first_read(x, region->x), channels, rows)) {
         return;
     }
     for (int64_t plane = 0; plane < x->planes; plane++) {
-        as_inside columns = as_clip(first_column + plane * x->tap_step, x->pick, x->length, x->input);
+        as_inside columns = plane_inputs(x, region->x, plane, used_length(t, x, region->width));
         if (columns.count > 0) {
             fill_plane(input_tile, to + (plane * t->y.length * x->length + columns.skip) * t->pixel_pitch,
                        offset + columns.start * column_step, channels, rows,
@@ -242,16 +260,20 @@ void as_input_tile_fill(as_input_tile *input_tile, const as_region *region, int6
     const as_cpu_axis *y = &t->y;
     const as_image_view *input = &input_tile->input;
     int64_t offset = region->image * input->image_step + first_channel * input->channel_step;
-    clear_margins(input_tile, region);
+    if (t->planar) {
+        clear_margins(input_tile, region);
+    } else {
+        clear_padding(input_tile, region);
+    }
     for (int64_t plane = 0; plane < y->planes; plane++) {
-        as_inside rows = plane_inputs(y, region->y, plane);
+        as_inside rows = plane_inputs(y, region->y, plane, used_length(t, y, region->height));
         if (rows.count > 0) {
             int64_t first_row = plane * t->x.planes * y->length + rows.skip;
             float *to = input_tile->floats + first_row * t->x.length * t->pixel_pitch;
             int64_t from = offset + rows.start * input->row_step;
             as_steps depth = {channels, input->channel_step};
             as_steps down = {rows.count, y->pick * input->row_step};
-            fill_planes(input_tile, to, from, first_read(&t->x, region->x), depth, down);
+            fill_planes(input_tile, to, from, region, depth, down);
             extend_planes(input_tile, to, from, region, depth, down);
         }
     }

@@ -49,10 +49,11 @@ void as_input_tile_fill(as_input_tile *input_tile, const as_region *region, int6
                         int64_t channels);
 
 /*
- * Where vectors run along the channels of NHWC in f32, a region that needs no padding may be read where it
- * is. Its terms and positions then have the places that the last two of these list, from the first's result
- * on.
+ * Where vectors run along the channels of NHWC in f32, the input needs no copy for the positions that read no
+ * padding. This is that part of a region. It is empty if there is none.
  */
+as_region as_input_inner_part(const as_input_tile *input_tile, const as_region *region);
+/* Where the input of such a part starts, and from there the places of its terms and of its positions. */
 const float *as_input_in_place(const as_input_tile *input_tile, const as_region *region);
 void as_input_list_terms(const as_input_tile *input_tile, int32_t *to);
 void as_input_list_pixels(const as_input_tile *input_tile, const as_region *region, int32_t *to);

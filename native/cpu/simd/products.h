@@ -118,29 +118,77 @@ INLINE void end_block(const as_product *product, int64_t row, block sums, int ro
     }
 }
 
+INLINE void add_terms(const as_product *product, int64_t row, block sums, int rows, int vectors,
+                      bool is_depthwise) {
+    const float *pixels[AS_CPU_MAX_ROWS];
+    UNROLLED for (int i = 0; i < rows; i++) {
+        pixels[i] = product->input_tile + product->rows[row + i];
+    }
+    const float *panel = product->panel;
+    _Pragma("GCC unroll 2") for (int64_t d = 0; d < product->depth; d++, panel += vectors * LANES) {
+        int64_t at = product->offsets[d];
+        if (!is_depthwise) {
+            add_outer_product(sums, rows, vectors, pixels, at, panel);
+            continue;
+        }
+        UNROLLED for (int j = 0; j < vectors; j++) {
+            floats weights = load(panel + j * LANES);
+            UNROLLED for (int i = 0; i < rows; i++) {
+                sums[i][j] = multiply_add(load(pixels[i] + at + j * LANES), weights, sums[i][j]);
+            }
+        }
+    }
+}
+
+/* Depthwise, for neighbouring pixels: each input is loaded once for a row of taps. The sums keep their order.
+ */
+INLINE void add_sliding_terms(const as_product *product, int64_t row, block sums, int rows, int vectors,
+                              int taps) {
+    int64_t pitch = product->offsets[1] - product->offsets[0];
+    for (int64_t d = 0; d < product->depth; d += taps) {
+        const float *line = product->input_tile + product->rows[row] + product->offsets[d];
+        const float *panel = product->panel + d * vectors * LANES;
+        UNROLLED for (int j = 0; j < vectors; j++) {
+            UNROLLED for (int k = 0; k < rows + taps - 1; k++) {
+                floats input = load_once(line + k * pitch + j * LANES);
+                UNROLLED for (int i = 0; i < rows; i++) {
+                    if (k >= i && k - i < taps) {
+                        sums[i][j] =
+                            multiply_add(input, load(panel + ((k - i) * vectors + j) * LANES), sums[i][j]);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/* The taps of a row of the filter, if a whole strip can slide along them. Else 0. */
+INLINE int64_t sliding_taps(const as_product *product, int64_t row, int rows) {
+    if (rows < AS_CPU_MAX_ROWS || product->row_taps < 2) {
+        return 0;
+    }
+    int64_t pitch = product->offsets[1] - product->offsets[0];
+    return product->rows[row + rows - 1] - product->rows[row] == (rows - 1) * pitch ? product->row_taps : 0;
+}
+
 INLINE void channel_strips(const as_product *product, int rows, int vectors, int64_t first, int64_t end,
                            bool is_depthwise) {
     const as_product p = *product;
     for (int64_t row = first; row < end; row += rows) {
         block sums;
         begin_block(sums, rows, vectors, p.prefetcher);
-        const float *pixels[AS_CPU_MAX_ROWS];
-        UNROLLED for (int i = 0; i < rows; i++) {
-            pixels[i] = p.input_tile + p.rows[row + i];
-        }
-        const float *panel = p.panel;
-        _Pragma("GCC unroll 2") for (int64_t d = 0; d < p.depth; d++, panel += vectors * LANES) {
-            int64_t at = p.offsets[d];
-            if (!is_depthwise) {
-                add_outer_product(sums, rows, vectors, pixels, at, panel);
-                continue;
-            }
-            UNROLLED for (int j = 0; j < vectors; j++) {
-                floats weights = load(panel + j * LANES);
-                UNROLLED for (int i = 0; i < rows; i++) {
-                    sums[i][j] = multiply_add(load(pixels[i] + at + j * LANES), weights, sums[i][j]);
-                }
-            }
+        switch (is_depthwise ? sliding_taps(&p, row, rows) : 0) {
+        case 3:
+            add_sliding_terms(&p, row, sums, rows, vectors, 3);
+            break;
+        case 5:
+            add_sliding_terms(&p, row, sums, rows, vectors, 5);
+            break;
+        case 7:
+            add_sliding_terms(&p, row, sums, rows, vectors, 7);
+            break;
+        default:
+            add_terms(&p, row, sums, rows, vectors, is_depthwise);
         }
         if (p.ending) {
             end_block(&p, row, sums, rows, vectors);

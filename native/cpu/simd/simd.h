@@ -41,6 +41,7 @@ typedef struct as_product {
     const float *input_tile, *panel;
     const int32_t *offsets;
     int64_t depth;
+    int64_t row_taps; /* if not 0, each run of so many terms is as far apart as neighbouring pixels are */
     const int32_t *rows;
     int64_t row_count, vectors;
     float *results;
