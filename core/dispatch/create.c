@@ -161,6 +161,7 @@ static as_status set_up(as_dispatch *dispatch, as_error *error) {
     AS_TRY(as_placement_new(network, NULL, &dispatch->placement, error));
     AS_TRY(as_dispatch_lay_out_table(dispatch, error));
     AS_TRY(schedule_groups(dispatch, error));
+    AS_TRY(as_dispatch_hold_lopsided_batches(dispatch, error));
     return as_placement_arrange(&dispatch->placement, network, &dispatch->order, error);
 }
 

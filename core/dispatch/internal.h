@@ -20,6 +20,9 @@ void as_dispatch_assign_graph(as_dispatch *dispatch, as_schedule *schedule);
 /* In a later stage only its own results count, as what it takes from earlier ones may be far larger. */
 int64_t as_largest_tensor(const as_network *network, int32_t stage, const int64_t *values);
 
+/* batch_room.c. It does nothing without a plan for batches. */
+as_status as_dispatch_hold_lopsided_batches(as_dispatch *dispatch, as_error *error);
+
 /* table.c */
 as_status as_dispatch_lay_out_table(as_dispatch *dispatch, as_error *error);
 

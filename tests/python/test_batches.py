@@ -1,6 +1,7 @@
 """Ragged batches. With a plan for batches, the CPU too runs all items in each launch."""
 
 import numpy as np
+import onnx.parser
 import pytest
 import torch
 
@@ -138,6 +139,23 @@ def test_a_plan_for_batches_covers_them(ramp, device):
     assert (stats.calls, stats.unplanned_calls, stats.allocations, stats.modules_loaded) == (7, 0, 0, 0)
     with pytest.raises(anyshape.Error, match="needs max_items"):
         anyshape.tune(ramp, {"frames": (3, 32)}, max_total_size=64)
+
+
+@pytest.mark.parametrize(
+    ("body", "lopsided"),
+    [
+        ("t = Transpose(x) s = MatMul(x, t) y = MatMul(s, x)", [(200, 2)] * 8),
+        ("s = ReduceMax<axes = [1]>(x) t = Softmax<axis = 0>(s) y = Mul(t, x)", [(200, 2)] * 8),
+        ("t = Transpose(x) s = MatMul(t, x) y = MatMul(x, s)", [(2, 200)] * 7 + [(3, 3)] * 9),
+    ],
+)
+def test_no_mix_within_the_ranges_grows_the_arena(device, body, lopsided):
+    header = '<ir_version: 8, opset_import: ["" : 17]> g (float[h, w] x) => (float[h, w] y)'
+    network = anyshape.Network(onnx.parser.parse_model(f"{header} {{ {body} }}").SerializeToString())
+    ranges = {"h": (2, 200), "w": (2, 200), "item_count": (1, 64), "total_size": (4, 3200)}
+    session = anyshape.Session(network, untuned_plan(network, ranges, {}), device=device)
+    session.run_many([torch.randn(shape, device=device) for shape in lopsided])
+    assert session.stats().allocations == 0
 
 
 @pytest.mark.filterwarnings("ignore")
