@@ -58,7 +58,7 @@ def run_guarded(session: anyshape.Session, items, shift=0):
 
     shapes, pointers = [x.like.shape for x in inputs], [x.pointer for x in inputs]
     batch = SimpleNamespace(count=len(items), shapes=shapes, pointers=pointers, elements=[])
-    session._runner().run_many(batch, provide, None, 0, None)
+    session._runner().run_many(batch, provide, 0, None)
     for x in inputs:
         assert x.take().tobytes() == x.like.tobytes()
     results = [outputs[place].take() for place in range(len(items) * len(ports))]
