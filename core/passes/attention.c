@@ -88,7 +88,9 @@ static int32_t way_to_product(const as_value *value, int steps_left) {
 static void add_bias(as_ir *ir, terms *found, as_value *bias) {
     if (!found->bias) {
         found->bias_scale = 1;
-        found->bias = unscaled(bias, &found->bias_scale);
+        as_value *source = as_before_reshapes(bias);
+        as_value *inner = unscaled(source, &found->bias_scale);
+        found->bias = inner == source ? bias : as_ir_reshape(ir, inner, &bias->shape);
         return;
     }
     as_value *earlier = found->bias_scale == 1

@@ -4,6 +4,7 @@ The functions of a topic are traced together, as a trace takes far longer than a
 """
 
 import inspect
+import json
 import math
 
 import pytest
@@ -13,6 +14,7 @@ from torch.nn import functional as fn
 from torch.utils._pytree import tree_leaves
 
 import anyshape
+from anyshape._handles import untuned_plan
 from anyshape._torch.arguments import Arguments
 from anyshape._torch.variants import Variants
 
@@ -399,6 +401,21 @@ def test_modules_at_a_free_length(name, device):
         with torch.no_grad():
             outputs = [y.cpu() for y in tree_leaves(session(x.to(device)))]
             assert_close(outputs, tree_leaves(module(x)), size)
+
+
+@pytest.mark.parametrize(
+    ("function", "layers"),
+    [
+        (lambda x: attend(*[x[..., :4]] * 3, (x @ x.mT).flip(3) * 0.5), 2),
+        (lambda x: torch.cat([x, torch.cat([x[:, :1], x[:, 2:]], 1)], -3), 1),
+        (lambda x: x * VECTOR.exp().cumprod(0)[:, None, None].expand(4, 1, 1), 1),
+    ],
+    ids=["scaled bias", "nested concats", "constants"],
+)
+def test_a_form_costs_no_layer_of_its_own(function, layers):
+    network = untuned(Functions([function]), torch.randn(EXAMPLE), DYNAMIC).network
+    plan = untuned_plan(network, {f"x_{d}": span for d, span in DYNAMIC.items()}, {})
+    assert len(json.loads(plan._contents())["network"]["layers"]) == layers
 
 
 @pytest.mark.parametrize(

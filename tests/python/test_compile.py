@@ -1,5 +1,6 @@
 import copy
 import os
+import pickle
 import stat
 import subprocess
 import sys
@@ -188,11 +189,13 @@ def test_a_session_stands_in_for_a_submodule(function, tmp_path):
     parent, x = Parent(Function(function)).eval(), torch.randn(2, 3)
     want, seen = parent(x), []
     parent.child = session = compile_quietly(parent.child, x, None, tmp_path)
+    unpickled = pickle.loads(pickle.dumps(parent))
     parent.child.register_forward_hook(lambda *_: seen.append(1))
     for same in parent.eval().to("cpu"), copy.deepcopy(parent):
         got = same(x)
         assert tree_structure(got) == tree_structure(want)
         torch.testing.assert_close(got, want)
+    torch.testing.assert_close(unpickled.eval()(x), want)
     assert len(seen) == 2 and parent.state_dict() == {}
     flat = [y for y in tree_leaves(want) if y is not None]
     torch.testing.assert_close(session(x), flat[0] if len(flat) == 1 else tuple(flat))
@@ -202,6 +205,26 @@ def test_nested_inputs(tmp_path):
     module, x, state = nn.LSTM(3, 4).eval(), torch.randn(5, 2, 3), tuple(torch.randn(2, 1, 2, 4))
     session = compile_quietly(module, (x, state), [{0: (2, 9)}, None], tmp_path)
     torch.testing.assert_close(session.as_module()(x[:3], state), module(x[:3], state))
+
+
+def test_a_compiled_module_streams(tmp_path):
+    module, x = nn.Sequential(nn.Conv1d(2, 3, 5), nn.ReLU(), nn.Conv1d(3, 1, 3, 2)), torch.randn(1, 2, 40)
+    stream = compile_quietly(module, x, {2: ("time", 30, 40)}, tmp_path).open_stream("time")
+    chunks = [*map(stream.push, x.split(3, 2)), stream.finish()]
+    torch.testing.assert_close(torch.cat(chunks, 2), module(x))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_module_in_half_precision(dtype, tmp_path):
+    """The squares overflow f16, which the module avoids by casting up."""
+
+    def normalized(x):
+        return (x.float() * (x.float().square().mean(-1, True) + 1e-6).rsqrt()).to(x.dtype) * 0.1
+
+    module = nn.Sequential(nn.Linear(8, 8), Function(normalized)).to(dtype)
+    x = torch.randn(5, 8).mul(2000).to(dtype)
+    session = compile_quietly(module, x[:3], {0: (2, 5)}, tmp_path)
+    torch.testing.assert_close(session(x), module(x), rtol=0.02, atol=0.002)
 
 
 def test_an_input_is_never_written(tmp_path):

@@ -144,6 +144,68 @@ def test_a_branch_that_cannot_be_compiled_is_refused(tmp_path):
     assert session(torch.ones(1, 2, 16, 18)).max() == -1
 
 
+class PaddedByTensors(nn.Module):
+    """It computes its padding as EnCodec's convolutions do."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("stride", torch.tensor(4))
+
+    def forward(self, x):
+        extra = (torch.ceil(x.shape[1] / self.stride).long() + 1) * self.stride - x.shape[1]
+        y = fn.pad(x, (0, extra), "constant" if x.shape[1] <= extra else "reflect")
+        return -y if extra == 7 else y
+
+
+def test_a_branch_on_sizes_that_are_computed_in_tensors(tmp_path, capfd):
+    module = PaddedByTensors()
+    session = compiled(module, tmp_path, torch.randn(2, 20), {1: (16, 32)})
+    for length in 20, 17, 31, 3, 5, 9, 20:
+        x = torch.randn(2, length)
+        assert torch.equal(session(x), module(x))
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        lambda x: x.sum() > 0,
+        lambda x: x.sum() < 0,
+        lambda x: x.sum().item() > 0,
+        lambda x: (x > 0).any().item(),
+        lambda x: int(x.argmax()) % 2,
+        lambda x: x[x > 0].shape[0] > 9,
+        lambda x: (x > 0).flatten()[:2].tolist()[0],
+        lambda x: torch.equal(x, x.flip(3)),
+        lambda x: torch.rand(()) > 0.5,
+    ],
+)
+def test_a_branch_on_data_is_refused(condition, tmp_path):
+    with pytest.raises(anyshape.Error, match=r"branches on the values in a tensor|cannot export"):
+        compiled(lambda x: x if condition(x) else -x, tmp_path)
+
+
+def test_sizes_at_which_lengths_cannot_match_are_not_traced(tmp_path):
+    def skip_connection(x):
+        traces.append(x.shape)
+        return torch.cat([x, fn.interpolate(fn.avg_pool2d(x, 2), scale_factor=2)], 1)
+
+    traces = []
+    compiled(skip_connection, tmp_path)
+    assert len(traces) == 1
+
+
+def test_a_saved_session_keeps_its_variants_and_rules(tmp_path):
+    module = Branching()
+    compiled(module, tmp_path).save(tmp_path / "saved")
+    session = anyshape.load(tmp_path / "saved")
+    for width in 18, 19:
+        x = torch.randn(1, 2, 16, width)
+        torch.testing.assert_close(session(x), module(x))
+    with pytest.raises(anyshape.Error, match="x_3 <= 35"):
+        session(torch.randn(1, 2, 16, 36))
+
+
 def test_a_branch_on_two_inputs(tmp_path):
     def function(a, b):
         return a.sum(0) + b.sum(0) * (2 if a.shape[0] == 2 * b.shape[0] else 3)
@@ -155,7 +217,7 @@ def test_a_branch_on_two_inputs(tmp_path):
 
 
 def test_a_dimension_that_the_module_fixes_is_refused(tmp_path):
-    with pytest.raises(anyshape.Error, match="fixes x_0"):
+    with pytest.raises(anyshape.Error, match=r"far more than 8 variants.* Eq\(x_0, 5\), for a branch"):
         compiled(lambda x: x * len(x), tmp_path, torch.ones(5), {0: (2, 50)})
 
 

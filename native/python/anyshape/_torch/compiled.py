@@ -5,7 +5,7 @@ import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import nn
@@ -15,7 +15,6 @@ from torch.utils._pytree import tree_structure
 from .._handles import Network, Shape
 from .._items import in_order, inputs_of, unpack
 from .._library import MAX_ITEMS, Error
-from .._loading import unpickle_session
 from .._session import Session
 from .arguments import Arguments
 from .trace import Results
@@ -28,31 +27,30 @@ def _shape_of(x: Any) -> Any:
     return tuple(x.shape) if hasattr(x, "shape") else x
 
 
-class CompiledModule(Session, nn.Module):
-    """A session whose calls may take the module's own form. Sizes that no variant serves get a new one.
+class Source(NamedTuple):
+    """What a session needs to gain variants. `open_session` tunes a network."""
 
-    `open_session` tunes a network.
-    """
+    variants: Variants
+    open_session: Callable[[Network], Session]
+    lock: threading.Lock  # copies of a session share the variants
+
+
+class CompiledModule(Session, nn.Module):
+    """A session whose calls may take the module's own form. Sizes that no variant serves get a new one."""
 
     # A Module's would cost each call a few microseconds.
     __setattr__ = object.__setattr__  # type: ignore[assignment]
 
     def __init__(
-        self, variants: Variants, session: Session, open_session: Callable[[Network], Session]
+        self, session: Session, arguments: Arguments, results: Results, source: Source | None
     ) -> None:
-        self._set_up(session, variants.arguments, variants.traced[0].results)
-        self._variants = variants
-        self._open_session = open_session
-        self._variant_count = len(variants.traced)
-
-    def _set_up(self, session: Session, arguments: Arguments, results: Results) -> None:
         nn.Module.__init__(self)
         vars(self).update(vars(session))
         self.training = False
         self._arguments = arguments
         self._results = results
-        self._lock = threading.Lock()
-        self._variant_count = 0  # so it stays in one that was pickled, which has no module to trace
+        self._source = source
+        self._variant_count = len(source.variants.traced) if source else 0
         self._is_captured = False
         self._retired: list[object] = []
         if not self._is_flat():
@@ -118,24 +116,31 @@ class CompiledModule(Session, nn.Module):
                     raise
 
     def _gain_variant(self, shapes: Sequence[Any], refusal: Error) -> None:
-        sizes = self._arguments.sizes_of(shapes)
-        if not sizes or not self._variant_count:
+        source, sizes = self._source, self._arguments.sizes_of(shapes)
+        if not source or not sizes:
             return
-        with self._lock:
+        with source.lock:
             try:
-                self._variants.extend(sizes)
-                if self._variant_count < len(self._variants.traced):
-                    self._renew()
+                source.variants.extend(sizes)
+                if self._variant_count < len(source.variants.traced):
+                    self._renew(source)
             except Error as error:
                 message = f"{refusal.message}; no variant can be added: {error.message}"
                 raise Error(refusal.code, refusal.path, message) from error
 
-    def _renew(self) -> None:
-        count = len(self._variants.traced)
-        session = self._open_session(self._variants.network(self.network.precision))
+    def _renew(self, source: Source) -> None:
+        session = source.open_session(source.variants.network(self.network.precision))
         if self._is_captured:  # the caller's CUDA graphs use its memory
             self._retired.append(self._lanes)
-        vars(self).update(vars(session), _variant_count=count, _is_captured=False)
+        own = {"_streamings": self._streamings, "_variant_count": len(source.variants.traced)}
+        vars(self).update(vars(session) | own, _is_captured=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The module stays behind, so the result gains no variants."""
+        return _unpickle, (super().__reduce__(), self._arguments, self._results), self._module_state()
+
+    def _module_state(self) -> dict[str, Any]:
+        return {key: vars(self)[key] for key in vars(nn.Module())}
 
     def __copy__(self) -> "CompiledModule":
         twin: Any = super().__copy__()
@@ -143,30 +148,21 @@ class CompiledModule(Session, nn.Module):
         vars(twin).update(fresh, _retired=[], _is_captured=False)
         return twin  # type: ignore[no-any-return]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        parts = super().__reduce__()[1], self._arguments, self._results
-        return unpickle_module, parts, self._module_state()
 
-    def _module_state(self) -> dict[str, Any]:
-        return {key: vars(self)[key] for key in vars(nn.Module())}
-
-
-def unpickle_module(saved: tuple[Any, ...], arguments: Arguments, results: Results) -> CompiledModule:
-    module = object.__new__(CompiledModule)
-    module._set_up(unpickle_session(*saved), arguments, results)
-    return module
+def _unpickle(session: tuple[Any, ...], arguments: Arguments, results: Results) -> CompiledModule:
+    load, parts = session
+    return CompiledModule(load(*parts), arguments, results, None)
 
 
 class _Nesting(nn.Module):
     def __init__(self, session: CompiledModule) -> None:
         super().__init__()
         self.session = session
-        self._results = session._results
         self.training = False
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         outputs = self.session(*args, **kwargs)
-        return self._results.nest(outputs if isinstance(outputs, tuple) else [outputs])
+        return self.session._results.nest(outputs if isinstance(outputs, tuple) else [outputs])
 
 
 def _stand_in(parent: nn.Module, name: str, child: nn.Module | None) -> nn.Module | None:

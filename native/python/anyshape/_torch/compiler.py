@@ -1,6 +1,7 @@
 """From a PyTorch module to a tuned session."""
 
 import itertools
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from .._session import Session
 from .._tune import Progress, tune
 from .arguments import Arguments, Dynamic
 from .check import check_session
-from .compiled import CompiledModule
+from .compiled import CompiledModule, Source
 from .plan_cache import cached_plan, plan_name
 from .variants import Variants
 
@@ -76,4 +77,6 @@ def compile(
     if check:
         check_session(module, session, variants)
         session = Session(network, session.plan, device=where)
-    return CompiledModule(variants, session, open_session)
+    return CompiledModule(
+        session, arguments, variants.traced[0].results, Source(variants, open_session, threading.Lock())
+    )

@@ -17,6 +17,7 @@ from torch.utils._sympy import functions
 from .._library import Error
 from .aten.graph import Graph, Value
 from .aten.table import CONVERTERS
+from .shape_rules import checks_of
 
 _OF_THE_TRACE = "which its trace relies on"
 
@@ -26,6 +27,7 @@ class Condition(NamedTuple):
 
     predicate: Any
     reason: str
+    is_check: bool = False  # of an operator's arguments, so that it would raise an error
 
 
 def _whole(rounding: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -93,12 +95,24 @@ def first_broken(conditions: list[Condition], sizes: Mapping[str, Any], count: i
     return places
 
 
+def are_invalid(conditions: list[Condition], sizes: Mapping[str, Any], count: int) -> Any:
+    """Where the first condition to break is a check that two lengths match, and neither could broadcast."""
+    evaluate, broken = _evaluator(sizes, _ON_ARRAYS), first_broken(conditions, sizes, count)
+    invalid = numpy.zeros(count, bool)
+    for place in numpy.unique(broken[broken >= 0]):
+        predicate, _, is_check = conditions[place]
+        if is_check and isinstance(predicate, sympy.Eq):
+            with numpy.errstate(all="ignore"):
+                invalid |= (broken == place) & (evaluate(predicate.lhs) != 1) & (evaluate(predicate.rhs) != 1)
+    return invalid
+
+
 def add_rules(graph: Graph, conditions: list[Condition], axes: Mapping[str, Value]) -> None:
     """A comparison of integers stays one, so that the library's proofs can build on it."""
     evaluate = _evaluator(
         axes, {kind: functools.partial(CONVERTERS[f], graph) for kind, f in _ON_SIZES.items()}
     )
-    for predicate, reason in conditions:
+    for predicate, reason, _ in conditions:
         message = f"it was compiled for sizes with {predicate}, {reason}"
         sides = predicate.args if predicate.is_Relational else ()
         if not sides or not all(side.is_integer for side in sides) or isinstance(predicate, sympy.Ne):
@@ -119,7 +133,7 @@ def _reason(frame: Any) -> str:
 def _recorded(shape_env: Any) -> Iterator[Condition]:
     """The guards and assertions, and the equalities and bounds that PyTorch has solved from them."""
     for guard in shape_env.guards:
-        yield Condition(guard.expr, _reason(guard.sloc.framework_loc))
+        yield Condition(guard.expr, _reason(guard.sloc.framework_loc), guard.expr in checks_of(shape_env))
     for assertion in itertools.chain(*shape_env.deferred_runtime_asserts.values()):
         yield Condition(assertion.expr, "for an assertion")
     for symbol, value in shape_env.replacements.items():
@@ -130,18 +144,21 @@ def _recorded(shape_env: Any) -> Iterator[Condition]:
                 yield Condition(compare(symbol, bound, evaluate=False), _OF_THE_TRACE)
 
 
-def axis_symbol(name: str) -> Any:
-    return sympy.Symbol(name, integer=True)
+def fixing(axis: str, length: int) -> Condition:
+    return Condition(sympy.Eq(sympy.Symbol(axis, integer=True), length), _OF_THE_TRACE)
 
 
 def find_conditions(shape_env: Any, axes: Mapping[Any, str]) -> list[Condition]:
     """Each one once. `axes` names PyTorch's symbols. Assertions on data are left out."""
-    names = {symbol: axis_symbol(name) for symbol, name in axes.items()}
+    names = {symbol: sympy.Symbol(name, integer=symbol.is_integer) for symbol, name in axes.items()}
     # SymPy decides from a symbol's sign with no guard.
-    reasons = {sympy.Ge(name, 1): _OF_THE_TRACE for symbol, name in names.items() if symbol.is_positive}
-    for predicate, reason in _recorded(shape_env):
-        if predicate.free_symbols <= names.keys():
-            reasons.setdefault(predicate.xreplace(names), reason)
-        elif not free_unbacked_symbols(predicate):
-            raise Error("unsupported", "module", f"the module branches on {predicate}, a size of no input")
-    return [Condition(*pair) for pair in reasons.items() if pair[0] is not sympy.true]
+    signs = (sympy.Ge(name, 1) for symbol, name in names.items() if symbol.is_positive)
+    found = {predicate: Condition(predicate, _OF_THE_TRACE) for predicate in signs}
+    for condition in _recorded(shape_env):
+        if condition.predicate.free_symbols <= names.keys():
+            predicate = condition.predicate.xreplace(names)
+            found.setdefault(predicate, condition._replace(predicate=predicate))
+        elif not free_unbacked_symbols(condition.predicate):
+            message = f"the module branches on {condition.predicate}, which has a size of no input"
+            raise Error("unsupported", "module", message)
+    return [condition for predicate, condition in found.items() if predicate is not sympy.true]

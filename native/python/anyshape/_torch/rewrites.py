@@ -118,6 +118,17 @@ def _affine_grid(theta: Tensor, size: Any, align_corners: bool | None = None) ->
     return grid.to(theta.dtype)
 
 
+@_rewrites(Tensor.item)
+def _item(x: Tensor) -> Any:
+    """PyTorch records a branch on an integer that is read from a tensor, but loses one on a bool."""
+    return x.long().item() != 0 if x.dtype == torch.bool else NotImplemented
+
+
+@_rewrites(Tensor.__bool__, Tensor.is_nonzero, torch.is_nonzero)
+def _truth(input: Tensor) -> bool:
+    return bool(_item(input.bool()))
+
+
 class Rewriting(TorchFunctionMode):
     def __torch_function__(self, function: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
         rewrite = _REWRITES.get(function)

@@ -7,20 +7,21 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy
-import sympy
 from torch import Tensor, nn
 
 from .._handles import Network, Precision, Ranges
 from .._library import Error
 from .arguments import Arguments, Sizes
 from .aten import build
-from .conditions import first_broken
+from .conditions import are_invalid, first_broken
+from .export import ExportFailure
 from .snapshot import Snapshot
-from .trace import ExportFailure, Variant, trace
+from .trace import Variant, trace
 
 MAX_VARIANTS = 8  # as AS_MAX_NETWORK_VARIANTS
 _MAX_FAILED_TRACES = 3
 _MAX_KEPT_FAILURES = 1024
+_LEAST_SHARE = 0.15
 _DRAWN_SIZES = 2000
 _LONGEST_SCAN = 4096
 
@@ -53,9 +54,8 @@ def _warn_of_refusals(sizes: Sizes, reason: str) -> None:
     warnings.warn(message, stacklevel=5)
 
 
-def _fixed_axes(variant: Variant) -> set[str]:
-    equalities = (c.predicate for c in variant.conditions if isinstance(c.predicate, sympy.Eq))
-    return {e.lhs.name for e in equalities if e.lhs.is_Symbol and e.rhs.is_Integer and e.rhs > 1}
+def _dtypes(variant: Variant) -> list[Any]:
+    return [output.dtype for output in variant.graph.outputs]
 
 
 class Variants:
@@ -95,13 +95,14 @@ class Variants:
         """Where a trace fails, the module is taken to fail at all sizes that break the same conditions."""
         sizes = sizes_within(self.arguments.ranges, self.traced[0].sizes)
         count = len(next(iter(sizes.values())))
-        skipped, failures = numpy.zeros(count, bool), 0
+        skipped, failures = are_invalid(self.traced[0].conditions, sizes, count), 0
         for place in self._unserved(sizes, skipped):
             if len(self.traced) == MAX_VARIANTS:
                 _warn_of_refusals(row(sizes, place), f"the module needs more than {MAX_VARIANTS} variants")
                 return
             try:
                 self._add(trace(module, self.arguments, row(sizes, place), self._snapshot.copies))
+                skipped |= are_invalid(self.traced[-1].conditions, sizes, count)
             except Error as error:
                 if not isinstance(error, ExportFailure):
                     _warn_of_refusals(row(sizes, place), error.message)
@@ -110,29 +111,37 @@ class Variants:
                 if (failures := failures + 1) == _MAX_FAILED_TRACES:
                     return
             skipped[place] = True
-            self._refuse_fixed_axes()
+            self._refuse_if_hopeless(sizes, skipped)
 
-    def _refuse_fixed_axes(self) -> None:
-        for name in set.intersection(*map(_fixed_axes, self.traced)):
-            low, high = self.arguments.ranges[name]
-            if high - low >= MAX_VARIANTS and len({variant.sizes[name] for variant in self.traced}) > 2:
-                message = (
-                    f"the module fixes {name}, as len() or int() of a size does, so that cannot be dynamic"
-                )
-                raise Error("unsupported", "dynamic", message)
+    def _refuse_if_hopeless(self, sizes: Mapping[str, Any], skipped: Any) -> None:
+        """Three variants that serve so few of the sizes say that eight would too."""
+        served = self.are_served(sizes)
+        if len(self.traced) == 3 and served.sum() < _LEAST_SHARE * (served | ~skipped).sum():
+            conditions = self.traced[0].conditions
+            broken = first_broken(conditions, sizes, len(served))[~served & ~skipped]
+            predicate, reason, _ = conditions[numpy.bincount(broken).argmax()]
+            message = (
+                f"the module would need far more than {MAX_VARIANTS} variants for these ranges: one holds "
+                f"only where {predicate}, {reason}. len() and int() fix a size, and torch.sym_int() does not"
+            )
+            raise Error("unsupported", "dynamic", message)
 
     def _add(self, variant: Variant) -> None:
         first = self.traced[0]
-        if (variant.results, variant.dtypes) != (first.results, first.dtypes):
+        if variant.results != first.results or _dtypes(variant) != _dtypes(first):
             raise Error(
                 "unsupported", "module", "its result has another structure or type than at the example"
             )
         self.traced.append(variant)
 
     def extend(self, sizes: Sizes) -> None:
-        """Traces the module as it was compiled, unless a variant's conditions hold at these sizes."""
-        if self.are_served({name: numpy.array([n]) for name, n in sizes.items()})[0]:
-            return
+        """Traces the module as it was compiled, unless a variant is known to be for these sizes."""
+        arrays = {name: numpy.array([length]) for name, length in sizes.items()}
+        for variant in self.traced:
+            if variant.sizes == sizes or (
+                not variant.has_other_rules and first_broken(variant.conditions, arrays, 1)[0] < 0
+            ):
+                return
         if len(self.traced) == MAX_VARIANTS:
             raise Error("limit_exceeded", "", f"the module already has {MAX_VARIANTS}")
         key = in_words(sizes)

@@ -70,8 +70,11 @@ def convert(module: fx.GraphModule, arguments: Sequence[Any]) -> Graph:
                 _operand(graph, a, meta_of(node)) for a, node in zip(arguments, placeholders, strict=True)
             ]
             for output in walk(graph, module, operands):
-                refuse_unless(isinstance(output, Value), "the module must return only tensors")
-                graph.outputs.append(graph.name_of(output))
+                refuse_unless(
+                    isinstance(output, Value | int | float), "it must return only tensors and numbers"
+                )
+                dtype = torch.float64 if isinstance(output, float) else getattr(output, "dtype", torch.int64)
+                graph.add_output(graph.operand(output, dtype))
     except Refusal as refusal:
         node = refusal.node
         raise Error(

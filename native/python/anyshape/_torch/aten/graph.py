@@ -18,6 +18,7 @@ DTYPES = {
     torch.float64: ("f64", 11),
     torch.bfloat16: ("bf16", 16),
 }
+SMALL_CONSTANT = 1 << 16  # elements, which cost nothing to copy or compare
 
 
 class Unsupported(Exception):
@@ -139,7 +140,7 @@ class Graph:
         self._prefix = prefix
         self.nodes: list[Node] = []
         self.constants: dict[str, Tensor] = {}  # those that nodes read
-        self.outputs: list[str] = []
+        self.outputs: list[Value] = []
         self.origin = "sizes"  # the name of the fx node that is being converted
         self.result: Any = None  # and what PyTorch says of its result
         self._names = 0
@@ -149,11 +150,14 @@ class Graph:
         self._names += 1
         return f"{self._prefix}{self._names}"
 
-    def put_first(self, other: "Graph") -> None:
-        self.nodes[:0] = other.nodes
-        self.constants.update(other.constants)
+    def join(self, before: "Graph", after: "Graph") -> None:
+        self.nodes = [*before.nodes, *self.nodes, *after.nodes]
+        self.constants.update({**before.constants, **after.constants})
 
-    def name_of(self, value: Value | None) -> str:
+    def add_output(self, value: Value) -> None:
+        self.outputs.append(Value(self, self._name_of(value), value.dtype))
+
+    def _name_of(self, value: Value | None) -> str:
         if value is None:
             return ""
         check_dtype(value.dtype)
@@ -167,7 +171,7 @@ class Graph:
         """A node with an output for each of the types."""
         for key, given in attributes.items():
             fixed(given, key)
-        names = tuple(map(self.name_of, inputs))
+        names = tuple(map(self._name_of, inputs))
         identity = op, names, len(dtypes), repr(attributes)
         if identity not in self._made or op.startswith("Random"):
             self._made[identity] = tuple(self._new_name() for _ in dtypes)

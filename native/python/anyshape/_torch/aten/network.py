@@ -1,7 +1,8 @@
 """From converted graphs to one network."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -10,7 +11,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 from ..._builder import Builder
 from ..._handles import Network, Precision
-from .graph import DTYPES, Graph
+from .graph import DTYPES, SMALL_CONSTANT, Graph, Node
 
 
 class Input(NamedTuple):
@@ -28,25 +29,41 @@ def _name_by_contents(data: Tensor) -> str:
 
 
 def _add_constants(builder: Builder, variants: Sequence[Graph]) -> list[dict[str, str]]:
-    """Variants share equal constants. Gives the names that each one's constants get."""
+    """Equal constants become one, if they are small or there are several variants. Gives their new names."""
     added = set()
     names: list[dict[str, str]] = [{} for _ in variants]
     for graph, own in zip(variants, names, strict=True):
         for name, given in graph.constants.items():
             data = given.resolve_neg().contiguous()
-            own[name] = _name_by_contents(data) if len(variants) > 1 else name
+            own[name] = (
+                _name_by_contents(data) if len(variants) > 1 or data.numel() <= SMALL_CONSTANT else name
+            )
             if own[name] not in added:
                 added.add(own[name])
                 builder.add_constant(own[name], DTYPES[data.dtype][0], data.shape, data.data_ptr())
     return names
 
 
-def _add_nodes(builder: Builder, graph: Graph, names: Mapping[str, str], outputs: Sequence[str]) -> None:
+def _with_flat_concats(graph: Graph) -> Iterator[Node]:
+    """A Concat takes the parts of one that nothing else reads, so that its copies can be one layer."""
+    reads = Counter(name for node in graph.nodes for name in node.inputs)
+    reads.update(output.name for output in graph.outputs)
+    parts: dict[tuple[str, int], tuple[str, ...]] = {}
     for node in graph.nodes:
+        if node.op == "Concat":
+            axis = node.attributes["axis"]
+            node = node._replace(inputs=sum((parts.get((name, axis), (name,)) for name in node.inputs), ()))
+            if reads[node.outputs[0]] == 1:
+                parts[node.outputs[0], axis] = node.inputs
+        yield node
+
+
+def _add_nodes(builder: Builder, graph: Graph, names: Mapping[str, str], outputs: Sequence[str]) -> None:
+    for node in _with_flat_concats(graph):
         inputs = [names.get(name, name) for name in node.inputs]
         builder.add_node(node.op, node.name, inputs, node.outputs, node.attributes)
     for value, output in zip(graph.outputs, outputs, strict=True):
-        builder.add_node("Identity", output, [names.get(value, value)], [output], {})
+        builder.add_node("Identity", output, [names.get(value.name, value.name)], [output], {})
 
 
 def _add_variants(

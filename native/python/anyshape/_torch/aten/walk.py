@@ -8,12 +8,13 @@ import torch
 from torch import Tensor, fx
 from torch._ops import OpOverload
 from torch._subclasses.fake_tensor import FakeTensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ..._library import MAX_RANK
 from .decompose import decompose
-from .graph import Graph, Unsupported, Value, check_dtype, refuse_unless
+from .graph import SMALL_CONSTANT, Graph, Unsupported, Value, check_dtype, refuse_unless
 from .table import CONVERTERS, aten, call_converter
 from .writes import first_shared_write, is_write, pure_twin
 
@@ -46,10 +47,10 @@ def as_constant(graph: Graph, given: Any, meta: Any = None) -> Any:
     return value
 
 
-def _is_foldable(target: Any, args: Any, kwargs: Any) -> bool:
-    if not isinstance(target, OpOverload) or target in _REPEATS:
+def _is_foldable(target: Any, args: Any, kwargs: Any, meta: Any) -> bool:
+    if not isinstance(target, OpOverload) or torch.Tag.nondeterministic_seeded in target.tags:
         return False
-    if torch.Tag.nondeterministic_seeded in target.tags:
+    if target in _REPEATS and not statically_known_true(meta.numel() <= SMALL_CONSTANT):
         return False
     return all(leaf.data is not None for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, Value))
 
@@ -98,7 +99,7 @@ def convert_node(graph: Graph, node: fx.Node, args: Any, kwargs: Any, depth: int
         target = pure_twin(target)
         refuse_unless(target, "it writes to its argument")
     graph.result = meta
-    if _is_foldable(target, args, kwargs):
+    if _is_foldable(target, args, kwargs, meta):
         result = _fold(graph, target, args, kwargs)
     elif target in CONVERTERS:
         result = call_converter(graph, target, args, kwargs)

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ..graph import Graph, Value, refuse_unless
 from ..table import aten, converts
@@ -47,7 +48,13 @@ def attention(
     if rank == 4:
         keys, values = (g.expand(x, [*batch, 1, 1, 1]) for x in (keys, values))
     if mask is not None:
-        mask = g.expand(_with_four_dimensions(g, mask, rank, batch), [k.size(-2)])
+        length = mask.size(-1) if mask.rank else 1
+        is_repeated = mask.rank == 0 or statically_known_true(mask.meta.shape[-1] == 1)
+        mask = _with_four_dimensions(g, mask, rank, batch) if rank > 4 else mask
+        if is_repeated:
+            mask = g.expand(mask, [k.size(-2)])
+        else:  # ONNX would pad a short one
+            g.require(length, "equal", k.size(-2), "the mask must be as long as the keys")
     if scale is None:
         width = q.size(-1)
         scale = (

@@ -37,7 +37,8 @@ def recurrence(
     """The output, and then the last states."""
     first = states if cell == "lstm" else states[0]
     options = has_biases, layers, 0.0, False, is_bidirectional, is_batch_first
-    return [y.contiguous() for y in getattr(torch, cell)(x, first, weights, *options)]
+    y, *last = getattr(torch, cell)(x, first, weights, *options)
+    return [y.contiguous(), *(new.reshape(old.shape) for new, old in zip(last, states, strict=True))]
 
 
 @recurrence.register_fake

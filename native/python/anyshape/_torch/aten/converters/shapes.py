@@ -150,7 +150,8 @@ def unbind(g: Graph, x: Value, dim: int) -> list[Value]:
 @converts(aten.cat.default, aten.concat.default, aten.concatenate.default, prims.cat)
 def concatenate(g: Graph, parts: list[Value], dim: int) -> Value:
     """PyTorch passes over an empty vector among tensors of any rank."""
-    return g.concat([part.to(g.result.dtype) for part in parts if part.rank == g.result.ndim], dim)
+    rank = g.result.ndim
+    return g.concat([part.to(g.result.dtype) for part in parts if part.rank == rank], dim % rank)
 
 
 @converts(aten.stack)
