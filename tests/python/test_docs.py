@@ -54,6 +54,15 @@ def test_python_page(folder, capsys):
     assert "torch.Size([1, 16, 213])" in capsys.readouterr().out
 
 
+def test_pytorch_page(folder):
+    names = {}
+    exec("\n".join(examples("pytorch.md", "python")), names)
+    tokens = names["tokens"]
+    torch.testing.assert_close(
+        names["fast"](tokens, tokens > 9), names["model"](tokens, tokens > 9)["states"]
+    )
+
+
 def test_torch_compile_page(capsys):
     exec("\n".join(examples("torch-compile.md", "python")), {})
     assert "PyTorch runs aten.special_bessel_j0" in capsys.readouterr().out
