@@ -7,6 +7,11 @@ target_link_options(anyshape_wasm PRIVATE
 
 # A page downloads all of it, so only the code that runs for each byte or row of a file is built for speed.
 target_compile_options(anyshape_core PRIVATE -Oz -msign-ext -mnontrapping-fptoint)
+# Linking with -Oz would bring another pow and log than the native core's.
+target_link_options(anyshape_wasm PRIVATE -Os -sBINARYEN_EXTRA_PASSES=--flatten,--rereloop,-Oz,-Oz)
 set(core ${PROJECT_SOURCE_DIR}/core)
 file(GLOB hot_sources ${core}/base/*.c ${core}/json/*.c ${core}/trace/*.c ${core}/plan/device_read.c)
 set_source_files_properties(${hot_sources} TARGET_DIRECTORY anyshape_core PROPERTIES COMPILE_OPTIONS -O2)
+# After -Oz emcc keeps inlining off, which a trace's inner loops need.
+set_property(SOURCE ${core}/trace/advise.c ${core}/trace/cells.c TARGET_DIRECTORY anyshape_core
+    APPEND PROPERTY COMPILE_OPTIONS -finline-functions)

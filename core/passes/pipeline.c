@@ -7,6 +7,13 @@
 #include "core/passes/emit.h"
 #include "core/passes/passes.h"
 
+/* No query of the WebAssembly module verifies or prints the IR, so it is linked without that code. */
+#ifdef __wasm__
+static const bool inspects_ir = false;
+#else
+static const bool inspects_ir = true;
+#endif
+
 static const struct {
     const char *name;
     void (*run)(as_ir *ir);
@@ -25,6 +32,9 @@ static as_status run_pass(as_ir *ir, size_t index, const as_pass_options *option
     ir->origin = NULL;
     if (passes[index].run) {
         passes[index].run(ir);
+    }
+    if (!inspects_ir) {
+        return as_ir_report(ir, error);
     }
     if (options->verifies && !as_failed(ir)) {
         as_ir_verify(ir);

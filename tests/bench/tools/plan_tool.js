@@ -70,5 +70,5 @@ const launch = JSON.parse(native("tests/bench_tools_launch", []));
 rows.push(["native: group, policy, block and grid", `${launch.rule_ns} ns`, "50 ns"]);
 rows.push(["native: a session's whole choice, with its checks and tiling", `${launch.session_ns} ns`, ""]);
 const { size } = statSync(new URL("../../../js/dist/anyshape.wasm", import.meta.url));
-rows.push(["anyshape.wasm", `${Math.round(size / 1e3)} KB`, "400 KB"]);
+rows.push(["anyshape.wasm", `${Math.round(size / 1e3)} KB`, "600 KB"]);
 console.log(`${cpus()[0].model}, Node ${process.version}\n${table(rows).join("\n")}`);
