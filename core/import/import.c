@@ -58,7 +58,7 @@ static void set_origin(as_ir *ir, const char *op, const char *path, const char *
         name = joined;
     }
     if (origin) {
-        *origin = (as_origin){op, name};
+        *origin = (as_origin){.op = op, .name = name};
         ir->origin = origin;
     }
 }

@@ -31,6 +31,7 @@ typedef struct as_ir_step as_ir_step;
 /* The node of the model that something stands for. Messages and the names of layers come from it. */
 typedef struct as_origin {
     const char *op, *name;
+    as_stream_context context; /* the stream pass gives each node an origin of its own for this */
 } as_origin;
 
 typedef enum as_storage {

@@ -87,6 +87,8 @@ typedef struct as_layer_kind {
     as_status (*validate)(const as_layer *layer, as_error *error);
     /* Arithmetic by the direct method; NULL if the layer only moves data. */
     double (*flops)(const as_layer *layer, const int64_t *sizes);
+    /* The bytes that it adds to a stream's state, before alignment. May be NULL. */
+    double (*state_bytes)(const as_layer *layer, const int64_t *sizes);
     /*
      * The elements of the largest array that the sizes describe, counted as by as_extent_elements. The tools
      * refuse a plan in which that is too many for a family's arithmetic.
@@ -117,6 +119,7 @@ struct as_layer {
     as_expr sizes[AS_MAX_SIZES];
     int64_t attributes[AS_MAX_ATTRIBUTES]; /* a float is stored as its 32 bits */
     as_epilogue epilogue;
+    as_stream_context context;
     bool allow_unrepeatable; /* the caller waives equal bits from run to run, so sums may use float atomics */
     bool per_item;           /* see ragged.h */
     bool has_whole_operands; /* proved, for a kind that can join: it covers each tensor. No plan holds it. */
@@ -207,7 +210,7 @@ typedef struct as_network {
      * it.
      */
     struct as_network *next_variant;
-    const as_streaming *streaming; /* NULL unless it is a streaming form. No plan file holds this. */
+    const as_streaming *streaming; /* NULL unless it is a streaming form */
 
     bool is_ragged;     /* see ragged.h */
     uint16_t size_axes; /* if so: a bit for each axis of an item that is a length which the caller gives */

@@ -16,14 +16,21 @@
 #define AS_STREAM_ENDS "stream_ends"
 
 enum {
-    AS_STREAM_AXES = 3
+    AS_STREAM_AXES = 3,
+    AS_STATE_COPIES = 2 /* a push reads one and writes the other */
 };
 
-/* Those three are no lengths. They go by their names, which are all that a plan file keeps of an axis. */
+/* Those three are no lengths. */
 static inline bool as_is_stream_axis(const char *name) {
     return name && (strcmp(name, AS_STREAM_POSITION) == 0 || strcmp(name, AS_STREAM_OFFSET) == 0 ||
                     strcmp(name, AS_STREAM_ENDS) == 0);
 }
+
+/* How much of the stream's input, in its columns, a layer's results depend on. It is only for people. */
+typedef struct as_stream_context {
+    bool is_streamed;
+    int64_t look_back, look_ahead; /* as an output's */
+} as_stream_context;
 
 /* Lengths are in columns of the input. */
 typedef struct as_streamed_output {

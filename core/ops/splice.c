@@ -42,6 +42,15 @@ static double extent(const as_layer *layer, const int64_t *sizes) {
                                                as_extent_elements(sizes, AS_SPLICE_KEPT, AS_SPLICE_PLACE));
 }
 
+/* Of the two that share a slot, the one that reads it counts. The other never gives a column. */
+static double state_bytes(const as_layer *layer, const int64_t *sizes) {
+    bool only_writes = layer->fixed_mask >> AS_SPLICE_COUNT & 1 && sizes[AS_SPLICE_COUNT] == 0;
+    return only_writes
+               ? 0
+               : (double)sizes[AS_LINE_OUTER] * (double)sizes[AS_SPLICE_KEPT] * (double)sizes[AS_LINE_INNER] *
+                     (double)as_dtype_bytes(layer->dtypes[AS_OPERAND_OUT]);
+}
+
 static void test_inputs(const as_layer *layer, const int64_t *sizes, int operand, as_test_values *values) {
     (void)layer;
     (void)sizes;
@@ -57,6 +66,7 @@ const as_layer_kind as_splice_layer = {
     .attributes = {"mode", "value"},
     .extra_results = 1U << AS_SPLICE_NEXT_STATE,
     .validate = validate,
+    .state_bytes = state_bytes,
     .extent = extent,
     .test_inputs = test_inputs,
 };
@@ -155,7 +165,7 @@ static const as_op next_state_op = {
 };
 
 void as_ir_add_state(as_ir *ir, as_value *const *writers, int32_t writer_count) {
-    static const as_origin origin = {"State", "next_stream_state"};
+    static const as_origin origin = {.op = "State", .name = "next_stream_state"};
     as_value **inputs = as_ir_allocate(ir, writer_count + 1, sizeof(as_value *));
     if (!inputs) {
         return;

@@ -290,7 +290,7 @@ static as_value *find_attention(as_ir *ir, const as_ir_node *node, void *context
         !isnormal((float)found.bias_scale)) {
         return NULL;
     }
-    *origin = (as_origin){"Attention", node->origin->name};
+    *origin = (as_origin){.op = "Attention", .name = node->origin->name};
     ir->origin = origin;
     read_masks(ir, context, &found, &attention);
     attention.scale = found.scale;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/dtype.h"
+#include "core/base/integer.h"
 #include "core/ir/steps.h"
 #include "core/network/stages.h"
 #include "core/passes/pack.h"
@@ -170,16 +171,33 @@ static void set_slices(const as_ir_step *step, as_layer *layer) {
     }
 }
 
+static bool is_same_node(const as_origin *a, const as_origin *b) {
+    return a == b || (b && a->context.is_streamed && a->name == b->name && a->op == b->op);
+}
+
 /* Such as "Conv+BatchNormalization+Relu". A copy that only changes the layout for a node is a "Layout". */
 static void name_members(const as_ir_step *step, char *text, size_t capacity) {
     const as_origin *last = NULL;
     for (size_t length = 0; step && length < capacity; step = step->next_member) {
-        if (step->origin != last || step->only_moves) {
+        if (!is_same_node(step->origin, last) || step->only_moves) {
             length += (size_t)snprintf(text + length, capacity - length, "%s%s", length ? "+" : "",
                                        step->only_moves ? "Layout" : step->origin->op);
         }
         last = step->only_moves ? NULL : step->origin;
     }
+}
+
+/* The widest among the steps of a layer. */
+static as_stream_context context_of(const as_ir_step *step) {
+    as_stream_context widest = {0};
+    for (; step; step = step->next_member) {
+        const as_stream_context *own = &step->origin->context;
+        bool is_bounded = widest.look_back >= 0 && own->look_back >= 0;
+        widest.is_streamed = widest.is_streamed || own->is_streamed;
+        widest.look_back = is_bounded ? as_max(widest.look_back, own->look_back) : -1;
+        widest.look_ahead = as_max(widest.look_ahead, own->look_ahead);
+    }
+    return widest;
 }
 
 /* The epilogue's full sides are laid out as the result, so their lengths tell. One by pixel is too narrow for
@@ -204,6 +222,7 @@ static as_status add_layer(emitter *state, as_ir_step *step) {
     as_layer layer = as_layer_blank(step->kind->layer, state->ir->precision);
     layer.name = step->origin->name;
     layer.fused = fused;
+    layer.context = context_of(step);
     layer.has_whole_operands = layer.op->join && has_whole_operands(state->ir, step);
     layer.epilogue = step->fusion->epilogue;
     memcpy(layer.attributes, step->attributes, sizeof step->attributes);

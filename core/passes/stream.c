@@ -73,6 +73,39 @@ static void stream_inputs(as_ir *ir) {
     }
 }
 
+/* The input that has come, less that for which there is output, at its worst. */
+static as_streamed_output describe_flow(as_ir *ir, const as_flow *flow) {
+    as_sizes *sizes = &ir->sizes;
+    int64_t gain = as_max(as_gain_of(ir, flow->pace.settled), 1);
+    as_size lag = as_sub(sizes, as_mul(sizes, ir->stream.length, gain),
+                         as_mul(sizes, flow->pace.settled, ir->stream.period));
+    const double rounding = 1e-6;
+    return (as_streamed_output){
+        .dimension = flow->dimension,
+        .look_back = isinf(flow->look_back) ? -1 : (int64_t)fmax(flow->look_back + rounding, 0),
+        .look_ahead = as_max(as_ceil_div(as_most_in_period(ir, lag, flow->pace.threshold), gain), 0),
+        .columns = gain / as_gcd(gain, ir->stream.period),
+        .input_columns = ir->stream.period / as_gcd(gain, ir->stream.period),
+    };
+}
+
+/* Replaces an origin by a copy, for the figures of one result, and makes that current. NULL after a fault. */
+static as_origin *use_own_origin(as_ir *ir, const as_origin **origin) {
+    as_origin *own = as_ir_allocate(ir, 1, sizeof *own);
+    if (own) {
+        *own = **origin;
+        ir->origin = *origin = own;
+    }
+    return own;
+}
+
+static void describe_origin(as_ir *ir, as_origin *origin, const as_flow *flow) {
+    if (origin && flow && !as_failed(ir)) {
+        const as_streamed_output result = describe_flow(ir, flow);
+        origin->context = (as_stream_context){true, result.look_back, result.look_ahead};
+    }
+}
+
 static bool is_flow(as_ir *ir, const as_value *value) {
     if (value && value->flow && !value->flow->chunk) {
         as_cannot_stream(ir, "it needs a result that only the end of %s settles", ir->stream.axis);
@@ -92,7 +125,9 @@ static void stream_node(as_ir *ir, as_ir_node *node) {
     bool starts_flow =
         node->op->starts_flows && as_streamed_dimension(ir, &node->outputs[0]->shape) != AS_NONE;
     if ((reads_flow || starts_flow) && node->op->stream) {
+        as_origin *origin = use_own_origin(ir, &node->origin);
         node->op->stream(ir, node);
+        describe_origin(ir, origin, node->outputs[0]->flow);
     } else if (reads_flow && as_streamed_dimension(ir, &node->outputs[0]->shape) == AS_NONE) {
         as_cannot_stream(ir, "each result depends on all of %s", ir->stream.axis);
     } else if (reads_flow) {
@@ -104,7 +139,7 @@ static void stream_node(as_ir *ir, as_ir_node *node) {
 }
 
 static void stream_output(as_ir *ir, as_ir_output *output) {
-    ir->origin = output->origin;
+    as_origin *origin = use_own_origin(ir, &output->origin);
     if (!is_flow(ir, output->value)) {
         as_cannot_stream(ir, "this output does not grow with %s", ir->stream.axis);
     }
@@ -112,6 +147,7 @@ static void stream_output(as_ir *ir, as_ir_output *output) {
         const as_flow flow = as_trimmed(ir, output->value->flow);
         as_set_flow(ir, flow.chunk, &flow);
         output->value = flow.chunk;
+        describe_origin(ir, origin, &flow);
     }
 }
 
@@ -159,22 +195,6 @@ static void defer_rules(as_ir *ir) {
     as_require_at_least(ir, 1, as_size_of_atom(sizes, AS_EXPR_MAX, ir->stream.ends, 0), "a stream ends once");
 }
 
-/* The input that has come, less that for which there is output, at its worst. */
-static as_streamed_output describe_output(as_ir *ir, const as_flow *flow) {
-    as_sizes *sizes = &ir->sizes;
-    int64_t gain = as_max(as_gain_of(ir, flow->pace.settled), 1);
-    as_size lag = as_sub(sizes, as_mul(sizes, ir->stream.length, gain),
-                         as_mul(sizes, flow->pace.settled, ir->stream.period));
-    const double rounding = 1e-6;
-    return (as_streamed_output){
-        .dimension = flow->dimension,
-        .look_back = isinf(flow->look_back) ? -1 : (int64_t)fmax(flow->look_back + rounding, 0),
-        .look_ahead = as_max(as_ceil_div(as_most_in_period(ir, lag, flow->pace.threshold), gain), 0),
-        .columns = gain / as_gcd(gain, ir->stream.period),
-        .input_columns = ir->stream.period / as_gcd(gain, ir->stream.period),
-    };
-}
-
 void as_pass_stream(as_ir *ir) {
     as_ir_stream *stream = &ir->stream;
     if (!stream->axis) {
@@ -201,7 +221,7 @@ void as_pass_stream(as_ir *ir) {
     check_model(ir);
     stream->outputs = as_ir_allocate(ir, ir->output_count, sizeof *stream->outputs);
     for (int32_t i = 0; i < ir->output_count && !as_failed(ir); i++) {
-        stream->outputs[i] = describe_output(ir, ir->outputs[i].value->flow);
+        stream->outputs[i] = describe_flow(ir, ir->outputs[i].value->flow);
     }
     as_ir_add_state(ir, stream->writers, stream->writer_count);
     as_pass_prune(ir);

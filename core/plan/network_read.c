@@ -6,6 +6,7 @@
 #include "core/network/stages.h"
 #include "core/plan/internal.h"
 #include "core/plan/stored_exprs.h"
+#include "core/plan/streaming.h"
 
 /* The enumerations that the file names, each as a function from a value to its name. */
 typedef struct enumeration {
@@ -257,6 +258,7 @@ static as_status read_layer(as_network *network, const as_json *json, as_error *
     as_layer layer = as_layer_blank(op, (as_precision)precision);
     AS_TRY(as_json_need_string(json, "name", &layer.name, error));
     AS_TRY(as_json_need_string(json, "fused", &layer.fused, error));
+    AS_TRY(as_read_stream_context(json, &layer.context, error));
     if (as_json_get(json, "per_item")) {
         AS_TRY(as_json_need_boolean(json, "per_item", &layer.per_item, error));
     }
@@ -348,7 +350,8 @@ static as_status read_parts(as_network *network, const as_json *json, as_error *
     }
     AS_TRY(as_stored_exprs_count_elements(network, error));
     as_status status = as_network_finish_counted(network, error);
-    return status == AS_OK ? AS_OK : placed(status, place_of_fault(json, error), error);
+    return status == AS_OK ? as_read_stream(json, network, error)
+                           : placed(status, place_of_fault(json, error), error);
 }
 
 as_status as_network_read(const as_json *json, as_network **out, as_error *error) {

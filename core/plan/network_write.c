@@ -3,6 +3,7 @@
 
 #include "core/base/dtype.h"
 #include "core/plan/internal.h"
+#include "core/plan/streaming.h"
 
 const char *as_tensor_kind_name(as_tensor_kind kind) {
     static const char *const names[] = {"input", "output", "constant", "internal"};
@@ -103,6 +104,7 @@ static void write_layer(const as_layer *layer, as_json_writer *writer) {
     as_json_put_string(writer, "op", op->name);
     as_json_put_string(writer, "fused", layer->fused);
     as_json_put_string(writer, "precision", as_precision_name(layer->precision));
+    as_put_stream_context(writer, &layer->context);
     if (layer->per_item) {
         as_json_put_boolean(writer, "per_item", true);
     }
@@ -184,6 +186,7 @@ void as_network_write(const as_network *network, as_json_writer *writer, const c
         write_rule(&network->rules[i], writer);
     }
     as_json_close(writer);
+    as_put_stream(writer, network);
     if (network->is_ragged) {
         as_json_put_boolean(writer, "ragged", true);
         as_json_open_array(writer, "size_axes", AS_JSON_INLINE);

@@ -7,6 +7,7 @@
 #include "core/plan/internal.h"
 #include "core/report/info.h"
 #include "core/report/query.h"
+#include "core/report/streams.h"
 
 /* A session just after its creation. It borrows from the document's dispatch, which it leaves as it was. */
 typedef struct fresh_session {
@@ -220,6 +221,7 @@ static void put_kernel(const as_query *query, const as_dispatch *dispatch, const
     as_json_put_boolean(out, "measured", scheduled->from_plan || schedule->prefers_cudnn);
     as_json_put_rounded(out, "us", us, 3);
     as_json_put_rounded(out, "share", total_us > 0 ? us / total_us : 0, 6);
+    as_put_layer_state_bytes(out, &dispatch->network->layers[index], call->values);
 }
 
 static void put_layer(const as_query *query, const as_dispatch *dispatch, const as_routed_call *call,
@@ -350,6 +352,7 @@ static as_status put_call(as_query *query, const as_dispatch *dispatch, const as
         put_stages(query, network, calls);
     }
     as_json_put_integer(out, "arena_bytes", dispatch->placement.total_bytes);
+    as_put_state_bytes(out, network, call->values);
     as_json_put_rounded(out, "us", total_us, 3);
     if (is_outline) {
         return put_outline(query, dispatch, calls, slowest, total_us);
@@ -398,6 +401,8 @@ static as_status explain(as_query *query, fresh_session *session, bool is_outlin
     bool has_from = !as_json_is_absent(as_json_get(query->request, "from"));
     as_routed_call from[AS_MAX_STAGES] = {0};
     as_routed_call to[AS_MAX_STAGES] = {0};
+    int32_t max_changes;
+    AS_TRY(as_request_int32(query, "max_changes", 0, INT32_MAX, INT32_MAX, &max_changes));
     AS_TRY(read_call(query, "sizes", as_json_get(query->request, "items"), NULL, to));
     AS_TRY(has_from ? read_call(query, "from", NULL, to->axes, from) : AS_OK);
     const as_plan *variant;
@@ -412,7 +417,7 @@ static as_status explain(as_query *query, fresh_session *session, bool is_outlin
     AS_TRY(put_call(query, &session->dispatch, to, is_outline));
     if (has_from) {
         int32_t last = as_last_stage(query->plan->network);
-        as_put_transition(query->out, "from", &session->dispatch, &from[last], &to[last]);
+        as_put_transition(query->out, "from", &session->dispatch, &from[last], &to[last], max_changes);
     } else {
         as_json_put_null(query->out, "from");
     }

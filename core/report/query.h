@@ -157,8 +157,11 @@ typedef struct as_routed_call {
 const char *as_call_mode(const as_routed_call *call);
 /* The group whose kernels run it, or else the one that its axes fall in. */
 int32_t as_call_group(const as_plan *plan, const as_routed_call *call);
-/* What a session does between two calls with the same pointers. */
+/*
+ * What a session does between two calls with the same pointers. Only the first `max_changes` patches list
+ * changes, and each at most so many.
+ */
 void as_put_transition(as_json_writer *out, const char *key, const as_dispatch *dispatch,
-                       const as_routed_call *from, const as_routed_call *to);
+                       const as_routed_call *from, const as_routed_call *to, int32_t max_changes);
 
 #endif

@@ -7,6 +7,7 @@
 #include "core/plan/batch_ranges.h"
 #include "core/plan/data_ranges.h"
 #include "core/plan/internal.h"
+#include "core/plan/streaming.h"
 #include "core/report/info.h"
 #include "core/report/query.h"
 
@@ -41,6 +42,7 @@ static void put_layer(as_json_writer *out, const as_layer *layer) {
     as_json_put_string(out, "fused", layer->fused);
     as_json_put_string(out, "precision", as_precision_name(layer->precision));
     as_json_put_integer(out, "twin", layer->twin);
+    as_put_stream_context(out, &layer->context);
     as_json_open_object(out, "attributes", AS_JSON_INLINE);
     for (int32_t i = 0; i < layer->attribute_count; i++) {
         if (as_layer_states_attribute(layer, i)) {
@@ -103,6 +105,7 @@ as_status as_query_plan_summary(as_query *query) {
     as_json_open_object(out, NULL, AS_JSON_LINES);
     put_network(out, plan->network);
     as_json_put_boolean(out, "ragged", plan->network->is_ragged);
+    as_put_stream(out, plan->network);
     as_plan_write_ranges(plan, out);
     put_features(out, plan);
     as_json_put_integer(out, "group_count", plan->group_count);
@@ -126,7 +129,8 @@ static as_status read_ranges(as_query *query, const as_network *network, as_inte
     for (int32_t i = 0; i < network->axis_count; i++) {
         const as_json *range = as_json_get(all, network->axes[i]);
         bool is_total = network->is_ragged && i == as_total_size_axis(network);
-        if (!range && (is_total || i >= as_given_axis_count(network))) {
+        bool is_of_stream = network->streaming && as_is_stream_axis(network->axes[i]);
+        if (!range && (is_total || is_of_stream || i >= as_given_axis_count(network))) {
             continue;
         }
         if (!range) {
@@ -139,6 +143,7 @@ static as_status read_ranges(as_query *query, const as_network *network, as_inte
                                 error));
         named |= 1u << i;
     }
+    as_complete_stream_ranges(network, &named, ranges);
     if (network->is_ragged) {
         AS_TRY(as_complete_batch_ranges(network, named, ranges, error));
         named |= 1u << as_total_size_axis(network);
@@ -203,10 +208,26 @@ as_status as_query_model_info(as_query *query) {
     return status;
 }
 
+static as_status plan_streaming_form(as_query *query, as_precision precision) {
+    const as_document *model = query->documents[0];
+    as_error *error = query->error;
+    as_compile_options options = {.precision = precision};
+    as_network *network;
+    AS_TRY(
+        as_request_fault(as_json_need_string(query->request, "stream", &options.stream_axis, error), error));
+    AS_TRY(as_compile_onnx(model->data, model->data_bytes, model->name, NULL, &options, &network, error));
+    as_status status = plan_either_form(query, network);
+    as_network_free(network);
+    return status;
+}
+
 as_status as_query_model_plan(as_query *query) {
     const as_document *model = query->documents[0];
     as_precision precision;
     AS_TRY(read_precision(query, &precision));
+    if (!as_json_is_absent(as_json_get(query->request, "stream"))) {
+        return plan_streaming_form(query, precision);
+    }
     if (precision == model->network->precision) {
         return plan_either_form(query, model->network);
     }

@@ -18,7 +18,7 @@ typedef struct node_update {
     as_json_writer *out;
     const as_network *network;
     int32_t node, layer;
-    bool is_open;
+    int32_t count, most_listed; /* of changes. Those past the most are only counted. */
 } node_update;
 
 const char *as_call_mode(const as_routed_call *call) {
@@ -34,8 +34,9 @@ int32_t as_call_group(const as_plan *plan, const as_routed_call *call) {
     return schedule && schedule->group != AS_NONE ? schedule->group : as_plan_group(plan, call->axes);
 }
 
-static void begin_change(node_update *changes, const char *key) {
-    if (!changes->is_open) {
+/* False if the change is not listed. */
+static bool begin_change(node_update *changes, const char *key) {
+    if (changes->count++ == 0) {
         as_json_open_object(changes->out, NULL, AS_JSON_INLINE);
         as_json_put_integer(changes->out, "node", changes->node);
         if (changes->layer == AS_NONE) {
@@ -44,22 +45,27 @@ static void begin_change(node_update *changes, const char *key) {
             as_json_put_integer(changes->out, "layer", changes->layer);
         }
         as_json_open_array(changes->out, "changes", AS_JSON_INLINE);
-        changes->is_open = true;
+    }
+    if (changes->count > changes->most_listed) {
+        return false;
     }
     as_json_open_object(changes->out, NULL, AS_JSON_INLINE);
     as_json_put_string(changes->out, "key", key);
+    return true;
 }
 
 static void end_update(node_update *changes) {
-    if (changes->is_open) {
+    if (changes->count > 0) {
         as_json_close(changes->out);
+        if (changes->count > changes->most_listed) {
+            as_json_put_integer(changes->out, "unlisted_changes", changes->count - changes->most_listed);
+        }
         as_json_close(changes->out);
     }
 }
 
 static void compare_integers(node_update *changes, const char *key, int64_t from, int64_t to) {
-    if (from != to) {
-        begin_change(changes, key);
+    if (from != to && begin_change(changes, key)) {
         as_json_put_integer(changes->out, "from", from);
         as_json_put_integer(changes->out, "to", to);
         as_json_close(changes->out);
@@ -67,8 +73,7 @@ static void compare_integers(node_update *changes, const char *key, int64_t from
 }
 
 static void compare_strings(node_update *changes, const char *key, const char *from, const char *to) {
-    if (strcmp(from, to) != 0) {
-        begin_change(changes, key);
+    if (strcmp(from, to) != 0 && begin_change(changes, key)) {
         as_json_put_string(changes->out, "from", from);
         as_json_put_string(changes->out, "to", to);
         as_json_close(changes->out);
@@ -88,13 +93,21 @@ static as_label variant_label(const as_choice *choice) {
     return as_choice_label(&(as_choice){.variant = choice->variant, .policy = {AS_MAX_GRID, 1}});
 }
 
+static void compare_variants(node_update *changes, const as_choice *from, const as_choice *to) {
+    if (!as_variant_equal(&from->variant, &to->variant) && begin_change(changes, "variant")) {
+        as_json_put_string(changes->out, "from", variant_label(from).text);
+        as_json_put_string(changes->out, "to", variant_label(to).text);
+        as_json_close(changes->out);
+    }
+}
+
 static void compare_layer_nodes(node_update *changes, const as_dispatch *dispatch, const as_routed_call *from,
                                 const as_routed_call *to) {
     node_state before = state_of(dispatch, from, changes->node);
     node_state after = state_of(dispatch, to, changes->node);
     const as_layer *layer = &changes->network->layers[after.layer];
     compare_integers(changes, "layer", before.layer, after.layer);
-    compare_strings(changes, "variant", variant_label(before.choice).text, variant_label(after.choice).text);
+    compare_variants(changes, before.choice, after.choice);
     compare_strings(changes, "kernel", before.step->entry, after.step->entry);
     compare_integers(changes, "grid", before.grid, after.grid);
     compare_integers(changes, "threads", before.step->threads, after.step->threads);
@@ -116,25 +129,30 @@ static void compare_tables(node_update *changes, const as_dispatch *dispatch, co
         next_place += is_first;
         if (is_first && update->is_size) {
             as_expr expr = update->input - as_first_size_input(changes->network);
-            as_label key;
-            snprintf(key.text, sizeof key.text, "%.200s.%s", changes->network->layers[update->layer].name,
-                     as_update_key(changes->network, update));
+            as_label key = {""};
+            if (changes->count < changes->most_listed) {
+                snprintf(key.text, sizeof key.text, "%.200s.%s", changes->network->layers[update->layer].name,
+                         as_update_key(changes->network, update));
+            }
             compare_integers(changes, key.text, from->values[expr], to->values[expr]);
         }
     }
 }
 
 static void put_node_updates(as_json_writer *out, const as_dispatch *dispatch, const as_routed_call *from,
-                             const as_routed_call *to) {
+                             const as_routed_call *to, int32_t max_changes) {
     const as_schedule *schedule = to->route.schedule;
+    int32_t patch_count = 0;
     for (int32_t node = 0; node < schedule->node_count; node++) {
-        node_update changes = {out, dispatch->network, node, schedule->nodes[node].layer, false};
+        node_update changes = {out, dispatch->network, node, schedule->nodes[node].layer,
+                               .most_listed = patch_count < max_changes ? max_changes : 0};
         if (changes.layer == AS_NONE) {
             compare_tables(&changes, dispatch, from, to);
         } else if (schedule != from->route.schedule || !dispatch->network->sizes_from_table) {
             compare_layer_nodes(&changes, dispatch, from, to);
         }
         end_update(&changes);
+        patch_count += changes.count > 0;
     }
 }
 
@@ -181,7 +199,7 @@ static verdict judge(const as_routed_call *from, const as_routed_call *to) {
 }
 
 void as_put_transition(as_json_writer *out, const char *key, const as_dispatch *dispatch,
-                       const as_routed_call *from, const as_routed_call *to) {
+                       const as_routed_call *from, const as_routed_call *to, int32_t max_changes) {
     verdict result = judge(from, to);
     as_json_open_object(out, key, AS_JSON_LINES);
     as_put_sizes(out, "sizes", dispatch->network, from->axes);
@@ -190,7 +208,7 @@ void as_put_transition(as_json_writer *out, const char *key, const as_dispatch *
     as_json_put_string(out, "reason", result.reason);
     as_json_open_array(out, "patches", AS_JSON_LINES);
     if (strcmp(result.action, "patch") == 0) {
-        put_node_updates(out, dispatch, from, to);
+        put_node_updates(out, dispatch, from, to, max_changes);
     }
     as_json_close(out);
     as_json_close(out);

@@ -17,7 +17,26 @@ export interface Port {
   dims: (Integer | string | null)[];
 }
 
-export interface LayerSummary {
+/** How much of a stream's input a result depends on, in columns of that input. */
+export interface StreamContext {
+  /** Absent if there is no bound, as after a recurrence. */
+  look_back?: number | undefined;
+  look_ahead: number;
+}
+
+export interface Stream {
+  /** Its size in a call is the chunk's length. */
+  axis: string;
+  /** From `warm_up` on, positions that are `period` apart have the same sizes. */
+  warm_up: number;
+  period: number;
+  /** `ratio` is so many columns of the output for so many of the input. */
+  outputs: (StreamContext & { name: string; dimension: number; ratio: [number, number] })[];
+}
+
+/** It has a `look_ahead` if it is streamed. A splice or a copy has the figures of the layer that it serves. */
+export interface LayerSummary extends Omit<StreamContext, "look_ahead"> {
+  look_ahead?: number | undefined;
   name: string;
   op: string;
   /** The model's operators that became this layer, such as "Conv+Relu". */
@@ -121,6 +140,8 @@ export interface Device {
 export interface PlanSummary extends NetworkSummary {
   /** It is for ragged batches, and has the axes `item_count` and `total_size` besides those of an item. */
   ragged: boolean;
+  /** In a plan for streams, which has the axes `stream_position`, `stream_offset` and `stream_ends` too. */
+  stream?: Stream;
   ranges: Record<string, Range>;
   features: Feature[];
   group_count: number;
@@ -222,6 +243,8 @@ export interface ExplainedLayer {
   us: number;
   /** Of the network's time, from 0 to 1. */
   share: number;
+  /** Of a splice: its part of a stream's memory, before alignment. */
+  state_bytes?: number | undefined;
   flops: number;
   bytes: number;
   winner: TimedCandidate | null;
@@ -237,6 +260,8 @@ export interface Patch {
   /** Null for the node that writes the table of sizes. */
   layer: number | null;
   changes: { key: string; from: Integer | string; to: Integer | string }[];
+  /** How many more there are, if `maxChanges` left some out. */
+  unlisted_changes?: number;
 }
 
 export interface Transition {
@@ -293,12 +318,15 @@ export interface Explanation extends Route {
    */
   batch?: BatchWork;
   arena_bytes: Integer;
+  /** In a plan for streams: the memory of one. */
+  state_bytes?: number;
   us: number;
   layers: ExplainedLayer[];
   from: Transition | null;
 }
 
-export interface LayerOutline extends Pick<ExplainedLayer, "family" | "label" | "measured" | "us" | "share"> {
+export interface LayerOutline
+  extends Pick<ExplainedLayer, "family" | "label" | "measured" | "us" | "share" | "state_bytes"> {
   /** Of its launches. */
   grids: number[];
   /** In the order of memory. */

@@ -10,6 +10,8 @@ export interface PlanOptions {
   /** Bounds by axis, or by a product such as "height*width". By default, the product of all, doubling. */
   buckets?: Readonly<Record<string, readonly Integer[]>> | undefined;
   precision?: Precision | undefined;
+  /** Makes a plan for streams along this axis, whose range is then that of a chunk. */
+  stream?: string | undefined;
 }
 
 /** An ONNX model, folded and fused as it would run. Weights in other files are not needed. */
@@ -33,12 +35,12 @@ export class Model extends Document {
 
   /** A plan without timings, which gives shapes, groups and the cost model's choices at any size. */
   plan(options: PlanOptions): Plan {
-    const { ranges, buckets, precision } = options;
+    const { ranges, buckets, precision, stream } = options;
     return this.derive(
       Plan,
       KINDS.plan,
       this.name,
-      this.askText({ query: "plan", ranges, buckets, precision }),
+      this.askText({ query: "plan", ranges, buckets, precision, stream }),
     );
   }
 }

@@ -37,6 +37,13 @@ export interface ExplainOptions extends DeviceOption {
   alignmentBytes?: number | undefined;
 }
 
+export interface OutlineOptions extends ExplainOptions {
+  /** The one that is given in full. By default, the slowest. */
+  layer?: number | undefined;
+  /** Only the first so many patches list their changes, and each at most so many. */
+  maxChanges?: number | undefined;
+}
+
 export interface CheckOptions extends DeviceOption {
   /** Check the plan as a session of this model would use it. */
   model?: Model | undefined;
@@ -81,10 +88,10 @@ export class Plan extends Grouped {
     return this.ask({ query: "explain", sizes, items, from, device, alignment_bytes: alignmentBytes });
   }
 
-  /** As `explain`, but quicker for a large network: only `layer`, by default the slowest, is given in full. */
-  outline(sizes: SizesGiven, options: ExplainOptions & { layer?: number | undefined } = {}): Outline {
-    const { device, from, items, alignmentBytes, layer } = options;
-    return this.ask({ query: "outline", sizes, items, from, device, layer, alignment_bytes: alignmentBytes });
+  /** As `explain`, but quicker for a large network: only one layer is given in full. */
+  outline(sizes: SizesGiven, options: OutlineOptions = {}): Outline {
+    const { device, from, items, layer, alignmentBytes: alignment_bytes, maxChanges: max_changes } = options;
+    return this.ask({ query: "outline", sizes, items, from, device, layer, alignment_bytes, max_changes });
   }
 
   /** These sizes if the network accepts them, or else the nearest that it does. Null if none is found. */

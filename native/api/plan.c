@@ -9,6 +9,7 @@
 #include "core/plan/fit.h"
 #include "core/plan/inherit.h"
 #include "core/plan/same_model.h"
+#include "core/plan/streaming.h"
 #include "native/runtime/ragged_form.h"
 #include "native/system/file.h"
 
@@ -39,17 +40,6 @@ static bool asks_for_batches(const as_network *network, const as_range *ranges, 
     return asks && as_network_find_axis(network, AS_ITEM_COUNT, NULL) == AS_NONE;
 }
 
-/* A plan for streams covers every position, and the empty chunk with which one may end. */
-static void complete_stream_ranges(const as_network *network, uint32_t *named, as_interval *ranges) {
-    const as_streaming *streaming = network->streaming;
-    int32_t position = as_network_find_axis(network, AS_STREAM_POSITION, NULL);
-    ranges[streaming->axis].low = as_min(ranges[streaming->axis].low, 0);
-    ranges[position] = (as_interval){0, streaming->warm_up + streaming->period - 1};
-    ranges[position + 1] = (as_interval){0, AS_MAX_TENSOR_BYTES};
-    ranges[position + 2] = (as_interval){0, 1};
-    *named |= ((1u << AS_STREAM_AXES) - 1) << position;
-}
-
 as_status as_plan_create(const as_network *network, const as_range *ranges, int32_t range_count,
                          const as_buckets *buckets, int32_t bucket_count, as_plan **out, as_error *error) {
     *out = NULL;
@@ -61,9 +51,7 @@ as_status as_plan_create(const as_network *network, const as_range *ranges, int3
         network = ragged;
     }
     AS_TRY(order_ranges(network, ranges, range_count, ordered, &named, error));
-    if (network->streaming) {
-        complete_stream_ranges(network, &named, ordered);
-    }
+    as_complete_stream_ranges(network, &named, ordered);
     if (network->is_ragged) {
         AS_TRY(as_complete_batch_ranges(network, named, ordered, error));
         named |= 1u << as_total_size_axis(network);

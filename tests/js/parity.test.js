@@ -61,6 +61,7 @@ test("questions about plans", () => {
           sizes: sizes(),
           from: sizes(),
           alignment_bytes: pick([4, 256]),
+          max_changes: pick([undefined, 0, 2]),
         },
         plan,
       ]),
@@ -101,9 +102,9 @@ test("groupings, traces, numbers and a model", () => {
     ];
   }).flat();
   const range = { min: 3, max: 999 };
-  questions.push([
-    { query: "plan", ranges: { height: range, width: range }, precision: "f16" },
-    source(modelBytes()),
-  ]);
+  questions.push(
+    [{ query: "plan", ranges: { height: range, width: range }, precision: "f16" }, source(modelBytes())],
+    [{ query: "plan", ranges: { height: range, width: range }, stream: "width" }, source(modelBytes())],
+  );
   assert.ok(compare(questions) > 0.9 * questions.length);
 });

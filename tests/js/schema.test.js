@@ -26,9 +26,33 @@ test("real plans fit the schema, which describes every key that they have", () =
     schemaText.replaceAll('"properties":', '"additionalProperties": false, "properties":'),
   );
   const model = file("model.onnx", modelBytes());
-  for (const text of [tune("conv.json", ...CONV), tune("model.json", model), planText({ candidates: 20 })]) {
+  const tuned = [
+    tune("conv.json", ...CONV),
+    tune("model.json", model),
+    tune("stream.json", model, "--stream", "width"),
+  ];
+  for (const text of [...tuned, planText({ candidates: 20 })]) {
     assert.ok(closed(JSON.parse(text)), JSON.stringify(closed.errors));
     assert.equal(anyshape.openPlan(text).text(), text);
+  }
+});
+
+test("a plan for streams is refused where its stream does not fit its network", () => {
+  const range = { min: 3, max: 9 };
+  const plan = anyshape.open(modelBytes()).plan({ ranges: { height: range, width: range }, stream: "width" });
+  const faults = [
+    ["/network/stream", ({ stream }) => Object.assign(stream, { axis: "depth" })],
+    ["/network/stream", ({ stream }) => Object.assign(stream, { axis: "stream_ends" })],
+    ["/network/stream", ({ axes }) => axes.splice(-1, 1, "other")],
+    ["/network/stream/period", ({ stream }) => Object.assign(stream, { period: 0 })],
+    ["/network/stream/outputs", ({ stream }) => stream.outputs.push(stream.outputs[0])],
+    ["/network/stream/outputs/0/ratio", ({ stream }) => stream.outputs[0].ratio.pop()],
+    ["/network/layers/0/look_back", ({ layers }) => Object.assign(layers[0], { look_back: -1 })],
+  ];
+  for (const [path, spoil] of faults) {
+    const json = JSON.parse(plan.text());
+    spoil(json.network);
+    assert.throws(() => anyshape.openPlan(JSON.stringify(json)), { path });
   }
 });
 

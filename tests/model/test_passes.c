@@ -13,7 +13,7 @@ static as_ir ir;
 
 /* A norm as exporters spell it, with its square written twice and a node that nothing reads. */
 static void build_norm(void) {
-    static const as_origin node = {"Norm", "y"};
+    static const as_origin node = {.op = "Norm", .name = "y"};
     as_ir_start(&ir, AS_PRECISION_F16);
     ir.origin = &node;
     as_value *x = as_ir_input(&ir, "x", AS_F32, &(as_shape){2, {as_ir_axis(&ir, "n"), 8}});

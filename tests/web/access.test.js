@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { file, planText } from "../js/support.js";
 import { pick, settled, showTab } from "./browser.js";
-import { planPath, TEXT, tracePath } from "./fixtures.js";
-import { pageTests, selectedCell, textOf } from "./page.js";
+import { onnxModel, planPath, STREAMED_MODEL, tracePath } from "./fixtures.js";
+import { pageTests, selectedCell, textOf, type } from "./page.js";
 
 const test = pageTests([planPath]);
 
@@ -32,12 +32,28 @@ test("the keyboard alone reaches tabs, sizes and the map", async (page) => {
 });
 
 const TABS = ["Layers", "Graph", "Groups", "Buckets", "Compare", "Editor"];
-const CONTROLS = "main :is(button:enabled, input, select, [tabindex='0'], [contenteditable])";
+const CONTROLS = "main :is(button:enabled, input, select, textarea, [tabindex='0'], [contenteditable])";
 
-test("Tab reaches every control of every view, and leaves the view again", async (page) => {
+/** Shows each tab in turn, and then the views that only some files have. */
+async function* everyView(page) {
   await pick(page, file("first.json", planText()), file("second.json", planText({ seed: 2 })), tracePath);
   for (const tab of TABS) {
     await showTab(page, tab);
+    yield tab;
+  }
+  await pick(page, file("speech.onnx", STREAMED_MODEL));
+  await page.getByLabel("Stream along").selectOption("frames");
+  await type(page, "Items a batch", 4);
+  await page.getByLabel("Items", { exact: true }).selectOption("a list");
+  await showTab(page, "Layers");
+  yield "a model's streams, in a list";
+  await pick(page, file("odd.onnx", onnxModel([1, "frames"], {}, [["Frobnicate", ["x"], "y"]])));
+  await showTab(page, "Graph");
+  yield "a model that cannot run";
+}
+
+test("Tab reaches every control of every view, and leaves the view again", async (page) => {
+  for await (const tab of everyView(page)) {
     await page.evaluate((selector) => {
       window.unreached = new Set(
         [...document.querySelectorAll(selector)].filter((control) => control.checkVisibility()),
@@ -61,9 +77,7 @@ for (const colorScheme of ["light", "dark"]) {
     const phone = await open(page.url(), { viewport: { width: 390, height: 844 }, colorScheme });
     const isDark = () =>
       phone.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)) < 128);
-    await pick(phone, file("first.json", TEXT), file("second.json", planText()), tracePath);
-    for (const tab of TABS) {
-      await showTab(phone, tab);
+    for await (const tab of everyView(phone)) {
       assert.equal(await phone.evaluate(() => document.documentElement.scrollWidth), 390, tab);
     }
     assert.equal(await isDark(), colorScheme === "dark");

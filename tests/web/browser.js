@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 import { ROOT } from "../js/support.js";
 
-const PATIENCE_MS = 20_000;
+const PATIENCE_MS = 60_000;
 
 export function launch() {
   const folders = process.env.PATH.split(delimiter);

@@ -1,21 +1,16 @@
 // Fitting bounds to a trace, and the command that applies them.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { file, modelBytes, ROOT, scratch } from "../js/support.js";
+import { file, modelBytes } from "../js/support.js";
 import { pick, serve, showTab } from "./browser.js";
-import { anyshape, planPath, trace, tracePath, untunedPlan } from "./fixtures.js";
+import { anyshape, planPath, runTune, trace, tracePath, untunedPlan } from "./fixtures.js";
 import { copied, fieldText, pageTests, rowsOf, textOf, title, type } from "./page.js";
 
 const test = pageTests([planPath]);
 
 /** Runs the copied command, and gives the summary of the plan that it wrote. */
 async function tuneAsCopied(page) {
-  const command = await copied(page, "Copy");
-  const env = { PATH: `${join(ROOT, "build/bin")}:${process.env.PATH}` };
-  execFileSync("sh", ["-c", `${command} --device cpu --variants 1`], { cwd: scratch, env, stdio: "pipe" });
-  return anyshape.openPlan(readFileSync(join(scratch, command.split(" ").at(-1)))).summary();
+  return anyshape.openPlan(readFileSync(runTune(await copied(page, "Copy")))).summary();
 }
 
 const rowOf = async (page, wanted) => (await rowsOf(page, "Effect")).find(([name]) => name === wanted);

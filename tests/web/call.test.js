@@ -1,7 +1,7 @@
 // A call in the inspector: its size, the size before, and its layers.
 import assert from "node:assert/strict";
 import { command, file, planText } from "../js/support.js";
-import { pick, showTab } from "./browser.js";
+import { pick, settled, showTab } from "./browser.js";
 import { anyshape, onnxModel, plan, planPath, TEXT } from "./fixtures.js";
 import { pageTests, rowsOf, setSizes, textOf, type } from "./page.js";
 
@@ -71,6 +71,39 @@ test("a typed or dragged size shows its group, arena and patches", async (page) 
   await page.mouse.up();
   await setSizes(page, { height: 3000 });
   assert.match(await textOf(page, "From the size before"), /Rebuild/);
+});
+
+test("a long list of changes is folded, and unfolds whole", async (page) => {
+  await setSizes(page, { "height before": 300, "width before": 100, height: 301, width: 101 });
+  const { patches } = plan.explain({ height: 301, width: 101 }, { from: { height: 300, width: 100 } }).from;
+  const count = patches.flatMap(({ changes }) => changes).length;
+  const listed = page.locator(".patches li > div");
+  const folded = await listed.count();
+  await page.getByRole("button", { name: `${count - folded} more changes` }).click();
+  await settled(page);
+  assert.equal(await listed.count(), count);
+  await page.getByRole("button", { name: "Fewer changes" }).click();
+  await settled(page);
+  assert.equal(await listed.count(), folded);
+});
+
+test("a layer's whole number shows, and the end of its long name", async (page) => {
+  const path = "/model/encoder/feature_extractor/conv_layers";
+  await pick(page, file("long.json", planText({ layers: 101 }).replaceAll(/"conv(\d+)"/g, `"${path}.$1"`)));
+  await page.getByRole("grid", { name: "Layers" }).press("End");
+  assert.deepEqual((await rowsOf(page, "Layers")).at(-1).slice(0, 2), ["100", `${path}.100`]);
+  const overhangs = await page.getByRole("row", { selected: true }).evaluate(({ cells }) =>
+    [cells[0], cells[1]].map((cell) => {
+      const range = new Range();
+      range.selectNodeContents(cell);
+      const [text, box] = [range.getBoundingClientRect(), cell.getBoundingClientRect()];
+      return { start: text.left < box.left, end: text.right > box.right - 7 };
+    }),
+  );
+  assert.deepEqual(overhangs, [
+    { start: false, end: false },
+    { start: true, end: false },
+  ]);
 });
 
 test("a size typed axis by axis is compared with the whole size before", async (page) => {

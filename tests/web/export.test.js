@@ -3,18 +3,20 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { file, planText } from "../js/support.js";
 import { pick, showTab } from "./browser.js";
-import { plan, planPath, tracePath } from "./fixtures.js";
+import { plan, planPath, streamPlanPath, tracePath } from "./fixtures.js";
 import { card, exported, pageTests, setSizes } from "./page.js";
 
 const test = pageTests([planPath]);
 
-const CHARTS = {
-  Layers: ["Where the time goes", "Candidates", "Roofline"],
-  Graph: ["Graph"],
-  Groups: ["Bucket map"],
-  Buckets: ["Calls by size"],
-  Compare: ["Changed times"],
-};
+/** Each tab with its charts, and any file that is opened for them. */
+const CHARTS = [
+  ["Layers", ["Where the time goes", "Candidates", "Roofline"]],
+  ["Graph", ["Graph"]],
+  ["Groups", ["Bucket map"]],
+  ["Buckets", ["Calls by size"]],
+  ["Compare", ["Changed times"]],
+  ["Layers", ["Stream"], streamPlanPath()],
+];
 
 /** In the page, which only decodes it: the share of a PNG's pixels that have each colour, as "r,g,b,a". */
 async function countColours(base64) {
@@ -42,7 +44,9 @@ function coloursOfChart(region) {
     context.fillRect(0, 0, 1, 1);
     return [...context.getImageData(0, 0, 1, 1).data];
   };
-  const shapes = [...region.querySelector("svg").querySelectorAll("rect, path.bars, circle.winner")];
+  const shapes = [
+    ...region.querySelector("svg").querySelectorAll("rect, path.bars, path[style], circle.winner"),
+  ];
   const fills = shapes
     .filter((shape) => shape.getBBox().width > 8 && !shape.closest("defs"))
     .map((shape) => getComputedStyle(shape).fill);
@@ -62,7 +66,8 @@ for (const colorScheme of ["light", "dark"]) {
       file("b.json", planText({ layers: 4, seed: 2 })),
       tracePath,
     );
-    for (const [tab, names] of Object.entries(CHARTS)) {
+    for (const [tab, names, path] of CHARTS) {
+      await (path && pick(page, path));
       await showTab(page, tab);
       for (const name of names) {
         const png = execFileSync("rsvg-convert", { input: await exported(page, name, "SVG") });

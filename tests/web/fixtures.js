@@ -1,6 +1,8 @@
 // The plan, the trace and the models that the tests of the page open.
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
 import { load } from "anyshape";
-import { file, message, modelBytes, planText, seeded } from "../js/support.js";
+import { file, message, modelBytes, planText, ROOT, scratch, seeded } from "../js/support.js";
 
 const { between } = seeded(1);
 
@@ -20,14 +22,26 @@ export function untunedPlan(ranges, buckets) {
 }
 
 /**
- * An ONNX model from the input x to the output y. A node is [operator, inputs, output], and is named after its
- * output. `weights` gives the dimensions of each, by name.
+ * An ONNX model from the input x to the output y. A node is [operator, inputs, output, attributes], and is named
+ * after its output. An attribute is an integer or a list of them. `weights` gives the dimensions of each, by name.
  */
 export function onnxModel(inputDims, weights, nodes) {
   const dims = inputDims.map((dim) => [1, message([typeof dim === "number" ? 1 : 2, dim])]);
-  const node = ([op, inputs, output]) => [
+  const attribute = ([name, value]) => [
+    5,
+    Array.isArray(value)
+      ? message([1, name], ...value.map((item) => [8, item]), [20, 7])
+      : message([1, name], [3, value], [20, 2]),
+  ];
+  const node = ([op, inputs, output, attributes = {}]) => [
     1,
-    message(...inputs.map((name) => [1, name]), [2, output], [3, output], [4, op]),
+    message(
+      ...inputs.map((name) => [1, name]),
+      [2, output],
+      [3, output],
+      [4, op],
+      ...Object.entries(attributes).map(attribute),
+    ),
   ];
   const weight = ([name, shape]) => {
     const bytes = Array(shape.reduce((product, length) => product * length, 4)).fill(60);
@@ -56,4 +70,29 @@ export function residualModel(blocks) {
     ["Conv", [`sum${blocks}`, "w"], "head"],
     ["Add", ["head", "sum0"], "y"],
   ]);
+}
+
+/** A causal convolution, a wider one that looks both ways under a skip connection, and a recurrence. */
+export const STREAMED_MODEL = onnxModel(
+  ["batch", 2, "frames"],
+  { narrow: [4, 2, 3], broad: [4, 4, 5], w: [1, 4, 4], r: [1, 4, 4] },
+  [
+    ["Conv", ["x", "narrow"], "causal", { pads: [2, 0] }],
+    ["Conv", ["causal", "broad"], "wide", { pads: [1, 3] }],
+    ["Add", ["wide", "causal"], "sum"],
+    ["Transpose", ["sum"], "steps", { perm: [2, 0, 1] }],
+    ["RNN", ["steps", "w", "r"], "y", { hidden_size: 4 }],
+  ],
+);
+
+export function streamPlanPath() {
+  const ranges = { batch: { min: 1, max: 1 }, frames: { min: 1, max: 8 } };
+  return file("stream.json", anyshape.open(STREAMED_MODEL).plan({ ranges, stream: "frames" }).text());
+}
+
+/** Runs the command that the page offers, on the CPU, and gives the path of the plan that it wrote. */
+export function runTune(command) {
+  const env = { PATH: `${join(ROOT, "build/bin")}:${process.env.PATH}` };
+  execFileSync("sh", ["-c", `${command} --device cpu --variants 1`], { cwd: scratch, env, stdio: "pipe" });
+  return join(scratch, command.split(" ").at(-1));
 }

@@ -112,7 +112,7 @@ export async function exported(page, name, format) {
 
 /** Presses a button that copies, and gives the clipboard. */
 export async function copied(page, name) {
-  await page.getByRole("button", { name, exact: true }).click();
+  await page.getByRole("button", { name, exact: true }).first().click();
   await page.locator(".notice", { hasText: "copied" }).getByLabel("Dismiss").click();
   return page.evaluate(() => navigator.clipboard.readText());
 }

@@ -18,14 +18,21 @@ export function textPx(text: string): number {
   return width;
 }
 
-export function clip(text: string, roomPx: number): string {
+function shorten(text: string, roomPx: number, cut: (length: number) => string): string {
   let shown = text;
   for (let length = text.length; length > 1 && textPx(shown) > roomPx; ) {
     length = Math.max(Math.min(length - 1, Math.floor((length * roomPx) / textPx(shown))), 1);
-    shown = `${text.slice(0, length)}…`;
+    shown = cut(length);
   }
   return shown;
 }
+
+export const clip = (text: string, roomPx: number) =>
+  shorten(text, roomPx, (length) => `${text.slice(0, length)}…`);
+
+/** Exporters name a layer by its path in the model, so it is the end that tells it from its neighbours. */
+export const clipName = (name: string, roomPx: number) =>
+  shorten(name, roomPx, (length) => `…${name.slice(-length)}`);
 
 export function wrap(text: string, roomPx: number): string[] {
   const lines: string[] = [];
@@ -52,6 +59,6 @@ export function distinguish(labels: readonly string[]): string[] {
     const kin = split.filter(([other]) => other === family);
     const own = words.filter((word) => !kin.every((others) => others.includes(word)));
     const shown = kin.length > 1 ? own : words.slice(0, BRIEF_WORDS);
-    return [family, ...shown, ...(shown.length < words.length ? ["…"] : [])].join(" ");
+    return [family, ...shown].join(" ") + (shown.length < words.length ? "\u00a0…" : "");
   });
 }

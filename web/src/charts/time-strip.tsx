@@ -2,7 +2,7 @@
 import type { LayerOutline } from "anyshape";
 import { layerTime, percent } from "../format.js";
 import { colourAt, legend } from "./chart.js";
-import { clip } from "./text.js";
+import { clipName } from "./text.js";
 
 const STRIP_PX = 34;
 
@@ -36,7 +36,6 @@ export function TimeStrip({ width, layers, colourOf, selected, onSelect }: TimeS
   let end = 1;
   const spans = layers.map((layer, index) => {
     const span = { layer, index, x: end, width: layer.share * (width - 2) };
-
     end += span.width;
     return span;
   });
@@ -74,7 +73,7 @@ export function TimeStrip({ width, layers, colourOf, selected, onSelect }: TimeS
           .filter((span) => span.width > 56)
           .map(({ layer, index, x, width }) => (
             <text key={index} x={x + 6} y={STRIP_PX / 2 + 6}>
-              {clip(layer.name, width - 12)}
+              {clipName(layer.name, width - 12)}
             </text>
           ))}
       </g>

@@ -20,6 +20,7 @@ import {
   type Warning,
 } from "anyshape";
 import { isSameName } from "../format.js";
+import { inMidStream } from "../state/streams.js";
 
 export interface PlanFile {
   kind: "plan";
@@ -72,6 +73,8 @@ export interface CallQuestion {
   layer: number | undefined;
   group: number | undefined;
   needsShapes: boolean;
+  /** To list of the patches. A large network has thousands. */
+  maxChanges: number | undefined;
 }
 
 /** All that a change of size alters, in one answer so that it takes one repaint. */
@@ -109,15 +112,19 @@ function startOf(plan: Plan, summary: PlanSummary): PlanFile["start"] {
   const largest = Object.fromEntries(Object.entries(summary.ranges).map(([axis, { max }]) => [axis, max]));
   const group = reachable[Math.floor(START_PLACE * reachable.length)];
   const [from = largest, sizes = from] = group?.samples ?? [];
-  return { sizes, from, layer: group?.winner_layer ?? undefined };
+  return {
+    sizes: inMidStream(summary, sizes),
+    from: inMidStream(summary, from),
+    layer: group?.winner_layer ?? undefined,
+  };
 }
 
 /** Where the network refuses a size, as it may all but multiples of 32, the nearest stands in. */
 function outlineNearest(
   plan: Plan,
-  { device, sizes, from, layer: wanted }: CallQuestion,
+  { device, sizes, from, layer: wanted, maxChanges }: CallQuestion,
 ): Pick<Call, "explanation" | "refusal"> {
-  const exact = attempt(() => plan.outline(sizes, { device, from, layer: wanted }));
+  const exact = attempt(() => plan.outline(sizes, { device, from, layer: wanted, maxChanges }));
   if (!(exact instanceof AnyshapeError)) {
     return { explanation: exact, refusal: null };
   }
@@ -130,7 +137,7 @@ function outlineNearest(
   const { layers } = alone instanceof Error ? plan.outline(nearest, { device }) : alone;
   const layer = wanted !== undefined && wanted < layers.length ? wanted : undefined;
   const stepped = attempt(() =>
-    plan.outline(nearest, { device, from: plan.nearest(from) ?? undefined, layer }),
+    plan.outline(nearest, { device, from: plan.nearest(from) ?? undefined, layer, maxChanges }),
   );
   return {
     explanation: stepped instanceof Error ? plan.outline(nearest, { device, layer }) : stepped,

@@ -1,7 +1,7 @@
 /** Draws the part of a graph that is in sight. From afar, all nodes of one colour are one path. */
 import type { LayerOutline, LayerSummary } from "anyshape";
 import type { LegendItem } from "../charts/chart.js";
-import { clip, textPx } from "../charts/text.js";
+import { clip, clipName, textPx } from "../charts/text.js";
 import { layerName, layerTime, percent, shape, time } from "../format.js";
 import { READABLE_SCALE, type Sight } from "./camera.js";
 import { type Box, middleOf, overlaps } from "./diagram.js";
@@ -99,7 +99,7 @@ function LayerNode({ box, layer, index, fill }: { box: Box; layer: Layer; index:
       <rect class="node" width={width} height={height} rx={7} style={{ fill }} />
       <FusedChips names={fused.split("+")} width={width} />
       <text x={PAD_PX} y={height - 9}>
-        {clip(name, width - 2 * PAD_PX - textPx(us) - 10)}
+        {layerName(index, clipName(layer.name, width - 2 * PAD_PX - textPx(`#${index} ${us}`) - 10))}
       </text>
       <text class="end strong" x={width - PAD_PX} y={height - 9}>
         {us}

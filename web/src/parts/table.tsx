@@ -12,6 +12,8 @@ export interface Column<Row> {
   title: string;
   width: number;
   numeric?: boolean;
+  /** It holds names of layers, which are cut at their start. */
+  isName?: boolean;
   /** It is only exported, as another column already shows it in some way. */
   isHidden?: boolean;
   /** What is sorted and exported, and shown unless there is `show`. */
@@ -38,6 +40,9 @@ interface TableProps<Row> {
 const ROW_PX = 28;
 const SPARE_ROWS = 2;
 const collator = new Intl.Collator("en", { numeric: true });
+
+/** Of a first column that numbers so many rows from 0. */
+export const indexWidth = (count: number) => 24 + 8 * Math.max(String(count - 1).length, 2);
 
 /** Empty cells come last, whichever way it goes. */
 function sortRows<Row>(rows: readonly Row[], columns: readonly Column<Row>[], order: string): readonly Row[] {
@@ -78,8 +83,12 @@ function Cells<Row>({ row, columns }: { row: Row; columns: readonly Column<Row>[
   return columns.map((column) => {
     const text = String(column.value(row) ?? NONE);
     return (
-      <td key={column.key} class={column.numeric ? "numeric" : ""} title={column.numeric ? undefined : text}>
-        {column.show ? column.show(row) : text}
+      <td
+        key={column.key}
+        class={column.numeric ? "numeric" : column.isName ? "name" : ""}
+        title={column.numeric ? undefined : text}
+      >
+        {column.isName ? <bdi dir="ltr">{text}</bdi> : (column.show?.(row) ?? text)}
       </td>
     );
   });

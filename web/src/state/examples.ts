@@ -1,6 +1,6 @@
 /** What the page offers when the user has no file. */
 import type { PlanSummary } from "anyshape";
-import { isItemAxis } from "./items.js";
+import { isModelAxis } from "./items.js";
 
 const URLS = import.meta.glob<string>("../../examples/*.plan.json", {
   query: "?url",
@@ -19,7 +19,7 @@ const SYNTHETIC_CALLS = 5000;
 /** Seeded sizes within the plan's ranges, as CSV: most are small, and a second crowd is large. */
 export function syntheticTrace(summary: PlanSummary): string {
   const ranges = Object.fromEntries(
-    Object.entries(summary.ranges).filter(([axis]) => isItemAxis(summary, axis)),
+    Object.entries(summary.ranges).filter(([axis]) => isModelAxis(summary, axis)),
   );
   let state = 1;
   const uniform = () => {

@@ -1,6 +1,7 @@
 /** The items of a ragged batch, and their form as text: "480x640, 333x500". */
 import type { PlanSummary, Sizes } from "anyshape";
 import { isSameName } from "../format.js";
+import { isStreamAxis, STREAM_OFFSET } from "./streams.js";
 
 export const ITEM_COUNT = "item_count";
 export const TOTAL_SIZE = "total_size";
@@ -9,8 +10,13 @@ export const MAX_ITEMS = 1024;
 export const isItemAxis = ({ ragged }: PlanSummary, axis: string) =>
   !ragged || (axis !== ITEM_COUNT && axis !== TOTAL_SIZE);
 
-/** A batch's total follows from its items. */
-export const isChosenAxis = ({ ragged }: PlanSummary, axis: string) => !ragged || axis !== TOTAL_SIZE;
+/** One that the model itself has, and so has a range of the user's. */
+export const isModelAxis = (summary: PlanSummary, axis: string) =>
+  isItemAxis(summary, axis) && !isStreamAxis(summary, axis);
+
+/** A batch's total follows from its items, and a stream's offset changes no shape. */
+export const isChosenAxis = ({ ragged, stream }: PlanSummary, axis: string) =>
+  !(ragged && axis === TOTAL_SIZE) && !(stream && axis === STREAM_OFFSET);
 
 /** Those that a list gives for each item: the ones that vary, or all if none does. */
 export function listedAxes(summary: PlanSummary): string[] {

@@ -17,6 +17,8 @@ export interface View {
   from: Sizes;
   /** `from` stays as it is when `sizes` change. */
   pinned: boolean;
+  /** Every patch between the two is listed, with all its changes. */
+  unfolded: boolean;
   /** In a plan for batches: the sizes of items as they were typed, and whether the call is that list. */
   items: string;
   listed: boolean;
@@ -49,6 +51,7 @@ export const FIRST_VIEW: View = {
   sizes: {},
   from: {},
   pinned: false,
+  unfolded: false,
   items: "",
   listed: false,
   layer: null,
@@ -110,6 +113,7 @@ export function readView(params: URLSearchParams): View {
     sizes: record("sizes", parseCount),
     from: record("from", parseCount),
     pinned: params.has("pinned"),
+    unfolded: params.has("unfolded"),
     items: params.get("items") ?? "",
     listed: params.has("listed"),
     layer: parseCount(params.get("layer")),

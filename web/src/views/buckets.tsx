@@ -11,6 +11,7 @@ import { SizeInput, TextChoice } from "../parts/fields.js";
 import { type Bounds, parseBounds } from "../state/bounds.js";
 import { callSizes, sizesBesideTrace } from "../state/call.js";
 import { type Files, files, type OpenTrace, openSyntheticTrace } from "../state/files.js";
+import { isModelAxis } from "../state/items.js";
 import { changeView, choices, parseCount } from "../state/view.js";
 import { type EffectRow, EffectTable } from "./effect.js";
 import { factorsOf, isAxisOf, TuneCommand, widenedRanges } from "./tune-command.js";
@@ -78,16 +79,18 @@ function TraceNotes({ plan, trace }: { plan: PlanFile | null; trace: TraceFile }
         <FaultNote key={name} fault={{ line, message: `${message}, so that column is left out` }} />
       ))}
       {plan &&
-        Object.entries(sizesBesideTrace(plan, trace)).map(([axis, size]) => (
-          <p key={axis} class="callout calm">
-            The trace has no column of {axis}, so every call counts as{" "}
-            <SizeInput
-              label={axis}
-              size={size}
-              onInput={(typed) => changeView({ sizes: { ...callSizes(plan), [axis]: typed }, group: null })}
-            />
-          </p>
-        ))}
+        Object.entries(sizesBesideTrace(plan, trace))
+          .filter(([axis]) => isModelAxis(plan.summary, axis))
+          .map(([axis, size]) => (
+            <p key={axis} class="callout calm">
+              The trace has no column of {axis}, so every call counts as{" "}
+              <SizeInput
+                label={axis}
+                size={size}
+                onInput={(typed) => changeView({ sizes: { ...callSizes(plan), [axis]: typed }, group: null })}
+              />
+            </p>
+          ))}
     </>
   );
 }

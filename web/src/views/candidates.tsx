@@ -6,6 +6,7 @@ import { Roofline } from "../charts/roofline.js";
 import type { PlanFile } from "../core/service.js";
 import { assignments, byteSize, layerName, metric, percent, time } from "../format.js";
 import { Facts } from "../parts/card.js";
+import { withoutOffset } from "../state/streams.js";
 import { deviceIndex } from "./plan-bar.js";
 
 /** Why a kernel can beat the floor, which assumes nominal rates and that each byte comes from memory once. */
@@ -34,7 +35,12 @@ function RooflineCard({ plan, work }: { plan: PlanFile; work: Candidates }) {
       <p class="note">This layer only moves data, at {metric((1e6 * work.bytes) / bestUs, "B/s")}.</p>
     );
   return (
-    <Chart title="Roofline" note="at the group's samples and nominal rates" draw={draw}>
+    <Chart
+      title="Roofline"
+      note="at nominal rates"
+      caption="at the group's samples and nominal rates"
+      draw={draw}
+    >
       <Facts
         facts={[
           ["Work", `${metric(work.flops, "FLOP")} on ${byteSize(work.bytes)}`],
@@ -88,7 +94,10 @@ export function CandidatesPanel({ plan, work, explanation }: CandidatesPanelProp
       <Chart title="Candidates" note={`${name} in group ${work.group_id}`} draw={draw}>
         {standIn && <p class="callout">{standIn}</p>}
         {candidates.length > 0 && (
-          <p class="note">Means of the times at {samples.map(assignments).join(" and at ")}.</p>
+          <p class="note">
+            Means of the times at{" "}
+            {samples.map((sizes) => assignments(withoutOffset(plan.summary, sizes))).join(" and at ")}.
+          </p>
         )}
       </Chart>
       <RooflineCard plan={plan} work={work} />

@@ -24,8 +24,14 @@ function Percent({ value }: { value: number }) {
 }
 
 const COLUMNS: Column<Change>[] = [
-  { key: "index", title: "#", width: 48, numeric: true, value: (change) => change.layer },
-  { key: "layer", title: "Layer", width: 160, value: (change) => change.name ?? "the whole network" },
+  { key: "index", title: "#", width: 56, numeric: true, value: (change) => change.layer },
+  {
+    key: "layer",
+    title: "Layer",
+    width: 160,
+    isName: true,
+    value: (change) => change.name ?? "the whole network",
+  },
   {
     key: "percent",
     title: "Change",

@@ -48,7 +48,7 @@ function GroupsTable({ text, groups }: { text: string; groups: Groups }) {
   const axes = (id: number) =>
     assignments(Object.fromEntries(groups.benchmark_axis_values_by_group[id] ?? []));
   const columns: Column<number>[] = [
-    { key: "group", title: "#", width: 48, numeric: true, value: (id) => id },
+    { key: "group", title: "#", width: 56, numeric: true, value: (id) => id },
     { key: "features", title: "Features", width: 130, value: features },
     { key: "axes", title: "Axes", width: 340, value: axes },
   ];

@@ -8,9 +8,10 @@ import { useAnswer } from "../core/use-answer.js";
 import { assignments, counted, layerName, NONE, time, whole } from "../format.js";
 import { describeFault, FaultNote } from "../parts/card.js";
 import { Choice } from "../parts/controls.js";
-import { type Column, Table } from "../parts/table.js";
+import { type Column, indexWidth, Table } from "../parts/table.js";
 import { moveCall, sizesBesideTrace } from "../state/call.js";
 import { files } from "../state/files.js";
+import { inMidStream } from "../state/streams.js";
 import { type Colouring, changeView, choices } from "../state/view.js";
 import { CandidatesPanel } from "./candidates.js";
 import type { CallViewProps } from "./layers.js";
@@ -22,7 +23,7 @@ const COLOURING_NAMES: [Colouring, string][] = [
   ["time", "Time"],
 ];
 
-function columnsOf(coverage: Coverage | undefined, hasCudnn: boolean): Column<GroupState>[] {
+function columnsOf(count: number, coverage: Coverage | undefined, hasCudnn: boolean): Column<GroupState>[] {
   const timeColumn = (key: "us" | "cudnn_us", title: string): Column<GroupState> => ({
     key,
     title,
@@ -35,7 +36,7 @@ function columnsOf(coverage: Coverage | undefined, hasCudnn: boolean): Column<Gr
   const outside = (group: GroupState) => coverage?.group_outside_calls[group.group_id] ?? null;
   const ratio = (group: GroupState) => speedup(group)?.toFixed(2).concat("×") ?? NONE;
   return [
-    { key: "group", title: "#", width: 48, numeric: true, value: (group) => group.group_id },
+    { key: "group", title: "#", width: indexWidth(count), numeric: true, value: (group) => group.group_id },
     { key: "bucket", title: "Bucket", width: 220, value: (group) => group.label },
     {
       key: "state",
@@ -117,7 +118,7 @@ export function GroupsView({ plan, call: { explanation, work }, layer }: CallVie
   // The call moves into the group, where a size can.
   const select = ({ group_id, samples: [sizes] }: GroupState) => {
     if (sizes && (group_id !== explanation.group_id || !explanation.in_ranges)) {
-      moveCall(sizes, explanation.sizes, group_id);
+      moveCall(inMidStream(plan.summary, sizes), explanation.sizes, group_id);
     } else {
       changeView({ group: group_id });
     }
@@ -171,7 +172,7 @@ export function GroupsView({ plan, call: { explanation, work }, layer }: CallVie
         title="Groups"
         note={scope}
         context={{ layer: scope }}
-        columns={columnsOf(coverage, hasCudnn)}
+        columns={columnsOf(groups.length, coverage, hasCudnn)}
         rows={groups}
         selected={selected}
         onSelect={select}

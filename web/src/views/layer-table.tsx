@@ -5,8 +5,9 @@ import { Chart } from "../charts/chart.js";
 import { type FamilyColours, familyColours, TimeStrip } from "../charts/time-strip.js";
 import type { PlanFile } from "../core/service.js";
 import { assignments, layerTime, percent, shape, whole } from "../format.js";
-import { type Column, Table } from "../parts/table.js";
+import { type Column, indexWidth, Table } from "../parts/table.js";
 import { changeView, choices } from "../state/view.js";
+import { STREAM_COLUMNS } from "./stream.js";
 
 export interface Row extends LayerOutline, Omit<LayerSummary, "precision" | "twin"> {
   index: number;
@@ -20,32 +21,33 @@ const outputOf = ({ output }: Row) => shape(output);
 function rowsOf(plan: PlanFile, { layers, from, runs, focus, stages }: Outline): Row[] {
   const patched = new Set(from?.patches.map(({ layer }) => layer));
   const engine = runs === "cudnn" && focus?.winner;
-  const kernel = engine ? { family: engine.family, label: engine.label, grids: [] } : {};
   // Field by field, as this runs for every layer at each step of a drag.
-  return plan.summary.layers.map(({ name, op, fused, attributes }, index) => {
-    const { family, label, measured, us, share, grids, output } = layers[index] as LayerOutline;
+  return plan.summary.layers.map(({ name, op, fused, attributes, look_back, look_ahead }, index) => {
+    const { family, label, measured, us, share, grids, output, state_bytes } = layers[index] as LayerOutline;
     const isPatched = patched.has(index);
     return {
       index,
       stage: stages?.findLastIndex(({ first_layer }) => first_layer <= index) ?? 0,
       name,
       op,
-      fused,
+      fused: state_bytes === undefined ? fused : `State of ${fused}`,
       attributes,
-      family,
-      label,
+      look_back,
+      look_ahead,
+      state_bytes,
+      family: engine ? engine.family : family,
+      label: engine ? engine.label : label,
       measured,
       us,
       share,
-      grids,
+      grids: engine ? [] : grids,
       output,
       isPatched,
-      ...kernel,
     };
   });
 }
 
-function columnsOf(colourOf: FamilyColours, topShare: number, hasStages: boolean): Column<Row>[] {
+function columnsOf(colourOf: FamilyColours, topShare: number, explanation: Outline): Column<Row>[] {
   const stage: Column<Row> = {
     key: "stage",
     title: "Stage",
@@ -65,9 +67,16 @@ function columnsOf(colourOf: FamilyColours, topShare: number, hasStages: boolean
     </span>
   );
   return [
-    { key: "index", title: "#", width: 42, numeric: true, value: (row) => row.index },
-    { key: "layer", title: "Layer", width: 176, value: (row) => row.name },
-    ...(hasStages ? [stage] : []),
+    {
+      key: "index",
+      title: "#",
+      width: indexWidth(explanation.layers.length),
+      numeric: true,
+      value: (row) => row.index,
+    },
+    { key: "layer", title: "Layer", width: 164, isName: true, value: (row) => row.name },
+    ...(explanation.stages ? [stage] : []),
+    ...(explanation.state_bytes === undefined ? [] : STREAM_COLUMNS),
     { key: "us", title: "Time", width: 88, numeric: true, value: (row) => row.us, show: layerTime },
     {
       key: "source",
@@ -160,7 +169,7 @@ export function LayerTable({ layers, isBrief = false }: { layers: Layers; isBrie
   const columns = columnsOf(
     colourOf,
     all.reduce((top, row) => Math.max(top, row.share), 0) || 1,
-    "stages" in explanation,
+    explanation,
   );
   const isBriefKey = (key: string) => ["index", "layer", "us"].includes(key);
   return (

@@ -5,6 +5,7 @@ import { assignments, byteSize, counted, layerName, shape } from "../format.js";
 import { Card, Facts } from "../parts/card.js";
 import { CandidatesPanel } from "./candidates.js";
 import { LayerTable, type Row, TimeChart, useLayers } from "./layer-table.js";
+import { describeStreamed, StreamChart } from "./stream.js";
 
 export interface CallViewProps {
   plan: PlanFile;
@@ -20,6 +21,7 @@ export function LayerCard({ row, layer }: { row: Row; layer: ExplainedLayer }) {
   });
   const facts: [string, string][] = [
     ["Operands", operands.join(" · ")],
+    ["In a stream", describeStreamed(row)],
     ["Kernel", row.label],
     [row.family === layer.family ? "Launches" : "If cuDNN refuses", launches.join("\n")],
     ["Each call sets", assignments(layer.updates)],
@@ -39,6 +41,7 @@ export function LayersView({ plan, call: { explanation, work } }: CallViewProps)
   return (
     <>
       <TimeChart layers={layers} />
+      {plan.summary.stream && <StreamChart stream={plan.summary.stream} layers={layers} />}
       <LayerTable layers={layers} />
       {work && <CandidatesPanel plan={plan} work={work} explanation={explanation} />}
       {layers.focused && explanation.focus && <LayerCard row={layers.focused} layer={explanation.focus} />}

@@ -2,7 +2,7 @@
 import type { Precision, Range } from "anyshape";
 import { Card } from "../parts/card.js";
 import { type OpenPlan, replanModel } from "../state/files.js";
-import { ITEM_COUNT, isItemAxis, TOTAL_SIZE } from "../state/items.js";
+import { ITEM_COUNT, isModelAxis, TOTAL_SIZE } from "../state/items.js";
 import { changeView, choices } from "../state/view.js";
 
 const PRECISIONS: Precision[] = ["f32", "tf32", "f16", "bf16"];
@@ -43,7 +43,8 @@ function Limit({ axis, label, hint, text }: Record<"axis" | "label" | "hint" | "
 
 export function ModelForm({ plan, modelId }: { plan: OpenPlan; modelId: number }) {
   const { summary } = plan;
-  const axes = Object.entries(summary.ranges).filter(([axis]) => isItemAxis(summary, axis));
+  const axes = Object.entries(summary.ranges).filter(([axis]) => isModelAxis(summary, axis));
+  const stream = textOf("stream", summary.stream?.axis ?? "");
   const limitOf = (axis: string) =>
     textOf(`most.${axis}`, summary.ragged ? (plan.options?.ranges[axis]?.max ?? "") : "");
   const limits = limitOf(ITEM_COUNT) ? [ITEM_COUNT, TOTAL_SIZE].filter(limitOf) : [];
@@ -55,7 +56,11 @@ export function ModelForm({ plan, modelId }: { plan: OpenPlan; modelId: number }
       { min: Number(textOf(`min.${axis}`, min)), max: Number(textOf(`max.${axis}`, max)) },
     ]);
     const batches = limits.map((axis) => [axis, { min: 1, max: Number(limitOf(axis)) }]);
-    void replanModel(plan, modelId, { ranges: Object.fromEntries([...ranges, ...batches]), precision });
+    void replanModel(plan, modelId, {
+      ranges: Object.fromEntries([...ranges, ...batches]),
+      precision,
+      stream: stream || undefined,
+    });
   };
   const isEdited = Object.keys(choices.form.value).length > 0;
   return (
@@ -72,6 +77,22 @@ export function ModelForm({ plan, modelId }: { plan: OpenPlan; modelId: number }
         {limits.length > 0 && (
           <Limit axis={TOTAL_SIZE} label="Batch total" hint="any" text={limitOf(TOTAL_SIZE)} />
         )}
+        <div>
+          <span>stream</span>
+          <select
+            class="limit"
+            aria-label="Stream along"
+            value={stream}
+            onChange={({ currentTarget }) => edit("stream", currentTarget.value)}
+          >
+            <option value="">no streams</option>
+            {axes.map(([axis]) => (
+              <option key={axis} value={axis}>
+                along {axis}
+              </option>
+            ))}
+          </select>
+        </div>
         <div>
           <span>precision</span>
           <select

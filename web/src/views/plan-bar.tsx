@@ -17,7 +17,7 @@ function describeSoftware({ driver, compiler, cudnn }: Device): string {
 }
 
 function PlanFacts({ plan }: { plan: OpenPlan }) {
-  const { devices, layers, group_count, precision, ragged } = plan.summary;
+  const { devices, layers, group_count, precision, ragged, stream } = plan.summary;
   const device = devices[deviceIndex(plan)];
   const facts = [precision, counted(layers.length, "layer"), counted(group_count, "group")];
   return (
@@ -25,6 +25,7 @@ function PlanFacts({ plan }: { plan: OpenPlan }) {
       <h1>{plan.name}</h1>
       {plan.origin === "example" && <span class="chip">example</span>}
       {ragged && <span class="chip">ragged batches</span>}
+      {stream && <span class="chip">streams along {stream.axis}</span>}
       {devices.length > 1 ? (
         <Choice
           label="Tuned on"

@@ -13,7 +13,7 @@ import { GroupsView } from "./groups.js";
 import { LayersView } from "./layers.js";
 import { ModelForm } from "./model-form.js";
 import { deviceIndex } from "./plan-bar.js";
-import { TransitionCard } from "./transition.js";
+import { FOLDED_CHANGES, TransitionCard } from "./transition.js";
 
 const below = (index: number | null, count: number) => (index !== null && index < count ? index : undefined);
 
@@ -55,6 +55,7 @@ export function PlanPage({ plan }: { plan: OpenPlan }) {
     layer,
     group,
     needsShapes: isGraph,
+    maxChanges: choices.unfolded.value ? undefined : FOLDED_CHANGES,
   };
   const answer = useAnswer("call", [plan.id, question]);
   const call = list?.fault ? { ...answer, fault: { message: list.fault } } : answer;

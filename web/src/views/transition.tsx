@@ -1,6 +1,5 @@
 /** The size of the call before, and what the session patches between the two. */
 import type { Outline, Patch, Transition } from "anyshape";
-import { useState } from "preact/hooks";
 import type { PlanFile } from "../core/service.js";
 import { assignments, counted, whole } from "../format.js";
 import { Card, Facts } from "../parts/card.js";
@@ -9,8 +8,8 @@ import { sizesBefore } from "../state/call.js";
 import { isChosenAxis } from "../state/items.js";
 import { changeView, choices } from "../state/view.js";
 
-const MAX_SHOWN_PATCHES = 8;
-const MAX_SHOWN_CHANGES = 6;
+/** Until the list is unfolded it has so many patches, and each so many changes. */
+export const FOLDED_CHANGES = 6;
 const ACTIONS: Record<Transition["action"], string> = {
   patch: "Patch and replay",
   switch: "Switch graphs",
@@ -19,48 +18,47 @@ const ACTIONS: Record<Transition["action"], string> = {
 };
 
 function PatchItem({ patch, name }: { patch: Patch; name: string }) {
-  const [limit, setLimit] = useState(MAX_SHOWN_CHANGES);
-  const hidden = patch.changes.length - limit;
   return (
     <li>
       <strong>
         Node {patch.node} <span class="note">{name}</span>
       </strong>
-      {patch.changes.slice(0, limit).map(({ key, from, to }, index) => (
+      {patch.changes.map(({ key, from, to }, index) => (
         <div key={index} title={`${key}: ${from} → ${to}`}>
-          <span>{key}</span>
+          <span class="name">
+            <bdi dir="ltr">{key}</bdi>
+          </span>
           <span>{key === "variant" ? "another" : `${from} → ${to}`}</span>
         </div>
       ))}
-      {hidden > 0 && (
-        <button type="button" class="link" onClick={() => setLimit(Number.POSITIVE_INFINITY)}>
-          {whole(hidden)} more
-        </button>
-      )}
     </li>
   );
 }
 
 function PatchList({ plan, patches }: { plan: PlanFile; patches: readonly Patch[] }) {
-  const [limit, setLimit] = useState(MAX_SHOWN_PATCHES);
-  const hidden = patches.length - limit;
+  const unfolded = choices.unfolded.value;
+  const unlisted = patches.reduce((sum, { unlisted_changes = 0 }) => sum + unlisted_changes, 0);
   return (
-    <ul class="patches">
-      {patches.slice(0, limit).map((patch) => (
-        <PatchItem
-          key={patch.node}
-          patch={patch}
-          name={plan.summary.layers[patch.layer ?? -1]?.name ?? "the table of sizes"}
-        />
-      ))}
-      {hidden > 0 && (
-        <li>
-          <button type="button" class="link" onClick={() => setLimit(Number.POSITIVE_INFINITY)}>
-            {counted(hidden, "more node")}
+    <>
+      <ul class="patches">
+        {patches
+          .filter(({ changes }) => changes.length > 0)
+          .map((patch, index) => (
+            <PatchItem
+              key={index}
+              patch={patch}
+              name={plan.summary.layers[patch.layer ?? -1]?.name ?? "the table of sizes"}
+            />
+          ))}
+      </ul>
+      {(unfolded || unlisted > 0) && (
+        <p>
+          <button type="button" class="link" onClick={() => changeView({ unfolded: !unfolded })}>
+            {unfolded ? "Fewer changes" : counted(unlisted, "more change")}
           </button>
-        </li>
+        </p>
       )}
-    </ul>
+    </>
   );
 }
 

@@ -8,6 +8,7 @@ import { parseBounds } from "../state/bounds.js";
 import type { OpenTrace } from "../state/files.js";
 import { copyText } from "../state/notice.js";
 import { PASTED_NAME } from "../state/sources.js";
+import { isStreamAxis } from "../state/streams.js";
 import { choices } from "../state/view.js";
 
 type AxisBounds = readonly [axis: string, bounds: readonly unknown[]];
@@ -37,9 +38,12 @@ function sizeOptions(plan: PlanSummary | undefined, trace: OpenTrace): string[] 
   if (!plan) {
     return [`--trace ${trace.name === PASTED_NAME ? "TRACE.csv" : quotePath(trace.name)}`];
   }
-  return Object.entries(widenedRanges(plan, trace.summary)).map(
-    ([axis, { min, max }]) => `--range ${quote(min === max ? `${axis}=${min}` : `${axis}=${min}:${max}`)}`,
-  );
+  const ranges = Object.entries(widenedRanges(plan, trace.summary))
+    .filter(([axis]) => !isStreamAxis(plan, axis))
+    .map(
+      ([axis, { min, max }]) => `--range ${quote(min === max ? `${axis}=${min}` : `${axis}=${min}:${max}`)}`,
+    );
+  return plan.stream ? [`--stream ${quote(plan.stream.axis)}`, ...ranges] : ranges;
 }
 
 /** An axis may be in only one feature, so each keeps out those after it that share one. */
