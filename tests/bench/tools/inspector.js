@@ -58,24 +58,38 @@ async function timed(page, event, texts, act) {
 const pickTimed = (page, path, texts) =>
   timed(page, "change", texts, () => page.locator(".top input[type=file]").setInputFiles(path));
 
+/**
+ * In the page, as the driver would compete with it for a core: the time of each move of a slider. The pauses
+ * differ, so that the moves fall anywhere between two frames.
+ */
+async function slide(slider, moves) {
+  const times = [];
+  for (const { height, texts, pauseMs } of moves) {
+    await new Promise((resolve) => setTimeout(resolve, pauseMs));
+    window.watch(["input", texts]);
+    slider.value = height;
+    slider.dispatchEvent(new Event("input", { bubbles: true }));
+    slider.dispatchEvent(new Event("change", { bubbles: true }));
+    times.push(await window.watched);
+  }
+  return times;
+}
+
 /** Each change goes to another group, and is done when that group's facts and candidates show. */
 async function benchSizes(page, tab) {
   await showTab(page, tab);
   const width = Number(await page.getByLabel("width", { exact: true }).inputValue());
-  // Beforehand, so that this process does not compete with the page for a core.
-  const calls = Array.from({ length: SIZES }, (_, round) => {
+  const moves = Array.from({ length: SIZES }, (_, round) => {
     const height = round % 2 ? between(4, 250) : between(400, 512);
     const { group_id, group_label } = plan.explain({ height, width });
-    return { height, group_id, group_label };
-  });
-  const times = [];
-  for (const { height, group_id, group_label } of calls) {
     const texts = [
       `Group ${group_id}${group_label.split(",")[0]}`,
       tab === "Graph" ? `×${height}×` : `in group ${group_id}SVG`,
     ];
-    times.push(await timed(page, "input", texts, () => page.getByLabel("Drag height").fill(String(height))));
-  }
+    return { height, texts, pauseMs: between(100, 150) };
+  });
+  await page.evaluate(`void (window.watch = ${watch})`);
+  const times = await page.getByLabel("Drag height").evaluate(slide, moves);
   record(`a change of size, in the ${tab} view`, times, "50 ms");
 }
 
