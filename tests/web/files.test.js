@@ -22,7 +22,7 @@ import {
 
 const test = pageTests([planPath]);
 
-test("on a static host, in a folder, it opens a plan from an H100", async (_page, open, context) => {
+test("on a static host, in a folder, it opens each example, and says what that was tuned on", async (_page, open, context) => {
   const folder = join(ROOT, "js/dist/web");
   const names = readdirSync(folder, { recursive: true }).filter((name) => extname(name));
   const types = {
@@ -39,12 +39,15 @@ test("on a static host, in a folder, it opens a plan from an H100", async (_page
   context.after(() => host.close().closeAllConnections());
   await once(host.listen(0, "127.0.0.1"), "listening");
   const page = await open(`http://127.0.0.1:${host.address().port}/some/folder/index.html`);
-  assert.match(await page.locator(".plan-bar").innerText(), /Tuned on .*H100.*synthetic trace/s);
+  assert.match(await page.locator(".plan-bar").innerText(), /Tuned on .*synthetic trace/s);
   for (const name of readdirSync(join(ROOT, "web/examples"))) {
     await page.getByLabel("Examples").selectOption(name);
     await settled(page);
     assert.equal(await title(page), name);
-    assert.match(await textOf(page, "Candidates"), /µs wins/);
+    const [device] = JSON.parse(readFileSync(join(ROOT, "web/examples", name))).devices;
+    assert.ok((await page.locator(".plan-bar").innerText()).includes(`Tuned on ${device.name}`));
+    assert.match(await textOf(page, "Call"), /Layers, as timed/);
+    assert.match(await textOf(page, "Candidates"), /[µm]s wins/);
   }
 });
 
