@@ -96,4 +96,8 @@ test("the copied command tunes for streams, and its plan has the model's figures
   await showTab(page, "Layers");
   assert.match(await textOf(page, "Call"), /stream_ends .* Layers, as timed/);
   assert.deepEqual(await figuresOf(page), figures);
+  await showTab(page, "Graph");
+  const drawing = await exported(page, "Graph", "SVG");
+  assert.match(drawing, />State of Conv</);
+  assert.doesNotMatch(drawing, /stream_state/);
 });

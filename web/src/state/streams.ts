@@ -1,5 +1,5 @@
-/** The axes that a plan for streams has beside the model's own. */
-import type { PlanSummary, Sizes } from "anyshape";
+/** The axes and tensors that a plan for streams has beside the model's own. */
+import type { Graph, PlanSummary, Sizes } from "anyshape";
 
 const POSITION = "stream_position";
 const ENDS = "stream_ends";
@@ -15,3 +15,13 @@ export const inMidStream = ({ stream }: PlanSummary, sizes: Sizes): Sizes =>
 /** The offset changes no shape and no time. */
 export const withoutOffset = ({ stream }: PlanSummary, sizes: Sizes): Sizes =>
   Object.fromEntries(Object.entries(sizes).filter(([axis]) => !stream || axis !== STREAM_OFFSET));
+
+/** Every splice reads the last input and writes the last output, and so many edges would hide the network. */
+export function withoutState({ tensors, layers }: Graph): Graph {
+  const states = ["input", "output"].map((port) => tensors.findLastIndex(({ kind }) => kind === port));
+  const others = (list: number[]) => list.filter((tensor) => !states.includes(tensor));
+  return {
+    tensors,
+    layers: layers.map(({ reads, writes }) => ({ reads: others(reads), writes: others(writes) })),
+  };
+}

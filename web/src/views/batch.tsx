@@ -46,7 +46,7 @@ export function ItemList({ plan, isInvalid }: { plan: PlanFile; isInvalid: boole
         <textarea
           aria-label="Sizes of the items"
           aria-invalid={isInvalid}
-          rows={5}
+          rows={6}
           spellcheck={false}
           value={choices.items.value}
           onInput={({ currentTarget }) => changeView({ items: currentTarget.value, group: null })}

@@ -7,6 +7,7 @@ import { Canvas, HeatKey, WholeGraph, ZOOM_STEP } from "../graph/canvas.js";
 import type { SceneProps } from "../graph/scene.js";
 import { type PlacedGraph, useLayout } from "../graph/use-layout.js";
 import { Empty } from "../parts/card.js";
+import { withoutState } from "../state/streams.js";
 import {
   describeTimes,
   LayerSearch,
@@ -80,7 +81,10 @@ export function GraphCard({ graph, caption, note, ...shown }: GraphCardProps) {
 
 function LayerGraph({ plan, call, layers }: Omit<CallViewProps, "layer"> & { layers: Layers }) {
   const { all, found, selected } = layers;
-  const graph = useLayout(plan, () => ask("graph", plan.id, plan.variant));
+  const graph = useLayout(plan, async () => {
+    const whole = await ask("graph", plan.id, plan.variant);
+    return plan.summary.stream ? withoutState(whole) : whole;
+  });
   const foundSet = useMemo(
     () => (found === all ? undefined : new Set(found.map(({ index }) => index))),
     [found],
