@@ -7,7 +7,9 @@ foreach(source IN LISTS sources)
 endforeach()
 target_link_options(faults_files PRIVATE
     -Wl,--wrap=open,--wrap=write,--wrap=fsync,--wrap=linkat,--wrap=close,--wrap=rename)
-target_compile_definitions(faults_commands PRIVATE FILES="${PROJECT_SOURCE_DIR}/tests/compat/v1/files/")
+foreach(target IN ITEMS faults_commands faults_large_models)
+    target_compile_definitions(${target} PRIVATE FILES="${PROJECT_SOURCE_DIR}/tests/compat/v1/files/")
+endforeach()
 target_compile_definitions(faults_models PRIVATE CORPUS="${PROJECT_SOURCE_DIR}/tests/fuzz/corpus/onnx/")
 
 # The fields' objects, without the shared library that they bring, whose allocations would be out of reach.
@@ -26,6 +28,7 @@ anyshape_device_test(faults_recovery DEVICES emulated LABELS faults)
 anyshape_device_test(faults_soak DEVICES cpu cuda LABELS faults threads)
 
 anyshape_device_test(faults_commands DEVICES cpu LABELS faults long)
+anyshape_device_test(faults_large_models DEVICES cpu LABELS faults long)
 anyshape_device_test(faults_tuner DEVICES cpu LABELS faults long)
 foreach(name IN ITEMS batches devices libraries saved sessions soak stages variants)
     anyshape_device_test(faults_${name} DEVICES emulated LABELS faults long)

@@ -98,6 +98,18 @@ TEST(describing_a_model) {
     sweep(&(step){NULL, run_command, NULL, compare_result});
 }
 
+TEST(describing_a_saved_session_and_saving_it_again) {
+    static char saved[] = FILES "../../v2/files/model.anyshape";
+    char *describing[] = {"anyshape", "info", saved};
+    set_command(describing, AS_COUNT(describing));
+    result_name = "log";
+    sweep(&(step){NULL, run_command, NULL, compare_result});
+    char *saving[] = {"anyshape", "save", saved, "--output", "saved", "--device", "cpu", "--threads", "1"};
+    set_command(saving, AS_COUNT(saving));
+    result_name = "saved";
+    sweep(&(step){remove_result, run_command, NULL, compare_result});
+}
+
 /* The shard is empty: timing has a sweep of its own, and would make each plan differ. */
 TEST(carrying_on_a_plan_for_a_trace) {
     char *line[] = {"anyshape", "tune",     model, "--trace",   trace, "--bucket-count", "2", "--shard",
