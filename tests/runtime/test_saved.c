@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "anyshape/saved.h"
+#include "anyshape/streaming.h"
 #include "core/base/checksum.h"
 #include "core/import/saved.h"
 #include "native/system/file.h"
@@ -126,6 +127,37 @@ TEST(a_plan_for_batches_is_saved_with_its_kernels) {
     CHECK_INT(stats_of(setup.session).modules_loaded, 0);
     close_all(&setup);
     test_device_close();
+}
+
+/* With a plan, so that creating the session loads all its kernels. */
+static as_status open_streaming_form(const as_network *network, fixture *form) {
+    static const as_range ranges[] = {{"height", 2, 2}, {"width", 3, 3}};
+    *form = (fixture){0};
+    CHECK_OK(as_network_streaming_form(network, "width", &form->network, &test_error));
+    CHECK_OK(as_plan_create(form->network, ranges, 2, NULL, 0, &form->plan, &test_error));
+    return as_session_create(form->network, test_device(), form->plan, NULL, &form->session, &test_error);
+}
+
+TEST(the_kernels_of_streams_are_saved_if_their_session_is_named) {
+    for (int32_t count = 1; count <= 2; count++) {
+        fixture setup = open_branched(true);
+        fixture form;
+        CHECK_OK(open_streaming_form(setup.network, &form));
+        const as_session *sessions[] = {setup.session, form.session};
+        const as_save_options options = {sizeof options, setup.plan, sessions, count};
+        CHECK_OK(as_network_save(setup.network, &options, path(), &test_error));
+        close_all(&setup);
+        close_all(&form);
+        test_device_close();
+
+        open_without_compiler();
+        setup = load();
+        CHECK_STATUS(open_streaming_form(setup.network, &form),
+                     count == 1 && as_device_is_gpu(test_device()) ? AS_UNAVAILABLE : AS_OK);
+        close_all(&form);
+        close_all(&setup);
+        test_device_close();
+    }
 }
 
 TEST(a_gpu_without_a_compiler_refuses_a_file_without_kernels) {
