@@ -30,6 +30,7 @@ from workloads import Input
 import anyshape
 
 TOLERANCE = 3e-3  # RAFT's iterations raise ONNX Runtime's own error to 1e-3
+SMALL_SIZES = [(96, 128), (160, 96), (128, 192)], [(96, 192), (192, 96), (288, 96)]
 CANDIDATES = 12  # of a family, whose sizes are compared
 
 
@@ -87,9 +88,9 @@ def timm_case(name: str) -> Case:
     """A model that takes only the size for which it was made gets that size, in three batches."""
     plain = timm.create_model(name).eval()
     channels, *usual = plain.pretrained_cfg["input_size"]
-    inputs = [torch.randn(1, channels, *size) for size in [(96, 128), (160, 96), (128, 192)]]
-    if not all(runs(plain, x) for x in inputs):
-        inputs = [torch.randn(batch, channels, *usual) for batch in (2, 4, 1)]
+    choices = ([torch.randn(1, channels, *size) for size in sizes] for sizes in SMALL_SIZES)
+    fitting = (inputs for inputs in choices if all(runs(plain, x) for x in inputs))
+    inputs = next(fitting, None) or [torch.randn(batch, channels, *usual) for batch in (2, 4, 1)]
     return Case(name, seeded(lambda: plain, lambda: inputs[0]), inputs)
 
 
