@@ -21,7 +21,8 @@ def test_sizes_and_offsets():
         for field, _ in struct._fields_:
             claims.append(f"offsetof({name}, {field}) == {getattr(struct, field).offset}")
             claims.append(f"sizeof((({name} *)0)->{field}) == {getattr(struct, field).size}")
-    source = "#include <anyshape/memory.h>\n#include <anyshape/model.h>\n"
+    headers = ("memory", "model", "saved", "streaming")
+    source = "".join(f"#include <anyshape/{header}.h>\n" for header in headers)
     source += "".join(f'_Static_assert({c}, "{c}");\n' for c in claims)
     includes = [f"-I{ROOT}/core/include", f"-I{ROOT}/native/include"]
     command = [os.environ.get("CC", "cc"), "-fsyntax-only", *includes, "-xc", "-"]
