@@ -37,7 +37,7 @@ static void place_input(as_ir *ir, as_value *input) {
     input->port->name = input->name;
     as_origin *origin = dtype != input->stored ? as_ir_allocate(ir, 1, sizeof *origin) : NULL;
     if (origin) {
-        *origin = (as_origin){"Input", input->name};
+        *origin = (as_origin){.op = "Input", .name = input->name};
         ir->origin = origin;
         input->view = as_copy_of(ir, input->view, input->stored, as_plain_order());
     }
