@@ -174,6 +174,7 @@ TOPICS = {
             x.roll(5),
             x.repeat_interleave(2, 2),
         ),
+        lambda x: (x[:, :0].roll(1, 1), x * torch.tensor(2.0).expand(1)),
         lambda x: (x.chunk(2, 1), x.split(3, 1), x.split([2, x.shape[3] - 2], 3), x.unbind(1), x.chunk(2, 3)),
         lambda x: (torch.cat([x, whole(x), torch.empty(0)], 2), torch.stack([x, -x], -1), x.diff(dim=2)),
         lambda x: [

@@ -24,7 +24,8 @@ class Input(NamedTuple):
 
 def _name_by_contents(data: Tensor) -> str:
     digest = hashlib.sha256(repr((data.dtype, data.shape)).encode())
-    digest.update(data.reshape(-1).view(torch.uint8).numpy())
+    flat = data.as_strided([data.numel()], [1])  # one element is contiguous with any stride
+    digest.update(flat.view(torch.uint8).numpy())
     return f"%{digest.hexdigest()[:32]}"
 
 

@@ -120,7 +120,7 @@ def roll(g: Graph, x: Value, shifts: list[Size], dims: list[int]) -> Value:
     rolled = x if dims else g.reshape(x, [-1])
     for shift, dim in zip(shifts, dims or [0], strict=True):
         length: Any = x.size(dim) if dims else math.prod(x.shape)
-        cut = (length - shift) % length
+        cut = (length - shift) % (max(length, 1) if isinstance(length, int) else length.apply("Max", 1))
         rolled = g.concat([g.slice(rolled, dim, cut, NO_END), g.slice(rolled, dim, 0, cut)], dim)
     return rolled if dims else g.reshape(rolled, x.shape)
 
