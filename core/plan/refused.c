@@ -50,7 +50,7 @@ as_status as_plan_refused_sizes(const as_plan *plan, as_refused_sizes *out, as_e
     census c = {.plan = plan};
     int32_t chosen_axes = network->is_ragged ? as_item_count_axis(network) : as_given_axis_count(network);
     *out = (as_refused_sizes){0};
-    for (int32_t i = 0; i < network->axis_count; i++) {
+    for (int32_t i = 0; i < AS_MAX_AXES; i++) {
         c.lengths[i] = i < chosen_axes ? plan->ranges[i].high - plan->ranges[i].low + 1 : 1;
     }
     int64_t size_count = as_axes_product(c.lengths, (1u << network->axis_count) - 1);

@@ -286,9 +286,12 @@ static as_status check_inputs(const as_network *network, const as_port *inputs, 
     return AS_OK;
 }
 
-/* `outputs` may be NULL. `values` is room for the expressions of any variant. */
+/* `outputs` may be NULL, and so may `axes` if there are none. `values` is room for the expressions of any
+ * variant. */
 static as_status size_item(const as_network *network, const as_port *inputs, int64_t *axes, as_port *outputs,
                            int64_t *values, as_error *error) {
+    int64_t no_axes = 0;
+    axes = axes ? axes : &no_axes;
     AS_TRY(check_inputs(network, inputs, NULL, error));
     if (as_given_axis_count(network) > 0) {
         AS_TRY(guess_axes(network, inputs, axes, error));
@@ -297,8 +300,7 @@ static as_status size_item(const as_network *network, const as_port *inputs, int
     AS_TRY(as_variants_evaluate_given(network, axes, values, &network, error));
     AS_TRY(check_inputs(network, inputs, values, error));
     if (outputs) {
-        const int64_t no_axes = 0;
-        describe_outputs(network, axes ? axes : &no_axes, values, outputs);
+        describe_outputs(network, axes, values, outputs);
     }
     return AS_OK;
 }
