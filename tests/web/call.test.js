@@ -74,8 +74,15 @@ test("a typed or dragged size shows its group, arena and patches", async (page) 
 });
 
 test("a long list of changes is folded, and unfolds whole", async (page) => {
+  // Without padding, each convolution has sizes of its own.
+  const names = ["x", "a", "b", "c", "d", "e", "y"];
+  const nodes = names.slice(1).map((name, index) => ["Conv", [names[index], "w"], name]);
+  const model = anyshape.open(onnxModel([1, 8, "height", "width"], { w: [8, 8, 3, 3] }, nodes));
+  const shrinking = model.plan({ ranges: { height: { min: 64, max: 512 }, width: { min: 64, max: 512 } } });
+  await pick(page, file("shrinking.json", shrinking.text()));
   await setSizes(page, { "height before": 300, "width before": 100, height: 301, width: 101 });
-  const { patches } = plan.explain({ height: 301, width: 101 }, { from: { height: 300, width: 100 } }).from;
+  const from = { height: 300, width: 100 };
+  const { patches } = shrinking.explain({ height: 301, width: 101 }, { from }).from;
   const count = patches.flatMap(({ changes }) => changes).length;
   const listed = page.locator(".patches li > div");
   const folded = await listed.count();
