@@ -1,5 +1,6 @@
 #include "native/onnxruntime/form.h"
 
+#include "core/base/dtype.h"
 #include "core/base/hash.h"
 
 uint64_t as_form_key(const as_form_input *inputs, int32_t count) {
@@ -87,18 +88,7 @@ static int64_t integer_at(const as_host_tensor *tensor, int32_t index) {
     if ((size_t)index >= tensor->port.bytes / as_dtype_bytes(tensor->port.dtype)) {
         return 0;
     }
-    switch (tensor->port.dtype) {
-    case AS_I64:
-        return ((const int64_t *)tensor->data)[index];
-    case AS_I32:
-        return ((const int32_t *)tensor->data)[index];
-    case AS_U32:
-        return ((const uint32_t *)tensor->data)[index];
-    case AS_I8:
-        return ((const int8_t *)tensor->data)[index];
-    default:
-        return ((const uint8_t *)tensor->data)[index];
-    }
+    return as_integer_load(tensor->data, tensor->port.dtype, index);
 }
 
 as_status as_form_find_axes(as_form *form, const as_host_tensor *inputs, int64_t axes[AS_MOST_AXES],

@@ -1,14 +1,12 @@
 #include "native/onnxruntime/groups.h"
 
-static bool is_float(as_dtype dtype) {
-    return dtype == AS_F32 || dtype == AS_F16 || dtype == AS_BF16 || dtype == AS_F64;
-}
+#include "core/base/dtype.h"
 
 static bool is_light(const as_node_group *group, const as_ort_node *node) {
     for (int32_t i = 0; i < node->reads.count; i++) {
         const as_ort_value *value = &group->graph->values[node->reads.items[i]];
         bool is_made_lightly = value->producer != AS_NO_INDEX && group->nodes[value->producer].is_light;
-        if (is_float(value->dtype) && !value->is_constant && !is_made_lightly) {
+        if (as_dtype_is_float(value->dtype) && !value->is_constant && !is_made_lightly) {
             return false;
         }
     }

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <strings.h>
 
+#include "core/base/dtype.h"
+
 /* ONNX Runtime keeps a provider's options among the session's, with this in lower case before each key. */
 static const char prefix[] = "ep." AS_PROVIDER_NAME ".";
 
@@ -31,15 +33,8 @@ static as_status parse_count(const char *key, const char *value, uint32_t *out, 
 }
 
 static as_status parse_precision(const char *value, as_precision *out, as_error *error) {
-    static const char *const names[] = {[AS_PRECISION_F32] = "f32",
-                                        [AS_PRECISION_TF32] = "tf32",
-                                        [AS_PRECISION_F16] = "f16",
-                                        [AS_PRECISION_BF16] = "bf16"};
-    for (size_t i = 0; i < AS_COUNT(names); i++) {
-        if (strcmp(value, names[i]) == 0) {
-            *out = (as_precision)i;
-            return AS_OK;
-        }
+    if (as_precision_parse(value, out)) {
+        return AS_OK;
     }
     return as_fail(error, AS_INVALID_ARGUMENT, "precision",
                    "precision is \"%s\"; it must be f32, tf32, f16 or bf16", value);
