@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from .._handles import FilePath, Network, Plan, Precision, device_name
@@ -13,21 +12,16 @@ from .._library import Error
 from .._session import Session
 from .._tune import Progress, tune
 from .arguments import Arguments, Dynamic
+from .aten.graph import PRECISIONS
 from .check import check_session
 from .compiled import CompiledModule, Source
 from .plan_cache import cached_plan, plan_name
 from .variants import Variants
 
-_PRECISIONS: dict[torch.dtype, Precision] = {
-    torch.float32: "f32",
-    torch.float16: "f16",
-    torch.bfloat16: "bf16",
-}
-
 
 def _own_precision(module: nn.Module, tensors: Sequence[Tensor]) -> Precision:
     dtypes = (x.dtype for x in itertools.chain(tensors, module.parameters()))
-    return next((_PRECISIONS[dtype] for dtype in dtypes if dtype in _PRECISIONS), "f32")
+    return next((PRECISIONS[dtype] for dtype in dtypes if dtype in PRECISIONS), "f32")
 
 
 def compile(

@@ -15,11 +15,10 @@ from torch.export.graph_signature import InputKind
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
 from .._library import Error
-from .aten.table import aten
+from .aten.table import SIZE_READERS, aten
 from .aten.writes import first_shared_write
 
 _ASSERTIONS = {aten._assert_scalar.default, aten._assert_async.msg, aten._assert_tensor_metadata.default}
-_SIZE_READERS = {aten.sym_size.int, aten.sym_numel.default}
 _LOGGERS = (
     "torch._subclasses.fake_tensor",
     "torch.fx.experimental.symbolic_shapes",
@@ -80,7 +79,7 @@ def _sizes_in_tensors(program: ExportedProgram) -> dict[Any, fx.Node]:
     for node in program.graph.nodes:
         value = node.meta.get("val")
         symbols = free_unbacked_symbols(value.node._expr) if hasattr(value, "node") else set()
-        if node.target in _SIZE_READERS:
+        if node.target in SIZE_READERS:
             is_data = not symbols <= found.keys()
         else:
             is_data = torch.Tag.nondeterministic_seeded in getattr(

@@ -17,35 +17,22 @@ from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_map_only
 
 from ..._handles import Network, Precision
-from ..._library import MAX_RANK, Error
+from ..._library import Error
 from . import converters as converters
-from .graph import Graph, Unsupported, Value, check_dtype, refuse_unless
+from .graph import Graph, Unsupported, Value, refuse_unless
 from .network import Input, build
-from .walk import Refusal, as_constant, convert_node, dtype_of, meta_of, walk
+from .walk import Refusal, as_constant, check_type_and_rank, convert_node, dtype_of, meta_of, walk
 
-__all__ = ["Graph", "Input", "build", "convert", "describe_input", "to_network", "why_unsupported"]
+__all__ = ["Graph", "Input", "build", "convert", "place_of", "to_network", "why_unsupported"]
 
 _DESCRIPTIONS = (Tensor, torch.SymInt, torch.SymFloat, torch.SymBool)
 
 
-def describe_input(name: str, meta: Any) -> Input:
-    """For a fake tensor or a SymInt. A length that is one of PyTorch's symbols is the axis of that name."""
-    if not isinstance(meta, Tensor):
-        return Input(name, torch.int64, ())
-
-    def described(dimension: int, length: Any) -> int | str:
-        if isinstance(length, int) or length.node.expr.is_number:
-            return int(length)
-        return str(length.node.expr) if length.node.expr.is_symbol else f"{name}_{dimension}"
-
-    return Input(name, meta.dtype, tuple(described(*pair) for pair in enumerate(meta.shape)))
-
-
-def _place(node: fx.Node) -> str:
+def place_of(node: fx.Node) -> str:
     """The innermost line of the user's that led to the node, if the trace kept that."""
     frames = [line.split('"')[1:] for line in (node.stack_trace or "").splitlines() if 'File "' in line]
     own = [frame for frame in frames if "/torch/" not in frame[0] and "/_torch/" not in frame[0]]
-    return f" ({Path(own[-1][0]).name}{own[-1][1].partition(', in ')[0]})" if own else ""
+    return f"{Path(own[-1][0]).name}{own[-1][1].partition(', in ')[0]}" if own else ""
 
 
 def _operand(graph: Graph, given: Any, meta: Any) -> Any:
@@ -77,9 +64,8 @@ def convert(module: fx.GraphModule, arguments: Sequence[Any]) -> Graph:
                 graph.add_output(graph.operand(output, dtype))
     except Refusal as refusal:
         node = refusal.node
-        raise Error(
-            "unsupported", node.name, f'{node.target} at "{node.name}"{_place(node)}: {refusal}'
-        ) from None
+        where = f" ({place})" if (place := place_of(node)) else ""
+        raise Error("unsupported", node.name, f'{node.target} at "{node.name}"{where}: {refusal}') from None
     except Unsupported as refusal:
         raise Error("unsupported", "module", str(refusal)) from None
     return graph
@@ -105,8 +91,7 @@ def why_unsupported(node: fx.Node) -> str | None:
     graph = Graph()
 
     def stand_in(meta: Any) -> Value:
-        check_dtype(dtype_of(meta))
-        refuse_unless(getattr(meta, "ndim", 0) <= MAX_RANK, f"it has more than {MAX_RANK} dimensions")
+        check_type_and_rank(meta)
         return Value(graph, "operand", dtype_of(meta), meta)
 
     def operand(source: fx.Node) -> Any:

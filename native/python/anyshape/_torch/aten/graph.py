@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from ..._handles import Precision
+
 # For each type, the builder's name and ONNX's number.
 DTYPES = {
     torch.float32: ("f32", 1),
@@ -17,6 +19,11 @@ DTYPES = {
     torch.float16: ("f16", 10),
     torch.float64: ("f64", 11),
     torch.bfloat16: ("bf16", 16),
+}
+PRECISIONS: dict[torch.dtype, Precision] = {
+    torch.float32: "f32",
+    torch.float16: "f16",
+    torch.bfloat16: "bf16",
 }
 SMALL_CONSTANT = 1 << 16  # elements, which cost nothing to copy or compare
 
@@ -104,8 +111,9 @@ class Value:
         return self.apply("Mod", other)
 
     def __floordiv__(self, other: Any) -> "Value":
-        """Of floats, the result is whole only to within rounding."""
-        return (self - self.apply("Mod", other)).apply("Div", other)
+        """As in Python, 1 // 0.1 is 9, though 1 / 0.1 rounds to 10."""
+        quotient = (self - self.apply("Mod", other)).apply("Div", other)
+        return quotient.apply("Round") if self.dtype.is_floating_point else quotient
 
     def __neg__(self) -> "Value":
         return self.apply("Neg")
@@ -128,6 +136,11 @@ def fixed(given: Any, what: str) -> Any:
     items = given if isinstance(given, list | tuple) else [given]
     refuse_unless(not any(isinstance(item, Value) for item in items), f"its {what} depends on the sizes")
     return given
+
+
+def inverse(order: Sequence[int]) -> list[int]:
+    """The permutation that undoes this one."""
+    return sorted(range(len(order)), key=order.__getitem__)
 
 
 class Graph:

@@ -21,6 +21,7 @@ _C = TypeVar("_C", bound=Converter)
 aten: Any = torch.ops.aten
 prims: Any = torch.ops.prims
 
+SIZE_READERS = {aten.sym_size.int, aten.sym_numel.default}
 CONVERTERS: dict[object, Converter] = {}
 
 # They say where and how a tensor lies, which changes none of its elements.

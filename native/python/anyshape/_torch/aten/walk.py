@@ -30,6 +30,11 @@ def dtype_of(meta: Any) -> torch.dtype:
     return meta.dtype if isinstance(meta, Tensor) else _NUMBER_TYPES[type(meta)]
 
 
+def check_type_and_rank(meta: Any) -> None:
+    check_dtype(dtype_of(meta))
+    refuse_unless(getattr(meta, "ndim", 0) <= MAX_RANK, f"it has more than {MAX_RANK} dimensions")
+
+
 def meta_of(node: fx.Node) -> Any:
     return node.meta.get("val", node.meta.get("example_value"))
 
@@ -72,8 +77,7 @@ def _described(graph: Graph, result: Any, meta: Any) -> Any:
     if not isinstance(result, Value) or not isinstance(meta, (Tensor, *_NUMBER_TYPES)):
         return result
     if result.data is None:
-        check_dtype(dtype_of(meta))
-        refuse_unless(getattr(meta, "ndim", 0) <= MAX_RANK, f"it has more than {MAX_RANK} dimensions")
+        check_type_and_rank(meta)
     if result.data is not None and result.dtype != dtype_of(meta):
         result = graph.constant(result.data.to(dtype_of(meta)))
     result = result.to(dtype_of(meta))

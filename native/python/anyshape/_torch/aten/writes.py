@@ -8,9 +8,9 @@ from torch import Tensor, fx
 from torch._ops import OpOverload
 from torch.utils._pytree import tree_leaves
 
-from .table import aten
+from .table import SIZE_READERS, aten
 
-_SIZE_READERS = {aten.sym_size.int, aten.sym_numel.default, aten._assert_tensor_metadata.default}
+_READ_NO_ELEMENTS = {*SIZE_READERS, aten._assert_tensor_metadata.default}
 
 
 def is_write(node: fx.Node) -> bool:
@@ -58,7 +58,7 @@ def first_shared_write(graph: fx.Graph) -> fx.Node | None:
             pure_twin(node.target) is None or any(last_reads[s] > place for s in _storages(node.args[0]))
         ):
             return node
-        reads = [places[user] for user in node.users if user.target not in _SIZE_READERS]
+        reads = [places[user] for user in node.users if user.target not in _READ_NO_ELEMENTS]
         last = max(reads, default=0) if node.op == "call_function" else len(nodes)
         for storage in _storages(node):
             last_reads[storage] = max(last_reads.get(storage, 0), last)

@@ -10,6 +10,7 @@ from torch import Tensor, fx
 from ..._library import Error
 from ..._session import Session
 from ..aten import Input, to_network
+from ..aten.graph import inverse
 from .report import GraphReport
 from .roles import Roles
 from .sizes import expression, free_lengths, memory_order, value_of
@@ -28,10 +29,6 @@ def _order(node: fx.Node) -> list[int] | None:
         return None
     moved = [d for d in order if expression(x.shape[d]) is not None or x.shape[d] != 1]
     return order if moved != sorted(moved) or order == [0, 2, 3, 1] else None
-
-
-def _inverse(order: Sequence[int]) -> list[int]:
-    return [order.index(dimension) for dimension in range(len(order))]
 
 
 def _permuted(x: Any, order: Sequence[int]) -> Any:
@@ -68,7 +65,7 @@ class Part:
         for node, placeholder in placeholders.items():
             order = orders[node]
             copy = self._length(node) or placeholder
-            self._record(node, self._permute(placeholder, _inverse(order), value_of(node)) if order else copy)
+            self._record(node, self._permute(placeholder, inverse(order), value_of(node)) if order else copy)
         for node in nodes:
             self._record(node, self._length(node) or self._graph.node_copy(node, self._copies.__getitem__))
         self._output_orders = [_order(node) for node in outputs]
@@ -128,7 +125,7 @@ class Part:
         network = to_network(self._module, arguments, roles.precision)
         session = Session(network, device=roles.device)
         places = [place for place, node in enumerate(self.inputs) if node not in weights]
-        backs = [order and _inverse(order) for order in self._output_orders]
+        backs = [order and inverse(order) for order in self._output_orders]
         return Call(session, self._module, [(p, self._input_orders[p]) for p in places], backs, report)
 
 

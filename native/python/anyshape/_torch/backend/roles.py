@@ -11,15 +11,11 @@ from torch._ops import OpOverload
 
 from ..._handles import Precision
 from ..aten import why_unsupported
+from ..aten.graph import PRECISIONS
 from .sizes import NUMBERS, depends_on_data, free_lengths, memory_order, tensors_of, value_of
 
 aten: Any = torch.ops.aten
 
-_PRECISIONS: dict[torch.dtype, Precision] = {
-    torch.float32: "f32",
-    torch.float16: "f16",
-    torch.bfloat16: "bf16",
-}
 _MATRIX_PRODUCTS = {aten.mm.default, aten.bmm.default, aten.addmm.default, aten.baddbmm.default}
 
 
@@ -87,7 +83,7 @@ class Roles:
     ) -> None:
         calls = [node for node in graph.nodes if node.op == "call_function"]
         self.device = _commonest(calls, "device", lambda device: device.type in ("cpu", "cuda"))
-        self.dtype = _commonest(calls, "dtype", _PRECISIONS.__contains__) or torch.float32
+        self.dtype = _commonest(calls, "dtype", PRECISIONS.__contains__) or torch.float32
         self.constants = {*weights, *(node for node in graph.find_nodes(op="get_attr") if tensors_of(node))}
         self.left: dict[fx.Node, str] = {}
         self._from_sizes: set[fx.Node] = set()  # The library computes scalars among these in doubles.
@@ -172,7 +168,7 @@ class Roles:
             kinds = {"conv" if node.target is aten.convolution.default else "matmul" for node in products}
             if all(torch._C._get_fp32_precision_getter("cuda", kind) == "tf32" for kind in kinds):
                 return "tf32"
-        return _PRECISIONS[self.dtype]
+        return PRECISIONS[self.dtype]
 
 
 def can_be_weight(node: fx.Node) -> bool:

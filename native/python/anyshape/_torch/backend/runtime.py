@@ -12,7 +12,7 @@ from torch import Tensor, fx, nn
 from torch._guards import TracingContext
 
 from ..._library import Error
-from ..aten import _place as place_of
+from ..aten import place_of
 from .part import Part
 from .partition import find_parts, join
 from .report import GraphReport, Left, publish
@@ -156,8 +156,6 @@ class CompiledGraph:
             return node.target is not operator.getitem and bool(tensors_of(node))
 
         left = [node for node in self._module.graph.nodes if node in roles.left and counts(node)]
-        self._report.left = [
-            Left(str(node.target), roles.left[node], place_of(node).strip(" ()")) for node in left
-        ]
+        self._report.left = [Left(str(node.target), roles.left[node], place_of(node)) for node in left]
         self._report.taken = sum(map(counts, roles.ours))
         self._report.parts = parts

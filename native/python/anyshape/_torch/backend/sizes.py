@@ -10,8 +10,9 @@ from torch.utils._pytree import tree_leaves
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.reference import PythonReferenceAnalysis
 
+from ..aten.table import SIZE_READERS
+
 NUMBERS = int, float, torch.SymInt, torch.SymFloat, torch.SymBool
-_READERS = torch.ops.aten.sym_size.int, torch.ops.aten.sym_numel.default
 
 
 def value_of(node: fx.Node) -> Any:
@@ -63,7 +64,7 @@ def compute_from_inputs(graph: fx.Graph) -> None:
     inputs = {
         expression(value_of(node)): fx.Proxy(node, tracer) for node in graph.find_nodes(op="placeholder")
     }
-    for node in [node for node in graph.nodes if node.target in _READERS]:
+    for node in [node for node in graph.nodes if node.target in SIZE_READERS]:
         wanted = expression(value_of(node))
         if wanted is not None and wanted.free_symbols <= inputs.keys():
             last = node.prev

@@ -84,10 +84,9 @@ def subtract_from(g: Graph, a: Any, b: Any, *, alpha: Any) -> Value:
 @converts(aten.div.Tensor, aten.div.Scalar, aten.div.Tensor_mode, aten.div.Scalar_mode)
 def divide(g: Graph, a: Any, b: Any, *, rounding_mode: str | None = None) -> Value:
     x, y = _typed(g, a), _typed(g, b)
-    if rounding_mode != "floor":
-        return truncate(g, x / y) if rounding_mode else x / y
-    # As in Python, 1 // 0.1 is 9, though 1 / 0.1 rounds to 10.
-    return (x // y).apply("Round") if x.dtype.is_floating_point else x // y
+    if rounding_mode == "floor":
+        return x // y
+    return truncate(g, x / y) if rounding_mode else x / y
 
 
 @converts(aten.floor_divide)

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ..graph import Graph, Size, Value, fixed, refuse_unless
+from ..graph import Graph, Size, Value, fixed, inverse, refuse_unless
 from ..table import aten, converts
 from .shapes import NO_END
 
@@ -82,10 +82,6 @@ class _Indices:
         return g.concat([g.unsqueeze(g.op("Expand", indices, shape), -1) for indices in lists], -1)
 
 
-def _inverse(order: Sequence[int]) -> list[int]:
-    return sorted(range(len(order)), key=order.__getitem__)
-
-
 @converts(aten.index.Tensor, aten._unsafe_index.Tensor)
 def index(g: Graph, x: Value, given: list[Value | None]) -> Value:
     indices = _Indices(g, x, given)
@@ -107,11 +103,11 @@ def index_put(g: Graph, x: Value, given: list[Value | None], values: Value, accu
     tuples, moved = indices.tuples(), g.transpose(x, indices.order)
     rank = len(indices.result_order)
     updates = g.squeeze(values.to(x.dtype), *range(values.rank - rank))
-    updates = g.transpose(g.unsqueeze(updates, *range(rank - values.rank)), _inverse(indices.result_order))
+    updates = g.transpose(g.unsqueeze(updates, *range(rank - values.rank)), inverse(indices.result_order))
     rest = g.sizes([x.size(dim) for dim in indices.order[len(indices.by_dimension) :]])
     updates = g.op("Expand", updates, g.concat([g.op("Shape", tuples, end=-1), rest], 0))
     written = g.op("ScatterND", moved, tuples, updates, reduction="add" if accumulate else "none")
-    return g.transpose(written, _inverse(indices.order))
+    return g.transpose(written, inverse(indices.order))
 
 
 def _scatter(reduction: str, g: Graph, x: Value, dim: int, indices: Value, source: Any) -> Value:
@@ -149,7 +145,7 @@ def slice_scatter(
     places = g.unsqueeze(g.slice(g.range(0, x.size(dim)), 0, start, end, step), 1)
     order = [dim, *range(dim), *range(dim + 1, x.rank)]
     return g.transpose(
-        g.op("ScatterND", g.transpose(x, order), places, g.transpose(part, order)), _inverse(order)
+        g.op("ScatterND", g.transpose(x, order), places, g.transpose(part, order)), inverse(order)
     )
 
 

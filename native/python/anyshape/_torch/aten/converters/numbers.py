@@ -70,9 +70,8 @@ for _function, _op, _targets in _ROWS:
 
 @converts(operator.floordiv)
 def floor_quotient(g: Graph, a: Any, b: Any) -> Value:
-    a, b = _promoted(g, a, b)
-    quotient: Value = (a // b).apply("Round") if _is_float(a) else a // b
-    return quotient
+    x, y = _promoted(g, a, b)
+    return x // y
 
 
 @converts(operator.truediv)
