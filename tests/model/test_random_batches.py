@@ -8,7 +8,6 @@ import itertools
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -100,13 +99,10 @@ def test_a_batch(kind, seed):
 
 
 @pytest.mark.long
-def test_a_few_on_the_emulator(tmp_path):
-    emulator = Path(os.environ["ANYSHAPE_LIBRARY"]).resolve().with_name("libanyshape_emulator.so")
-    if DEVICE != "cpu" or not emulator.exists():
-        pytest.skip("there is no emulator, or a GPU takes its place")
-    settings = {
-        "ANYSHAPE_CUDA_DRIVER": str(emulator),
-        "ANYSHAPE_NVRTC": str(emulator),
+def test_a_few_on_the_emulator(tmp_path, emulator_settings):
+    if DEVICE != "cpu":
+        pytest.skip("a GPU takes the emulator's place")
+    settings = emulator_settings | {
         "ANYSHAPE_CACHE": str(tmp_path),
         "ANYSHAPE_TEST_DEVICE": "cuda",
     }

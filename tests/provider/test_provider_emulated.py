@@ -12,14 +12,9 @@ SOME = "files_types and float-f16 or depend_on_data or bad_index or path_around"
 
 
 @pytest.mark.parametrize("chosen", [SOME, pytest.param("", marks=pytest.mark.long)], ids=["some", "all"])
-def test_on_the_emulator(chosen):
+def test_on_the_emulator(chosen, emulator_settings):
     libraries = Path(os.environ["ANYSHAPE_LIBRARY"]).resolve().parent
-    emulator = libraries / "libanyshape_emulator.so"
-    if not emulator.exists():
-        pytest.skip("this build has no CUDA emulator")
-    settings = {
-        "ANYSHAPE_CUDA_DRIVER": str(emulator),
-        "ANYSHAPE_NVRTC": str(emulator),
+    settings = emulator_settings | {
         "ANYSHAPE_CACHE": str(libraries.parent / "kernel-cache"),
         "ANYSHAPE_TEST_DEVICE": "cuda",
     }

@@ -46,15 +46,10 @@ def exact_and_seeded():
 
 
 @pytest.fixture
-def run_emulated(tmp_path):
+def run_emulated(tmp_path, emulator_settings):
     """Runs a program in a process of its own, whose GPU is the emulator."""
     libraries = Path(os.environ["ANYSHAPE_LIBRARY"]).resolve().parent
-    emulator = libraries / "libanyshape_emulator.so"
-    if not emulator.exists():
-        pytest.skip("this build has no CUDA emulator")
-    usual = {
-        "ANYSHAPE_CUDA_DRIVER": emulator,
-        "ANYSHAPE_NVRTC": emulator,
+    usual = emulator_settings | {
         "ANYSHAPE_CACHE": tmp_path / "cache",
         "ANYSHAPE_LIBRARY": libraries / "libanyshape.so",
         "PYTHONPATH": Path(importlib.util.find_spec("anyshape").origin).parents[1],
