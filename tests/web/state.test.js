@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { file, modelBytes, planText, scratch } from "../js/support.js";
 import { pick, serve, settled, showTab } from "./browser.js";
 import { planPath, TEXT, TRACE, tracePath } from "./fixtures.js";
@@ -81,6 +82,15 @@ test("a reload keeps a model's ranges, applied or not, and the theme", async (pa
   await reload(page);
   assert.deepEqual(await shownState(page), shown);
   assert.equal(await page.locator("html").getAttribute("data-theme"), "dark");
+});
+
+test("a reload keeps the view, though the address changes while it is under way", async (page) => {
+  await showTab(page, "Groups");
+  await page.route(new URL("/", page.url()).href, (route) => sleep(2000).then(() => route.continue()));
+  await setSizes(page, { height: 99 });
+  const shown = await shownState(page);
+  await reload(page);
+  assert.deepEqual(await shownState(page), shown);
 });
 
 test("Back undoes a tab and a file, and Forward does them again", async (page) => {

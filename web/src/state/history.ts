@@ -11,6 +11,8 @@ import { view } from "./view.js";
 /** Changing the address costs a browser a frame, so it waits for a pause. The entry's own record does not. */
 const ADDRESS_DELAY_MS = 1000;
 const SERVED_KEY = "served";
+/** The id of the entry on show. */
+const SHOWN_KEY = "shown";
 const ENTRY_KEYS = ["tab", ...SLOTS, ...SLOTS.flatMap((slot) => [`${slot}.name`, `${slot}.options`])];
 
 /** How many restorations are under way. Nothing is recorded meanwhile. */
@@ -33,6 +35,14 @@ function currentParams(): URLSearchParams {
   return new URLSearchParams((history.state && records()?.getItem(history.state)) ?? location.hash.slice(1));
 }
 
+/** If the address changes while a reload is under way, Chromium loads the old one and drops the entry's id. */
+function recoverEntry(): void {
+  const [navigation] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
+  if (navigation?.type === "reload" && !history.state) {
+    history.replaceState(records()?.getItem(SHOWN_KEY), "");
+  }
+}
+
 function isNewEntry(before: URLSearchParams, after: URLSearchParams): boolean {
   const differs = (key: string) => before.get(key) !== after.get(key);
   return ENTRY_KEYS.some(differs) || (before.has("draft") && differs("draft"));
@@ -47,6 +57,7 @@ function record(params: URLSearchParams): void {
   }
   recorded = params;
   records()?.setItem(history.state, String(params));
+  records()?.setItem(SHOWN_KEY, history.state);
 }
 
 function followState(): (() => void) | undefined {
@@ -65,6 +76,7 @@ function followState(): (() => void) | undefined {
 /** One after another, as Back may be pressed again before an entry's files are read. */
 async function whileRestoring(name: string, work: () => Promise<void>): Promise<void> {
   restorations.value++;
+  records()?.removeItem(SHOWN_KEY);
   const before = lastRestoration;
   lastRestoration = runTask(name, () => before.then(work));
   await lastRestoration;
@@ -104,6 +116,7 @@ async function showFirstEntry(params: URLSearchParams, served: readonly string[]
 }
 
 export async function start(): Promise<void> {
+  recoverEntry();
   const params = currentParams();
   const listed = servedNames();
   const started = whileRestoring("Starting", async () => showFirstEntry(params, await listed));
