@@ -65,6 +65,10 @@ char *as_arena_string(as_arena *arena, const char *text, size_t bytes) {
     return copy;
 }
 
+bool as_arena_keep_string(as_arena *arena, const char **text) {
+    return !*text || (*text = as_arena_string(arena, *text, strlen(*text)));
+}
+
 bool as_arena_grow(as_arena *arena, void *items_address, size_t count, size_t item_bytes) {
     /* Capacities are powers of two, so the count alone says when the array is full. */
     bool full = count == 0 || (count >= FIRST_CAPACITY && (count & (count - 1)) == 0);

@@ -15,6 +15,8 @@ void *as_arena_allocate(as_arena *arena, size_t count, size_t item_bytes);
 
 /* A copy with a terminator. */
 char *as_arena_string(as_arena *arena, const char *text, size_t bytes);
+/* Puts a copy in the string's place. NULL stays NULL. False if memory runs out. */
+bool as_arena_keep_string(as_arena *arena, const char **text);
 
 /*
  * Makes room for one more zeroed item in an array of `count`, which only this function has grown, from NULL.

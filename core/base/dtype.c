@@ -238,3 +238,28 @@ void as_element_store(void *data, as_dtype dtype, int64_t index, double value) {
         as_integer_store(data, dtype, index, dtype == AS_BOOL ? value != 0 : as_integer_from_double(value));
     }
 }
+
+static const struct {
+    int64_t code;
+    as_dtype dtype;
+} onnx_types[] = {{1, AS_F32},  {2, AS_U8},   {3, AS_I8},   {6, AS_I32},  {7, AS_I64},
+                  {9, AS_BOOL}, {10, AS_F16}, {11, AS_F64}, {12, AS_U32}, {16, AS_BF16}};
+
+int64_t as_dtype_to_onnx(as_dtype dtype) {
+    for (size_t i = 0; i < AS_COUNT(onnx_types); i++) {
+        if (onnx_types[i].dtype == dtype) {
+            return onnx_types[i].code;
+        }
+    }
+    return 0;
+}
+
+bool as_dtype_from_onnx(int64_t code, as_dtype *out) {
+    for (size_t i = 0; i < AS_COUNT(onnx_types); i++) {
+        if (onnx_types[i].code == code) {
+            *out = onnx_types[i].dtype;
+            return true;
+        }
+    }
+    return false;
+}

@@ -40,4 +40,9 @@ double as_precision_tolerance(as_precision precision);
 bool as_precision_parse(const char *name, as_precision *out);
 bool as_dtype_parse(const char *name, as_dtype *out);
 
+/* The type of one of ONNX's numbers for element types. False for those that anyshape lacks. */
+bool as_dtype_from_onnx(int64_t code, as_dtype *out);
+/* The reverse, or 0, which is no type. */
+int64_t as_dtype_to_onnx(as_dtype dtype);
+
 #endif

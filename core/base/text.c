@@ -54,3 +54,15 @@ void as_text_release(as_text *text) {
     free(text->data);
     *text = (as_text){0};
 }
+
+bool as_has_word(const char *words, const char *word) {
+    size_t bytes = strlen(word);
+    while (*words) {
+        size_t length = strcspn(words, " ");
+        if (length == bytes && memcmp(words, word, bytes) == 0) {
+            return true;
+        }
+        words += length + (words[length] == ' ');
+    }
+    return false;
+}

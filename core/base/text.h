@@ -19,4 +19,7 @@ void as_text_append(as_text *text, const char *data, size_t bytes);
 void as_text_print(as_text *text, const char *format, ...) AS_PRINTF(2, 3);
 void as_text_release(as_text *text);
 
+/* Whether it is one of the words, which spaces divide. */
+bool as_has_word(const char *words, const char *word);
+
 #endif

@@ -10,31 +10,6 @@ enum {
     SHOWN_NAME_BYTES = 40
 };
 
-static const struct {
-    int64_t code;
-    as_dtype dtype;
-} types[] = {{1, AS_F32},  {2, AS_U8},   {3, AS_I8},   {6, AS_I32},  {7, AS_I64},
-             {9, AS_BOOL}, {10, AS_F16}, {11, AS_F64}, {12, AS_U32}, {16, AS_BF16}};
-
-int64_t as_dtype_to_onnx(as_dtype dtype) {
-    for (size_t i = 0; i < AS_COUNT(types); i++) {
-        if (types[i].dtype == dtype) {
-            return types[i].code;
-        }
-    }
-    return 0;
-}
-
-bool as_dtype_from_onnx(int64_t code, as_dtype *out) {
-    for (size_t i = 0; i < AS_COUNT(types); i++) {
-        if (types[i].code == code) {
-            *out = types[i].dtype;
-            return true;
-        }
-    }
-    return false;
-}
-
 const as_model_attribute *as_model_find_attribute(const as_model_node *node, const char *name) {
     for (int32_t i = 0; i < node->attribute_count; i++) {
         if (strcmp(node->attributes[i].name, name) == 0) {

@@ -6,6 +6,7 @@
 #define AS_IMPORT_MODEL_H
 
 #include "core/base/arena.h"
+#include "core/base/dtype.h"
 #include "core/ir/literal.h"
 
 enum {
@@ -19,11 +20,6 @@ enum {
 };
 
 #define AS_TYPES_IN_WORDS "f16, bf16, f32, f64, bool, i8, u8, i32, u32 or i64"
-
-/* The type of one of ONNX's numbers for element types. False for those that anyshape lacks. */
-bool as_dtype_from_onnx(int64_t code, as_dtype *out);
-/* The reverse, or 0, which is no type. */
-int64_t as_dtype_to_onnx(as_dtype dtype);
 
 typedef struct as_model_graph as_model_graph;
 

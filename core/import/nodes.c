@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/text.h"
 #include "core/import/translators.h"
 #include "core/ops/pool.h"
 #include "core/ops/recurrence.h"
@@ -44,18 +45,6 @@ const char *as_advice_for_operator(const char *op) {
                         : "";
 }
 
-static bool has_word(const char *words, const char *word) {
-    size_t bytes = strlen(word);
-    while (*words) {
-        size_t length = strcspn(words, " ");
-        if (length == bytes && memcmp(words, word, bytes) == 0) {
-            return true;
-        }
-        words += length + (words[length] == ' ');
-    }
-    return false;
-}
-
 /* To pass over an input or attribute, such as a misspelt one, would compute another function in silence. */
 static void check_form(const as_translation *t, const row *kind) {
     const as_model_node *node = t->node;
@@ -78,7 +67,7 @@ static void check_form(const as_translation *t, const row *kind) {
     }
     for (int32_t i = 0; i < node->attribute_count && !as_failed(t->ir); i++) {
         const char *name = node->attributes[i].name;
-        if (!has_word(kind->attributes, name)) {
+        if (!as_has_word(kind->attributes, name)) {
             as_invalid(t->ir, "it has no attribute \"%.100s\"; it has %s", name,
                        *kind->attributes ? kind->attributes : "none");
         } else if (as_model_find_attribute(node, name) != &node->attributes[i]) {

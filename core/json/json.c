@@ -230,19 +230,14 @@ as_status as_json_need_short_strings(const as_json *value, as_error *error) {
     return AS_OK;
 }
 
-static bool copy_string(as_arena *arena, const char **text) {
-    *text = as_arena_string(arena, *text, strlen(*text));
-    return *text != NULL;
-}
-
 static bool copy_value(as_arena *arena, const as_json *from, const as_json *parent, as_json *to) {
     *to = *from;
     to->parent = parent;
-    if (to->key && !copy_string(arena, &to->key)) {
+    if (!as_arena_keep_string(arena, &to->key)) {
         return false;
     }
     if (to->type == AS_JSON_STRING || to->type == AS_JSON_BIG_INTEGER) {
-        return copy_string(arena, &to->string);
+        return as_arena_keep_string(arena, &to->string);
     }
     if (to->type != AS_JSON_ARRAY && to->type != AS_JSON_OBJECT) {
         return true;

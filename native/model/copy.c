@@ -32,11 +32,7 @@ as_status as_model_own_data(as_model *model, as_literal *literal, as_error *erro
 
 /* A name that a model holds is already escaped, and may have grown past the limit by that. NULL stays. */
 static as_status own_name(as_model *model, const char **name, as_error *error) {
-    if (!*name) {
-        return AS_OK;
-    }
-    *name = as_arena_string(&model->arena, *name, strlen(*name));
-    return *name ? AS_OK : as_fail_memory(error);
+    return as_arena_keep_string(&model->arena, name) ? AS_OK : as_fail_memory(error);
 }
 
 static as_status own_names(as_model *model, const char ***names, int32_t count, as_error *error) {

@@ -38,17 +38,13 @@ void as_source_share(as_network *network, const as_network *other) {
 
 /* These two replace a pointer by that of a copy. False if memory runs out. */
 
-static bool keep_string(as_arena *arena, const char **text) {
-    return !*text || (*text = as_arena_string(arena, *text, strlen(*text)));
-}
-
 static bool keep_value(as_arena *arena, as_input_value *value) {
     size_t bytes = as_dtype_bytes(value->dtype);
     for (int32_t d = 0; d < value->rank; d++) {
         bytes *= (size_t)value->dims[d];
     }
     value->data = as_arena_string(arena, value->data, bytes);
-    return value->data && keep_string(arena, &value->name);
+    return value->data && as_arena_keep_string(arena, &value->name);
 }
 
 static bool keep_options(as_model_source *source, const as_model_options *given) {
@@ -58,7 +54,7 @@ static bool keep_options(as_model_source *source, const as_model_options *given)
     bool kept = axes && pins;
     for (int32_t i = 0; kept && i < given->free_axis_count; i++) {
         axes[i] = given->free_axes[i];
-        kept = keep_string(arena, &axes[i].input) && keep_string(arena, &axes[i].name);
+        kept = as_arena_keep_string(arena, &axes[i].input) && as_arena_keep_string(arena, &axes[i].name);
     }
     for (int32_t i = 0; kept && i < given->pin_count; i++) {
         pins[i] = given->pins[i];
@@ -80,7 +76,7 @@ static bool keep_path(as_model_source *source, const char *path) {
         snprintf(whole, sizeof whole, "%s/%s", folder, path);
         source->path = whole;
     }
-    return keep_string(&source->arena, &source->path);
+    return as_arena_keep_string(&source->arena, &source->path);
 }
 
 static bool keep_model(as_model_source *source, const as_model *model, const as_model_file *file,

@@ -106,8 +106,7 @@ static bool leave_nodes_at_border(chooser *state) {
 }
 
 static as_status copy_name(as_partition *partition, const char **name, as_error *error) {
-    *name = as_arena_string(&partition->arena, *name, strlen(*name));
-    return *name ? AS_OK : as_fail_memory(error);
+    return as_arena_keep_string(&partition->arena, name) ? AS_OK : as_fail_memory(error);
 }
 
 static as_status add_input(as_partition *partition, const as_ort_value *value, as_error *error) {
@@ -118,8 +117,7 @@ static as_status add_input(as_partition *partition, const as_ort_value *value, a
     *port = (as_partition_port){.name = value->name, .declared = value->shape};
     AS_TRY(copy_name(partition, &port->name, error));
     for (int32_t d = 0; d < port->declared.rank; d++) {
-        const char **axis = &port->declared.dims[d].axis;
-        AS_TRY(*axis ? copy_name(partition, axis, error) : AS_OK);
+        AS_TRY(copy_name(partition, &port->declared.dims[d].axis, error));
     }
     return as_builder_add_typed_input(partition->builder, port->name, value->dtype, NULL, 0, error);
 }

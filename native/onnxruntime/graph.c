@@ -64,7 +64,7 @@ static as_status read_value(const as_ort *ort, as_ort_value *value, as_error *er
     AS_ORT_TRY(ort, CastTypeInfoToTensorInfo(type, &tensor));
     AS_ORT_TRY(ort, GetTensorElementType(tensor, &element));
     AS_ORT_TRY(ort, GetDimensionsCount(tensor, &rank));
-    value->is_supported = as_dtype_from_ort(element, &value->dtype) && rank <= AS_MAX_RANK;
+    value->is_supported = as_dtype_from_onnx(element, &value->dtype) && rank <= AS_MAX_RANK;
     return value->is_supported ? read_shape(ort, tensor, rank, &value->shape, error) : AS_OK;
 }
 

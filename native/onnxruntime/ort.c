@@ -33,33 +33,13 @@ void as_ort_log(const as_ort *ort, OrtLoggingLevel level, const char *format, ..
         ort, ort->api->Logger_LogMessage(ort->logger, level, message, "anyshape", 0, "provider"), NULL);
 }
 
-bool as_dtype_from_ort(ONNXTensorElementDataType type, as_dtype *out) {
-    static const struct {
-        ONNXTensorElementDataType type;
-        as_dtype dtype;
-    } types[] = {
-        {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, AS_F32},     {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16, AS_F16},
-        {ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16, AS_BF16}, {ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE, AS_F64},
-        {ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL, AS_BOOL},     {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8, AS_I8},
-        {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, AS_U8},      {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, AS_I32},
-        {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT32, AS_U32},    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, AS_I64},
-    };
-    for (size_t i = 0; i < AS_COUNT(types); i++) {
-        if (types[i].type == type) {
-            *out = types[i].dtype;
-            return true;
-        }
-    }
-    return false;
-}
-
 static as_status read_shape(const as_ort *ort, const OrtTensorTypeAndShapeInfo *shape, as_port *port,
                             as_error *error) {
     ONNXTensorElementDataType type;
     size_t rank;
     AS_ORT_TRY(ort, GetTensorElementType(shape, &type));
     AS_ORT_TRY(ort, GetDimensionsCount(shape, &rank));
-    if (!as_dtype_from_ort(type, &port->dtype)) {
+    if (!as_dtype_from_onnx(type, &port->dtype)) {
         return as_fail(error, AS_UNSUPPORTED, "", "a tensor has ONNX's type %d, which anyshape lacks",
                        (int)type);
     }

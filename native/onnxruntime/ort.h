@@ -6,6 +6,7 @@
 
 #include "anyshape/model.h"
 #include "core/base/arena.h"
+#include "core/base/dtype.h"
 #include "core/base/error.h"
 
 #define AS_PROVIDER_NAME "AnyshapeExecutionProvider"
@@ -57,9 +58,6 @@ typedef struct as_ort_nodes {
 } as_ort_nodes;
 
 void as_ort_log(const as_ort *ort, OrtLoggingLevel level, const char *format, ...) AS_PRINTF(3, 4);
-
-/* False for the types that the builder does not take. */
-bool as_dtype_from_ort(ONNXTensorElementDataType type, as_dtype *out);
 
 /* Describes a tensor, all but its name. AS_UNSUPPORTED for a type or a rank that anyshape lacks. */
 as_status as_read_ort_tensor(const as_ort *ort, const OrtValue *tensor, as_port *port, const void **data,

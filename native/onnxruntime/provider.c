@@ -134,15 +134,6 @@ static void list_axes(const as_network *network, const char *(*name_of)(const as
     }
 }
 
-static bool has_word(const char *words, const char *word) {
-    for (const char *at = strstr(words, word); at; at = strstr(at + 1, word)) {
-        if (at[-1] == ' ' && at[strlen(word)] == ' ') {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* It is no error, since one set of options may serve several models. */
 static void warn_of_unused_ranges(const provider *own) {
     const as_provider_options *options = &own->context.options;
@@ -154,7 +145,7 @@ static void warn_of_unused_ranges(const provider *own) {
         list_axes(network, as_network_data_axis_name, &known);
     }
     for (int32_t i = 0; i < options->range_count && !known.failed; i++) {
-        if (!has_word(known.data, options->ranges[i].axis)) {
+        if (!as_has_word(known.data, options->ranges[i].axis)) {
             as_ort_log(&own->context.ort, ORT_LOGGING_LEVEL_WARNING,
                        "no partition has the axis \"%s\", so its range is not used. The axes are:%s",
                        options->ranges[i].axis, known.bytes > 1 ? known.data : " none");
