@@ -42,23 +42,65 @@ static as_size remaining_length(as_sizes *sizes, as_shape x, const as_shape *oth
     return as_div_down(sizes, elements, divisor);
 }
 
+/* The condition that a computed length is 0 where the input's is not. */
+static as_size is_zero_alone(as_sizes *sizes, as_size length, as_size input) {
+    as_size factor;
+    if (as_try_divide(sizes, input, length, &factor) ||
+        (as_try_divide(sizes, length, input, &factor) && as_proves_less(sizes, 0, factor))) {
+        return 0;
+    }
+    return as_mul(sizes, as_is_equal(sizes, length, 0), as_is_less(sizes, 0, input));
+}
+
+/*
+ * In ONNX a length that is computed to be 0 keeps the input's too, which exporters never mean. Saying so in
+ * every size would defeat the proofs, and a variant for it would crowd out those that matter. So the 0
+ * stands, and a call is refused if ONNX would give its empty tensor another shape.
+ */
+static void refuse_kept_zeros(as_ir *ir, const as_shape *x, as_list target, bool has_rest) {
+    as_sizes *sizes = &ir->sizes;
+    /* These count the 0s that ONNX changes, those that it leaves, and those past the input's rank. */
+    as_size kept = 0, zeros = 0, beyond = 0;
+    as_size pairs = 0; /* kept * zeros, in a form that is 0 if only one length may be */
+    for (int32_t d = 0; d < target.count; d++) {
+        as_size is_zero = as_is_equal(sizes, target.items[d], 0);
+        if (d >= x->rank) {
+            beyond = as_add(sizes, beyond, is_zero);
+            continue;
+        }
+        as_size keeps = is_zero_alone(sizes, target.items[d], x->dims[d]);
+        as_size stays = as_sub(sizes, is_zero, keeps);
+        pairs = as_add(sizes, pairs, as_add(sizes, as_mul(sizes, kept, stays), as_mul(sizes, zeros, keeps)));
+        kept = as_add(sizes, kept, keeps);
+        zeros = as_add(sizes, zeros, stays);
+    }
+    /* A shape with a -1 has an answer only if no 0 is left, and any other only if one is. */
+    as_size differs = has_rest ? as_mul(sizes, kept, as_is_equal(sizes, zeros, 0)) : pairs;
+    differs = as_mul(sizes, as_is_less(sizes, 0, differs), as_is_equal(sizes, beyond, 0));
+    as_require_equal(ir, 0, differs, "without allowzero, a computed length must not be 0");
+}
+
 /* It reads 0 as "keep" and -1 as "the rest" only in constants. */
 void as_translate_reshape(const as_translation *t) {
     as_ir *ir = t->ir;
     as_value *x = t->inputs[0];
     as_list target = as_input_list(t, 1);
     int32_t rest = AS_NONE;
+    bool zero_keeps = !as_integer_attribute(t, "allowzero", 0);
     for (int32_t d = 0; d < target.count; d++) {
         if (target.items[d] == -1 && rest == AS_NONE) {
             rest = d;
             target.items[d] = 1;
-        } else if (target.items[d] == 0 && !as_integer_attribute(t, "allowzero", 0)) {
+        } else if (target.items[d] == 0 && zero_keeps) {
             if (d >= x->rank) {
                 as_invalid(ir, "it keeps dimension %d, which its input lacks", d);
                 return;
             }
             target.items[d] = x->dims[d];
         }
+    }
+    if (zero_keeps && as_fits_rank(ir, target.count)) {
+        refuse_kept_zeros(ir, &x->shape, target, rest != AS_NONE);
     }
     as_shape shape = as_shape_from_list(t, target);
     if (rest != AS_NONE && !as_failed(ir)) {
