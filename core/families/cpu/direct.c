@@ -5,6 +5,7 @@
  *   cpu_channels    neighbouring outputs of one pixel: for NHWC, and for small planes in NCHW
  *   cpu_depthwise   neighbouring groups of one channel each: for NHWC, and for small planes in NCHW
  */
+#include "core/base/error.h"
 #include "core/base/integer.h"
 #include "core/families/cpu/blocks.h"
 
@@ -83,11 +84,13 @@ static void depthwise_variants(const as_layer *layer, const as_target *target, a
     }
     int64_t channels = shape.geometry.groups;
     int64_t panel = 2 * shape.lanes;
-    for (int64_t most = 32; most <= 128; most *= 4) {
-        int64_t outputs = as_cpu_even_block(channels, most, panel);
+    /* A large region reads less halo, and a small one stays in a nearer cache. */
+    static const struct { int64_t outputs, pixels; } most[] = {{32, 256}, {128, 256}, {128, 1024}};
+    for (size_t i = 0; i < AS_COUNT(most); i++) {
+        int64_t outputs = as_cpu_even_block(channels, most[i].outputs, panel);
+        int64_t pixels = outputs <= 16 ? 1024 : most[i].pixels;
         if ((outputs + 2 * AS_CPU_MAX_LANES) * shape.taps <= AS_CPU_INPUT_TILE_FLOATS) {
-            as_cpu_add_variant(out, &shape, as_max((outputs <= 16 ? 1024 : 256) / shape.phases, 6), 1,
-                               outputs, 1, panel);
+            as_cpu_add_variant(out, &shape, as_max(pixels / shape.phases, 6), 1, outputs, 1, panel);
         }
     }
 }

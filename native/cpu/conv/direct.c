@@ -31,6 +31,8 @@ typedef struct worker {
     const int32_t *offsets[AS_MAX_CLASSES];
     const int32_t *offsets_in_place;
     int32_t *pixels, *output_pixels;
+    as_region listed; /* in those two */
+    bool listed_in_place;
     const float *in_place; /* the present region's input, if it is not copied */
     as_conv_ending ending;
     as_columns columns;
@@ -181,6 +183,15 @@ static bool is_mostly_copies(const as_cpu_tiling *t) {
     return t->along_pixels && t->inputs == 1 && t->outputs == 1;
 }
 
+/*
+ * A small tensor is in the last cache already. Where the inner loops read or write it themselves, that hides
+ * its misses, and a prefetch costs more than it saves.
+ */
+static bool is_small(const as_cpu_tiling *t, const as_image_view *tensor) {
+    const int64_t most_floats = 1 << 20;
+    return t->images * tensor->image_step <= most_floats;
+}
+
 static void start_prefetches(worker *self, const tile *at, int64_t input, const tile *next) {
     const as_cpu_tiling *t = &self->tiling;
     int64_t vectors = t->along_pixels
@@ -192,7 +203,7 @@ static void start_prefetches(worker *self, const tile *at, int64_t input, const 
     }
     bool is_last = input + t->input_block >= t->inputs;
     const tile *owner = is_last ? next : at;
-    if (owner) {
+    if (owner && !(self->in_place && is_small(t, &self->input_tile.input))) {
         as_inside channels = input_tile_channels(t, owner, is_last ? 0 : input + t->input_block);
         as_prefetch_input(&self->prefetcher[0], &self->input_tile, &owner->region, channels.start,
                           channels.count, vectors);
@@ -207,9 +218,31 @@ static void start_prefetches(worker *self, const tile *at, int64_t input, const 
         as_image_view output =
             as_operand_image(self->results.call, AS_OPERAND_OUT, g->layout,
                              g->pass == AS_FORWARD ? g->k : g->c, t->y.output, t->x.output);
+        if (self->ending.stores && is_small(t, &output)) {
+            return;
+        }
         as_prefetch_output(&self->prefetcher[1], t, &output, &owner->region,
                            owner->group * t->outputs + owner->output, owner->groups * owner->outputs,
                            vectors);
+    }
+}
+
+/* The lists depend on a region's shape alone, which is mostly that of the region before. */
+static void list_pixels(worker *self, const as_region *region, bool in_place) {
+    const as_cpu_tiling *t = &self->tiling;
+    if (self->listed.height == region->height && self->listed.width == region->width &&
+        self->listed_in_place == in_place) {
+        return;
+    }
+    self->listed = *region;
+    self->listed_in_place = in_place;
+    if (in_place) {
+        as_input_list_pixels(&self->input_tile, region, self->pixels);
+    } else if (!t->along_pixels) {
+        as_input_tile_list_pixels(t, region, self->pixels);
+    }
+    if (self->ending.is_used) {
+        as_list_output_pixels(t, region, self->output_pixels);
     }
 }
 
@@ -220,14 +253,7 @@ static void run_part(worker *self, const tile *whole, as_region region, bool in_
     tile at = *whole;
     at.region = region;
     self->in_place = in_place ? as_input_in_place(&self->input_tile, &region) : NULL;
-    if (in_place) {
-        as_input_list_pixels(&self->input_tile, &region, self->pixels);
-    } else if (!t->along_pixels) {
-        as_input_tile_list_pixels(t, &region, self->pixels);
-    }
-    if (self->ending.is_used) {
-        as_list_output_pixels(t, &region, self->output_pixels);
-    }
+    list_pixels(self, &region, in_place);
     for (int64_t input = 0; input < t->inputs; input += t->input_block) {
         as_inside channels = input_tile_channels(t, &at, input);
         if (prefetches) {
@@ -244,12 +270,13 @@ static void run_part(worker *self, const tile *whole, as_region region, bool in_
     }
 }
 
-/* A depthwise tile's copy takes as long as its sums, so it pays to copy only for a thin frame. */
+/* With few inputs for each output, a tile's copy takes about as long as its sums, so only a thin frame is
+ * copied. */
 static void run_tile(worker *self, const tile *at, const tile *next) {
     const as_region *all = &at->region;
     as_region inner = as_input_inner_part(&self->input_tile, all);
     int64_t framing = all->height * all->width - inner.height * inner.width;
-    if (framing > (self->tiling.depthwise ? all->height * all->width / 4 : 0)) {
+    if (framing > (self->tiling.inputs < 4 ? all->height * all->width / 4 : 0)) {
         run_part(self, at, *all, false, next, true);
         return;
     }

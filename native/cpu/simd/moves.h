@@ -128,6 +128,20 @@ INLINE void transpose(float *to, int64_t pitch, const void *from, as_dtype dtype
     }
 }
 
+/* Three planes, such as an image's colours, into pixels. */
+INLINE void zip_three(float *to, const void *from, as_dtype dtype, int64_t pixels, int64_t plane_step) {
+    for (int64_t next = 0; next < pixels; next += 4) {
+        int64_t i = as_min(next, pixels - 4);
+        quad a = read_quad(from, dtype, i);
+        quad b = read_quad(from, dtype, i + plane_step);
+        quad c = read_quad(from, dtype, i + 2 * plane_step);
+        const quad mixed[] = {{a[0], b[0], c[0], a[1]}, {b[1], c[1], a[2], b[2]}, {c[2], a[3], b[3], c[3]}};
+        UNROLLED for (int part = 0; part < 3; part++) {
+            memcpy(to + 3 * i + 4 * part, &mixed[part], sizeof *mixed);
+        }
+    }
+}
+
 INLINE void copy_elements(float *to, int64_t pitch, const void *from, as_dtype dtype, as_steps rows,
                           as_steps columns) {
     as_steps outer = rows;
@@ -170,6 +184,8 @@ INLINE void gather_as(float *to, int64_t pitch, const void *from, as_dtype dtype
         pick_evens(to, pitch, from, dtype, rows, columns.count);
     } else if (rows.step == 1 && rows.count >= 4 && long_rows) {
         transpose(to, pitch, from, dtype, rows.count, columns);
+    } else if (rows.step == 1 && rows.count >= 4 && columns.count == 3 && pitch == 3) {
+        zip_three(to, from, dtype, rows.count, columns.step);
     } else {
         copy_elements(to, pitch, from, dtype, rows, columns);
     }

@@ -105,6 +105,23 @@ INLINE void end_row(const as_product *product, const as_ending *ending, int64_t 
     }
 }
 
+/* With few terms, the tests in end_row would take as long as the sums. Most endings need none of them. */
+INLINE bool ends_plainly(const as_product *product) {
+    const as_ending *ending = product->ending;
+    return ending && ending->bias && ending->out.first && !ending->residual.first &&
+           ending->last_lanes == LANES && !product->adds;
+}
+
+INLINE void end_plain_block(const as_ending *given, int64_t row, block sums, int rows, int vectors) {
+    const as_ending ending = *given;
+    UNROLLED for (int i = 0; i < rows; i++) {
+        float *to = ending.out.first + ending.pixels[row + i] * ending.out.pitch;
+        UNROLLED for (int j = 0; j < vectors; j++) {
+            store(to + j * LANES, clip(sums[i][j] + load(ending.bias + j * LANES), ending.low, ending.high));
+        }
+    }
+}
+
 INLINE void end_block(const as_product *product, int64_t row, block sums, int rows, int vectors) {
     const as_ending ending = *product->ending;
     floats bias[AS_CPU_MAX_VECTORS];
@@ -174,6 +191,7 @@ INLINE int64_t sliding_taps(const as_product *product, int64_t row, int rows) {
 INLINE void channel_strips(const as_product *product, int rows, int vectors, int64_t first, int64_t end,
                            bool is_depthwise) {
     const as_product p = *product;
+    bool is_plain = ends_plainly(&p);
     for (int64_t row = first; row < end; row += rows) {
         block sums;
         begin_block(sums, rows, vectors, p.prefetcher);
@@ -189,6 +207,10 @@ INLINE void channel_strips(const as_product *product, int rows, int vectors, int
             break;
         default:
             add_terms(&p, row, sums, rows, vectors, is_depthwise);
+        }
+        if (is_plain) {
+            end_plain_block(p.ending, row, sums, rows, vectors);
+            continue;
         }
         if (p.ending) {
             end_block(&p, row, sums, rows, vectors);
