@@ -21,6 +21,7 @@ import anyshape
 from anyshape.onnxruntime import add_provider
 
 TOLERANCES = {"f32": 1e-3, "tf32": 2e-2, "f16": 5e-2, "bf16": 2e-1}
+REST_S = 0.3  # after which the threads of the way before have stopped spinning
 
 Way = tuple[Callable[[Any], Any], Sequence[Any]]  # a call, and its inputs
 
@@ -44,8 +45,6 @@ def first(results: Any) -> Any:
 def through_onnxruntime(options: argparse.Namespace, **provider: Any) -> Callable[[Any], Any]:
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = options.threads
-    # Its threads would otherwise spin on while the other ways are timed.
-    settings.add_session_config_entry("session.force_spinning_stop", "1")
     if provider:
         add_provider(settings, device=options.device, precision=options.precision, **provider)
     session = onnxruntime.InferenceSession(options.model, settings, enable_fallback=False)
@@ -102,6 +101,8 @@ def check(ways: dict[str, Way], tolerance: float) -> None:
 
 
 def mean_ms(call: Callable[[Any], Any], inputs: Sequence[Any]) -> float:
+    time.sleep(REST_S)
+    call(inputs[-1])
     start = time.perf_counter()
     for x in inputs:
         call(x)
