@@ -36,8 +36,7 @@ void as_source_share(as_network *network, const as_network *other) {
     give(network, other->source);
 }
 
-/* These two replace a pointer by that of a copy. False if memory runs out. */
-
+/* Replaces the pointers by those of copies. False if memory runs out. */
 static bool keep_value(as_arena *arena, as_input_value *value) {
     size_t bytes = as_dtype_bytes(value->dtype);
     for (int32_t d = 0; d < value->rank; d++) {
