@@ -14,6 +14,7 @@ from random_graph import OPTIONS, seeds, type_code
 from test_random_graphs import Network, Staged
 
 PRETRAINED = sorted((ROOT.parent / "shared/pretrained").glob("*/case.json"))
+NODE_TESTS = sorted(Path(onnx.__file__).parent.glob("backend/test/data/node/*"))
 LEAST_CLAIMED_SHARE = 2 / 3  # of the node tests that ONNX Runtime passes alone
 
 
@@ -84,7 +85,7 @@ def agree(results, wanted):
 
 def node_tests():
     """Those that ONNX Runtime passes alone, each with its inputs and outputs."""
-    for folder in sorted(Path(onnx.__file__).parent.glob("backend/test/data/node/*")):
+    for folder in NODE_TESTS:
         model = onnx.load(folder / "model.onnx")
         if "bernoulli" in folder.name or not all(
             value.type.HasField("tensor_type") for value in (*model.graph.input, *model.graph.output)
@@ -107,6 +108,7 @@ def node_tests():
 
 
 @pytest.mark.long
+@pytest.mark.skipif(not NODE_TESTS, reason="this onnx package comes without its node tests")
 def test_onnx_node_tests():
     wrong, wholly_claimed, count = {}, 0, 0
     for name, model, inputs, wanted in node_tests():

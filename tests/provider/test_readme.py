@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import onnx
 import pytest
 import torch
@@ -45,7 +44,8 @@ def test_from_onnx_runtime():
 
 
 def test_from_a_file():
-    exec(FILE, names := {"line": LINES[0], "lines": LINES})
+    lines = [torch.from_numpy(line).to("cuda" if torch.cuda.is_available() else "cpu") for line in LINES]
+    exec(FILE, names := {"line": lines[0], "lines": lines})
     for got, line in zip([names["y"], *names["ys"]], [LINES[0], *LINES], strict=True):
-        assert_close(np.asarray(got), convolve(line))
+        assert_close(got.cpu().numpy(), convolve(line))
     assert names["session"].stats().unplanned_calls == 0

@@ -12,6 +12,7 @@ from torch import nn
 
 import anyshape
 from anyshape._torch.backend import part, runtime
+from anyshape._torch.backend.list_writes import watch_list_writes
 
 pytestmark = pytest.mark.usefixtures(fresh_compiler.__name__)
 
@@ -49,20 +50,49 @@ CHANGES = {
     "data": lambda m: setattr(m[0].bias, "data", torch.randn_like(m[0].bias)),
     "parameter": lambda m: setattr(m[0], "weight", nn.Parameter(torch.randn_like(m[0].weight))),
     "statistics": lambda m: (m.train()(image(device=m[0].bias.device) + 5), m.eval()),
-    "optimizer": step,
+    "fused optimizer": step,
+    "list operator through data": lambda m: torch._foreach_mul_([w.data for w in m.parameters()], 1.5),
+    "list copy in inference mode": torch.inference_mode()(
+        lambda m: torch._foreach_copy_([m[1].bias.data], [m[1].bias + 1])
+    ),
 }
 
 
-def test_changes_are_noticed(device):
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_is_noticed(change, device):
     module, x = model(device), image(device=device)
     fast = compiled(module, dynamic=False)
-    for name, change in CHANGES.items():
-        with torch.no_grad():
-            before = fast(x)
-            change(module)
-            assert not torch.allclose(module(x), before, atol=1e-2), name
-        assert_same(fast, module, x)
-        assert convolutions_of_pytorch(fast, x) == 0, name
+    with torch.no_grad():
+        before = fast(x)
+        CHANGES[change](module)
+        assert not torch.allclose(module(x), before, atol=1e-2)
+    assert_same(fast, module, x)
+    assert convolutions_of_pytorch(fast, x) == 0
+
+
+@pytest.mark.parametrize("form", ["foreach", "fused"])
+def test_optimizers_work_as_before_while_their_writes_are_watched(form, device):
+    def trained(**options):
+        torch.manual_seed(0)
+        module = model(device)
+        optimizer = torch.optim.AdamW(module.parameters(), 0.1, **options)
+        module(image(device=device)).sum().backward()
+        optimizer.step()
+        return list(module.parameters())
+
+    watch_list_writes()
+    torch.testing.assert_close(trained(**{form: True}), trained(foreach=False))
+
+
+def test_watched_operators_take_any_tensors():
+    watch_list_writes()
+    sparse, parts = torch.eye(2).to_sparse(), [torch.empty(1), torch.empty(2)]
+    torch._foreach_mul_([sparse, torch.empty(2, device="meta")], 3)
+    torch.split_with_sizes_copy(torch.arange(3.0), [1, 2], out=parts)
+    assert sparse.sum() == 6 and parts[1].tolist() == [1, 2]
+    doubled = torch.ones(2)
+    torch.compile(lambda x: torch._foreach_add_([x], [x]), backend="aot_eager")(doubled)
+    assert doubled.tolist() == [2, 2]
 
 
 def test_writes_through_numpy_are_noticed():

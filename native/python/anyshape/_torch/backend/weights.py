@@ -16,6 +16,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .list_writes import watch_list_writes
+
 Places = tuple[int, ...]
 Contents = tuple[bytes, ...]
 
@@ -57,6 +59,8 @@ def _words(storage: torch.UntypedStorage) -> Tensor:
 def _mark(words: Tensor) -> bool:
     if not words.untyped_storage().resizable():
         return False
+    if words.is_cuda:
+        watch_list_writes()
     try:
         torch._lazy_clone(words)
     except RuntimeError:
