@@ -97,6 +97,18 @@ static void write_parameter(as_text *out, float value, bool as_integer) {
     as_text_print(out, ", __uint_as_float(0x%" PRIX32 "u)", bits);
 }
 
+static bool is_16_bit_float(as_dtype dtype) {
+    return dtype == AS_F16 || dtype == AS_BF16;
+}
+
+/* See quick_math.cuh. Only angles that come from f16 are sure to be small enough for it. */
+static bool may_be_quick(const as_layer *layer, as_elementwise op) {
+    bool takes_angle = op == AS_EW_SIN || op == AS_EW_COS;
+    return is_16_bit_float(layer->dtypes[AS_OPERAND_OUT]) &&
+           (layer->operands[AS_OPERAND_OUT2] == AS_NONE || is_16_bit_float(layer->dtypes[AS_OPERAND_OUT2])) &&
+           (!takes_angle || layer->dtypes[AS_OPERAND_A] == AS_F16);
+}
+
 static void write_epilogue(const as_layer *layer, as_text *out) {
     const as_epilogue *epilogue = &layer->epilogue;
     int64_t channel_sides = 0;
@@ -120,8 +132,8 @@ static void write_epilogue(const as_layer *layer, as_text *out) {
             as_text_print(out, "sides[%d];\n", operation->a);
             continue;
         }
-        as_text_print(out, "elementwise_%s<Real>(v%d, v%d", as_elementwise_name(operation->op), operation->a,
-                      operation->b);
+        as_text_print(out, "elementwise_%s<Real, %s>(v%d, v%d", as_elementwise_name(operation->op),
+                      may_be_quick(layer, operation->op) ? "true" : "false", operation->a, operation->b);
         write_parameter(out, operation->x, layer->op->computes_in_integers);
         write_parameter(out, operation->y, layer->op->computes_in_integers);
         as_text_print(out, ");\n");

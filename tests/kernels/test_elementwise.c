@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "core/base/dtype.h"
 #include "core/ops/map.h"
 #include "native/runtime/trial/preload.h"
 #include "tests/support/elementwise.h"
@@ -12,16 +13,19 @@ enum {
     COUNT = 4003
 };
 
-/* One flat map over COUNT elements, with one side. */
-static as_network *map_of(const as_layer_kind *kind, as_epilogue epilogue) {
-    as_dtype dtype = kind->computes_in_integers ? AS_I64 : AS_F32;
+/* One flat map with one side. */
+static as_network *map_over(const as_layer_kind *kind, as_epilogue epilogue, as_dtype dtype, int64_t count) {
     as_network *network = new_network();
-    as_layer layer = flat_map(network, kind, as_expr_constant(&network->exprs, COUNT), 1);
+    as_layer layer = flat_map(network, kind, as_expr_constant(&network->exprs, count), 1);
     layer.epilogue = epilogue;
-    add_port(network, &layer, AS_OPERAND_A, dtype, COUNT);
-    add_port(network, &layer, AS_OPERAND_SIDE, dtype, COUNT);
-    add_port(network, &layer, AS_OPERAND_OUT, dtype, COUNT);
+    add_port(network, &layer, AS_OPERAND_A, dtype, count);
+    add_port(network, &layer, AS_OPERAND_SIDE, dtype, count);
+    add_port(network, &layer, AS_OPERAND_OUT, dtype, count);
     return finish_with(network, &layer);
+}
+
+static as_network *map_of(const as_layer_kind *kind, as_epilogue epilogue) {
+    return map_over(kind, epilogue, kind->computes_in_integers ? AS_I64 : AS_F32, COUNT);
 }
 
 static as_choice fallback_of(const as_network *network) {
@@ -67,6 +71,47 @@ TEST(every_operation_matches_its_definition) {
                                as_device_is_gpu(test_device()) ? CUDA_TOLERANCE : CPU_TOLERANCE);
         as_network_free(networks[i]);
     }
+}
+
+/* On every number of the type, times a power of two. */
+static void check_16_bit_results(as_elementwise op, as_dtype dtype, float factor) {
+    static uint16_t a[1 << 16], results[1 << 16];
+    for (size_t i = 0; i < AS_COUNT(a); i++) {
+        a[i] = (uint16_t)i;
+    }
+    as_epilogue epilogue = {.side_count = 1};
+    int32_t scale = as_epilogue_append(&epilogue, (as_operation){.op = AS_EW_CONSTANT, .x = factor});
+    int32_t scaled = as_epilogue_append(&epilogue, (as_operation){.op = AS_EW_MUL, .b = scale});
+    as_epilogue_append(&epilogue, (as_operation){.op = op, .a = scaled, .x = 1});
+    as_network *network = map_over(&as_map_layer, epilogue, dtype, AS_COUNT(a));
+    run_map(network, a, a, results);
+    const double rounding = dtype == AS_F16 ? 0x1p-11 : 0x1p-8;
+    const double least = as_elementwise_info(op)->cancels ? 1e-6 : dtype == AS_F16 ? 0x1p-25 : 0x1p-126;
+    for (int64_t i = 0; i < (int64_t)AS_COUNT(a); i++) {
+        double operand = as_element_load(a, dtype, i) * factor;
+        double want = as_elementwise_apply(op, operand, 0, 1, 0);
+        double got = as_element_load(results, dtype, i);
+        uint16_t nearest;
+        as_element_store(&nearest, dtype, 0, want);
+        check_context("%s of %.9g in %s", as_elementwise_name(op), operand, as_dtype_name(dtype));
+        if (isnan(want)) {
+            CHECK(isnan(got));
+        } else if (got != as_element_load(&nearest, dtype, 0)) {
+            CHECK_NEAR(got, want, (rounding + 0x1p-14) * fabs(want) + least);
+        }
+    }
+    as_network_free(network);
+}
+
+TEST(functions_are_right_to_14_bits_before_they_are_rounded_to_16) {
+    static const as_elementwise quick[] = {AS_EW_EXP,  AS_EW_SIGMOID,   AS_EW_TANH, AS_EW_ERF,
+                                           AS_EW_GELU, AS_EW_GELU_TANH, AS_EW_ELU,  AS_EW_SOFTPLUS,
+                                           AS_EW_SIN,  AS_EW_COS};
+    for (size_t i = 0; i < AS_COUNT(quick); i++) {
+        check_16_bit_results(quick[i], AS_F16, 1);
+        check_16_bit_results(quick[i], AS_BF16, 1);
+    }
+    check_16_bit_results(AS_EW_SIN, AS_F16, 256);
 }
 
 /* A cast to an integer or a branch may follow these, so a result that is off in its last bit is wrong. */

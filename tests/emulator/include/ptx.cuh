@@ -36,6 +36,14 @@ DEVICE u32 pack_bf16(float low, float high) {
     return emulated::to_bf16(low) | static_cast<u32>(emulated::to_bf16(high)) << 16;
 }
 
+DEVICE float fast_exp2(float power) {
+    return power < -126 ? 0 : __builtin_exp2f(power);
+}
+
+DEVICE float fast_reciprocal(float value) {
+    return __builtin_fabsf(value) > 0x1p126f ? 0 : 1 / value;
+}
+
 DEVICE u32 round_to_tf32(float value) {
     return value != value ? 0x7fffe000 : (__float_as_uint(value) + 0x1000) & 0xffffe000;
 }

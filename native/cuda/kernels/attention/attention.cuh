@@ -3,7 +3,6 @@
 #pragma once
 
 #include "layer.cuh"
-#include "ptx_attention.cuh"
 
 constexpr bool HAS_BIAS = PRESENT_OPERANDS >> OPERAND_BIAS & 1;
 constexpr bool HAS_KEEP = PRESENT_OPERANDS >> OPERAND_KEEP & 1;
@@ -16,7 +15,6 @@ enum {
     GUARD_EMPTY,
     GUARD_NAN
 };
-constexpr float LOG2_E = 1.4426950408889634f;
 
 // One head's matrix in an operand.
 template <typename T, typename Index>

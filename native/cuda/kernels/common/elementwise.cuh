@@ -1,12 +1,12 @@
 // One function for each row of core/network/elementwise.def, under the row's name. Real is float, double in
 // a reference kernel, or Integer. An epilogue's inputs, `value` and `side`, need none: the generated source
-// reads them.
+// reads them. With IS_QUICK, quick_math.cuh replaces some.
 #pragma once
 
 #include "wrapping.cuh"
 
 #define OPERATION(name)                                                                                      \
-    template <typename Real>                                                                                 \
+    template <typename Real, bool IS_QUICK = false>                                                          \
     DEVICE Real elementwise_##name([[maybe_unused]] Real a, [[maybe_unused]] Real b,                         \
                                    [[maybe_unused]] Real x, [[maybe_unused]] Real y)
 

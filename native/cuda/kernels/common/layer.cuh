@@ -20,7 +20,7 @@
 #pragma once
 
 #include "element.cuh"
-#include "elementwise.cuh"
+#include "quick_math.cuh"
 #include "slice.cuh"
 
 #include "config.cuh"

@@ -60,6 +60,20 @@ DEVICE u32 pack_bf16(float low, float high) {
     return bits;
 }
 
+// 2 to the power, in one instruction. A result below 2^-126 is 0.
+DEVICE float fast_exp2(float power) {
+    float result;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(power));
+    return result;
+}
+
+// Likewise, and off by at most a unit in the last place.
+DEVICE float fast_reciprocal(float value) {
+    float result;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+    return result;
+}
+
 // Tensor cores truncate a float to tf32. Rounding it first halves the error and removes its bias.
 DEVICE u32 round_to_tf32(float value) {
     u32 bits;

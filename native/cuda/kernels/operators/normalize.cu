@@ -12,6 +12,10 @@ constexpr int THREADS = 32 * NUM_WARPS;
 constexpr int ROWS = THREADS / LANES;
 static_assert(LANES <= 32 || LANES == THREADS);
 
+DEVICE float exponential(float a) {
+    return sizeof(TypeOut) == 2 && !HAS_OUT2 ? quick_exp(a) : expf(a);
+}
+
 template <bool MAXIMUM>
 DEVICE float join(float a, float b) {
     return MAXIMUM ? elementwise_max(a, b, 0.0f, 0.0f) : a + b;
@@ -64,7 +68,7 @@ KERNEL(THREADS) normalize(const Launch launch) {
         const float joined = join_row<MODE == SOFTMAX>(a + start, length, [](float x) { return x; });
         const float center = MODE == SOFTMAX ? joined : joined / count;
         const float spread = join_row<false>(a + start, length, [&](float x) {
-            return MODE == SOFTMAX ? expf(x - center) : (x - center) * (x - center);
+            return MODE == SOFTMAX ? exponential(x - center) : (x - center) * (x - center);
         });
         const float scale =
             1 /
@@ -74,7 +78,7 @@ KERNEL(THREADS) normalize(const Launch launch) {
             load_floats(values, a + start + at);
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
-                values[i] = (MODE == SOFTMAX ? expf(values[i] - center) : values[i] - center) * scale;
+                values[i] = (MODE == SOFTMAX ? exponential(values[i] - center) : values[i] - center) * scale;
             }
             epilogue.finish<true>(values, start + at, static_cast<int>(at));
         }

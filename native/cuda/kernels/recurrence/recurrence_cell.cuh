@@ -57,7 +57,7 @@ DEVICE float float_attribute(i64 bits) {
 // Each step waits for its activations. The hardware's exponential and reciprocal shorten that wait, and their
 // absolute error, a few units in the last place of 1 in f32, is lost in a 16-bit precision.
 DEVICE float cell_sigmoid(float x) {
-    return PRECISION >= PRECISION_F16 ? __fdividef(1.0f, 1.0f + __expf(-x)) : 1.0f / (1.0f + expf(-x));
+    return PRECISION >= PRECISION_F16 ? quick_sigmoid(x) : 1.0f / (1.0f + expf(-x));
 }
 
 DEVICE float cell_tanh(float x) {
