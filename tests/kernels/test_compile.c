@@ -70,6 +70,7 @@ static as_network *other_operators(void) {
     } nodes[] = {
         {"MaxPool", {"x"}, 1, &window},
         {"GlobalMaxPool", {"x"}, 1},
+        {"ReduceSum", {"x", "one"}, 2},
         {"Softmax", {"x"}, 1},
         {"MatMul", {"x", "x"}, 2},
         {"Pad", {"x", "pads"}, 2, &reflect},

@@ -14,6 +14,8 @@ enum {
     IN_FLIGHT = 4
 };
 
+static const double load_us = 0.5; /* of IN_FLIGHT loads that a thread waits for */
+
 static void add_variant(as_variants *out, int32_t warps, int32_t count, int32_t lanes) {
     as_variants_add(out, (as_variant){.num_warps = warps, .values = {count, lanes}});
 }
@@ -67,14 +69,15 @@ static void reduce_recipe(const as_problem *problem, const as_variant *variant, 
 
 static double reduce_estimate_us(const as_problem *problem, const as_variant *variant,
                                  const as_policy *policy) {
-    const double pass_us = 0.5;
+    const double block_us = 0.15; /* the least between two blocks on one multiprocessor */
     as_recipe recipe = as_variant_recipe(problem, variant, policy);
     double elements = (double)as_size_product(problem->sizes, 0, 3);
     int64_t passes =
         as_ceil_div(problem->sizes[AS_REDUCE_LENGTH], policy->split * IN_FLIGHT * block_rows(variant));
     double streaming_us =
         as_streaming_us(problem, elements, variant->values[COUNT] > 1 ? 0.9 : 0.4, recipe.steps[0].tiles);
-    return fmax(streaming_us, 2 + pass_us * (double)passes) + 2 * (recipe.step_count - 1);
+    double starts_us = block_us * (double)recipe.steps[0].tiles / problem->target->units;
+    return fmax(fmax(streaming_us, starts_us), 2 + load_us * (double)passes) + 2 * (recipe.step_count - 1);
 }
 
 const as_family as_family_reduce = {
@@ -87,6 +90,48 @@ const as_family as_family_reduce = {
     .policies = reduce_policies,
     .recipe = reduce_recipe,
     .estimate_us = reduce_estimate_us,
+};
+
+/* A thread's sum is a plain chain, which loses precision if it is long. */
+static void lines_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)target;
+    int64_t length = layer->fixed[AS_REDUCE_LENGTH];
+    bool is_packed = layer->fixed[AS_REDUCE_INNER] == 1;
+    int32_t count = is_packed ? as_vector_within(layer, length) : 1;
+    int32_t lanes = is_packed && length > 0 ? as_power_of_two_over(as_ceil_div(length, 2 * count), 32) : 1;
+    if (layer->attributes[AS_REDUCE_GROUP] == 1 && length > 0 && length <= lanes * SHORT_LENGTH) {
+        add_variant(out, 8, count, lanes);
+    }
+}
+
+static void lines_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
+                         as_recipe *out) {
+    (void)policy;
+    int64_t lines = problem->sizes[AS_REDUCE_OUTER] * problem->sizes[AS_REDUCE_INNER];
+    out->steps[out->step_count++] = (as_step){.entry = "reduce_lines",
+                                              .tiles = as_ceil_div(lines, block_rows(variant)),
+                                              .threads = 32 * variant->num_warps};
+    out->needs.alignment_bytes = variant->values[COUNT] > 1 ? 16 : 0;
+}
+
+static double lines_estimate_us(const as_problem *problem, const as_variant *variant,
+                                const as_policy *policy) {
+    int64_t width = variant->values[COUNT] * variant->values[LANES];
+    int64_t passes = as_ceil_div(problem->sizes[AS_REDUCE_LENGTH], IN_FLIGHT * width);
+    int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
+    double elements = (double)as_size_product(problem->sizes, 0, 3);
+    return fmax(as_streaming_us(problem, elements, variant->values[COUNT] > 1 ? 0.9 : 0.4, tiles),
+                1.5 + load_us * (double)passes);
+}
+
+const as_family as_family_reduce_lines = {
+    .name = "reduce_lines",
+    .kinds = {&as_reduce_layer, &as_integer_reduce_layer},
+    .device = AS_DEVICE_CUDA,
+    .parameters = {"COUNT", "LANES"},
+    .variants = lines_variants,
+    .recipe = lines_recipe,
+    .estimate_us = lines_estimate_us,
 };
 
 static void normalize_variants(const as_layer *layer, const as_target *target, as_variants *out) {

@@ -1,62 +1,14 @@
-// Reduces outer by length by inner along its length, in floats or integers. MODE is an as_reduce_mode.
+// Reduces outer by length by inner along its length.
 //
 // A block takes a column of LANES * COUNT inner elements, with its threads spread down the length. A narrow
 // column gives a global pool at batch 1 enough blocks without a second launch. With a split, or with groups,
 // blocks leave their sums in the workspace, by outer, part and inner, and reduce_parts joins them.
-#include "epilogue.cuh"
+#include "reduce.cuh"
 
-enum {
-    MEAN,
-    SUM,
-    MAX,
-    VARIANCE,
-    SUM_SQUARES,
-    PRODUCT,
-    MIN
-};
-constexpr int THREADS = 32 * NUM_WARPS;
 constexpr int ROWS = THREADS / LANES;
 constexpr int WIDTH = LANES * COUNT;
 constexpr int IN_FLIGHT = 4;
-constexpr bool HAS_CENTER = PRESENT_OPERANDS >> OPERAND_B & 1;
 static_assert(LANES <= 32 && WIDTH <= THREADS);
-
-// The lowest or highest value that an element of `a` can have.
-template <bool HIGHEST, typename Value = TypeValue>
-DEVICE Value limit() {
-    if constexpr (same_type<Value, float>) {
-        return HIGHEST ? -negative_infinity() : negative_infinity();
-    } else {
-        constexpr bool IS_SIGNED = same_type<TypeA, i8> || same_type<TypeA, i32> || same_type<TypeA, i64>;
-        constexpr int BITS = same_type<TypeA, boolean> ? 1 : 8 * sizeof(TypeA) - IS_SIGNED;
-        constexpr i64 MOST = (1ull << BITS) - 1;
-        return HIGHEST ? MOST : IS_SIGNED ? ~MOST : 0;
-    }
-}
-
-// The result over no elements.
-DEVICE TypeValue nothing() {
-    return MODE == MAX || MODE == MIN ? limit<MODE == MIN>() : TypeValue(MODE == PRODUCT);
-}
-
-DEVICE TypeValue join(TypeValue a, TypeValue b) {
-    if constexpr (MODE == MAX) {
-        return elementwise_max<TypeValue>(a, b, 0, 0);
-    } else if constexpr (MODE == MIN) {
-        return elementwise_min<TypeValue>(a, b, 0, 0);
-    } else {
-        return MODE == PRODUCT ? a * b : a + b;
-    }
-}
-
-template <typename Value>
-DEVICE Value from_other_lane(Value value, int distance) {
-    if constexpr (same_type<Value, Integer>) {
-        return __shfl_xor_sync(~0u, value.value, distance);
-    } else {
-        return __shfl_xor_sync(~0u, value, distance);
-    }
-}
 
 // Over the lanes of a warp that are a multiple of APART from each other.
 template <int APART>
@@ -66,17 +18,6 @@ DEVICE TypeValue join_lanes(TypeValue value) {
         value = join(value, from_other_lane(value, distance));
     }
     return value;
-}
-
-template <typename Value>
-DEVICE void finish(const Epilogue &epilogue, Value total, i64 length, i64 offset, i64 channel) {
-    const Value result = MODE == MEAN || MODE == VARIANCE ? total / to_value<Value>(length * GROUP) : total;
-    if constexpr (same_type<Value, Integer>) {
-        const Value results[1] = {result};
-        store_results(epilogue.out + offset, results);
-    } else {
-        epilogue.finish_one(result, offset, static_cast<int>(channel));
-    }
 }
 
 DEVICE void add_rows(TypeValue (&sums)[COUNT], const TypeA *column, const TypeValue (&center)[COUNT], i64 row,
@@ -91,8 +32,7 @@ DEVICE void add_rows(TypeValue (&sums)[COUNT], const TypeA *column, const TypeVa
         for (int item = 0; item < IN_FLIGHT; item++) {
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
-                const TypeValue off = MODE == VARIANCE ? values[item][i] - center[i] : values[item][i];
-                const TypeValue term = MODE == VARIANCE || MODE == SUM_SQUARES ? off * off : off;
+                const TypeValue term = term_of(values[item][i], center[i]);
                 sums[i] = row + item * ROWS < end ? join(sums[i], term) : sums[i];
             }
         }
