@@ -289,6 +289,10 @@ void as_add_conv(as_ir *ir, const as_geometry *geometry, const as_size *sizes, a
 
 /* The graph's operator. */
 
+enum {
+    LONG_STRIDE = 16
+};
+
 typedef struct attributes {
     as_window window; /* `before` is fixed */
     as_size groups, transposed;
@@ -327,6 +331,43 @@ static void dim_map(as_ir *ir, const as_ir_node *node, int32_t input, int32_t *m
     }
 }
 
+/*
+ * A transposed convolution that makes few channels with a long stride, as an inverse STFT does, has a phase
+ * for each column of the stride and almost nothing to multiply in each. Those columns lie side by side in
+ * memory, so they can be the channels of a convolution with a stride of 1. False if that does not apply.
+ */
+static bool lower_stride_as_channels(as_ir *ir, as_geometry g, const as_size *given, as_view x,
+                                     as_view filter, as_value *out) {
+    as_sizes *sizes = &ir->sizes;
+    const int64_t stride = g.stride_w;
+    if (g.pass != AS_BACKWARD_DATA || g.groups > 1 || g.c > AS_THIN_CHANNELS || g.k <= AS_THIN_CHANNELS ||
+        stride < LONG_STRIDE || g.s % stride != 0 || g.dilation_w > 1 || g.pad_left < 0) {
+        return false;
+    }
+    const int32_t last = out->rank - 1;
+    as_shape folded = filter.shape;
+    folded.dims[last - 1] = g.s / stride;
+    folded.dims[last] = stride * g.c;
+    filter = as_activation_in(ir, as_constant_in(ir, filter, as_plain_order()), as_plain_order());
+    if (!as_try_reshape(ir, &filter, &folded)) {
+        return false;
+    }
+    const int64_t cropped = g.pad_left % stride;
+    as_size own[AS_CONV_SIZE_COUNT];
+    memcpy(own, given, sizeof own);
+    own[AS_CONV_W] = as_div_up(sizes, as_add(sizes, given[AS_CONV_W], cropped), stride);
+    as_shape whole = out->shape;
+    whole.dims[last] = as_mul(sizes, own[AS_CONV_W], stride);
+    const as_view result = as_new_temporary(ir, ir->activation_dtype, &whole, as_channels_last(out->rank));
+    out->view = as_narrow(ir, result, last, cropped, out->dims[last]);
+    g.c *= stride;
+    g.s /= stride;
+    g.pad_left /= stride;
+    g.stride_w = 1;
+    as_add_conv(ir, &g, own, x, filter, result);
+    return true;
+}
+
 static void lower(as_ir *ir, const as_ir_node *node) {
     const attributes *conv = node->attributes;
     const as_window *window = &conv->window;
@@ -353,9 +394,12 @@ static void lower(as_ir *ir, const as_ir_node *node) {
                              as_window_input(filtered, 0), as_window_input(filtered, 1)};
     as_order order = as_channels_last(out->rank);
     as_view x = as_with_length(ir, node->inputs[0]->view, 1, conv->transposed ? conv->k : conv->c);
-    out->view = as_new_temporary(ir, ir->activation_dtype, &out->shape, order);
     x = as_permute(as_activation_in(ir, x, order), order);
-    as_add_conv(ir, &geometry, sizes, x, as_permute(node->inputs[1]->view, order), out->view);
+    const as_view filter = as_permute(node->inputs[1]->view, order);
+    if (!lower_stride_as_channels(ir, geometry, sizes, x, filter, out)) {
+        out->view = as_new_temporary(ir, ir->activation_dtype, &out->shape, order);
+        as_add_conv(ir, &geometry, sizes, x, filter, out->view);
+    }
 }
 
 /*

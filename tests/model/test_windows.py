@@ -30,6 +30,24 @@ def test_convolutions_of_volumes(tmp_path, window):
     ).assert_as_onnx_runtime()
 
 
+@pytest.mark.parametrize(
+    ("length", "pads", "output_padding"),
+    [(16, [0, 0], 0), (64, [24, 24], 0), (48, [32, 5], 3), (32, [1, 0], 15)],
+)
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_long_stride_that_makes_few_channels(tmp_path, channels, length, pads, output_padding):
+    model, x = Model(tmp_path), Free(normal(2, 18, 7), "n.w")
+    window = {"strides": [16], "pads": pads, "output_padding": [output_padding]}
+    y = model.add("ConvTranspose", x, normal(18, channels, length), normal(channels), **window)
+    model.add("Mul", y, np.float32(0.5))
+    model.assert_as_onnx_runtime()
+
+
+def test_patches_that_become_an_image(tmp_path):
+    x, window = Free(normal(2, 14, 3, 5), "n.hw"), {"strides": [4, 16], "pads": [1, 3, 0, 2]}
+    single(tmp_path, "ConvTranspose", x, normal(14, 3, 4, 32), normal(3), **window).assert_as_onnx_runtime()
+
+
 def test_a_transposed_volume_with_output_padding(tmp_path):
     window = {"strides": [3, 1, 2], "output_padding": [2, 0, 1]}
     single(tmp_path, "ConvTranspose", VOLUME, normal(4, 3, 2, 1, 2), **window).assert_as_onnx_runtime()
