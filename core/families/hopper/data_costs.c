@@ -8,13 +8,18 @@ enum {
     COLD_RING_PASS_CYCLES = 2800 /* from requesting an input tile from DRAM until its stage is free again */
 };
 
-/* The bytes that the epilogue reads and writes for each result. */
-static double result_bytes(const as_layer *layer) {
-    double bytes = layer->operands[AS_OPERAND_OUT2] == AS_NONE ? 2 : 4;
+/* The bytes that the epilogue reads for each result. */
+static double side_bytes(const as_layer *layer) {
+    double bytes = 0;
     for (int32_t i = 0; i < layer->epilogue.side_count; i++) {
         bytes += layer->epilogue.sides[i] == AS_SIDE_FULL ? 2 : 0;
     }
     return bytes;
+}
+
+/* Those that it reads and writes. */
+static double result_bytes(const as_layer *layer) {
+    return side_bytes(layer) + (layer->operands[AS_OPERAND_OUT2] == AS_NONE ? 2 : 4);
 }
 
 /*
@@ -72,6 +77,8 @@ static double busiest_cycles(const as_problem *problem, const as_variant *varian
     double accesses = (double)(1 + l->result_pieces) / 2;
     double store =
         300 + (accesses * results * result_bytes(problem->layer) / 24 + shuffle) / (double)split + spill;
+    /* The sums of the largest tiles leave no registers to fetch sides ahead, so each fetch is waited for. */
+    store += results > 128 * 128 ? results * side_bytes(problem->layer) / 8 : 0;
     bool overlaps = values[TEAMS] > 1 || policy->grid_target > problem->target->units;
     double hidden = overlaps ? 0.8 * fmin(sum, store) * (waves - 1) : 0;
     double join = split > 1 ? 2500 + (double)split * (200 + spill / 2) : 0;
