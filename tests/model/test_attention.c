@@ -122,7 +122,10 @@ static void check_case(const attention_case *test, as_device *cpu) {
     as_network *fused = build(test, test->precision, false);
     CHECK(find_attention(apart) == AS_NONE && find_attention(fused) != AS_NONE);
     for (size_t i = 0; i < AS_COUNT(test->sizes) && test->sizes[i][0] > 0; i++) {
-        const int64_t axes[] = {test->sizes[i][0], test->sizes[i][1], test->sizes[i][2]};
+        int64_t axes[] = {test->sizes[i][0], test->sizes[i][1], test->sizes[i][2]};
+        for (size_t d = 0; d < AS_COUNT(axes) && test_device_checks_races(); d++) {
+            axes[d] = as_min(axes[d], (int64_t[]){1, 70, 260}[d]);
+        }
         result want = run_network(apart, cpu, axes, NULL);
         result got = run_network(fused, test_device(), axes, NULL);
         CHECK_NEAR(relative_error(&got, want.values), 0, 2 * as_precision_tolerance(test->precision));

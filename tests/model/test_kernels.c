@@ -280,6 +280,11 @@ TEST(reductions) {
         {IMAGE(6, "r = GroupNormalization x ~6 ~6 num_groups=2"), F32, IMAGE_SIZES, true},
         {"input x n,h,w; y = ReduceMax x 2; output y", F32, {{2, 3, 1500}}, true},
         {"input x n,h,w; y = ReduceSum x 1; output y", F32, {{2, 70, 45}}, true},
+        /* Many short lines. */
+        {"input x n,w,48; s = ReduceSum x 2; y = Tanh s; output y", F16, {{3, 301}, {0, 1}}, false},
+        {"input x n,w,7; y = ReduceMax x 2; output y", F32, {{3, 301}}, true},
+        {"input x n,3,w; m = ReduceMean x 1; y = ReduceMin x 1; output m; output y", F16, {{3, 301}}, false},
+        {"input x n,2048; y = ReduceSumSquare x 1; output y", F32, {{19}}, true},
         {"input x n,w,24; y = LayerNormalization x ~24 ~24; output y", F16, {{3, 47}, {0, 1}}, false},
         {"input x n,w; y = Softmax x; output y", F32, {{9, 1001}, {1, 1}}, true},
         {"input x n,2560; y = LayerNormalization x ~2560; output y", AS_PRECISION_BF16, {{3}}, true},
@@ -372,16 +377,17 @@ TEST(ranking) {
 
 /* The last axis of each is a count from data, which only the trials of single layers take from here. */
 TEST(selections) {
-    static const operator_case cases[] = {
+    const int32_t part = test_device_checks_races() ? 30 : 1;
+    const operator_case cases[] = {
         {"input x n; p = Relu x; y = NonZero p; output y", F32, {{4200, 9}, {1, 1}}, false},
-        {"input x n; p = Relu x; y = NonZero p; output y", F32, {{600000, 9}}, true},
+        {"input x n; p = Relu x; y = NonZero p; output y", F32, {{600000 / part, 9}}, true},
         {"input b 2,n,4; input s 2,3,n; y = NonMaxSuppression b s #20 #0.3 #0.5; output y",
          F32,
-         {{600, 9}, {2, 1}},
+         {{600 / part, 9}, {2, 1}},
          false},
         {"input b 1,n,4; input s 1,2,n; y = NonMaxSuppression b s #999 #0.1 center_point_box=1; output y",
          F32,
-         {{700, 9}},
+         {{700 / part, 9}},
          true},
     };
     check_cases(cases, AS_COUNT(cases));

@@ -136,9 +136,7 @@ static void check_size(const conv_case *test, const as_network *network, const i
 }
 
 static bool is_skipped(const conv_case *test) {
-    const char *sanitizer = getenv("ANYSHAPE_SANITIZER");
-    return test->gpu_only &&
-           (test_device_is_emulated() || (sanitizer && strcmp(sanitizer, "racecheck") == 0));
+    return test->gpu_only && (test_device_is_emulated() || test_device_checks_races());
 }
 
 static void list_variants(const as_family *family, const as_layer *layer, size_t case_index,

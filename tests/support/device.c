@@ -15,6 +15,11 @@ bool test_device_is_emulated(void) {
     return name && strcmp(name, "emulated") == 0;
 }
 
+bool test_device_checks_races(void) {
+    const char *tool = getenv("ANYSHAPE_SANITIZER");
+    return tool && strcmp(tool, "racecheck") == 0;
+}
+
 as_device *test_device_open(const as_device_options *options) {
     static bool closes_at_exit;
     CHECK(!device);

@@ -11,6 +11,8 @@
  */
 as_device *test_device(void);
 bool test_device_is_emulated(void);
+/* Under compute-sanitizer's racecheck, work on shared memory takes hundreds of times as long. */
+bool test_device_checks_races(void);
 /* For a test that needs it fresh, or with options. */
 as_device *test_device_open(const as_device_options *options);
 void test_device_close(void);
