@@ -9,10 +9,6 @@
 #include "core/network/conditions.h"
 #include "core/network/ragged.h"
 
-static int64_t tensor_bytes(const as_tensor *tensor, const int64_t *values) {
-    return values[tensor->elements] * (int64_t)as_dtype_bytes(tensor->dtype);
-}
-
 /* Sets the sizes of joined layers to their sums over the batch, and all others to their largest. */
 static void gather_sizes(as_dispatch *dispatch, const as_batch *batch) {
     int32_t first_size = as_first_size_input(dispatch->network);
@@ -152,23 +148,31 @@ static int64_t scratch_bytes(const as_dispatch *dispatch, const as_schedule *sch
     return as_scratch_bytes(layer, &recipe);
 }
 
-/* `sums` is the first row, in which the offsets add up. */
-static void fill_row(const as_dispatch *dispatch, const as_batch_item *item, uint64_t *row, uint64_t *sums) {
-    const as_network *network = dispatch->network;
-    int32_t first_size = as_first_size_input(network);
-    row[AS_ROW_ZERO] = 0;
-    for (int32_t i = 0, at = AS_ROW_TABLE; i < dispatch->table_words; i++, at++) {
-        int32_t input = dispatch->table_inputs[i];
-        row[at] = input >= first_size ? (uint64_t)item->values[input - first_size]
-                  : input == AS_NONE  ? item->seed
-                                      : item->pointers[input];
-        sums[at] += row[at];
+/* These fill one word of each item's row, from `words` on. The first row gets their sum. */
+static void fill_input_words(const as_batch *batch, int32_t input, int32_t first_size, uint64_t *words,
+                             int32_t row_words) {
+    uint64_t sum = 0;
+    for (ptrdiff_t i = 0; i < batch->count; i++) {
+        const as_batch_item *item = batch->items[i];
+        uint64_t word = input >= first_size ? (uint64_t)item->values[input - first_size]
+                        : input == AS_NONE  ? item->seed
+                                            : item->pointers[input];
+        words[(i + 1) * row_words] = word;
+        sum += word;
     }
-    for (int32_t i = 0, at = as_first_offset_word(dispatch); i < dispatch->offset_count; i++, at++) {
-        int64_t bytes = tensor_bytes(&network->tensors[dispatch->offset_tensors[i]], item->values);
-        row[at] = sums[at];
-        sums[at] += (uint64_t)as_round_up(bytes, AS_ITEM_ALIGNMENT_BYTES);
+    words[0] = sum;
+}
+
+static void fill_offset_words(const as_batch *batch, const as_tensor *tensor, uint64_t *words,
+                              int32_t row_words) {
+    const uint64_t element_bytes = as_dtype_bytes(tensor->dtype);
+    uint64_t sum = 0;
+    for (ptrdiff_t i = 0; i < batch->count; i++) {
+        uint64_t bytes = (uint64_t)batch->items[i]->values[tensor->elements] * element_bytes;
+        words[(i + 1) * row_words] = sum;
+        sum += (bytes + AS_ITEM_ALIGNMENT_BYTES - 1) / AS_ITEM_ALIGNMENT_BYTES * AS_ITEM_ALIGNMENT_BYTES;
     }
+    words[0] = sum;
 }
 
 /* Gives the bytes that the layer's scratch needs, and sets the items' offsets in it. */
@@ -224,8 +228,16 @@ void as_batch_fill_table(as_dispatch *dispatch, const as_batch *batch, uint64_t 
         uint64_t *row = table + (ptrdiff_t)(i + 1) * schedule->row_words;
         double after = before + batch->items[i]->weight;
         row[AS_ROW_SHARE] = as_share_word(before / total, after / total);
+        row[AS_ROW_ZERO] = 0;
         before = after;
-        fill_row(dispatch, batch->items[i], row, table);
+    }
+    for (int32_t i = 0; i < dispatch->table_words; i++) {
+        fill_input_words(batch, dispatch->table_inputs[i], as_first_size_input(dispatch->network),
+                         table + AS_ROW_TABLE + i, schedule->row_words);
+    }
+    for (int32_t i = 0; i < dispatch->offset_count; i++) {
+        fill_offset_words(batch, &dispatch->network->tensors[dispatch->offset_tensors[i]],
+                          table + as_first_offset_word(dispatch) + i, schedule->row_words);
     }
     list_needs(dispatch, batch, schedule, table);
     route->needs = dispatch->needs;

@@ -11,6 +11,7 @@
 #include "core/network/ragged.h"
 #include "core/network/reach.h"
 #include "core/network/stages.h"
+#include "core/plan/streaming.h"
 
 /*
  * How much larger a fixed grid is than the typical number of tiles, as the sizes of a group differ in shape.
@@ -42,10 +43,24 @@ static void tighten_elements(const as_tensor *tensor, int64_t *highest) {
     highest[tensor->elements] = as_min(highest[tensor->elements], product);
 }
 
+/* A stream's last push is its largest. It may be one that a rule about the whole length refuses. */
+static as_status evaluate_largest_item(const as_network *network, const int64_t *sample, int64_t *values,
+                                       as_error *error) {
+    if (network->streaming) {
+        int64_t axes[AS_MAX_AXES];
+        memcpy(axes, sample, sizeof axes);
+        as_put_stream_under_way(network, axes, true);
+        if (as_exprs_evaluate(&network->exprs, axes, values)) {
+            return AS_OK;
+        }
+    }
+    return as_network_evaluate(network, sample, values, error);
+}
+
 as_status as_group_highest(const as_plan *plan, const as_network *network, int32_t stage, int32_t group,
                            int64_t *highest, as_error *error) {
     if (network->is_ragged) {
-        return as_network_evaluate(network, plan->samples[group].axes[0], highest, error);
+        return evaluate_largest_item(network, plan->samples[group].axes[0], highest, error);
     }
     as_interval box[AS_MAX_AXES];
     as_interval *bounds = calloc((size_t)network->exprs.count + 1, sizeof *bounds);

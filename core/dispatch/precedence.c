@@ -17,7 +17,7 @@ static void set_bit(uint64_t *bits, int32_t index) {
 static void mark_conflicts(const history *uses, const as_layer *layer, uint64_t *conflicts) {
     for (int i = 0; i < AS_OPERAND_COUNT; i++) {
         int32_t tensor = layer->operands[i];
-        if (tensor == AS_NONE) {
+        if (tensor == AS_NONE || layer->op->shared_results >> i & 1) {
             continue;
         }
         if (uses->written[tensor] > 0) {

@@ -209,6 +209,7 @@ typedef struct as_ir_stream {
     as_size length;                        /* the axis as the model has it */
     as_size chunk, position, offset, ends; /* the axes of a call */
     int64_t warm_up, period;
+    bool reads_offset;
     as_streamed_output *outputs;
     as_value *state;
     as_ir_buffer *next_state;

@@ -47,6 +47,15 @@ static as_status check_tensor(const as_tensor *tensor, const int64_t *values, as
     return AS_OK;
 }
 
+/* Nearly every call is far inside the limits, which is quicker to see than that each tensor is. */
+static bool are_all_small(const as_network *network, const int64_t *values) {
+    uint64_t bits = 0;
+    for (int32_t i = 0; i < network->checked_size_count; i++) {
+        bits |= (uint64_t)values[network->checked_sizes[i]];
+    }
+    return bits < AS_MAX_TENSOR_BYTES / sizeof(int64_t);
+}
+
 static as_status refuse_overflow(as_error *error) {
     return as_fail(error, AS_INVALID_SIZE, "", "at these sizes a tensor's size passes 64 bits");
 }
@@ -67,6 +76,9 @@ int32_t as_conditions_met(const as_network *network, const int64_t *axes, int64_
         if (check_rule(&network->rules[i], values, error) != AS_OK) {
             return met;
         }
+    }
+    if (are_all_small(network, values)) {
+        return AS_ALL_CONDITIONS_MET;
     }
     for (int32_t i = 0; i < network->checked_shape_count; i++, met++) {
         if (check_tensor(&network->tensors[network->distinct_shapes[i]], values, error) != AS_OK) {

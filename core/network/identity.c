@@ -170,6 +170,26 @@ static void put_checked_shapes_first(as_network *network) {
     }
 }
 
+static bool list_checked_sizes(as_network *network, as_arena *scratch) {
+    bool *is_listed = AS_NEW(scratch, bool, (size_t)network->exprs.count);
+    for (int32_t i = 0; is_listed && i < network->checked_shape_count; i++) {
+        const as_tensor *tensor = &network->tensors[network->distinct_shapes[i]];
+        for (int32_t d = 0; d <= tensor->rank; d++) {
+            as_expr size = d < tensor->rank ? tensor->dims[d] : tensor->elements;
+            if (!is_listed[size]) {
+                as_expr *added =
+                    AS_APPEND(&network->arena, network->checked_sizes, network->checked_size_count);
+                if (!added) {
+                    return false;
+                }
+                *added = size;
+                is_listed[size] = true;
+            }
+        }
+    }
+    return is_listed;
+}
+
 static void hash_rules(as_network *network, const uint64_t *expr_hashes) {
     for (int32_t i = 0; i < network->rule_count; i++) {
         const as_rule *rule = &network->rules[i];
@@ -196,6 +216,7 @@ as_status as_network_identify(as_network *network, as_error *error) {
         find_twins(network, expr_hashes, order);
         find_distinct_shapes(network, expr_hashes, order);
         put_checked_shapes_first(network);
+        allocated = list_checked_sizes(network, &scratch);
     }
     as_arena_release(&scratch);
     return allocated ? AS_OK : as_fail_memory(error);

@@ -78,7 +78,8 @@ typedef struct as_layer_kind {
     const char *operands[AS_OPERAND_COUNT];    /* with `sizes`, the keys that an update plan may set */
     const char *sizes[AS_MAX_SIZES];           /* run-time arguments, up to the first NULL */
     const char *attributes[AS_MAX_ATTRIBUTES]; /* compile-time constants, up to the first NULL */
-    uint32_t extra_results; /* a bit (1 << slot) for each slot from AS_OPERAND_EXTRA on that it writes */
+    uint32_t extra_results;  /* a bit (1 << slot) for each slot from AS_OPERAND_EXTRA on that it writes */
+    uint32_t shared_results; /* those of them that no layer reads, and of which others write other parts */
     uint32_t optional_attributes; /* a bit for each that a plan leaves out if it is 0, as older plans do */
     bool computes_in_integers;    /* its epilogue runs in 64-bit integers, not in f32 */
     bool follows_indices; /* its kernels raise a flag if one is out of range: see AS_WORD_INDEX_FLAG */
@@ -222,7 +223,9 @@ typedef struct as_network {
     int32_t *distinct_shapes; /* one tensor for each shape and type */
     int32_t distinct_shape_count;
     int32_t checked_shape_count; /* a call must check the first so many; the others are fixed and valid */
-    uint8_t *expr_stages;        /* by expression: the first stage that knows it */
+    as_expr *checked_sizes;      /* their dimensions and elements, each once */
+    int32_t checked_size_count;
+    uint8_t *expr_stages; /* by expression: the first stage that knows it */
     /*
      * Kernels read the sizes and the caller's pointers from a table on the device, so a call updates only
      * the graph node that writes the table. Otherwise they are arguments, and a call updates every node.

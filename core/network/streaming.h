@@ -45,6 +45,7 @@ typedef struct as_streaming {
     /* From `warm_up` on, positions that are `period` apart have the same sizes. */
     int64_t warm_up, period;
     as_streamed_output *outputs;
+    bool reads_offset; /* as for positions that count on. No plan holds this. */
 } as_streaming;
 
 /* The least position that stands for this one, so that no size grows with the stream's length. */

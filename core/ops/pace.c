@@ -116,6 +116,7 @@ as_size as_columns_before(as_ir *ir, as_pace pace) {
 /* The final period is a multiple of the present one, so the offset is too. */
 as_size as_all_columns_before(as_ir *ir, as_pace pace) {
     as_sizes *sizes = &ir->sizes;
+    ir->stream.reads_offset = true;
     as_size periods = as_div_down(sizes, ir->stream.offset, ir->stream.period);
     return as_add(sizes, as_columns_before(ir, pace), as_mul(sizes, periods, as_gain_of(ir, pace.settled)));
 }

@@ -32,14 +32,22 @@ static as_status validate(const as_layer *layer, as_error *error) {
         AS_TRY(as_layer_check_type(layer, operands[i], i < 2 ? as_dtype_is_float : is_byte,
                                    i < 2 ? "f32, f16 or bf16" : "u8", error));
     }
+    if (layer->operands[AS_SPLICE_SECOND] == AS_NONE
+            ? !(layer->fixed_mask >> AS_SPLICE_SECOND_COUNT & 1) || layer->fixed[AS_SPLICE_SECOND_COUNT] != 0
+            : layer->dtypes[AS_SPLICE_SECOND] != layer->dtypes[AS_OPERAND_OUT]) {
+        return as_fail(error, AS_INVALID_MODEL, layer->name,
+                       "%s: its second columns need a tensor \"second\" of the type of \"out\"", layer->name);
+    }
     return AS_OK;
 }
 
 static double extent(const as_layer *layer, const int64_t *sizes) {
+    double columns = as_extent_elements(sizes, AS_SPLICE_COUNT, AS_SPLICE_START) +
+                     as_extent_elements(sizes, AS_SPLICE_SECOND_COUNT, AS_SPLICE_SECOND_START) +
+                     as_extent_elements(sizes, AS_SPLICE_KEPT, AS_SPLICE_PLACE);
     return as_line_extent(layer, sizes) + as_extent_elements(sizes, AS_LINE_OUTER, AS_LINE_LENGTH) *
                                               as_extent_elements(sizes, AS_LINE_INNER, AS_SPLICE_COUNT) *
-                                              (as_extent_elements(sizes, AS_SPLICE_COUNT, AS_SPLICE_START) +
-                                               as_extent_elements(sizes, AS_SPLICE_KEPT, AS_SPLICE_PLACE));
+                                              columns;
 }
 
 /* Of the two that share a slot, the one that reads it counts. The other never gives a column. */
@@ -61,10 +69,12 @@ static void test_inputs(const as_layer *layer, const int64_t *sizes, int operand
 
 const as_layer_kind as_splice_layer = {
     .name = "splice",
-    .operands = {"a", "state", "out", [AS_SPLICE_NEXT_STATE] = "next_state"},
-    .sizes = {"outer", "length", "inner", "columns", "start", "low", "high", "kept", "place"},
+    .operands = {"a", "state", "out", [AS_SPLICE_NEXT_STATE] = "next_state", "second"},
+    .sizes = {"outer", "length", "inner", "columns", "start", "low", "high", "kept", "place",
+              "second_columns", "second_start"},
     .attributes = {"mode", "value"},
-    .extra_results = 1U << AS_SPLICE_NEXT_STATE,
+    .extra_results = 1U << AS_SPLICE_NEXT_STATE | 1U << AS_SPLICE_SECOND,
+    .shared_results = 1U << AS_SPLICE_NEXT_STATE,
     .validate = validate,
     .state_bytes = state_bytes,
     .extent = extent,
@@ -73,7 +83,15 @@ const as_layer_kind as_splice_layer = {
 
 /* The graph's operators. The state is one array of bytes, which grows as the splices get their types. */
 
-static const as_step_kind splice_step = {.layer = &as_splice_layer};
+/* The second is for the two that share a slot. */
+static const as_step_kind splice_step = {.layer = &as_splice_layer}, slot_step = {.layer = &as_splice_layer};
+
+enum {
+    OUT_RESULT,
+    STATE_RESULT,
+    SECOND_RESULT,
+    RESULT_COUNT
+};
 
 static void infer(as_ir *ir, const as_ir_node *node) {
     const as_splicing *own = node->attributes;
@@ -94,16 +112,23 @@ static as_ir_buffer *next_state(as_ir *ir) {
     return ir->stream.next_state;
 }
 
-static as_size take_place(as_ir *ir, int64_t columns, as_size column_bytes) {
-    as_sizes *sizes = &ir->sizes;
+static void set_state_bytes(as_ir *ir, as_size bytes) {
     as_ir_buffer *both[] = {ir->stream.state->view.buffer, next_state(ir)};
-    as_size place = both[0]->elements;
-    columns = as_round_up(columns, PLACE_ALIGNMENT_BYTES /
-                                       as_proved_factor(sizes, column_bytes, PLACE_ALIGNMENT_BYTES));
-    as_size end = as_add(sizes, place, as_mul(sizes, columns, column_bytes));
     for (int i = 0; i < 2; i++) {
-        both[i]->elements = both[i]->shape.dims[0] = end;
+        both[i]->elements = both[i]->shape.dims[0] = bytes;
     }
+}
+
+static as_size take_place(as_ir *ir, const as_ir_step *splice) {
+    as_sizes *sizes = &ir->sizes;
+    as_size place = ir->stream.state->view.buffer->elements;
+    as_size column_bytes =
+        as_mul(sizes, as_mul(sizes, splice->sizes[AS_LINE_OUTER], splice->sizes[AS_LINE_INNER]),
+               (as_size)as_dtype_bytes(splice->results[OUT_RESULT].buffer->dtype));
+    int64_t columns =
+        as_round_up(splice->sizes[AS_SPLICE_KEPT],
+                    PLACE_ALIGNMENT_BYTES / as_proved_factor(sizes, column_bytes, PLACE_ALIGNMENT_BYTES));
+    set_state_bytes(ir, as_add(sizes, place, as_mul(sizes, columns, column_bytes)));
     return place;
 }
 
@@ -118,18 +143,22 @@ static void lower(as_ir *ir, const as_ir_node *node) {
     int32_t at = as_order_find(order, (int32_t)own->axis);
     as_size outer = as_product_of(sizes, &a.shape, 0, at);
     as_size inner = as_product_of(sizes, &a.shape, at + 1, a.rank);
-    as_state_slot *slot = own->slot ? own->slot : &(as_state_slot){0};
-    if (!slot->is_placed) {
-        as_size column_bytes = as_mul(sizes, as_mul(sizes, outer, inner), (as_size)as_dtype_bytes(dtype));
-        *slot = (as_state_slot){true, take_place(ir, own->kept, column_bytes)};
-    }
     out->view = as_new_temporary(ir, dtype, &out->shape, order);
     as_view operands[] = {a, view_of_all(ir->stream.state->view.buffer)};
-    as_view results[] = {out->view, view_of_all(next_state(ir))};
-    as_add_step(ir, &(as_ir_step){&splice_step, operands, results, 2, 2,
-                                  .sizes = {outer, own->length, inner, own->count, own->start, own->low,
-                                            own->high, own->kept, slot->place},
-                                  .attributes = {own->mode, as_attribute_from_float((float)own->value)}});
+    as_view results[RESULT_COUNT] = {out->view, view_of_all(next_state(ir))};
+    as_ir_step step = {
+        own->slot ? &slot_step : &splice_step,
+        operands,
+        results,
+        2,
+        RESULT_COUNT,
+        .sizes = {outer, own->length, inner, own->count, own->start, own->low, own->high, own->kept},
+        .attributes = {own->mode, as_attribute_from_float((float)own->value)}};
+    if (own->slot && !own->slot->is_placed) {
+        *own->slot = (as_state_slot){true, take_place(ir, &step)};
+    }
+    step.sizes[AS_SPLICE_PLACE] = own->slot ? own->slot->place : 0;
+    as_add_step(ir, &step);
 }
 
 static const as_op splice_op = {
@@ -176,4 +205,35 @@ void as_ir_add_state(as_ir *ir, as_value *const *writers, int32_t writer_count) 
         inputs[i + 1] = writers[i];
     }
     as_ir_add_output(ir, as_ir_apply(ir, &next_state_op, inputs, writer_count + 1, NULL));
+}
+
+bool as_is_plain_splice(const as_ir_step *step) {
+    return step->kind == &splice_step && step->attributes[AS_ATTRIBUTE_MODE] == AS_PAD_CONSTANT &&
+           step->attributes[AS_PAD_VALUE] == 0;
+}
+
+bool as_join_splices(as_ir *ir, as_ir_step *splice, const as_ir_step *other) {
+    static const int shared[] = {AS_LINE_OUTER, AS_LINE_LENGTH, AS_LINE_INNER, AS_SPLICE_LOW, AS_SPLICE_HIGH};
+    bool joins = as_is_plain_splice(splice) && as_is_plain_splice(other) &&
+                 !splice->results[SECOND_RESULT].buffer && !other->results[SECOND_RESULT].buffer &&
+                 splice->results[OUT_RESULT].buffer->dtype == other->results[OUT_RESULT].buffer->dtype &&
+                 as_same_view(ir, &splice->operands[0], &other->operands[0]);
+    for (size_t i = 0; i < AS_COUNT(shared); i++) {
+        joins = joins && splice->sizes[shared[i]] == other->sizes[shared[i]];
+    }
+    if (joins) {
+        splice->results[SECOND_RESULT] = other->results[OUT_RESULT];
+        splice->sizes[AS_SPLICE_SECOND_COUNT] = other->sizes[AS_SPLICE_COUNT];
+        splice->sizes[AS_SPLICE_SECOND_START] = other->sizes[AS_SPLICE_START];
+        splice->sizes[AS_SPLICE_KEPT] = as_max(splice->sizes[AS_SPLICE_KEPT], other->sizes[AS_SPLICE_KEPT]);
+    }
+    return joins;
+}
+
+void as_place_splices(as_ir *ir) {
+    for (int32_t i = 0; i < ir->step_count; i++) {
+        if (ir->steps[i]->kind == &splice_step) {
+            ir->steps[i]->sizes[AS_SPLICE_PLACE] = take_place(ir, ir->steps[i]);
+        }
+    }
 }

@@ -5,11 +5,14 @@
  * byte `place` on, laid out alike and in the type of `out`. `out` gets `count` columns from `start` on. Only
  * those from `low` up to `high` exist, and the mode of a pad says what lies outside. The next state gets the
  * last `kept` columns, at the same place. There is no epilogue.
+ *
+ * `second`, if it is there, is like `out` with a count and a start of its own. Otherwise that count is 0.
  */
 #ifndef AS_OPS_SPLICE_H
 #define AS_OPS_SPLICE_H
 
 #include "core/ir/build.h"
+#include "core/ir/steps.h"
 #include "core/ops/kind.h"
 
 extern const as_layer_kind as_splice_layer;
@@ -21,14 +24,17 @@ enum {
     AS_SPLICE_HIGH,
     AS_SPLICE_KEPT,
     AS_SPLICE_PLACE,
+    AS_SPLICE_SECOND_COUNT,
+    AS_SPLICE_SECOND_START,
 
     AS_SPLICE_STATE = AS_OPERAND_B,
-    AS_SPLICE_NEXT_STATE = AS_OPERAND_EXTRA
+    AS_SPLICE_NEXT_STATE = AS_OPERAND_EXTRA,
+    AS_SPLICE_SECOND
 };
 
-/* Those that it writes in each line: of `out`, and then of the next state. */
+/* Those that it writes in each line: of `out`, of `second`, and then of the next state. */
 static inline int64_t as_spliced_columns(const int64_t *sizes) {
-    return sizes[AS_SPLICE_COUNT] + sizes[AS_SPLICE_KEPT];
+    return sizes[AS_SPLICE_COUNT] + sizes[AS_SPLICE_SECOND_COUNT] + sizes[AS_SPLICE_KEPT];
 }
 
 /* A part of the state that two splices share: one reads it before a layer, and one writes it afterwards. */
@@ -46,5 +52,13 @@ typedef struct as_splicing {
 as_value *as_ir_splice(as_ir *ir, as_value *x, const as_splicing *splicing);
 /* Adds the state as the last input and output. The splices that only write a slot are kept alive by it. */
 void as_ir_add_state(as_ir *ir, as_value *const *writers, int32_t writer_count);
+
+/* Whether the step is a splice that pads with zeros, and whose part of the state is its own. */
+bool as_is_plain_splice(const as_ir_step *step);
+/* Makes a splice give the result of another of the same columns too. False if they differ in more than that.
+ */
+bool as_join_splices(as_ir *ir, as_ir_step *splice, const as_ir_step *other);
+/* Gives each splice without a slot its part of the state. */
+void as_place_splices(as_ir *ir);
 
 #endif

@@ -256,8 +256,9 @@ static as_status describe_streaming(const as_ir *ir, as_network *network, as_err
     if (!streaming || !outputs) {
         return as_fail_memory(error);
     }
-    *streaming = (as_streaming){stream->number, stream->warm_up, stream->period,
-                                memcpy(outputs, stream->outputs, count * sizeof *outputs)};
+    *streaming =
+        (as_streaming){stream->number, stream->warm_up, stream->period,
+                       memcpy(outputs, stream->outputs, count * sizeof *outputs), stream->reads_offset};
     network->streaming = streaming;
     return AS_OK;
 }

@@ -8,6 +8,7 @@
 #include "core/network/variants.h"
 #include "core/plan/internal.h"
 #include "core/plan/sampler.h"
+#include "core/plan/streaming.h"
 #include "core/plan/witness.h"
 
 enum {
@@ -161,6 +162,19 @@ static as_status sample_one_of_variants(as_arena *scratch, as_sampler *s, as_err
     return loose ? sample_with_witnesses(scratch, s, 0, error) : AS_OK;
 }
 
+/* Most pushes are of a stream that is under way. Only an end is sure to give a short chunk any results. */
+static void sample_steady_streams(as_sampler *s, as_group_samples *samples) {
+    const as_network *network = s->plan->network;
+    for (int32_t i = 0; i < samples->count; i++) {
+        int64_t axes[AS_MAX_AXES];
+        memcpy(axes, samples->axes[i], sizeof axes);
+        as_put_stream_under_way(network, axes, false);
+        if (axes[network->streaming->axis] >= network->streaming->period && as_sampler_accepts(s, axes)) {
+            memcpy(samples->axes[i], axes, sizeof axes);
+        }
+    }
+}
+
 as_status as_plan_find_samples(as_plan *plan, as_error *error) {
     as_arena scratch = {0};
     as_sampler s = {.plan = plan, .axis_count = plan->network->axis_count};
@@ -177,6 +191,10 @@ as_status as_plan_find_samples(as_plan *plan, as_error *error) {
         if (plan->samples[group].count > 0) {
             as_sampler_fit_batch(&s, group);
         }
+    }
+    for (int32_t group = 0; status == AS_OK && plan->network->streaming && group < plan->group_count;
+         group++) {
+        sample_steady_streams(&s, &plan->samples[group]);
     }
     as_arena_release(&scratch);
     if (status == AS_OK && s.work > AS_MAX_SAMPLER_WORK && !needs_witnesses) {

@@ -15,6 +15,13 @@ void as_complete_stream_ranges(const as_network *network, uint32_t *named, as_in
     *named |= ((1u << AS_STREAM_AXES) - 1) << position;
 }
 
+void as_put_stream_under_way(const as_network *network, int64_t *axes, bool ends) {
+    int32_t position = as_network_find_axis(network, AS_STREAM_POSITION, NULL);
+    axes[position] = network->streaming->warm_up + network->streaming->period - 1;
+    axes[position + 1] = 0;
+    axes[position + 2] = ends;
+}
+
 void as_put_stream_context(as_json_writer *out, const as_stream_context *context) {
     if (!context->is_streamed) {
         return;

@@ -10,6 +10,8 @@
  * each axis that has its range. Any other network's are left as they are.
  */
 void as_complete_stream_ranges(const as_network *network, uint32_t *named, as_interval *ranges);
+/* Sets the axes of a push to the last position of those ranges. */
+void as_put_stream_under_way(const as_network *network, int64_t *axes, bool ends);
 
 /* These write into an open object, and nothing for a network or a layer that is not streamed. */
 void as_put_stream(as_json_writer *out, const as_network *network);

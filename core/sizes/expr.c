@@ -225,11 +225,11 @@ as_expr as_expr_with(as_exprs *exprs, as_expr_op op, as_expr a, int64_t constant
 bool as_exprs_evaluate(const as_exprs *exprs, const int64_t *axes, int64_t *values) {
     for (int32_t i = 0; i < exprs->count; i++) {
         const as_expr_node *node = &exprs->nodes[i];
-        if (node->op == AS_EXPR_CONSTANT) {
-            values[i] = node->value;
-        } else if (node->op == AS_EXPR_AXIS) {
-            values[i] = axes[node->value];
-        } else if (!compute(node->op, values[node->a], values[node->b], &values[i])) {
+        if (node->op <= AS_EXPR_AXIS) {
+            values[i] = node->op == AS_EXPR_AXIS ? axes[node->value] : node->value;
+        } else if (node->op == AS_EXPR_MUL /* most are, and a jump by the operation is hard to predict */
+                       ? !as_checked_mul(values[node->a], values[node->b], &values[i])
+                       : !compute(node->op, values[node->a], values[node->b], &values[i])) {
             return false;
         }
     }

@@ -5,6 +5,8 @@
 #include "anyshape/streaming.h"
 #include "core/base/dtype.h"
 #include "core/base/integer.h"
+#include "core/dispatch/precedence.h"
+#include "core/ops/splice.h"
 #include "tests/model/sketch.h"
 
 enum {
@@ -135,6 +137,30 @@ TEST(a_vocoder_block_streams) {
     check_streams(MODEL("u = ConvTranspose t ~8,8,4 strides=2 pads=1,1; r = LeakyRelu u; "
                         "c = Conv r ~8,8,3 dilations=3 pads=3,3; z = Add c u"),
                   AS_PRECISION_F16, false);
+}
+
+#define TWO_RESIDUAL_BRANCHES                                                                                \
+    MODEL("s = Conv t ~8,8,1; r = LeakyRelu s alpha=0.25; a = Conv r ~8,8,3 dilations=3 pads=3,3; "          \
+          "b = Add a s; c = Conv r ~8,8,7 pads=3,3; d = Add c s; z = Mul b d")
+
+TEST(a_residual_block_has_one_splice_and_waits_for_no_other_branch) {
+    check_streams(TWO_RESIDUAL_BRANCHES, AS_PRECISION_F16, false);
+    as_model_options options = AS_MODEL_OPTIONS_INIT;
+    options.stream_axis = "w";
+    as_network *network;
+    as_precedence order;
+    CHECK_OK(sketch(TWO_RESIDUAL_BRANCHES, &options, &network));
+    CHECK_OK(as_precedence_find(&network->arena, network, &order, &test_error));
+    int32_t splices[2];
+    size_t count = 0;
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        if (network->layers[i].op == &as_splice_layer) {
+            CHECK(count < AS_COUNT(splices));
+            splices[count++] = i;
+        }
+    }
+    CHECK(count == AS_COUNT(splices) && !as_precedes(&order, splices[0], splices[1]));
+    as_network_destroy(network);
 }
 
 TEST(pads_pools_and_resizes_stream) {

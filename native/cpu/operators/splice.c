@@ -64,25 +64,37 @@ static void copy(const as_cpu_call *call, columns to, columns from, int64_t elem
     }
 }
 
+/* Copies from that one of the spliced columns on, as far as both sides run on but not past `stop`. */
+static int64_t copy_run(const as_cpu_call *call, int64_t line, int64_t column, int64_t stop) {
+    const int64_t *sizes = call->sizes;
+    int64_t in_second = column - sizes[AS_SPLICE_COUNT];
+    int64_t in_state = in_second - sizes[AS_SPLICE_SECOND_COUNT];
+    columns to;
+    columns from;
+    if (in_second < 0) {
+        to = locate(call, AS_OPERAND_OUT, line, sizes[AS_SPLICE_COUNT], column);
+        from = find_padded(call, line, sizes[AS_SPLICE_START] + column);
+    } else if (in_state < 0) {
+        to = locate(call, AS_SPLICE_SECOND, line, sizes[AS_SPLICE_SECOND_COUNT], in_second);
+        from = find_padded(call, line, sizes[AS_SPLICE_SECOND_START] + in_second);
+    } else {
+        to = locate(call, AS_SPLICE_NEXT_STATE, line, sizes[AS_SPLICE_KEPT], in_state);
+        from = find_held(call, line, sizes[AS_LINE_LENGTH] - sizes[AS_SPLICE_KEPT] + in_state);
+    }
+    int64_t run = as_min(as_min(to.count, from.count), stop - column);
+    copy(call, to, from, run * sizes[AS_LINE_INNER]);
+    return run;
+}
+
 void as_cpu_splice(const as_cpu_call *call, int64_t first, int64_t end, void *scratch) {
     (void)scratch;
-    const int64_t *sizes = call->sizes;
-    int64_t count = sizes[AS_SPLICE_COUNT];
-    int64_t kept = sizes[AS_SPLICE_KEPT];
-    int64_t width = as_cpu_splice_columns(sizes);
-    int64_t line_tiles = as_ceil_div(count + kept, width);
+    int64_t count = as_spliced_columns(call->sizes);
+    int64_t width = as_cpu_splice_columns(call->sizes);
+    int64_t line_tiles = as_ceil_div(count, width);
     for (int64_t tile = first; tile < end; tile++) {
-        int64_t line = tile / line_tiles;
         int64_t column = tile % line_tiles * width;
-        for (int64_t stop = as_min(column + width, count + kept); column < stop;) {
-            bool is_out = column < count;
-            columns to = is_out ? locate(call, AS_OPERAND_OUT, line, count, column)
-                                : locate(call, AS_SPLICE_NEXT_STATE, line, kept, column - count);
-            columns from = is_out ? find_padded(call, line, sizes[AS_SPLICE_START] + column)
-                                  : find_held(call, line, sizes[AS_LINE_LENGTH] - kept + column - count);
-            int64_t run = as_min(as_min(to.count, from.count), stop - column);
-            copy(call, to, from, run * sizes[AS_LINE_INNER]);
-            column += run;
+        for (int64_t stop = as_min(column + width, count); column < stop;) {
+            column += copy_run(call, tile / line_tiles, column, stop);
         }
     }
 }

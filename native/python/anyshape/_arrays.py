@@ -70,6 +70,10 @@ class Library(ABC):
         """In the type of their elements and in their device."""
         return len({*map(self._type_and_place, arrays)}) == 1
 
+    def form(self, array: Any) -> object:
+        """All that the checks of an input look at."""
+        return type(array), self._type_and_place(array), array.shape
+
     @abstractmethod
     def device(self, array: Any) -> str:
         """Such as "cpu" or "cuda:0"."""

@@ -13,6 +13,8 @@ from ._steering import Elements, Steering
 
 
 def in_order(ports: Sequence[Port], inputs: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
+    if ports and len(inputs) == len(ports) and not named:
+        return tuple(inputs)
     names = [port.name for port in ports]
     rest = names[len(inputs) :]
     if not names:

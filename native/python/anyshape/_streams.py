@@ -103,11 +103,13 @@ class Streaming:
 
     def output_shapes(self, state: "_State", length: int, ends: bool) -> list[Shape]:
         key = state.axes, c.as_streamer_phase(state.handle), length, ends
-        if key not in self._shapes_of:
+        shapes = self._shapes_of.get(key)
+        if shapes is None:
             ports = (as_port * len(self.outputs))()
             call(c.as_streamer_outputs, state.handle, c_int64(length), c_bool(ends), ports)
-            _remember(self._shapes_of, key, [tuple(port.dims[: port.rank]) for port in ports])
-        return self._shapes_of[key]
+            shapes = [tuple(port.dims[: port.rank]) for port in ports]
+            _remember(self._shapes_of, key, shapes)
+        return shapes
 
 
 def _remember(known: dict[Any, Any], key: object, value: object) -> None:
@@ -116,11 +118,16 @@ def _remember(known: dict[Any, Any], key: object, value: object) -> None:
     known[key] = value
 
 
+def _forms(inputs: Sequence[Any]) -> list[object]:
+    return [(library := library_of(type(array))) and library.form(array) for array in inputs]
+
+
 class _State:
     """A stream in C, for one value of each other axis."""
 
     def __init__(self, runner: Runner, device: str, axes: Shape) -> None:
         self.runner, self.device, self.axes, self.process = runner, device, axes, os.getpid()
+        self.checked: tuple[list[object], int] = [], 0  # the forms of the last inputs, and their length
         with runner._lock:
             self.handle = create(c.as_streamer_open, runner._handle, (c_int64 * len(axes))(*axes))
         own(self, self.handle, c.as_streamer_close, runner)
@@ -185,14 +192,14 @@ class Push:
     state: _State
 
     def __init__(self, stream: Stream, inputs: Sequence[Any] | None, ends: bool) -> None:
-        if inputs and not all(library_of(type(array)) for array in inputs):
+        if inputs and not all(map(library_of, map(type, inputs))):
             ports = stream._streaming.ports
             inputs = [adopt(array, port.name) for array, port in zip(inputs, ports, strict=True)]
         self.stream, self.inputs, self.ends = stream, inputs, ends
         self.arrays: list[Any] = []
         self.results: list[Any] = []
 
-    def prepare(self) -> None:
+    def prepare(self, process: int) -> None:
         """Checks the inputs, and makes the results. The caller holds the lock of the streams."""
         streaming = self.stream._streaming
         inputs = self.stream._no_chunk if self.inputs is None else self.inputs
@@ -202,20 +209,27 @@ class Push:
         assert library
         if library.is_tracing():
             raise Error("unsupported", "stream", "a push cannot be traced or exported")
-        device = library.device(inputs[0])
-        for array, port in zip(inputs, streaming.ports, strict=True):
-            check_array(array, port, library, device)
         self.library = library
+        state = self.stream._state
+        if not state or state.process != process or state.checked[0] != _forms(inputs):
+            state = self._check(inputs)
+        self.state, self.length = state, state.checked[1]
         self.arrays = [*map(library.packed, inputs)]
-        axes = streaming.find_axes(tuple(array.shape for array in inputs))
-        self.length = axes[streaming.axis]
-        self.state = self._find_state(device, (*axes[: streaming.axis], 0, *axes[streaming.axis + 1 :]))
         shapes = streaming.output_shapes(self.state, self.length, self.ends)
         wanted = zip(shapes, streaming.network.outputs, strict=False)
         self.results = [library.empty(inputs[0], shape, port) for shape, port in wanted]
 
     def queue(self) -> int:
         return self.library.stream(self.arrays[0])
+
+    def _check(self, inputs: Sequence[Any]) -> _State:
+        streaming, device = self.stream._streaming, self.library.device(inputs[0])
+        for array, port in zip(inputs, streaming.ports, strict=True):
+            check_array(array, port, self.library, device)
+        axes = streaming.find_axes(tuple(array.shape for array in inputs))
+        state = self._find_state(device, (*axes[: streaming.axis], 0, *axes[streaming.axis + 1 :]))
+        state.checked = _forms(inputs), axes[streaming.axis]
+        return state
 
     def _find_state(self, device: str, axes: Shape) -> _State:
         stream, state = self.stream, self.stream._state
@@ -265,13 +279,13 @@ def _launch(pushes: Sequence[Push]) -> None:
 
 def run_pushes(pushes: Sequence[Push], names_items: bool = False) -> list[Any]:
     """All or none. The streams are of one session and axis."""
-    first = pushes[0]
+    first, process = pushes[0], os.getpid()
     with first.stream._streaming.lock:
         for place, push in enumerate(pushes):
             try:
                 if push.stream._streaming is not first.stream._streaming:
                     raise Error("invalid_argument", "stream", "the streams of a call must have one axis")
-                push.prepare()
+                push.prepare(process)
                 if push.library is not first.library and push.queue() != first.queue():
                     raise Error(
                         "invalid_argument", "chunk", "its library has another current stream than the first's"

@@ -34,18 +34,34 @@ as_status as_session_reserve_items(as_session *session, const as_network *form, 
     queue->capacity = 0;
     queue->items = AS_NEW(&queue->arena, as_queued_item, capacity);
     queue->chosen = (as_batch_item **)as_arena_allocate(&queue->arena, capacity, sizeof(as_batch_item *));
-    int64_t *values = AS_NEW(&queue->arena, int64_t, capacity * value_count);
+    queue->values = AS_NEW(&queue->arena, int64_t, capacity * value_count);
     uint64_t *pointers = AS_NEW(&queue->arena, uint64_t, capacity * pointer_count);
     queue->spans = AS_NEW(&queue->arena, as_item_span, capacity * pointer_count);
-    if (!queue->items || !queue->chosen || !queue->spans || !values || !pointers) {
+    if (!queue->items || !queue->chosen || !queue->spans || !queue->values || !pointers) {
         return as_fail_memory(error);
     }
     for (size_t i = 0; i < capacity; i++) {
-        queue->items[i].sizes.values = values + i * value_count;
         queue->items[i].sizes.pointers = pointers + i * pointer_count;
     }
+    queue->value_count = value_count;
     queue->capacity = (int32_t)capacity;
     return AS_OK;
+}
+
+/* An earlier item of the call with the same axes, if one is remembered. Otherwise this one is remembered. */
+static const as_queued_item *find_alike(as_item_queue *queue, const as_queued_item *item) {
+    const int64_t *axes = item->sizes.axes;
+    uint64_t hash = 0;
+    for (int32_t i = 0; i < AS_MAX_AXES; i++) {
+        hash = hash * 31 + (uint64_t)axes[i];
+    }
+    int16_t *latest = &queue->latest[as_hash_word(0, hash) % AS_COUNT(queue->latest)];
+    if (*latest < item - queue->items &&
+        memcmp(queue->items[*latest].sizes.axes, axes, sizeof item->sizes.axes) == 0) {
+        return &queue->items[*latest];
+    }
+    *latest = (int16_t)(item - queue->items);
+    return NULL;
 }
 
 /* The ragged form accepts what the network does, and the network has the words for what it refuses. */
@@ -57,6 +73,14 @@ static as_status find_variant(as_session *session, as_network *form, as_queued_i
     if (form->is_ragged) {
         axes[as_item_count_axis(form)] = 1;
     }
+    as_item_queue *queue = &session->queue;
+    const as_queued_item *alike = form->data_axis_count == 0 ? find_alike(queue, item) : NULL;
+    if (alike) {
+        item->variant = alike->variant;
+        item->sizes.values = alike->sizes.values;
+        return AS_OK;
+    }
+    item->sizes.values = queue->values + (size_t)(item - queue->items) * queue->value_count;
     for (item->variant = form; item->variant; item->variant = item->variant->next_variant) {
         if (form->data_axis_count > 0 ? as_stage_accepts(item->variant, 0, axes, item->sizes.values)
                                       : as_network_accepts(item->variant, axes, item->sizes.values)) {

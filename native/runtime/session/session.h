@@ -40,6 +40,9 @@ typedef struct as_item_queue {
     as_queued_item *items;
     as_batch_item **chosen; /* those of the variant at hand */
     as_item_span *spans;    /* room for one for each port of each item */
+    int64_t *values;        /* room for each item's. Items with equal axes share the first one's. */
+    size_t value_count;
+    int16_t latest[64]; /* by a hash of axes: an item that may have them */
     int32_t count, capacity;
     uint64_t *table;
     int64_t table_capacity_bytes;

@@ -104,7 +104,8 @@ static as_status find_axes(const as_streamer *streamer, int64_t length, bool end
     axes[network->streaming->axis] = length;
     int64_t *own = &axes[network->axis_count - AS_STREAM_AXES];
     own[0] = as_streamer_phase(streamer);
-    own[1] = streamer->position - own[0];
+    /* Pushes with equal axes share the work of finding their sizes. */
+    own[1] = network->streaming->reads_offset ? streamer->position - own[0] : 0;
     own[2] = ends;
     return AS_OK;
 }
