@@ -39,7 +39,7 @@ def test_every_run_gives_its_table_and_the_chart(bench, tmp_path):
     runs = "export single soak batch ragged streams"
     report = bench(f"picture voice --device cpu --one-process --runs {runs}")
     assert (len(rows(report, "picture")), len(rows(report, "voice"))) == (4, 5)
-    assert report.count("| onnxruntime |") == 6 and "Not timed" not in report
+    assert report.count("| onnxruntime |") == 7 and "Not timed" not in report
     assert "Overlapped chunks" in report
     assert (tmp_path / "cpu-f32/networks.md").read_text().strip() == report.strip()
     words = list(ElementTree.parse(tmp_path / "cpu-f32/networks.svg").getroot().itertext())

@@ -36,7 +36,7 @@ RUNS: dict[str, Callable[[Job], Figures]] = {
     "ragged": runs.ragged,
     "streams": runs.streams,
 }
-WITH_PEERS = "single", "batch", "ragged"
+WITH_PEERS = "single", "batch", "ragged", "streams"
 GPU_PEERS = ["compiled_graph", "graph", "compiled", "eager", "autocast"]
 
 
@@ -109,6 +109,8 @@ def run_stage(options: argparse.Namespace, job: Job, stage: str) -> bool:
 def run_peers(options: argparse.Namespace, job: Job, run: str) -> None:
     for earlier in job.folder.glob(f"{run}.*.json"):
         earlier.unlink()
+    if run == "streams" and "overlapped" not in json.loads((job.folder / "streams.json").read_text()):
+        return
     first, *fallbacks = options.peers
     if not run_stage(options, job, f"{run}.{first}"):
         for form in fallbacks:

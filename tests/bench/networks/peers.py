@@ -1,5 +1,6 @@
 """The peers, each at one fixed shape: PyTorch in its several forms, and ONNX Runtime on the CPU."""
 
+import json
 import time
 from collections.abc import Callable
 from functools import partial
@@ -74,7 +75,9 @@ PEERS: dict[str, Callable[[Job, Tensor], Call]] = {
 
 
 def peer_input(job: Job, run: str) -> Tensor:
-    """The trace's first size, or for a ragged batch the first mix, padded to its largest sides."""
+    """The trace's first size, a ragged batch's first mix padded to its largest sides, or overlapped chunks."""
+    if run == "streams":
+        return job.input((json.loads((job.folder / "streams.json").read_text())["overlapped"],), job.batch)
     if run == "ragged":
         return job.input(tuple(map(max, zip(*job.mix(0), strict=True))), job.batch)
     return job.input(job.sizes[0], job.batch if run == "batch" else 1)

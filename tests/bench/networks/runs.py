@@ -105,8 +105,7 @@ def joined(stream: anyshape.Stream, results: list[Any]) -> list[Tensor]:
     return [torch.cat(piece, output.dimension) for piece, output in zip(pieces, stream.outputs, strict=True)]
 
 
-def overlapped_ms(job: Job, length: int) -> float:
-    """What a server without streams does: one uniform call on each chunk together with its context."""
+def uniform_ms(job: Job, length: int) -> float:
     ranges = {"batch": (job.batch, job.batch), "length": (length, length)}
     session = tuned(job, anyshape.Network(job.onnx_file, job.precision), ranges)
     return job.median_ms(partial(session, job.input((length,), job.batch)))[0]
@@ -144,11 +143,10 @@ def streams(job: Job) -> Figures:
     for chunks in steps:
         push(chunks)
     figures |= {"chunk": chunk, "ms": job.median_ms(partial(push, steps[0]))[0]}
-    if None not in backs:  # no overlap gives a recurrent model's results
-        figures |= {
-            "context": context,
-            "overlapped_ms": overlapped_ms(job, source.rounded(chunk + context)[0]),
-        }
+    # A server without streams runs each chunk with its context. No overlap gives a recurrent model's results.
+    if None not in backs:
+        (overlapped,) = source.rounded(chunk + context)
+        figures |= {"overlapped": overlapped, "overlapped_ms": uniform_ms(job, overlapped)}
     return figures
 
 

@@ -1,6 +1,6 @@
 /*
  * Times pushes beside uniform calls of the same columns, and beside chunks that overlap by the model's
- * context. The cost model chooses the kernels of both. The model has one input and one output, and two axes,
+ * context. Each has a plan for just its sizes. The model has one input and one output, and two axes,
  * of which the first is the batch.
  *
  *   bench_streams MODEL.onnx DEVICE PRECISION CHUNK STREAMS...
@@ -79,36 +79,52 @@ static void release(const work *own) {
     as_device_free(device, own->output, NULL);
 }
 
-static double uniform_us(const as_network *whole, as_session *session, int64_t batch, int64_t length) {
-    work own = {session, .axes = {batch, length}};
+/* For ragged batches, if `items` is above 1. */
+static as_session *open_tuned(as_network *network, int64_t batch, int64_t length, int64_t items) {
+    const as_range ranges[] = {{as_network_axis_name(network, 0), batch, batch},
+                               {as_network_axis_name(network, 1), length, length},
+                               {AS_ITEM_COUNT, items, items},
+                               {AS_TOTAL_SIZE, items * length, items * length}};
+    as_plan *plan;
+    as_session *session;
+    check(as_plan_create(network, ranges, items > 1 ? 4 : 2, NULL, 0, &plan, &error));
+    check(as_tune(plan, network, device, NULL, &error));
+    check(as_session_create(network, device, plan, NULL, &session, &error));
+    as_plan_destroy(plan);
+    return session;
+}
+
+static double uniform_us(as_network *whole, int64_t batch, int64_t length) {
+    work own = {open_tuned(whole, batch, length, 1), .axes = {batch, length}};
     allocate(whole, &own);
     double us = time_us(&own);
     release(&own);
+    as_session_destroy(own.session);
     return us;
 }
 
-/* A first push longer than the context brings each stream to its steady state. */
-static double pushes_us(const as_network *whole, as_session *session, int32_t count, int64_t chunk,
+/* Pushes of more than the context come first, and bring each stream to its steady state. */
+static double pushes_us(const as_network *whole, as_network *streaming, int32_t count, int64_t chunk,
                         int64_t context) {
+    as_session *session = open_tuned(streaming, 1, chunk, count);
     static as_push pushes[AS_MAX_ITEMS];
     static work arrays[AS_MAX_ITEMS];
     const work own = {session, .pushes = pushes, .count = count};
     for (int32_t i = 0; i < count; i++) {
         arrays[i] = (work){.axes = {1, chunk + context}};
         allocate(whole, &arrays[i]);
-        pushes[i] =
-            (as_push){NULL, chunk + context, false, (const void *const *)&arrays[i].input, &arrays[i].output};
+        pushes[i] = (as_push){NULL, chunk, false, (const void *const *)&arrays[i].input, &arrays[i].output};
         check(as_streamer_open(session, arrays[i].axes, &pushes[i].streamer, &error));
     }
-    run(&own);
-    for (int32_t i = 0; i < count; i++) {
-        pushes[i].length = chunk;
+    for (int64_t pushed = 0; pushed <= context; pushed += chunk) {
+        run(&own);
     }
     double us = time_us(&own);
     for (int32_t i = 0; i < count; i++) {
         as_streamer_close(pushes[i].streamer);
         release(&arrays[i]);
     }
+    as_session_destroy(session);
     return us;
 }
 
@@ -120,8 +136,6 @@ int main(int argc, char **argv) {
     }
     as_network *whole;
     as_network *streaming;
-    as_session *calls;
-    as_session *streams;
     as_streaming_info info = AS_STREAMING_INFO_INIT;
     check(as_device_open(argv[2], NULL, &device, &error));
     check(as_network_from_onnx(argv[1], &options, &whole, &error));
@@ -133,25 +147,21 @@ int main(int argc, char **argv) {
     options.stream_axis = as_network_axis_name(whole, 1);
     check(as_network_from_onnx(argv[1], &options, &streaming, &error));
     check(as_streaming_describe(streaming, 0, &info, &error));
-    check(as_session_create(whole, device, NULL, NULL, &calls, &error));
-    check(as_session_create(streaming, device, NULL, NULL, &streams, &error));
     int64_t chunk = strtol(argv[4], NULL, 10);
     int64_t context = info.look_ahead + (info.look_back > 0 ? info.look_back : 0);
     printf("streams,push_us,uniform_us,push_over_uniform,overlapped_us,share_of_utterance_us\n");
     for (int i = 5; i < argc; i++) {
         int32_t count = (int32_t)fmin(fmax(strtod(argv[i], NULL), 1), AS_MAX_ITEMS);
-        double push = pushes_us(whole, streams, count, chunk, context);
-        double uniform = uniform_us(whole, calls, count, chunk);
+        double push = pushes_us(whole, streaming, count, chunk, context);
+        double uniform = uniform_us(whole, count, chunk);
         printf("%d,%.0f,%.0f,%.2f,%.0f,", count, push, uniform, push / uniform,
-               uniform_us(whole, calls, count, chunk + context));
+               uniform_us(whole, count, chunk + context));
         if (count == 1) {
-            printf("%.0f", uniform_us(whole, calls, 1, UTTERANCE_CHUNKS * chunk) / UTTERANCE_CHUNKS);
+            printf("%.0f", uniform_us(whole, 1, UTTERANCE_CHUNKS * chunk) / UTTERANCE_CHUNKS);
         }
         printf("\n");
         fflush(stdout);
     }
-    as_session_destroy(streams);
-    as_session_destroy(calls);
     as_network_destroy(streaming);
     as_network_destroy(whole);
     as_device_close(device);

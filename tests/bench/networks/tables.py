@@ -54,9 +54,9 @@ RAGGED: list[Column] = [
 STREAMS: list[Column] = [
     ("Chunk", lambda row: row["chunk"]),
     ("Push, ms", lambda row: row["ms"]),
-    ("Context", lambda row: row["context"]),
+    ("With its context", lambda row: row["overlapped"]),
     ("Overlapped chunks, ms", lambda row: row["overlapped_ms"]),
-    ("Ours over it", lambda row: ratio(row["ms"] / row["overlapped_ms"])),
+    *BESIDE_PEER,
 ]
 SOAK: list[Column] = [
     ("First result, s", lambda row: row["first_result_s"]),
@@ -68,7 +68,7 @@ SECTIONS = {
     "single": ("Batch 1", UNIFORM),
     "batch": ("Batch {batch}", UNIFORM),
     "ragged": ("Ragged batches of {batch}, beside the peer's padded batch", RAGGED),
-    "streams": ("{batch} streams", STREAMS),
+    "streams": ("{batch} streams, beside the peer's overlapped chunks", STREAMS),
     "soak": ("Start and memory", SOAK),
 }
 
