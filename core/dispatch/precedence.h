@@ -18,6 +18,11 @@ typedef struct as_precedence {
     int32_t row_words;
 } as_precedence;
 
+/* A ragged batch fills the device, unless it is of a stream's short chunks. */
+static inline bool as_may_run_side_by_side(const as_network *network) {
+    return !network->is_ragged || network->streaming;
+}
+
 /* Only what the stages and the operands demand. `out` is zeroed if that leaves no two layers independent. */
 as_status as_precedence_find(as_arena *arena, const as_network *network, as_precedence *out, as_error *error);
 

@@ -92,9 +92,9 @@ as_status as_dispatch_add_schedule(as_dispatch *dispatch, int32_t stage, int32_t
                            network->layers[i].name);
         }
     }
-    const as_precedence *order = as_runs_side_by_side(&dispatch->options, group) && !network->is_ragged
-                                     ? &dispatch->order
-                                     : &serial_order;
+    const as_precedence *order =
+        as_runs_side_by_side(&dispatch->options, group) && as_may_run_side_by_side(network) ? &dispatch->order
+                                                                                            : &serial_order;
     AS_TRY(as_schedule_complete(&dispatch->arena, network, &dispatch->options.target, order, extent, schedule,
                                 error));
     if (!as_arena_grow(&dispatch->arena, (void *)&dispatch->schedules, (size_t)dispatch->schedule_count,

@@ -7,6 +7,7 @@
 #include "core/base/integer.h"
 #include "core/dispatch/precedence.h"
 #include "core/ops/splice.h"
+#include "core/plan/plan.h"
 #include "tests/model/sketch.h"
 
 enum {
@@ -19,6 +20,12 @@ enum {
 /* Time is outermost at both ends, so chunks lie end to end. */
 #define MODEL(layers)                                                                                        \
     "input x 1,w,8; t = Transpose x perm=0,2,1; " layers "; y = Transpose z perm=0,2,1; output y"
+
+typedef enum tuning {
+    UNTUNED,
+    FOR_ONE,
+    FOR_MANY
+} tuning;
 
 typedef struct feed {
     as_streamer *streamer;
@@ -73,18 +80,25 @@ static bool run_round(as_session *session, feed *feeds, int round, as_dtype dtyp
     return count > 0;
 }
 
-static as_plan *tuned_plan(const as_network *network) {
+static as_plan *tuned_plan(const as_network *network, tuning kind) {
     static const int64_t most = 7;
     as_plan *plan;
     as_tune_options options = AS_TUNE_OPTIONS_INIT;
     options.max_variants = 2;
-    CHECK_OK(as_plan_create(network, &(as_range){"w", 1, most}, 1, &(as_buckets){"w", &most, 1}, 1, &plan,
-                            &test_error));
+    const as_range ranges[] = {{"w", 1, most}, {AS_ITEM_COUNT, STREAMS, STREAMS}};
+    CHECK_OK(as_plan_create(network, ranges, kind == FOR_MANY ? 2 : 1, &(as_buckets){"w", &most, 1},
+                            kind == FOR_ONE, &plan, &test_error));
     CHECK_OK(as_tune(plan, network, test_device(), &options, &test_error));
+    /* Branches must also be right side by side, however the timing came out. */
+    for (int32_t group = 0; kind == FOR_MANY && group < plan->group_count; group++) {
+        as_group_timing *timing = &plan->devices->group_timings[group];
+        CHECK_INT(timing->serial_us > 0, plan->samples[group].count > 0);
+        timing->parallel_us = timing->serial_us / 2;
+    }
     return plan;
 }
 
-static void check_streams(const char *text, as_precision precision, bool is_tuned) {
+static void check_streams(const char *text, as_precision precision, tuning kind) {
     static const int64_t frames[STREAMS] = {MAX_FRAMES, 2, 11};
     for (int i = 0; i < ROOM; i++) {
         data[i] = (float)(i * 37 % 64 - 32) / 32;
@@ -95,7 +109,7 @@ static void check_streams(const char *text, as_precision precision, bool is_tune
     as_network *network;
     as_session *session;
     CHECK_OK(sketch(text, &options, &network));
-    as_plan *plan = is_tuned ? tuned_plan(network) : NULL;
+    as_plan *plan = kind == UNTUNED ? NULL : tuned_plan(network, kind);
     CHECK_OK(as_session_create(network, test_device(), plan, NULL, &session, &test_error));
     feed *feeds = calloc(STREAMS, sizeof *feeds);
     CHECK(feeds);
@@ -125,7 +139,7 @@ static void check_streams(const char *text, as_precision precision, bool is_tune
     free(feeds);
     as_session_stats stats = AS_SESSION_STATS_INIT;
     as_session_get_stats(session, &stats);
-    CHECK_INT(stats.tuned_pairs > 0 && stats.untuned_pairs == 0, is_tuned);
+    CHECK_INT(stats.tuned_pairs > 0 && stats.untuned_pairs == 0, kind != UNTUNED);
     as_session_destroy(session);
     as_plan_destroy(plan);
     as_network_destroy(network);
@@ -136,7 +150,7 @@ static void check_streams(const char *text, as_precision precision, bool is_tune
 TEST(a_vocoder_block_streams) {
     check_streams(MODEL("u = ConvTranspose t ~8,8,4 strides=2 pads=1,1; r = LeakyRelu u; "
                         "c = Conv r ~8,8,3 dilations=3 pads=3,3; z = Add c u"),
-                  AS_PRECISION_F16, false);
+                  AS_PRECISION_F16, UNTUNED);
 }
 
 #define TWO_RESIDUAL_BRANCHES                                                                                \
@@ -144,7 +158,7 @@ TEST(a_vocoder_block_streams) {
           "b = Add a s; c = Conv r ~8,8,7 pads=3,3; d = Add c s; z = Mul b d")
 
 TEST(a_residual_block_has_one_splice_and_waits_for_no_other_branch) {
-    check_streams(TWO_RESIDUAL_BRANCHES, AS_PRECISION_F16, false);
+    check_streams(TWO_RESIDUAL_BRANCHES, AS_PRECISION_F16, UNTUNED);
     as_model_options options = AS_MODEL_OPTIONS_INIT;
     options.stream_axis = "w";
     as_network *network;
@@ -167,13 +181,13 @@ TEST(pads_pools_and_resizes_stream) {
     check_streams(
         MODEL("p = Pad t 0,0,3,0,0,2 mode=reflect; a = AveragePool p kernel_shape=3 pads=1,1 strides=2; "
               "z = Resize a _ 1.0,1.0,2.0 mode=linear"),
-        AS_PRECISION_F32, false);
+        AS_PRECISION_F32, UNTUNED);
 }
 
 TEST(recurrence_streams) {
     check_streams("input x 1,w,8; t = Transpose x perm=1,0,2; s = LSTM t ~1,32,8 ~1,32,8; y = Reshape s "
                   "1,-1,8; output y",
-                  AS_PRECISION_F32, false);
+                  AS_PRECISION_F32, UNTUNED);
 }
 
 TEST(causal_attention_in_a_window_streams) {
@@ -182,11 +196,12 @@ TEST(causal_attention_in_a_window_streams) {
         "p = Cast query to=1; c = Cos p; q = Mul x c; k = Transpose q perm=0,2,1; s = MatMul q k; "
         "oldest = Sub query #4; early = LessOrEqual key query; late = Greater key oldest; "
         "seen = And early late; m = Where seen s #-1.0e38; a = Softmax m; y = MatMul a x; output y",
-        AS_PRECISION_F16, false);
+        AS_PRECISION_F16, UNTUNED);
 }
 
 TEST(a_plan_serves_streams) {
-    check_streams(MODEL("z = MaxPool t kernel_shape=3 pads=1,1"), AS_PRECISION_F16, true);
+    check_streams(MODEL("z = MaxPool t kernel_shape=3 pads=1,1"), AS_PRECISION_F16, FOR_ONE);
+    check_streams(TWO_RESIDUAL_BRANCHES, AS_PRECISION_F16, FOR_MANY);
 }
 
 /* The first pushes leave the later layers with no columns at all. */
@@ -198,5 +213,5 @@ TEST(wide_layers_stream) {
         MODEL("a = Conv t ~64,8,5 pads=2,2; s = Mul a #0.1; u = ConvTranspose s ~64,64,4 strides=2 pads=1,1; "
               "r = Tanh u; c = Conv r ~64,64,7 pads=3,3; d = Conv c ~64,1,3 pads=1,1 group=64; z = Conv d "
               "~1,64,3 pads=1,1"),
-        AS_PRECISION_F16, false);
+        AS_PRECISION_F16, UNTUNED);
 }

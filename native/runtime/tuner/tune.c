@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "core/base/integer.h"
+#include "core/dispatch/precedence.h"
 #include "core/network/variants.h"
 #include "core/plan/fit.h"
 #include "core/plan/refused.h"
@@ -166,8 +167,8 @@ static as_status tune(as_tuner *tuner, as_error *error) {
     for (size_t pass = first_pass; pass < AS_COUNT(passes); pass++) {
         AS_TRY(run_pass(tuner, &jobs, passes[pass], tuner->cudnn && pass + 1 == AS_COUNT(passes), error));
     }
-    /* A ragged batch fills the device, so its branches always run one after another. */
-    if (tuner->options.shard_count > 1 || tuner->network->is_ragged || as_tuner_is_out_of_time(tuner)) {
+    if (tuner->options.shard_count > 1 || !as_may_run_side_by_side(tuner->network) ||
+        as_tuner_is_out_of_time(tuner)) {
         return AS_OK;
     }
     AS_TRY(report(tuner, "running the whole network", error));
@@ -187,8 +188,10 @@ as_status as_tune(as_plan *plan, const as_network *network, as_device *device, c
     if (!plan || !network || !device) {
         return as_fail(error, AS_INVALID_ARGUMENT, "", "tuning needs a plan, a network and a device");
     }
-    AS_TRY(as_form_for_plan(network, plan, &network, error));
-    as_tuner tuner = {.plan = plan, .network = network, .device = device, .options = AS_TUNE_OPTIONS_INIT};
+    const as_network *model = network;
+    AS_TRY(as_form_for_plan(model, plan, &network, error));
+    as_tuner tuner = {
+        .model = model, .plan = plan, .network = network, .device = device, .options = AS_TUNE_OPTIONS_INIT};
     tuner.start_us = tuner.saved_us = as_clock_us();
     AS_TRY(as_options_copy(&tuner.options, options, "as_tune_options", error));
     if (tuner.options.shard >= as_max(tuner.options.shard_count, 1)) {

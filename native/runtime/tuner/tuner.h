@@ -14,6 +14,7 @@ typedef struct as_tuned_variant {
 } as_tuned_variant;
 
 typedef struct as_tuner {
+    const as_network *model; /* as the caller gave it. The variants may be of its ragged form. */
     as_tuned_variant variants[AS_MAX_NETWORK_VARIANTS];
     int32_t variant_count;
     /* Of the variant at hand: see as_tuner_turn_to. */

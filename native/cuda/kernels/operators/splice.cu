@@ -52,20 +52,30 @@ class Splice {
         const i64 source = in_state >= 0
                                ? length - kept + in_state
                                : padded_source(in_second < 0 ? start + column : second_start + in_second);
-#pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            values[i] = __uint_as_float(static_cast<u32>(VALUE));
-        }
-        if (source >= 0 && source < length) {
-            load_floats(values, chunk + (line * length + static_cast<Index>(source)) * inner + channel);
-        } else if (source < 0 && source >= -kept) {
-            load_floats(values, state + (line * kept + kept + static_cast<Index>(source)) * inner + channel);
-        }
-        TypeOut *const results = in_second < 0 ? out : in_state < 0 ? second : next;
         const Index place = in_second < 0  ? line * count + column
                             : in_state < 0 ? line * second_count + in_second
                                            : line * kept + in_state;
-        return results + (place * inner + channel);
+        TypeOut *const target = (in_second < 0  ? out
+                                 : in_state < 0 ? second
+                                                : next) +
+                                (place * inner + channel);
+        const bool is_new = source >= 0 && source < length;
+        const bool is_kept = source < 0 && source >= -kept;
+        const Index at =
+            (is_new ? line * length + source : line * kept + kept + (is_kept ? source : 0)) * inner + channel;
+        // One load without a branch lets those of several runs overlap. For the constant, any memory will do.
+        if (same_type<TypeA, TypeOut> || !is_new) {
+            load_floats(values, is_new    ? reinterpret_cast<const TypeOut *>(chunk) + at
+                                : is_kept ? state + at
+                                          : target);
+        } else {
+            load_floats(values, chunk + at);
+        }
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            values[i] = is_new || is_kept ? values[i] : __uint_as_float(static_cast<u32>(VALUE));
+        }
+        return target;
     }
 };
 
@@ -84,7 +94,7 @@ KERNEL(THREADS) splice(const Launch launch) {
 #pragma unroll
         for (int item = 0; item < ITEMS; item++) {
             if (first + item * THREADS < splice.runs) {
-                store_floats(targets[item], values[item]);
+                store_results(targets[item], values[item]);
             }
         }
     }

@@ -75,9 +75,10 @@ class CompiledModule(Session, nn.Module):
             args = tuple(
                 in_order(self.network.inputs, args, kwargs) if is_by_port else arguments.flatten(args, kwargs)
             )
-        self._is_captured = self._is_captured or self._is_capturing()
         run = functools.partial(Session.__call__, self, *args, **options)
-        return self._gaining_variants(run, lambda _: args)
+        results = self._gaining_variants(run, lambda _: args)
+        self._is_captured = self._is_captured or self._is_capturing()  # while the GPU works
+        return results
 
     def run_many(
         self, items: Iterable[Any], *, offsets: Any = None, shapes: Any = None, seed: int | None = None
