@@ -58,12 +58,14 @@ as_target as_target_for(const as_target *device, const as_layer *layer, int64_t 
 static void insert_item_grids(const as_problem *problem, as_choice choice, as_choice *items, int32_t *count,
                               int32_t capacity) {
     static const int64_t waves[] = {2, 1, 4};
-    const int64_t looping_blocks = 16; /* for each multiprocessor */
+    static const int64_t looping_blocks[] = {16, 4, 2}; /* for each multiprocessor */
     int64_t filling = choice.policy.grid_target;
     if (filling == AS_MAX_GRID) {
         insert_sorted(items, count, capacity, &choice);
-        choice.policy.grid_target = looping_blocks * problem->target->units;
-        insert_sorted(items, count, capacity, &choice);
+        for (size_t i = 0; i < AS_COUNT(looping_blocks); i++) {
+            choice.policy.grid_target = looping_blocks[i] * problem->target->units;
+            insert_sorted(items, count, capacity, &choice);
+        }
         return;
     }
     for (size_t i = 0; i < (choice.policy.split == 1 ? AS_COUNT(waves) : 1); i++) {
