@@ -119,12 +119,12 @@ static void set_state_bytes(as_ir *ir, as_size bytes) {
     }
 }
 
-static as_size take_place(as_ir *ir, const as_ir_step *splice) {
+static as_size take_place(as_ir *ir, const as_ir_step *splice, as_dtype dtype) {
     as_sizes *sizes = &ir->sizes;
     as_size place = ir->stream.state->view.buffer->elements;
     as_size column_bytes =
         as_mul(sizes, as_mul(sizes, splice->sizes[AS_LINE_OUTER], splice->sizes[AS_LINE_INNER]),
-               (as_size)as_dtype_bytes(splice->results[OUT_RESULT].buffer->dtype));
+               (as_size)as_dtype_bytes(dtype));
     int64_t columns =
         as_round_up(splice->sizes[AS_SPLICE_KEPT],
                     PLACE_ALIGNMENT_BYTES / as_proved_factor(sizes, column_bytes, PLACE_ALIGNMENT_BYTES));
@@ -155,7 +155,7 @@ static void lower(as_ir *ir, const as_ir_node *node) {
         .sizes = {outer, own->length, inner, own->count, own->start, own->low, own->high, own->kept},
         .attributes = {own->mode, as_attribute_from_float((float)own->value)}};
     if (own->slot && !own->slot->is_placed) {
-        *own->slot = (as_state_slot){true, take_place(ir, &step)};
+        *own->slot = (as_state_slot){true, take_place(ir, &step, dtype)};
     }
     step.sizes[AS_SPLICE_PLACE] = own->slot ? own->slot->place : 0;
     as_add_step(ir, &step);
@@ -232,8 +232,9 @@ bool as_join_splices(as_ir *ir, as_ir_step *splice, const as_ir_step *other) {
 
 void as_place_splices(as_ir *ir) {
     for (int32_t i = 0; i < ir->step_count; i++) {
-        if (ir->steps[i]->kind == &splice_step) {
-            ir->steps[i]->sizes[AS_SPLICE_PLACE] = take_place(ir, ir->steps[i]);
+        as_ir_step *step = ir->steps[i];
+        if (step->kind == &splice_step) {
+            step->sizes[AS_SPLICE_PLACE] = take_place(ir, step, step->results[OUT_RESULT].buffer->dtype);
         }
     }
 }

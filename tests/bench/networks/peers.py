@@ -75,7 +75,7 @@ PEERS: dict[str, Callable[[Job, Tensor], Call]] = {
 
 
 def peer_input(job: Job, run: str) -> Tensor:
-    """The trace's first size, a ragged batch's first mix padded to its largest sides, or overlapped chunks."""
+    """The trace's first size, the first mix padded to its largest sides, or overlapped chunks."""
     if run == "streams":
         return job.input((json.loads((job.folder / "streams.json").read_text())["overlapped"],), job.batch)
     if run == "ragged":
