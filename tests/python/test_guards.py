@@ -166,6 +166,15 @@ def test_a_branch_on_sizes_that_are_computed_in_tensors(tmp_path, capfd):
     assert capfd.readouterr().err == ""
 
 
+def test_such_a_branch_beside_weights_that_share_a_storage(tmp_path):
+    linear, block = nn.Linear(2, 2), torch.randn(6)
+    linear.weight.data, linear.bias.data = block[:4].view(2, 2), block[4:]
+    module, x = nn.Sequential(PaddedByTensors(), nn.Unflatten(1, (-1, 2)), linear), torch.randn(2, 20)
+    session = compiled(module, tmp_path, x, {1: (16, 32)})
+    torch.testing.assert_close(session(x), module(x))
+    assert linear.bias.data_ptr() == block[4:].data_ptr()
+
+
 @pytest.mark.parametrize(
     "condition",
     [

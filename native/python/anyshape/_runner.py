@@ -29,6 +29,8 @@ from ._library import (
     text,
 )
 
+_MAX_REMEMBERED_SHAPES = 1024
+
 Key = TypeVar("Key")
 
 
@@ -191,6 +193,13 @@ class Runner:
     def save_trace(self, path: FilePath) -> None:
         with self._lock:
             call(c.as_session_save_trace, self._handle, c_string(path))
+
+
+def remember(known: dict[Any, Any], key: object, value: object) -> None:
+    """For what follows from a call's shapes. Most servers see the same ones again and again."""
+    if len(known) >= _MAX_REMEMBERED_SHAPES:
+        known.clear()
+    known[key] = value
 
 
 def refuse_capture(is_capturing: bool) -> None:

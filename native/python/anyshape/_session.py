@@ -23,7 +23,7 @@ from ._handles import (
 from ._items import Items, in_order, unpack
 from ._lanes import Lanes, check_device
 from ._library import Error, as_session_options
-from ._runner import Runner
+from ._runner import Runner, remember
 from ._steering import Elements, Steering
 from ._streams import Stream, Streaming, push_many
 
@@ -77,7 +77,7 @@ class Session:
             "max_arena_bytes": max_arena_bytes,
         }
         self._steering = Steering(network)
-        self._last_sizes: tuple[list[Shape] | None, Elements, Shape, list[Shape]] = (None, (), (), [])
+        self._known_sizes: dict[object, tuple[Shape, list[Shape]]] = {}
         if self.device:
             self._runner()
 
@@ -122,14 +122,17 @@ class Session:
                 outputs[:] = self._given_outputs(out, shapes, library, device)
             return [*map(library.pointer, outputs)]
 
-        lanes = self._lanes  # a compiled module replaces them when it gains a variant
+        # A compiled module replaces these when it gains a variant.
+        known_sizes, lanes = self._known_sizes, self._lanes
         runner = lanes.take(device, library.is_capturing, first)
         self.device = device
         try:
-            known_shapes, known_elements, axes, output_shapes = self._last_sizes
-            if shapes != known_shapes or elements != known_elements:
-                axes, output_shapes = self._sizes(runner, steering.with_shapes(shapes), elements)
-                self._last_sizes = shapes, elements, axes, output_shapes
+            key = elements, *shapes
+            sizes = known_sizes.get(key)
+            if sizes is None:
+                sizes = self._sizes(runner, steering.with_shapes(shapes), elements)
+                remember(known_sizes, key, sizes)
+            axes, output_shapes = sizes
             if self.network.data_axes:
                 runner.run_sized(axes, pointers, provide, library.stream(first), seed)
             else:

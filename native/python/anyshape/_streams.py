@@ -13,12 +13,11 @@ from ._handles import Network, Shape, own, refuse_pickling
 from ._items import in_order
 from ._lanes import check_device
 from ._library import MAX_ITEMS, MAX_RANK, Error, Sized, as_port, c, call, create, of_item, whole
-from ._runner import Runner
+from ._runner import Runner, remember
 
 if TYPE_CHECKING:
     from ._session import Session
 
-_MAX_REMEMBERED_SHAPES = 1024
 c.as_streamer_phase.restype = c_int64
 
 
@@ -98,7 +97,7 @@ class Streaming:
             axes = (c_int64 * len(self.axes))()
             call(c.as_streaming_find_axes, self.network._handle, ports, axes)
             known = tuple(axes)
-            _remember(self._axes_of, shapes, known)
+            remember(self._axes_of, shapes, known)
         return known
 
     def output_shapes(self, state: "_State", length: int, ends: bool) -> list[Shape]:
@@ -108,14 +107,8 @@ class Streaming:
             ports = (as_port * len(self.outputs))()
             call(c.as_streamer_outputs, state.handle, c_int64(length), c_bool(ends), ports)
             shapes = [tuple(port.dims[: port.rank]) for port in ports]
-            _remember(self._shapes_of, key, shapes)
+            remember(self._shapes_of, key, shapes)
         return shapes
-
-
-def _remember(known: dict[Any, Any], key: object, value: object) -> None:
-    if len(known) >= _MAX_REMEMBERED_SHAPES:
-        known.clear()
-    known[key] = value
 
 
 def _forms(inputs: Sequence[Any]) -> list[object]:

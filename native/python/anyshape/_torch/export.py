@@ -97,11 +97,22 @@ def shape_env_of(program: ExportedProgram) -> Any:
     return next(value.fake_mode.shape_env for value in values if hasattr(value, "fake_mode"))
 
 
+@contextlib.contextmanager
+def _with_weights_apart(module: nn.Module) -> Iterator[None]:
+    """A trace with values fails on weights that share a storage, as those of an LSTM do for cuDNN."""
+    with contextlib.ExitStack() as stack:
+        for weight in itertools.chain(module.parameters(), module.buffers()):
+            if weight.layout is torch.strided and weight.untyped_storage().nbytes() > weight.nbytes:
+                stack.callback(setattr, weight, "data", weight.data)
+                weight.data = weight.data.clone()
+        yield
+
+
 def _export_with_values(
     module: nn.Module, inputs: Sequence[Any], free: Sequence[Any]
 ) -> tuple[ExportedProgram, dict[Any, fx.Node]] | None:
     """Some modules compute their padding in tensors, and branch on it. None if one also branches on data."""
-    with functorch_config.patch(fake_tensor_propagate_real_tensors=True):
+    with functorch_config.patch(fake_tensor_propagate_real_tensors=True), _with_weights_apart(module):
         program = _export(module, inputs, free)
     numbers = _sizes_in_tensors(program)
     shape_env = shape_env_of(program)
