@@ -42,8 +42,7 @@ test("a model's stream shows each layer's look-back, look-ahead and state", asyn
   assert.deepEqual(await figuresOf(page), [
     `causal 2 0 ${2 * 2 * 8}`,
     "causal 2 0",
-    `wide 3 3 ${4 * 4 * 8}`,
-    `sum 3 3 ${3 * 4 * 8}`,
+    `wide 3 3 ${4 * 4 * 8}`, // also the 3 columns that wait for the sum
     "wide 3 3",
     "y 3 3",
     `y Infinity 3 ${1 * 4 * 8}`,
