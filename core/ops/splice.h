@@ -55,8 +55,7 @@ void as_ir_add_state(as_ir *ir, as_value *const *writers, int32_t writer_count);
 
 /* Whether the step is a splice that pads with zeros, and whose part of the state is its own. */
 bool as_is_plain_splice(const as_ir_step *step);
-/* Makes a splice give the result of another of the same columns too. False if they differ in more than that.
- */
+/* Makes a splice give another's result too. False if they read or pad other columns. */
 bool as_join_splices(as_ir *ir, as_ir_step *splice, const as_ir_step *other);
 /* Gives each splice without a slot its part of the state. */
 void as_place_splices(as_ir *ir);

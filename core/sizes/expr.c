@@ -227,9 +227,11 @@ bool as_exprs_evaluate(const as_exprs *exprs, const int64_t *axes, int64_t *valu
         const as_expr_node *node = &exprs->nodes[i];
         if (node->op <= AS_EXPR_AXIS) {
             values[i] = node->op == AS_EXPR_AXIS ? axes[node->value] : node->value;
-        } else if (node->op == AS_EXPR_MUL /* most are, and a jump by the operation is hard to predict */
-                       ? !as_checked_mul(values[node->a], values[node->b], &values[i])
-                       : !compute(node->op, values[node->a], values[node->b], &values[i])) {
+        } else if (node->op == AS_EXPR_MUL) { /* most are, and a jump by the operation is hard to predict */
+            if (!as_checked_mul(values[node->a], values[node->b], &values[i])) {
+                return false;
+            }
+        } else if (!compute(node->op, values[node->a], values[node->b], &values[i])) {
             return false;
         }
     }
