@@ -122,8 +122,13 @@ static void *work(void *context) {
     load_batch *batch = context;
     as_helper helper = {.nvrtc = &batch->cuda->nvrtc, .cpu_seconds = COMPILE_CPU_SECONDS};
     for (size_t i; (i = (size_t)as_lane_add(&batch->next, 1, AS_ORDER_RELAXED)) < batch->count;) {
-        if (needs_running(&batch->jobs[i])) {
-            run_job(batch, &helper, &batch->jobs[i]);
+        load_job *job = &batch->jobs[i];
+        int64_t *settled = job->request->settled;
+        if (needs_running(job) && !(settled && as_lane_load(settled, sizeof *settled, AS_ORDER_RELAXED))) {
+            run_job(batch, &helper, job);
+        }
+        if (settled) {
+            as_lane_add(settled, 1, AS_ORDER_RELEASE);
         }
     }
     as_helper_stop(&helper);

@@ -25,6 +25,11 @@ typedef struct as_module_request {
     const char *config;      /* the text of "config.cuh", or NULL */
 
     const as_kernel_store *saved; /* may be NULL: machine code to take in place of compiling */
+    /*
+     * May be NULL: an atomic counter, by which another thread follows a long load. The device raises it once
+     * it is through with the request, and may skip a request whose counter the other thread has raised.
+     */
+    int64_t *settled;
 
     as_module *module; /* the results: NULL and the reason, if it failed */
     as_error error;

@@ -21,6 +21,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 target_link_libraries(runtime_capture PRIVATE anyshape_model_support)
+target_link_libraries(runtime_tuner PRIVATE anyshape_model_support)
 
 set(wrapped as_layer_kind_find as_family_count as_family_at as_family_find as_cpu_matmul)
 list(TRANSFORM wrapped PREPEND -Wl,--wrap=)

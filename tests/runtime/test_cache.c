@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "native/runtime/trial/preload.h"
 #include "native/system/file.h"
 #include "tests/runtime/fixture.h"
 
@@ -31,6 +32,49 @@ TEST(a_kernel_is_compiled_once_for_each_source) {
     CHECK_INT(compilations_with(folder, config), 1);
     CHECK_INT(compilations_with(folder, config), 0);
     CHECK_INT(compilations_with(folder, "constexpr int WORDS = 3;\n"), 1);
+}
+
+static as_device *open_without_cache(void) {
+    test_device();
+    as_device_options options = AS_DEVICE_OPTIONS_INIT;
+    options.cache_folder = "";
+    options.threads = 1;
+    as_device *device;
+    CHECK_OK(as_device_open("cuda", &options, &device, &test_error));
+    return device;
+}
+
+TEST(a_load_in_the_background_is_followed_in_order) {
+    as_device *device = open_without_cache();
+    as_network *networks[4];
+    as_preload preload = {0};
+    for (size_t i = 0; i < AS_COUNT(networks); i++) {
+        char spec[64];
+        snprintf(spec, sizeof spec, "c=%zu k=3 filter=1", i + 1);
+        networks[i] = conv_case_network(&(conv_case){spec});
+        as_choice choice = as_reference_choice(networks[i]->layers, &device->target);
+        as_preload_add(&preload, networks[i]->layers, &choice.variant);
+    }
+    as_preload_start(&preload, device);
+    as_preload_wait(&preload, 2);
+    CHECK(preload.requests[0].module && preload.requests[1].module);
+    as_preload_stop(&preload);
+    for (size_t i = 0; i < AS_COUNT(networks); i++) {
+        as_network_destroy(networks[i]);
+    }
+    as_device_close(device);
+}
+
+TEST(a_request_that_is_settled_already_is_not_compiled) {
+    as_device *device = open_without_cache();
+    int64_t settled[] = {1, 0};
+    as_module_request requests[] = {
+        {.source_name = AS_TABLE_WRITER, .config = "constexpr int WORDS = 3;\n", .settled = &settled[0]},
+        {.source_name = AS_TABLE_WRITER, .config = config, .settled = &settled[1]}};
+    device->ops->load(device, requests, AS_COUNT(requests));
+    CHECK(!requests[0].module && requests[1].module && settled[1] == 1);
+    CHECK_INT(device->compilations, 1);
+    as_device_close(device);
 }
 
 TEST(a_damaged_file_costs_only_time) {

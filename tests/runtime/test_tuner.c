@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "native/system/file.h"
+#include "tests/model/sketch.h"
 #include "tests/runtime/fixture.h"
 
 typedef struct watcher {
@@ -138,6 +139,41 @@ TEST(a_spent_budget_ends_the_run_with_a_usable_plan) {
     fixture_start(&setup, NULL);
     fixture_check(&setup, 2, 5, 30);
     fixture_close(&setup);
+}
+
+TEST(a_budget_settles_a_gpus_branches_before_its_second_pass) {
+    static const as_range ranges[] = {{"height", 4, 4}, {"width", 5, 5}};
+    fixture setup = {.network = branched_network()};
+    CHECK_OK(as_plan_create(setup.network, ranges, AS_COUNT(ranges), NULL, 0, &setup.plan, &test_error));
+    watcher seen = {.stop_after = 1};
+    for (int32_t i = 0; i < setup.network->layer_count; i++) {
+        seen.stop_after += setup.network->layers[i].twin == i;
+    }
+    as_tune_options options = watched(&seen, 2);
+    options.budget_ms = UINT32_MAX;
+    CHECK_STATUS(as_tune(setup.plan, setup.network, test_device(), &options, &test_error), AS_CANCELLED);
+    const as_group_timing *timing = &setup.plan->devices[0].group_timings[0];
+    CHECK_INT(timing->serial_us > 0 && timing->parallel_us > 0, as_device_is_gpu(test_device()));
+    fixture_close(&setup);
+}
+
+/* Stops the run once it has timed a layer. */
+static void check_first_timed(const char *model, const char *name) {
+    as_network *network = sketch_at(model, AS_PRECISION_F32);
+    as_plan *plan;
+    CHECK_OK(as_plan_create(network, &(as_range){"w", 20, 20}, 1, NULL, 0, &plan, &test_error));
+    as_tune_options options = watched(&(watcher){.stop_after = 1}, 1);
+    options.budget_ms = UINT32_MAX;
+    CHECK_STATUS(as_tune(plan, network, test_device(), &options, &test_error), AS_CANCELLED);
+    CHECK_INT(plan->devices[0].tuning_count, 1);
+    CHECK_TEXT(network->layers[plan->devices[0].tunings[0].layer].name, name);
+    as_plan_destroy(plan);
+    as_network_destroy(network);
+}
+
+TEST(a_budget_goes_first_to_the_layers_that_take_longest) {
+    check_first_timed("input x 1,64,w; a = Conv x ~64,64,15; y = Conv a ~64,64,1; output y", "a");
+    check_first_timed("input x 1,64,w; a = Conv x ~64,64,1; y = Conv a ~64,64,15; output y", "y");
 }
 
 TEST(a_wrong_candidate_is_recorded_and_never_wins) {

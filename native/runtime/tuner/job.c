@@ -31,7 +31,10 @@ static bool is_timed(const as_tuner *tuner, as_job job, const as_choice *choice)
     return timing && !(timing->failure && strncmp(timing->failure, passing, strlen(passing)) == 0);
 }
 
-as_status as_job_list(as_tuner *tuner, as_job job, int32_t max_variants, as_error *error) {
+as_status as_job_candidates(as_tuner *tuner, as_job job, int32_t max_variants, as_error *error) {
+    /* Unless the caller says otherwise, a marginal variant gets a single kernel. */
+    bool is_brief = tuner->variants[job.variant].is_marginal && tuner->options.max_variants == 0;
+    as_tuner_turn_to(tuner, job.variant);
     const as_network *network = tuner->network;
     const as_layer *layer = &network->layers[job.layer];
     AS_TRY(as_network_evaluate(network, tuner->plan->samples[job.group].axes[0], tuner->values, error));
@@ -41,7 +44,7 @@ as_status as_job_list(as_tuner *tuner, as_job job, int32_t max_variants, as_erro
     as_needs given = {AS_VECTOR_BYTES, as_layer_index_width(network, layer, tuner->highest)};
     as_choices *choices = tuner->choices;
     as_target target = as_target_for(&tuner->device->target, layer, as_item_count(network, tuner->values));
-    as_list_candidates(&(as_problem){layer, &target, sizes}, given, max_variants, choices);
+    as_list_candidates(&(as_problem){layer, &target, sizes}, given, is_brief ? 1 : max_variants, choices);
     int32_t kept = 0;
     for (int32_t i = 0; i < choices->count; i++) {
         if (!is_timed(tuner, job, &choices->items[i])) {

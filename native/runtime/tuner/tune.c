@@ -1,4 +1,4 @@
-/* The order of tuning: which jobs, in which passes, with progress and checkpoints. */
+/* The passes of tuning, with progress and checkpoints. */
 #include <stdio.h>
 
 #include "core/base/integer.h"
@@ -7,7 +7,6 @@
 #include "core/plan/fit.h"
 #include "core/plan/refused.h"
 #include "native/api/options.h"
-#include "native/cpu/pool.h"
 #include "native/runtime/ragged_form.h"
 #include "native/runtime/trial/preload.h"
 #include "native/runtime/tuner/tuner.h"
@@ -15,45 +14,18 @@
 enum {
     VARIANTS_ALONE = 8,
     VARIANTS_IN_NETWORK = 5, /* compiling is most of the time that a network takes to tune */
-    COMPILATIONS_PER_CPU = 16,
+    MAX_PASSES = 3,
     CHECKPOINT_US = 5000000
 };
 
-typedef struct job_list {
-    as_job *items;
+/* Each pass takes every job further, while a GPU's kernels compile in the background, in the same order. */
+typedef struct passes {
+    as_job_list jobs;
     int32_t count;
-} job_list;
-
-static as_status add_jobs(as_tuner *tuner, int32_t variant, job_list *all, as_error *error) {
-    const as_plan *plan = tuner->variants[variant].plan;
-    const as_network *network = tuner->variants[variant].network;
-    for (int32_t layer = 0; layer < network->layer_count; layer++) {
-        for (int32_t group = 0; group < plan->group_count && network->layers[layer].twin == layer; group++) {
-            if (plan->samples[group].count == 0) {
-                continue;
-            }
-            as_job *job = AS_APPEND(&tuner->arena, all->items, all->count);
-            if (!job) {
-                return as_fail_memory(error);
-            }
-            *job = (as_job){layer, group, variant};
-        }
-    }
-    return AS_OK;
-}
-
-/* A shard takes a run of neighbours, which are mostly of one layer and so share what they compile. */
-static as_status list_jobs(as_tuner *tuner, job_list *out, as_error *error) {
-    job_list all = {0};
-    for (int32_t variant = 0; variant < tuner->variant_count; variant++) {
-        AS_TRY(add_jobs(tuner, variant, &all, error));
-    }
-    int64_t shards = as_max(tuner->options.shard_count, 1);
-    int64_t first = all.count * (int64_t)tuner->options.shard / shards;
-    int64_t end = all.count * ((int64_t)tuner->options.shard + 1) / shards;
-    *out = (job_list){all.items ? all.items + first : NULL, (int32_t)(end - first)};
-    return AS_OK;
-}
+    int32_t max_variants[MAX_PASSES];
+    as_preload preload;
+    int32_t *needed[MAX_PASSES]; /* by job: how much of the preload it waits for */
+} passes;
 
 static as_status report(as_tuner *tuner, const char *text, as_error *error) {
     const as_tune_options *options = &tuner->options;
@@ -81,49 +53,76 @@ static as_status report_job(as_tuner *tuner, as_job job, as_error *error) {
     return report(tuner, text, error);
 }
 
-/* Turns to the job's variant. Unless the caller says otherwise, a marginal one gets a single kernel. */
-static as_status list_candidates(as_tuner *tuner, as_job job, int32_t max_variants, as_error *error) {
-    bool is_brief = tuner->variants[job.variant].is_marginal && tuner->options.max_variants == 0;
-    as_tuner_turn_to(tuner, job.variant);
-    return as_job_list(tuner, job, is_brief ? 1 : max_variants, error);
+/* Under a budget every job gets its most promising variant before any gets a second. */
+static void choose_depths(const as_tuner *tuner, passes *run) {
+    uint32_t usual = as_network_is_one_layer(tuner->network) ? VARIANTS_ALONE : VARIANTS_IN_NETWORK;
+    int32_t most = (int32_t)as_min(tuner->options.max_variants ? tuner->options.max_variants : usual,
+                                   AS_MAX_LISTED_VARIANTS);
+    for (int32_t depth = 1; tuner->options.budget_ms > 0 && depth < most && depth <= 3; depth += 2) {
+        run->max_variants[run->count++] = depth;
+    }
+    run->max_variants[run->count++] = most;
 }
 
-/* Compiles for as many jobs from `first` on as keep all CPUs busy for a while. */
-static as_status compile_ahead(as_tuner *tuner, const job_list *jobs, int32_t first, int32_t max_variants,
-                               int32_t *end, as_error *error) {
-    int32_t enough = as_usable_cpus() * (tuner->options.budget_ms ? 2 : COMPILATIONS_PER_CPU);
-    as_preload preload = {0};
-    as_status status = AS_OK;
-    for (*end = first; *end < jobs->count && preload.count < enough && status == AS_OK; ++*end) {
-        status = list_candidates(tuner, jobs->items[*end], max_variants, error);
-        const as_layer *layer = &tuner->network->layers[jobs->items[*end].layer];
-        for (int32_t i = 0; i < tuner->choices->count && status == AS_OK; i++) {
+static as_status add_kernels(as_tuner *tuner, passes *run, int32_t pass, as_error *error) {
+    for (int32_t i = 0; i < run->jobs.count && !as_tuner_is_out_of_time(tuner); i++) {
+        AS_TRY(as_job_candidates(tuner, run->jobs.items[i], run->max_variants[pass], error));
+        const as_layer *layer = &tuner->network->layers[run->jobs.items[i].layer];
+        if (tuner->choices->count > 0) {
             as_choice reference = as_reference_choice(layer, &tuner->device->target);
-            as_preload_add(&preload, layer, &tuner->choices->items[i].variant);
-            as_preload_add(&preload, layer, &reference.variant);
+            as_preload_add(&run->preload, layer, &reference.variant);
         }
+        for (int32_t c = 0; c < tuner->choices->count; c++) {
+            as_preload_add(&run->preload, layer, &tuner->choices->items[c].variant);
+        }
+        run->needed[pass][i] = run->preload.count;
     }
-    if (status == AS_OK && preload.count > 0 && as_device_is_gpu(tuner->device)) {
-        char text[64];
-        snprintf(text, sizeof text, "compiling %d kernels", preload.count);
-        status = report(tuner, text, error);
-    }
-    preload.count = status == AS_OK ? preload.count : 0;
-    as_preload_run(&preload, tuner->device);
-    return status;
+    return AS_OK;
 }
 
-static as_status run_pass(as_tuner *tuner, const job_list *jobs, int32_t max_variants, bool with_cudnn,
-                          as_error *error) {
-    int32_t compiled = 0;
-    for (int32_t i = 0; i < jobs->count && !as_tuner_is_out_of_time(tuner); i++) {
-        if (i == compiled) {
-            AS_TRY(compile_ahead(tuner, jobs, i, max_variants, &compiled, error));
+static as_status start_compiling(as_tuner *tuner, passes *run, as_error *error) {
+    for (int32_t pass = 0; pass < run->count; pass++) {
+        run->needed[pass] = AS_NEW(&tuner->arena, int32_t, (size_t)run->jobs.count);
+        if (!run->needed[pass]) {
+            return as_fail_memory(error);
         }
-        AS_TRY(list_candidates(tuner, jobs->items[i], max_variants, error));
-        AS_TRY(
-            as_job_run(tuner, jobs->items[i], with_cudnn && as_network_is_one_layer(tuner->network), error));
-        AS_TRY(report_job(tuner, jobs->items[i], error));
+        AS_TRY(as_device_is_gpu(tuner->device) ? add_kernels(tuner, run, pass, error) : AS_OK);
+    }
+    as_preload_start(&run->preload, tuner->device);
+    char text[64];
+    snprintf(text, sizeof text, "compiling up to %d kernels", run->preload.count);
+    return run->preload.count > 0 ? report(tuner, text, error) : AS_OK;
+}
+
+static as_status run_pass(as_tuner *tuner, passes *run, int32_t pass, as_error *error) {
+    bool with_cudnn = tuner->cudnn && pass + 1 == run->count;
+    for (int32_t i = 0; i < run->jobs.count && !as_tuner_is_out_of_time(tuner); i++) {
+        as_job job = run->jobs.items[i];
+        as_preload_wait(&run->preload, run->needed[pass][i]);
+        AS_TRY(as_job_candidates(tuner, job, run->max_variants[pass], error));
+        AS_TRY(as_job_run(tuner, job, with_cudnn && as_network_is_one_layer(tuner->network), error));
+        AS_TRY(report_job(tuner, job, error));
+    }
+    return AS_OK;
+}
+
+static as_status time_network(as_tuner *tuner, as_error *error) {
+    if (tuner->options.shard_count > 1 || !as_may_run_side_by_side(tuner->variants->network) ||
+        as_tuner_is_out_of_time(tuner)) {
+        return AS_OK;
+    }
+    AS_TRY(report(tuner, "running the whole network", error));
+    return as_tuner_time_network(tuner, error);
+}
+
+/* Running branches side by side can gain more than all later passes, so a budget settles that early. */
+static as_status run_passes(as_tuner *tuner, passes *run, as_error *error) {
+    AS_TRY(start_compiling(tuner, run, error));
+    for (int32_t pass = 0; pass < run->count; pass++) {
+        AS_TRY(run_pass(tuner, run, pass, error));
+        if (pass + 1 == run->count || (pass == 0 && as_tuner_may_branch(tuner))) {
+            AS_TRY(time_network(tuner, error));
+        }
     }
     return AS_OK;
 }
@@ -151,28 +150,18 @@ static as_status report_refused_sizes(as_tuner *tuner, as_error *error) {
 }
 
 static as_status tune(as_tuner *tuner, as_error *error) {
-    job_list jobs;
-    AS_TRY(list_jobs(tuner, &jobs, error));
     if (tuner->options.checkpoint_path) { /* so that a path that cannot be written fails before any tuning */
         AS_TRY(as_plan_save(tuner->plan, tuner->options.checkpoint_path, error));
     }
-    /* Under a budget every job gets its most promising variant before any gets a second. */
-    uint32_t usual = as_network_is_one_layer(tuner->network) ? VARIANTS_ALONE : VARIANTS_IN_NETWORK;
-    int32_t most = (int32_t)as_min(tuner->options.max_variants ? tuner->options.max_variants : usual,
-                                   AS_MAX_LISTED_VARIANTS);
-    const int32_t passes[] = {1, (int32_t)as_min(3, most), most};
-    size_t first_pass = tuner->options.budget_ms ? 0 : AS_COUNT(passes) - 1;
-    tuner->progress.total = jobs.count * (int64_t)(AS_COUNT(passes) - first_pass);
+    passes run = {0};
+    choose_depths(tuner, &run);
+    AS_TRY(as_tuner_schedule(tuner, &run.jobs, error));
+    as_tuner_turn_to(tuner, 0);
+    tuner->progress.total = (int64_t)run.jobs.count * run.count;
     AS_TRY(report_refused_sizes(tuner, error));
-    for (size_t pass = first_pass; pass < AS_COUNT(passes); pass++) {
-        AS_TRY(run_pass(tuner, &jobs, passes[pass], tuner->cudnn && pass + 1 == AS_COUNT(passes), error));
-    }
-    if (tuner->options.shard_count > 1 || !as_may_run_side_by_side(tuner->network) ||
-        as_tuner_is_out_of_time(tuner)) {
-        return AS_OK;
-    }
-    AS_TRY(report(tuner, "running the whole network", error));
-    return as_tuner_time_network(tuner, error);
+    as_status status = run_passes(tuner, &run, error);
+    as_preload_stop(&run.preload);
+    return status;
 }
 
 /* Saves what has been timed, however the tuning ended. A failure of the tuning is the one to report. */

@@ -36,7 +36,13 @@ typedef struct as_tuner {
 /* One layer of a variant in one group. */
 typedef struct as_job {
     int32_t layer, group, variant;
+    double share; /* under a budget: its part of the group's estimated time */
 } as_job;
+
+typedef struct as_job_list {
+    as_job *items;
+    int32_t count;
+} as_job_list;
 
 static inline void as_tuner_turn_to(as_tuner *tuner, int32_t variant) {
     tuner->plan = tuner->variants[variant].plan;
@@ -48,8 +54,11 @@ static inline bool as_tuner_is_out_of_time(const as_tuner *tuner) {
     return tuner->options.budget_ms > 0 && as_clock_us() - tuner->start_us > 1e3 * tuner->options.budget_ms;
 }
 
-/* job.c: fills tuner->choices with the job's candidates that the plan has no timing of. */
-as_status as_job_list(as_tuner *tuner, as_job job, int32_t max_variants, as_error *error);
+/* schedule.c: the jobs of this shard. Under a budget, those with the largest shares come first. */
+as_status as_tuner_schedule(as_tuner *tuner, as_job_list *out, as_error *error);
+
+/* job.c: turns to the job's variant, and fills tuner->choices with the candidates that have no timing. */
+as_status as_job_candidates(as_tuner *tuner, as_job job, int32_t max_variants, as_error *error);
 /* Checks, times and records them, and cuDNN's engines if `with_cudnn`. */
 as_status as_job_run(as_tuner *tuner, as_job job, bool with_cudnn, as_error *error);
 
@@ -61,5 +70,7 @@ as_status as_tuner_open_sections(as_tuner *tuner, as_error *error);
 
 /* whole.c: times the whole network in each group. This also leaves all that a session loads in the cache. */
 as_status as_tuner_time_network(as_tuner *tuner, as_error *error);
+/* Whether that also times independent branches side by side. */
+bool as_tuner_may_branch(const as_tuner *tuner);
 
 #endif

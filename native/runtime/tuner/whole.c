@@ -88,9 +88,12 @@ static as_status time_variants(as_tuner *tuner, as_branching branching, as_error
     return status;
 }
 
+bool as_tuner_may_branch(const as_tuner *tuner) {
+    return as_device_is_gpu(tuner->device) &&
+           (tuner->variant_count > 1 || !as_network_is_one_layer(tuner->variants->network));
+}
+
 as_status as_tuner_time_network(as_tuner *tuner, as_error *error) {
-    bool may_branch = tuner->variant_count > 1 || !as_network_is_one_layer(tuner->variants->network);
     AS_TRY(time_variants(tuner, AS_BRANCH_NEVER, error));
-    return may_branch && as_device_is_gpu(tuner->device) ? time_variants(tuner, AS_BRANCH_ALWAYS, error)
-                                                         : AS_OK;
+    return as_tuner_may_branch(tuner) ? time_variants(tuner, AS_BRANCH_ALWAYS, error) : AS_OK;
 }
