@@ -271,6 +271,8 @@ TEST(reductions) {
         {IMAGE(80, "r = GroupNormalization x ~80 ~80 num_groups=8"), F16, IMAGE_SIZES, false},
         {IMAGE(24, "r = InstanceNormalization x ~24 ~24"), F16, {{2, 41, 29}, {3, 1, 2}}, false},
         {IMAGE(1000, "r = GroupNormalization x ~1000 ~1000 num_groups=1"), F16, IMAGE_SIZES, true},
+        /* At a fixed batch, the scale is a side of the statistics. */
+        {"input x 1,600,w; y = GroupNormalization x ~600 ~600 num_groups=1; output y", F16, {{37}}, false},
         /* A mean that is far from 0, which a sum of squares would not survive. */
         {"input x n,h,w; a = Add x #1000.0; m = ReduceMean a 1; d = Sub a m; s = Mul d d; y = ReduceMean s "
          "1; output y",

@@ -124,6 +124,29 @@ DEVICE void join_groups(int count, Read read, Take take) {
     }
 }
 
+// The team gives each channel from `start` to `end` the group's results. A thread fetches the sides of
+// several channels before it stores any, or each fetch would wait for the store before it.
+DEVICE void store_group(const Epilogue &epilogue, TypeMean *means, i64 row, i64 start, i64 end, float mean,
+                        float variance) {
+    constexpr int AT_ONCE = lesser(ceil_div(GROUP, TEAM), 16 / greater(SIDE_COUNT, 1));
+    const float variances[1] = {variance};
+    for (i64 first = start + threadIdx.x % TEAM; first < end; first += AT_ONCE * TEAM) {
+        Sides<1> sides[AT_ONCE];
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            const i64 channel = lesser(first + i * TEAM, end - 1);
+            sides[i] = epilogue.fetch<1, false>(row + channel, static_cast<int>(channel));
+        }
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            if (first + i * TEAM < end) {
+                means[row + first + i * TEAM] = from_float<TypeMean>(mean);
+                epilogue.store(variances, sides[i], row + first + i * TEAM);
+            }
+        }
+    }
+}
+
 // Whether the other blocks of the column have stored their parts. The last one leaves the counter at 0.
 DEVICE bool arrives_last(Shared &shared, u32 *counter, int split) {
     __syncthreads();
@@ -170,12 +193,8 @@ KERNEL(THREADS, THREADS <= 256 ? 3 : 1) moments(const Launch launch) {
         const auto finish = [&](int group, const Moments &total) {
             const float variance = (total.squares < 0 ? 0.0f : total.squares) / total.count;
             const i64 start = first + group * GROUP;
-            for (i64 channel = start + threadIdx.x % TEAM; channel < lesser(start + GROUP, inner);
-                 channel += TEAM) {
-                means[outer * inner + channel] =
-                    from_float<TypeMean>(variance == variance ? total.mean : variance);
-                epilogue.finish_one(variance, outer * inner + channel, static_cast<int>(channel));
-            }
+            store_group(epilogue, means, outer * inner, start, lesser(start + GROUP, inner),
+                        variance == variance ? total.mean : variance, variance);
         };
         Moments *parts = arguments.workspace<Moments>() + column * split * COLUMN_GROUPS;
         join_groups(
