@@ -28,6 +28,12 @@ def fastest_module(job: Job) -> nn.Module:
     return module
 
 
+def autocast_module(job: Job) -> Callable[[Tensor], Any]:
+    """For a model that PyTorch cannot run with all of its weights in f16."""
+    module = torch.autocast(job.device, DTYPES[job.precision], enabled=job.precision != "f32")(job.module())
+    return lambda x: module(x.float() if x.is_floating_point() else x)
+
+
 def compiled_module(job: Job) -> Callable[[Tensor], Any]:
     return torch.compile(fastest_module(job), dynamic=False, options={"freezing": True})
 
@@ -52,12 +58,6 @@ def captured(module: Callable[[Tensor], Any], x: Tensor) -> Call:
     return replay
 
 
-def autocast(job: Job, x: Tensor) -> Call:
-    """For a model that PyTorch cannot run with all of its weights in f16."""
-    cast = torch.autocast(x.device.type, DTYPES[job.precision], enabled=job.precision != "f32")
-    return partial(cast(job.module()), x.float() if x.is_floating_point() else x)
-
-
 def onnx_runtime(job: Job, x: Tensor) -> Call:
     session = onnxruntime.InferenceSession(job.onnx_file, providers=["CPUExecutionProvider"])
     feed = {"x": x.contiguous().numpy()}
@@ -69,7 +69,7 @@ PEERS: dict[str, Callable[[Job, Tensor], Call]] = {
     "graph": lambda job, x: captured(fastest_module(job), x),
     "compiled": lambda job, x: partial(compiled_module(job), x),
     "eager": lambda job, x: partial(fastest_module(job), x),
-    "autocast": autocast,
+    "autocast": lambda job, x: partial(autocast_module(job), x),
     "onnxruntime": onnx_runtime,
 }
 

@@ -1,5 +1,6 @@
 """The runs of anyshape. Each checks its results against the module in f32 before it times anything."""
 
+import contextlib
 import itertools
 import math
 import os
@@ -12,7 +13,7 @@ from typing import Any
 
 import torch
 from job import Figures, Job, WrongResult, checked_error, error
-from peers import channels_last, fastest_module
+from peers import autocast_module, channels_last, fastest_module
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 from workloads import pixels
@@ -30,16 +31,16 @@ LEAST_TOLERANCE = {"f32": 3e-3, "f16": 1e-2}
 
 
 def pytorchs_error(job: Job, inputs: list[Tensor], wanted: list[Any]) -> float | None:
-    """In the job's precision. None if that is the reference's, or if PyTorch cannot run the model in it."""
+    """In the job's precision, or else by autocast. None if that is the reference's, or if both fail."""
     if job.precision == "f32":
         return None
-    module = fastest_module(job)
-    try:
-        with torch.backends.cudnn.flags(enabled=False):  # whose plans for each new size would take minutes
-            found = error([module(channels_last(x)) for x in inputs], wanted)
-    except RuntimeError:
-        return None
-    return found if math.isfinite(found) else None
+    for make in fastest_module, autocast_module:
+        module = make(job)
+        # cuDNN's plans for each new size would take minutes.
+        with contextlib.suppress(RuntimeError), torch.backends.cudnn.flags(enabled=False):
+            if math.isfinite(found := error([module(channels_last(x)) for x in inputs], wanted)):
+                return found
+    return None
 
 
 def check(job: Job, inputs: list[Tensor], results: list[Any]) -> Figures:
