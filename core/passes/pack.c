@@ -11,10 +11,15 @@
 
 enum {
     RUN = 512,
-    F16_INFINITY = 0x7C00
+    BLOCK = 4 /* a loop of this fixed length becomes vector instructions. Runs are padded to it with zeros. */
 };
 
 static void load_run(const as_literal *literal, int64_t at, int64_t stride, int64_t count, float *to) {
+    memset(to + (count - 1) / BLOCK * BLOCK, 0, BLOCK * sizeof *to);
+    if (literal->dtype == AS_F32 && stride == 1) {
+        memcpy(to, (const char *)literal->data + at * 4, (size_t)count * 4);
+        return;
+    }
     if (literal->dtype == AS_F32) {
         for (int64_t i = 0; i < count; i++) {
             memcpy(&to[i], (const char *)literal->data + (at + i * stride) * 4, 4);
@@ -30,12 +35,30 @@ static void load_run(const as_literal *literal, int64_t at, int64_t stride, int6
 static void scale_run(const as_ir_step *conv, int64_t filter, int64_t first, int64_t count, float *values) {
     as_geometry g;
     as_step_geometry(conv, &g);
-    bool forward = g.pass == AS_FORWARD;
-    const double *scale =
-        conv->scale + (forward ? filter : filter / (g.k / g.groups) * (g.c / g.groups) + first);
-    for (int64_t i = 0; i < count; i++) {
-        values[i] = (float)(values[i] * scale[forward ? 0 : i]);
+    if (g.pass == AS_FORWARD) {
+        double scale = conv->scale[filter];
+        for (float *block = values; block < values + count; block += BLOCK) {
+            for (int i = 0; i < BLOCK; i++) {
+                block[i] = (float)(block[i] * scale);
+            }
+        }
+        return;
     }
+    const double *scales = conv->scale + filter / (g.k / g.groups) * (g.c / g.groups) + first;
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = (float)(values[i] * scales[i]);
+    }
+}
+
+/* Whether no finite value rounds to f16's infinity. */
+static bool fits_f16(const float *values, int64_t count) {
+    int32_t overflows[BLOCK] = {0};
+    for (const float *block = values; block < values + count; block += BLOCK) {
+        for (int i = 0; i < BLOCK; i++) {
+            overflows[i] |= (fabsf(block[i]) >= 65520) & (fabsf(block[i]) < INFINITY);
+        }
+    }
+    return memcmp(overflows, (int32_t[BLOCK]){0}, sizeof overflows) == 0;
 }
 
 static bool store_run(const float *values, int64_t count, as_dtype dtype, void *data, int64_t at) {
@@ -51,12 +74,7 @@ static bool store_run(const float *values, int64_t count, as_dtype dtype, void *
         return true;
     }
     as_floats_to_f16(values, count, halves);
-    for (int64_t i = 0; i < count; i++) {
-        if ((halves[i] & F16_INFINITY) == F16_INFINITY && isfinite(values[i])) {
-            return false;
-        }
-    }
-    return true;
+    return fits_f16(values, count);
 }
 
 /* An integer's low bytes come first. */

@@ -1,5 +1,6 @@
 /* Size expressions, element types and convolution geometry. */
 #include <math.h>
+#include <string.h>
 
 #include "core/base/dtype.h"
 #include "core/base/integer.h"
@@ -84,6 +85,24 @@ TEST(every_half_survives_a_round_trip_and_ties_go_to_even) {
     CHECK_NEAR(as_f16_to_float(1), 0x1p-24, 0);
     CHECK_INT(as_float_to_f16(65519.0f), 0x7BFF);
     CHECK_INT(as_float_to_f16(65520.0f), 0x7C00);
+}
+
+TEST(many_floats_become_the_halves_that_each_would) {
+    enum {
+        COUNT = 1003
+    };
+    for (uint64_t first = 0; first <= UINT32_MAX; first += COUNT * 0x1000) {
+        float values[COUNT];
+        uint16_t halves[COUNT];
+        for (uint32_t i = 0; i < COUNT; i++) { /* halves and their ties, or just above them */
+            memcpy(&values[i], &(uint32_t){(uint32_t)first + i * 0x1000 + i % 3 / 2}, sizeof(float));
+        }
+        as_floats_to_f16(values, COUNT, halves);
+        for (int i = 0; i < COUNT; i++) {
+            CHECK(isnan(values[i]) ? isnan(as_f16_to_float(halves[i]))
+                                   : halves[i] == as_float_to_f16(values[i]));
+        }
+    }
 }
 
 TEST(a_convolution_has_the_shapes_of_its_definition) {
