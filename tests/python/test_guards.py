@@ -1,7 +1,9 @@
 """A compiled module's call is right at every size, whichever way the module branches."""
 
 import copy
+import gc
 import itertools
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -110,6 +112,21 @@ def test_the_network_itself_holds_the_variants_within_the_ranges(device, tmp_pat
         torch.testing.assert_close(plain(x), module(x))
     with pytest.raises(anyshape.Error, match=r"x_3=36.* x_3 <= 35, for a branch in test_guards.py:\d+"):
         plain.output_shapes((1, 2, 16, 36))
+
+
+def test_a_captured_call_outlives_a_later_variant(cuda, tmp_path):
+    module, x = Branching().to(cuda), torch.randn(EXAMPLE, device=cuda)
+    session, graph = compiled(module, tmp_path, x), torch.cuda.CUDAGraph()
+    session(x)
+    with torch.cuda.graph(graph):
+        y = session(x)
+    lanes = weakref.ref(session._lanes)
+    session(torch.randn(1, 2, 16, 40, device=cuda))
+    gc.collect()
+    assert lanes() not in (None, session._lanes)
+    x.normal_()
+    graph.replay()
+    torch.testing.assert_close(y, module(x))
 
 
 def test_a_later_variant_is_of_the_module_as_it_was(device, tmp_path):

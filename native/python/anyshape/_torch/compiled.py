@@ -4,6 +4,7 @@ import copy
 import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -35,6 +36,14 @@ class Source(NamedTuple):
     lock: threading.Lock  # copies of a session share the variants
 
 
+@dataclass
+class _Generation:
+    """The lanes of one set of variants. It keeps the later ones alive, as a call may go on to those."""
+
+    lanes: object
+    later: "_Generation | None" = None
+
+
 class CompiledModule(Session, nn.Module):
     """A session whose calls may take the module's own form. Sizes that no variant serves get a new one."""
 
@@ -51,8 +60,8 @@ class CompiledModule(Session, nn.Module):
         self._results = results
         self._source = source
         self._variant_count = len(source.variants.traced) if source else 0
-        self._is_captured = False
-        self._retired: list[object] = []
+        self._generation = _Generation(self._lanes)
+        self._captured: dict[int, object] = {}  # lanes whose memory the caller's CUDA graphs may use
         if not self._is_flat():
             _watch_for_replacements()
 
@@ -76,8 +85,12 @@ class CompiledModule(Session, nn.Module):
                 in_order(self.network.inputs, args, kwargs) if is_by_port else arguments.flatten(args, kwargs)
             )
         run = functools.partial(Session.__call__, self, *args, **options)
+        generation: _Generation | None = self._generation
         results = self._gaining_variants(run, lambda _: args)
-        self._is_captured = self._is_captured or self._is_capturing()  # while the GPU works
+        if self._is_capturing():  # asked late, while the GPU works
+            while generation:
+                self._captured[id(generation.lanes)] = generation.lanes
+                generation = generation.later
         return results
 
     def run_many(
@@ -131,10 +144,9 @@ class CompiledModule(Session, nn.Module):
 
     def _renew(self, source: Source) -> None:
         session = source.open_session(source.variants.network(self.network.precision))
-        if self._is_captured:  # the caller's CUDA graphs use its memory
-            self._retired.append(self._lanes)
+        self._generation.later = later = _Generation(session._lanes)
         own = {"_streamings": self._streamings, "_variant_count": len(source.variants.traced)}
-        vars(self).update(vars(session) | own, _is_captured=False)
+        vars(self).update(vars(session) | own, _generation=later)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The module stays behind, so the result gains no variants."""
@@ -146,7 +158,7 @@ class CompiledModule(Session, nn.Module):
     def __copy__(self) -> "CompiledModule":
         twin: Any = super().__copy__()
         fresh = {key: copy.copy(value) for key, value in self._module_state().items()}
-        vars(twin).update(fresh, _retired=[], _is_captured=False)
+        vars(twin).update(fresh, _generation=_Generation(twin._lanes), _captured={})
         return twin  # type: ignore[no-any-return]
 
 
