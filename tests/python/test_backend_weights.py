@@ -11,7 +11,7 @@ from backend_models import assert_same, compiled, convolutions_of_pytorch, fresh
 from torch import nn
 
 import anyshape
-from anyshape._torch.backend import part, runtime
+from anyshape._torch.backend import part, runtime, weights
 from anyshape._torch.backend.list_writes import watch_list_writes
 
 pytestmark = pytest.mark.usefixtures(fresh_compiler.__name__)
@@ -68,6 +68,33 @@ def test_a_change_is_noticed(change, device):
         assert not torch.allclose(module(x), before, atol=1e-2)
     assert_same(fast, module, x)
     assert convolutions_of_pytorch(fast, x) == 0
+
+
+@pytest.mark.parametrize("captured_first", [True, False])
+def test_what_a_replayed_graph_writes_is_noticed(captured_first, cuda, sessions, monkeypatch):
+    module, x = model(cuda), image(device=cuda)
+    fast = compiled(module, dynamic=False)
+    change, graph = torch.zeros((), device=cuda), torch.cuda.CUDAGraph()
+    if not captured_first:
+        assert_same(fast, module, x)
+    with torch.no_grad(), torch.cuda.graph(graph):
+        module[1].bias.add_(change)
+    for amount in 0, 0, 1, 0, -1, 0:
+        with torch.no_grad():
+            fast(x)  # marks the weights, which the module's own call has unmarked
+        change.fill_(amount)
+        graph.replay()
+        assert_same(fast, module, x)
+    assert len(sessions) == 3
+
+    # A replay that changes nothing costs no hashing.
+    with torch.no_grad():
+        graph.replay()
+        fast(x)
+        monkeypatch.setattr(weights, "_digest", lambda _: pytest.fail("a weight was hashed"))
+        for _ in range(2):
+            graph.replay()
+            fast(x)
 
 
 @pytest.mark.parametrize("form", ["foreach", "fused"])

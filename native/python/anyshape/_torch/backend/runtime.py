@@ -15,6 +15,7 @@ from ..._library import Error
 from ..aten import place_of
 from .part import Part
 from .partition import find_parts, join
+from .replays import Snapshot, latest_replay
 from .report import GraphReport, Left, publish
 from .roles import Roles, can_be_weight, unsupported_nodes
 from .sizes import compute_from_inputs, tensors_of
@@ -47,9 +48,10 @@ def _check_edges(part: Part, roles: Roles) -> None:
 class _Built:
     """The graph with its sessions, for one set of weights. It is dropped once any of them is freed."""
 
-    def __init__(self, run: Callable[..., Any], contents: Contents) -> None:
+    def __init__(self, run: Callable[..., Any], contents: Contents, replay: object) -> None:
         self.run = run
         self.contents = contents
+        self.snapshot = Snapshot(replay)
 
     def follow(self, weights: Sequence[Tensor], drop: Callable[[], object]) -> None:
         finalizers = [when_freed(weight, drop) for weight in weights]
@@ -79,7 +81,11 @@ class CompiledGraph:
         weights = [arguments[place] for place in self._weight_places]
         places = places_of(weights)
         built = self._built.get(places)
-        if built is not None and built.contents == known_contents(weights, places):
+        if (
+            built is not None
+            and built.contents == known_contents(weights, places)
+            and built.snapshot.holds(weights)
+        ):
             return built.run(*arguments)
         if self._paid_until - time.monotonic() > _ALLOWANCE_S / _SHARE_OF_TIME:
             self._report.decline("the weights change too often to compile for each")
@@ -91,9 +97,11 @@ class CompiledGraph:
     def _up_to_date(self, arguments: Sequence[Any]) -> _Built:
         start = time.monotonic()
         weights = [arguments[place] for place in self._weight_places]
+        replay = latest_replay()
         contents, places = read_contents(weights), places_of(weights)
         built = self._built.get(places)
         if built is not None and built.contents == contents:
+            built.snapshot.confirm(weights, replay)
             return built
         is_first = self._last_contents is None
         if is_first:
@@ -101,7 +109,7 @@ class CompiledGraph:
         if self._find_state(arguments, contents):
             return self._up_to_date(arguments)
         self._built.pop(places, None)
-        built = self._built[places] = _Built(self._compile(arguments), contents)
+        built = self._built[places] = _Built(self._compile(arguments), contents, replay)
         owner = weakref.ref(self)
         built.follow(weights, lambda: (graph := owner()) and graph._built.pop(places, None))
         read_contents(weights)  # Compiling took their marks off.

@@ -17,6 +17,7 @@ import torch
 from torch import Tensor
 
 from .list_writes import watch_list_writes
+from .replays import latest_replay, watch_replays
 
 Places = tuple[int, ...]
 Contents = tuple[bytes, ...]
@@ -30,6 +31,7 @@ _lock = threading.Lock()
 # These are by storage, and are shared by all graphs, as one graph's mark would hide a write from another.
 _digests: dict[int, bytes] = {}
 _copies: dict[int, tuple[Tensor, bytes]] = {}
+_hashed_after: dict[int, object] = {}  # the latest replay of a CUDA graph by then
 _followed: set[int] = set()
 
 
@@ -41,6 +43,7 @@ def places_of(weights: Sequence[Tensor]) -> Places:
 def _forget(key: int) -> None:
     _digests.pop(key, None)
     _copies.pop(key, None)
+    _hashed_after.pop(key, None)
     _followed.discard(key)
 
 
@@ -61,6 +64,7 @@ def _mark(words: Tensor) -> bool:
         return False
     if words.is_cuda:
         watch_list_writes()
+        watch_replays()
     try:
         torch._lazy_clone(words)
     except RuntimeError:
@@ -74,8 +78,10 @@ def _digest(copy: Tensor) -> bytes:
 
 def _read(weight: Tensor) -> bytes:
     key = _storage_id(weight)
-    if _is_marked(weight) and key in _digests:
+    replay = latest_replay()
+    if _is_marked(weight) and key in _digests and (not weight.is_cuda or _hashed_after[key] is replay):
         return _digests[key]
+    _hashed_after[key] = replay
     if key not in _followed:
         _followed.add(key)
         when_freed(weight, _forget, key)
@@ -91,7 +97,7 @@ def _read(weight: Tensor) -> bytes:
 
 
 def known_contents(weights: Sequence[Tensor], places: Places) -> Contents | None:
-    """None if it would have to read any of them."""
+    """None if it would have to read any of them. It misses what replays write: see replays.py."""
     try:
         return (
             (*map(_digests.__getitem__, places[: len(weights)]),) if all(map(_is_marked, weights)) else None
