@@ -144,42 +144,16 @@ uint16_t as_float_to_f16(float value) {
     return narrow_to_f16(value);
 }
 
-enum {
-    F16_BLOCK = 8
-};
-
-#if defined(__x86_64__)
-__attribute__((target("f16c"))) static void narrow_by_f16c(const float *values, int64_t count,
-                                                           uint16_t *out) {
-    typedef float floats __attribute__((vector_size(F16_BLOCK * sizeof(float))));
-    typedef short halves __attribute__((vector_size(F16_BLOCK * sizeof(short))));
-    for (int64_t done = 0; done < count; done += F16_BLOCK) {
-        floats wide;
-        memcpy(&wide, values + done, sizeof wide);
-        halves narrow = __builtin_ia32_vcvtps2ph256(wide, 0 /* to the nearest, and ties to even */);
-        memcpy(out + done, &narrow, sizeof narrow);
-    }
-}
-#endif
-
-/* `count` is whole blocks. */
-static void narrow_blocks(const float *values, int64_t count, uint16_t *out) {
-#if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2")) { /* which came after F16C, and which all compilers can ask about */
-        narrow_by_f16c(values, count, out);
-        return;
-    }
-#endif
-    for (int64_t done = 0; done < count; done += F16_BLOCK) {
-        for (int i = 0; i < F16_BLOCK; i++) {
+void as_floats_to_f16(const float *values, int64_t count, uint16_t *out) {
+    enum {
+        BLOCK = 8
+    };
+    int64_t done = 0;
+    for (; done + BLOCK <= count; done += BLOCK) {
+        for (int i = 0; i < BLOCK; i++) {
             out[done + i] = narrow_to_f16(values[done + i]);
         }
     }
-}
-
-void as_floats_to_f16(const float *values, int64_t count, uint16_t *out) {
-    int64_t done = count - count % F16_BLOCK;
-    narrow_blocks(values, done, out);
     for (; done < count; done++) {
         out[done] = narrow_to_f16(values[done]);
     }
