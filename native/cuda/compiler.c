@@ -61,7 +61,7 @@ as_nvrtc_input as_source_input(const as_source *source) {
     return input;
 }
 
-static void hash_source(as_source *source) {
+void as_source_hash(as_source *source) {
     as_nvrtc_input input = with_headers(source);
     for (uint64_t half = 0; half < 2; half++) {
         uint64_t hash =
@@ -81,6 +81,13 @@ void as_source_cache_key(const as_source *source, uint64_t key[2]) {
             key[half] = as_hash_string(key[half], input.options[i]);
         }
     }
+}
+
+bool as_source_equal(const as_source *a, const as_source *b) {
+    return a->config.bytes == b->config.bytes &&
+           memcmp(a->config.data, b->config.data, a->config.bytes) == 0 &&
+           (a->text == b->text || strcmp(a->text, b->text) == 0) &&
+           strcmp(a->arch_option, b->arch_option) == 0;
 }
 
 as_status as_source_for(const as_nvrtc *nvrtc, const as_module_request *request, const as_target *target,
@@ -107,7 +114,6 @@ as_status as_source_for(const as_nvrtc *nvrtc, const as_module_request *request,
         }
         out->text = file->text;
     }
-    hash_source(out);
     return AS_OK;
 }
 

@@ -13,12 +13,15 @@ typedef struct as_source {
     as_text config;
     char arch_option[48];
     const as_nvrtc *nvrtc;
-    uint64_t key[2]; /* a hash of its text, its headers and the architecture, which needs no compiler */
+    uint64_t key[2]; /* see as_source_hash */
 } as_source;
 
 /* Release `out->config` afterwards, whatever the status. */
 as_status as_source_for(const as_nvrtc *nvrtc, const as_module_request *request, const as_target *target,
                         as_source *out, as_error *error);
+bool as_source_equal(const as_source *a, const as_source *b);
+/* Sets its key, from its text, its headers and the architecture. That needs no compiler. */
+void as_source_hash(as_source *source);
 /* The key in the cache on disk, which also tells compilers and their options apart. */
 void as_source_cache_key(const as_source *source, uint64_t key[2]);
 /* It points into the source. */

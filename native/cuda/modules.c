@@ -156,12 +156,16 @@ static void plan_job(const load_batch *batch, size_t index) {
         AS_OK) {
         return;
     }
-    job->request->module = batch->gathers ? NULL : find_loaded(cuda, job->source.key);
-    for (size_t i = 0; i < index && needs_running(job); i++) {
-        if (memcmp(batch->jobs[i].source.key, job->source.key, sizeof job->source.key) == 0) {
-            job->leader = &batch->jobs[i];
+    /* Most of a session's requests repeat another, and comparing sources is far quicker than hashing them. */
+    for (const load_job *other = batch->jobs; other < job; other++) {
+        if (other->request->error.status == AS_OK && as_source_equal(&other->source, &job->source)) {
+            job->leader = other;
+            memcpy(job->source.key, other->source.key, sizeof job->source.key);
+            return;
         }
     }
+    as_source_hash(&job->source);
+    job->request->module = batch->gathers ? NULL : find_loaded(cuda, job->source.key);
 }
 
 /* Each request gets its result. Release the batch afterwards. */
@@ -206,9 +210,11 @@ void as_cuda_load(as_device *device, as_module_request *requests, size_t count) 
 
 bool as_cuda_is_saved(as_device *device, const as_module_request *request) {
     as_source source;
-    bool is_saved =
-        as_source_for(&as_cuda(device)->nvrtc, request, &device->target, &source, NULL) == AS_OK &&
-        as_kernel_store_find(request->saved, source.key);
+    bool is_saved = false;
+    if (as_source_for(&as_cuda(device)->nvrtc, request, &device->target, &source, NULL) == AS_OK) {
+        as_source_hash(&source);
+        is_saved = as_kernel_store_find(request->saved, source.key);
+    }
     as_text_release(&source.config);
     return is_saved;
 }
