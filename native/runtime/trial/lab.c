@@ -99,13 +99,12 @@ static as_status evict(as_lab *lab, as_error *error) {
     return launch_utility(lab, lab->read_all, buffer->bytes, buffer, sizeof *buffer, error);
 }
 
-static as_status time_repeats(as_lab *lab, const as_runner *runner, bool cold, int64_t count, double *us,
-                              as_error *error) {
+static as_status time_repeats(as_lab *lab, const as_runner *runner, const as_stopwatch *stopwatch,
+                              int64_t count, double *us, as_error *error) {
     as_device *device = lab->device;
     for (int64_t i = 0; i < count; i++) {
-        if (cold) {
-            AS_TRY(evict(lab, error));
-        }
+        AS_TRY(stopwatch->cold ? evict(lab, error) : AS_OK);
+        AS_TRY(stopwatch->unqueued ? as_device_finish(device, lab->stream, error) : AS_OK);
         AS_TRY(device->ops->event_record(device, lab->events[2 * i], lab->stream, error));
         AS_TRY(runner->run(runner->context, error));
         AS_TRY(device->ops->event_record(device, lab->events[2 * i + 1], lab->stream, error));
@@ -149,9 +148,9 @@ as_status as_lab_time(as_lab *lab, const as_runner *runner, const as_stopwatch *
     if (stopwatch->rested) {
         AS_TRY(rest(lab, error));
     }
-    AS_TRY(time_repeats(lab, runner, stopwatch->cold, 1, us, error));
+    AS_TRY(time_repeats(lab, runner, stopwatch, 1, us, error));
     if (stopwatch->give_up_us > 0 && us[0] > stopwatch->give_up_us && us[0] < long_run_us) {
-        AS_TRY(time_repeats(lab, runner, stopwatch->cold, 2, us, error));
+        AS_TRY(time_repeats(lab, runner, stopwatch, 2, us, error));
         us[0] = us[1];
     }
     int64_t count = 1;
@@ -159,7 +158,7 @@ as_status as_lab_time(as_lab *lab, const as_runner *runner, const as_stopwatch *
         double affordable =
             fmin(stopwatch->budget_us / (fmax(us[0], 1) * runner->copies), stopwatch->repeats);
         count = as_clamp((int64_t)affordable, 3, AS_MAX_REPEATS);
-        AS_TRY(time_repeats(lab, runner, stopwatch->cold, count, us, error));
+        AS_TRY(time_repeats(lab, runner, stopwatch, count, us, error));
     }
     *out = as_summarise(us, (size_t)count);
     return AS_OK;

@@ -34,6 +34,7 @@ typedef struct as_stopwatch {
     double budget_us;
     double give_up_us; /* if above 0, a first repeat that is slower than this is the only one */
     bool rested;       /* first leave the device idle, so that its clock is not held down for earlier work */
+    bool unqueued;     /* each repeat waits for the one before, so the time to start it counts too */
 } as_stopwatch;
 
 typedef struct as_measurement {

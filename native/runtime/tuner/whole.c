@@ -34,14 +34,15 @@ static as_status prepare_call(const as_tuner *tuner, whole_call *call, const int
 }
 
 static as_status time_group(as_tuner *tuner, whole_call *call, int32_t group, double *us, as_error *error) {
+    /* A graph with branches takes longer to start, which a queue of calls would hide. */
+    const as_stopwatch stopwatch = {.repeats = 15, .budget_us = 30e3, .unqueued = true};
     const as_group_samples *samples = &tuner->plan->samples[group];
     double total_us = 0;
     for (int32_t i = 0; i < samples->count; i++) {
         as_measurement time;
         AS_TRY(prepare_call(tuner, call, samples->axes[i], error));
         AS_TRY(run_call(call, error));
-        AS_TRY(as_lab_time(tuner->lab, &(as_runner){run_call, call, 1},
-                           &(as_stopwatch){.repeats = 15, .budget_us = 30e3}, &time, error));
+        AS_TRY(as_lab_time(tuner->lab, &(as_runner){run_call, call, 1}, &stopwatch, &time, error));
         total_us += time.us / samples->count;
     }
     *us = round(total_us * 1e3) / 1e3; /* as plans keep their other times */
