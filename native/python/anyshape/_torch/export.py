@@ -19,6 +19,8 @@ from .aten.table import SIZE_READERS, aten
 from .aten.writes import first_shared_write
 
 _ASSERTIONS = {aten._assert_scalar.default, aten._assert_async.msg, aten._assert_tensor_metadata.default}
+# A ShapeEnv's numbers that were read from tensors.
+_READ_VALUES = "real_tensor_prop_unbacked_vals" if torch.__version__ >= "2.11" else "unbacked_var_to_val"
 _LOGGERS = (
     "torch._subclasses.fake_tensor",
     "torch.fx.experimental.symbolic_shapes",
@@ -118,7 +120,7 @@ def _export_with_values(
     shape_env = shape_env_of(program)
     assertions = itertools.chain(*shape_env.deferred_runtime_asserts.values())
     branches = [a.expr for a in assertions if a.msg.startswith("propagate_real_tensors")]
-    has_lost_branches = not all(key.is_Symbol for key in shape_env.unbacked_var_to_val)  # on bools
+    has_lost_branches = not all(key.is_Symbol for key in getattr(shape_env, _READ_VALUES))  # on bools
     if has_lost_branches or any(not free_unbacked_symbols(branch) <= numbers.keys() for branch in branches):
         return None
     return program, numbers

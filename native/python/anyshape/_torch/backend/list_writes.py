@@ -23,12 +23,20 @@ def _written_lists(schema: Any) -> list[tuple[int, str]]:
     ]
 
 
+def _has_own_storage(tensor: torch.Tensor) -> bool:
+    """A subclass that dispatches in Python, such as a fake tensor, writes by calls that come here again."""
+    is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter)
+    return tensor.layout is torch.strided and (
+        is_plain or not _C._dispatch_keys(tensor).has(_C.DispatchKey.Python)
+    )
+
+
 def _unmark_and_run(
     operator: Any, written: list[tuple[int, str]], keys: Any, /, *arguments: Any, **named: Any
 ) -> Any:
     for place, name in written:
         for tensor in named[name] if name in named else arguments[place]:
-            if tensor.layout is torch.strided and _C._is_cow_tensor(tensor):
+            if _has_own_storage(tensor) and _C._is_cow_tensor(tensor):
                 tensor.data_ptr()
     return operator.redispatch(keys & _AFTER_KEY, *arguments, **named)
 
