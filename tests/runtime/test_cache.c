@@ -10,13 +10,19 @@
 #include "native/system/file.h"
 #include "tests/runtime/fixture.h"
 
-static int64_t compilations_with(const char *folder, const char *config) {
+/* An empty name is for no cache. */
+static as_device *open_with_cache(const char *folder) {
     test_device(); /* skips the test, or chooses the emulator */
     as_device_options options = AS_DEVICE_OPTIONS_INIT;
     options.cache_folder = folder;
     as_device *device;
-    as_kernel *kernel;
     CHECK_OK(as_device_open("cuda", &options, &device, &test_error));
+    return device;
+}
+
+static int64_t compilations_with(const char *folder, const char *config) {
+    as_device *device = open_with_cache(folder);
+    as_kernel *kernel;
     as_module_request request = {.source_name = AS_TABLE_WRITER, .config = config};
     CHECK_OK(as_device_find_kernel(device, request, "write_table", &kernel, &test_error));
     CHECK_OK(as_device_find_kernel(device, request, "write_table", &kernel, &test_error));
@@ -34,18 +40,8 @@ TEST(a_kernel_is_compiled_once_for_each_source) {
     CHECK_INT(compilations_with(folder, "constexpr int WORDS = 3;\n"), 1);
 }
 
-static as_device *open_without_cache(void) {
-    test_device();
-    as_device_options options = AS_DEVICE_OPTIONS_INIT;
-    options.cache_folder = "";
-    options.threads = 1;
-    as_device *device;
-    CHECK_OK(as_device_open("cuda", &options, &device, &test_error));
-    return device;
-}
-
 TEST(a_load_in_the_background_is_followed_in_order) {
-    as_device *device = open_without_cache();
+    as_device *device = open_with_cache("");
     as_network *networks[4];
     as_preload preload = {0};
     for (size_t i = 0; i < AS_COUNT(networks); i++) {
@@ -66,7 +62,7 @@ TEST(a_load_in_the_background_is_followed_in_order) {
 }
 
 TEST(a_request_that_is_settled_already_is_not_compiled) {
-    as_device *device = open_without_cache();
+    as_device *device = open_with_cache("");
     int64_t settled[] = {1, 0};
     as_module_request requests[] = {
         {.source_name = AS_TABLE_WRITER, .config = "constexpr int WORDS = 3;\n", .settled = &settled[0]},
