@@ -98,6 +98,16 @@ static inline as_recurrence_shape as_recurrence_shape_of(const as_layer *layer) 
                                  as_direction_count(layer->attributes[AS_RECURRENCE_DIRECTION])};
 }
 
+/* Whether one copy of the weights serves all items. In a ragged batch, only constants do. */
+static inline bool as_items_share_weights(const as_layer *layer) {
+    const int weights[] = {AS_OPERAND_B, AS_RECURRENCE_PEEPHOLES, AS_RECURRENCE_RESET_BIAS};
+    bool are_constant = true;
+    for (size_t i = 0; i < AS_COUNT(weights); i++) {
+        are_constant &= layer->operands[weights[i]] == AS_NONE || layer->constant_operands >> weights[i] & 1;
+    }
+    return are_constant || !layer->per_item;
+}
+
 /* The graph's operator. Its inputs and outputs are the layer's operands, with the steps before the batch. */
 
 typedef struct as_recurrence {

@@ -42,6 +42,9 @@ static const ragged_case cases[] = {
     {"input x w,1,3; s = Squeeze x; y = Softmax s axis=0; output y", AS_PRECISION_F32, false},
     /* A cluster takes several items, which may each be a batch. */
     {"input x w,h,8; y = LSTM x ~2,96,8 ~2,96,24 direction=bidirectional; output y", AS_PRECISION_F16, false},
+    /* But not where each has recurrent weights of its own. */
+    {"input x w,1,8; m = ReduceMax x; r = Mul ~1,96,24 m; y = LSTM x ~1,96,8 r; output y", AS_PRECISION_F16,
+     false},
     {BLOCK, AS_PRECISION_F32, true},
     {IMAGE "a = Conv x ~8,1,3,3 pads=1,1,1,1 group=8; n = InstanceNormalization a ~8 ~8; "
            "p = Pad n 0,0,1,0,0,0,0,2 mode=edge; u = Resize p _ 1.0,1.0,2.0,1.5 mode=linear; "

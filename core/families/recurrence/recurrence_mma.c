@@ -59,7 +59,7 @@ static int64_t weight_registers(const as_layer *layer, int32_t warps) {
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
     as_dtype dtype = layer->dtypes[AS_OPERAND_B];
     if (dtype == AS_F32 || layer->dtypes[AS_OPERAND_A] != dtype ||
-        layer->attributes[AS_ATTRIBUTE_MODE] == AS_CELL_GRU) {
+        layer->attributes[AS_ATTRIBUTE_MODE] == AS_CELL_GRU || !as_items_share_weights(layer)) {
         return;
     }
     int64_t all_warps = count_slabs(layer) * SLAB_TERMS / WARP_UNITS;
