@@ -412,6 +412,12 @@ TEST(products) {
          F16,
          {{130, 168, 136}, {5, 33, 130}, {129, 8, 3}},
          false},
+        /* Sums of a fixed length that one slab holds, which NVIDIA's assembler can get wrong. */
+        {"input a 3,m,16; input b 3,16,17; p = MatMul a b; y = Relu p; output y", F16, {{300}}, true},
+        {"input a 3,m,24; input b 3,n,24; t = Transpose b perm=0,2,1; y = MatMul a t; output y",
+         F16,
+         {{130, 70}},
+         true},
         {"input x n,264; y = Gemm x ~264,10 ~10; output y", F16, {{1}, {3}}, false},
         {"input x n,7; y = Gemm x ~7,5; output y", F32, {{2}}, true},
     };

@@ -22,7 +22,10 @@ struct WideSlab : Slab<Lines, TILE> {
         const i64 pitch = PACKED_ALONG ? lines.across : lines.along;
         const int depth = static_cast<int>(lesser(k - first, DEPTH));
         const int column = threadIdx.x % (COLUMNS / VECTOR) * VECTOR;
-        const int left = lesser(greater((PACKED_ALONG ? depth : lines.width) - column, 0), VECTOR);
+        // The subtraction comes last, since ptxas 12.9 to 13.4 turns max(a - b, 0) into max(b - a, 0) where
+        // it finds late that a is a constant, as the depth of a sum with one slab is.
+        const int left =
+            lesser(greater(PACKED_ALONG ? depth : lines.width, column), column + VECTOR) - column;
         const bool is_aligned = (reinterpret_cast<u64>(lines.corner) | static_cast<u64>(pitch) * 2) % 16 == 0;
         constexpr int ROWS_AT_ONCE = THREADS / (COLUMNS / VECTOR);
 #pragma unroll
