@@ -10,7 +10,7 @@
 #include "tests/support/targets.h"
 
 enum {
-    MAX_WIDTH = 600,
+    MAX_WIDTH = 1100,
     MAX_GATES = 4
 };
 
@@ -287,7 +287,11 @@ TEST(wide_layers) {
         {AS_CELL_LSTM, F16, 256, 5, 2, AS_DIRECTION_BOTH, .gpu_only = true},
         {AS_CELL_LSTM, F16, 512, 4, 2, .gpu_only = true},
         {AS_CELL_LINEAR_GRU, F16, 400, 3, 2, .full = true, .gpu_only = true},
-        {AS_CELL_RNN, BF16, MAX_WIDTH, 2, 1, .gpu_only = true},
+        {AS_CELL_RNN, BF16, 600, 2, 1, .gpu_only = true},
+        /* More weights than a cluster holds, and in the last two more than a thread's registers do. */
+        {AS_CELL_LSTM, F16, 768, 40, 3, .gpu_only = true},
+        {AS_CELL_LSTM, F16, MAX_WIDTH, 3, 9, AS_DIRECTION_BOTH, .full = true, .gpu_only = true},
+        {AS_CELL_GRU, F32, 700, 6, 19, .full = true, .gpu_only = true},
     };
     check_cases(cases, AS_COUNT(cases));
 }

@@ -286,6 +286,15 @@ TEST(reductions) {
         {"input x n,w,48; s = ReduceSum x 2; y = Tanh s; output y", F16, {{3, 301}, {0, 1}}, false},
         {"input x n,w,7; y = ReduceMax x 2; output y", F32, {{3, 301}}, true},
         {"input x n,3,w; m = ReduceMean x 1; y = ReduceMin x 1; output m; output y", F16, {{3, 301}}, false},
+        {IMAGE(32, "m = ReduceMean x 1; d = Sub x m; s = Mul d d; v = ReduceMean s 1; e = Add v #0.01; "
+                   "q = Sqrt e; r = Div d q"),
+         F16, IMAGE_SIZES, false},
+        {"input x n,5,w; a = Add x #1000.0; m = ReduceMean a 1; d = Sub a m; s = Mul d d; y = ReduceMean s "
+         "1; "
+         "output y",
+         F32,
+         {{3, 301}},
+         true},
         {"input x n,2048; y = ReduceSumSquare x 1; output y", F32, {{19}}, true},
         {"input x n,w,24; y = LayerNormalization x ~24 ~24; output y", F16, {{3, 47}, {0, 1}}, false},
         {"input x n,w; y = Softmax x; output y", F32, {{9, 1001}, {1, 1}}, true},
@@ -411,6 +420,11 @@ TEST(products) {
         {"input a 2,m,k; input b 2,k,n; input c 2,m,n; p = MatMul a b; y = Add p c; output y",
          F16,
          {{130, 168, 136}, {5, 33, 130}, {129, 8, 3}},
+         false},
+        /* Few results with long sums, which a session splits. */
+        {"input a 2,k,m; t = Transpose a perm=0,2,1; p = MatMul t a; y = Relu p; output y",
+         F16,
+         {{700, 70}, {0, 3}},
          false},
         /* Sums of a fixed length that one slab holds, which NVIDIA's assembler can get wrong. */
         {"input a 3,m,16; input b 3,16,17; p = MatMul a b; y = Relu p; output y", F16, {{300}}, true},

@@ -1,11 +1,15 @@
 /* The CUDA families of products: of two tensors, and of weights with single pixels. */
-#include "core/ops/matmul.h"
+#include <math.h>
+
 #include "core/families/operators/streaming.h"
 #include "core/ops/conv.h"
+#include "core/ops/matmul.h"
 
 enum {
     MATMUL_WARPS = 8,
     MATMUL_TILE = 64,
+    MAX_PARTS = 1024, /* of all tiles, which bounds the workspace */
+    LEAST_PART_SLABS = 2,
     WIDE_TILE = 128,
     WIDE_STAGES = 4,
     WIDE_SHARED_BYTES =
@@ -38,21 +42,53 @@ static int64_t count_tiles(const int64_t *sizes, int64_t side) {
     return as_size_product(counts, 0, 3);
 }
 
+static int64_t count_slabs(const as_problem *problem, const as_variant *variant) {
+    return as_ceil_div(problem->sizes[AS_MATMUL_K], variant->values[0]);
+}
+
+/* The split that the kernel really uses. */
+static int64_t count_parts(int64_t tiles, const as_policy *policy) {
+    return as_min(policy->split, MAX_PARTS / as_clamp(tiles, 1, MAX_PARTS));
+}
+
+/* A product with few results and long sums, such as a Gram matrix, fills the GPU only if those are cut. */
+static void matmul_policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
+    int64_t tiles = as_max(count_tiles(problem->sizes, MATMUL_TILE), 1);
+    int64_t most = count_slabs(problem, variant) / LEAST_PART_SLABS;
+    as_policies_add(out, AS_MAX_GRID, 1);
+    for (int64_t blocks_per_unit = 1; blocks_per_unit <= 4 && most > 2; blocks_per_unit *= 2) {
+        as_policies_add(out, AS_MAX_GRID, as_min(blocks_per_unit * problem->target->units / tiles, most));
+    }
+}
+
 static void matmul_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                           as_recipe *out) {
-    (void)policy;
-    out->steps[out->step_count++] = (as_step){.entry = variant->family->name,
-                                              .tiles = count_tiles(problem->sizes, MATMUL_TILE),
-                                              .threads = 32 * MATMUL_WARPS};
+    int64_t tiles = count_tiles(problem->sizes, MATMUL_TILE);
+    int64_t parts = count_parts(tiles, policy);
+    out->steps[out->step_count++] =
+        (as_step){.entry = variant->family->name, .tiles = tiles * parts, .threads = 32 * MATMUL_WARPS};
+    if (policy->split > 1) {
+        out->steps[out->step_count++] = (as_step){.entry = "matmul_join",
+                                                  .tiles = parts > 1 ? tiles * MATMUL_TILE : 0,
+                                                  .threads = 32 * MATMUL_WARPS};
+        out->workspace_bytes = as_min(as_min(tiles, MAX_PARTS) * policy->split, MAX_PARTS) * MATMUL_TILE *
+                               MATMUL_TILE * (int64_t)sizeof(float);
+    }
 }
 
 static double matmul_estimate_us(const as_problem *problem, const as_variant *variant,
                                  const as_policy *policy) {
-    int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
+    const double slab_us = 0.45; /* a block waits for each */
+    const double join_us = 3;
+    int64_t tiles = count_tiles(problem->sizes, MATMUL_TILE);
+    int64_t parts = count_parts(tiles, policy);
     double results = (double)tiles * MATMUL_TILE * MATMUL_TILE;
     double flops = 2 * results * (double)problem->sizes[AS_MATMUL_K];
     double slowdown = variant->family->role == AS_FAMILY_FALLBACK ? 2.5 : 0.8; /* loads bound matmul_mma */
-    return as_roofline_us(problem->target, AS_PRECISION_F32, 4 * results, slowdown * flops, tiles, 2);
+    double rate_us = as_roofline_us(problem->target, AS_PRECISION_F32, 4 * results * (double)parts,
+                                    slowdown * flops, tiles * parts, 2);
+    double chain_us = slab_us * (double)as_ceil_div(count_slabs(problem, variant), parts);
+    return fmax(rate_us, chain_us) + (policy->split > 1 ? join_us : 0);
 }
 
 const as_family as_family_matmul = {
@@ -62,6 +98,7 @@ const as_family as_family_matmul = {
     .role = AS_FAMILY_FALLBACK,
     .parameters = {"DEPTH"},
     .variants = matmul_variants,
+    .policies = matmul_policies,
     .recipe = matmul_recipe,
     .estimate_us = matmul_estimate_us,
 };
@@ -72,6 +109,7 @@ const as_family as_family_matmul_mma = {
     .device = AS_DEVICE_CUDA,
     .parameters = {"DEPTH"},
     .variants = mma_variants,
+    .policies = matmul_policies,
     .recipe = matmul_recipe,
     .estimate_us = matmul_estimate_us,
 };
@@ -101,15 +139,16 @@ static void wide_recipe(const as_problem *problem, const as_variant *variant, co
 
 static double wide_estimate_us(const as_problem *problem, const as_variant *variant,
                                const as_policy *policy) {
-    (void)variant;
     (void)policy;
     const double slowdown = 3; /* mma.sync, with one block's stores beside another's products */
     const double tile_latency_us = 1.5;
+    const double slab_us = 0.25;
     int64_t tiles = count_tiles(problem->sizes, WIDE_TILE);
     double results = (double)tiles * WIDE_TILE * WIDE_TILE;
     double flops = 2 * results * (double)problem->sizes[AS_MATMUL_K];
     return tile_latency_us +
-           as_roofline_us(problem->target, AS_PRECISION_F16, 2 * results, slowdown * flops, tiles, 2);
+           fmax(as_roofline_us(problem->target, AS_PRECISION_F16, 2 * results, slowdown * flops, tiles, 2),
+                slab_us * (double)count_slabs(problem, variant));
 }
 
 const as_family as_family_matmul_wide = {

@@ -88,6 +88,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
     const double pass_us = 0.5;
     const double join_us = 1.2;
+    const double block_us = 0.15; /* the least between two blocks on one multiprocessor */
     int64_t columns = count_columns(problem, variant);
     int64_t split = actual_split(columns, policy);
     int64_t passes = as_ceil_div(problem->sizes[AS_LINE_LENGTH], split * pass_rows(variant));
@@ -96,7 +97,8 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     double efficiency = variant->values[COUNT] > 1 ? 0.9 : 0.4;
     double streaming_us =
         as_roofline_us(problem->target, AS_PRECISION_F32, bytes / efficiency, 0, columns * split, 4);
-    return fmax(streaming_us, 2 + pass_us * (double)passes) + (split > 1 ? join_us : 0);
+    double starts_us = block_us * (double)(columns * split) / problem->target->units;
+    return fmax(fmax(streaming_us, starts_us), 2 + pass_us * (double)passes) + (split > 1 ? join_us : 0);
 }
 
 const as_family as_family_moments = {

@@ -1,7 +1,8 @@
-/* The CUDA families of reduce and normalize. */
+/* The CUDA families of reduce and normalize, and that of the moments of short lines. */
 #include <math.h>
 
 #include "core/families/operators/streaming.h"
+#include "core/ops/moments.h"
 #include "core/ops/normalize.h"
 #include "core/ops/reduce.h"
 
@@ -93,22 +94,31 @@ const as_family as_family_reduce = {
 };
 
 /* A thread's sum is a plain chain, which loses precision if it is long. */
-static void lines_variants(const as_layer *layer, const as_target *target, as_variants *out) {
-    (void)target;
+static void add_lines_variant(const as_layer *layer, int64_t group, as_variants *out) {
     int64_t length = layer->fixed[AS_REDUCE_LENGTH];
     bool is_packed = layer->fixed[AS_REDUCE_INNER] == 1;
     int32_t count = is_packed ? as_vector_within(layer, length) : 1;
     int32_t lanes = is_packed && length > 0 ? as_power_of_two_over(as_ceil_div(length, 2 * count), 32) : 1;
-    if (layer->attributes[AS_REDUCE_GROUP] == 1 && length > 0 && length <= lanes * SHORT_LENGTH) {
+    if (group == 1 && length > 0 && length <= lanes * SHORT_LENGTH) {
         add_variant(out, 8, count, lanes);
     }
+}
+
+static void lines_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)target;
+    add_lines_variant(layer, layer->attributes[AS_REDUCE_GROUP], out);
+}
+
+static void moments_lines_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)target;
+    add_lines_variant(layer, layer->attributes[AS_MOMENTS_GROUP], out);
 }
 
 static void lines_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                          as_recipe *out) {
     (void)policy;
     int64_t lines = problem->sizes[AS_REDUCE_OUTER] * problem->sizes[AS_REDUCE_INNER];
-    out->steps[out->step_count++] = (as_step){.entry = "reduce_lines",
+    out->steps[out->step_count++] = (as_step){.entry = variant->family->name,
                                               .tiles = as_ceil_div(lines, block_rows(variant)),
                                               .threads = 32 * variant->num_warps};
     out->needs.alignment_bytes = variant->values[COUNT] > 1 ? 16 : 0;
@@ -130,6 +140,16 @@ const as_family as_family_reduce_lines = {
     .device = AS_DEVICE_CUDA,
     .parameters = {"COUNT", "LANES"},
     .variants = lines_variants,
+    .recipe = lines_recipe,
+    .estimate_us = lines_estimate_us,
+};
+
+const as_family as_family_moments_lines = {
+    .name = "moments_lines",
+    .kinds = {&as_moments_layer},
+    .device = AS_DEVICE_CUDA,
+    .parameters = {"COUNT", "LANES"},
+    .variants = moments_lines_variants,
     .recipe = lines_recipe,
     .estimate_us = lines_estimate_us,
 };

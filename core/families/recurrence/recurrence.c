@@ -4,8 +4,8 @@
 #include "core/base/integer.h"
 #include "core/families/family.h"
 
-/* Nominal figures: what one multiprocessor reads from the L2 cache, and a step's barriers and round trips. */
-static const double block_bytes_per_us = 80e3;
+/* Nominal figures: the weights that one block gets through, and a step's barriers and round trips. */
+static const double block_weights_per_us = 8e3;
 static const double step_latency_us = 2;
 
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
@@ -36,10 +36,11 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
     as_recipe own = as_variant_recipe(problem, variant, policy);
-    double bytes = (double)own.prepared_bytes / (double)as_recurrence_shape_of(problem->layer).directions;
+    as_recurrence_shape shape = as_recurrence_shape_of(problem->layer);
+    double weights = (double)(shape.gates * shape.width * shape.width);
     double waves = (double)as_ceil_div(own.steps[1].tiles, problem->target->units);
     double steps = (double)problem->sizes[AS_RECURRENCE_STEPS] + 1;
-    return waves * steps * (step_latency_us + bytes / block_bytes_per_us);
+    return waves * steps * (step_latency_us + weights / block_weights_per_us);
 }
 
 const as_family as_family_recurrence = {

@@ -1,7 +1,7 @@
 // What the kernels of a reduction share, in floats or integers. MODE is an as_reduce_mode.
 #pragma once
 
-#include "epilogue.cuh"
+#include "lanes.cuh"
 
 enum {
     MEAN,
@@ -12,7 +12,6 @@ enum {
     PRODUCT,
     MIN
 };
-constexpr int THREADS = 32 * NUM_WARPS;
 constexpr bool HAS_CENTER = PRESENT_OPERANDS >> OPERAND_B & 1;
 
 // The lowest or highest value that an element of `a` can have.
@@ -40,15 +39,6 @@ DEVICE TypeValue join(TypeValue a, TypeValue b) {
         return elementwise_min<TypeValue>(a, b, 0, 0);
     } else {
         return MODE == PRODUCT ? a * b : a + b;
-    }
-}
-
-template <typename Value>
-DEVICE Value from_other_lane(Value value, int distance) {
-    if constexpr (same_type<Value, Integer>) {
-        return __shfl_xor_sync(~0u, value.value, distance);
-    } else {
-        return __shfl_xor_sync(~0u, value, distance);
     }
 }
 
