@@ -289,7 +289,7 @@ TEST(wide_layers) {
         {AS_CELL_LINEAR_GRU, F16, 400, 3, 2, .full = true, .gpu_only = true},
         {AS_CELL_RNN, BF16, 600, 2, 1, .gpu_only = true},
         /* More weights than a cluster holds, and in the last two more than a thread's registers do. */
-        {AS_CELL_LSTM, F16, 768, 40, 3, .gpu_only = true},
+        {AS_CELL_LSTM, F16, 768, 12, 35, .gpu_only = true},
         {AS_CELL_LSTM, F16, MAX_WIDTH, 3, 9, AS_DIRECTION_BOTH, .full = true, .gpu_only = true},
         {AS_CELL_GRU, F32, 700, 6, 19, .full = true, .gpu_only = true},
     };

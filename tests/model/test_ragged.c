@@ -45,8 +45,11 @@ static const ragged_case cases[] = {
     /* But not where each has recurrent weights of its own. */
     {"input x w,1,8; m = ReduceMax x; r = Mul ~1,96,24 m; y = LSTM x ~1,96,8 r; output y", AS_PRECISION_F16,
      false},
+    {"input x w,1,8; m = ReduceMax x; s = Mul m #0.1; r = Mul ~1,640,160 s; y = LSTM x ~1,640,8 r; output y",
+     AS_PRECISION_F16, true},
     /* Neighbouring items share a queue of tiles. */
-    {"input x w,1,8; r = Mul ~1,480,160 #0.1; y = GRU x ~1,480,8 r; output y", AS_PRECISION_F32, false},
+    {"input x w,1,8; r = Mul ~1,480,160 #0.1; y = GRU x ~1,480,8 r; output y", AS_PRECISION_F16, false},
+    {"input x w,1,8; r = Mul ~1,480,160 #0.1; y = GRU x ~1,480,8 r; output y", AS_PRECISION_F32, true},
     {"input x w,h,8; r = Mul ~2,2304,576 #0.02; y = LSTM x ~2,2304,8 r direction=bidirectional; output y",
      AS_PRECISION_F16, true},
     {BLOCK, AS_PRECISION_F32, true},

@@ -5,8 +5,8 @@
 #include "core/families/family.h"
 
 /* Nominal figures: the weights that one block gets through, and a step's barriers and round trips. */
-static const double block_weights_per_us = 8e3;
-static const double step_latency_us = 2;
+static const double block_weights_per_us = 10e3;
+static const double step_latency_us = 0.6;
 
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
