@@ -113,6 +113,21 @@ static const as_op pool_op = {
     .stream = stream,
 };
 
+static as_window along_axis(as_window window, int axis) {
+    int other = 1 - axis;
+    window.length[other] = window.stride[other] = window.dilation[other] = 1;
+    window.before[other] = window.after[other] = 0;
+    return window;
+}
+
+/* A large window is taken down and then across, which reads the sum of its sides and not their product. */
 as_value *as_ir_pool(as_ir *ir, as_value *x, const as_window *window, int mode, bool rounds_up) {
+    const double second_pass_cost = 4;
+    double rows = (double)window->length[0];
+    double columns = (double)window->length[1];
+    if (rows > 1 && columns > 1 && rows * columns >= second_pass_cost * (rows + columns)) {
+        x = as_ir_apply(ir, &pool_op, &x, 1, &(attributes){along_axis(*window, 0), mode, rounds_up});
+        return as_ir_apply(ir, &pool_op, &x, 1, &(attributes){along_axis(*window, 1), mode, rounds_up});
+    }
     return as_ir_apply(ir, &pool_op, &x, 1, &(attributes){*window, mode, rounds_up});
 }

@@ -83,6 +83,21 @@ def test_windows(tmp_path, op, operands, attributes):
         model.assert_as_onnx_runtime()
 
 
+@pytest.mark.parametrize(
+    ("op", "attributes"),
+    [
+        ("MaxPool", {"pads": [6, 4, 6, 4]}),
+        ("MaxPool", {"strides": [5, 4], "dilations": [2, 3], "pads": [1, 0, 3, 2], "ceil_mode": 1}),
+        ("AveragePool", {"strides": [3, 7], "pads": [5, 1, 2, 8]}),
+        ("AveragePool", {"strides": [13, 9], "ceil_mode": 1}),
+        ("AveragePool", {"strides": [2, 1], "pads": [5, 1, 2, 8], "count_include_pad": 1}),
+    ],
+)
+def test_large_windows_which_are_pooled_by_axes(tmp_path, op, attributes):
+    x = Free(normal(2, 3, 41, 50), "n.hw")
+    single(tmp_path, op, x, kernel_shape=[13, 9], **attributes).assert_as_onnx_runtime()
+
+
 @pytest.mark.parametrize(("channels", "groups"), [(21, 1), (32, 32), (21, 21)])
 def test_epilogues_that_start_in_registers(tmp_path, channels, groups):
     """Each block ends otherwise. The last two write into slices, and one of them has a second result."""

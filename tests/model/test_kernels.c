@@ -376,6 +376,12 @@ TEST(ranking) {
         {INDICES("x", "n,h,w") "y = ArgMin i axis=1; output y", F32, {{2, 70, 19}}, true},
         {"input x n,w; v,y = TopK x 37; output v; output y", F32, {{2, 2100}, {1, 37}}, false},
         {"input x n,w; v,y = TopK x 200 largest=0; output v", F16, {{1, 9000}, {2, 450}}, false},
+        /* Whole sorts, of several runs with many ties. */
+        {INDICES("x", "n,w") "s = Shape x start=1; v,y = TopK i s; output y",
+         F32,
+         {{2, 2100}, {3, 1}, {2, 0}},
+         false},
+        {"input x n,w; v,y = TopK x 5000; output v; output y", F32, {{2, 30000}, {1, 5000}}, true},
         {INDICES("x", "n,w") "b = Cast i to=3; v,y = TopK b 3; output y", F32, {{2, 700}}, true},
         {INDICES("x", "n,w") "b = Cast i to=2; v,y = TopK b 3; output y", F32, {{2, 700}}, true},
         {INDICES("x", "n,h,w") "s = Shape x start=2; v,y = TopK i s axis=1 largest=0; output y",

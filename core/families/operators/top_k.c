@@ -5,7 +5,8 @@
 #include "core/ops/ranking.h"
 
 enum {
-    NARROW
+    NARROW,
+    MERGES
 };
 enum {
     ITEM_BYTES = 16, /* a score and an index */
@@ -18,11 +19,19 @@ static const double load_us = 0.3;     /* for a thread's loads in flight, from t
 static const double barrier_us = 0.05; /* and the little work between two */
 static const double launch_us = 2;
 
+static int64_t run_length(int32_t warps) {
+    return 2 * 32 * (int64_t)warps;
+}
+
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
-    (void)layer, (void)target;
+    (void)target;
     as_variants_add(out, (as_variant){.num_warps = 8, .values = {false}});
     as_variants_add(out, (as_variant){.num_warps = 1, .values = {true}});
     as_variants_add(out, (as_variant){.num_warps = 16, .values = {true}});
+    int64_t k = layer->fixed[AS_TOP_K_COUNT];
+    if (k == 0 || k > run_length(16)) {
+        as_variants_add(out, (as_variant){.num_warps = 16, .values = {true, true}});
+    }
 }
 
 /* The two launches have equal work for a block at a split of sqrt(length / k). */
@@ -46,6 +55,15 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
             (as_step){.entry = "top_k_parts", .tiles = lines * parts, .threads = threads};
     }
     out->steps[out->step_count++] = (as_step){.entry = "top_k", .tiles = lines, .threads = threads};
+    if (variant->values[MERGES]) {
+        int64_t k = problem->sizes[AS_TOP_K_COUNT];
+        out->steps[out->step_count++] =
+            (as_step){.entry = "top_k_runs",
+                      .tiles = lines * as_ceil_div(k, run_length(variant->num_warps)),
+                      .threads = threads};
+        out->steps[out->step_count++] =
+            (as_step){.entry = "top_k_merge", .tiles = as_ceil_div(lines * k, threads), .threads = threads};
+    }
     out->needs.index = variant->values[NARROW] ? AS_INDEX_32_TENSOR : AS_INDEX_64;
     out->workspace_bytes = lines * problem->sizes[AS_TOP_K_COUNT] * (1 + parts) * ITEM_BYTES;
 }
@@ -61,14 +79,25 @@ static double step_us(const as_problem *problem, const as_variant *variant, doub
            waves * (PASSES * ceil(candidates / (IN_FLIGHT * threads)) * load_us + barriers * barrier_us);
 }
 
+/* Sorts the runs, and searches each of them for each item. */
+static double merge_us(const as_problem *problem, const as_variant *variant, double lines, double k) {
+    double run = (double)run_length(variant->num_warps);
+    double runs = ceil(k / run);
+    double waves = ceil(lines * k / (32.0 * RESIDENT_WARPS * problem->target->units));
+    return step_us(problem, variant, lines * runs, 0, fmin(k, run)) + launch_us +
+           waves * ceil(runs / IN_FLIGHT) * log2(run) * load_us;
+}
+
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
     double lines = (double)as_line_count(problem->sizes);
     double length = (double)problem->sizes[AS_LINE_LENGTH];
     double k = (double)problem->sizes[AS_TOP_K_COUNT];
     double split = (double)policy->split;
+    double sorted = variant->values[MERGES] ? 0 : k;
     double us = split > 1 ? step_us(problem, variant, lines * split, length / split, 0) +
-                                step_us(problem, variant, lines, k * split, k)
-                          : step_us(problem, variant, lines, length, k);
+                                step_us(problem, variant, lines, k * split, sorted)
+                          : step_us(problem, variant, lines, length, sorted);
+    us += variant->values[MERGES] ? merge_us(problem, variant, lines, k) : 0;
     return variant->values[NARROW] ? us : 4 * us; /* shared memory has no atomic addition of 64 bits */
 }
 
@@ -77,7 +106,7 @@ const as_family as_family_top_k = {
     .kinds = {&as_top_k_layer},
     .device = AS_DEVICE_CUDA,
     .role = AS_FAMILY_FALLBACK,
-    .parameters = {"NARROW"},
+    .parameters = {"NARROW", "MERGES"},
     .variants = variants,
     .policies = policies,
     .recipe = recipe,

@@ -115,7 +115,7 @@ class Lstm(nn.Module):
 
 def lstm_rows(folder: Path, variants: int) -> Iterator[Row]:
     lengths = (50, 500)
-    for width in (128, 256, 512):
+    for width in (128, 256, 512, 1024):
         path = folder / f"lstm{width}.onnx"
         model = Lstm(width).eval()
         axes = {"x": {0: "length", 1: "batch"}}

@@ -5,6 +5,9 @@
 //
 // With a split, a first launch chooses k from each part of a line, and the second chooses among those. The
 // workspace has k items for each line, and then k for each part.
+//
+// With MERGES, the block leaves the chosen in the workspace. Further launches sort runs of them on chip, and
+// find each one's rank by a search in every run.
 #include "index_type.cuh"
 #include "ranking.cuh"
 
@@ -12,6 +15,7 @@ constexpr int THREADS = 32 * NUM_WARPS;
 constexpr int BUCKETS = 256;
 constexpr int IN_FLIGHT = 4;
 constexpr int SORTED_ON_CHIP = lesser(4 * THREADS, 2048);
+constexpr int RUN = 2 * THREADS;
 
 // The bucket that holds the worst element that is wanted.
 struct Bucket {
@@ -61,11 +65,11 @@ struct Candidates {
 
 // By the first warp. Each lane takes a run of buckets, and learns how many elements the higher lanes have.
 DEVICE void find_bucket(Selection &shared, Unsigned wanted) {
-    constexpr int RUN = BUCKETS / 32;
-    const u32 first = threadIdx.x * RUN;
+    constexpr int OWN = BUCKETS / 32;
+    const u32 first = threadIdx.x * OWN;
     Unsigned total = 0;
 #pragma unroll
-    for (int i = 0; i < RUN; i++) {
+    for (int i = 0; i < OWN; i++) {
         total += shared.counts[first + i];
     }
     Unsigned above = 0;
@@ -76,7 +80,7 @@ DEVICE void find_bucket(Selection &shared, Unsigned wanted) {
         total += other;
     }
 #pragma unroll
-    for (int i = RUN - 1; i >= 0; i--) {
+    for (int i = OWN - 1; i >= 0; i--) {
         const Unsigned count = shared.counts[first + i];
         if (above < wanted && wanted <= above + count) {
             shared.bucket = Bucket{count, above, first + i};
@@ -141,6 +145,10 @@ DEVICE void choose(Selection &shared, const Candidates &candidates, Index k, Ran
     __syncthreads();
 }
 
+DEVICE bool is_better(Ranked a, Ranked b) {
+    return a.score > b.score || (a.score == b.score && a.index < b.index);
+}
+
 // Puts the better first in each pair of items i and i ^ partner_bits.
 DEVICE void order_pairs(Ranked *items, Index count, Index partner_bits) {
     for (Index i = threadIdx.x; i < count; i += THREADS) {
@@ -148,7 +156,7 @@ DEVICE void order_pairs(Ranked *items, Index count, Index partner_bits) {
         if (partner > i && partner < count) {
             const Ranked a = items[i];
             const Ranked b = items[partner];
-            if (b.score > a.score || (b.score == a.score && b.index < a.index)) {
+            if (is_better(b, a)) {
                 items[i] = b;
                 items[partner] = a;
             }
@@ -181,11 +189,15 @@ struct Lines {
     Index length, inner, k;
     i64 count, split;
     Ranked *workspace;
+    TypeOut *out;
+    TypeIndices *indices;
 
     DEVICE explicit Lines(const Arguments &arguments)
         : a(arguments.a()), length(arguments.size(SIZE_LENGTH)), inner(arguments.size(SIZE_INNER)),
           k(arguments.size(SIZE_K)), count(k > 0 ? arguments.size(SIZE_OUTER) * inner : 0),
-          split(arguments.split), workspace(arguments.workspace<Ranked>()) {
+          split(arguments.split), workspace(arguments.workspace<Ranked>()),
+          out(arguments.operand<OPERAND_OUT, TypeOut>()),
+          indices(arguments.operand<OPERAND_INDICES, TypeIndices>()) {
     }
 
     DEVICE Candidates whole(i64 line) const {
@@ -194,6 +206,12 @@ struct Lines {
 
     DEVICE Ranked *best_of_part(i64 line, i64 part) const {
         return workspace + (count + line * split + part) * k;
+    }
+
+    DEVICE void store(i64 line, Index rank, i64 index) const {
+        const i64 to = (line / inner * k + rank) * inner + line % inner;
+        out[to] = converted<TypeOut>(whole(line).line[index * inner]);
+        indices[to] = from_integer<TypeIndices>(index);
     }
 };
 
@@ -222,8 +240,6 @@ KERNEL(THREADS) top_k(const Launch launch) {
     __shared__ Ranked on_chip[SORTED_ON_CHIP];
     const Lines lines(arguments);
     const Index k = lines.k;
-    TypeOut *out = arguments.operand<OPERAND_OUT, TypeOut>();
-    TypeIndices *indices = arguments.operand<OPERAND_INDICES, TypeIndices>();
     begin_layer();
     for (i64 line = arguments.block; line < lines.count; line += arguments.blocks) {
         Candidates candidates = lines.whole(line);
@@ -231,13 +247,71 @@ KERNEL(THREADS) top_k(const Launch launch) {
             candidates.listed = lines.best_of_part(line, 0);
             candidates.end = lines.split * k;
         }
-        Ranked *chosen = k <= SORTED_ON_CHIP ? on_chip : lines.workspace + line * k;
+        Ranked *chosen = k <= SORTED_ON_CHIP && !MERGES ? on_chip : lines.workspace + line * k;
         choose(shared, candidates, k, chosen);
-        sort_best_first(chosen, k);
-        for (Index rank = threadIdx.x; rank < k; rank += THREADS) {
-            const i64 to = (line / lines.inner * k + rank) * lines.inner + line % lines.inner;
-            out[to] = converted<TypeOut>(candidates.line[chosen[rank].index * lines.inner]);
-            indices[to] = from_integer<TypeIndices>(chosen[rank].index);
+        if constexpr (!MERGES) {
+            sort_best_first(chosen, k);
+            for (Index rank = threadIdx.x; rank < k; rank += THREADS) {
+                lines.store(line, rank, chosen[rank].index);
+            }
         }
+    }
+}
+
+// A tile is a run of a line's chosen items.
+KERNEL(THREADS) top_k_runs(const Launch launch) {
+    const Arguments arguments(launch);
+    __shared__ Ranked on_chip[RUN];
+    const Lines lines(arguments);
+    const i64 runs = ceil_div(i64{lines.k}, RUN);
+    begin_layer();
+    for (i64 tile = arguments.block; tile < lines.count * runs; tile += arguments.blocks) {
+        Ranked *items = lines.workspace + tile / runs * lines.k + tile % runs * RUN;
+        const int count = static_cast<int>(lesser(lines.k - tile % runs * RUN, RUN));
+        for (int i = threadIdx.x; i < count; i += THREADS) {
+            on_chip[i] = items[i];
+        }
+        __syncthreads();
+        sort_best_first(on_chip, count);
+        for (int i = threadIdx.x; i < count; i += THREADS) {
+            items[i] = on_chip[i];
+        }
+    }
+}
+
+// How many items of the sorted runs from `first` on beat `own`, for IN_FLIGHT runs at once.
+DEVICE Index count_better(const Ranked *items, i64 first, i64 k, Ranked own) {
+    int better[IN_FLIGHT] = {};
+#pragma unroll 1
+    for (int step = RUN; step > 0; step /= 2) {
+#pragma unroll
+        for (int i = 0; i < IN_FLIGHT; i++) {
+            const i64 at = first + i * RUN + better[i] + step - 1;
+            const bool is_beaten = is_better(items[lesser(at, k - 1)], own);
+            better[i] += is_beaten && at < k && better[i] + step <= RUN ? step : 0;
+        }
+    }
+    Index total = 0;
+#pragma unroll
+    for (int i = 0; i < IN_FLIGHT; i++) {
+        total += better[i];
+    }
+    return total;
+}
+
+// A thread ranks one item.
+KERNEL(THREADS) top_k_merge(const Launch launch) {
+    const Arguments arguments(launch);
+    const Lines lines(arguments);
+    begin_layer();
+    for (i64 at = i64{arguments.block} * THREADS + threadIdx.x; at < lines.count * lines.k;
+         at += i64{arguments.blocks} * THREADS) {
+        const i64 line = at / lines.k;
+        const Ranked own = lines.workspace[at];
+        Index rank = 0;
+        for (i64 first = 0; first < lines.k; first += IN_FLIGHT * RUN) {
+            rank += count_better(lines.workspace + line * lines.k, first, lines.k, own);
+        }
+        lines.store(line, rank, own.index);
     }
 }
