@@ -57,9 +57,10 @@ static void add_job(const as_family *family, const as_network *network, const as
 }
 
 /* One node of each operator that is not a convolution. */
-static as_network *other_operators(void) {
+static as_network *other_operators(as_precision precision) {
     const as_attribute window = {"kernel_shape", (const int64_t[]){2, 2}, NULL, 2, NULL};
     const as_attribute channels = {"axis", (const int64_t[]){1}, NULL, 1, NULL};
+    const as_attribute over_channels = {"axes", (const int64_t[]){1}, NULL, 1, NULL};
     const as_attribute reflect = {"mode", .text = "reflect"};
     const as_attribute linear = {"mode", .text = "linear"};
     const as_attribute cubic = {"mode", .text = "cubic"};
@@ -78,6 +79,7 @@ static as_network *other_operators(void) {
         {"Resize", {"x", "", "scales"}, 3, &cubic},
         {"GridSample", {"x", "grid"}, 2, &cubic},
         {"InstanceNormalization", {"x", "ones", "ones"}, 3},
+        {"MeanVarianceNormalization", {"x"}, 1, &over_channels},
         {"Transpose", {"x"}, 1},
         {"Concat", {"x", "x"}, 2, &channels},
         {"CumSum", {"x", "one"}, 2},
@@ -94,7 +96,7 @@ static as_network *other_operators(void) {
     };
     static const float ones[32 * 32] = {1};
     as_model_options options = AS_MODEL_OPTIONS_INIT;
-    options.precision = AS_PRECISION_F16;
+    options.precision = precision;
     as_builder *builder;
     as_network *network;
     CHECK_OK(as_builder_create("operators", &builder, &test_error));
@@ -153,12 +155,12 @@ static as_network *streamed_pool(void) {
     return network;
 }
 
-static bool add_family(const as_family *family, const as_network *operators, const as_network *streamed,
-                       int arch) {
+static bool add_family(const as_family *family, as_network *const *networks, size_t count, int arch) {
     as_target target = test_cuda_target(arch);
     bool found = false;
-    add_job(family, streamed, &target, &found);
-    add_job(family, operators, &target, &found);
+    for (size_t i = 0; i < count; i++) {
+        add_job(family, networks[i], &target, &found);
+    }
     for (size_t i = 0; i < AS_COUNT(shapes) * 3 * 4 * 2 && !found; i++) {
         as_conv conv;
         as_network *network;
@@ -204,18 +206,19 @@ static void compile_jobs(void) {
 
 TEST(every_family_compiles) {
     skip_without_nvrtc();
-    as_network *operators = other_operators();
-    as_network *streamed = streamed_pool();
+    as_network *networks[] = {streamed_pool(), other_operators(AS_PRECISION_F16),
+                              other_operators(AS_PRECISION_F32)};
     for (int32_t i = 0; i < as_family_count(); i++) {
         const as_family *family = as_family_at(i);
         if (family->device == AS_DEVICE_CUDA && family != &as_family_cudnn) {
             check_context("%s", family->name);
-            CHECK(add_family(family, operators, streamed, 90));
-            add_family(family, operators, streamed, 80);
+            CHECK(add_family(family, networks, AS_COUNT(networks), 90));
+            add_family(family, networks, AS_COUNT(networks), 80);
         }
     }
-    as_network_destroy(operators);
-    as_network_destroy(streamed);
+    for (size_t i = 0; i < AS_COUNT(networks); i++) {
+        as_network_destroy(networks[i]);
+    }
     compile_jobs();
 }
 
@@ -223,7 +226,7 @@ TEST(every_family_compiles) {
 TEST(attention_on_hopper_keeps_its_sums_in_registers) {
     skip_without_nvrtc();
     as_target target = test_cuda_target(90);
-    as_network *operators = other_operators();
+    as_network *operators = other_operators(AS_PRECISION_F16);
     int32_t checked = 0;
     for (int32_t i = 0; i < operators->layer_count; i++) {
         as_variants variants;
