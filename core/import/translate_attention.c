@@ -19,6 +19,10 @@ enum {
     KEY_COUNTS
 };
 
+enum {
+    SHOWN_SCORES = 3 /* among the outputs */
+};
+
 /* The dimensions of an operand. Scores have the keys in place of the width. */
 enum {
     BATCH,
@@ -30,8 +34,8 @@ enum {
 /* The stages of the scores, in the order of qk_matmul_output_mode. */
 enum {
     SCALED,
-    BIASED,
     CAPPED,
+    BIASED,
     WEIGHTS,
     STAGE_COUNT
 };
@@ -127,20 +131,27 @@ static as_value *mask_bias(const as_translation *t, as_value *mask, const as_val
     return as_ir_pad(ir, bias, before, after, AS_PAD_CONSTANT, minus_infinity(ir));
 }
 
-/* All that is added to the grouped scores, or NULL. Causal query i sees the past and the first i + 1 new
- * keys. */
+/* The last key that each causal query sees. Queries follow the past, or else end with the counted keys. */
+static as_value *last_seen_keys(const as_translation *t, as_size queries, as_value *counts) {
+    as_ir *ir = t->ir;
+    const as_value *past = as_input(t, PAST_KEY);
+    as_size first = past ? past->dims[LENGTH] : counts ? as_mul(&ir->sizes, queries, -1) : 0;
+    as_value *places = as_ir_unsqueeze(ir, as_ir_iota(ir, AS_I64, first, 1, queries), 1);
+    return plus(ir, past ? NULL : counts, places);
+}
+
+/* All that is added to the grouped scores, or NULL. */
 static as_value *read_bias(const as_translation *t, as_size queries, const as_value *k) {
     as_ir *ir = t->ir;
     as_size keys = k->dims[LENGTH];
     as_value *bias = as_input(t, MASK) ? mask_bias(t, t->inputs[MASK], k) : NULL;
-    if (as_input(t, KEY_COUNTS)) {
-        as_value *counts = as_along_axis(ir, t->inputs[KEY_COUNTS], BATCH, 5);
+    as_value *counts = as_input(t, KEY_COUNTS) ? as_along_axis(ir, t->inputs[KEY_COUNTS], BATCH, 5) : NULL;
+    if (counts) {
         as_value *hidden = as_ir_binary(ir, AS_EW_LESS, counts, as_ir_iota(ir, AS_I64, 1, 1, keys));
         bias = plus(ir, bias, bias_against(ir, hidden));
     }
     if (as_integer_attribute(t, "is_causal", 0)) {
-        as_size past = as_input(t, PAST_KEY) ? t->inputs[PAST_KEY]->dims[LENGTH] : 0;
-        as_value *last_seen = as_ir_unsqueeze(ir, as_ir_iota(ir, AS_I64, past, 1, queries), 1);
+        as_value *last_seen = last_seen_keys(t, queries, counts);
         as_value *hidden = as_ir_binary(ir, AS_EW_LESS, last_seen, as_ir_iota(ir, AS_I64, 0, 1, keys));
         bias = plus(ir, bias, bias_against(ir, hidden));
     }
@@ -193,6 +204,18 @@ static as_value *capped(const as_translation *t, as_value *scores) {
     return scores;
 }
 
+/* Until ONNX 1.21 the mask came before the cap, also in this numbering. A file does not say which it means.
+ */
+static void check_shown_stage(const as_translation *t, int64_t shown, bool is_capped, bool is_biased) {
+    bool is_wanted = t->node->output_count > SHOWN_SCORES && t->node->outputs[SHOWN_SCORES][0];
+    if (is_wanted && (shown == CAPPED ? is_capped || is_biased : shown == BIASED && is_capped && is_biased)) {
+        as_unsupported(t->ir,
+                       "its output qk_matmul_output in mode %" PRId64
+                       " has one meaning up to ONNX 1.21 and another since; leave it out, or use mode 0 or 3",
+                       shown);
+    }
+}
+
 /* A softmax always computes in f32, so softmax_precision changes nothing. */
 void as_translate_attention(const as_translation *t) {
     as_ir *ir = t->ir;
@@ -211,12 +234,13 @@ void as_translate_attention(const as_translation *t) {
     as_value *bias = read_bias(t, q->dims[LENGTH], k);
     as_value *scores[STAGE_COUNT];
     scores[SCALED] = scaled_scores(t, q, k);
-    scores[BIASED] = bias ? plus(ir, scores[SCALED], bias) : scores[SCALED];
-    scores[CAPPED] = capped(t, scores[BIASED]);
+    scores[CAPPED] = capped(t, scores[SCALED]);
+    scores[BIASED] = bias ? plus(ir, scores[CAPPED], bias) : scores[CAPPED];
+    check_shown_stage(t, shown, scores[CAPPED] != scores[SCALED], bias != NULL);
     if (as_failed(ir)) {
         return;
     }
-    scores[WEIGHTS] = weights_of(t, scores[CAPPED]);
+    scores[WEIGHTS] = weights_of(t, scores[BIASED]);
     as_value *out = as_ir_matmul(ir, scores[WEIGHTS], as_ir_unsqueeze(ir, v, HEADS + 1));
     as_value *results[] = {join_heads(t, out_of_groups(ir, out, q)), k, v,
                            out_of_groups(ir, scores[shown], q)};

@@ -60,13 +60,51 @@ KEY = Free(normal(2, 2, 7, 8), "n.s.")
 VALUE = Free(normal(2, 2, 7, 3), "n.s.")
 
 
-@pytest.mark.parametrize("stage", range(4))
+@pytest.mark.parametrize("stage", [0, 2, 3])
 def test_attention_with_a_past(tmp_path, stage):
     past = [Free(normal(2, 2, 4, width), "n.p.") for width in (8, 3)]
-    attributes = {"qk_matmul_output_mode": stage, "softcap": 2.0 * (stage == 2), "is_causal": int(stage == 3)}
+    attributes = {"qk_matmul_output_mode": stage, "is_causal": int(stage == 3)}
     mask = Free(normal(2, 6, 5, 11), "n.lt")
     operands = QUERY, KEY, VALUE, mask, *past
-    assert_as_reference(single(tmp_path, "Attention", *operands, opset=23, outputs=4, **attributes))
+    model = single(tmp_path, "Attention", *operands, opset=23, outputs=4, **attributes)
+    if stage == 2:  # which the reference of ONNX 1.21 leaves without the mask, unless there is a cap
+        keys = np.concatenate([past[0].array, KEY.array], 2)
+        assert_close(model.run()[3], scores_of(QUERY.array, keys) + mask.array)
+    else:
+        assert_as_reference(model)
+
+
+def scores_of(q, k):
+    return q @ np.repeat(k, q.shape[1] // k.shape[1], 1).swapaxes(2, 3) / np.sqrt(np.float32(q.shape[3]))
+
+
+def attended(scores, is_seen):
+    weights = np.where(is_seen, np.exp(scores), 0)
+    return weights / np.maximum(weights.sum(3, keepdims=True), 1e-30) @ np.repeat(VALUE.array, 3, 1)
+
+
+def test_a_cap_does_not_uncover_hidden_keys(tmp_path):
+    mask = normal(5, 7) > -0.5
+    model = single(
+        tmp_path, "Attention", QUERY, KEY, VALUE, Free(mask, "ls"), opset=23, softcap=0.5, is_causal=1
+    )
+    capped = np.tanh(2 * scores_of(QUERY.array, KEY.array)) / 2
+    assert_close(model.run()[0], attended(capped, np.tril(mask)))
+
+
+def test_causal_queries_end_with_the_counted_keys(tmp_path):
+    counts = np.array([6, 3])
+    operands = QUERY, KEY, VALUE, None, None, None, Free(counts, "n")
+    is_seen = np.arange(7) <= np.arange(-5, 0)[:, None] + counts[:, None, None, None]
+    got = single(tmp_path, "Attention", *operands, opset=24, is_causal=1).run()[0]
+    assert_close(got, attended(scores_of(QUERY.array, KEY.array), is_seen))
+
+
+@pytest.mark.parametrize(("stage", "cap", "is_causal"), [(1, 2.0, 0), (1, 0.0, 1), (2, 2.0, 1)])
+def test_scores_whose_meaning_changed_within_an_opset_are_refused(tmp_path, stage, cap, is_causal):
+    attributes = {"qk_matmul_output_mode": stage, "softcap": cap, "is_causal": is_causal}
+    model = single(tmp_path, "Attention", QUERY, KEY, VALUE, opset=23, outputs=4, **attributes)
+    model.assert_refused("one meaning up to ONNX 1.21")
 
 
 def test_attention_with_joined_heads(tmp_path):
