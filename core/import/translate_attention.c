@@ -207,7 +207,7 @@ static as_value *capped(const as_translation *t, as_value *scores) {
 /* Until ONNX 1.21 the mask came before the cap, also in this numbering. A file does not say which it means.
  */
 static void check_shown_stage(const as_translation *t, int64_t shown, bool is_capped, bool is_biased) {
-    bool is_wanted = t->node->output_count > SHOWN_SCORES && t->node->outputs[SHOWN_SCORES][0];
+    bool is_wanted = as_wants_output(t, SHOWN_SCORES);
     if (is_wanted && (shown == CAPPED ? is_capped || is_biased : shown == BIASED && is_capped && is_biased)) {
         as_unsupported(t->ir,
                        "its output qk_matmul_output in mode %" PRId64

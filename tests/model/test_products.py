@@ -7,9 +7,13 @@ from onnx.reference import ReferenceEvaluator
 from single_nodes import Free, normal, single
 
 
-def assert_as_reference(model):
+def assert_as_reference(model, last_output=None):
+    """`last_output` stands in for the reference's."""
     got = model.run()
-    for ours, theirs in zip(got, ReferenceEvaluator(str(model.path)).run(None, model.save()), strict=True):
+    wanted = ReferenceEvaluator(str(model.path)).run(None, model.save())
+    if last_output is not None:
+        wanted[-1] = last_output
+    for ours, theirs in zip(got, wanted, strict=True):
         assert_close(ours, theirs)
 
 
@@ -69,7 +73,7 @@ def test_attention_with_a_past(tmp_path, stage):
     model = single(tmp_path, "Attention", *operands, opset=23, outputs=4, **attributes)
     if stage == 2:  # which the reference of ONNX 1.21 leaves without the mask, unless there is a cap
         keys = np.concatenate([past[0].array, KEY.array], 2)
-        assert_close(model.run()[3], scores_of(QUERY.array, keys) + mask.array)
+        assert_as_reference(model, scores_of(QUERY.array, keys) + mask.array)
     else:
         assert_as_reference(model)
 
