@@ -92,6 +92,23 @@ static void insert_policies(const as_problem *problem, const as_variant *variant
     }
 }
 
+/* A family's variants, with long indices in those that need them and can have them. */
+static void list_variants(const as_family *family, const as_problem *problem, as_index_width width,
+                          as_variants *out) {
+    as_family_variants(family, problem->layer, problem->target, out);
+    if (!family->offers_long_indices || width == AS_INDEX_32_TENSOR) {
+        return;
+    }
+    int32_t count = out->count;
+    out->count = 0;
+    for (int32_t v = 0; v < count; v++) {
+        as_variant variant = out->items[v];
+        variant.has_long_indices |=
+            as_variant_recipe(problem, &variant, &(as_policy){1, 1}).needs.index > width;
+        as_variants_add(out, variant);
+    }
+}
+
 /* Each variant with its best policy. `filter` may be NULL. */
 static void rank_variants(const as_problem *problem, as_needs given, const as_kernel_filter *filter,
                           as_choice *items, int32_t *count, int32_t capacity) {
@@ -99,7 +116,7 @@ static void rank_variants(const as_problem *problem, as_needs given, const as_ke
     for (int32_t f = 0; f < as_family_count(); f++) {
         const as_family *family = as_family_at(f);
         as_variants variants;
-        as_family_variants(family, problem->layer, problem->target, &variants);
+        list_variants(family, problem, given.index, &variants);
         for (int32_t v = 0; v < variants.count && family->role != AS_FAMILY_REFERENCE; v++) {
             as_choice best;
             int32_t found = 0;
@@ -201,6 +218,7 @@ void as_choice_describe(const as_choice *choice, char *text, size_t capacity) {
         int64_t value, usual;
     } fields[] = {{"warps", variant->num_warps, 0},
                   {"stages", variant->num_stages, 0},
+                  {"index_bits", variant->has_long_indices ? 64 : 32, 32},
                   {"grid", choice->policy.grid_target, AS_MAX_GRID},
                   {"split", choice->policy.split, 1}};
     for (size_t i = 0; i < AS_COUNT(fields); i++) {

@@ -8,9 +8,7 @@ static bool is_offered(const as_problem *problem, const as_choice *choice) {
         policy->split < 1 || policy->split > AS_MAX_SPLIT) {
         return false;
     }
-    as_variants variants;
-    as_family_variants(family, problem->layer, problem->target, &variants);
-    return as_variants_have(&variants, &choice->variant);
+    return as_variant_is_offered(&choice->variant, problem->layer, problem->target);
 }
 
 bool as_choose_by_plan(const as_plan_device *section, const as_tuning *tuning, const as_problem *problem,

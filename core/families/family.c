@@ -7,7 +7,7 @@
 
 bool as_variant_equal(const as_variant *a, const as_variant *b) {
     return a->family == b->family && a->num_warps == b->num_warps && a->num_stages == b->num_stages &&
-           memcmp(a->values, b->values, sizeof a->values) == 0;
+           a->has_long_indices == b->has_long_indices && memcmp(a->values, b->values, sizeof a->values) == 0;
 }
 
 bool as_variants_have(const as_variants *variants, const as_variant *variant) {
@@ -58,6 +58,15 @@ void as_family_variants(const as_family *family, const as_layer *layer, const as
     }
 }
 
+bool as_variant_is_offered(const as_variant *variant, const as_layer *layer, const as_target *target) {
+    as_variants offered;
+    as_family_variants(variant->family, layer, target, &offered);
+    for (int32_t i = 0; i < offered.count && variant->family->offers_long_indices; i++) {
+        offered.items[i].has_long_indices |= variant->has_long_indices;
+    }
+    return as_variants_have(&offered, variant);
+}
+
 void as_variant_policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
     out->count = 0;
     if (variant->family->policies) {
@@ -71,6 +80,9 @@ void as_variant_policies(const as_problem *problem, const as_variant *variant, a
 as_recipe as_variant_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
     as_recipe recipe = {0};
     variant->family->recipe(problem, variant, policy, &recipe);
+    if (variant->has_long_indices) {
+        recipe.needs.index = AS_INDEX_64;
+    }
     return recipe;
 }
 

@@ -48,6 +48,7 @@ typedef struct as_variant {
     const as_family *family;
     int32_t num_warps, num_stages;     /* NUM_WARPS and NUM_STAGES to the kernel; 0 where they mean nothing */
     int32_t values[AS_MAX_PARAMETERS]; /* of the family's parameters, in their order */
+    bool has_long_indices; /* LONG_INDICES to the kernel: it counts in 64 bits, and needs no index width */
 } as_variant;
 
 /* A launch policy is what is decided at launch, and so costs no compilation. */
@@ -129,6 +130,8 @@ struct as_family {
     as_family_role role;
     int32_t flavor; /* tells apart the families that share one host half, which gives it its meaning */
     const char *parameters[AS_MAX_PARAMETERS]; /* upper case, up to the first NULL */
+    /* Each variant also compiles with long indices, and runs so at the sizes that are past its needs. */
+    bool offers_long_indices;
 
     /* Adds the variants, if any, that suit a layer of a kind that it serves. A plan may name no others. */
     void (*variants)(const as_layer *layer, const as_target *target, as_variants *out);
@@ -160,6 +163,8 @@ void as_family_variants(const as_family *family, const as_layer *layer, const as
 void as_variant_policies(const as_problem *problem, const as_variant *variant, as_policies *out);
 as_recipe as_variant_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy);
 bool as_variant_equal(const as_variant *a, const as_variant *b);
+/* Whether it is one of its family's variants for the layer, or one of those with long indices. */
+bool as_variant_is_offered(const as_variant *variant, const as_layer *layer, const as_target *target);
 
 /*
  * For estimates: the time of `tiles` equal tiles that together move `bytes` and do `flops` at the nominal

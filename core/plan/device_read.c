@@ -79,7 +79,7 @@ static as_status check_id(const as_json *json, const char *key, int32_t position
 }
 
 static as_status read_variant(section_reader *reader, const as_json *json, as_error *error) {
-    as_named_integer room[AS_MAX_PARAMETERS];
+    as_named_integer room[AS_MAX_KWARGS];
     as_plan_variant variant = {.kwargs = room};
     const as_json *kwargs;
     const as_json *extra;
@@ -87,7 +87,7 @@ static as_status read_variant(section_reader *reader, const as_json *json, as_er
     int32_t id;
     AS_TRY(check_id(json, "variant_id", position, error));
     AS_TRY(as_json_need(json, "constexpr_kwargs", AS_JSON_OBJECT, &kwargs, error));
-    AS_TRY(as_json_need_count(kwargs, AS_MAX_PARAMETERS, error));
+    AS_TRY(as_json_need_count(kwargs, AS_MAX_KWARGS, error));
     for (int32_t i = 0; i < kwargs->count; i++) {
         int64_t value;
         AS_TRY(as_json_need_integer(&kwargs->items[i], NULL, INT64_MIN, INT64_MAX, &value, error));

@@ -12,6 +12,7 @@
 enum {
     AS_PLAN_VERSION = 1,
     AS_MAX_SAMPLES = 2,
+    AS_MAX_KWARGS = AS_MAX_PARAMETERS + 1, /* a variant's parameters, and the width of its indices */
     AS_MAX_DEFAULT_BOUNDS = 8,
     AS_MAX_PLAN_DEVICES = 64
 };

@@ -244,12 +244,18 @@ static as_status put_timing(as_plan *plan, as_plan_device *device, as_tuning *tu
     return AS_OK;
 }
 
-/* `kwargs` is room for AS_MAX_PARAMETERS. */
+/* The kwarg that is 0 in a variant with long indices. In others it is absent, or 1. */
+static const char narrow_key[] = "NARROW";
+
+/* `kwargs` is room for AS_MAX_KWARGS. */
 static as_plan_variant name_variant(const as_variant *variant, as_named_integer *kwargs) {
     const as_family *family = variant->family;
     as_plan_variant named = {family->name, variant->num_warps, variant->num_stages, kwargs, 0};
     for (int32_t i = 0; i < AS_MAX_PARAMETERS && family->parameters[i]; i++) {
         as_plan_variant_insert(&named, family->parameters[i], variant->values[i]);
+    }
+    if (variant->has_long_indices) {
+        as_plan_variant_insert(&named, narrow_key, 0);
     }
     return named;
 }
@@ -268,7 +274,7 @@ const as_timing *as_plan_timing(const as_plan *plan, const as_plan_device *devic
     if (!tuning || !policy_is_valid(policy)) {
         return NULL;
     }
-    as_named_integer kwargs[AS_MAX_PARAMETERS];
+    as_named_integer kwargs[AS_MAX_KWARGS];
     as_plan_variant named = name_variant(variant, kwargs);
     return find_timing(tuning, as_map_get(&device->variant_map, variant_key(&named)),
                        as_map_get(&device->policy_map, as_policy_key(&(as_plan_policy){group, *policy})));
@@ -295,7 +301,7 @@ as_status as_plan_record(as_plan *plan, as_plan_device *device, int32_t layer, i
                        "layer %d and group %d must be in the plan, and times must be from 0 to 1e12", layer,
                        group);
     }
-    as_named_integer kwargs[AS_MAX_PARAMETERS];
+    as_named_integer kwargs[AS_MAX_KWARGS];
     as_plan_variant named = name_variant(variant, kwargs);
     as_tuning *tuning;
     AS_TRY(as_plan_add_variant(plan, device, &named, &kept.variant, error));
@@ -304,30 +310,40 @@ as_status as_plan_record(as_plan *plan, as_plan_device *device, int32_t layer, i
     return put_timing(plan, device, tuning, kept, error);
 }
 
+static const as_named_integer *find_kwarg(const as_plan_variant *stored, const char *name) {
+    for (int32_t i = 0; i < stored->kwarg_count; i++) {
+        if (strcmp(stored->kwargs[i].name, name) == 0) {
+            return &stored->kwargs[i];
+        }
+    }
+    return NULL;
+}
+
 bool as_plan_variant_bind(const as_plan_variant *stored, as_variant *out) {
     const as_family *family = as_family_find(stored->family);
     *out = (as_variant){.family = family, .num_warps = stored->num_warps, .num_stages = stored->num_stages};
+    if (!family) {
+        return false;
+    }
     int32_t count = 0;
-    for (; family && count < AS_MAX_PARAMETERS && family->parameters[count]; count++) {
-        int32_t i = 0;
-        while (i < stored->kwarg_count && strcmp(stored->kwargs[i].name, family->parameters[count]) != 0) {
-            i++;
-        }
-        if (i == stored->kwarg_count || stored->kwargs[i].value != (int32_t)stored->kwargs[i].value) {
+    for (; count < AS_MAX_PARAMETERS && family->parameters[count]; count++) {
+        const as_named_integer *kwarg = find_kwarg(stored, family->parameters[count]);
+        if (!kwarg || kwarg->value != (int32_t)kwarg->value) {
             return false;
         }
-        out->values[count] = (int32_t)stored->kwargs[i].value;
+        out->values[count] = (int32_t)kwarg->value;
     }
-    return family && count == stored->kwarg_count;
+    const as_named_integer *narrow = family->offers_long_indices ? find_kwarg(stored, narrow_key) : NULL;
+    if (narrow && (narrow->value == 0 || narrow->value == 1)) {
+        out->has_long_indices = narrow->value == 0;
+        count++;
+    }
+    return count == stored->kwarg_count;
 }
 
 bool as_timing_is_offered(const as_plan_device *device, const as_layer *layer, const as_timing *timing) {
     as_variant variant;
-    if (!as_plan_variant_bind(&device->variants[timing->variant], &variant)) {
-        return false;
-    }
-    as_variants offered;
-    as_family_variants(variant.family, layer, &device->target, &offered);
-    return variant.family == &as_family_cudnn ||
-           (variant.family->role != AS_FAMILY_REFERENCE && as_variants_have(&offered, &variant));
+    return as_plan_variant_bind(&device->variants[timing->variant], &variant) &&
+           (variant.family == &as_family_cudnn || (variant.family->role != AS_FAMILY_REFERENCE &&
+                                                   as_variant_is_offered(&variant, layer, &device->target)));
 }

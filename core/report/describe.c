@@ -19,7 +19,7 @@ as_label as_timing_label(const as_plan_device *device, const as_timing *timing) 
     as_family former = {.name = stored->family};
     if (!as_plan_variant_bind(stored, &choice.variant)) {
         choice.variant.family = &former;
-        for (int32_t i = 0; i < stored->kwarg_count; i++) {
+        for (int32_t i = 0; i < as_min(stored->kwarg_count, AS_MAX_PARAMETERS); i++) {
             former.parameters[i] = stored->kwargs[i].name;
             choice.variant.values[i] = (int32_t)as_clamp(stored->kwargs[i].value, INT32_MIN, INT32_MAX);
         }

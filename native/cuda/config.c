@@ -165,6 +165,7 @@ void as_write_config(const as_layer *layer, const as_variant *variant, const as_
     }
     write_constant(out, "", "num_warps", variant->num_warps);
     write_constant(out, "", "num_stages", variant->num_stages);
+    write_constant(out, "", "long_indices", variant->has_long_indices);
     write_constant(out, "", "per_item", layer->per_item);
     write_constant(out, "", "precision", layer->precision);
     write_constant(out, "", "shared_bytes", shared_bytes(layer, variant, target));

@@ -124,6 +124,7 @@ TEST(a_group_that_reaches_past_32_bits_has_wide_indices_throughout) {
         as_route route;
         CHECK_OK(as_dispatch_route(dispatch, calls[i].axes, AS_FULL_ALIGNMENT_BYTES, &route, &test_error));
         CHECK(route.schedule->layers[0].recipe.needs.index <= calls[i].narrowest);
+        CHECK(route.schedule->layers[0].choice.variant.family->role == AS_FAMILY_TUNED);
     }
     CHECK(dispatch->by_group[0]->layers[0].recipe.needs.index > AS_INDEX_64);
     as_dispatch_free(dispatch);

@@ -153,6 +153,45 @@ TEST(the_lowest_time_wins_and_the_earliest_wins_a_tie) {
     as_plan_free(plan);
 }
 
+TEST(a_variant_keeps_the_width_of_its_indices_in_a_file) {
+    as_plan *plan = test_conv_plan((as_interval[]){{1, 1}, {8, 64}, {8, 64}}, NULL, 0);
+    as_plan_device *device = test_plan_device(plan, "A");
+    for (int32_t i = 0; i < 2 * as_family_count(); i++) {
+        const as_family *family = as_family_at(i / 2);
+        const as_variant variant = {family, .has_long_indices = i % 2 && family->offers_long_indices};
+        CHECK_OK(as_plan_record(plan, device, 0, 1, &variant, &(as_policy){1, 1},
+                                &(as_timing){.us = 1 + i % 2}, &test_error));
+    }
+    as_text text = test_plan_text(plan);
+    as_plan *loaded = read_text(&text);
+    for (int32_t f = 0; f < as_family_count(); f++) {
+        as_variant variant = {.family = as_family_at(f)};
+        if (variant.family->offers_long_indices) {
+            CHECK(as_plan_timing(loaded, loaded->devices, 0, 1, &variant, &(as_policy){1, 1})->us == 1);
+            variant.has_long_indices = true;
+            CHECK(as_plan_timing(loaded, loaded->devices, 0, 1, &variant, &(as_policy){1, 1})->us == 2);
+        }
+    }
+    as_text_release(&text);
+    as_plan_free(loaded);
+    as_plan_free(plan);
+}
+
+TEST(narrow_is_0_for_long_indices_and_else_1_or_absent) {
+    as_named_integer kwargs[] = {{"COUNT", 8}, {"ITEMS", 1}, {"NARROW", 0}};
+    as_plan_variant stored = {"map", 8, 0, kwargs, 3};
+    as_variant bound;
+    CHECK(as_plan_variant_bind(&stored, &bound) && bound.has_long_indices && bound.values[0] == 8);
+    kwargs[2].value = 1;
+    CHECK(as_plan_variant_bind(&stored, &bound) && !bound.has_long_indices);
+    kwargs[2].value = 2;
+    CHECK(!as_plan_variant_bind(&stored, &bound));
+    stored.kwarg_count = 2;
+    CHECK(as_plan_variant_bind(&stored, &bound) && !bound.has_long_indices);
+    CHECK(!as_plan_variant_bind(&(as_plan_variant){"conv_general", 8, 0, &(as_named_integer){"NARROW", 0}, 1},
+                                &bound));
+}
+
 TEST(a_file_reads_back_to_the_same_bytes_and_network) {
     as_plan *plan = test_tuned_plan(6, 3, 1);
     as_text text = test_plan_text(plan);

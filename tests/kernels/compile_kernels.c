@@ -137,8 +137,12 @@ int main(int argc, char **argv) {
         bool wanted = c.family ? strncmp(family->name, c.family, strlen(c.family)) == 0
                                : family->role == AS_FAMILY_TUNED;
         for (int32_t v = 0; v < variants.count && wanted && number < c.limit; v++) {
-            failures +=
-                !compile(&(as_problem){layer, &target, call.sizes}, &variants.items[v], c.folder, number++);
+            const as_problem problem = {layer, &target, call.sizes};
+            as_variant *variant = &variants.items[v];
+            variant->has_long_indices |=
+                family->offers_long_indices &&
+                as_variant_recipe(&problem, variant, &(as_policy){1, 1}).needs.index > call.index;
+            failures += !compile(&problem, variant, c.folder, number++);
         }
     }
     as_network_free(network);

@@ -104,6 +104,9 @@ static void check_variants(const as_network *network, const int64_t *axes, bool 
     for (int32_t f = 0; f < as_family_count(); f++) {
         as_variants variants;
         as_family_variants(as_family_at(f), trial->layer, trial->problem.target, &variants);
+        if (all) {
+            add_with_long_indices(&variants, (size_t)axes[1]);
+        }
         for (int32_t v = 0; v < variants.count; v++) {
             for (int grid = 0; grid < 2 && (all || v == 0 || v == variants.count - 1); grid++) {
                 as_runner runner;

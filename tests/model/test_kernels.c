@@ -69,6 +69,9 @@ static void check_variants(const as_network *network, int32_t layer, const int64
     for (int32_t f = 0; f < as_family_count(); f++) {
         as_variants variants;
         list_variants(f, trial->layer, trial->problem.target, &variants);
+        if (!test_device_is_emulated() || getenv("ANYSHAPE_ALL_VARIANTS")) {
+            add_with_long_indices(&variants, (size_t)variants.count - 1);
+        }
         for (int32_t v = 0; v < variants.count; v++) {
             check_choice(trial, &(as_choice){variants.items[v], {AS_MAX_GRID, 1}, 0});
             check_choice(trial, &(as_choice){variants.items[v], {2, 3}, 0});

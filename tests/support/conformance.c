@@ -139,13 +139,24 @@ static bool is_skipped(const conv_case *test) {
     return test->gpu_only && (test_device_is_emulated() || test_device_checks_races());
 }
 
+void add_with_long_indices(as_variants *variants, size_t which) {
+    if (variants->count > 0 && variants->items[0].family->offers_long_indices) {
+        as_variant variant = variants->items[which % (size_t)variants->count];
+        variant.has_long_indices = true;
+        as_variants_add(variants, variant);
+    }
+}
+
 static void list_variants(const as_family *family, const as_layer *layer, size_t case_index,
                           as_variants *out) {
     as_family_variants(family, layer, &test_device()->target, out);
     CHECK(out->count > 0);
     if (test_device_is_emulated() && !getenv("ANYSHAPE_ALL_VARIANTS")) {
         out->items[0] = out->items[case_index % (size_t)out->count];
+        out->items[0].has_long_indices = family->offers_long_indices && case_index % 4 == 2;
         out->count = 1;
+    } else {
+        add_with_long_indices(out, case_index);
     }
 }
 

@@ -22,11 +22,14 @@ typedef struct conv_case {
  * and on random data within tolerance and twice for equal bits; with its own policies, with a grid of 1 and
  * of 3 and odd splits; and on misaligned operands unless it needs alignment.
  *
- * The emulator takes one variant of each case, a different one from case to case, unless
- * ANYSHAPE_ALL_VARIANTS is set. ANYSHAPE_SANITIZER names compute-sanitizer's tool: each variant then runs
- * with no guards, on integers, with two policies.
+ * One variant of each case also runs with long indices. The emulator takes a single variant, a different one
+ * from case to case, unless ANYSHAPE_ALL_VARIANTS is set. ANYSHAPE_SANITIZER names compute-sanitizer's tool:
+ * each variant then runs with no guards, on integers, with two policies.
  */
 void check_family(const char *family, const conv_case *cases, size_t case_count);
+
+/* Adds one of a family's variants again with long indices, if the family offers those. */
+void add_with_long_indices(as_variants *variants, size_t which);
 
 /* The network of a case. Its first layer is the convolution, and its axes are batch, height and width. */
 as_network *conv_case_network(const conv_case *test);

@@ -27,11 +27,9 @@ static void check_load(as_device *device, as_module_request *requests, size_t co
     for (const as_module_request *request = requests; request < requests + count; request++) {
         CHECK(!request->source_text && !(request->config && strstr(request->config, "injected")));
         if (request->variant) {
-            as_variants offered;
             CHECK(request->layer >= network->layers &&
                   request->layer < network->layers + network->layer_count);
-            as_family_variants(request->variant->family, request->layer, &device->target, &offered);
-            CHECK(as_variants_have(&offered, request->variant));
+            CHECK(as_variant_is_offered(request->variant, request->layer, &device->target));
         }
     }
     current.watched_ops->load(device, requests, count);

@@ -55,7 +55,8 @@ bool as_grouped_layer_from(const as_layer *layer, as_grouped_layer *out) {
                  axis_from(g.pass, g.s, g.stride_w, g.dilation_w, g.pad_left, g.layout == AS_NHWC)},
     };
     bool grouped = g.groups > 1 || g.c * g.k == 1;
-    return grouped && as_max(g.c, g.k) / g.groups <= AS_GROUPED_MAX_WIDTH;
+    return grouped && as_max(g.c, g.k) / g.groups <= AS_GROUPED_MAX_WIDTH &&
+           g.k * (g.c / g.groups) * g.r * g.s < AS_NARROW_ELEMENTS;
 }
 
 as_grouped_shape as_grouped_shape_of(const as_variant *variant) {

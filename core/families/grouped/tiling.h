@@ -97,8 +97,8 @@ double as_grouped_estimate_us(const as_problem *problem, const as_variant *varia
 #define AS_GROUPED_FAMILY(family_name, family_variants, family_recipe, family_estimate)                      \
     {                                                                                                        \
         .name = (family_name), .kinds = {AS_CONV_KINDS}, .device = AS_DEVICE_CUDA,                           \
-        .parameters = AS_GROUPED_PARAMETERS, .variants = (family_variants), .policies = as_grouped_policies, \
-        .recipe = (family_recipe), .estimate_us = (family_estimate),                                         \
+        .parameters = AS_GROUPED_PARAMETERS, .offers_long_indices = true, .variants = (family_variants),     \
+        .policies = as_grouped_policies, .recipe = (family_recipe), .estimate_us = (family_estimate),        \
     }
 
 #endif

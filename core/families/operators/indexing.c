@@ -13,8 +13,7 @@ enum {
     THREADS = 32 * WARPS
 };
 enum {
-    COUNT,
-    NARROW
+    COUNT
 };
 
 static int64_t position_count(const int64_t *sizes) {
@@ -46,8 +45,8 @@ static double top_k_elements(const int64_t *sizes) {
 static void slice_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
     int32_t count = as_vector_within(layer, layer->fixed[AS_INDEXING_INNER]);
-    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, false}});
-    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, true}});
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1}, .has_long_indices = true});
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count}});
 }
 
 static void add_cuda_step(as_recipe *out, const char *entry, int64_t items) {
@@ -56,8 +55,7 @@ static void add_cuda_step(as_recipe *out, const char *entry, int64_t items) {
 }
 
 static as_needs slice_needs(const as_variant *variant) {
-    const int32_t *values = variant->values;
-    return (as_needs){values[COUNT] > 1 ? 16 : 0, values[NARROW] ? AS_INDEX_32_TENSOR : AS_INDEX_64};
+    return (as_needs){variant->values[COUNT] > 1 ? 16 : 0, AS_INDEX_32_TENSOR};
 }
 
 static void gather_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
@@ -86,9 +84,10 @@ static void scatter_recipe(const as_problem *problem, const as_variant *variant,
 static double slice_estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                                 double moved_elements) {
     as_recipe recipe = as_variant_recipe(problem, variant, policy);
-    double efficiency = !variant->values[NARROW] ? 0.1 : variant->values[COUNT] < 4 ? 0.25 : 0.7;
-    return !variant->values[NARROW] + recipe.step_count - 1 +
-           as_streaming_us(problem, moved_elements, efficiency, recipe.steps[recipe.step_count - 1].tiles);
+    double efficiency = variant->values[COUNT] < 4 ? 0.25 : 0.7;
+    return recipe.step_count - 1 +
+           as_indexing_us(problem, variant, moved_elements, efficiency,
+                          recipe.steps[recipe.step_count - 1].tiles);
 }
 
 #define SLICE_FAMILY(op)                                                                                     \
@@ -101,7 +100,8 @@ static double slice_estimate_us(const as_problem *problem, const as_variant *var
         .kinds = {&as_##op##_layer},                                                                         \
         .device = AS_DEVICE_CUDA,                                                                            \
         .role = AS_FAMILY_FALLBACK,                                                                          \
-        .parameters = {"COUNT", "NARROW"},                                                                   \
+        .parameters = {"COUNT"},                                                                             \
+        .offers_long_indices = true,                                                                         \
         .variants = slice_variants,                                                                          \
         .recipe = op##_recipe,                                                                               \
         .estimate_us = op##_estimate_us,                                                                     \

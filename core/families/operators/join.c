@@ -8,16 +8,15 @@ enum {
 };
 enum {
     MOST, /* elements in a vector */
-    ITEMS,
-    NARROW
+    ITEMS
 };
 
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
     int32_t most = (int32_t)as_min(16 / (int64_t)as_dtype_bytes(layer->dtypes[AS_OPERAND_OUT]), 8);
-    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, 1, false}});
-    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {most, 1, true}});
-    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {most, 4, true}});
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, 1}, .has_long_indices = true});
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {most, 1}});
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {most, 4}});
 }
 
 static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
@@ -30,7 +29,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
         tiles += as_ceil_div(as_join_elements(problem->sizes, part) / count, THREADS * values[ITEMS]);
     }
     out->steps[out->step_count++] = (as_step){.entry = "join", .tiles = tiles, .threads = THREADS};
-    out->needs = (as_needs){values[MOST] > 1 ? 16 : 0, values[NARROW] ? AS_INDEX_32_TENSOR : AS_INDEX_64};
+    out->needs = (as_needs){values[MOST] > 1 ? 16 : 0, AS_INDEX_32_TENSOR};
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
@@ -41,7 +40,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
         elements += (double)as_join_elements(problem->sizes, part) * (in_flight < 4 ? 4 : 2);
     }
     int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
-    return !values[NARROW] + as_streaming_us(problem, elements, values[NARROW] ? 0.9 : 0.4, tiles);
+    return as_indexing_us(problem, variant, elements, 0.9, tiles);
 }
 
 const as_family as_family_join = {
@@ -49,7 +48,8 @@ const as_family as_family_join = {
     .kinds = {&as_join_layer},
     .device = AS_DEVICE_CUDA,
     .role = AS_FAMILY_FALLBACK,
-    .parameters = {"MOST", "ITEMS", "NARROW"},
+    .parameters = {"MOST", "ITEMS"},
+    .offers_long_indices = true,
     .variants = variants,
     .recipe = recipe,
     .estimate_us = estimate_us,

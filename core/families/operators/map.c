@@ -10,8 +10,7 @@ enum {
 };
 enum {
     COUNT,
-    ITEMS,
-    NARROW
+    ITEMS
 };
 enum {
     ROWS,
@@ -27,9 +26,9 @@ static bool transposes(const as_layer *layer) {
 
 static void map_variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, 1, false}});
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, 1}, .has_long_indices = true});
     int32_t count = as_vector_within(layer, layer->attributes[AS_MAP_VECTOR]);
-    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, count < 4 ? 4 : 1, true}});
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, count < 4 ? 4 : 1}});
 }
 
 static void map_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
@@ -39,21 +38,20 @@ static void map_recipe(const as_problem *problem, const as_variant *variant, con
     int64_t runs = as_size_product(problem->sizes, 0, AS_MAX_RANK) / values[COUNT];
     out->steps[out->step_count++] =
         (as_step){.entry = "map", .tiles = as_ceil_div(runs, THREADS * values[ITEMS]), .threads = THREADS};
-    out->needs = (as_needs){values[COUNT] > 1 ? 16 : 0, values[NARROW] ? AS_INDEX_32_TENSOR : AS_INDEX_64};
+    out->needs = (as_needs){values[COUNT] > 1 ? 16 : 0, AS_INDEX_32_TENSOR};
 }
 
 static double estimate_at(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                           double efficiency) {
     double elements = (double)as_size_product(problem->sizes, 0, AS_MAX_RANK);
     int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
-    return as_streaming_us(problem, elements * (2 + 0.5 * problem->layer->epilogue.side_count), efficiency,
-                           tiles);
+    return as_indexing_us(problem, variant, elements * (2 + 0.5 * problem->layer->epilogue.side_count),
+                          efficiency, tiles);
 }
 
 static double map_estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
-    double efficiency = !variant->values[NARROW] ? 0.2 : variant->values[COUNT] < 4 ? 0.5 : 0.9;
-    return !variant->values[NARROW] +
-           estimate_at(problem, variant, policy, efficiency / (transposes(problem->layer) ? 3 : 1));
+    double efficiency = variant->values[COUNT] < 4 ? 0.5 : 0.9;
+    return estimate_at(problem, variant, policy, efficiency / (transposes(problem->layer) ? 3 : 1));
 }
 
 const as_family as_family_map = {
@@ -61,7 +59,8 @@ const as_family as_family_map = {
     .kinds = {&as_map_layer, &as_integer_map_layer},
     .device = AS_DEVICE_CUDA,
     .role = AS_FAMILY_FALLBACK,
-    .parameters = {"COUNT", "ITEMS", "NARROW"},
+    .parameters = {"COUNT", "ITEMS"},
+    .offers_long_indices = true,
     .variants = map_variants,
     .recipe = map_recipe,
     .estimate_us = map_estimate_us,
@@ -108,6 +107,7 @@ const as_family as_family_map_transpose = {
     .kinds = {&as_map_layer, &as_integer_map_layer},
     .device = AS_DEVICE_CUDA,
     .parameters = {"ROWS", "COLUMNS"},
+    .offers_long_indices = true,
     .variants = transpose_variants,
     .recipe = transpose_recipe,
     .estimate_us = transpose_estimate_us,

@@ -46,11 +46,6 @@ static int64_t count_slabs(const as_problem *problem, const as_variant *variant)
     return as_ceil_div(problem->sizes[AS_MATMUL_K], variant->values[0]);
 }
 
-/* The split that the kernel really uses. */
-static int64_t count_parts(int64_t tiles, const as_policy *policy) {
-    return as_min(policy->split, MAX_PARTS / as_clamp(tiles, 1, MAX_PARTS));
-}
-
 /* A product with few results and long sums, such as a Gram matrix, fills the GPU only if those are cut. */
 static void matmul_policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
     int64_t tiles = as_max(count_tiles(problem->sizes, MATMUL_TILE), 1);
@@ -64,7 +59,7 @@ static void matmul_policies(const as_problem *problem, const as_variant *variant
 static void matmul_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                           as_recipe *out) {
     int64_t tiles = count_tiles(problem->sizes, MATMUL_TILE);
-    int64_t parts = count_parts(tiles, policy);
+    int64_t parts = as_actual_split(policy, tiles, MAX_PARTS);
     out->steps[out->step_count++] =
         (as_step){.entry = variant->family->name, .tiles = tiles * parts, .threads = 32 * MATMUL_WARPS};
     if (policy->split > 1) {
@@ -81,7 +76,7 @@ static double matmul_estimate_us(const as_problem *problem, const as_variant *va
     const double slab_us = 0.45; /* a block waits for each */
     const double join_us = 3;
     int64_t tiles = count_tiles(problem->sizes, MATMUL_TILE);
-    int64_t parts = count_parts(tiles, policy);
+    int64_t parts = as_actual_split(policy, tiles, MAX_PARTS);
     double results = (double)tiles * MATMUL_TILE * MATMUL_TILE;
     double flops = 2 * results * (double)problem->sizes[AS_MATMUL_K];
     double slowdown = variant->family->role == AS_FAMILY_FALLBACK ? 2.5 : 0.8; /* loads bound matmul_mma */

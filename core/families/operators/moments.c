@@ -56,11 +56,6 @@ static int64_t pass_rows(const as_variant *variant) {
     return IN_FLIGHT * (32 * variant->num_warps / variant->values[LANES]);
 }
 
-/* The split that the kernel really uses. */
-static int64_t actual_split(int64_t columns, const as_policy *policy) {
-    return as_max(as_min(policy->split, PART_LIMIT / as_max(columns, 1)), 1);
-}
-
 static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
     int64_t columns = as_max(count_columns(problem, variant), 1);
     int64_t passes = problem->sizes[AS_LINE_LENGTH] / pass_rows(variant);
@@ -75,7 +70,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
                    as_recipe *out) {
     int64_t columns = count_columns(problem, variant);
     out->steps[out->step_count++] = (as_step){.entry = "moments",
-                                              .tiles = columns * actual_split(columns, policy),
+                                              .tiles = columns * as_actual_split(policy, columns, PART_LIMIT),
                                               .threads = 32 * variant->num_warps};
     if (policy->split > 1) {
         int64_t parts = as_min(as_min(columns, PART_LIMIT) * policy->split, PART_LIMIT);
@@ -88,16 +83,15 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
     const double pass_us = 0.5;
     const double join_us = 1.2;
-    const double block_us = 0.15; /* the least between two blocks on one multiprocessor */
     int64_t columns = count_columns(problem, variant);
-    int64_t split = actual_split(columns, policy);
+    int64_t split = as_actual_split(policy, columns, PART_LIMIT);
     int64_t passes = as_ceil_div(problem->sizes[AS_LINE_LENGTH], split * pass_rows(variant));
     double bytes = (double)as_size_product(problem->sizes, 0, 3) *
                    (double)as_dtype_bytes(problem->layer->dtypes[AS_OPERAND_A]);
     double efficiency = variant->values[COUNT] > 1 ? 0.9 : 0.4;
     double streaming_us =
         as_roofline_us(problem->target, AS_PRECISION_F32, bytes / efficiency, 0, columns * split, 4);
-    double starts_us = block_us * (double)(columns * split) / problem->target->units;
+    double starts_us = as_block_starts_us(problem, columns * split);
     return fmax(fmax(streaming_us, starts_us), 2 + pass_us * (double)passes) + (split > 1 ? join_us : 0);
 }
 

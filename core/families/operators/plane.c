@@ -11,15 +11,14 @@ enum {
 };
 enum {
     COUNT,
-    NARROW,
     ITEMS
 };
 
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
     int32_t count = as_vector_within(layer, layer->fixed[AS_PLANE_INNER]);
-    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, false, 1}});
-    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, true, 1}});
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {1, 1}, .has_long_indices = true});
+    as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, 1}});
 }
 
 /* For the kernels that have few loads for each pixel. */
@@ -27,7 +26,7 @@ static void light_variants(const as_layer *layer, const as_target *target, as_va
     int32_t count = as_vector_within(layer, layer->fixed[AS_PLANE_INNER]);
     variants(layer, target, out);
     if (count < 4) {
-        as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, true, 4}});
+        as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, 4}});
     }
 }
 
@@ -44,17 +43,15 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
     int64_t tiles = as_ceil_div(output_elements(problem->sizes) / values[COUNT], THREADS * values[ITEMS]);
     out->steps[out->step_count++] =
         (as_step){.entry = variant->family->name, .tiles = tiles, .threads = THREADS};
-    out->needs = (as_needs){values[COUNT] > 1 ? 16 : 0, values[NARROW] ? AS_INDEX_32_TENSOR : AS_INDEX_64};
+    out->needs = (as_needs){values[COUNT] > 1 ? 16 : 0, AS_INDEX_32_TENSOR};
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
     double elements =
         (double)output_elements(problem->sizes) + (double)as_size_product(problem->sizes, 0, AS_PLANE_P);
-    double efficiency = !variant->values[NARROW]                              ? 0.1
-                        : variant->values[COUNT] * variant->values[ITEMS] < 4 ? 0.25
-                                                                              : 0.8;
+    double efficiency = variant->values[COUNT] * variant->values[ITEMS] < 4 ? 0.25 : 0.8;
     int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
-    return !variant->values[NARROW] + as_streaming_us(problem, elements, efficiency, tiles);
+    return as_indexing_us(problem, variant, elements, efficiency, tiles);
 }
 
 #define PLANE_FAMILY(op, list_variants)                                                                      \
@@ -63,7 +60,8 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
         .kinds = {&as_##op##_layer},                                                                         \
         .device = AS_DEVICE_CUDA,                                                                            \
         .role = AS_FAMILY_FALLBACK,                                                                          \
-        .parameters = {"COUNT", "NARROW", "ITEMS"},                                                          \
+        .parameters = {"COUNT", "ITEMS"},                                                                    \
+        .offers_long_indices = true,                                                                         \
         .variants = (list_variants),                                                                         \
         .recipe = recipe,                                                                                    \
         .estimate_us = estimate_us,                                                                          \

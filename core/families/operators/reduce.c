@@ -70,14 +70,13 @@ static void reduce_recipe(const as_problem *problem, const as_variant *variant, 
 
 static double reduce_estimate_us(const as_problem *problem, const as_variant *variant,
                                  const as_policy *policy) {
-    const double block_us = 0.15; /* the least between two blocks on one multiprocessor */
     as_recipe recipe = as_variant_recipe(problem, variant, policy);
     double elements = (double)as_size_product(problem->sizes, 0, 3);
     int64_t passes =
         as_ceil_div(problem->sizes[AS_REDUCE_LENGTH], policy->split * IN_FLIGHT * block_rows(variant));
     double streaming_us =
         as_streaming_us(problem, elements, variant->values[COUNT] > 1 ? 0.9 : 0.4, recipe.steps[0].tiles);
-    double starts_us = block_us * (double)recipe.steps[0].tiles / problem->target->units;
+    double starts_us = as_block_starts_us(problem, recipe.steps[0].tiles);
     return fmax(fmax(streaming_us, starts_us), 2 + load_us * (double)passes) + 2 * (recipe.step_count - 1);
 }
 

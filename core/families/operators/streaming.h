@@ -28,11 +28,31 @@ static inline int32_t as_vector_within(const as_layer *layer, int64_t length) {
     return length < 1 ? 1 : (int32_t)as_min(length & -length, most);
 }
 
+/* The split that a kernel really uses, whose workspace holds `most_parts` for all its tiles. */
+static inline int64_t as_actual_split(const as_policy *policy, int64_t tiles, int64_t most_parts) {
+    return as_min(policy->split, most_parts / as_clamp(tiles, 1, most_parts));
+}
+
+/* The least time in which the GPU starts so many blocks. */
+static inline double as_block_starts_us(const as_problem *problem, int64_t blocks) {
+    return 0.15 * (double)blocks / problem->target->units;
+}
+
 /* The time of a step that reads and writes so many elements, at `efficiency` of the memory's rate. */
 static inline double as_streaming_us(const as_problem *problem, double elements, double efficiency,
                                      int64_t tiles) {
     double bytes = elements * (double)as_dtype_bytes(problem->layer->dtypes[AS_OPERAND_OUT]);
     return as_roofline_us(problem->target, AS_PRECISION_F32, bytes / efficiency, 0, tiles, 4);
+}
+
+/*
+ * as_streaming_us for a kernel that finds each element's place by division, which long indices slow down.
+ * The variant that has them at every size is the fallback, and should lose all ties.
+ */
+static inline double as_indexing_us(const as_problem *problem, const as_variant *variant, double elements,
+                                    double efficiency, int64_t tiles) {
+    return variant->has_long_indices ? 1 + as_streaming_us(problem, elements, 0.4 * efficiency, tiles)
+                                     : as_streaming_us(problem, elements, efficiency, tiles);
 }
 
 #endif

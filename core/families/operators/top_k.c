@@ -5,7 +5,6 @@
 #include "core/ops/ranking.h"
 
 enum {
-    NARROW,
     MERGES
 };
 enum {
@@ -25,12 +24,12 @@ static int64_t run_length(int32_t warps) {
 
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
     (void)target;
-    as_variants_add(out, (as_variant){.num_warps = 8, .values = {false}});
-    as_variants_add(out, (as_variant){.num_warps = 1, .values = {true}});
-    as_variants_add(out, (as_variant){.num_warps = 16, .values = {true}});
+    as_variants_add(out, (as_variant){.num_warps = 8, .has_long_indices = true});
+    as_variants_add(out, (as_variant){.num_warps = 1});
+    as_variants_add(out, (as_variant){.num_warps = 16});
     int64_t k = layer->fixed[AS_TOP_K_COUNT];
     if (k == 0 || k > run_length(16)) {
-        as_variants_add(out, (as_variant){.num_warps = 16, .values = {true, true}});
+        as_variants_add(out, (as_variant){.num_warps = 16, .values = {true}});
     }
 }
 
@@ -64,7 +63,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
         out->steps[out->step_count++] =
             (as_step){.entry = "top_k_merge", .tiles = as_ceil_div(lines * k, threads), .threads = threads};
     }
-    out->needs.index = variant->values[NARROW] ? AS_INDEX_32_TENSOR : AS_INDEX_64;
+    out->needs.index = AS_INDEX_32_TENSOR;
     out->workspace_bytes = lines * problem->sizes[AS_TOP_K_COUNT] * (1 + parts) * ITEM_BYTES;
 }
 
@@ -98,7 +97,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
                                 step_us(problem, variant, lines, k * split, sorted)
                           : step_us(problem, variant, lines, length, sorted);
     us += variant->values[MERGES] ? merge_us(problem, variant, lines, k) : 0;
-    return variant->values[NARROW] ? us : 4 * us; /* shared memory has no atomic addition of 64 bits */
+    return variant->has_long_indices ? 4 * us : us; /* shared memory has no atomic addition of 64 bits */
 }
 
 const as_family as_family_top_k = {
@@ -106,7 +105,8 @@ const as_family as_family_top_k = {
     .kinds = {&as_top_k_layer},
     .device = AS_DEVICE_CUDA,
     .role = AS_FAMILY_FALLBACK,
-    .parameters = {"NARROW", "MERGES"},
+    .parameters = {"MERGES"},
+    .offers_long_indices = true,
     .variants = variants,
     .policies = policies,
     .recipe = recipe,

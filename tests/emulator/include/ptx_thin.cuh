@@ -4,6 +4,6 @@
 #include "ptx.cuh"
 
 template <typename T>
-DEVICE T *step_bytes(T *from, int stride, int count) {
-    return reinterpret_cast<T *>(reinterpret_cast<u64>(from) + static_cast<i64>(stride) * count);
+DEVICE T *step_bytes(T *from, i64 stride, int count) {
+    return reinterpret_cast<T *>(reinterpret_cast<u64>(from) + stride * count);
 }

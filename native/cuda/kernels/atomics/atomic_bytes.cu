@@ -3,7 +3,7 @@
 
 template <int BYTES>
 DEVICE void copy_words(u8 *to, const u8 *from, u64 bytes) {
-    using Word = Vector<typename Unsigned<lesser(BYTES, 8)>::Type, greater(BYTES / 8, 1)>;
+    using Word = Vector<typename UnsignedOf<lesser(BYTES, 8)>::Type, greater(BYTES / 8, 1)>;
     for (u64 i = 0; i < bytes / BYTES; i++) {
         reinterpret_cast<Word *>(to)[i] = from ? reinterpret_cast<const Word *>(from)[i] : Word{};
     }

@@ -21,26 +21,26 @@ enum {
 };
 
 template <int BYTES>
-struct Unsigned;
+struct UnsignedOf;
 template <>
-struct Unsigned<1> {
+struct UnsignedOf<1> {
     using Type = u8;
 };
 template <>
-struct Unsigned<2> {
+struct UnsignedOf<2> {
     using Type = u16;
 };
 template <>
-struct Unsigned<4> {
+struct UnsignedOf<4> {
     using Type = u32;
 };
 template <>
-struct Unsigned<8> {
+struct UnsignedOf<8> {
     using Type = u64;
 };
 
 template <typename T>
-using Bits = typename Unsigned<sizeof(T)>::Type;
+using Bits = typename UnsignedOf<sizeof(T)>::Type;
 
 template <typename To, typename From>
 DEVICE To bit_cast(From from) {

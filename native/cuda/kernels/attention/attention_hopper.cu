@@ -11,7 +11,7 @@ constexpr int TILE_QUERIES = 64 * CONSUMERS;
 constexpr int COPIERS = 32 * PRODUCER_WARPS;
 static_assert(ALIGNED && COLUMNS % PANEL == 0);
 
-using Work = Tile<int, TILE_QUERIES>;
+using Work = Tile<Index, TILE_QUERIES>;
 using Budget = Registers<232>;
 
 // Panels of 64 columns, each a swizzled matrix.
@@ -23,25 +23,30 @@ struct alignas(1024) Panels {
 
     // The producers copy rows, with zeros past `rows` rows and `columns` columns. A thread keeps its place in
     // the swizzle, so it has few registers to carry through the loop.
-    DEVICE void copy(const Matrix<const TypeA, int> &from, int first_row, int rows, int first_column,
+    DEVICE void copy(const Matrix<const TypeA, Index> &from, Index first_row, Index rows, int first_column,
                      int columns) {
         constexpr int PASS_ROWS = COPIERS / Swizzled<PANEL>::VECTORS;
         const int row = threadIdx.x % COPIERS / Swizzled<PANEL>::VECTORS;
         const int vector = threadIdx.x % Swizzled<PANEL>::VECTORS;
         const int column = first_column + vector * VECTOR;
-        const int rows_left = rows - first_row - row;
+        const Index rows_left = rows - first_row - row;
         u8 *to = &bytes[0][Swizzled<PANEL>::offset(row, vector)];
-        u32 index = static_cast<u32>(first_row + row) * from.row_stride + column;
+        Unsigned index = static_cast<Unsigned>(first_row + row) * from.row_stride + column;
 #pragma unroll 2
         for (int done = 0; done < HEIGHT; done += PASS_ROWS) {
 #pragma unroll
             for (int panel = 0; panel < WIDTH / PANEL; panel++) {
                 const bool valid = done < rows_left && column + panel * PANEL < columns;
-                copy_indexed_async<2>(to + panel * PANEL_BYTES, from.start,
-                                      valid ? index + panel * PANEL : -1);
+                if constexpr (LONG_INDICES) {
+                    copy_async<16>(to + panel * PANEL_BYTES, from.start + (valid ? index + panel * PANEL : 0),
+                                   valid);
+                } else {
+                    copy_indexed_async<2>(to + panel * PANEL_BYTES, from.start,
+                                          valid ? index + panel * PANEL : -1);
+                }
             }
             to += PASS_ROWS * Swizzled<PANEL>::ROW_BYTES;
-            index += static_cast<u32>(from.row_stride) * PASS_ROWS;
+            index += static_cast<Unsigned>(from.row_stride) * PASS_ROWS;
         }
     }
 
@@ -68,8 +73,9 @@ struct Cursors {
 };
 
 template <int SLOTS, typename Rows>
-DEVICE void fill(Ring<SLOTS> &ring, Cursor<SLOTS> &cursor, Rows *slots, const Matrix<const TypeA, int> &from,
-                 int first_row, int rows, int first_column, int columns) {
+DEVICE void fill(Ring<SLOTS> &ring, Cursor<SLOTS> &cursor, Rows *slots,
+                 const Matrix<const TypeA, Index> &from, Index first_row, Index rows, int first_column,
+                 int columns) {
     ring.wait_until_empty(cursor);
     slots[cursor.slot].copy(from, first_row, rows, first_column, columns);
     barrier_arrive_after_copies(&ring.full[cursor.slot]);
@@ -78,8 +84,8 @@ DEVICE void fill(Ring<SLOTS> &ring, Cursor<SLOTS> &cursor, Rows *slots, const Ma
 
 // The first keys come before the queries, whose only slot is the last to be free.
 DEVICE void produce(const Work &tile, Shared &shared, Cursors &at) {
-    const Range<int> steps = tile.steps();
-    for (int step = steps.first; step < steps.end; step++) {
+    const Range<Index> steps = tile.steps();
+    for (Index step = steps.first; step < steps.end; step++) {
         fill(shared.key_ring, at.keys, shared.keys, tile.k, step * KEYS, tile.keys, 0, HEAD);
         if (step == steps.first) {
             fill(shared.query_ring, at.queries, &shared.queries, tile.q, tile.first_query, tile.queries, 0,
@@ -155,20 +161,20 @@ struct Consumer {
 
     // The wait for the step's values is a loop, which also keeps the assembler from moving the wait for the
     // running product ahead of the exponentials.
-    DEVICE void weigh(const Work &tile, int step, const Cursor<NUM_STAGES> &values) {
+    DEVICE void weigh(const Work &tile, Index step, const Cursor<NUM_STAGES> &values) {
         block.weigh(scores, tile, step);
         pin_all(scores);
         shared.value_ring.wait_until_full(values);
     }
 
-    DEVICE void run(const Work &tile, Range<int> steps) {
+    DEVICE void run(const Work &tile, Range<Index> steps) {
         shared.query_ring.wait_until_full(at.queries);
         at.queries.advance();
         start_keys();
         finish_keys<0>(steps.first + 1 == steps.end);
         weigh(tile, steps.first, at.values);
         block.prepare_product(weights, scores);
-        for (int step = steps.first + 1; step < steps.end; step++) {
+        for (Index step = steps.first + 1; step < steps.end; step++) {
             start_keys();
             start_values();
             finish_keys<1>(step + 1 == steps.end);
@@ -210,7 +216,7 @@ DEVICE void store(const Block &block, const Work &tile) {
 
 DEVICE void consume(const Work &tile, Shared &shared, Cursors &at, int warp) {
     Block block = {tile.first_query + warp * 16 + lane_index() / 4};
-    const Range<int> steps = tile.steps();
+    const Range<Index> steps = tile.steps();
     if (steps.first < steps.end) {
         Scores scores;
         Weights weights;
@@ -226,21 +232,21 @@ KERNEL(THREADS, BLOCKS_PER_UNIT) attention_hopper(const Launch launch) {
     shared.query_ring.init(0, COPIERS, CONSUMER_WARPS);
     shared.key_ring.init(2, COPIERS, CONSUMER_WARPS);
     shared.value_ring.init(4, COPIERS, CONSUMER_WARPS);
-    const int count = Work::count(arguments);
+    const Index count = Work::count(arguments);
     const int warp = warp_index();
     Cursors at;
     __syncthreads();
     begin_layer();
     if (warp >= CONSUMER_WARPS) {
         Budget::become_producer();
-        for (int number = arguments.block; number < count; number += arguments.blocks) {
+        for (Index number = arguments.block; number < count; number += arguments.blocks) {
             produce(Work(arguments, number), shared, at);
         }
         commit_copies();
         wait_for_copies<0>();
     } else {
         Budget::become_consumer();
-        for (int number = arguments.block; number < count; number += arguments.blocks) {
+        for (Index number = arguments.block; number < count; number += arguments.blocks) {
             consume(Work(arguments, number), shared, at, warp);
         }
     }

@@ -9,7 +9,7 @@ constexpr int TILE_QUERIES = 16 * NUM_WARPS * ROW_BLOCKS;
 constexpr int DEPTH = round_up(HEAD, 16);
 constexpr bool HOLDS_QUERIES = DEPTH <= 128; // in registers, and otherwise they are read again in each step
 
-using Work = Tile<int, TILE_QUERIES>;
+using Work = Tile<Index, TILE_QUERIES>;
 using Queries = u32[ROW_BLOCKS][HOLDS_QUERIES ? DEPTH / 16 : 1][4];
 
 template <int ROWS, int ELEMENTS>
@@ -36,7 +36,7 @@ DEVICE int first_row(int block) {
 // Starts to copy rows to a Rows::HEIGHT by Rows::WIDTH array, with zeros past `rows` rows and `columns`
 // columns.
 template <typename Rows>
-DEVICE void copy_rows(Rows &to, const Matrix<const TypeA, int> &from, int first_row, int rows,
+DEVICE void copy_rows(Rows &to, const Matrix<const TypeA, Index> &from, Index first_row, Index rows,
                       int first_column, int columns) {
     constexpr int RUN = ALIGNED ? 8 : 1;
     constexpr int RUNS = Rows::WIDTH / RUN;
@@ -62,7 +62,7 @@ DEVICE void copy_rows(Rows &to, const Matrix<const TypeA, int> &from, int first_
     }
 }
 
-DEVICE void copy_step(Shared &shared, const Work &tile, int step) {
+DEVICE void copy_step(Shared &shared, const Work &tile, Index step) {
     copy_rows(shared.keys[step % NUM_STAGES], tile.k, step * KEYS, tile.keys, 0, HEAD);
     copy_rows(shared.values[step % NUM_STAGES], tile.v, step * KEYS, tile.keys, tile.first_column,
               VALUE_HEAD);
@@ -84,7 +84,7 @@ DEVICE void multiply(float (&sums)[COUNT], int first, const u32 (&a)[4], const u
     }
 }
 
-DEVICE void multiply_keys(Scores (&scores)[ROW_BLOCKS], Queries &queries, Shared &shared, int step,
+DEVICE void multiply_keys(Scores (&scores)[ROW_BLOCKS], Queries &queries, Shared &shared, Index step,
                           bool is_first) {
     const int lane = threadIdx.x % 32;
 #pragma unroll
@@ -130,7 +130,7 @@ DEVICE void multiply_values(Block (&blocks)[ROW_BLOCKS], const Weights (&weights
 DEVICE void store(const Block &block, const Work &tile) {
 #pragma unroll
     for (int i = 0; i < COLUMNS / 2; i += 2) {
-        const int query = block.query + i / 2 % 2 * 8;
+        const Index query = block.query + i / 2 % 2 * 8;
         const int column = tile.first_column + own_column(i);
         const float pair[2] = {block.results[i], block.results[i + 1]};
         if (query >= tile.queries || column >= VALUE_HEAD) {
@@ -149,7 +149,7 @@ DEVICE void store(const Block &block, const Work &tile) {
 }
 
 DEVICE void attend(const Work &tile, Shared &shared) {
-    const Range<int> steps = tile.steps();
+    const Range<Index> steps = tile.steps();
     Queries queries;
     Block blocks[ROW_BLOCKS];
 #pragma unroll
@@ -160,7 +160,7 @@ DEVICE void attend(const Work &tile, Shared &shared) {
         copy_rows(shared.queries, tile.q, tile.first_query, tile.queries, 0, HEAD);
         copy_step(shared, tile, steps.first);
     }
-    for (int step = steps.first; step < steps.end; step++) {
+    for (Index step = steps.first; step < steps.end; step++) {
         // After this barrier the step's copies have landed, and no warp still reads the other stage.
         wait_for_copies<0>();
         __syncthreads();
@@ -186,9 +186,9 @@ DEVICE void attend(const Work &tile, Shared &shared) {
 
 KERNEL(THREADS, BLOCKS_PER_UNIT) attention_mma(const Launch launch) {
     const Arguments arguments(launch);
-    const int count = Work::count(arguments);
+    const Index count = Work::count(arguments);
     begin_layer();
-    for (int number = arguments.block; number < count; number += arguments.blocks) {
+    for (Index number = arguments.block; number < count; number += arguments.blocks) {
         attend(Work(arguments, number), dynamic_shared<Shared>());
         __syncthreads();
     }

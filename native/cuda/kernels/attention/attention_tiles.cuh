@@ -6,6 +6,7 @@
 #pragma once
 
 #include "attention.cuh"
+#include "index_type.cuh"
 
 using Scores = float[KEYS / 2];
 using Weights = u32[KEYS / 16][4];
@@ -17,17 +18,17 @@ DEVICE int own_column(int i) {
 
 // A thread's part of a block of queries: the row `query`, and that 8 further.
 struct Block {
-    int query;
+    Index query;
     Softmax rows[2];
     float kept[2];
     Results results = {};
 
     template <bool IS_INNER, typename Work>
-    DEVICE void finish_scores(Scores &scores, const Work &tile, int first_key) const {
+    DEVICE void finish_scores(Scores &scores, const Work &tile, Index first_key) const {
 #pragma unroll
         for (int i = 0; i < KEYS / 2; i++) {
-            const int key = first_key + own_column(i);
-            const int row = lesser(query + i / 2 % 2 * 8, tile.queries - 1);
+            const Index key = first_key + own_column(i);
+            const Index row = lesser(query + i / 2 % 2 * 8, tile.queries - 1);
             const float score =
                 tile.template score<IS_INNER>(scores[i], row, IS_INNER ? key : lesser(key, tile.keys - 1));
             scores[i] = IS_INNER || key < tile.keys ? score : negative_infinity();
@@ -36,7 +37,7 @@ struct Block {
 
     // Turns a step's products into weights. It leaves the results alone, so a product may be adding to them.
     template <typename Work>
-    DEVICE void weigh(Scores &scores, const Work &tile, int step) {
+    DEVICE void weigh(Scores &scores, const Work &tile, Index step) {
         if (tile.is_inner(step)) {
             finish_scores<true>(scores, tile, step * KEYS);
         } else {

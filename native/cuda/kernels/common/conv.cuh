@@ -5,6 +5,7 @@
 #pragma once
 
 #include "epilogue.cuh"
+#include "index_type.cuh"
 
 enum {
     FORWARD,

@@ -2,7 +2,7 @@
 //
 // native/cuda/config.c writes "config.cuh" for each variant, from numbers alone:
 //   constexpr int       the operator's attributes and the family's parameters, by name;
-//                       NUM_WARPS, NUM_STAGES and PER_ITEM;
+//                       NUM_WARPS, NUM_STAGES, LONG_INDICES and PER_ITEM;
 //                       PRECISION (an as_precision); SHARED_BYTES, the most that a step asks for;
 //                       SIZE_COUNT, and SIZE_<NAME>, the index of each size; SIDE_COUNT
 //   types               TypeA, TypeB, TypeOut, TypeOut2, TypeSide0 to TypeSide3;

@@ -5,8 +5,6 @@
 // small convolution for each phase, and spends nothing on zeros. A phase that no tap reaches has no tiles:
 // those of the other phases finish it. dense_prepare lays the weights out in the
 // order of the terms; dense_join adds the parts of a split sum.
-//
-// Limits: pixels are counted in 32 bits, elements in 64.
 #include "dense_product.cuh"
 #include "dense_weights.cuh"
 
@@ -31,7 +29,8 @@ static_assert(sizeof(Shared) <= SHARED_BYTES);
 // Tiles that read the same pixels, or write the same lines, have neighbouring numbers, so they run together
 // and share those in the L2 cache.
 struct Tile {
-    int first_pixel, first_channel, group, first_r, first_s, phase_row, phase_column;
+    Index first_pixel;
+    int first_channel, group, first_r, first_s, phase_row, phase_column;
 
     DEVICE explicit Tile(i64 number) {
         const u32 rest = static_cast<u64>(number) % TILES_PER_PIXELS;
@@ -47,12 +46,12 @@ struct Tile {
 
 struct Problem {
     Source<ALL_IN, SOURCE_PITCH> input;
-    int out_height, out_width;
+    Index out_height, out_width;
     PixelGrid grid; // of one phase
     i64 tiles;
     int parts;
 
-    DEVICE Problem(const Arguments &arguments, const ConvSizes<int> &sizes)
+    DEVICE Problem(const Arguments &arguments, const ConvSizes<Index> &sizes)
         : input{arguments.a() + SOURCE_START, BACKWARD ? sizes.p : sizes.h, BACKWARD ? sizes.q : sizes.w},
           out_height(BACKWARD ? sizes.h : sizes.p), out_width(BACKWARD ? sizes.w : sizes.q),
           grid(sizes.n, ceil_div(out_height, Vertical::PHASES), ceil_div(out_width, Horizontal::PHASES)),
@@ -61,7 +60,7 @@ struct Problem {
     }
 
     DEVICE Destination locate(const Tile &tile, int m, int n) const {
-        const int pixel = tile.first_pixel + m;
+        const Index pixel = tile.first_pixel + m;
         const int channel = tile.group * OUT_CHANNELS + tile.first_channel + n;
         const bool exists =
             (pixel < grid.count) & (OUT_CHANNELS % TILE_N == 0 || tile.first_channel + n < OUT_CHANNELS);
@@ -69,8 +68,8 @@ struct Problem {
             return {static_cast<i64>(pixel) * ALL_OUT + channel, channel, exists};
         }
         const PixelGrid::Point at = grid.point(pixel);
-        const int row = at.row * Vertical::PHASES + tile.phase_row;
-        const int column = at.column * Horizontal::PHASES + tile.phase_column;
+        const Index row = at.row * Vertical::PHASES + tile.phase_row;
+        const Index column = at.column * Horizontal::PHASES + tile.phase_column;
         return {element_offset<ALL_OUT>(at.image, channel, row * out_width + column, out_height * out_width),
                 channel, exists && (PHASES == 1 || (row < out_height && column < out_width))};
     }
@@ -164,7 +163,7 @@ DEVICE void finish_unreached_phases(const Problem &problem, const Epilogue &epil
 KERNEL(THREADS, RESIDENT) dense_data(const Launch launch) {
     const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
-    const Problem problem(arguments, ConvSizes<int>(arguments));
+    const Problem problem(arguments, ConvSizes<Index>(arguments));
     const Epilogue epilogue(arguments);
     u32 parities = 0;
     if constexpr (WARPGROUPS) {
@@ -193,7 +192,7 @@ KERNEL(THREADS, RESIDENT) dense_data(const Launch launch) {
 
 KERNEL(JOIN_THREADS) dense_join(const Launch launch) {
     const Arguments arguments(launch);
-    const Problem problem(arguments, ConvSizes<int>(arguments));
+    const Problem problem(arguments, ConvSizes<Index>(arguments));
     join_parts<DataResults>(arguments, problem.parts > 1 ? problem.tiles : 0, problem.parts,
                             [&](i64 tile, int m, int n) { return problem.locate(Tile(tile), m, n); });
 }

@@ -3,8 +3,6 @@
 //
 // There are few tiles and many terms, so the pixels are split between blocks. Each leaves its part in the
 // workspace, and dense_join adds the parts in a fixed order and puts them in the filter's layout.
-//
-// Limits: pixels are counted in 32 bits, elements in 64.
 #include "dense_gather.cuh"
 #include "dense_product.cuh"
 
@@ -43,10 +41,10 @@ class Factors {
         dy.move_to_columns(tile.first_filter);
     }
 
-    DEVICE void open(int, int) const {
+    DEVICE void open(Index, Index) const {
     }
 
-    DEVICE void start(int stage, int step, bool) {
+    DEVICE void start(int stage, Index step, bool) {
         x.move_to_pixels(grid, step * DEPTH);
         dy.move_to_pixels(grid, step * DEPTH);
         x.start(stages[stage].a);
@@ -68,18 +66,18 @@ class Factors {
 KERNEL(THREADS, RESIDENT) dense_filter(const Launch launch) {
     const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
-    const ConvSizes<int> sizes(arguments);
+    const ConvSizes<Index> sizes(arguments);
     const Source<C> x = {arguments.a(), sizes.h, sizes.w};
     const Source<K> dy = {arguments.b(), sizes.p, sizes.q};
     const PixelGrid grid(sizes.n, sizes.p, sizes.q);
-    const int steps = ceil_div(grid.count, DEPTH);
+    const Index steps = ceil_div(grid.count, DEPTH);
     const int parts = part_count(arguments, TILES);
     begin_layer();
     for (u32 item = arguments.block; item < static_cast<u32>(TILES * parts); item += arguments.blocks) {
         Factors factors(shared, x, dy, grid, Tile(item % TILES));
-        const int first = part_start(steps, item / TILES, parts);
-        const int last = part_start(steps, item / TILES + 1, parts);
-        for (int step = first; step == first || step < last; step += STRETCH_STEPS) {
+        const Index first = part_start(steps, item / TILES, parts);
+        const Index last = part_start(steps, item / TILES + 1, parts);
+        for (Index step = first; step == first || step < last; step += STRETCH_STEPS) {
             sum_tile<false>(shared, factors, step, lesser(step + STRETCH_STEPS, last));
             save_part(shared.results, arguments.workspace<float>() + static_cast<i64>(item) * TILE_ELEMENTS,
                       step > first);

@@ -75,7 +75,7 @@ struct Source {
     static constexpr int CHANNELS = ALL_CHANNELS / GROUPS;
 
     const Element *data;
-    int height, width;
+    Index height, width;
 };
 
 // One thread's share of a part of PIXELS by COLUMNS: a few pixels by a few runs. A run is neighbouring
@@ -108,12 +108,12 @@ class Gather {
 
     struct Pixel {
         const Element *image; // NCHW only
-        u32 index;            // of its first tap: in the batch in NHWC, in a plane in NCHW. It may wrap.
-        int row, column;
+        Unsigned index;       // of its first tap: in the batch in NHWC, in a plane in NCHW. It may wrap.
+        Index row, column;
     };
 
     struct Run {
-        u32 index;
+        Unsigned index;
         int row, column, channel;
     };
 
@@ -135,17 +135,17 @@ class Gather {
                j * RUN_STEP;
     }
 
-    DEVICE int plane() const {
+    DEVICE Index plane() const {
         return source.height * source.width;
     }
 
-    DEVICE int column_of(const Pixel &pixel, const Run &run) const {
+    DEVICE Index column_of(const Pixel &pixel, const Run &run) const {
         return source_column(pixel.column + run.column, source.width);
     }
 
     DEVICE const Element *address(const Pixel &pixel, const Run &run) const {
-        const int moved = PAD_MODE == PAD_ZEROS ? 0 : column_of(pixel, run) - (pixel.column + run.column);
-        const u32 index = pixel.index + run.index + moved;
+        const Index moved = PAD_MODE == PAD_ZEROS ? 0 : column_of(pixel, run) - (pixel.column + run.column);
+        const Unsigned index = pixel.index + run.index + moved;
         return CHANNELS_LAST ? group_data + run.channel + static_cast<u64>(index) * SourceType::PITCH
                              : pixel.image + (static_cast<i64>(run.channel) * plane() + index);
     }
@@ -202,16 +202,17 @@ class Gather {
           group_data(from.data + static_cast<i64>(group) * CHANNELS * (CHANNELS_LAST ? 1 : plane())) {
     }
 
-    DEVICE void move_to_pixels(const PixelGrid &grid, int first) {
+    DEVICE void move_to_pixels(const PixelGrid &grid, Index first) {
 #pragma unroll
         for (int i = 0; i < OWN_PIXELS; i++) {
-            const int number = first + own_pixel(i);
+            const Index number = first + own_pixel(i);
             PixelGrid::Point at = grid.point(number);
             if constexpr (!PLAIN) {
                 at.row = at.row * window.down.STRIDE + window.down.origin;
                 at.column = at.column * window.across.STRIDE + window.across.origin;
             }
-            const u32 line = (CHANNELS_LAST ? static_cast<u32>(at.image) * source.height : 0) + at.row;
+            const Unsigned line =
+                (CHANNELS_LAST ? static_cast<Unsigned>(at.image) * source.height : 0) + at.row;
             pixels[i].image = group_data + static_cast<i64>(at.image) * plane() * SourceType::PITCH;
             pixels[i].index = PLAIN && CHANNELS_LAST ? number : line * source.width + at.column;
             pixels[i].row = number >= grid.count ? NOWHERE : PLAIN ? 0 : at.row;
@@ -229,7 +230,7 @@ class Gather {
                 const Tap tap = window.tap(first + (ONE_TAP ? 0 : own_column(j)));
                 const int row = tap.row * window.down.STEP;
                 const int column = tap.column * window.across.STEP;
-                runs[j] = {static_cast<u32>(row) * source.width + column, row, column,
+                runs[j] = {static_cast<Unsigned>(row) * source.width + column, row, column,
                            tap.channel + (ONE_TAP ? own_column(j) : 0)};
             }
         }

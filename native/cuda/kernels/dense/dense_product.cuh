@@ -9,9 +9,10 @@
 //   start(stage, step, opened)  begins the copies of a step; `opened` if that was one of those steps
 //   land(stage)                 follows each start, after a step's work
 //   await(stage)                does what it takes, besides wait_for_copies and a barrier, to read the stage
-template <bool B_ROUNDED, bool A_K_MAJOR, bool B_K_MAJOR, typename ResultsType, typename Factors>
+template <bool B_ROUNDED, bool A_K_MAJOR, bool B_K_MAJOR, typename ResultsType, typename Factors,
+          typename Step>
 DEVICE void sum_tile(TileMemory<Stage<A_K_MAJOR, B_K_MAJOR>, ResultsType> &memory, Factors &factors,
-                     int first, int last) {
+                     Step first, Step last) {
     constexpr int AHEAD = NUM_STAGES - 1;
     if constexpr (WARPGROUPS) {
         fence_async_proxy();
@@ -36,7 +37,7 @@ DEVICE void sum_tile(TileMemory<Stage<A_K_MAJOR, B_K_MAJOR>, ResultsType> &memor
     int reading = 0;
     int writing = AHEAD;
 #pragma unroll 1
-    for (int step = first; step < last; step++) {
+    for (Step step = first; step < last; step++) {
         wait_for_copies<AHEAD - 1>();
         factors.await(reading);
         __syncthreads();

@@ -55,7 +55,8 @@ DEVICE int part_count(const Arguments &arguments, i64 tiles) {
 }
 
 // The first of `steps` that belongs to this part.
-DEVICE int part_start(int steps, int part, int parts) {
+template <typename Step>
+DEVICE Step part_start(Step steps, int part, int parts) {
     return steps / parts * part + lesser(part, steps % parts);
 }
 

@@ -52,19 +52,20 @@ struct Axis {
     }
 
     // How far the source moves with the positions, or with the taps, by a multiple of UP.
-    DEVICE static constexpr int advance(int positions, int taps = 0) {
+    template <typename Count>
+    DEVICE static constexpr Count advance(Count positions, int taps = 0) {
         return positions / UP * DOWN + taps / UP * GAP;
     }
 
-    DEVICE static u32 tiles(u32 length) {
-        return length / (TILE * LATTICE) * LATTICE + lesser(length % (TILE * LATTICE), u32{LATTICE});
+    DEVICE static Unsigned tiles(Unsigned length) {
+        return length / (TILE * LATTICE) * LATTICE + lesser(length % (TILE * LATTICE), Unsigned{LATTICE});
     }
 
-    DEVICE static int first_target(u32 tile) {
+    DEVICE static Index first_target(Unsigned tile) {
         return tile / LATTICE * (TILE * LATTICE) + tile % LATTICE;
     }
 
-    DEVICE static int first_source(int first_target) {
+    DEVICE static Index first_source(Index first_target) {
         return advance(first_target) - floor_div(BEFORE, UP);
     }
 };
@@ -75,35 +76,38 @@ using Columns = Axis<S, STRIDE_W, DILATION_W, PAD_LEFT, TILE_W, LATTICE_W>;
 // The corner of a tile's box in a tensor, and the size of that tensor's images.
 struct Corner {
     i64 image_offset;
-    int channel, row, column;
-    int height, width;
+    int channel;
+    Index row, column, height, width;
 };
 
 // Takes the lowest digit, in base `count`, off `index`.
-template <typename Index>
-DEVICE u32 take_digit(Index &index, u32 count) {
-    const Index rest = index / count;
-    const u32 digit = static_cast<u32>(index - rest * count);
+template <typename Number, typename Count>
+DEVICE auto take_digit(Number &index, Count count) {
+    using Digit = decltype(count + 0u);
+    const Number rest = index / static_cast<Digit>(count);
+    const Digit digit = static_cast<Digit>(index - rest * count);
     index = rest;
     return digit;
 }
 
 struct Tile {
-    u32 image, group_tile, row_tile, column_tile;
+    Unsigned image;
+    u32 group_tile;
+    Unsigned row_tile, column_tile;
 };
 
 struct Tiling {
-    int images, source_h, source_w, target_h, target_w;
-    u32 row_tiles, column_tiles;
+    Index images, source_h, source_w, target_h, target_w;
+    Unsigned row_tiles, column_tiles;
 
-    DEVICE explicit Tiling(const ConvSizes<int> &sizes)
+    DEVICE explicit Tiling(const ConvSizes<Index> &sizes)
         : images(sizes.n), source_h(TRANSPOSED ? sizes.p : sizes.h), source_w(TRANSPOSED ? sizes.q : sizes.w),
           target_h(TRANSPOSED ? sizes.h : sizes.p), target_w(TRANSPOSED ? sizes.w : sizes.q),
           row_tiles(Rows::tiles(target_h)), column_tiles(Columns::tiles(target_w)) {
     }
 
-    // No more than the target has pixels, so below 2^30.
-    DEVICE u32 pixel_tiles() const {
+    // No more than the target has pixels.
+    DEVICE Unsigned pixel_tiles() const {
         return images * row_tiles * column_tiles;
     }
 
@@ -111,9 +115,9 @@ struct Tiling {
         return static_cast<u64>(pixel_tiles()) * GROUP_TILES;
     }
 
-    DEVICE Tile at(u32 pixel_tile, u32 group_tile) const {
-        const u32 column_tile = take_digit(pixel_tile, column_tiles);
-        const u32 row_tile = take_digit(pixel_tile, row_tiles);
+    DEVICE Tile at(Unsigned pixel_tile, u32 group_tile) const {
+        const Unsigned column_tile = take_digit(pixel_tile, column_tiles);
+        const Unsigned row_tile = take_digit(pixel_tile, row_tiles);
         return {pixel_tile, group_tile, row_tile, column_tile};
     }
 
@@ -123,12 +127,12 @@ struct Tiling {
     DEVICE Tile at(u64 index) const {
         if constexpr (CHANNELS_LAST || GROUP_SOURCES > 1) {
             const u32 group_tile = take_digit(index, GROUP_TILES);
-            return at(static_cast<u32>(index), group_tile);
+            return at(static_cast<Unsigned>(index), group_tile);
         } else {
-            u32 row_tile = take_digit(index, row_tiles * column_tiles);
-            const u32 column_tile = take_digit(row_tile, column_tiles);
+            Unsigned row_tile = take_digit(index, row_tiles * column_tiles);
+            const Unsigned column_tile = take_digit(row_tile, column_tiles);
             const u32 group_tile = take_digit(index, GROUP_TILES);
-            return {static_cast<u32>(index), group_tile, row_tile, column_tile};
+            return {static_cast<Unsigned>(index), group_tile, row_tile, column_tile};
         }
     }
 

@@ -66,9 +66,10 @@ struct alignas(16) Box {
     struct AnyStrip {
         static constexpr bool EXTENDS = IS_READ && !DOWNWARDS && PAD_MODE != PAD_ZEROS;
         static constexpr int STEP = BANDS * (DOWNWARDS ? LATTICE_H : LATTICE_W);
-        int band, box_offset, channel, position, limit;
+        int band, box_offset, channel;
+        Index position, limit;
         i64 tensor_offset;
-        u32 line_elements; // from one position to the next, in the tensor
+        Unsigned line_elements; // from one position to the next, in the tensor
 
         DEVICE AnyStrip(const Corner &corner, u32 index) {
             constexpr int LINE = DOWNWARDS ? COLUMNS : BANDS;
@@ -81,16 +82,16 @@ struct alignas(16) Box {
             box_offset = offset(box_channel, box_row, box_column);
             channel = corner.channel + box_channel;
 
-            const int row = corner.row + box_row * LATTICE_H;
-            const int own_column = corner.column + box_column * LATTICE_W;
-            const int column = DOWNWARDS && IS_READ ? source_column(own_column, corner.width) : own_column;
+            const Index row = corner.row + box_row * LATTICE_H;
+            const Index own_column = corner.column + box_column * LATTICE_W;
+            const Index column = DOWNWARDS && IS_READ ? source_column(own_column, corner.width) : own_column;
             const bool exists = (TENSOR_CHANNELS % CHANNELS == 0 || channel < TENSOR_CHANNELS) &&
                                 (DOWNWARDS ? inside(column, corner.width) : inside(row, corner.height));
             position = DOWNWARDS ? row : column;
             limit = !exists ? 0 : DOWNWARDS ? corner.height : corner.width;
 
             constexpr int PIXEL = CHANNELS_LAST ? TENSOR_CHANNELS : 1;
-            const int line = CHANNELS_LAST ? row : channel * corner.height + row;
+            const Index line = CHANNELS_LAST ? row : channel * corner.height + row;
             const i64 pixel = static_cast<i64>(line) * corner.width + column;
             tensor_offset = corner.image_offset + pixel * PIXEL + (CHANNELS_LAST ? channel : 0);
             line_elements = (DOWNWARDS ? corner.width : 1) * PIXEL;
@@ -109,8 +110,8 @@ struct alignas(16) Box {
             if (DOWNWARDS && i > 0) {
                 return step_lines(step_before, line_elements, STEP);
             }
-            const int distance = EXTENDS ? source_column(position + i * STEP, limit) - position : i * STEP;
-            return tensor + tensor_offset + i64{line_elements} * distance;
+            const Index distance = EXTENDS ? source_column(position + i * STEP, limit) - position : i * STEP;
+            return tensor + tensor_offset + static_cast<i64>(line_elements) * distance;
         }
 
         DEVICE int box_at(int i) const {
@@ -188,8 +189,8 @@ DEVICE void finish_filling() {
 
 // Walks from `tile`, which is number `index`, in steps up to `end`. fill(tile, stage) starts filling a tile's
 // boxes, and use(tile, stage) calls finish_filling() and works. With two stages, filling is a tile ahead.
-template <typename Index, typename Find, typename Fill, typename Use>
-DEVICE void for_each_tile(Tile tile, Index index, Index end, Index step, Find find, Fill fill, Use use) {
+template <typename Number, typename Find, typename Fill, typename Use>
+DEVICE void for_each_tile(Tile tile, Number index, Number end, Number step, Find find, Fill fill, Use use) {
     static_assert(NUM_STAGES == 1 || NUM_STAGES == 2);
     Tile filled = tile;
     bool has_filled = false;

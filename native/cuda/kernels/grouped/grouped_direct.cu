@@ -87,13 +87,13 @@ DEVICE void write_to_shared(Results &results, const Sums &sums, const RegisterTi
 // Issues all loads before the first store. The compiler cannot reorder them itself, as it must assume that
 // they may alias.
 DEVICE void store_strip(const Results &results, const Results::Strip &strip, const Epilogue &epilogue) {
-    const int room = strip.limit - strip.position;
+    const Index room = strip.limit - strip.position;
     const auto exists = [&](int i) { return strip.in_box(i) && i * strip.STEP < room; };
     float sums[Results::STEPS][1];
     Sides<1> sides[Results::STEPS];
 #pragma unroll
     for (int i = 0; i < Results::STEPS; i++) {
-        const u32 distance = exists(i) ? strip.line_elements * (i * strip.STEP) : 0;
+        const Unsigned distance = exists(i) ? strip.line_elements * (i * strip.STEP) : 0;
         sides[i] = epilogue.fetch<1, false>(strip.tensor_offset + distance, strip.channel);
         sums[i][0] = to_float(results.items[strip.box_at(strip.in_box(i) ? i : 0)]);
     }

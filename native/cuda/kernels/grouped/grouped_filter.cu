@@ -97,7 +97,7 @@ DEVICE void put_pair(const Shared &shared, const Arguments &arguments, const Job
 KERNEL(THREADS, RESIDENT) grouped_filter(const Launch launch) {
     const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
-    const Tiling tiling{ConvSizes<int>(arguments)};
+    const Tiling tiling{ConvSizes<Index>(arguments)};
     begin_layer();
     for (u64 index = arguments.block; index < Job::count(arguments); index += arguments.blocks) {
         const Job job(index);

@@ -98,8 +98,8 @@ DEVICE void store_register_tile(const float (&sums)[PATCH_H][PATCH_W][COUNT], co
         if (i > 0 && !register_tile.has_row(target, i)) {
             break;
         }
-        const int pixel = (target.row + (register_tile.row + i) * LATTICE_H) * target.width + target.column +
-                          register_tile.column * LATTICE_W;
+        const Index pixel = (target.row + (register_tile.row + i) * LATTICE_H) * target.width +
+                            target.column + register_tile.column * LATTICE_W;
         const i64 start = target.image_offset + (pixel * TARGET_CHANNELS + channel);
         Sides<COUNT> sides[PATCH_W];
 #pragma unroll
@@ -121,7 +121,7 @@ DEVICE void store_register_tile(const float (&sums)[PATCH_H][PATCH_W][COUNT], co
 template <typename Stage, typename Put, typename Finish>
 DEVICE void gather_tiles(const Arguments &arguments, Stage (&stages)[NUM_STAGES], Put put_weight,
                          Finish finish_tile) {
-    const Tiling tiling{ConvSizes<int>(arguments)};
+    const Tiling tiling{ConvSizes<Index>(arguments)};
     const Epilogue epilogue(arguments);
     const Element *source = arguments.a();
     const Element *filter = arguments.b();

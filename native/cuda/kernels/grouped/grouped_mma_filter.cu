@@ -64,7 +64,7 @@ DEVICE void put_sums(const Sums &sums, const Arguments &arguments, const Job &jo
 KERNEL(THREADS, RESIDENT) grouped_mma_filter(const Launch launch) {
     const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
-    const Tiling tiling{ConvSizes<int>(arguments)};
+    const Tiling tiling{ConvSizes<Index>(arguments)};
     const u32 slab = threadIdx.x / 32 / SOURCE_STEPS;
     const u32 first_source = first_source_of_slab(slab) + threadIdx.x / 32 % SOURCE_STEPS * 16;
     begin_layer();

@@ -46,8 +46,8 @@ struct Job {
         if (part >= tiling.pixel_tiles()) {
             return;
         }
-        const auto find = [&](u32 index) { return tiling.at(index, group_tile); };
-        for_each_tile<u32>(
+        const auto find = [&](Unsigned index) { return tiling.at(index, group_tile); };
+        for_each_tile<Unsigned>(
             find(part), part, tiling.pixel_tiles(), arguments.split, find,
             [&](const Tile &tile, u32 stage) {
                 Corner source = tiling.source(tile);

@@ -14,3 +14,10 @@ DEVICE T *step_lines(T *start, u32 length, u32 count) {
         : "r"(length), "r"(count * u32{sizeof(T)}), "l"(start));
     return global_pointer<T>(address);
 }
+
+template <typename T>
+DEVICE T *step_lines(T *start, u64 length, u32 count) {
+    u64 address;
+    asm("mad.lo.u64 %0, %1, %2, %3;" : "=l"(address) : "l"(length), "l"(u64{count} * sizeof(T)), "l"(start));
+    return global_pointer<T>(address);
+}

@@ -9,7 +9,7 @@ static_assert(VECTOR % COUNT == 0);
 
 // In a map without `a`, an offset is the value itself, which may need all 64 bits.
 constexpr bool OFFSETS_ARE_VALUES = !HAS_A;
-using Offset = IndexTypes<NARROW && !OFFSETS_ARE_VALUES>::Signed;
+using Offset = Choice<OFFSETS_ARE_VALUES, i64, Index>::Type;
 
 KERNEL(THREADS) map(const Launch launch) {
     const Arguments arguments(launch);

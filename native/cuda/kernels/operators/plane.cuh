@@ -33,12 +33,12 @@ struct Quotient {
     Unsigned divisor;
     Divider divider;
 
-    DEVICE explicit Quotient(Unsigned size) : divisor(size), divider(ITEMS > 1 ? static_cast<int>(size) : 1) {
+    DEVICE explicit Quotient(Unsigned size)
+        : divisor(size), divider(ITEMS > 1 ? static_cast<Index>(size) : 1) {
     }
 
     DEVICE Unsigned operator()(Unsigned value) const {
-        static_assert(NARROW || ITEMS == 1);
-        return ITEMS > 1 ? divider.quotient(static_cast<u32>(value)) : value / divisor;
+        return ITEMS > 1 ? divider.quotient(value) : value / divisor;
     }
 };
 

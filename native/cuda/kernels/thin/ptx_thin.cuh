@@ -13,3 +13,12 @@ DEVICE T *step_bytes(T *from, int stride, int count) {
         : "r"(stride), "r"(count), "l"(__cvta_generic_to_global(from)));
     return static_cast<T *>(__cvta_global_to_generic(address));
 }
+
+template <typename T>
+DEVICE T *step_bytes(T *from, i64 stride, int count) {
+    u64 address;
+    asm("mad.lo.s64 %0, %1, %2, %3;"
+        : "=l"(address)
+        : "l"(stride), "l"(i64{count}), "l"(__cvta_generic_to_global(from)));
+    return static_cast<T *>(__cvta_global_to_generic(address));
+}

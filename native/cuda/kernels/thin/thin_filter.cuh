@@ -44,7 +44,7 @@ struct FilterLayer {
     const Element *source, *target;
 
     DEVICE explicit FilterLayer(const Arguments &arguments)
-        : sequence(ConvSizes<int>(arguments)), source(TRANSPOSED ? arguments.b() : arguments.a()),
+        : sequence(ConvSizes<Index>(arguments)), source(TRANSPOSED ? arguments.b() : arguments.a()),
           target(TRANSPOSED ? arguments.a() : arguments.b()) {
     }
 
@@ -64,7 +64,7 @@ struct FilterLayer {
 #pragma unroll 1
         for (int column = column_lane; column < COLUMNS; column += COLUMN_LANES) {
             const Cell cell = sequence.cell(origin, column);
-            const int rows =
+            const Index rows =
                 cell.real && cell.column < sequence.target.columns ? sequence.target.rows - cell.row : 0;
             const Element *top =
                 target + sequence.target.offset(cell.image, slab.first_target, cell.row, cell.column);
@@ -90,7 +90,7 @@ struct Planes {
     alignas(16) T values[SLAB_TARGETS][PITCH];
 
     DEVICE void fill(const FilterLayer &layer, const Slab &slab, const HaloSequence::Origin &origin) {
-        const auto visit = [&](int column, int channel, const Element *top, int rows) {
+        const auto visit = [&](int column, int channel, const Element *top, Index rows) {
             StagedCopy<T, ROWS> copy;
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {

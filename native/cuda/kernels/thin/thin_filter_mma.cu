@@ -24,7 +24,7 @@ struct Target {
 
     DEVICE void fill(const FilterLayer &layer, const Slab &slab, const HaloSequence::Origin &origin) {
         layer.for_target_columns<WIDTH, 1>(
-            slab, origin, [&](int column, int channel, const Element *top, int rows) {
+            slab, origin, [&](int column, int channel, const Element *top, Index rows) {
 #pragma unroll
                 for (int i = 0; i < ROWS; i++) {
                     copy_async<16>(&values[i * COLUMNS + column][channel],

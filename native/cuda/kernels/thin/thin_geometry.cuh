@@ -115,19 +115,19 @@ struct Window {
     }
 };
 
-// The shape of a tensor. One image is below 2^30 elements.
+// The shape of a tensor.
 template <int CHANNELS>
 struct Shape {
-    int rows, columns;
-    int row_stride, channel_stride, image_stride;
+    Index rows, columns;
+    Index row_stride, channel_stride, image_stride;
 
-    DEVICE Shape(int images, int height, int width)
+    DEVICE Shape(Index images, Index height, Index width)
         : rows(STACKED ? images : height), columns(width),
           row_stride(STACKED || CHANNELS_LAST ? width * CHANNELS : width),
           channel_stride(CHANNELS_LAST ? 1 : height * width), image_stride(height * width * CHANNELS) {
     }
 
-    DEVICE i64 offset(int image, int plane, int row, int column) const {
+    DEVICE i64 offset(Index image, int plane, Index row, Index column) const {
         return static_cast<i64>(STACKED ? 0 : image) * image_stride + static_cast<i64>(row) * row_stride +
                static_cast<i64>(plane) * channel_stride +
                static_cast<i64>(column) * (CHANNELS_LAST ? CHANNELS : 1);
@@ -151,7 +151,7 @@ struct Shape {
 
 // A column of a strip. Its row and column count cells; `real` is false past the strip sequence's end.
 struct Cell {
-    int image, row, column;
+    Index image, row, column;
     bool real;
 };
 
@@ -161,16 +161,16 @@ struct Cell {
 template <int HALO>
 struct StripSequence {
     struct Origin {
-        u32 strip, column;
+        Unsigned strip, column;
     };
 
     Shape<SOURCE_CHANNELS> source;
     Shape<TARGET_CHANNELS> target;
-    int images;
+    Index images;
     Divider width, strips;
     i64 length;
 
-    DEVICE explicit StripSequence(const ConvSizes<int> &sizes)
+    DEVICE explicit StripSequence(const ConvSizes<Index> &sizes)
         : source(sizes.n, TRANSPOSED ? sizes.p : sizes.h, TRANSPOSED ? sizes.q : sizes.w),
           target(sizes.n, TRANSPOSED ? sizes.h : sizes.p, TRANSPOSED ? sizes.w : sizes.q),
           images(STACKED ? 1 : sizes.n), width(ceil_div(target.columns, Across::PHASES) + HALO),
@@ -181,18 +181,20 @@ struct StripSequence {
     }
 
     DEVICE Origin origin(i64 position) const {
-        const u32 strip = position >> 32 == 0 ? width.quotient(static_cast<u32>(position))
-                                              : static_cast<u32>(position / width.divisor);
-        return {strip, static_cast<u32>(position) - strip * width.divisor};
+        const Unsigned low = static_cast<Unsigned>(position);
+        const Unsigned strip = LONG_INDICES || position >> 32 == 0
+                                   ? width.quotient(low)
+                                   : static_cast<Unsigned>(position / width.divisor);
+        return {strip, low - strip * width.divisor};
     }
 
     DEVICE Cell cell(const Origin &origin, int distance) const {
-        const u32 column = origin.column + distance;
-        const u32 wraps = width.quotient(column);
-        const u32 strip = origin.strip + wraps;
-        const u32 image = strips.quotient(strip);
-        return {static_cast<int>(image), static_cast<int>(strip - image * strips.divisor) * ROWS,
-                static_cast<int>(column - wraps * width.divisor), image < static_cast<u32>(images)};
+        const Unsigned column = origin.column + distance;
+        const Unsigned wraps = width.quotient(column);
+        const Unsigned strip = origin.strip + wraps;
+        const Unsigned image = strips.quotient(strip);
+        return {static_cast<Index>(image), static_cast<Index>(strip - image * strips.divisor) * ROWS,
+                static_cast<Index>(column - wraps * width.divisor), image < static_cast<Unsigned>(images)};
     }
 };
 
@@ -204,12 +206,12 @@ struct SourceColumn {
     u64 present;        // a bit for each slot that lies inside
 
     DEVICE SourceColumn(const Element *data, const Shape<SOURCE_CHANNELS> &shape, const Cell &cell,
-                        int first_row, int column)
+                        int first_row, Index column)
         : top(data + shape.offset(cell.image, 0, cell.row * Down::STEP + first_row, column)), present(0) {
-        const int row = cell.row * Down::STEP + first_row;
+        const Index row = cell.row * Down::STEP + first_row;
         if constexpr (Window::DENSE && Window::SLOTS < 64) {
-            const int begin = lesser(greater(-row, 0), Window::SLOTS + 0);
-            const int end = lesser(greater(shape.rows - row, 0), Window::SLOTS + 0);
+            const Index begin = lesser(greater(-row, 0), Window::SLOTS + 0);
+            const Index end = lesser(greater(shape.rows - row, 0), Window::SLOTS + 0);
             present = ((1ull << end) - 1) & ~((1ull << begin) - 1);
         } else {
 #pragma unroll

@@ -36,7 +36,7 @@ struct NarrowLayer {
     i64 pieces;
 
     DEVICE explicit NarrowLayer(const Arguments &arguments)
-        : sequence(ConvSizes<int>(arguments)), source(arguments.a()), filter(arguments.b()),
+        : sequence(ConvSizes<Index>(arguments)), source(arguments.a()), filter(arguments.b()),
           epilogue(arguments), pieces(ceil_div(sequence.length, USEFUL_COLUMNS)) {
     }
 
@@ -68,13 +68,13 @@ struct NarrowLayer {
 #pragma unroll 1
         for (u32 pixel = threadIdx.x; pixel < USEFUL_COLUMNS * Across::PHASES; pixel += THREADS) {
             const Cell cell = sequence.cell(tile.origin, pixel / Across::PHASES);
-            const int column = cell.column * Across::PHASES + pixel % Across::PHASES;
+            const Index column = cell.column * Across::PHASES + pixel % Across::PHASES;
             if (!cell.real || column >= sequence.target.columns) {
                 continue;
             }
             const Phase phase = Across::phase(pixel % Across::PHASES);
             const int position = pixel / Across::PHASES + phase.first - Across::FIRST;
-            const int row = (cell.row + first_row) * Down::PHASES + tile.phase_index;
+            const Index row = (cell.row + first_row) * Down::PHASES + tile.phase_index;
             const i64 offset = sequence.target.offset(cell.image, 0, row, column);
 #pragma unroll(SLICES == 1 ? JOIN_ROWS : 1)
             for (int i = 0; i < JOIN_ROWS; i++) {

@@ -70,8 +70,8 @@ struct Work {
     Phase down, across;
 
     DEVICE bool is_interior(const Shape<SOURCE_CHANNELS> &shape) const {
-        const int top = cell.row * Down::STEP + down.first;
-        const int left = cell.column * Across::STEP + across.first;
+        const Index top = cell.row * Down::STEP + down.first;
+        const Index left = cell.column * Across::STEP + across.first;
         return cell.real && top >= 0 && top + Window::row(Window::SLOTS - 1) < shape.rows && left >= 0 &&
                left + (across.count - 1) * Across::GAP < shape.columns;
     }
@@ -79,7 +79,7 @@ struct Work {
     template <bool INTERIOR>
     DEVICE void sum(float (&sums)[ROWS][CHANNEL_BLOCK], const Element *source,
                     const Shape<SOURCE_CHANNELS> &shape, const BlockWeights &weights) const {
-        const int first_column = cell.column * Across::STEP + across.first;
+        const Index first_column = cell.column * Across::STEP + across.first;
         SourceColumn rows(source, shape, cell, down.first, 0);
         rows.top += shape.offset(0, 0, 0, first_column);
 #pragma unroll 1
@@ -106,7 +106,7 @@ KERNEL(THREADS, RESIDENT) thin_widen_fma(const Launch launch) {
     const Arguments arguments(launch);
     constexpr int PHASES = Down::PHASES * Across::PHASES;
     Weights &weights = dynamic_shared<Weights>();
-    const StripSequence<0> sequence((ConvSizes<int>(arguments)));
+    const StripSequence<0> sequence((ConvSizes<Index>(arguments)));
     const Epilogue epilogue(arguments);
     const Element *source = arguments.a();
     for_each_tile(
@@ -116,8 +116,8 @@ KERNEL(THREADS, RESIDENT) thin_widen_fma(const Launch launch) {
             const int column_phase = static_cast<int>(index % PHASES) % Across::PHASES;
             const Cell cell = sequence.cell(sequence.origin(index / PHASES * COLUMNS), threadIdx.x);
             const Work work = {cell, Down::phase(row_phase), Across::phase(column_phase)};
-            const int row = cell.row * Down::PHASES + row_phase;
-            const int column = cell.column * Across::PHASES + column_phase;
+            const Index row = cell.row * Down::PHASES + row_phase;
+            const Index column = cell.column * Across::PHASES + column_phase;
             const bool interior = READS_DOMINATE && __all_sync(~0u, work.is_interior(sequence.source));
             if (!cell.real || column >= sequence.target.columns) {
                 return;

@@ -124,7 +124,7 @@ DEVICE void finish_pixel(const Epilogue &epilogue, const Shape<TARGET_CHANNELS> 
 KERNEL(THREADS, RESIDENT) thin_widen_mma(const Launch launch) {
     const Arguments arguments(launch);
     Shared &shared = dynamic_shared<Shared>();
-    const HaloSequence sequence((ConvSizes<int>(arguments)));
+    const HaloSequence sequence((ConvSizes<Index>(arguments)));
     const Epilogue epilogue(arguments);
     const Element *source = arguments.a();
     const int warp = threadIdx.x / 32;
