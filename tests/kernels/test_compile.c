@@ -58,7 +58,7 @@ static void add_job(const as_family *family, const as_network *network, const as
 
 /* One node of each operator that is not a convolution. */
 static as_network *other_operators(as_precision precision) {
-    const as_attribute window = {"kernel_shape", (const int64_t[]){2, 2}, NULL, 2, NULL};
+    const as_attribute window = {"kernel_shape", (const int64_t[]){2, 16}, NULL, 2, NULL};
     const as_attribute channels = {"axis", (const int64_t[]){1}, NULL, 1, NULL};
     const as_attribute over_channels = {"axes", (const int64_t[]){1}, NULL, 1, NULL};
     const as_attribute reflect = {"mode", .text = "reflect"};

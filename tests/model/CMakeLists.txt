@@ -18,3 +18,4 @@ anyshape_device_test(model_streams DEVICES cuda emulated LABELS model kernels)
 anyshape_device_test(model_ragged DEVICES cuda emulated LABELS model kernels)
 anyshape_device_test(model_builder DEVICES cuda emulated LABELS model kernels long)
 anyshape_device_test(model_huge DEVICES cuda LABELS model kernels)
+set_tests_properties(model_huge.cuda PROPERTIES RUN_SERIAL ON) # it takes half of a large GPU's memory

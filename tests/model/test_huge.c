@@ -45,6 +45,7 @@ static const huge_case operators[] = {
     {"input x n,h,w,8; y = Transpose x perm=0,3,1,2; output y", {1, 23201, 23203}},
     {"input a n,16; input b n,8; y = Concat a b axis=1; output y", {179000003}},
     {PIXELS("r = MaxPool x kernel_shape=3,3 strides=2,2"), {1, 23201, 23203}},
+    {"input x n,1,w; y = AveragePool x kernel_shape=400 strides=160; output y", {1, LONG_LINE}},
     {PIXELS("r = Pad x 0,0,2,5,0,0,1,0 mode=reflect"), {1, 23201, 23203}},
     {"input x n,1,h,w; y = Resize x _ 1.0,1.0,2.0,2.0 mode=linear; output y", {1, 32801, 32803}},
     {"input q n,i,64; input b n,j,64; input v n,j,64; k = Transpose b perm=0,2,1; s = MatMul q k; "
@@ -100,6 +101,7 @@ static void check_families(const as_network *network, const int64_t *axes) {
         check_skip("the GPU has too little memory");
     }
     CHECK_OK(status);
+    int32_t checked = 0;
     for (int32_t f = 0; f < as_family_count(); f++) {
         const as_kernel_filter filter = {is_of_family, as_family_at(f)};
         const as_choice choice = as_choose_among(&trial->problem, trial->given, &filter);
@@ -107,8 +109,10 @@ static void check_families(const as_network *network, const int64_t *axes) {
             as_runner runner;
             CHECK_OK(as_trial_enter(trial, &choice, &runner, &test_error));
             CHECK_OK(as_trial_check(trial, &runner, NULL, &test_error));
+            checked++;
         }
     }
+    CHECK(checked > 0);
     as_trial_destroy(trial);
 }
 

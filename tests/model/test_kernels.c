@@ -183,7 +183,7 @@ TEST(samples) {
                "p = Resize x _ 1.0,1.0,1.7,0.6 mode=cubic antialias=1 exclude_outside=1; r = Mul p ~8,1,1"),
          F16, IMAGE_SIZES, false},
         {IMAGE(3, "r = Resize x _ _ 2,20 axes=2,3 mode=linear antialias=1"), F32, IMAGE_SIZES, true},
-        {IMAGE(3, "r = Resize x _ 1.0,1.0,1.0,2.5 mode=cubic"), F32, IMAGE_SIZES, true},
+        {IMAGE(3, "r = Resize x _ 1.0,1.0,1.0,2.5 mode=cubic"), F32, IMAGE_SIZES, false},
         {SAMPLED(4, "mode=cubic padding_mode=reflection"), F32, IMAGE_SIZES, false},
         {SAMPLED(1, "align_corners=1"), F32, IMAGE_SIZES, true},
         {SAMPLED(3, "mode=nearest padding_mode=border"), F32, IMAGE_SIZES, true},
@@ -302,6 +302,39 @@ TEST(reductions) {
         {"input x n,w,24; y = LayerNormalization x ~24 ~24; output y", F16, {{3, 47}, {0, 1}}, false},
         {"input x n,w; y = Softmax x; output y", F32, {{9, 1001}, {1, 1}}, true},
         {"input x n,2560; y = LayerNormalization x ~2560; output y", AS_PRECISION_BF16, {{3}}, true},
+    };
+    check_cases(cases, AS_COUNT(cases));
+}
+
+TEST(a_few_long_lines) {
+    static const operator_case cases[] = {
+        /* Whole parts of the row are masked. */
+        {"input x n,w; p = Pad x 0,20000,0,9000 #-1e99; y = Softmax p; output y",
+         F32,
+         {{1, 11000}, {2, 1}},
+         false},
+        /* The parts' means differ, and are far from 0. */
+        {"input x n,20000; a = Add x #100.0; p = Pad a 0,0,0,20000 #90.0; y = LayerNormalization p ~40000; "
+         "output y",
+         F32,
+         {{1}, {0}},
+         false},
+        {"input x n,w; y = CumSum x #1; output y", F32, {{1, 50001}}, false},
+        {"input x n,w,9; y = CumSum x #1 reverse=1; output y", F32, {{1, 9001}}, true},
+        /* Ties in every part. */
+        {"input x n,w; r = Round x; y = ArgMax r axis=1; output y", F32, {{2, 50001}}, false},
+        {"input x n,w; r = Round x; y = ArgMin r axis=1 select_last_index=1; output y",
+         F32,
+         {{1, 50001}},
+         true},
+        {"input x n,1,w; y = AveragePool x kernel_shape=400 strides=160 pads=200,200; output y",
+         F32,
+         {{2, 3001}, {1, 1}},
+         false},
+        {SIGNAL(24, "p = MaxPool x kernel_shape=37 strides=30 dilations=2 ceil_mode=1; r = Mul p ~24,1"),
+         F16,
+         {{2, 500}},
+         false},
     };
     check_cases(cases, AS_COUNT(cases));
 }

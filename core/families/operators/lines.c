@@ -8,7 +8,9 @@
 enum {
     WARPS = 8,
     THREADS = 32 * WARPS,
-    LANES = 0
+    LANES = 0,
+    LEAST_OWN_ELEMENTS = 8, /* of a thread, in a part */
+    PART_BYTES = 16
 };
 
 /* What a thread waits for each element of its own, with several loads in flight. */
@@ -22,21 +24,47 @@ static void variants(const as_layer *layer, const as_target *target, as_variants
     as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {THREADS}});
 }
 
+static int64_t count_tiles(const as_problem *problem, const as_variant *variant) {
+    return as_ceil_div(as_line_count(problem->sizes), THREADS / variant->values[LANES]);
+}
+
+static void policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
+    int64_t most = problem->sizes[AS_LINE_LENGTH] / (variant->values[LANES] * LEAST_OWN_ELEMENTS);
+    as_add_filling_splits(problem, count_tiles(problem, variant), most, out);
+}
+
 static void recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                    as_recipe *out) {
-    (void)policy;
-    int64_t tiles = as_ceil_div(as_line_count(problem->sizes), THREADS / variant->values[LANES]);
+    int64_t tiles = count_tiles(problem, variant);
+    int64_t parts = as_actual_split(policy, tiles, AS_MAX_PARTS);
+    int64_t cut_tiles = parts > 1 ? tiles : 0;
+    bool sums = problem->layer->op == &as_cumsum_layer;
+    if (policy->split > 1 && sums) {
+        out->steps[out->step_count++] =
+            (as_step){.entry = "cumsum_totals", .tiles = cut_tiles * parts, .threads = THREADS};
+    }
     out->steps[out->step_count++] =
-        (as_step){.entry = variant->family->name, .tiles = tiles, .threads = THREADS};
+        (as_step){.entry = variant->family->name, .tiles = tiles * parts, .threads = THREADS};
+    if (policy->split > 1 && !sums) {
+        out->steps[out->step_count++] =
+            (as_step){.entry = "arg_extreme_join", .tiles = cut_tiles, .threads = THREADS};
+    }
+    if (policy->split > 1) {
+        out->workspace_bytes =
+            as_parts_room(policy, tiles, AS_MAX_PARTS) * (THREADS / variant->values[LANES]) * PART_BYTES;
+    }
 }
 
 static double estimate_us(const as_problem *problem, const as_variant *variant, const as_policy *policy) {
     int32_t lanes = variant->values[LANES];
-    double own_elements = ceil((double)problem->sizes[AS_LINE_LENGTH] / lanes);
-    int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
+    int64_t tiles = count_tiles(problem, variant);
+    int64_t parts = as_actual_split(policy, tiles, AS_MAX_PARTS);
+    double own_elements = ceil((double)problem->sizes[AS_LINE_LENGTH] / (double)(lanes * parts));
     bool coalesces = problem->sizes[AS_LINE_INNER] == 1 ? lanes > 1 : lanes < THREADS;
-    double elements = (double)as_line_count(problem->sizes) * lanes * own_elements;
-    return element_us * own_elements + as_streaming_us(problem, 2 * elements, coalesces ? 0.5 : 0.1, tiles);
+    double elements = (double)as_line_count(problem->sizes) * (double)(lanes * parts) * own_elements;
+    double join_us = policy->split > 1 ? 2.5 + element_us * (double)parts / lanes : 0;
+    return element_us * own_elements + join_us +
+           as_streaming_us(problem, 2 * elements, coalesces ? 0.5 : 0.1, tiles * parts);
 }
 
 #define LINE_FAMILY(op)                                                                                      \
@@ -47,6 +75,7 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
         .role = AS_FAMILY_FALLBACK,                                                                          \
         .parameters = {"LANES"},                                                                             \
         .variants = variants,                                                                                \
+        .policies = policies,                                                                                \
         .recipe = recipe,                                                                                    \
         .estimate_us = estimate_us,                                                                          \
     }

@@ -8,7 +8,6 @@
 enum {
     MATMUL_WARPS = 8,
     MATMUL_TILE = 64,
-    MAX_PARTS = 1024, /* of all tiles, which bounds the workspace */
     LEAST_PART_SLABS = 2,
     WIDE_TILE = 128,
     WIDE_STAGES = 4,
@@ -48,26 +47,22 @@ static int64_t count_slabs(const as_problem *problem, const as_variant *variant)
 
 /* A product with few results and long sums, such as a Gram matrix, fills the GPU only if those are cut. */
 static void matmul_policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
-    int64_t tiles = as_max(count_tiles(problem->sizes, MATMUL_TILE), 1);
-    int64_t most = count_slabs(problem, variant) / LEAST_PART_SLABS;
-    as_policies_add(out, AS_MAX_GRID, 1);
-    for (int64_t blocks_per_unit = 1; blocks_per_unit <= 4 && most > 2; blocks_per_unit *= 2) {
-        as_policies_add(out, AS_MAX_GRID, as_min(blocks_per_unit * problem->target->units / tiles, most));
-    }
+    as_add_filling_splits(problem, count_tiles(problem->sizes, MATMUL_TILE),
+                          count_slabs(problem, variant) / LEAST_PART_SLABS, out);
 }
 
 static void matmul_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                           as_recipe *out) {
     int64_t tiles = count_tiles(problem->sizes, MATMUL_TILE);
-    int64_t parts = as_actual_split(policy, tiles, MAX_PARTS);
+    int64_t parts = as_actual_split(policy, tiles, AS_MAX_PARTS);
     out->steps[out->step_count++] =
         (as_step){.entry = variant->family->name, .tiles = tiles * parts, .threads = 32 * MATMUL_WARPS};
     if (policy->split > 1) {
         out->steps[out->step_count++] = (as_step){.entry = "matmul_join",
                                                   .tiles = parts > 1 ? tiles * MATMUL_TILE : 0,
                                                   .threads = 32 * MATMUL_WARPS};
-        out->workspace_bytes = as_min(as_min(tiles, MAX_PARTS) * policy->split, MAX_PARTS) * MATMUL_TILE *
-                               MATMUL_TILE * (int64_t)sizeof(float);
+        out->workspace_bytes =
+            as_parts_room(policy, tiles, AS_MAX_PARTS) * MATMUL_TILE * MATMUL_TILE * (int64_t)sizeof(float);
     }
 }
 
@@ -76,7 +71,7 @@ static double matmul_estimate_us(const as_problem *problem, const as_variant *va
     const double slab_us = 0.45; /* a block waits for each */
     const double join_us = 3;
     int64_t tiles = count_tiles(problem->sizes, MATMUL_TILE);
-    int64_t parts = as_actual_split(policy, tiles, MAX_PARTS);
+    int64_t parts = as_actual_split(policy, tiles, AS_MAX_PARTS);
     double results = (double)tiles * MATMUL_TILE * MATMUL_TILE;
     double flops = 2 * results * (double)problem->sizes[AS_MATMUL_K];
     double slowdown = variant->family->role == AS_FAMILY_FALLBACK ? 2.5 : 0.8; /* loads bound matmul_mma */

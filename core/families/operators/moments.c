@@ -73,7 +73,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
                                               .tiles = columns * as_actual_split(policy, columns, PART_LIMIT),
                                               .threads = 32 * variant->num_warps};
     if (policy->split > 1) {
-        int64_t parts = as_min(as_min(columns, PART_LIMIT) * policy->split, PART_LIMIT);
+        int64_t parts = as_parts_room(policy, columns, PART_LIMIT);
         out->workspace_bytes = parts * (width_of(variant) / group_of(problem->layer)) * PART_BYTES;
         out->counter_bytes = PART_LIMIT / 2 * (int64_t)sizeof(uint32_t);
     }

@@ -11,7 +11,8 @@ enum {
 };
 enum {
     COUNT,
-    ITEMS
+    ITEMS,
+    LANES /* of pool_lanes, and else 0 */
 };
 
 static void variants(const as_layer *layer, const as_target *target, as_variants *out) {
@@ -40,7 +41,8 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
                    as_recipe *out) {
     (void)policy;
     const int32_t *values = variant->values;
-    int64_t tiles = as_ceil_div(output_elements(problem->sizes) / values[COUNT], THREADS * values[ITEMS]);
+    int64_t tiles = as_ceil_div(output_elements(problem->sizes) / values[COUNT],
+                                THREADS * values[ITEMS] / as_max(values[LANES], 1));
     out->steps[out->step_count++] =
         (as_step){.entry = variant->family->name, .tiles = tiles, .threads = THREADS};
     out->needs = (as_needs){values[COUNT] > 1 ? 16 : 0, AS_INDEX_32_TENSOR};
@@ -54,7 +56,41 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
     return as_indexing_us(problem, variant, elements, efficiency, tiles);
 }
 
-#define PLANE_FAMILY(op, list_variants)                                                                      \
+static int64_t count_taps(const as_layer *layer) {
+    return layer->attributes[AS_POOL_WINDOW] * layer->attributes[AS_POOL_WINDOW + 1];
+}
+
+static void lanes_variants(const as_layer *layer, const as_target *target, as_variants *out) {
+    (void)target;
+    int32_t count = as_vector_within(layer, layer->fixed[AS_PLANE_INNER]);
+    for (int32_t lanes = 8; lanes <= 32 && 4 * lanes <= count_taps(layer); lanes *= 4) {
+        as_variants_add(out, (as_variant){.num_warps = WARPS, .values = {count, 1, lanes}});
+    }
+}
+
+/* A thread's taps are a chain of loads, a few at a time, and lanes cost their shuffles. */
+static double pool_estimate_us(const as_problem *problem, const as_variant *variant,
+                               const as_policy *policy) {
+    const double tap_us = 0.04;
+    const double lane_us = 3e-4;
+    const int32_t *values = variant->values;
+    double lanes = (double)output_elements(problem->sizes) * values[LANES];
+    return estimate_us(problem, variant, policy) + lanes * lane_us / problem->target->units +
+           tap_us * (double)count_taps(problem->layer) / (double)as_max(values[LANES], 1);
+}
+
+const as_family as_family_pool_lanes = {
+    .name = "pool_lanes",
+    .kinds = {&as_pool_layer},
+    .device = AS_DEVICE_CUDA,
+    .parameters = {"COUNT", "ITEMS", "LANES"},
+    .offers_long_indices = true,
+    .variants = lanes_variants,
+    .recipe = recipe,
+    .estimate_us = pool_estimate_us,
+};
+
+#define PLANE_FAMILY(op, list_variants, estimate)                                                            \
     const as_family as_family_##op = {                                                                       \
         .name = #op,                                                                                         \
         .kinds = {&as_##op##_layer},                                                                         \
@@ -64,11 +100,11 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
         .offers_long_indices = true,                                                                         \
         .variants = (list_variants),                                                                         \
         .recipe = recipe,                                                                                    \
-        .estimate_us = estimate_us,                                                                          \
+        .estimate_us = (estimate),                                                                           \
     }
 
-PLANE_FAMILY(pad, light_variants);
-PLANE_FAMILY(pool, light_variants);
-PLANE_FAMILY(resize, light_variants);
-PLANE_FAMILY(resample, variants);
-PLANE_FAMILY(grid_sample, variants);
+PLANE_FAMILY(pad, light_variants, estimate_us);
+PLANE_FAMILY(pool, light_variants, pool_estimate_us);
+PLANE_FAMILY(resize, light_variants, estimate_us);
+PLANE_FAMILY(resample, variants, estimate_us);
+PLANE_FAMILY(grid_sample, variants, estimate_us);

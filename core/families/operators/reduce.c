@@ -12,7 +12,8 @@ enum {
 };
 enum {
     SHORT_LENGTH = 512,
-    IN_FLIGHT = 4
+    IN_FLIGHT = 4,
+    LEAST_SPLIT_PASSES = 16 /* over a row; fewer do not pay for a second launch */
 };
 
 static const double load_us = 0.5; /* of IN_FLIGHT loads that a thread waits for */
@@ -167,26 +168,41 @@ static void normalize_variants(const as_layer *layer, const as_target *target, a
     }
 }
 
+static void normalize_policies(const as_problem *problem, const as_variant *variant, as_policies *out) {
+    int64_t passes = problem->sizes[AS_NORMALIZE_LENGTH] / (variant->values[COUNT] * variant->values[LANES]);
+    as_add_filling_splits(problem, problem->sizes[AS_NORMALIZE_ROWS],
+                          block_rows(variant) == 1 && passes >= LEAST_SPLIT_PASSES ? passes / 2 : 1, out);
+}
+
 static void normalize_recipe(const as_problem *problem, const as_variant *variant, const as_policy *policy,
                              as_recipe *out) {
-    (void)policy;
-    out->steps[out->step_count++] = (as_step){
-        .entry = "normalize",
-        .tiles = as_ceil_div(problem->sizes[AS_NORMALIZE_ROWS], block_rows(variant)),
-        .threads = 32 * variant->num_warps,
-    };
+    int32_t threads = 32 * variant->num_warps;
+    int64_t tiles = as_ceil_div(problem->sizes[AS_NORMALIZE_ROWS], block_rows(variant));
+    bool has_split = policy->split > 1 && block_rows(variant) == 1;
+    if (has_split) {
+        int64_t parts = as_actual_split(policy, tiles, AS_MAX_PARTS);
+        out->workspace_bytes = as_parts_room(policy, tiles, AS_MAX_PARTS) * 2 * (int64_t)sizeof(float);
+        tiles *= parts;
+        out->steps[out->step_count++] =
+            (as_step){.entry = "normalize_measure", .tiles = parts > 1 ? tiles : 0, .threads = threads};
+    }
+    out->steps[out->step_count++] =
+        (as_step){.entry = has_split ? "normalize_parts" : "normalize", .tiles = tiles, .threads = threads};
     out->needs.alignment_bytes = variant->values[COUNT] > 1 ? 16 : 0;
 }
 
 static double normalize_estimate_us(const as_problem *problem, const as_variant *variant,
                                     const as_policy *policy) {
     const double pass_us = 0.1;
-    int64_t width = variant->values[COUNT] * variant->values[LANES];
+    as_recipe recipe = as_variant_recipe(problem, variant, policy);
+    int64_t rows = problem->sizes[AS_NORMALIZE_ROWS];
+    int64_t parts = recipe.step_count > 1 ? as_actual_split(policy, rows, AS_MAX_PARTS) : 1;
+    int64_t width = variant->values[COUNT] * variant->values[LANES] * parts;
     int64_t passes = as_ceil_div(problem->sizes[AS_NORMALIZE_LENGTH], width);
-    double elements = 2 * (double)problem->sizes[AS_NORMALIZE_ROWS] * (double)(passes * width);
-    int64_t tiles = as_variant_recipe(problem, variant, policy).steps[0].tiles;
+    double elements = 2 * (double)rows * (double)(passes * width);
+    int64_t tiles = recipe.steps[recipe.step_count - 1].tiles;
     return as_streaming_us(problem, elements, variant->values[COUNT] > 1 ? 0.8 : 0.3, tiles) +
-           pass_us * (double)passes;
+           pass_us * (double)passes + 2 * (recipe.step_count - 1);
 }
 
 const as_family as_family_normalize = {
@@ -196,6 +212,7 @@ const as_family as_family_normalize = {
     .role = AS_FAMILY_FALLBACK,
     .parameters = {"COUNT", "LANES"},
     .variants = normalize_variants,
+    .policies = normalize_policies,
     .recipe = normalize_recipe,
     .estimate_us = normalize_estimate_us,
 };

@@ -6,6 +6,10 @@
 #include "core/families/family.h"
 #include "core/ops/kind.h"
 
+enum {
+    AS_MAX_PARTS = 1024 /* of all tiles, in the kernels that include parts.cuh */
+};
+
 /* The product of the sizes from `first` up to `end`. */
 static inline int64_t as_size_product(const int64_t *sizes, int first, int end) {
     uint64_t product = 1; /* unsigned, since factors before a 0 may be anything */
@@ -31,6 +35,21 @@ static inline int32_t as_vector_within(const as_layer *layer, int64_t length) {
 /* The split that a kernel really uses, whose workspace holds `most_parts` for all its tiles. */
 static inline int64_t as_actual_split(const as_policy *policy, int64_t tiles, int64_t most_parts) {
     return as_min(policy->split, most_parts / as_clamp(tiles, 1, most_parts));
+}
+
+/* The parts that such a workspace holds, which never shrinks as the tiles grow. */
+static inline int64_t as_parts_room(const as_policy *policy, int64_t tiles, int64_t most_parts) {
+    return as_min(as_min(tiles, most_parts) * policy->split, most_parts);
+}
+
+/* No split, and those of at most `most` that give each multiprocessor 1, 2 or 4 blocks. */
+static inline void as_add_filling_splits(const as_problem *problem, int64_t tiles, int64_t most,
+                                         as_policies *out) {
+    as_policies_add(out, AS_MAX_GRID, 1);
+    for (int64_t blocks_per_unit = 1; blocks_per_unit <= 4 && most > 2; blocks_per_unit *= 2) {
+        as_policies_add(out, AS_MAX_GRID,
+                        as_min(blocks_per_unit * problem->target->units / as_max(tiles, 1), most));
+    }
 }
 
 /* The least time in which the GPU starts so many blocks. */

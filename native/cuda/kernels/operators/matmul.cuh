@@ -4,11 +4,11 @@
 #pragma once
 
 #include "matmul_tiles.cuh"
+#include "parts.cuh"
 
 constexpr int THREADS = 256;
 constexpr int TILE = 64;
 constexpr int ITEMS = TILE * DEPTH / THREADS;
-constexpr int MAX_PARTS = 1024; // as in core/families/operators/matmul.c
 static_assert(THREADS == 32 * NUM_WARPS);
 
 // Neighbouring threads fetch neighbours in memory, whichever of the two axes that means.
@@ -47,12 +47,6 @@ using FactorB = Factor<LinesOfB>;
 struct Part {
     float sums[TILE][TILE];
 };
-
-// The split that fits the workspace.
-DEVICE int count_parts(const Arguments &arguments, i64 tiles) {
-    const int most = MAX_PARTS / static_cast<int>(greater(lesser(tiles, MAX_PARTS), 1));
-    return lesser(static_cast<int>(arguments.split), most);
-}
 
 // Sums holds a thread's 4 by 4 values, of which the i-th is at row(i) and column(i) of the tile. Its put()
 // stores a fetched slab in shared memory, and its add() multiplies the two that are there.

@@ -42,9 +42,12 @@ struct Quotient {
     }
 };
 
-// Calls compute(plane, row, column, values) for each pixel of the output, and stores the values.
-template <typename Compute>
+// Calls compute(plane, row, column, values) for each pixel of the output, and stores the values. So many
+// neighbouring threads call it for the same pixel, and the first one stores.
+template <int PIXEL_LANES = 1, typename Compute>
 DEVICE void for_each_pixel(const Arguments &arguments, Compute compute) {
+    static_assert(PIXEL_LANES == 1 || ITEMS == 1);
+    constexpr int BLOCK_RUNS = THREADS * ITEMS / PIXEL_LANES;
     const Epilogue epilogue(arguments);
     constexpr Slice SLICE = slice_of(OPERAND_A);
     const Index inner = arguments.size(SIZE_INNER);
@@ -56,8 +59,8 @@ DEVICE void for_each_pixel(const Arguments &arguments, Compute compute) {
     const Unsigned runs = static_cast<Unsigned>(arguments.size(SIZE_OUTER)) * p * q * pixel_runs;
     const Quotient by_width(q), by_height(p);
     begin_layer();
-    for (u64 wide = u64{arguments.block} * (THREADS * ITEMS) + threadIdx.x; wide < runs;
-         wide += u64{arguments.blocks} * (THREADS * ITEMS)) {
+    for (u64 wide = u64{arguments.block} * BLOCK_RUNS + threadIdx.x / PIXEL_LANES; wide < runs;
+         wide += u64{arguments.blocks} * BLOCK_RUNS) {
         float values[ITEMS][COUNT];
 #pragma unroll
         for (int item = 0; item < ITEMS; item++) {
@@ -75,7 +78,7 @@ DEVICE void for_each_pixel(const Arguments &arguments, Compute compute) {
 #pragma unroll
         for (int item = 0; item < ITEMS; item++) {
             const Unsigned run = static_cast<Unsigned>(wide) + item * THREADS;
-            if (run < runs) {
+            if (run < runs && threadIdx.x % PIXEL_LANES == 0) {
                 epilogue.finish<true>(values[item], static_cast<i64>(run) * COUNT,
                                       static_cast<int>(run % pixel_runs * COUNT));
             }

@@ -39,19 +39,47 @@ struct Axis {
     }
 };
 
-// Adds the weighted sum of one row to `values`, and gives the sum of the weights.
-DEVICE float filter_row(float (&values)[COUNT], const Plane &plane, Index row, const Footprint &x,
-                        i64 reach) {
-    float total = 0;
-    for (i64 tap = 1 - reach; tap <= reach; tap++) {
-        const float weight = x.weight(tap);
-        float pixel[COUNT];
-        plane.load(pixel, row, x.source(tap));
-        add_weighted(values, pixel, weight);
-        total += weight;
+// A filter that is not widened has a REACH that is known, and otherwise 0. Its loops then unroll, so that all
+// loads are in flight at once, and the rows share the columns' weights.
+template <int REACH>
+struct Filter {
+    static constexpr int UNROLLED = REACH ? 2 * REACH : 1;
+    const Plane &plane;
+    Footprint y, x;
+    i64 rows_reach = REACH, columns_reach = REACH;
+
+    // Adds the weighted sum of one row to `values`, and gives the sum of the weights.
+    DEVICE float add_row(float (&values)[COUNT], Index row) const {
+        float total = 0;
+#pragma unroll UNROLLED
+        for (i64 tap = 1 - columns_reach; tap <= columns_reach; tap++) {
+            const float weight = x.weight(tap);
+            float pixel[COUNT];
+            plane.load(pixel, row, x.source(tap));
+            add_weighted(values, pixel, weight);
+            total += weight;
+        }
+        return total;
     }
-    return total;
-}
+
+    DEVICE void apply(float (&values)[COUNT]) const {
+        float sums[COUNT] = {};
+        float total = 0;
+#pragma unroll UNROLLED
+        for (i64 tap = 1 - rows_reach; tap <= rows_reach; tap++) {
+            const float weight = y.weight(tap);
+            if (REACH || weight != 0) {
+                float line[COUNT] = {};
+                total += weight * add_row(line, y.source(tap));
+                add_weighted(sums, line, weight);
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            values[i] = total != 0 ? sums[i] / total : sums[i];
+        }
+    }
+};
 
 KERNEL(THREADS) resample(const Launch launch) {
     const Arguments arguments(launch);
@@ -62,19 +90,10 @@ KERNEL(THREADS) resample(const Launch launch) {
     for_each_pixel(arguments, [&](const Plane &plane, Index row, Index column, float(&values)[COUNT]) {
         const Footprint y = rows.footprint(row, plane.h);
         const Footprint x = columns.footprint(column, plane.w);
-        float sums[COUNT] = {};
-        float total = 0;
-        for (i64 tap = 1 - rows.reach; tap <= rows.reach; tap++) {
-            const float weight = y.weight(tap);
-            if (weight != 0) {
-                float line[COUNT] = {};
-                total += weight * filter_row(line, plane, y.source(tap), x, columns.reach);
-                add_weighted(sums, line, weight);
-            }
-        }
-#pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            values[i] = total != 0 ? sums[i] / total : sums[i];
+        if (rows.reach == MODE && columns.reach == MODE && plane.h > 1) {
+            Filter<MODE>{plane, y, x}.apply(values);
+        } else {
+            Filter<0>{plane, y, x, rows.reach, columns.reach}.apply(values);
         }
     });
 }
