@@ -332,39 +332,63 @@ static void dim_map(as_ir *ir, const as_ir_node *node, int32_t input, int32_t *m
 }
 
 /*
+ * Some phases of each stride of a packed `view`, from `first` on, as its channels. `column` is the dimension
+ * that then counts `strides` of them.
+ */
+static as_view phases_as_channels(as_ir *ir, const as_geometry *g, as_view view, int32_t channel,
+                                  int32_t column, as_size strides, int64_t first, int64_t phases) {
+    view.offset = as_add(&ir->sizes, view.offset, first * g->c);
+    view.dims[channel] = phases * g->c;
+    view.strides[channel] = 1;
+    view.dims[column] = strides;
+    view.strides[column] = g->stride_w * g->c;
+    return view;
+}
+
+/*
  * A transposed convolution that makes few channels with a long stride, as an inverse STFT does, has a phase
  * for each column of the stride and almost nothing to multiply in each. Those columns lie side by side in
- * memory, so they can be the channels of a convolution with a stride of 1. False if that does not apply.
+ * memory, so they can be the channels of a convolution with a stride of 1. If the stride does not divide
+ * the filter, the first phases have one tap more, and a convolution of their own. False if this does not
+ * apply.
  */
 static bool lower_stride_as_channels(as_ir *ir, as_geometry g, const as_size *given, as_view x,
                                      as_view filter, as_value *out) {
     as_sizes *sizes = &ir->sizes;
     const int64_t stride = g.stride_w;
     if (g.pass != AS_BACKWARD_DATA || g.groups > 1 || g.c > AS_THIN_CHANNELS || g.k <= AS_THIN_CHANNELS ||
-        stride < LONG_STRIDE || g.s % stride != 0 || g.dilation_w > 1 || g.pad_left < 0) {
+        stride < LONG_STRIDE || g.s < stride || g.dilation_w > 1 || g.pad_left < 0) {
         return false;
     }
     const int32_t last = out->rank - 1;
-    as_shape folded = filter.shape;
-    folded.dims[last - 1] = g.s / stride;
-    folded.dims[last] = stride * g.c;
     filter = as_activation_in(ir, as_constant_in(ir, filter, as_plain_order()), as_plain_order());
-    if (!as_try_reshape(ir, &filter, &folded)) {
-        return false;
-    }
     const int64_t cropped = g.pad_left % stride;
     as_size own[AS_CONV_SIZE_COUNT];
     memcpy(own, given, sizeof own);
     own[AS_CONV_W] = as_div_up(sizes, as_add(sizes, given[AS_CONV_W], cropped), stride);
     as_shape whole = out->shape;
     whole.dims[last] = as_mul(sizes, own[AS_CONV_W], stride);
-    const as_view result = as_new_temporary(ir, ir->activation_dtype, &whole, as_channels_last(out->rank));
+    const as_order order = as_channels_last(out->rank);
+    const as_view result = as_new_temporary(ir, ir->activation_dtype, &whole, order);
     out->view = as_narrow(ir, result, last, cropped, out->dims[last]);
-    g.c *= stride;
-    g.s /= stride;
-    g.pad_left /= stride;
-    g.stride_w = 1;
-    as_add_conv(ir, &g, own, x, filter, result);
+    for (int64_t first = 0, phases; first < stride; first += phases) {
+        phases = first < g.s % stride ? g.s % stride : stride - first;
+        as_geometry folded = g;
+        folded.c = phases * g.c;
+        folded.s = as_ceil_div(g.s - first, stride);
+        folded.pad_left /= stride;
+        folded.stride_w = 1;
+        const as_view taps =
+            as_constant_in(ir, phases_as_channels(ir, &g, filter, last, last - 1, folded.s, first, phases),
+                           as_plain_order());
+        const as_view place = phases_as_channels(ir, &g, result, 1, last, own[AS_CONV_W], first, phases);
+        const as_view part =
+            phases == stride ? result : as_new_temporary(ir, ir->activation_dtype, &place.shape, order);
+        as_add_conv(ir, &folded, own, x, taps, part);
+        if (phases < stride) {
+            as_add_copy(ir, place, part, false);
+        }
+    }
     return true;
 }
 

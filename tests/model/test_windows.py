@@ -32,7 +32,15 @@ def test_convolutions_of_volumes(tmp_path, window):
 
 @pytest.mark.parametrize(
     ("length", "pads", "output_padding"),
-    [(16, [0, 0], 0), (64, [24, 24], 0), (48, [32, 5], 3), (32, [1, 0], 15)],
+    [
+        (16, [0, 0], 0),
+        (64, [24, 24], 0),
+        (48, [32, 5], 3),
+        (32, [1, 0], 15),
+        (40, [0, 0], 0),
+        (17, [20, 3], 15),
+        (63, [33, 1], 7),
+    ],
 )
 @pytest.mark.parametrize("channels", [1, 3])
 def test_a_long_stride_that_makes_few_channels(tmp_path, channels, length, pads, output_padding):
@@ -43,9 +51,19 @@ def test_a_long_stride_that_makes_few_channels(tmp_path, channels, length, pads,
     model.assert_as_onnx_runtime()
 
 
-def test_patches_that_become_an_image(tmp_path):
+def test_a_frame_of_nan_spoils_only_its_own_window(tmp_path):
+    x = normal(1, 18, 7)
+    x[0, 0, 2] = np.nan
+    (y,) = single(tmp_path, "ConvTranspose", Free(x, "n.w"), normal(18, 1, 37), strides=[16]).run()
+    assert np.flatnonzero(np.isnan(y)).tolist() == list(range(32, 32 + 37))
+
+
+@pytest.mark.parametrize("width", [32, 21])
+def test_patches_that_become_an_image(tmp_path, width):
     x, window = Free(normal(2, 14, 3, 5), "n.hw"), {"strides": [4, 16], "pads": [1, 3, 0, 2]}
-    single(tmp_path, "ConvTranspose", x, normal(14, 3, 4, 32), normal(3), **window).assert_as_onnx_runtime()
+    single(
+        tmp_path, "ConvTranspose", x, normal(14, 3, 4, width), normal(3), **window
+    ).assert_as_onnx_runtime()
 
 
 def test_a_transposed_volume_with_output_padding(tmp_path):
