@@ -12,6 +12,10 @@ enum {
     LEAST_OWN_ELEMENTS = 8, /* of a thread, in a part */
     PART_BYTES = 16
 };
+enum {
+    SUMS,
+    PICKS
+};
 
 /* What a thread waits for each element of its own, with several loads in flight. */
 static const double element_us = 0.05;
@@ -38,7 +42,7 @@ static void recipe(const as_problem *problem, const as_variant *variant, const a
     int64_t tiles = count_tiles(problem, variant);
     int64_t parts = as_actual_split(policy, tiles, AS_MAX_PARTS);
     int64_t cut_tiles = parts > 1 ? tiles : 0;
-    bool sums = problem->layer->op == &as_cumsum_layer;
+    bool sums = variant->family->flavor == SUMS;
     if (policy->split > 1 && sums) {
         out->steps[out->step_count++] =
             (as_step){.entry = "cumsum_totals", .tiles = cut_tiles * parts, .threads = THREADS};
@@ -67,12 +71,13 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
            as_streaming_us(problem, 2 * elements, coalesces ? 0.5 : 0.1, tiles * parts);
 }
 
-#define LINE_FAMILY(op)                                                                                      \
+#define LINE_FAMILY(op, work)                                                                                \
     const as_family as_family_##op = {                                                                       \
         .name = #op,                                                                                         \
         .kinds = {&as_##op##_layer},                                                                         \
         .device = AS_DEVICE_CUDA,                                                                            \
         .role = AS_FAMILY_FALLBACK,                                                                          \
+        .flavor = (work),                                                                                    \
         .parameters = {"LANES"},                                                                             \
         .variants = variants,                                                                                \
         .policies = policies,                                                                                \
@@ -80,5 +85,5 @@ static double estimate_us(const as_problem *problem, const as_variant *variant, 
         .estimate_us = estimate_us,                                                                          \
     }
 
-LINE_FAMILY(cumsum);
-LINE_FAMILY(arg_extreme);
+LINE_FAMILY(cumsum, SUMS);
+LINE_FAMILY(arg_extreme, PICKS);
