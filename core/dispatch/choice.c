@@ -92,9 +92,8 @@ static void insert_policies(const as_problem *problem, const as_variant *variant
     }
 }
 
-/* A family's variants, with long indices in those that need them and can have them. */
-static void list_variants(const as_family *family, const as_problem *problem, as_index_width width,
-                          as_variants *out) {
+void as_list_variants(const as_family *family, const as_problem *problem, as_index_width width,
+                      as_variants *out) {
     as_family_variants(family, problem->layer, problem->target, out);
     if (!family->offers_long_indices || width == AS_INDEX_32_TENSOR) {
         return;
@@ -116,7 +115,7 @@ static void rank_variants(const as_problem *problem, as_needs given, const as_ke
     for (int32_t f = 0; f < as_family_count(); f++) {
         const as_family *family = as_family_at(f);
         as_variants variants;
-        list_variants(family, problem, given.index, &variants);
+        as_list_variants(family, problem, given.index, &variants);
         for (int32_t v = 0; v < variants.count && family->role != AS_FAMILY_REFERENCE; v++) {
             as_choice best;
             int32_t found = 0;

@@ -55,6 +55,10 @@ typedef struct as_kernel_filter {
 /* as_choose_by_model among the variants that the filter accepts. */
 as_choice as_choose_among(const as_problem *problem, as_needs given, const as_kernel_filter *filter);
 
+/* A family's variants, with long indices in those that need them and can have them. */
+void as_list_variants(const as_family *family, const as_problem *problem, as_index_width width,
+                      as_variants *out);
+
 /* The first variant of the family with this role; false if the layer's operator has none on the target. */
 bool as_choose_by_role(const as_layer *layer, const as_target *target, as_family_role role, as_choice *out);
 

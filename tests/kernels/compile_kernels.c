@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/dispatch/choice.h"
 #include "native/cuda/compiler.h"
 #include "native/cuda/driver.h"
 #include "native/system/clock.h"
@@ -128,21 +129,17 @@ int main(int argc, char **argv) {
     }
     layer_call call = test_layer_call(network, 0, axes);
     as_target target = test_cuda_target((int)c.architecture);
+    const as_problem problem = {layer, &target, call.sizes};
     int number = 0;
     int failures = 0;
     for (int32_t f = 0; f < as_family_count(); f++) {
         const as_family *family = as_family_at(f);
         as_variants variants;
-        as_family_variants(family, layer, &target, &variants);
+        as_list_variants(family, &problem, call.index, &variants);
         bool wanted = c.family ? strncmp(family->name, c.family, strlen(c.family)) == 0
                                : family->role == AS_FAMILY_TUNED;
         for (int32_t v = 0; v < variants.count && wanted && number < c.limit; v++) {
-            const as_problem problem = {layer, &target, call.sizes};
-            as_variant *variant = &variants.items[v];
-            variant->has_long_indices |=
-                family->offers_long_indices &&
-                as_variant_recipe(&problem, variant, &(as_policy){1, 1}).needs.index > call.index;
-            failures += !compile(&problem, variant, c.folder, number++);
+            failures += !compile(&problem, &variants.items[v], c.folder, number++);
         }
     }
     as_network_free(network);
