@@ -71,8 +71,10 @@ def check(job: Job) -> str:
     items = [item_at(source, size) for size in sizes]
     wanted = results_alone(alone, items)
 
-    network = anyshape.Network(job.onnx_file, job.precision)
-    own_error = error(results_alone(anyshape.Session(network, device="cpu"), items), wanted)
+    network, own_error = alone.network, 0.0
+    if job.precision != "f32":
+        network = anyshape.Network(job.onnx_file, job.precision)
+        own_error = error(results_alone(anyshape.Session(network, device="cpu"), items), wanted)
     tolerance = max(LEAST_TOLERANCE[job.precision], 2 * own_error if math.isfinite(own_error) else 0)
 
     # Without a plan for batches, the CPU would run the items one by one.
