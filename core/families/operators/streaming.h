@@ -7,7 +7,7 @@
 #include "core/ops/kind.h"
 
 enum {
-    AS_MAX_PARTS = 1024 /* of all tiles, in the kernels that include parts.cuh */
+    AS_MAX_PARTS = 1024 /* of all tiles, as count_parts has it in parts.cuh */
 };
 
 /* The product of the sizes from `first` up to `end`. */

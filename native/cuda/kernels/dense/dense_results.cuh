@@ -4,6 +4,7 @@
 #pragma once
 
 #include "conv.cuh"
+#include "parts.cuh"
 
 constexpr int THREADS = NUM_WARPS * 32;
 constexpr int CHUNK = 16 / sizeof(Element); // the elements in the widest access
@@ -49,9 +50,7 @@ constexpr int TILE_QUADS = TILE_ELEMENTS / 4;
 // Into how many parts each tile's terms are cut: fewer than asked where the workspace would pass 64 MiB.
 // It holds a tile of floats for each part of each tile, laid out as Results without the padding.
 DEVICE int part_count(const Arguments &arguments, i64 tiles) {
-    constexpr int ROOM = (1 << 24) / TILE_ELEMENTS;
-    const int fitting = ROOM / static_cast<int>(greater(lesser(tiles, ROOM), 1));
-    return lesser(static_cast<int>(arguments.split), fitting);
+    return count_parts<(1 << 24) / TILE_ELEMENTS>(arguments, tiles);
 }
 
 // The first of `steps` that belongs to this part.

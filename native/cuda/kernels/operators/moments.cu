@@ -6,6 +6,7 @@
 // With a split, blocks leave their moments in the workspace, and the last to arrive joins them, always in the
 // same order.
 #include "epilogue.cuh"
+#include "parts.cuh"
 
 constexpr int THREADS = 32 * NUM_WARPS;
 constexpr int ROWS = THREADS / LANES;
@@ -169,9 +170,7 @@ KERNEL(THREADS, THREADS <= 256 ? 3 : 1) moments(const Launch launch) {
     const i64 inner = arguments.size(SIZE_INNER);
     const i64 across = ceil_div(inner, WIDTH);
     const i64 columns = arguments.size(SIZE_OUTER) * across;
-    const int split = greater(lesser(static_cast<int>(arguments.split),
-                                     MAX_PARTS / static_cast<int>(greater(lesser(columns, MAX_PARTS), 1))),
-                              1);
+    const int split = count_parts<MAX_PARTS>(arguments, columns);
     const i64 part_rows = ceil_div(length, split);
     begin_layer();
     for (i64 tile = arguments.block; tile < columns * split; tile += arguments.blocks) {
