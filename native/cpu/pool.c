@@ -25,6 +25,7 @@
 enum {
     LINE_BYTES = 64,
     MAX_CPUS = 8192,
+    MAX_SHARES = 8,      /* every thread looks at each before it leaves a job */
     GATE_OPEN = 1 << 30, /* the bits below count the workers in the job */
     GATE_WATCHED = 1 << 29
 };
@@ -33,6 +34,15 @@ typedef struct worker {
     as_pool *pool;
     pthread_t thread;
 } worker;
+
+/*
+ * A run of a job's chunks. A thread starts with the same share in every job, so a layer mostly reads what its
+ * own core wrote in the layer before.
+ */
+typedef struct share {
+    _Alignas(LINE_BYTES) int64_t next;
+    int64_t end;
+} share;
 
 /* Each group of fields that threads write has a cache line of its own. */
 struct as_pool {
@@ -48,9 +58,10 @@ struct as_pool {
     as_pool_task *task;
     void *context;
     int64_t tiles, chunk;
+    int share_count;
     unsigned float_mode;
 
-    _Alignas(LINE_BYTES) int64_t next_tile;
+    share shares[MAX_SHARES];
     _Alignas(LINE_BYTES) worker workers[];
 };
 
@@ -93,12 +104,11 @@ static bool spin_while(const as_pool *pool, const _Atomic uint32_t *word, uint32
 }
 
 static void take_tiles(as_pool *pool, int number) {
-    for (;;) {
-        int64_t first = as_lane_add(&pool->next_tile, pool->chunk, AS_ORDER_RELAXED);
-        if (first >= pool->tiles) {
-            return;
+    for (int i = 0; i < pool->share_count; i++) {
+        share *own = &pool->shares[(number + i) % pool->share_count];
+        for (int64_t at; (at = as_lane_add(&own->next, 1, AS_ORDER_RELAXED)) < own->end;) {
+            pool->task(pool->context, at * pool->chunk, as_min((at + 1) * pool->chunk, pool->tiles), number);
         }
-        pool->task(pool->context, first, as_min(first + pool->chunk, pool->tiles), number);
     }
 }
 
@@ -219,13 +229,17 @@ int as_pool_threads(const as_pool *pool) {
 
 void as_pool_run(as_pool *pool, int64_t tiles, int64_t chunk, as_pool_task *task, void *context) {
     chunk = as_clamp(chunk, 1, as_max(tiles, 1));
-    int64_t helpers = as_min(as_ceil_div(tiles, chunk) - 1, pool->worker_count);
+    int64_t chunks = as_ceil_div(tiles, chunk);
+    int64_t helpers = as_min(chunks - 1, pool->worker_count);
     as_lock(&pool->job_lock);
     pool->task = task;
     pool->context = context;
     pool->tiles = tiles;
     pool->chunk = chunk;
-    pool->next_tile = 0;
+    pool->share_count = (int)as_min(helpers + 1, MAX_SHARES);
+    for (int i = 0; i < pool->share_count; i++) {
+        pool->shares[i] = (share){chunks * i / pool->share_count, chunks * (i + 1) / pool->share_count};
+    }
     if (helpers > 0) {
         pool->float_mode = FLOAT_MODE();
         atomic_store(&pool->gate, GATE_OPEN);

@@ -13,6 +13,7 @@
 
 enum {
     THREADS = 4,
+    MANY_THREADS = 11, /* more than a job has shares */
     MAX_TILES = 64
 };
 
@@ -20,12 +21,12 @@ enum {
 typedef struct tally {
     int64_t chunk;
     int visits[MAX_TILES];
-    int by_worker[THREADS];
+    int by_worker[MANY_THREADS];
 } tally;
 
 static void count_visits(void *context, int64_t first, int64_t end, int worker) {
     tally *counts = context;
-    CHECK(first < end && end - first <= counts->chunk && worker >= 0 && worker < THREADS);
+    CHECK(first < end && end - first <= counts->chunk && worker >= 0 && worker < MANY_THREADS);
     for (int64_t tile = first; tile < end; tile++) {
         counts->visits[tile]++;
         counts->by_worker[worker]++;
@@ -44,8 +45,10 @@ static void *run_many_jobs(void *pool) {
         for (int64_t tile = 0; tile < MAX_TILES; tile++) {
             CHECK_INT(counts.visits[tile], tile < tiles);
         }
-        CHECK_INT(counts.by_worker[0] + counts.by_worker[1] + counts.by_worker[2] + counts.by_worker[3],
-                  tiles);
+        for (int worker = 0; worker < as_pool_threads(pool); worker++) {
+            tiles -= counts.by_worker[worker];
+        }
+        CHECK_INT(tiles, 0);
     }
     return NULL;
 }
@@ -61,7 +64,8 @@ static void on_three_threads(void *(*body)(void *), void *context) {
 }
 
 TEST(each_tile_runs_once_for_several_callers) {
-    for (int threads = 1; threads <= THREADS; threads++) {
+    for (int threads = 1; threads <= MANY_THREADS;
+         threads += threads < THREADS ? 1 : MANY_THREADS - THREADS) {
         as_pool *pool;
         CHECK_OK(as_pool_create(threads, &pool, &test_error));
         CHECK_INT(as_pool_threads(pool), threads);
@@ -85,6 +89,37 @@ static void meet(void *context, int64_t first, int64_t end, int worker) {
     all->thirds[worker] = 1 / three;
     pthread_barrier_wait(&all->barrier);
     usleep(worker * 1000); /* longer than the caller spins */
+}
+
+typedef struct starts {
+    pthread_barrier_t barrier;
+    int64_t tiles[THREADS]; /* the first of each thread, or -1 */
+} starts;
+
+/* No thread runs out of its own tiles before all have begun. */
+static void note_start(void *context, int64_t first, int64_t end, int worker) {
+    (void)end;
+    starts *all = context;
+    if (all->tiles[worker] < 0) {
+        all->tiles[worker] = first;
+        pthread_barrier_wait(&all->barrier);
+    }
+}
+
+TEST(each_thread_starts_with_its_own_share_of_every_job) {
+    as_pool *pool;
+    starts all;
+    pthread_barrier_init(&all.barrier, NULL, THREADS);
+    CHECK_OK(as_pool_create(THREADS, &pool, &test_error));
+    for (int64_t each = 2; each < 20; each += 2) {
+        memset(all.tiles, -1, sizeof all.tiles);
+        as_pool_run(pool, THREADS * each, 2, note_start, &all);
+        for (int worker = 0; worker < THREADS; worker++) {
+            CHECK_INT(all.tiles[worker], worker * each);
+        }
+    }
+    as_pool_destroy(pool);
+    pthread_barrier_destroy(&all.barrier);
 }
 
 static bool is_asleep(long thread_id) {
