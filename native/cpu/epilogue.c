@@ -6,6 +6,10 @@
 #include "core/base/integer.h"
 #include "native/cpu/finish.h"
 
+enum {
+    FEW_ROWS = 4
+};
+
 /* The results of each operation for one batch. Only the rooms that are used get touched. */
 typedef struct batch {
     as_float_rows sides[AS_MAX_SIDES], results[AS_MAX_OPERATIONS];
@@ -66,9 +70,13 @@ static void run_rows(const as_simd *simd, const as_epilogue *epilogue, const as_
 
 void as_cpu_epilogue(const as_epilogue *epilogue, const as_cpu_operands *operands, as_cpu_extent extent) {
     const as_simd *simd = as_simd_best();
-    for (int64_t column = 0; column < extent.columns; column += AS_CPU_BATCH) {
+    /* A few rows that are interleaved in the output share a batch, so that it is stored in whole vectors. */
+    bool is_interleaved =
+        extent.rows <= FEW_ROWS && operands->outs[0].row_step == 1 && operands->outs[0].column_step > 1;
+    int64_t width = is_interleaved ? AS_CPU_BATCH / FEW_ROWS : AS_CPU_BATCH;
+    for (int64_t column = 0; column < extent.columns; column += width) {
         run_rows(simd, epilogue, operands, column,
-                 (as_cpu_extent){extent.rows, as_min(AS_CPU_BATCH, extent.columns - column)});
+                 (as_cpu_extent){extent.rows, as_min(width, extent.columns - column)});
     }
 }
 

@@ -83,6 +83,29 @@ def test_windows(tmp_path, op, operands, attributes):
         model.assert_as_onnx_runtime()
 
 
+@pytest.mark.parametrize("precision", ["f32", "f16"])
+@pytest.mark.parametrize("width", [2, 3, 23])
+def test_a_pool_of_wide_pixels_passes_nan_on(tmp_path, precision, width):
+    x = normal(2, 5, width, 37).astype(np.float16).astype(np.float32)
+    x[0, 0, 0, 36] = x[1, 3, 1, 4] = np.nan
+    model = Model(tmp_path)
+    planes = model.add("Transpose", Free(x, "nhw."), perm=[0, 3, 1, 2])
+    pooled = model.add("MaxPool", planes, kernel_shape=[2, 4], pads=[0, 2, 0, 1])
+    model.add("Transpose", pooled, perm=[0, 2, 3, 1])
+    padded = np.pad(x, [(0, 0), (0, 0), (2, 1), (0, 0)], constant_values=-np.inf)
+    want = np.lib.stride_tricks.sliding_window_view(padded, (2, 4), (1, 2)).max((4, 5))
+    np.testing.assert_array_equal(model.run("--precision", precision)[0], want)
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4])
+@pytest.mark.parametrize("width", [1, 5, 131, 1000])
+def test_a_few_planes_become_pixels(tmp_path, channels, width):
+    model = Model(tmp_path)
+    shifted = model.add("Sub", Free(normal(2, channels, 3, width), "n.hw"), normal(channels, 1, 1))
+    model.add("Transpose", shifted, perm=[0, 2, 3, 1])
+    model.assert_as_onnx_runtime()
+
+
 @pytest.mark.parametrize(
     ("op", "attributes"),
     [

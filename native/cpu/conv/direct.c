@@ -242,7 +242,8 @@ static void list_pixels(worker *self, const as_region *region, bool in_place) {
         as_input_tile_list_pixels(t, region, self->pixels);
     }
     if (self->ending.is_used) {
-        as_list_output_pixels(t, region, self->output_pixels);
+        self->input_tile.simd->list_places(self->output_pixels, (as_steps){region->height, t->x.output},
+                                           (as_steps){region->width, 1});
     }
 }
 

@@ -69,14 +69,6 @@ as_conv_ending as_conv_ending_of(const as_layer *layer, const as_cpu_tiling *til
     return ending;
 }
 
-void as_list_output_pixels(const as_cpu_tiling *tiling, const as_region *region, int32_t *to) {
-    for (int64_t row = 0; row < region->height; row++) {
-        for (int64_t column = 0; column < region->width; column++) {
-            *to++ = (int32_t)(row * tiling->x.output + column);
-        }
-    }
-}
-
 static as_float_rows pixels_of(const as_cpu_call *call, int operand, const as_cpu_tiling *tiling,
                                const as_region *region, int64_t channel) {
     as_image_view image =

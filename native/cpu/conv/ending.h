@@ -17,9 +17,6 @@ typedef struct as_conv_ending {
 
 as_conv_ending as_conv_ending_of(const as_layer *layer, const as_cpu_tiling *tiling);
 
-/* Lists how many pixels of the output lie between the region's first position and each of them. */
-void as_list_output_pixels(const as_cpu_tiling *tiling, const as_region *region, int32_t *to);
-
 /* For `count` of a region's output channels, from `channel` on. */
 as_ending as_ending_at(const as_conv_ending *ending, const as_cpu_call *call, const as_cpu_tiling *tiling,
                        const as_region *region, const int32_t *pixels, int64_t channel, int64_t count);

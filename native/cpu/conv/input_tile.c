@@ -106,12 +106,8 @@ void as_input_list_terms(const as_input_tile *input_tile, int32_t *to) {
 
 void as_input_list_pixels(const as_input_tile *input_tile, const as_region *region, int32_t *to) {
     const as_cpu_tiling *t = input_tile->tiling;
-    for (int64_t row = 0; row < region->height; row++) {
-        for (int64_t column = 0; column < region->width; column++) {
-            *to++ = (int32_t)(row * t->y.step * input_tile->input.row_step +
-                              column * t->x.step * input_tile->input.column_step);
-        }
-    }
+    input_tile->simd->list_places(to, (as_steps){region->height, t->y.step * input_tile->input.row_step},
+                                  (as_steps){region->width, t->x.step * input_tile->input.column_step});
 }
 
 /* How much of a plane's length `count` positions read. Planar tiles are always filled whole. */
@@ -303,12 +299,9 @@ int32_t *as_input_tile_list_terms(const as_cpu_tiling *tiling, int64_t taps_y, i
 }
 
 void as_input_tile_list_pixels(const as_cpu_tiling *tiling, const as_region *region, int32_t *to) {
-    for (int64_t row = 0; row < region->height; row++) {
-        int64_t first = row * tiling->y.spread * tiling->x.length;
-        for (int64_t column = 0; column < region->width; column++) {
-            *to++ = (int32_t)((first + column * tiling->x.spread) * tiling->pixel_pitch);
-        }
-    }
+    as_simd_best()->list_places(
+        to, (as_steps){region->height, tiling->y.spread * tiling->x.length * tiling->pixel_pitch},
+        (as_steps){region->width, tiling->x.spread * tiling->pixel_pitch});
 }
 
 /* The spans go from the innermost outwards, and the first has a step of 1. */

@@ -18,6 +18,12 @@ static inline int64_t offset_of(const run *at, int64_t row, int64_t column) {
     return at->origin + (row * at->call->sizes[AS_PLANE_W] + column) * at->pitch;
 }
 
+/* The run's channels of the input's pixels from this one on, `step` pixels apart. */
+static inline as_cpu_matrix input_from(const run *at, int64_t row, int64_t column, int64_t step) {
+    return (as_cpu_matrix){at->call->operands[AS_OPERAND_A], at->call->layer->dtypes[AS_OPERAND_A],
+                           offset_of(at, row, column), step * at->pitch, 1};
+}
+
 static inline void fill(float *values, float value, int64_t count) {
     as_simd_best()->gather(values, count, &value, AS_F32, (as_steps){1, 0}, (as_steps){count, 0});
 }

@@ -13,6 +13,16 @@
 #define ZIP_LOW(q) ZIP((q) / 2)
 #define ZIP_HIGH(q) ZIP((LANES + (q)) / 2)
 #define ZIP_QUADS_HIGH(q) ZIP((q) + 2)
+/* Element e of three zipped planes: first from the first two, and then from that result and the third. */
+#define OF_TWO(e) ((e) / 3 + (e) % 3 % 2 * LANES)
+#define OF_THREE(e) ((e) % 3 == 2 ? (e) / 3 + LANES : (e) % LANES)
+#define FOUR(index, e) index(e), index((e) + 1), index((e) + 2), index((e) + 3)
+#define PAIRS_LOW(q) FOUR(OF_TWO, q)
+#define PAIRS_MIDDLE(q) FOUR(OF_TWO, (q) + LANES)
+#define PAIRS_HIGH(q) FOUR(OF_TWO, (q) + 2 * LANES)
+#define TRIPLES_LOW(q) FOUR(OF_THREE, q)
+#define TRIPLES_MIDDLE(q) FOUR(OF_THREE, (q) + LANES)
+#define TRIPLES_HIGH(q) FOUR(OF_THREE, (q) + 2 * LANES)
 
 INLINE float read_one(const void *from, as_dtype dtype, int64_t at) {
     if (dtype == AS_F32) {
@@ -130,15 +140,14 @@ INLINE void transpose(float *to, int64_t pitch, const void *from, as_dtype dtype
 
 /* Three planes, such as an image's colours, into pixels. */
 INLINE void zip_three(float *to, const void *from, as_dtype dtype, int64_t pixels, int64_t plane_step) {
-    for (int64_t next = 0; next < pixels; next += 4) {
-        int64_t i = as_min(next, pixels - 4);
-        quad a = read_quad(from, dtype, i);
-        quad b = read_quad(from, dtype, i + plane_step);
-        quad c = read_quad(from, dtype, i + 2 * plane_step);
-        const quad mixed[] = {{a[0], b[0], c[0], a[1]}, {b[1], c[1], a[2], b[2]}, {c[2], a[3], b[3], c[3]}};
-        UNROLLED for (int part = 0; part < 3; part++) {
-            memcpy(to + 3 * i + 4 * part, &mixed[part], sizeof *mixed);
-        }
+    for (int64_t next = 0; next < pixels; next += LANES) {
+        int64_t i = as_min(next, pixels - LANES);
+        floats a = read_vector(from, dtype, i);
+        floats b = read_vector(from, dtype, i + plane_step);
+        floats c = read_vector(from, dtype, i + 2 * plane_step);
+        store(to + 3 * i, SHUFFLE(SHUFFLE(a, b, PAIRS_LOW), c, TRIPLES_LOW));
+        store(to + 3 * i + LANES, SHUFFLE(SHUFFLE(a, b, PAIRS_MIDDLE), c, TRIPLES_MIDDLE));
+        store(to + 3 * i + 2 * LANES, SHUFFLE(SHUFFLE(a, b, PAIRS_HIGH), c, TRIPLES_HIGH));
     }
 }
 
@@ -184,7 +193,7 @@ INLINE void gather_as(float *to, int64_t pitch, const void *from, as_dtype dtype
         pick_evens(to, pitch, from, dtype, rows, columns.count);
     } else if (rows.step == 1 && rows.count >= 4 && long_rows) {
         transpose(to, pitch, from, dtype, rows.count, columns);
-    } else if (rows.step == 1 && rows.count >= 4 && columns.count == 3 && pitch == 3) {
+    } else if (rows.step == 1 && rows.count >= LANES && columns.count == 3 && pitch == 3) {
         zip_three(to, from, dtype, rows.count, columns.step);
     } else {
         copy_elements(to, pitch, from, dtype, rows, columns);
@@ -252,6 +261,20 @@ FUNCTION void zip(float *mixed, int64_t pitch, const float *const from[2], as_st
         }
         if (count % 2) {
             line[count - 1] = first[pairs];
+        }
+    }
+}
+
+FUNCTION void list_places(int32_t *to, as_steps rows, as_steps columns) {
+    words across = (words)lane_numbers() * (uint32_t)columns.step;
+    for (int64_t row = 0; row < rows.count; row++, to += columns.count) {
+        int64_t i = 0;
+        for (; i + LANES <= columns.count; i += LANES) {
+            words places = across + (uint32_t)(row * rows.step + i * columns.step);
+            memcpy(to + i, &places, sizeof places);
+        }
+        for (; i < columns.count; i++) {
+            to[i] = (int32_t)(row * rows.step + i * columns.step);
         }
     }
 }

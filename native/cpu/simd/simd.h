@@ -101,6 +101,14 @@ typedef struct as_columns_fold {
     double *totals, *squares; /* whole vectors of them are read */
 } as_columns_fold;
 
+/* The windows of neighbouring pixels that have the same taps. `channels` is at least a vector. */
+typedef struct as_windows {
+    const void *from; /* the first tap of the first window */
+    as_dtype dtype;
+    as_steps pixels, rows, taps;
+    int64_t channels;
+} as_windows;
+
 /* The row at `offset`, and the weight of another one. */
 typedef struct as_pick {
     int64_t offset;
@@ -121,6 +129,8 @@ typedef struct as_simd {
                   int64_t count, as_prefetcher *prefetcher);
     void (*zip)(float *mixed, int64_t pitch, const float *const from[2], as_steps rows, int64_t count,
                 as_prefetcher *prefetcher);
+    /* to[i * columns.count + j] = i * rows.step + j * columns.step. */
+    void (*list_places)(int32_t *to, as_steps rows, as_steps columns);
     void (*narrow)(uint16_t *to, as_dtype dtype, const float *from, int64_t count);
     /*
      * Row i of the packed `to` is `count` elements from picks[i].offset on, blended with those `next`
@@ -133,6 +143,8 @@ typedef struct as_simd {
                   const as_float_rows *b, int64_t rows, int64_t count);
 
     void (*fold_columns)(const as_columns_fold *job);
+    /* Packs the windows' sums or largest elements, as `op` is AS_EW_ADD or AS_EW_MAX. */
+    void (*fold_windows)(float *to, as_elementwise op, const as_windows *windows);
     /* Adds the sum of the distances from `center` to moments[0], and that of their squares to moments[1]. */
     void (*row_moments)(double moments[2], const float *from, int64_t count, float center);
     /* The largest of `largest` and the elements that are not NaN. */

@@ -85,10 +85,7 @@ FUNCTION void fold_columns(const as_columns_fold *job) {
 
 /* The first `count` lanes of a row's last vector, and `filler` in the others. */
 INLINE floats keep_lanes(floats value, int64_t count, float filler) {
-    static const int32_t numbers[AS_CPU_MAX_LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    masks lanes;
-    memcpy(&lanes, numbers, sizeof lanes);
-    return choose(lanes < (int32_t)count, value, splat(filler));
+    return choose(lane_numbers() < (int32_t)count, value, splat(filler));
 }
 
 INLINE floats load_filled(const float *from, int64_t left, float filler) {

@@ -54,6 +54,12 @@ INLINE void store(float *to, floats value) {
     memcpy(to, &value, sizeof value);
 }
 
+INLINE masks lane_numbers(void) {
+#define NUMBERS(q) (q), (q) + 1, (q) + 2, (q) + 3
+    return (masks){EACH_QUAD(NUMBERS)};
+#undef NUMBERS
+}
+
 INLINE floats choose(masks condition, floats yes, floats no) {
     return (floats)((condition & (masks)yes) | (~condition & (masks)no));
 }
