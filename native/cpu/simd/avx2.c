@@ -19,7 +19,7 @@ INLINE floats multiply_add(floats a, floats b, floats c) {
 }
 
 INLINE __m256i first_lanes(int count) {
-    return (__m256i)((masks){0, 1, 2, 3, 4, 5, 6, 7} < count);
+    return (__m256i)(lane_numbers() < count);
 }
 
 INLINE floats load_part(const float *from, int count) {
